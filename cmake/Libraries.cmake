@@ -1,0 +1,96 @@
+# libpullarm-core and libpullarm, each shared and static. libpullarm holds the core too, so a
+# program links one or the other.
+
+set(core_folders base models bandit flow)
+set(outer_folders io datasets offline text experiment report)
+set(outer_modules libarchive libcurl yaml-0.1 libjpeg)
+
+find_package(Threads REQUIRED)
+
+function(add_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  target_include_directories(${name} PRIVATE include src)
+endfunction()
+
+function(glob_folders variable)
+  list(TRANSFORM ARGN REPLACE ".+" "src/\\0/*.c")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+glob_folders(core_sources ${core_folders})
+add_objects(core-objects ${core_sources} src/kernels/dispatch.c)
+set(core_objects $<TARGET_OBJECTS:core-objects>)
+set(core_links m Threads::Threads)
+
+set(instruction_sets scalar)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND instruction_sets avx2 avx512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  list(APPEND instruction_sets neon)
+endif()
+set(avx2_flags -mavx2 -mfma)
+set(avx512_flags -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma)
+
+glob_folders(kernel_sources kernels/isa)
+foreach(isa IN LISTS instruction_sets)
+  string(TOUPPER ${isa} upper)
+  add_objects(kernels-${isa} ${kernel_sources})
+  target_compile_options(kernels-${isa} PRIVATE ${${isa}_flags} -DPA_BUILD_${upper})
+  list(APPEND core_objects $<TARGET_OBJECTS:kernels-${isa}>)
+endforeach()
+
+function(add_libraries name objects links)
+  add_library(${name} SHARED ${objects})
+  target_link_libraries(${name} PRIVATE ${links})
+  set_target_properties(${name} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+  # The archive holds one pre-linked object, in which the hidden names can be made local.
+  set(merged ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
+  if(NOT APPLE)
+    set(localize COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${merged})
+  endif()
+  add_custom_command(OUTPUT ${merged} DEPENDS ${objects} ${name} COMMAND_EXPAND_LISTS
+                     COMMAND ${CMAKE_LINKER} -r -o ${merged} ${objects} ${localize})
+  add_library(${name}-static STATIC ${merged})
+  target_link_libraries(${name}-static INTERFACE ${links})
+  set_target_properties(${name}-static PROPERTIES OUTPUT_NAME ${name} LINKER_LANGUAGE C)
+
+  foreach(target ${name} ${name}-static)
+    target_include_directories(${target} INTERFACE
+      $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+      $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  endforeach()
+endfunction()
+
+add_libraries(pullarm-core "${core_objects}" "${core_links}")
+set(libraries pullarm-core)
+set(all_objects ${core_objects})
+set(all_links ${core_links})
+
+if(NOT PULLARM_CORE_ONLY)
+  find_package(PkgConfig QUIET)
+  if(PKG_CONFIG_FOUND)
+    pkg_check_modules(PULLARM_OUTER IMPORTED_TARGET ${outer_modules})
+  endif()
+  if(NOT PULLARM_OUTER_FOUND)
+    execute_process(COMMAND sh ${PROJECT_SOURCE_DIR}/scripts/packages.sh --print build
+                    OUTPUT_VARIABLE line)
+    message(FATAL_ERROR "pullarm needs system libraries that are missing. Install them with:\n"
+                        "  ${line}")
+  endif()
+  glob_folders(outer_sources ${outer_folders})
+  add_objects(outer-objects ${outer_sources})
+  target_link_libraries(outer-objects PRIVATE PkgConfig::PULLARM_OUTER)
+  list(APPEND all_objects $<TARGET_OBJECTS:outer-objects>)
+  list(APPEND all_links PkgConfig::PULLARM_OUTER)
+  add_libraries(pullarm "${all_objects}" "${all_links}")
+  list(APPEND libraries pullarm)
+endif()
+
+if(PULLARM_TESTS)
+  # Everything, with the internal names still visible.
+  add_library(pullarm-internal STATIC ${all_objects})
+  target_include_directories(pullarm-internal PUBLIC include src)
+  target_link_libraries(pullarm-internal PUBLIC ${all_links})
+endif()

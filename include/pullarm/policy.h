@@ -1,0 +1,89 @@
+/* Policies: choose among arms, and learn from what the choice paid.
+ *
+ *     pullarm_policy *policy = NULL;
+ *     pullarm_policy_create("lin_ucb", NULL, &policy);
+ *
+ *     pullarm_contexts context = {sizeof context, .count = 1, .arms = 3, .shared = {4, features}};
+ *     uint32_t arm;
+ *     pullarm_policy_choose(policy, &context, &(pullarm_choices){sizeof(pullarm_choices), &arm});
+ *     double reward = show(arm);
+ *     pullarm_policy_learn(policy, &context,
+ *                          &(pullarm_feedback){sizeof(pullarm_feedback), &arm, &reward});
+ *
+ * The first contexts fix a policy's form: its widths and, unless it has per-arm rows, its arms.
+ * A call refused as PULLARM_INVALID leaves the policy as it was. */
+#ifndef PULLARM_POLICY_H
+#define PULLARM_POLICY_H
+
+#include "pullarm/context.h"
+#include "pullarm/value.h"
+
+typedef struct pullarm_policy pullarm_policy;
+
+/* Where a choice is written. Arms are positions in the context, from 0. Each array is optional. */
+typedef struct pullarm_choices {
+    size_t size;
+    uint32_t *arms; /* [count][k], best first */
+    size_t k;       /* arms to choose in each context; 0 takes the policy's option `k` */
+    /* [count][arms]: each arm's chance of being chosen, with the policy's own draws integrated
+     * out. A row sums to k. Log the chosen arm's as its propensity. */
+    double *probabilities;
+    double *scores;                 /* [count][arms]: what the selector was given */
+    double *selector_probabilities; /* [count]: the choice's chance, given those scores */
+} pullarm_choices;
+
+typedef struct pullarm_feedback {
+    size_t size;
+    const uint32_t *arms;       /* [count][k]: the positions that were played */
+    const double *rewards;      /* [count][k]; at most 1e30 in size */
+    size_t k;                   /* 0 means 1 */
+    const double *propensities; /* optional [count][k], in (0, 1] */
+    const double *weights;      /* optional [count][k]: how many observations each stands for */
+    bool anticipated;           /* these went through pullarm_policy_anticipate before */
+} pullarm_feedback;
+
+/* `options` is a map, or NULL for the defaults; `pullarm list NAME` shows them. */
+PULLARM_API pullarm_status pullarm_policy_create(const char *name, const pullarm_value *options,
+                                                 pullarm_policy **policy);
+PULLARM_API void pullarm_policy_destroy(pullarm_policy *policy);
+
+/* Scores every context against the same state, and learns nothing. With `arms` NULL it is a pure
+ * query that leaves the random stream where it is. */
+PULLARM_API pullarm_status pullarm_policy_choose(pullarm_policy *policy,
+                                                 const pullarm_contexts *contexts,
+                                                 const pullarm_choices *choices);
+
+/* One update. Needs no earlier choice: feedback may come late, out of order or from a log. */
+PULLARM_API pullarm_status pullarm_policy_learn(pullarm_policy *policy,
+                                                const pullarm_contexts *contexts,
+                                                const pullarm_feedback *feedback);
+
+/* Shrinks the uncertainty of the arms just played, before their rewards are known, so that a
+ * policy waiting for feedback does not try the same thing over and over. Reads `arms` and `k`. */
+PULLARM_API pullarm_status pullarm_policy_anticipate(pullarm_policy *policy,
+                                                     const pullarm_contexts *contexts,
+                                                     const pullarm_feedback *feedback);
+
+/* New arms take the next ids and start out knowing nothing. A retired arm keeps its id and is
+ * never chosen again. */
+PULLARM_API pullarm_status pullarm_policy_add_arms(pullarm_policy *policy, size_t count);
+PULLARM_API pullarm_status pullarm_policy_retire_arm(pullarm_policy *policy, size_t arm);
+
+/* Makes a map: name, options, arms, retired, shared_width, per_arm_width, product, choices and
+ * observations. */
+PULLARM_API pullarm_status pullarm_policy_describe(const pullarm_policy *policy,
+                                                   pullarm_value **description);
+
+/* Copies out a named part of the model, such as a linear policy's "theta". pullarm_free it. */
+PULLARM_API pullarm_status pullarm_policy_inspect(pullarm_policy *policy, const char *part,
+                                                  double **numbers, size_t *count);
+
+/* A loaded policy continues exactly as the saved one would. pullarm_free the bytes. */
+PULLARM_API pullarm_status pullarm_policy_save(const pullarm_policy *policy, const char *path);
+PULLARM_API pullarm_status pullarm_policy_load(const char *path, pullarm_policy **policy);
+PULLARM_API pullarm_status pullarm_policy_serialize(const pullarm_policy *policy, char **bytes,
+                                                    size_t *length);
+PULLARM_API pullarm_status pullarm_policy_deserialize(const char *bytes, size_t length,
+                                                      pullarm_policy **policy);
+
+#endif

@@ -1,0 +1,63 @@
+/* What a policy's file provides. The handle around it (policy.c) does the rest for all policies:
+ * it checks input, scales features, keeps track of arms, selects, works out probabilities and
+ * frames the saved file. So the functions here trust their arguments.
+ *
+ * A context without features arrives as the shared vector [1]. */
+#ifndef PA_BANDIT_POLICY_TYPE_H
+#define PA_BANDIT_POLICY_TYPE_H
+
+#include "bandit/context.h"
+#include "base/random.h"
+#include "base/registry.h"
+
+/* What `score` writes, and so how each arm's probability follows from it. */
+typedef enum pa_score_kind {
+    PA_SCORES_FIXED,    /* values: the same for the same state and context */
+    PA_SCORES_GAUSSIAN, /* values and deviations: the handle draws each arm's score independently */
+    PA_SCORES_SAMPLED,  /* values, drawn in any other way from `rng` */
+    PA_SCORES_WEIGHTS   /* values ≥ 0: the handle draws arms in proportion to them */
+} pa_score_kind;
+
+typedef struct pa_scores {
+    pa_score_kind kind; /* PA_SCORES_FIXED unless the policy changes it */
+    double *values; /* [arms], padded to PA_PAD_DOUBLES. Those of ineligible arms are ignored. */
+    double *deviations; /* likewise */
+    pa_rng *rng;
+} pa_scores;
+
+typedef struct pa_policy_setup {
+    const pa_component *component;
+    const pullarm_value *options; /* resolved; they outlive the state */
+    pa_shape shape;
+    uint64_t seed;
+} pa_policy_setup;
+
+typedef struct pa_policy_type {
+    pa_component component;
+    size_t state_size; /* the handle allocates this much, zeroed, and frees it */
+
+    /* Optional, as is everything but `score`. `release` also meets a state whose `init` failed. */
+    pullarm_status (*init)(void *state, const pa_policy_setup *setup);
+    void (*release)(void *state);
+
+    /* Changes nothing that a later call could notice. */
+    pullarm_status (*score)(void *state, const pa_context *context, pa_scores *scores);
+    /* The arm was played, and its reward will come later, marked as anticipated. */
+    pullarm_status (*anticipate)(void *state, const pa_observation *observation);
+    /* An update is a `learn` for each observation, then one `update`, which is told how many
+     * contexts they came from. */
+    pullarm_status (*learn)(void *state, const pa_observation *observation);
+    pullarm_status (*update)(void *state, size_t contexts);
+
+    /* Raises the number of arms to `arms`; a failure changes nothing. Not called for contexts with
+     * per-arm rows. */
+    pullarm_status (*add_arms)(void *state, size_t arms);
+    /* Saves, or loads into a state fresh from `init`. */
+    void (*transfer)(void *state, pa_store *store);
+    /* Allocates a copy of a named part of the model, or leaves *numbers NULL if it has none. */
+    pullarm_status (*inspect)(void *state, const char *part, double **numbers, size_t *count);
+} pa_policy_type;
+
+extern pa_registry pa_policies;
+
+#endif

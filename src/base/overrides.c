@@ -1,0 +1,88 @@
+#include "base/overrides.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+
+typedef enum reach { MISSES, BARE, BY_KIND, BY_NAME, BY_LABEL } reach;
+
+static const char *option_name(const char *key) {
+    const char *dot = strrchr(key, '.');
+    return dot ? dot + 1 : key;
+}
+
+static bool scoped_to(const char *key, const char *scope) {
+    const size_t length = (size_t)(option_name(key) - key) - 1;
+    return scope && strlen(scope) == length && memcmp(key, scope, length) == 0;
+}
+
+static reach scope_reach(const char *key, const pa_override_target *target) {
+    if (option_name(key) == key)
+        return BARE;
+    if (scoped_to(key, target->schema.owner))
+        return BY_NAME;
+    if (scoped_to(key, target->label))
+        return BY_LABEL;
+    return scoped_to(key, target->kind) ? BY_KIND : MISSES;
+}
+
+static reach key_reach(const char *key, const pa_override_target *target) {
+    return pa_schema_find(&target->schema, option_name(key)) ? scope_reach(key, target) : MISSES;
+}
+
+static pullarm_status refuse_unknown(const char *key, const pa_override_target *targets,
+                                     size_t count) {
+    pa_suggestion suggestion = {.word = option_name(key)};
+    pa_text in_scope = {0};
+    pa_text all = {0};
+    for (size_t t = 0; t < count; t++) {
+        const char *name = targets[t].label ? targets[t].label : targets[t].schema.owner;
+        pa_text_printf(&all, "%s%s", t ? ", " : "", name);
+        if (scope_reach(key, &targets[t]) == MISSES)
+            continue;
+        pa_text_printf(&in_scope, "%s%s", in_scope.length ? ", " : "", name);
+        for (size_t i = 0; pa_schema_at(&targets[t].schema, i); i++)
+            pa_suggestion_offer(&suggestion, pa_schema_at(&targets[t].schema, i)->name);
+    }
+    const int scope = (int)(option_name(key) - key);
+    if (!in_scope.data)
+        pa_error_set("cannot set '%.80s': it names none of %s", key, all.data ? all.data : "these");
+    else if (suggestion.best)
+        pa_error_set("nothing here has the option '%.80s'; did you mean '%.*s%s'?", key, scope, key,
+                     suggestion.best);
+    else
+        pa_error_set("'%.80s' is not an option of %s; `pullarm list NAME` shows each one's options",
+                     option_name(key), in_scope.data);
+    pa_text_free(&in_scope);
+    pa_text_free(&all);
+    return PULLARM_INVALID;
+}
+
+static pullarm_status check_key(const char *key, const pa_override_target *targets, size_t count) {
+    const char *kind = NULL;
+    for (size_t t = 0; t < count; t++) {
+        if (key_reach(key, &targets[t]) == MISSES)
+            continue;
+        if (kind && strcmp(kind, targets[t].kind) != 0)
+            return PA_INVALID("'%s' has two meanings here; write %s.%s or %s.%s", key, kind,
+                              option_name(key), targets[t].kind, option_name(key));
+        kind = targets[t].kind;
+    }
+    return kind ? PULLARM_OK : refuse_unknown(key, targets, count);
+}
+
+pullarm_status pa_overrides_apply(const pullarm_value *overrides, const pa_override_target *targets,
+                                  size_t count) {
+    const size_t keys = pullarm_value_type(overrides) == PULLARM_MAP ? overrides->count : 0;
+    for (size_t i = 0; i < keys; i++)
+        PA_TRY(check_key(overrides->items[i]->key, targets, count));
+    for (reach pass = BARE; pass <= BY_LABEL; pass++)
+        for (size_t i = 0; i < keys; i++) {
+            const pullarm_value *value = overrides->items[i];
+            for (size_t t = 0; t < count; t++)
+                if (key_reach(value->key, &targets[t]) == pass)
+                    PA_TRY(pullarm_value_set_value(targets[t].options, option_name(value->key),
+                                                   value));
+        }
+    return PULLARM_OK;
+}

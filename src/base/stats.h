@@ -1,0 +1,33 @@
+/* Means, their intervals, and the distributions behind them. */
+#ifndef PA_BASE_STATS_H
+#define PA_BASE_STATS_H
+
+#include <stddef.h>
+
+#define PA_PI 3.14159265358979323846
+
+/* Running mean and spread (Welford 1962); start from {0}. */
+typedef struct pa_moments {
+    double count, mean, squares; /* squares: the sum of squared deviations */
+} pa_moments;
+
+static inline void pa_moments_add(pa_moments *moments, double x) {
+    const double step = x - moments->mean;
+    moments->count += 1;
+    moments->mean += step / moments->count;
+    moments->squares += step * (x - moments->mean);
+}
+
+/* The sample variance, and half the width of Student's 95% interval for the mean. Both are NaN
+ * with fewer than two observations. */
+double pa_moments_variance(const pa_moments *moments);
+double pa_moments_margin(const pa_moments *moments);
+
+double pa_normal_pdf(double z);
+double pa_normal_cdf(double z);
+
+/* P(|T| > t) for Student's T, and the t at which that equals `tails`. */
+double pa_student_tails(double t, size_t freedom);
+double pa_student_critical(double tails, size_t freedom);
+
+#endif

@@ -1,0 +1,153 @@
+#include "base/text.h"
+
+#include "base/memory.h"
+#include "base/number.h"
+
+#include <stdio.h>
+#include <string.h>
+
+size_t pa_vformat(char *out, size_t size, const char *format, va_list arguments) {
+    locale_t theirs = uselocale(pa_c_locale());
+    const int length = vsnprintf(out, size, format, arguments);
+    uselocale(theirs);
+    return length < 0 ? 0 : (size_t)length;
+}
+
+size_t pa_format(char *out, size_t size, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const size_t length = pa_vformat(out, size, format, arguments);
+    va_end(arguments);
+    return length;
+}
+
+static bool make_room(pa_text *text, size_t more) {
+    if (!text->failed && PA_RESERVE(text->data, text->capacity, text->length + more + 1))
+        text->failed = true;
+    return !text->failed;
+}
+
+void pa_text_append(pa_text *text, const void *bytes, size_t length) {
+    if (!make_room(text, length))
+        return;
+    if (length)
+        memcpy(text->data + text->length, bytes, length);
+    text->length += length;
+    text->data[text->length] = '\0';
+}
+
+void pa_text_add(pa_text *text, const char *string) {
+    pa_text_append(text, string, strlen(string));
+}
+
+void pa_text_printf(pa_text *text, const char *format, ...) {
+    for (size_t room = 64; make_room(text, room);) {
+        va_list arguments;
+        va_start(arguments, format);
+        room =
+            pa_vformat(text->data + text->length, text->capacity - text->length, format, arguments);
+        va_end(arguments);
+        if (text->length + room < text->capacity) {
+            text->length += room;
+            return;
+        }
+    }
+}
+
+void pa_text_add_utf8(pa_text *text, uint32_t code_point) {
+    static const uint8_t leads[] = {0x00, 0xC0, 0xE0, 0xF0};
+    const size_t tail = (size_t)(code_point > 0x7F) + (code_point > 0x7FF) + (code_point > 0xFFFF);
+    uint8_t bytes[4];
+    for (size_t i = tail; i > 0; i--, code_point >>= 6)
+        bytes[i] = (uint8_t)(0x80 | (code_point & 0x3F));
+    bytes[0] = (uint8_t)(leads[tail] | code_point);
+    pa_text_append(text, bytes, tail + 1);
+}
+
+pullarm_status pa_text_status(const pa_text *text) {
+    return text->failed ? PA_FAIL(PULLARM_NO_MEMORY, "out of memory while writing text")
+                        : PULLARM_OK;
+}
+
+pullarm_status pa_text_finish(pa_text *text, char **string) {
+    pa_text_append(text, "", 0);
+    const pullarm_status status = pa_text_status(text);
+    *string = NULL;
+    if (status == PULLARM_OK) {
+        *string = text->data;
+        text->data = NULL;
+    }
+    pa_text_free(text);
+    return status;
+}
+
+void pa_text_free(pa_text *text) {
+    free(text->data);
+    *text = (pa_text){0};
+}
+
+size_t pa_utf8_decode(const char *bytes, size_t length, uint32_t *code_point) {
+    static const uint32_t smallest[] = {0, 0x80, 0x800, 0x10000};
+    const uint8_t lead = length ? (uint8_t)bytes[0] : 0xFF;
+    const size_t tail = (size_t)(lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0);
+    if ((lead >= 0x80 && tail == 0) || lead > 0xF4 || tail >= length)
+        return 0;
+    uint32_t code = tail ? lead & (0x3FU >> tail) : lead;
+    for (size_t i = 1; i <= tail; i++) {
+        if ((bytes[i] & 0xC0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3F);
+    }
+    if (code < smallest[tail] || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF))
+        return 0;
+    *code_point = code;
+    return tail + 1;
+}
+
+void pa_printable(char *out, size_t size, const char *text, size_t length) {
+    size_t used = 0;
+    for (size_t i = 0; i < length;) {
+        uint32_t code = 0;
+        const size_t bytes = pa_utf8_decode(text + i, length - i, &code);
+        const bool plain = bytes && code >= 0x20 && (code < 0x7F || code > 0x9F);
+        if (used + (plain ? bytes : 4) >= size)
+            break;
+        if (plain)
+            memcpy(out + used, text + i, bytes);
+        used += plain ? bytes : pa_format(out + used, 5, "\\x%02x", (uint8_t)text[i]);
+        i += plain ? bytes : 1;
+    }
+    out[used] = '\0';
+}
+
+enum { LONGEST_WORD = 64 };
+
+/* Levenshtein's distance, ignoring case. */
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length) {
+    size_t row[LONGEST_WORD + 1];
+    for (size_t j = 0; j <= b_length; j++)
+        row[j] = j;
+    for (size_t i = 0; i < a_length; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 0; j < b_length; j++) {
+            const size_t replace = diagonal + ((a[i] | 0x20) != (b[j] | 0x20));
+            diagonal = row[j + 1];
+            row[j + 1] = PA_MIN(replace, PA_MIN(row[j], diagonal) + 1);
+        }
+    }
+    return row[b_length];
+}
+
+void pa_suggestion_offer(pa_suggestion *suggestion, const char *candidate) {
+    const size_t typed = strlen(suggestion->word);
+    const size_t length = strlen(candidate);
+    if (typed > LONGEST_WORD || length > LONGEST_WORD)
+        return;
+    const size_t distance = edit_distance(suggestion->word, typed, candidate, length);
+    const bool close = 2 * distance <= PA_MAX(typed, length) ||
+                       (typed >= 3 && strstr(candidate, suggestion->word));
+    if (close && (!suggestion->best || distance < suggestion->distance)) {
+        suggestion->best = candidate;
+        suggestion->distance = distance;
+    }
+}

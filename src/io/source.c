@@ -1,0 +1,161 @@
+#include "io/source.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { BLOCK = 1 << 16, MAX_EXPANSION = 500, ALWAYS_ALLOWED = 256 << 20 };
+
+struct pa_source {
+    int descriptor;
+    struct archive *outer;
+    struct archive *inner; /* decompresses a member that is itself compressed */
+    uint64_t expanded;
+    /* The first bytes of a member are read early, to see whether it is compressed. */
+    char block[BLOCK];
+    size_t pending, consumed;
+    size_t path_length;
+    char name[2 * PA_PATH_SIZE];
+};
+
+static pullarm_status damaged(const pa_source *source, struct archive *archive) {
+    const char *reason = archive_error_string(archive);
+    return PA_INVALID("%s is truncated or corrupt: %s", source->name,
+                      reason ? reason : "it ends early");
+}
+
+/* "All formats" would take some plain tables for archives, and "all filters" runs programs. */
+static struct archive *new_reader(bool containers) {
+    struct archive *archive = archive_read_new();
+    if (!archive)
+        return PA_FAIL(NULL, "out of memory while opening a file");
+    archive_read_support_filter_gzip(archive);
+    archive_read_support_filter_compress(archive);
+    archive_read_support_filter_bzip2(archive);
+    archive_read_support_filter_xz(archive);
+    archive_read_support_filter_zstd(archive);
+    archive_read_support_format_raw(archive);
+    archive_read_support_format_empty(archive);
+    if (containers) {
+        archive_read_support_format_tar(archive);
+        archive_read_support_format_zip(archive);
+    }
+    return archive;
+}
+
+static pullarm_status start(pa_source *source, const char *path) {
+    const bool piped = strcmp(path, "-") == 0;
+    source->descriptor = -1;
+    pa_format(source->name, PA_PATH_SIZE, "%s", piped ? "standard input" : path);
+    source->path_length = strlen(source->name);
+    if (pa_is_folder(path))
+        return PA_INVALID("%s is a folder, where a file is needed", path);
+    source->descriptor = piped ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (source->descriptor < 0)
+        return PA_SYSTEM("read", source->name);
+    source->outer = new_reader(true);
+    if (!source->outer)
+        return PULLARM_NO_MEMORY;
+    if (archive_read_open_fd(source->outer, source->descriptor, BLOCK) < ARCHIVE_WARN)
+        return damaged(source, source->outer);
+    return PULLARM_OK;
+}
+
+pullarm_status pa_source_open(const char *path, pa_source **source) {
+    PA_TRY(PA_ALLOC(*source, 1));
+    const pullarm_status status = start(*source, path);
+    if (status) {
+        pa_source_close(*source);
+        *source = NULL;
+    }
+    return status;
+}
+
+void pa_source_close(pa_source *source) {
+    if (!source)
+        return;
+    archive_read_free(source->inner);
+    archive_read_free(source->outer);
+    if (source->descriptor >= 0)
+        close(source->descriptor);
+    free(source);
+}
+
+const char *pa_source_name(const pa_source *source) { return source->name; }
+
+static la_ssize_t feed_inner(struct archive *inner, void *user, const void **bytes) {
+    pa_source *source = user;
+    *bytes = source->block;
+    const la_ssize_t got = source->pending ? (la_ssize_t)source->pending
+                                           : archive_read_data(source->outer, source->block, BLOCK);
+    source->pending = 0;
+    if (got < 0)
+        archive_copy_error(inner, source->outer);
+    return got;
+}
+
+static pullarm_status look_inside(pa_source *source) {
+    const la_ssize_t got = archive_read_data(source->outer, source->block, BLOCK);
+    if (got < 0)
+        return damaged(source, source->outer);
+    source->pending = (size_t)got;
+    if (got < 2 ||
+        (memcmp(source->block, "\x1f\x8b", 2) != 0 && memcmp(source->block, "\x1f\x9d", 2) != 0))
+        return PULLARM_OK;
+    source->inner = new_reader(false);
+    if (!source->inner)
+        return PULLARM_NO_MEMORY;
+    struct archive_entry *entry;
+    if (archive_read_open(source->inner, source, NULL, feed_inner, NULL) < ARCHIVE_WARN ||
+        archive_read_next_header(source->inner, &entry) < ARCHIVE_WARN)
+        return damaged(source, source->inner);
+    return PULLARM_OK;
+}
+
+pullarm_status pa_source_next(pa_source *source, const char **member) {
+    archive_read_free(source->inner);
+    source->inner = NULL;
+    source->pending = source->consumed = 0;
+    source->name[source->path_length] = '\0';
+    *member = NULL;
+    struct archive_entry *entry;
+    do {
+        const int result = archive_read_next_header(source->outer, &entry);
+        if (result == ARCHIVE_EOF)
+            return PULLARM_OK;
+        if (result != ARCHIVE_OK && result != ARCHIVE_WARN)
+            return damaged(source, source->outer);
+    } while (archive_entry_filetype(entry) != AE_IFREG);
+    char *suffix = source->name + source->path_length;
+    *member = suffix;
+    if (archive_format(source->outer) == ARCHIVE_FORMAT_RAW)
+        return PULLARM_OK;
+    const char *name = archive_entry_pathname(entry);
+    pa_format(suffix, PA_PATH_SIZE, ": %s", name ? name : "?");
+    *member = suffix + 2;
+    return look_inside(source);
+}
+
+pullarm_status pa_source_read(pa_source *source, void *bytes, size_t size, size_t *got) {
+    struct archive *from = source->inner ? source->inner : source->outer;
+    *got = PA_MIN(size, source->pending - source->consumed);
+    memcpy(bytes, source->block + source->consumed, *got);
+    source->consumed += *got;
+    for (la_ssize_t more = 1; more > 0 && *got < size; *got += (size_t)more) {
+        more = archive_read_data(from, (char *)bytes + *got, size - *got);
+        if (more < 0)
+            return damaged(source, from);
+    }
+    source->expanded += *got;
+    if (source->expanded > ALWAYS_ALLOWED &&
+        source->expanded / MAX_EXPANSION > (uint64_t)archive_filter_bytes(source->outer, -1))
+        return PA_INVALID("%s expands to over %d times its size, which real data does not; if it "
+                          "is genuine, unpack it first",
+                          source->name, MAX_EXPANSION);
+    return PULLARM_OK;
+}

@@ -1,0 +1,49 @@
+/* The vector types of the instruction set being built: `vd` of doubles and `vf` of floats, with
+ * VD_LANES and VF_LANES lanes. Arithmetic uses C's operators; the rest is below. Loads and stores
+ * need no alignment. The compiler never fuses a multiply and an add unasked: use vd_fma. */
+#ifndef PA_KERNELS_ISA_SIMD_H
+#define PA_KERNELS_ISA_SIMD_H
+
+#include <math.h>
+#include <stddef.h>
+#include <string.h>
+
+#define PA_INLINE static inline __attribute__((always_inline))
+
+#if defined(PA_BUILD_AVX512)
+#include "kernels/isa/simd_avx512.h"
+#elif defined(PA_BUILD_AVX2)
+#include "kernels/isa/simd_avx2.h"
+#elif defined(PA_BUILD_NEON)
+#include "kernels/isa/simd_neon.h"
+#else
+#include "kernels/isa/simd_scalar.h"
+#endif
+
+/* Each of those defines, for vd and vf alike:
+ *   _all(x)        x in every lane
+ *   _fma(a, b, c)  a * b + c
+ *   _max, _sqrt    lane by lane
+ *   _sum(v)        the sum of the lanes
+ * and also:
+ *   vd_suffix(v)   in lane i, the sum of the lanes from i up
+ *   vd_first(v)    lane 0 in every lane
+ *   vd_next(v, w)  in lane i, lane i + 1 of v; in the last lane, lane 0 of w
+ *   VECTOR_REGISTERS, and PA_KERNEL_TABLE(topic), which names this build's table */
+
+PA_INLINE vd vd_load(const double *from) {
+    vd v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+PA_INLINE vf vf_load(const float *from) {
+    vf v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+PA_INLINE void vd_store(double *to, vd v) { memcpy(to, &v, sizeof v); }
+PA_INLINE void vf_store(float *to, vf v) { memcpy(to, &v, sizeof v); }
+
+#endif

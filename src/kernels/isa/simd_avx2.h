@@ -1,0 +1,34 @@
+/* AVX2 with FMA behind the names of simd.h. */
+#include <immintrin.h>
+
+#define PA_KERNEL_TABLE(topic) const pa_##topic##_kernels pa_##topic##_avx2
+
+typedef __m256d vd;
+typedef __m256 vf;
+enum { VD_LANES = 4, VF_LANES = 8, VECTOR_REGISTERS = 16 };
+
+PA_INLINE vd vd_all(double x) { return _mm256_set1_pd(x); }
+PA_INLINE vd vd_fma(vd a, vd b, vd c) { return _mm256_fmadd_pd(a, b, c); }
+PA_INLINE vd vd_max(vd a, vd b) { return _mm256_max_pd(a, b); }
+PA_INLINE vd vd_sqrt(vd v) { return _mm256_sqrt_pd(v); }
+PA_INLINE double vd_sum(vd v) { return (v[0] + v[2]) + (v[1] + v[3]); }
+PA_INLINE vd vd_first(vd v) { return _mm256_permute4x64_pd(v, 0); }
+
+PA_INLINE vd vd_next(vd v, vd w) {
+    return _mm256_shuffle_pd(v, _mm256_permute2f128_pd(v, w, 0x21), 0x5);
+}
+
+PA_INLINE vd vd_suffix(vd v) {
+    v += vd_next(v, vd_all(0));
+    return v + _mm256_permute2f128_pd(v, v, 0x81);
+}
+
+PA_INLINE vf vf_all(float x) { return _mm256_set1_ps(x); }
+PA_INLINE vf vf_fma(vf a, vf b, vf c) { return _mm256_fmadd_ps(a, b, c); }
+PA_INLINE vf vf_max(vf a, vf b) { return _mm256_max_ps(a, b); }
+PA_INLINE vf vf_sqrt(vf v) { return _mm256_sqrt_ps(v); }
+
+PA_INLINE float vf_sum(vf v) {
+    const __m128 half = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
+    return (half[0] + half[2]) + (half[1] + half[3]);
+}

@@ -1,0 +1,32 @@
+/* AVX-512 (F, DQ, BW and VL) behind the names of simd.h. */
+#include <immintrin.h>
+
+#define PA_KERNEL_TABLE(topic) const pa_##topic##_kernels pa_##topic##_avx512
+
+typedef __m512d vd;
+typedef __m512 vf;
+enum { VD_LANES = 8, VF_LANES = 16, VECTOR_REGISTERS = 32 };
+
+PA_INLINE vd vd_all(double x) { return _mm512_set1_pd(x); }
+PA_INLINE vd vd_fma(vd a, vd b, vd c) { return _mm512_fmadd_pd(a, b, c); }
+PA_INLINE vd vd_max(vd a, vd b) { return _mm512_max_pd(a, b); }
+PA_INLINE vd vd_sqrt(vd v) { return _mm512_sqrt_pd(v); }
+PA_INLINE double vd_sum(vd v) { return _mm512_reduce_add_pd(v); }
+PA_INLINE vd vd_first(vd v) { return _mm512_broadcastsd_pd(_mm512_castpd512_pd128(v)); }
+
+#define VD_SHIFT(v, w, lanes)                                                                      \
+    _mm512_castsi512_pd(_mm512_alignr_epi64(_mm512_castpd_si512(w), _mm512_castpd_si512(v), lanes))
+
+PA_INLINE vd vd_next(vd v, vd w) { return VD_SHIFT(v, w, 1); }
+
+PA_INLINE vd vd_suffix(vd v) {
+    v += VD_SHIFT(v, vd_all(0), 1);
+    v += VD_SHIFT(v, vd_all(0), 2);
+    return v + VD_SHIFT(v, vd_all(0), 4);
+}
+
+PA_INLINE vf vf_all(float x) { return _mm512_set1_ps(x); }
+PA_INLINE vf vf_fma(vf a, vf b, vf c) { return _mm512_fmadd_ps(a, b, c); }
+PA_INLINE vf vf_max(vf a, vf b) { return _mm512_max_ps(a, b); }
+PA_INLINE vf vf_sqrt(vf v) { return _mm512_sqrt_ps(v); }
+PA_INLINE float vf_sum(vf v) { return _mm512_reduce_add_ps(v); }

@@ -1,0 +1,21 @@
+/* Plain C behind the names of simd.h: vectors of one lane. */
+#define PA_KERNEL_TABLE(topic) const pa_##topic##_kernels pa_##topic##_scalar
+
+typedef double vd;
+typedef float vf;
+enum { VD_LANES = 1, VF_LANES = 1, VECTOR_REGISTERS = 16 };
+
+PA_INLINE vd vd_all(double x) { return x; }
+PA_INLINE vd vd_fma(vd a, vd b, vd c) { return a * b + c; }
+PA_INLINE vd vd_max(vd a, vd b) { return a > b ? a : b; }
+PA_INLINE vd vd_sqrt(vd v) { return sqrt(v); }
+PA_INLINE double vd_sum(vd v) { return v; }
+PA_INLINE vd vd_first(vd v) { return v; }
+PA_INLINE vd vd_next(vd v, vd w) { return (void)v, w; }
+PA_INLINE vd vd_suffix(vd v) { return v; }
+
+PA_INLINE vf vf_all(float x) { return x; }
+PA_INLINE vf vf_fma(vf a, vf b, vf c) { return a * b + c; }
+PA_INLINE vf vf_max(vf a, vf b) { return a > b ? a : b; }
+PA_INLINE vf vf_sqrt(vf v) { return sqrtf(v); }
+PA_INLINE float vf_sum(vf v) { return v; }

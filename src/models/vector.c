@@ -1,0 +1,64 @@
+#include "models/vector.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+
+void pa_vector_to_dense(pa_vector x, size_t width, float *out) {
+    if (x.count != width)
+        memset(out, 0, width * sizeof *out);
+    for (size_t i = 0; i < x.count; i++)
+        out[pa_vector_column(x, i)] = x.values[i];
+}
+
+pa_vector pa_vector_compress(pa_vector x, float *values, uint32_t *columns) {
+    size_t kept = 0;
+    for (size_t i = 0; i < x.count; i++) { /* without a branch, which would be mispredicted */
+        values[kept] = x.values[i];
+        columns[kept] = (uint32_t)pa_vector_column(x, i);
+        kept += x.values[i] != 0;
+    }
+    return (pa_vector){kept, values, columns};
+}
+
+pullarm_status pa_rows_reserve(pa_rows *rows, size_t most) {
+    const size_t values = pa_rows_end(rows) + most;
+    PA_TRY(PA_RESERVE(rows->starts, rows->start_capacity, rows->count + 2));
+    PA_TRY(PA_RESERVE(rows->values, rows->value_capacity, values));
+    return PA_RESERVE(rows->columns, rows->column_capacity, values);
+}
+
+pullarm_status pa_rows_add(pa_rows *rows, pa_vector x) {
+    PA_TRY(pa_rows_reserve(rows, x.count));
+    const size_t end = pa_rows_end(rows);
+    pa_rows_close(rows, pa_vector_compress(x, rows->values + end, rows->columns + end).count);
+    return PULLARM_OK;
+}
+
+void pa_rows_transfer(pa_rows *rows, size_t width, pa_store *store) {
+    size_t count = rows->count;
+    pa_store_size(store, &count, SIZE_MAX);
+    if (store->loading)
+        rows->count = 0;
+    for (size_t row = 0; row < count && !store->status; row++) {
+        size_t length = store->loading ? 0 : pa_rows_at(rows, row).count;
+        pa_store_size(store, &length, width);
+        if (store->loading) {
+            if (!pa_store_try(store, pa_rows_reserve(rows, length)))
+                return;
+            pa_rows_close(rows, length);
+        }
+        uint32_t *columns = rows->columns + rows->starts[row];
+        PA_STORE_ARRAY(store, rows->values + rows->starts[row], length);
+        PA_STORE_ARRAY(store, columns, length);
+        for (size_t i = 0; i < length; i++)
+            pa_store_check(store, columns[i] < (i + 1 < length ? columns[i + 1] : width));
+    }
+}
+
+void pa_rows_free(pa_rows *rows) {
+    free(rows->starts);
+    free(rows->values);
+    free(rows->columns);
+    *rows = (pa_rows){0};
+}

@@ -1,0 +1,89 @@
+#include "base/number.h"
+#include "base/random.h"
+#include "support/testing.h"
+
+static void assert_reads_as(const char *text, const char *json) {
+    char *written = NULL;
+    assert_ok(pullarm_value_format(parsed("%s", text), &written));
+    assert_string_equal(written, json);
+    pullarm_free(written);
+}
+
+TEST(words_and_json_read_alike) {
+    assert_reads_as("{a: [1, 2.5, -3e2], b: two words , 'c': null, d: True,}",
+                    "{\"a\": [1, 2.5, -300.0], \"b\": \"two words\", \"c\": null, \"d\": true}");
+    assert_reads_as("1e-5", "1e-05");
+    assert_reads_as("a,b: c", "\"a,b: c\"");
+    assert_reads_as("\"7\"", "\"7\"");
+}
+
+TEST(strings_survive_whatever_they_hold) {
+    assert_reads_as("\"\\u00e9\\ud83d\\ude00\\n\\u001b\\u0000\"", "\"é😀\\n\\u001b\\u0000\"");
+    assert_reads_as("\"\\ud800!\"", "\"\xEF\xBF\xBD!\"");
+    assert_reads_as("\"a\xFFz\"", "\"a\\ufffdz\"");
+}
+
+TEST(bad_text_is_named) {
+    pullarm_value *value = NULL;
+    assert_invalid(pullarm_value_parse("[1, 2", &value), "expected ',' or ']', but the text ends");
+    assert_invalid(pullarm_value_parse("{a 1}", &value), "expected ':' at character 5");
+    assert_invalid(pullarm_value_parse("\"a\\q\"", &value), "an escape");
+    assert_invalid(pullarm_value_parse("[1] 2", &value), "expected the end");
+    assert_invalid(pullarm_value_parse(" ", &value), "expected a value");
+    char deep[1000] = {0};
+    memset(deep, '[', sizeof deep - 1);
+    assert_invalid(pullarm_value_parse(deep, &value), "at most 64 deep");
+    assert_null(value);
+}
+
+TEST(doubles_read_back_exactly_and_as_strtod_reads_them) {
+    pa_rng rng = pa_rng_from(1, "numbers");
+    for (int i = 0; i < 20000; i++) {
+        const uint64_t bits = pa_rng_bits(&rng);
+        double x = (double)(bits % 100000000) / 1e4;
+        if (i % 2)
+            memcpy(&x, &bits, sizeof x);
+        if (!isfinite(x))
+            continue;
+        char text[PA_NUMBER_SIZE];
+        double back = 0;
+        pa_format_real(text, x);
+        assert_true(pa_parse_real(text, strlen(text), &back));
+        assert_close(back, x, 0);
+        assert_close(strtod(text, NULL), x, 0);
+    }
+}
+
+TEST(numbers_are_written_for_people) {
+    char text[PA_NUMBER_SIZE];
+    assert_string_equal(pa_format_real(text, 0.1), "0.1");
+    assert_string_equal(pa_format_real(text, 5e-324), "5e-324");
+    assert_string_equal(pa_format_real(text, 1e16), "1e+16");
+    assert_string_equal(pa_format_grouped(text, -123456.78, 1), "-123,456.8");
+    assert_string_equal(pa_format_grouped(text, 999.6, 0), "1,000");
+}
+
+TEST(integers_stop_at_their_range) {
+    int64_t n = 0;
+    assert_true(pa_parse_integer("-9223372036854775808", 20, &n) && n == INT64_MIN);
+    assert_false(pa_parse_integer("9223372036854775808", 19, &n));
+    assert_false(pa_parse_integer("-", 1, &n));
+}
+
+TEST(messages_hold_no_control_codes) {
+    pullarm_fail(PULLARM_FAILED, "a\x1b[2J\xc2\x9b é");
+    assert_string_equal(pullarm_last_error(), "a\\x1b[2J\\xc2\\x9b é");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(words_and_json_read_alike),
+        cmocka_unit_test(strings_survive_whatever_they_hold),
+        cmocka_unit_test(bad_text_is_named),
+        cmocka_unit_test(doubles_read_back_exactly_and_as_strtod_reads_them),
+        cmocka_unit_test(numbers_are_written_for_people),
+        cmocka_unit_test(integers_stop_at_their_range),
+        cmocka_unit_test(messages_hold_no_control_codes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
