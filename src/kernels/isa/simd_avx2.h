@@ -32,3 +32,14 @@ PA_INLINE float vf_sum(vf v) {
     const __m128 half = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
     return (half[0] + half[2]) + (half[1] + half[3]);
 }
+
+PA_INLINE vf vf_if_positive(vf test, vf yes, vf no) {
+    return _mm256_blendv_ps(no, yes, _mm256_cmp_ps(test, vf_all(0), _CMP_GT_OQ));
+}
+
+PA_INLINE void vf_zip(vf a, vf b, vf out[2]) {
+    const vf low = _mm256_unpacklo_ps(a, b);
+    const vf high = _mm256_unpackhi_ps(a, b);
+    out[0] = _mm256_permute2f128_ps(low, high, 0x20);
+    out[1] = _mm256_permute2f128_ps(low, high, 0x31);
+}

@@ -30,3 +30,13 @@ PA_INLINE vf vf_fma(vf a, vf b, vf c) { return _mm512_fmadd_ps(a, b, c); }
 PA_INLINE vf vf_max(vf a, vf b) { return _mm512_max_ps(a, b); }
 PA_INLINE vf vf_sqrt(vf v) { return _mm512_sqrt_ps(v); }
 PA_INLINE float vf_sum(vf v) { return _mm512_reduce_add_ps(v); }
+
+PA_INLINE vf vf_if_positive(vf test, vf yes, vf no) {
+    return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(test, vf_all(0), _CMP_GT_OQ), no, yes);
+}
+
+PA_INLINE void vf_zip(vf a, vf b, vf out[2]) {
+    const __m512i low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    out[0] = _mm512_permutex2var_ps(a, low, b);
+    out[1] = _mm512_permutex2var_ps(a, _mm512_add_epi32(low, _mm512_set1_epi32(8)), b);
+}

@@ -21,3 +21,9 @@ PA_INLINE vf vf_fma(vf a, vf b, vf c) { return vfmaq_f32(c, a, b); }
 PA_INLINE vf vf_max(vf a, vf b) { return vmaxq_f32(a, b); }
 PA_INLINE vf vf_sqrt(vf v) { return vsqrtq_f32(v); }
 PA_INLINE float vf_sum(vf v) { return vaddvq_f32(v); }
+PA_INLINE vf vf_if_positive(vf test, vf yes, vf no) { return vbslq_f32(vcgtzq_f32(test), yes, no); }
+
+PA_INLINE void vf_zip(vf a, vf b, vf out[2]) {
+    out[0] = vzip1q_f32(a, b);
+    out[1] = vzip2q_f32(a, b);
+}

@@ -19,3 +19,9 @@ PA_INLINE vf vf_fma(vf a, vf b, vf c) { return a * b + c; }
 PA_INLINE vf vf_max(vf a, vf b) { return a > b ? a : b; }
 PA_INLINE vf vf_sqrt(vf v) { return sqrtf(v); }
 PA_INLINE float vf_sum(vf v) { return v; }
+PA_INLINE vf vf_if_positive(vf test, vf yes, vf no) { return test > 0 ? yes : no; }
+
+PA_INLINE void vf_zip(vf a, vf b, vf out[2]) {
+    out[0] = a;
+    out[1] = b;
+}
