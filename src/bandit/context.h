@@ -62,6 +62,7 @@ static inline pa_shape pa_shape_of(const pullarm_contexts *contexts) {
 
 /* Refuses malformed matrices, features that are not finite and sizes beyond the limits. */
 pullarm_status pa_contexts_check(const pullarm_contexts *contexts);
+pullarm_status pa_shape_check(const pa_shape *shape);
 
 /* The width of one arm's whole feature vector: either part, the two in turn, or their product. */
 size_t pa_shape_width(const pa_shape *shape);

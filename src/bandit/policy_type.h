@@ -15,7 +15,8 @@ typedef enum pa_score_kind {
     PA_SCORES_FIXED,    /* values: the same for the same state and context */
     PA_SCORES_GAUSSIAN, /* values and deviations: the handle draws each arm's score independently */
     PA_SCORES_SAMPLED,  /* values, drawn in any other way from `rng` */
-    PA_SCORES_WEIGHTS   /* values ≥ 0: the handle draws arms in proportion to them */
+    PA_SCORES_WEIGHTS,  /* values ≥ 0: the handle draws arms in proportion to them */
+    PA_SCORES_NONE      /* nothing: every choice is as likely as any other */
 } pa_score_kind;
 
 typedef struct pa_scores {
@@ -35,6 +36,7 @@ typedef struct pa_policy_setup {
 typedef struct pa_policy_type {
     pa_component component;
     size_t state_size; /* the handle allocates this much, zeroed, and frees it */
+    bool any_scale; /* it copes with raw features by itself, so the option `scale` does nothing */
 
     /* Optional, as is everything but `score`. `release` also meets a state whose `init` failed. */
     pullarm_status (*init)(void *state, const pa_policy_setup *setup);

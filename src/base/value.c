@@ -157,6 +157,14 @@ pullarm_status pa_value_status(const pullarm_value *value) {
     return PULLARM_OK;
 }
 
+pullarm_status pa_value_finish(pullarm_value *value, pullarm_value **out) {
+    const pullarm_status status = pa_value_status(value);
+    *out = status ? NULL : value;
+    if (status)
+        pullarm_value_destroy(value);
+    return status;
+}
+
 pullarm_value *pa_member(const pullarm_value *map, const char *key) {
     if (!map || !key || map->type != PULLARM_MAP)
         return NULL;

@@ -45,6 +45,8 @@ void pa_put_integer(pullarm_value *parent, const char *key, int64_t value);
 void pa_put_real(pullarm_value *parent, const char *key, double value);
 void pa_put_string(pullarm_value *parent, const char *key, const char *value); /* NULL is null */
 pullarm_status pa_value_status(const pullarm_value *value);
+/* Hands a finished document over, or destroys it if an addition failed. */
+pullarm_status pa_value_finish(pullarm_value *value, pullarm_value **out);
 
 /* A map's member, to be changed; NULL if there is none. */
 pullarm_value *pa_member(const pullarm_value *map, const char *key);

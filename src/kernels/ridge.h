@@ -16,8 +16,7 @@ enum {
 typedef struct pa_bank {
     size_t width;
     double *factor; /* [width * (width + 1) / 2][PA_BANK_LANES] */
-    double *theta;  /* [width][stride], at this bank's first lane */
-    size_t stride;
+    double *theta;  /* [width][PA_BANK_LANES] */
 } pa_bank;
 
 /* One large model. Row i of W holds its i + 1 entries, then zeros up to a whole vector. */

@@ -4,6 +4,42 @@
 
 #include <string.h>
 
+float pa_vector_at(pa_vector x, size_t column) {
+    if (!x.columns)
+        return x.values[column];
+    size_t low = 0;
+    for (size_t high = x.count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (x.columns[middle] < column)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < x.count && x.columns[low] == column ? x.values[low] : 0;
+}
+
+double pa_vector_dot(pa_vector x, const double *weights) {
+    double sums[4] = {0}; /* so that the additions need not wait for each other */
+    size_t i = 0;
+    if (x.columns)
+        for (; i + 4 <= x.count; i += 4)
+            for (size_t lane = 0; lane < 4; lane++)
+                sums[lane] += x.values[i + lane] * weights[x.columns[i + lane]];
+    else
+        for (; i + 4 <= x.count; i += 4)
+            for (size_t lane = 0; lane < 4; lane++)
+                sums[lane] += x.values[i + lane] * weights[i + lane];
+    double sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
+    for (; i < x.count; i++)
+        sum += x.values[i] * weights[pa_vector_column(x, i)];
+    return sum;
+}
+
+void pa_matrix_times(const pullarm_matrix *rows, size_t count, const double *weights, double *out) {
+    for (size_t r = 0; r < count; r++)
+        out[r] = pa_vector_dot(pa_matrix_row(rows, r), weights);
+}
+
 void pa_vector_to_dense(pa_vector x, size_t width, float *out) {
     if (x.count != width)
         memset(out, 0, width * sizeof *out);

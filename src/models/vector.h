@@ -34,6 +34,11 @@ static inline pullarm_matrix pa_matrix_from(pullarm_matrix matrix, size_t first)
     return matrix;
 }
 
+float pa_vector_at(pa_vector x, size_t column);
+double pa_vector_dot(pa_vector x, const double *weights);
+/* out[r] = row r · weights */
+void pa_matrix_times(const pullarm_matrix *rows, size_t count, const double *weights, double *out);
+
 /* Writes all `width` values. */
 void pa_vector_to_dense(pa_vector x, size_t width, float *out);
 

@@ -19,7 +19,7 @@ static void bank_predict(const pa_bank *bank, const float *x, double *means, dou
                 f = vd_fma(wide[i], vd_load(w), f);
             }
             variance = vd_fma(f * f, vd_load(diagonal), variance);
-            mean = vd_fma(wide[j], vd_load(bank->theta + j * bank->stride + lane), mean);
+            mean = vd_fma(wide[j], vd_load(bank->theta + j * PA_BANK_LANES + lane), mean);
         }
         vd_store(means + lane, mean);
         vd_store(deviations + lane, vd_sqrt(variance));
@@ -40,7 +40,7 @@ static void bank_update(const pa_bank *bank, size_t lane, const float *x, double
     vd error = vd_all(reward);
     for (size_t i = 0; i < width; i++) {
         wide[i] = vd_all(x[i]) * mine;
-        error = vd_fma(-wide[i], vd_load(theta + i * bank->stride), error);
+        error = vd_fma(-wide[i], vd_load(theta + i * PA_BANK_LANES), error);
     }
     /* The other lanes' alpha stays 1, so that alpha · (1 / alpha) leaves their D exact. */
     vd alpha = vd_all(1 / weight) * mine + (vd_all(1) - mine);
@@ -71,7 +71,7 @@ static void bank_update(const pa_bank *bank, size_t lane, const float *x, double
     }
     const vd step = error * inverse;
     for (size_t i = 0; i < width; i++) {
-        double *at = theta + i * bank->stride;
+        double *at = theta + i * PA_BANK_LANES;
         vd_store(at, vd_fma(gain[i], step, vd_load(at)));
     }
 }

@@ -1,0 +1,213 @@
+/* From a context to a choice, and to the chance of every other choice. */
+#include "bandit/chances.h"
+#include "bandit/policy.h"
+#include "base/memory.h"
+#include "kernels/dispatch.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Draws behind the probabilities that have no closed form. */
+enum { SAMPLES = 1024 };
+
+void pa_workspace_free(pa_workspace *work) {
+    free(work->values);
+    free(work->chosen);
+    free(work->eligible);
+    *work = (pa_workspace){0};
+}
+
+static pullarm_status make_room(pa_workspace *work, size_t arms) {
+    const size_t capacity = pa_round_up(arms + arms / 2, PA_PAD_DOUBLES);
+    pa_workspace_free(work);
+    PA_TRY(PA_ALLOC(work->values, 4 * capacity));
+    PA_TRY(PA_ALLOC(work->chosen, 2 * capacity));
+    PA_TRY(PA_ALLOC(work->eligible, capacity));
+    work->deviations = work->values + capacity;
+    work->scores = work->deviations + capacity;
+    work->spare = work->scores + capacity;
+    work->rivals = work->chosen + capacity;
+    work->capacity = capacity;
+    return PULLARM_OK;
+}
+
+/* Joins the caller's mask with the retired arms, and makes sure that k arms remain. */
+static pullarm_status make_offer(pullarm_policy *policy, const pa_context *context, size_t k,
+                                 pa_offer *offer) {
+    pa_workspace *work = &policy->work;
+    if (context->arms > work->capacity)
+        PA_TRY(make_room(work, context->arms));
+    *offer = (pa_offer){context->arms, NULL, context->arms};
+    if (context->eligible || policy->retired) {
+        offer->eligible = work->eligible;
+        for (size_t arm = 0; arm < context->arms; arm++) {
+            const size_t id = pa_arm_id(context, arm);
+            const bool retired = id < policy->retired_capacity && policy->retired[id];
+            work->eligible[arm] = pa_is_eligible(context, arm) && !retired;
+            offer->eligible_count -= !work->eligible[arm];
+        }
+    }
+    if (offer->eligible_count == 0)
+        return PA_INVALID("no arm is eligible: the mask is empty, or all it allows are retired");
+    if (offer->eligible_count < k)
+        return PA_INVALID("k is %zu, but there are only %zu arms to choose from", k,
+                          offer->eligible_count);
+    return PULLARM_OK;
+}
+
+/* One context on its way to a choice. */
+typedef struct decision {
+    pullarm_policy *policy;
+    pa_context context; /* as the model sees it */
+    pa_offer offer;
+    pa_selector selector;
+    pa_rng rng;
+    pa_scores raw;
+    const double *scores; /* what the selector is given */
+} decision;
+
+static pullarm_status check_scores(const decision *d) {
+    for (size_t arm = 0; arm < d->offer.arms; arm++)
+        if (!isfinite(d->scores[arm]) && pa_is_eligible(&d->context, arm))
+            return PA_FAIL(PULLARM_FAILED, "%s has diverged: arm %zu scores %g; try scale=standard",
+                           d->policy->type->component.name, arm, d->scores[arm]);
+    return PULLARM_OK;
+}
+
+/* Turns what the model wrote into scores, with whatever draws that takes. */
+static void draw_scores(decision *d) {
+    pa_workspace *work = &d->policy->work;
+    d->scores = work->scores;
+    switch (d->raw.kind) {
+    case PA_SCORES_FIXED:
+    case PA_SCORES_SAMPLED:
+        d->scores = work->values;
+        break;
+    case PA_SCORES_GAUSSIAN:
+        for (size_t arm = 0; arm < d->offer.arms; arm++)
+            work->scores[arm] = work->values[arm] + work->deviations[arm] * pa_rng_normal(&d->rng);
+        break;
+    case PA_SCORES_WEIGHTS:
+        d->scores = work->values;
+        if (check_scores(d))
+            break; /* the caller finds the same fault */
+        d->scores = work->scores;
+        pa_weighted_chances(work->values, &d->offer, d->selector.k, work->scores);
+        pa_draw_from_chances(work->scores, &d->offer, d->selector.k, &d->rng, work->rivals);
+        break;
+    case PA_SCORES_NONE:
+        memset(work->scores, 0, d->offer.arms * sizeof *work->scores);
+        d->selector.epsilon = 1;
+        break;
+    }
+}
+
+static void add_top_k(const decision *d, double share, double *chances) {
+    uint32_t *best = d->policy->work.rivals;
+    pa_top_k(d->scores, d->offer.eligible, d->offer.arms, d->selector.k, best);
+    for (size_t i = 0; i < d->selector.k; i++)
+        chances[best[i]] += share;
+}
+
+/* The draw that made the choice counts as one of the samples. All are alike, so given the samples
+ * the choice fell on each with equal chance: the shares are its exact propensities rather than
+ * estimates of them, and asking for them does not change what is chosen. */
+static pullarm_status sample_chances(decision *d, double *chances) {
+    pullarm_policy *policy = d->policy;
+    add_top_k(d, 1.0 / SAMPLES, chances);
+    for (size_t sample = 1; sample < SAMPLES; sample++) {
+        if (d->raw.kind == PA_SCORES_SAMPLED)
+            PA_TRY(policy->type->score(policy->state, &d->context, &d->raw));
+        draw_scores(d);
+        add_top_k(d, 1.0 / SAMPLES, chances);
+    }
+    return PULLARM_OK;
+}
+
+static pullarm_status write_probabilities(decision *d, double *chances) {
+    const pa_workspace *work = &d->policy->work;
+    const pa_score_kind kind = d->raw.kind;
+    memset(chances, 0, d->offer.arms * sizeof *chances);
+    if (kind == PA_SCORES_FIXED)
+        add_top_k(d, 1, chances);
+    else if (kind == PA_SCORES_WEIGHTS)
+        pa_weighted_chances(work->values, &d->offer, d->selector.k, chances);
+    else if (kind == PA_SCORES_GAUSSIAN && d->selector.k == 1)
+        pa_gaussian_chances(work->values, work->deviations, &d->offer, chances, work->spare);
+    else if (kind != PA_SCORES_NONE)
+        PA_TRY(sample_chances(d, chances));
+    const double epsilon = d->selector.epsilon;
+    const double uniform = (double)d->selector.k / (double)d->offer.eligible_count;
+    for (size_t arm = 0; arm < d->offer.arms; arm++)
+        if (pa_is_eligible(&d->context, arm))
+            chances[arm] = fmin((1 - epsilon) * chances[arm] + epsilon * uniform, 1);
+    return PULLARM_OK;
+}
+
+/* Makes the policy's `number`-th choice. */
+static pullarm_status decide(pullarm_policy *policy, const pa_context *context, uint64_t number,
+                             const pullarm_choices *out) {
+    decision d; /* filled field by field: zeroing it first is a tenth of a small round */
+    d.policy = policy;
+    d.selector = (pa_selector){out->k, policy->selector.epsilon};
+    d.rng = pa_rng_at(policy->draws, number);
+    PA_TRY(make_offer(policy, context, out->k, &d.offer));
+    d.context = *context;
+    d.context.eligible = d.offer.eligible;
+    if (policy->scaling)
+        PA_TRY(pa_scale_context(policy->scaling, &d.context));
+    else if (pa_is_featureless(&policy->shape))
+        d.context.shared = pa_constant_feature;
+
+    const pa_workspace *work = &policy->work;
+    d.raw = (pa_scores){PA_SCORES_FIXED, work->values, work->deviations, &d.rng};
+    PA_TRY(policy->type->score(policy->state, &d.context, &d.raw));
+    draw_scores(&d);
+    PA_TRY(check_scores(&d));
+    pa_select(&d.selector, d.scores, &d.offer, &d.rng, work->chosen);
+
+    for (size_t i = 0; out->arms && i < out->k; i++)
+        out->arms[i] = work->chosen[i];
+    for (size_t arm = 0; out->scores && arm < context->arms; arm++)
+        out->scores[arm] = pa_is_eligible(&d.context, arm) ? d.scores[arm] : -INFINITY;
+    if (out->selector_probabilities)
+        *out->selector_probabilities =
+            pa_selector_chance(&d.selector, d.scores, &d.offer, work->chosen);
+    return out->probabilities ? write_probabilities(&d, out->probabilities) : PULLARM_OK;
+}
+
+pullarm_status pa_policy_choose(pullarm_policy *policy, const pa_context *context,
+                                const pullarm_choices *out) {
+    PA_TRY(decide(policy, context, policy->choices, out));
+    policy->choices += out->arms != NULL;
+    return PULLARM_OK;
+}
+
+pullarm_status pullarm_policy_choose(pullarm_policy *policy, const pullarm_contexts *contexts,
+                                     const pullarm_choices *choices) {
+    pullarm_contexts in;
+    pullarm_choices out;
+    PA_REQUIRE(policy);
+    PA_TRY(PA_STRUCT_READ(in, contexts));
+    PA_TRY(PA_STRUCT_READ(out, choices));
+    PA_TRY(pa_policy_check(policy, &in));
+    out.k = out.k ? out.k : policy->selector.k;
+    for (size_t i = 0; i < in.count; i++) {
+        const pa_context context = pa_context_at(&in, i);
+        pa_offer offer;
+        const pullarm_status status = make_offer(policy, &context, out.k, &offer);
+        PA_TRY(in.count > 1 ? PA_WITHIN(status, "context %zu", i) : status);
+    }
+    PA_TRY(pa_policy_meet(policy, &in));
+    for (size_t i = 0; i < in.count; i++) {
+        const pa_context context = pa_context_at(&in, i);
+        PA_TRY(decide(policy, &context, policy->choices + i, &out));
+        out.arms = out.arms ? out.arms + out.k : NULL;
+        out.scores = out.scores ? out.scores + in.arms : NULL;
+        out.probabilities = out.probabilities ? out.probabilities + in.arms : NULL;
+        out.selector_probabilities =
+            out.selector_probabilities ? out.selector_probabilities + 1 : NULL;
+    }
+    policy->choices += out.arms ? in.count : 0;
+    return PULLARM_OK;
+}

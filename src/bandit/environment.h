@@ -1,0 +1,17 @@
+/* Scoring a choice against every arm's reward. */
+#ifndef PA_BANDIT_ENVIRONMENT_H
+#define PA_BANDIT_ENVIRONMENT_H
+
+#include "base/error.h"
+
+typedef struct pa_payoff {
+    double earned;
+    double regret;        /* the k largest rewards minus `earned` */
+    double random_regret; /* what a uniform choice would be expected to lose */
+} pa_payoff;
+
+/* `eligible` may be NULL. `room` holds k entries. */
+pa_payoff pa_payoff_of(const double *rewards, const uint8_t *eligible, size_t arms,
+                       const uint32_t *played, size_t k, uint32_t *room);
+
+#endif

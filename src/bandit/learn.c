@@ -1,0 +1,126 @@
+/* From feedback to the model. */
+#include "bandit/policy.h"
+#include "base/memory.h"
+
+#include <math.h>
+
+typedef pullarm_status observer(void *state, const pa_observation *observation);
+
+/* Shows the model a raw observation in the form that it was made for. */
+static pullarm_status show(pullarm_policy *policy, observer *take, pa_observation observation) {
+    if (policy->scaling)
+        PA_TRY(pa_scale_observation(policy->scaling, &observation));
+    else if (pa_is_featureless(&policy->shape))
+        observation.shared = pa_constant_feature;
+    return take ? take(policy->state, &observation) : PULLARM_OK;
+}
+
+static pullarm_status update(pullarm_policy *policy, size_t contexts) {
+    return policy->type->update ? policy->type->update(policy->state, contexts) : PULLARM_OK;
+}
+
+static pullarm_status relearn_kept(pullarm_policy *policy) {
+    const pa_scaling *scaling = policy->scaling;
+    PA_TRY(pa_policy_restart(policy));
+    for (size_t i = 0; i < scaling->kept_count; i++) {
+        PA_TRY(show(policy, policy->type->learn, pa_scaling_recall(scaling, i)));
+        if (scaling->kept[i].update_contexts)
+            PA_TRY(update(policy, scaling->kept[i].update_contexts));
+    }
+    return PULLARM_OK;
+}
+
+pullarm_status pa_policy_anticipate(pullarm_policy *policy, const pa_observation *observation) {
+    if (!policy->scaling || policy->scaling->next_refit == 0)
+        return show(policy, policy->type->anticipate, *observation);
+    policy->scaling->skipped++;
+    return PULLARM_OK;
+}
+
+pullarm_status pa_policy_learn(pullarm_policy *policy, const pa_observation *observations,
+                               size_t count, size_t contexts) {
+    pa_scaling *scaling = policy->scaling;
+    if (scaling && pa_scaling_observe(scaling, observations, count) && scaling->kept_count)
+        PA_TRY(relearn_kept(policy));
+    for (size_t i = 0; i < count; i++) {
+        pa_observation observation = observations[i];
+        if (scaling && observation.anticipated && (scaling->skipped || scaling->next_refit)) {
+            observation.anticipated = false;
+            scaling->skipped -= scaling->skipped > 0;
+        }
+        PA_TRY(show(policy, policy->type->learn, observation));
+    }
+    policy->observations += count;
+    PA_TRY(update(policy, contexts));
+    return scaling ? pa_scaling_keep(scaling, observations, count, contexts) : PULLARM_OK;
+}
+
+static pullarm_status check_entry(const pullarm_feedback *feedback, size_t i, size_t arms) {
+    if (feedback->arms[i] >= arms)
+        return PA_INVALID("arms[%zu] is %u, but the context offers arms 0 to %zu", i,
+                          feedback->arms[i], arms - 1);
+    if (feedback->rewards && !(fabs(feedback->rewards[i]) <= 1e30))
+        return PA_INVALID("rewards[%zu] is %g; rewards must be finite, and at most 1e30 in size", i,
+                          feedback->rewards[i]);
+    if (feedback->propensities &&
+        !(feedback->propensities[i] > 0 && feedback->propensities[i] <= 1))
+        return PA_INVALID("propensities[%zu] is %g; it must be in (0, 1]", i,
+                          feedback->propensities[i]);
+    if (feedback->weights && !(feedback->weights[i] >= 0 && feedback->weights[i] <= 1e15))
+        return PA_INVALID("weights[%zu] is %g; it must be in [0, 1e15]", i, feedback->weights[i]);
+    return PULLARM_OK;
+}
+
+/* Checks everything, binds the policy, and lists the observations in policy->batch. */
+static pullarm_status gather(pullarm_policy *policy, const pullarm_contexts *contexts,
+                             const pullarm_feedback *feedback, size_t *count) {
+    const size_t k = feedback->k ? feedback->k : 1;
+    PA_TRY(pa_policy_check(policy, contexts));
+    if (!feedback->arms)
+        return PA_INVALID("feedback needs the arms that were played");
+    if (k > contexts->arms)
+        return PA_INVALID("feedback has k = %zu, but there are only %zu arms", k, contexts->arms);
+    if (feedback->weights && feedback->anticipated)
+        return PA_INVALID("anticipated feedback has counted once already, and takes no weights");
+    PA_TRY(PA_RESERVE(policy->batch, policy->batch_capacity, contexts->count * k));
+    *count = 0;
+    for (size_t i = 0; i < contexts->count * k; i++) {
+        PA_TRY(check_entry(feedback, i, contexts->arms));
+        const pa_context context = pa_context_at(contexts, i / k);
+        pa_observation *entry = &policy->batch[*count];
+        *entry =
+            pa_observe(&context, feedback->arms[i], feedback->rewards ? feedback->rewards[i] : 0);
+        entry->propensity = feedback->propensities ? feedback->propensities[i] : 0;
+        entry->weight = feedback->weights ? feedback->weights[i] : 1;
+        entry->anticipated = feedback->anticipated;
+        *count += entry->weight > 1e-100; /* less is nothing, and 1 / weight must stay in range */
+    }
+    return pa_policy_meet(policy, contexts);
+}
+
+pullarm_status pullarm_policy_learn(pullarm_policy *policy, const pullarm_contexts *contexts,
+                                    const pullarm_feedback *feedback) {
+    pullarm_contexts in;
+    pullarm_feedback given;
+    size_t count;
+    PA_REQUIRE(policy);
+    PA_TRY(PA_STRUCT_READ(in, contexts));
+    PA_TRY(PA_STRUCT_READ(given, feedback));
+    PA_REQUIRE(feedback->rewards);
+    PA_TRY(gather(policy, &in, &given, &count));
+    return count ? pa_policy_learn(policy, policy->batch, count, in.count) : PULLARM_OK;
+}
+
+pullarm_status pullarm_policy_anticipate(pullarm_policy *policy, const pullarm_contexts *contexts,
+                                         const pullarm_feedback *feedback) {
+    pullarm_contexts in;
+    pullarm_feedback given;
+    size_t count;
+    PA_REQUIRE(policy);
+    PA_TRY(PA_STRUCT_READ(in, contexts));
+    PA_TRY(PA_STRUCT_READ(given, feedback));
+    PA_TRY(gather(policy, &in, &(pullarm_feedback){.arms = given.arms, .k = given.k}, &count));
+    for (size_t i = 0; i < count; i++)
+        PA_TRY(pa_policy_anticipate(policy, &policy->batch[i]));
+    return PULLARM_OK;
+}

@@ -1,0 +1,63 @@
+/* The handle around a policy's model, and the unchecked calls that the engine's own loops use. */
+#ifndef PA_BANDIT_POLICY_H
+#define PA_BANDIT_POLICY_H
+
+#include "bandit/policy_type.h"
+#include "bandit/scaling.h"
+#include "bandit/selector.h"
+#include "pullarm/policy.h"
+
+/* Per-round arrays, each with room for `capacity` arms. */
+typedef struct pa_workspace {
+    size_t capacity;
+    double *values, *deviations, *scores, *spare;
+    uint32_t *chosen, *rivals;
+    uint8_t *eligible;
+} pa_workspace;
+
+struct pullarm_policy {
+    const pa_policy_type *type;
+    pullarm_value *options;
+    pa_selector selector;
+    pa_rng draws; /* its n-th child serves the n-th choice */
+    uint64_t choices, observations;
+
+    pa_shape shape;      /* as callers see it; until it is bound only `arms`, which may be 0 */
+    void *state;         /* NULL until it is bound */
+    pa_scaling *scaling; /* NULL for raw features */
+    uint8_t *retired;    /* by id; arms beyond its capacity are in service */
+    size_t retired_capacity;
+
+    pa_workspace work;
+    pa_observation *batch;
+    size_t batch_capacity;
+};
+
+/* Fixes the form of the contexts and builds the model. A failure changes nothing. */
+pullarm_status pa_policy_bind(pullarm_policy *policy, const pa_shape *shape);
+/* Checks contexts against the limits and the policy's form, without binding it. */
+pullarm_status pa_policy_check(const pullarm_policy *policy, const pullarm_contexts *contexts);
+/* Binds the policy to the form of checked contexts, unless it is bound already. */
+pullarm_status pa_policy_meet(pullarm_policy *policy, const pullarm_contexts *contexts);
+/* Replaces the model with one that has learned nothing. */
+pullarm_status pa_policy_restart(pullarm_policy *policy);
+
+/* What the model sees in place of a context without features. */
+extern const pa_vector pa_constant_feature;
+static inline bool pa_is_featureless(const pa_shape *shape) {
+    return shape->shared_width == 0 && shape->per_arm_width == 0;
+}
+
+/* The rest need a bound policy, and trust their contexts. */
+
+/* One context's choice. `out` is read as in pullarm_policy_choose, but its k must be set. */
+pullarm_status pa_policy_choose(pullarm_policy *policy, const pa_context *context,
+                                const pullarm_choices *out);
+pullarm_status pa_policy_anticipate(pullarm_policy *policy, const pa_observation *observation);
+/* One update, from `count` observations made in `contexts` contexts. */
+pullarm_status pa_policy_learn(pullarm_policy *policy, const pa_observation *observations,
+                               size_t count, size_t contexts);
+
+void pa_workspace_free(pa_workspace *work);
+
+#endif

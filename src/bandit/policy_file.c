@@ -1,0 +1,89 @@
+/* The saved form of a policy: its description as JSON, then its scaling and its model. */
+#include "bandit/policy.h"
+#include "base/file.h"
+#include "base/memory.h"
+
+enum { FORMAT = 1 };
+
+static void transfer_model(pullarm_policy *policy, pa_store *store) {
+    if (store->status || !policy->state)
+        return;
+    if (policy->scaling)
+        pa_scaling_transfer(policy->scaling,
+                            policy->shape.per_arm_width ? PA_MAX_ARMS : policy->shape.arms, store);
+    if (policy->type->transfer && !store->status)
+        policy->type->transfer(policy->state, store);
+}
+
+pullarm_status pullarm_policy_serialize(const pullarm_policy *policy, char **bytes,
+                                        size_t *length) {
+    PA_REQUIRE(bytes);
+    PA_REQUIRE(length);
+    pullarm_value *description;
+    PA_TRY(pullarm_policy_describe(policy, &description));
+    pa_put_bool(description, "bound", policy->state != NULL);
+    pa_store store;
+    pa_store_begin_save(&store, "policy", FORMAT);
+    pa_store_value(&store, &description);
+    pullarm_value_destroy(description);
+    transfer_model((pullarm_policy *)policy, &store); /* saving only reads */
+    return pa_store_end_save(&store, bytes, length);
+}
+
+static pullarm_status rebuild(const pullarm_value *description, pullarm_policy **policy) {
+    const char *name = pa_get_string(description, "name");
+    PA_TRY(pullarm_policy_create(name ? name : "", pa_member(description, "options"), policy));
+    const pa_shape shape = {pa_get_size(description, "shared_width"),
+                            pa_get_size(description, "per_arm_width"),
+                            pa_get_bool(description, "product"), pa_get_size(description, "arms")};
+    (*policy)->shape.arms = PA_MIN(shape.arms, PA_MAX_ARMS);
+    (*policy)->choices = pa_get_integer(description, "choices");
+    (*policy)->observations = pa_get_integer(description, "observations");
+    if (pa_get_bool(description, "bound"))
+        PA_TRY(pa_policy_bind(*policy, &shape));
+    const pullarm_value *retired = pa_member(description, "retired");
+    for (size_t i = 0; i < pullarm_value_count(retired); i++)
+        PA_TRY(pullarm_policy_retire_arm(*policy, pullarm_value_integer(retired->items[i])));
+    return PULLARM_OK;
+}
+
+pullarm_status pullarm_policy_deserialize(const char *bytes, size_t length,
+                                          pullarm_policy **policy) {
+    PA_REQUIRE(bytes);
+    PA_REQUIRE(policy);
+    *policy = NULL;
+    pa_store store;
+    PA_TRY(pa_store_begin_load(&store, "policy", FORMAT, bytes, length));
+    pullarm_value *description = NULL;
+    pa_store_value(&store, &description);
+    if (!store.status && pa_store_try(&store, rebuild(description, policy)))
+        transfer_model(*policy, &store);
+    pullarm_value_destroy(description);
+    if (pa_store_end_load(&store)) {
+        pullarm_policy_destroy(*policy);
+        *policy = NULL;
+    }
+    return store.status;
+}
+
+pullarm_status pullarm_policy_save(const pullarm_policy *policy, const char *path) {
+    PA_REQUIRE(path);
+    char *bytes;
+    size_t length;
+    PA_TRY(pullarm_policy_serialize(policy, &bytes, &length));
+    const pullarm_status status = pa_file_write(path, bytes, length);
+    free(bytes);
+    return status;
+}
+
+pullarm_status pullarm_policy_load(const char *path, pullarm_policy **policy) {
+    PA_REQUIRE(path);
+    pa_text bytes = {0};
+    pullarm_status status = pa_file_read(path, SIZE_MAX, &bytes);
+    if (!status) {
+        status = pullarm_policy_deserialize(bytes.data, bytes.length, policy);
+        status = PA_WITHIN(status, "%s", path);
+    }
+    pa_text_free(&bytes);
+    return status;
+}

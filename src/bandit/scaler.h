@@ -1,0 +1,35 @@
+/* Standardises vectors and appends an intercept, without making sparse ones dense.
+ *
+ * A feature that is mostly non-zero is centred and divided by its standard deviation. One that is
+ * mostly zero keeps its zeros, and is divided by the root mean square of its other values. A
+ * feature that has not varied yet is scaled so that its first departure has size 1. */
+#ifndef PA_BANDIT_SCALER_H
+#define PA_BANDIT_SCALER_H
+
+#include "base/stats.h"
+#include "models/vector.h"
+
+typedef struct pa_scaler {
+    size_t width, seen;
+    pa_moments *nonzero;       /* [width] */
+    double *centres, *factors; /* [width]; a factor of 0 is not known yet */
+    uint32_t *centred;         /* the features whose centre is not 0 */
+    size_t centred_count;
+    pa_rows scaled;
+} pa_scaler;
+
+/* A scaler of width 0 stands for an absent part, and leaves it absent. */
+pullarm_status pa_scaler_init(pa_scaler *scaler, size_t width);
+void pa_scaler_free(pa_scaler *scaler);
+void pa_scaler_transfer(pa_scaler *scaler, pa_store *store);
+
+/* Counts x in the statistics, and gives a factor to the features that vary for the first time. */
+void pa_scaler_observe(pa_scaler *scaler, pa_vector x);
+/* Sets every centre and factor from the statistics. */
+void pa_scaler_refit(pa_scaler *scaler);
+
+/* The results have width + 1 columns, and are valid until the next call. */
+pullarm_status pa_scale_rows(pa_scaler *scaler, pullarm_matrix *rows, size_t count);
+pullarm_status pa_scale_vector(pa_scaler *scaler, pa_vector *x);
+
+#endif

@@ -1,0 +1,255 @@
+/* Wide models, each with a triangle of its own over just the features that it has met.
+ *
+ * A feature that has always been zero is still at its prior and needs no row. Rows are handed out
+ * in order of first appearance, so common features get the short ones. Scoring a sparse x reads
+ * only its own rows, which on images or words are a small and cache-friendly part of the whole. */
+#include "base/memory.h"
+#include "models/ridge_layout.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct model_factor {
+    pa_triangle triangle;
+    size_t w_capacity;
+    uint32_t *features; /* [width]: the feature of each row */
+    uint32_t *rows;     /* [width]: the row of each feature, plus 1; 0 if it has none */
+} model_factor;
+
+typedef struct factors {
+    model_factor *models;
+    size_t capacity;
+    /* Scratch, each of `width` entries and some padding. */
+    double *known_values, *f, *v, *gain;
+    uint32_t *known_rows, *columns;
+    float *values;
+    double *tile; /* [width][PA_TILE_ROWS] */
+} factors;
+
+static model_factor *factor_of(const pa_ridge *ridge, size_t model) {
+    return ((factors *)ridge->inverse)->models + model;
+}
+
+static pullarm_status grow(pa_ridge *ridge, size_t models) {
+    factors *all = ridge->inverse;
+    const size_t padded = ridge->width + PA_PAD_DOUBLES;
+    if (ridge->models == 0 &&
+        (PA_ALLOC(all->known_values, padded) || PA_ALLOC(all->f, padded) ||
+         PA_ALLOC(all->v, padded) || PA_ALLOC(all->gain, padded) ||
+         PA_ALLOC(all->known_rows, padded) || PA_ALLOC(all->columns, padded) ||
+         PA_ALLOC(all->values, padded) || PA_ALLOC(all->tile, padded * PA_TILE_ROWS)))
+        return PULLARM_NO_MEMORY;
+    PA_TRY(PA_RESERVE(all->models, all->capacity, models));
+    for (model_factor *m = all->models + ridge->models; m < all->models + models; m++)
+        if ((!m->triangle.d && PA_ALLOC(m->triangle.d, padded)) ||
+            (!m->features && PA_ALLOC(m->features, ridge->width)) ||
+            (!m->rows && PA_ALLOC(m->rows, ridge->width)))
+            return PULLARM_NO_MEMORY;
+    return PULLARM_OK;
+}
+
+static void release(pa_ridge *ridge) {
+    factors *all = ridge->inverse;
+    for (size_t model = 0; model < all->capacity; model++) {
+        free(all->models[model].triangle.w);
+        free(all->models[model].triangle.d);
+        free(all->models[model].features);
+        free(all->models[model].rows);
+    }
+    void *const arrays[] = {all->models,     all->known_values, all->f,      all->v,   all->gain,
+                            all->known_rows, all->columns,      all->values, all->tile};
+    for (size_t i = 0; i < PA_COUNT(arrays); i++)
+        free(arrays[i]);
+}
+
+static void transfer(pa_ridge *ridge, pa_store *store) {
+    for (size_t model = 0; model < ridge->models; model++) {
+        model_factor *m = factor_of(ridge, model);
+        pa_store_size(store, &m->triangle.size, ridge->width);
+        const size_t size = m->triangle.size;
+        if (!pa_store_try(store, PA_RESERVE(m->triangle.w, m->w_capacity, pa_triangle_row(size))))
+            return;
+        PA_STORE_ARRAY(store, m->features, size);
+        PA_STORE_ARRAY(store, m->triangle.d, size);
+        for (size_t i = 0; i < size; i++) {
+            PA_STORE_ARRAY(store, m->triangle.w + pa_triangle_row(i), i + 1);
+            const uint32_t feature = m->features[i];
+            if (store->loading &&
+                pa_store_check(store, feature < ridge->width && !m->rows[feature]))
+                m->rows[feature] = (uint32_t)i + 1;
+        }
+    }
+}
+
+static pa_vector nonzero(const pa_ridge *ridge, pa_vector x) {
+    factors *all = ridge->inverse;
+    return pa_vector_compress(x, all->values, all->columns);
+}
+
+/* Leaves Wᵀx in `f` and returns xᵀA⁻¹x. x is sparse. */
+static double project(const pa_ridge *ridge, const model_factor *m, pa_vector x) {
+    factors *all = ridge->inverse;
+    size_t known = 0;
+    double unknown = 0;
+    for (size_t i = 0; i < x.count; i++) {
+        const uint32_t row = m->rows[x.columns[i]];
+        const double value = x.values[i];
+        all->known_rows[known] = row - 1;
+        all->known_values[known] = value;
+        known += row != 0;
+        if (!row)
+            unknown += value * value;
+    }
+    return unknown * ridge->prior +
+           ridge->kernels->project(&m->triangle, all->known_rows, all->known_values, known, all->f);
+}
+
+/* v = Df, padded with zeros. */
+static void weigh(const factors *all, const pa_triangle *triangle) {
+    for (size_t j = 0; j < triangle->size + PA_PAD_DOUBLES; j++)
+        all->v[j] = triangle->d[j] * all->f[j];
+}
+
+static void predict(pa_ridge *ridge, pa_vector x, double *means, double *deviations) {
+    x = nonzero(ridge, x);
+    for (size_t model = 0; model < ridge->models; model++) {
+        means[model] = pa_vector_dot(x, pa_ridge_visible_theta(ridge) + model * ridge->width);
+        deviations[model] = sqrt(project(ridge, factor_of(ridge, model), x));
+    }
+}
+
+static pullarm_status admit(const pa_ridge *ridge, model_factor *m, pa_vector x) {
+    pa_triangle *triangle = &m->triangle;
+    size_t size = triangle->size;
+    for (size_t i = 0; i < x.count; i++)
+        size += !m->rows[x.columns[i]];
+    PA_TRY(PA_RESERVE(triangle->w, m->w_capacity, pa_triangle_row(size)));
+    for (size_t i = 0; triangle->size < size; i++) {
+        if (m->rows[x.columns[i]])
+            continue;
+        const size_t row = triangle->size++;
+        triangle->w[pa_triangle_row(row) + row] = 1;
+        triangle->d[row] = ridge->prior;
+        m->features[row] = x.columns[i];
+        m->rows[x.columns[i]] = (uint32_t)row + 1;
+    }
+    return PULLARM_OK;
+}
+
+static pullarm_status learn(pa_ridge *ridge, size_t model, pa_vector x, double reward,
+                            double weight) {
+    factors *all = ridge->inverse;
+    model_factor *m = factor_of(ridge, model);
+    const pa_triangle *triangle = &m->triangle;
+    x = nonzero(ridge, x);
+    PA_TRY(admit(ridge, m, x));
+    project(ridge, m, x);
+    weigh(all, triangle);
+
+    double *beta = all->f;
+    double alpha = 1 / weight;
+    double inverse = weight;
+    for (size_t j = triangle->size; j-- > 0;) {
+        const double before = alpha;
+        alpha += all->f[j] * all->v[j];
+        beta[j] = -all->f[j] * inverse;
+        inverse = 1 / alpha;
+        triangle->d[j] *= before * inverse;
+    }
+    ridge->kernels->downdate(triangle, all->v, beta, all->gain);
+
+    double *theta = ridge->theta + model * ridge->width;
+    const double step = (reward - pa_vector_dot(x, theta)) * inverse;
+    for (size_t i = 0; i < triangle->size; i++)
+        theta[m->features[i]] += step * all->gain[i];
+    return PULLARM_OK;
+}
+
+static void forget(pa_ridge *ridge, double factor) {
+    for (size_t model = 0; model < ridge->models; model++) {
+        const pa_triangle *triangle = &factor_of(ridge, model)->triangle;
+        for (size_t j = 0; j < triangle->size; j++)
+            triangle->d[j] = fmin(triangle->d[j] / factor, ridge->prior);
+    }
+}
+
+/* Writes Wv over the features of `result` that have rows. */
+static void scatter_product(pa_ridge *ridge, const model_factor *m) {
+    const factors *all = ridge->inverse;
+    ridge->kernels->multiply(&m->triangle, all->v, all->gain);
+    for (size_t i = 0; i < m->triangle.size; i++)
+        ridge->result[m->features[i]] = all->gain[i];
+}
+
+static void solve(pa_ridge *ridge, size_t model, pa_vector x) {
+    const model_factor *m = factor_of(ridge, model);
+    x = nonzero(ridge, x);
+    memset(ridge->result, 0, ridge->width * sizeof *ridge->result);
+    for (size_t i = 0; i < x.count; i++)
+        ridge->result[x.columns[i]] = ridge->prior * x.values[i];
+    project(ridge, m, x);
+    weigh(ridge->inverse, &m->triangle);
+    scatter_product(ridge, m);
+}
+
+/* Up to PA_TILE_ROWS dense rows at once. */
+static void tile_deviations(const pa_ridge *ridge, const float *rows, size_t count,
+                            double *deviations) {
+    const factors *all = ridge->inverse;
+    const model_factor *m = all->models;
+    double unknown[PA_TILE_ROWS] = {0};
+    for (size_t feature = 0; feature < ridge->width; feature++) {
+        const float *column = rows + feature;
+        if (m->rows[feature]) {
+            double *lanes = all->tile + (size_t)(m->rows[feature] - 1) * PA_TILE_ROWS;
+            for (size_t r = 0; r < count; r++)
+                lanes[r] = column[r * ridge->width];
+        } else {
+            for (size_t r = 0; r < count; r++)
+                unknown[r] += (double)column[r * ridge->width] * column[r * ridge->width];
+        }
+    }
+    double variances[PA_TILE_ROWS];
+    ridge->kernels->tile_variances(&m->triangle, all->tile, variances);
+    for (size_t r = 0; r < count; r++)
+        deviations[r] = sqrt(variances[r] + ridge->prior * unknown[r]);
+}
+
+static void joint_deviations(pa_ridge *ridge, const pullarm_matrix *rows, size_t count,
+                             double *deviations) {
+    if (rows->starts) {
+        for (size_t r = 0; r < count; r++)
+            deviations[r] = sqrt(project(ridge, factor_of(ridge, 0), pa_matrix_row(rows, r)));
+        return;
+    }
+    for (size_t r = 0; r < count; r += PA_TILE_ROWS)
+        tile_deviations(ridge, rows->values + r * ridge->width, PA_MIN(count - r, PA_TILE_ROWS),
+                        deviations + r);
+}
+
+static void joint_noise(pa_ridge *ridge, pa_rng *rng) {
+    const factors *all = ridge->inverse;
+    const model_factor *m = all->models;
+    for (size_t feature = 0; feature < ridge->width; feature++) {
+        const uint32_t row = m->rows[feature];
+        if (row)
+            all->v[row - 1] = sqrt(m->triangle.d[row - 1]) * pa_rng_normal(rng);
+        else
+            ridge->result[feature] = sqrt(ridge->prior) * pa_rng_normal(rng);
+    }
+    scatter_product(ridge, m);
+}
+
+const pa_ridge_layout pa_ridge_triangle = {
+    .lanes = 1,
+    .inverse_size = sizeof(factors),
+    .grow = grow,
+    .release = release,
+    .transfer = transfer,
+    .predict = predict,
+    .learn = learn,
+    .forget = forget,
+    .solve = solve,
+    .joint_deviations = joint_deviations,
+    .joint_noise = joint_noise,
+};
