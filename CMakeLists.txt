@@ -16,14 +16,12 @@ include(cmake/Libraries.cmake)
 
 if(NOT PULLARM_CORE_ONLY)
   file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
-  if(cli_sources)
   add_executable(pullarm-cli ${cli_sources})
   target_link_libraries(pullarm-cli PRIVATE pullarm-static)
   set_target_properties(pullarm-cli PROPERTIES OUTPUT_NAME pullarm)
-  endif()
 endif()
 
-include(cmake/Install.cmake OPTIONAL)
+include(cmake/Install.cmake)
 
 if(PULLARM_TESTS)
   enable_testing()

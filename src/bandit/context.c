@@ -77,6 +77,13 @@ pullarm_status pa_contexts_check(const pullarm_contexts *contexts) {
     return check_matrix(&contexts->per_arm, contexts->count * contexts->arms, "per_arm");
 }
 
+void pa_shape_describe(const pa_shape *shape, pullarm_value *map) {
+    pa_put_integer(map, "arms", (int64_t)shape->arms);
+    pa_put_integer(map, "shared_width", (int64_t)shape->shared_width);
+    pa_put_integer(map, "per_arm_width", (int64_t)shape->per_arm_width);
+    pa_put_bool(map, "product", shape->product);
+}
+
 size_t pa_shape_width(const pa_shape *shape) {
     return shape->product ? shape->shared_width * shape->per_arm_width
                           : shape->shared_width + shape->per_arm_width;

@@ -64,6 +64,9 @@ static inline pa_shape pa_shape_of(const pullarm_contexts *contexts) {
 pullarm_status pa_contexts_check(const pullarm_contexts *contexts);
 pullarm_status pa_shape_check(const pa_shape *shape);
 
+/* Puts arms, shared_width, per_arm_width and product into a map. */
+void pa_shape_describe(const pa_shape *shape, pullarm_value *map);
+
 /* The width of one arm's whole feature vector: either part, the two in turn, or their product. */
 size_t pa_shape_width(const pa_shape *shape);
 

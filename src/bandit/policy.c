@@ -156,14 +156,11 @@ pullarm_status pullarm_policy_describe(const pullarm_policy *policy, pullarm_val
     pullarm_value *map = pa_value_new(PULLARM_MAP);
     pa_put_string(map, "name", policy->type->component.name);
     pa_put_copy(map, "options", policy->options);
-    pa_put_integer(map, "arms", (int64_t)policy->shape.arms);
+    pa_shape_describe(&policy->shape, map);
     pullarm_value *retired = pa_put_new(map, "retired", PULLARM_LIST);
     for (size_t arm = 0; arm < policy->retired_capacity; arm++)
         if (policy->retired[arm])
             pa_put_integer(retired, NULL, (int64_t)arm);
-    pa_put_integer(map, "shared_width", (int64_t)policy->shape.shared_width);
-    pa_put_integer(map, "per_arm_width", (int64_t)policy->shape.per_arm_width);
-    pa_put_bool(map, "product", policy->shape.product);
     pa_put_integer(map, "choices", (int64_t)policy->choices);
     pa_put_integer(map, "observations", (int64_t)policy->observations);
     return pa_value_finish(map, description);

@@ -114,3 +114,10 @@ pullarm_status pa_file_write(const char *path, const void *bytes, size_t length)
         (void)fwrite(bytes, 1, length, file.stream);
     return pa_atomic_commit(&file);
 }
+
+pullarm_status pa_text_save(pa_text *text, const char *path) {
+    const pullarm_status status =
+        text->failed ? pa_text_status(text) : pa_file_write(path, text->data, text->length);
+    pa_text_free(text);
+    return status;
+}

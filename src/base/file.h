@@ -32,5 +32,7 @@ void pa_atomic_abandon(pa_atomic_file *file);
 
 /* Open, write and commit. */
 pullarm_status pa_file_write(const char *path, const void *bytes, size_t length);
+/* The same for built text, which is freed either way. */
+pullarm_status pa_text_save(pa_text *text, const char *path);
 
 #endif

@@ -64,6 +64,18 @@ void pa_text_add_utf8(pa_text *text, uint32_t code_point) {
     pa_text_append(text, bytes, tail + 1);
 }
 
+void pa_csv_cell(pa_text *csv, const char *cell) {
+    double number;
+    const bool formula =
+        cell[0] && strchr("=+-@\t\r", cell[0]) && !pa_parse_real(cell, strlen(cell), &number);
+    const char *quote = strpbrk(cell, ",;\"\t\r\n") ? "\"" : "";
+    pa_text_add(csv, quote);
+    pa_text_add(csv, formula ? "'" : "");
+    for (; *cell; cell++)
+        pa_text_append(csv, *cell == '"' ? "\"\"" : cell, *cell == '"' ? 2 : 1);
+    pa_text_add(csv, quote);
+}
+
 pullarm_status pa_text_status(const pa_text *text) {
     return text->failed ? PA_FAIL(PULLARM_NO_MEMORY, "out of memory while writing text")
                         : PULLARM_OK;

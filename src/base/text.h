@@ -22,6 +22,9 @@ void pa_text_append(pa_text *text, const void *bytes, size_t length);
 void pa_text_add(pa_text *text, const char *string);
 void pa_text_printf(pa_text *text, const char *format, ...) PA_PRINTF(2, 3);
 void pa_text_add_utf8(pa_text *text, uint32_t code_point);
+/* One CSV cell of text, quoted where needed. An apostrophe goes before what a spreadsheet would
+ * take for a formula. */
+void pa_csv_cell(pa_text *csv, const char *cell);
 pullarm_status pa_text_status(const pa_text *text);
 /* Hands the bytes over, or fails; either way `text` is empty afterwards. */
 pullarm_status pa_text_finish(pa_text *text, char **string);

@@ -1,0 +1,67 @@
+/* What the subcommands share. They use the public API alone. */
+#ifndef CLI_H
+#define CLI_H
+
+#include "pullarm/pullarm.h"
+
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        const pullarm_status tried = (call);                                                       \
+        if (tried != PULLARM_OK)                                                                   \
+            return tried;                                                                          \
+    } while (0)
+
+typedef enum flag_kind {
+    FLAG_SWITCH,    /* true when present */
+    FLAG_TEXT,      /* taken literally */
+    FLAG_VALUE,     /* parsed: a number, a word or JSON */
+    FLAG_TEXTS,     /* may be repeated; a list */
+    FLAG_NAMES,     /* likewise, and split at commas */
+    FLAG_ASSIGNMENT /* KEY=VALUE, may be repeated; a map */
+} flag_kind;
+
+/* A flag, and the key under which it goes into the settings. A row without a name ends a table. */
+typedef struct flag {
+    const char *name; /* without the dashes */
+    char letter;      /* or 0 */
+    flag_kind kind;
+    const char *key; /* "inner.key" puts it into a map inside the settings */
+    const char *placeholder;
+    const char *help;
+} flag;
+
+typedef struct invocation {
+    pullarm_value *settings; /* from the flags */
+    char **words;            /* the other arguments */
+    size_t word_count;
+    bool json;
+} invocation;
+
+typedef struct command {
+    const char *name;
+    const char *words; /* for the usage line */
+    size_t min_words, max_words;
+    const char *summary;
+    const char *example;
+    const flag *flags; /* besides --json and --help; may be NULL */
+    pullarm_status (*run)(invocation *call);
+} command;
+
+/* Fills `call`, or prints the command's help and sets *helped. Reorders `arguments`. */
+pullarm_status parse_arguments(const command *which, char **arguments, invocation *call,
+                               bool *helped);
+
+/* Fails with PULLARM_INVALID and this message. */
+pullarm_status refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Writes notices, and on a terminal a progress bar, to standard error. From the first call on,
+ * Ctrl-C cancels through it; a second Ctrl-C ends the program at once. */
+const pullarm_observer *terminal_observer(void);
+/* Takes the progress bar away. Call before printing anything else. */
+void clear_progress(void);
+
+/* Print to standard output, and release their argument. */
+pullarm_status print_json(pullarm_value *value);
+void print_text(char *text);
+
+#endif

@@ -1,0 +1,33 @@
+/* Datasets: rows of a context and the reward of every arm. Once open, a dataset is only read, so
+ * unlike other handles it may serve several threads at once. */
+#ifndef PULLARM_DATASET_H
+#define PULLARM_DATASET_H
+
+#include "pullarm/context.h"
+#include "pullarm/value.h"
+
+typedef struct pullarm_dataset pullarm_dataset;
+
+/* `options` and `observer` may be NULL. The option `data` names the folder with its files. */
+PULLARM_API pullarm_status pullarm_dataset_open(const char *name, const pullarm_value *options,
+                                                const pullarm_observer *observer,
+                                                pullarm_dataset **dataset);
+PULLARM_API void pullarm_dataset_destroy(pullarm_dataset *dataset);
+
+/* Makes a map: name, options, rows, arms, shared_width, per_arm_width and product. */
+PULLARM_API pullarm_status pullarm_dataset_describe(const pullarm_dataset *dataset,
+                                                    pullarm_value **description);
+
+/* Where rows are written, dense. Each array is optional. */
+typedef struct pullarm_rows {
+    size_t size;
+    float *shared;   /* [count][shared_width] */
+    float *per_arm;  /* [count][arms][per_arm_width] */
+    double *rewards; /* [count][arms] */
+} pullarm_rows;
+
+PULLARM_API pullarm_status pullarm_dataset_read(const pullarm_dataset *dataset,
+                                                const size_t *indices, size_t count,
+                                                const pullarm_rows *rows);
+
+#endif

@@ -1,0 +1,16 @@
+/* All of pullarm's public API. */
+#ifndef PULLARM_PULLARM_H
+#define PULLARM_PULLARM_H
+
+/* In libpullarm-core, which needs only libc, libm and pthreads: */
+#include "pullarm/base.h"
+#include "pullarm/context.h"
+#include "pullarm/environment.h"
+#include "pullarm/policy.h"
+#include "pullarm/value.h"
+
+/* In libpullarm, which holds the core too: */
+#include "pullarm/dataset.h"
+#include "pullarm/experiment.h"
+
+#endif

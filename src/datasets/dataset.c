@@ -1,0 +1,128 @@
+#include "datasets/dataset.h"
+
+#include "base/memory.h"
+#include "base/random.h"
+
+#include <string.h>
+
+static pullarm_status init(pullarm_dataset *dataset, const pullarm_value *options,
+                           const pullarm_observer *observer) {
+    const pa_dataset_type *type = dataset->type;
+    const pa_schema schema = pa_registry_schema(&pa_datasets, &type->component);
+    PA_TRY(pa_options_resolve(&schema, options, &dataset->options));
+    if (type->length_option && !pa_has(dataset->options, "seed"))
+        pa_put_integer(dataset->options, "seed", (int64_t)pa_fresh_seed());
+    PA_TRY(pa_value_status(dataset->options));
+    dataset->state = pa_allocate(1, type->state_size);
+    if (!dataset->state)
+        return PULLARM_NO_MEMORY;
+    PA_TRY(type->open(dataset, observer));
+    if (!dataset->name)
+        dataset->name = pa_copy_text(type->component.name, strlen(type->component.name));
+    if (!dataset->name)
+        return PULLARM_NO_MEMORY;
+    if (dataset->rows == 0)
+        return PA_INVALID("%s has no rows", dataset->name);
+    return pa_shape_check(&dataset->shape);
+}
+
+pullarm_status pa_dataset_open(const pa_dataset_type *type, const pullarm_value *options,
+                               const pullarm_observer *observer, pullarm_dataset **dataset) {
+    PA_TRY(PA_ALLOC(*dataset, 1));
+    (*dataset)->type = type;
+    const pullarm_status status = init(*dataset, options, observer);
+    if (status) {
+        pullarm_dataset_destroy(*dataset);
+        *dataset = NULL;
+    }
+    return status;
+}
+
+pullarm_status pullarm_dataset_open(const char *name, const pullarm_value *options,
+                                    const pullarm_observer *observer, pullarm_dataset **dataset) {
+    PA_REQUIRE(name);
+    PA_REQUIRE(dataset);
+    *dataset = NULL;
+    pullarm_observer watcher = {0};
+    if (observer)
+        PA_TRY(PA_STRUCT_READ(watcher, observer));
+    const pa_component *component;
+    PA_TRY(pa_registry_find(&pa_datasets, name, &component));
+    return pa_dataset_open((const pa_dataset_type *)component, options, &watcher, dataset);
+}
+
+void pullarm_dataset_destroy(pullarm_dataset *dataset) {
+    if (!dataset)
+        return;
+    if (dataset->state && dataset->type->release)
+        dataset->type->release(dataset->state);
+    free(dataset->state);
+    free(dataset->name);
+    pullarm_value_destroy(dataset->options);
+    pullarm_value_destroy(dataset->policy_defaults);
+    free(dataset);
+}
+
+pullarm_status pullarm_dataset_describe(const pullarm_dataset *dataset,
+                                        pullarm_value **description) {
+    PA_REQUIRE(dataset);
+    PA_REQUIRE(description);
+    pullarm_value *map = pa_value_new(PULLARM_MAP);
+    pa_put_string(map, "name", dataset->name);
+    pa_put_copy(map, "options", dataset->options);
+    pa_put_integer(map, "rows", (int64_t)dataset->rows);
+    pa_shape_describe(&dataset->shape, map);
+    return pa_value_finish(map, description);
+}
+
+pullarm_status pa_row_init(pa_row *row, const pa_shape *shape) {
+    *row = (pa_row){0};
+    PA_TRY(PA_ALLOC(row->shared_room, shape->shared_width));
+    PA_TRY(PA_ALLOC(row->column_room, shape->shared_width));
+    PA_TRY(PA_ALLOC(row->per_arm_room, shape->arms * shape->per_arm_width));
+    PA_TRY(PA_ALLOC(row->reward_room, shape->arms));
+    row->context = (pa_context){.arms = shape->arms,
+                                .shared = {shape->shared_width, row->shared_room, NULL},
+                                .per_arm = {shape->per_arm_width, row->per_arm_room, NULL, NULL}};
+    row->rewards = row->reward_room;
+    return PULLARM_OK;
+}
+
+void pa_row_free(pa_row *row) {
+    free(row->shared_room);
+    free(row->column_room);
+    free(row->per_arm_room);
+    free(row->reward_room);
+}
+
+static void write_row(const pa_shape *shape, const pa_row *row, size_t at,
+                      const pullarm_rows *out) {
+    if (out->shared)
+        pa_vector_to_dense(row->context.shared, shape->shared_width,
+                           out->shared + at * shape->shared_width);
+    for (size_t arm = 0; out->per_arm && arm < shape->arms; arm++)
+        pa_vector_to_dense(pa_matrix_row(&row->context.per_arm, arm), shape->per_arm_width,
+                           out->per_arm + (at * shape->arms + arm) * shape->per_arm_width);
+    if (out->rewards)
+        memcpy(out->rewards + at * shape->arms, row->rewards, shape->arms * sizeof *row->rewards);
+}
+
+pullarm_status pullarm_dataset_read(const pullarm_dataset *dataset, const size_t *indices,
+                                    size_t count, const pullarm_rows *rows) {
+    pullarm_rows out;
+    PA_REQUIRE(dataset);
+    PA_REQUIRE(indices);
+    PA_TRY(PA_STRUCT_READ(out, rows));
+    for (size_t i = 0; i < count; i++)
+        if (indices[i] >= dataset->rows)
+            return PA_INVALID("there is no row %zu: %s has %zu", indices[i], dataset->name,
+                              dataset->rows);
+    pa_row row;
+    const pullarm_status status = pa_row_init(&row, &dataset->shape);
+    for (size_t i = 0; i < count && !status; i++) {
+        dataset->type->read(dataset, indices[i], &row);
+        write_row(&dataset->shape, &row, i, &out);
+    }
+    pa_row_free(&row);
+    return status;
+}

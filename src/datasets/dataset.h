@@ -1,0 +1,72 @@
+/* What a dataset's file provides, and how the engine reads a dataset. */
+#ifndef PA_DATASETS_DATASET_H
+#define PA_DATASETS_DATASET_H
+
+#include "bandit/context.h"
+#include "base/registry.h"
+#include "pullarm/dataset.h"
+
+/* One row, and the room to build it in. `context` and `rewards` start out pointing at that room,
+ * dense; a reader fills it, or points them into the dataset's own memory instead. */
+typedef struct pa_row {
+    pa_context context;
+    const double *rewards; /* [arms] */
+
+    float *shared_room;    /* [shared_width] */
+    uint32_t *column_room; /* [shared_width] */
+    float *per_arm_room;   /* [arms][per_arm_width] */
+    double *reward_room;   /* [arms] */
+} pa_row;
+
+typedef struct pa_dataset_type {
+    pa_component component;
+    size_t state_size; /* the handle allocates this much, zeroed, and frees it */
+
+    /* For a dataset that is drawn rather than loaded: the option that sets its length. It also has
+     * an option `seed`. Unless they are given, a run sets them to its rounds and its seed. Row i
+     * depends only on the seed and i, and rows are played in order. */
+    const char *length_option;
+
+    /* Sets `shape`, `rows` and the state. */
+    pullarm_status (*open)(pullarm_dataset *dataset, const pullarm_observer *observer);
+    /* Optional. Also meets a state whose `open` failed. */
+    void (*release)(void *state);
+    void (*read)(const pullarm_dataset *dataset, size_t index, pa_row *row);
+    /* Optional: this row will be read soon. */
+    void (*prefetch)(const pullarm_dataset *dataset, size_t index);
+} pa_dataset_type;
+
+struct pullarm_dataset {
+    const pa_dataset_type *type;
+    pullarm_value *options; /* resolved */
+    void *state;
+    pa_shape shape;
+    size_t rows;
+    char *name;                     /* shown in results; the type's, unless `open` sets another */
+    pullarm_value *policy_defaults; /* optional: options that suit this data, under the user's */
+};
+
+extern pa_registry pa_datasets;
+
+/* The row of every dataset that has files. */
+#define PA_DATA_OPTION                                                                             \
+    {                                                                                              \
+        "data", PULLARM_STRING | PULLARM_NULL, "null", NULL,                                       \
+            "folder with its files, or with a folder of its name; null takes PULLARM_DATA"         \
+    }
+
+/* The row of every dataset that is drawn. */
+#define PA_DATASET_SEED_OPTION                                                                     \
+    {                                                                                              \
+        "seed", PULLARM_INTEGER | PULLARM_NULL, "null", "[0, inf)",                                \
+            "names the rows; null takes the run's seed, or outside a run a fresh one"              \
+    }
+
+/* pullarm_dataset_open, for a type that need not be registered. */
+pullarm_status pa_dataset_open(const pa_dataset_type *type, const pullarm_value *options,
+                               const pullarm_observer *observer, pullarm_dataset **dataset);
+
+pullarm_status pa_row_init(pa_row *row, const pa_shape *shape);
+void pa_row_free(pa_row *row);
+
+#endif

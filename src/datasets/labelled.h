@@ -1,0 +1,27 @@
+/* Rows of dense features with a class each: the class's arm pays 1 and the others 0. The state and
+ * the functions of datasets of that kind. */
+#ifndef PA_DATASETS_LABELLED_H
+#define PA_DATASETS_LABELLED_H
+
+#include "datasets/files.h"
+
+typedef struct pa_labelled {
+    float *features; /* [rows][shared_width] */
+    uint32_t *labels;
+    size_t feature_capacity, label_capacity;
+} pa_labelled;
+
+/* Appends the rows of a text file: numbers separated by commas or blanks, with the class last,
+ * counted from 1. The dataset's shape is already set. */
+pullarm_status pa_labelled_load(pullarm_dataset *dataset, const pa_data_file *file,
+                                const pullarm_observer *observer);
+void pa_labelled_release(void *state);
+void pa_labelled_read(const pullarm_dataset *dataset, size_t index, pa_row *row);
+void pa_labelled_prefetch(const pullarm_dataset *dataset, size_t index);
+
+static inline void pa_row_reward_label(pa_row *row, size_t label) {
+    for (size_t arm = 0; arm < row->context.arms; arm++)
+        row->reward_room[arm] = arm == label;
+}
+
+#endif

@@ -1,0 +1,13 @@
+/* Everything that has a table of options. */
+#include "experiment/plan.h"
+#include "pullarm/experiment.h"
+
+pullarm_status pullarm_components(pullarm_value **list) {
+    static const pa_component *const commands[] = {&pa_run_settings, NULL};
+    PA_REQUIRE(list);
+    pullarm_value *all = pa_value_new(PULLARM_LIST);
+    pa_registry_describe(&pa_policies, all);
+    pa_registry_describe(&pa_datasets, all);
+    pa_registry_describe(&(pa_registry){.kind = "settings", .builtin = commands}, all);
+    return pa_value_finish(all, list);
+}

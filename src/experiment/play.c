@@ -1,0 +1,203 @@
+#include "experiment/play.h"
+
+#include "bandit/environment.h"
+#include "base/memory.h"
+
+/* A stable counting sort by each row's best arm. */
+static pullarm_status sort_rows(const pullarm_dataset *dataset, uint32_t *order, size_t count) {
+    const size_t arms = dataset->shape.arms;
+    pa_row row;
+    uint32_t *keys = NULL; /* [count] keys, [count] rows, then [arms + 1] places */
+    const pullarm_status status =
+        pa_row_init(&row, &dataset->shape) || PA_ALLOC(keys, 2 * count + arms + 1)
+            ? PULLARM_NO_MEMORY
+            : PULLARM_OK;
+    if (!status) {
+        uint32_t *rows = keys + count;
+        uint32_t *places = rows + count;
+        for (size_t i = 0; i < count; i++) {
+            rows[i] = order[i];
+            dataset->type->read(dataset, order[i], &row);
+            pa_top_k(row.rewards, NULL, arms, 1, &keys[i]);
+            places[keys[i] + 1]++;
+        }
+        for (size_t arm = 1; arm < arms; arm++)
+            places[arm] += places[arm - 1];
+        for (size_t i = 0; i < count; i++)
+            order[places[keys[i]]++] = rows[i];
+    }
+    free(keys);
+    pa_row_free(&row);
+    return status;
+}
+
+pullarm_status pa_row_order(const pullarm_dataset *dataset, const pa_protocol *protocol,
+                            uint64_t seed, uint32_t **order) {
+    *order = NULL;
+    const bool drawn = dataset->type->length_option != NULL;
+    if (drawn && !protocol->sorted)
+        return PULLARM_OK;
+    const size_t count = drawn ? protocol->rounds : dataset->rows;
+    if (count > UINT32_MAX)
+        return PA_INVALID("cannot shuffle or sort %zu rows; the limit is 2^32", count);
+    PA_TRY(PA_ALLOC(*order, count));
+    for (uint32_t i = 0; i < count; i++)
+        (*order)[i] = i;
+    pa_rng rng = pa_rng_from(seed, "rows");
+    pa_rng_shuffle(&rng, *order, count, drawn ? 0 : protocol->rounds);
+    return protocol->sorted ? sort_rows(dataset, *order, protocol->rounds) : PULLARM_OK;
+}
+
+typedef struct player {
+    const pa_game *game;
+    pa_record *record;
+    uint32_t *order;
+    size_t batch;                 /* rounds between updates */
+    pa_row *rows;                 /* [batch]: they must last until they are learned */
+    pa_observation *observations; /* [batch][k] */
+    pullarm_choices choice;
+    uint32_t *room; /* [k] */
+
+    pa_point total;
+    size_t next_point;            /* in rounds */
+    size_t reported, next_report; /* likewise */
+    double reported_at;
+} player;
+
+static pullarm_status prepare(player *self) {
+    const pa_game *game = self->game;
+    const pa_shape *shape = &game->dataset->shape;
+    const size_t k = game->policy->selector.k;
+    self->batch = PA_MIN(game->protocol.feedback_delay, game->protocol.rounds);
+    self->choice.k = k;
+    PA_TRY(pa_memory_check(
+        (double)self->batch * 8 *
+            (double)(shape->shared_width + shape->arms * (shape->per_arm_width + 1)),
+        "holding rows for feedback_delay rounds"));
+    PA_TRY(pa_row_order(game->dataset, &game->protocol, game->seed, &self->order));
+    PA_TRY(PA_ALLOC(self->rows, self->batch));
+    for (size_t i = 0; i < self->batch; i++)
+        PA_TRY(pa_row_init(&self->rows[i], shape));
+    PA_TRY(PA_ALLOC(self->observations, self->batch * k));
+    PA_TRY(PA_ALLOC(self->choice.arms, k));
+    PA_TRY(PA_ALLOC(self->room, k));
+    if (game->witness.see)
+        PA_TRY(PA_ALLOC(self->choice.probabilities, shape->arms));
+    PA_TRY(PA_ALLOC(self->record->curve, game->protocol.points));
+    return PA_ALLOC(self->record->pulls, shape->arms);
+}
+
+static void clean_up(player *self) {
+    for (size_t i = 0; self->rows && i < self->batch; i++)
+        pa_row_free(&self->rows[i]);
+    free(self->rows);
+    free(self->order);
+    free(self->observations);
+    free(self->choice.arms);
+    free(self->choice.probabilities);
+    free(self->room);
+}
+
+/* The round after which the curve gets its `point`-th point, from 1. */
+static size_t point_round(const pa_protocol *protocol, size_t point) {
+    return protocol->rounds / protocol->points * point +
+           protocol->rounds % protocol->points * point / protocol->points;
+}
+
+static pullarm_status play_round(player *self, size_t round, size_t slot) {
+    enum { PREFETCH_ROUNDS = 4 };
+    const pa_game *game = self->game;
+    const pullarm_dataset *dataset = game->dataset;
+    const size_t index = self->order ? self->order[round] : round;
+    const size_t k = self->choice.k;
+    pa_row *row = &self->rows[slot];
+    if (dataset->type->prefetch && self->order && round + PREFETCH_ROUNDS < game->protocol.rounds)
+        dataset->type->prefetch(dataset, self->order[round + PREFETCH_ROUNDS]);
+    dataset->type->read(dataset, index, row);
+    PA_TRY(pa_policy_choose(game->policy, &row->context, &self->choice));
+    if (game->witness.see)
+        PA_TRY(game->witness.see(game->witness.user, index, row, &self->choice));
+
+    pa_record *record = self->record;
+    for (size_t i = 0; i < k; i++) {
+        const size_t arm = self->choice.arms[i];
+        self->observations[slot * k + i] = pa_observe(&row->context, arm, row->rewards[arm]);
+        record->pulls[arm]++;
+    }
+    const pa_payoff payoff = pa_payoff_of(row->rewards, row->context.eligible, row->context.arms,
+                                          self->choice.arms, k, self->room);
+    self->total.reward += payoff.earned;
+    self->total.regret += payoff.regret;
+    record->random_regret += payoff.random_regret;
+    if (round + 1 == self->next_point) {
+        self->total.round = (double)self->next_point;
+        record->curve[record->points++] = self->total;
+        self->next_point = point_round(&game->protocol, record->points + 1);
+    }
+    return PULLARM_OK;
+}
+
+static pullarm_status play_batch(player *self, size_t first, size_t count) {
+    const pa_protocol *protocol = &self->game->protocol;
+    pullarm_policy *policy = self->game->policy;
+    const size_t k = self->choice.k;
+    /* When the update follows the only choice at once, anticipating would change nothing. */
+    const bool anticipate = protocol->anticipate && count > protocol->forward_batch_size;
+    size_t anticipated = 0;
+    for (size_t slot = 0; slot < count; slot++) {
+        PA_TRY(play_round(self, first + slot, slot));
+        if (anticipate && (slot + 1) % protocol->forward_batch_size == 0)
+            for (; anticipated < (slot + 1) * k; anticipated++) {
+                PA_TRY(pa_policy_anticipate(policy, &self->observations[anticipated]));
+                self->observations[anticipated].anticipated = true;
+            }
+    }
+    return pa_policy_learn(policy, self->observations, count * k, count);
+}
+
+/* Reports about a hundred times a second, however long a round takes, without reading the clock in
+ * every round. */
+static pullarm_status report(player *self, size_t round) {
+    const size_t played = round - self->reported;
+    const double now = pa_seconds();
+    self->next_report = round + (now - self->reported_at < 0.01 ? 2 * played : played / 2);
+    self->reported = round;
+    self->reported_at = now;
+    return pa_pool_advance(self->game->pool, played);
+}
+
+static pullarm_status play_all(player *self) {
+    const pa_protocol *protocol = &self->game->protocol;
+    self->next_point = point_round(protocol, 1);
+    for (size_t round = 0; round < protocol->rounds;) {
+        const size_t count = PA_MIN(self->batch, protocol->rounds - round);
+        const pullarm_status status = play_batch(self, round, count);
+        PA_TRY(PA_WITHIN(status, "round %zu", round + 1));
+        round += count;
+        if (round >= self->next_report || round == protocol->rounds)
+            PA_TRY(report(self, round));
+    }
+    return PULLARM_OK;
+}
+
+pullarm_status pa_play(const pa_game *game, pa_record *record) {
+    const double start = pa_seconds();
+    /* Totals grow on this thread's stack: neighbouring records belong to other threads. */
+    pa_record own = {0};
+    player self = {.game = game, .record = &own, .reported_at = start};
+    pullarm_status status = prepare(&self);
+    if (!status)
+        status = play_all(&self);
+    clean_up(&self);
+    own.seconds = pa_seconds() - start;
+    if (status)
+        pa_record_free(&own);
+    *record = own;
+    return status;
+}
+
+void pa_record_free(pa_record *record) {
+    free(record->curve);
+    free(record->pulls);
+    *record = (pa_record){0};
+}
