@@ -7,6 +7,12 @@
     X(statlog) \
     X(covertype) \
     X(mnist) \
+    X(synthetic_linear) \
+    X(synthetic_quadratic) \
+    X(synthetic_cubic) \
+    X(synthetic_sin) \
+    X(synthetic_linear_comb) \
+    X(synthetic_combinatorial) \
     /* in the order of `pullarm list` */
 /* clang-format on */
 
