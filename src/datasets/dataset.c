@@ -75,6 +75,11 @@ pullarm_status pullarm_dataset_describe(const pullarm_dataset *dataset,
     return pa_value_finish(map, description);
 }
 
+pullarm_status pa_dataset_equip(const pullarm_dataset *dataset, pullarm_policy *policy) {
+    (void)dataset, (void)policy;
+    return PULLARM_OK;
+}
+
 pullarm_status pa_row_init(pa_row *row, const pa_shape *shape) {
     *row = (pa_row){0};
     PA_TRY(PA_ALLOC(row->shared_room, shape->shared_width));

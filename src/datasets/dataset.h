@@ -5,6 +5,7 @@
 #include "bandit/context.h"
 #include "base/registry.h"
 #include "pullarm/dataset.h"
+#include "pullarm/policy.h"
 
 /* One row, and the room to build it in. `context` and `rewards` start out pointing at that room,
  * dense; a reader fills it, or points them into the dataset's own memory instead. */
@@ -65,6 +66,9 @@ extern pa_registry pa_datasets;
 /* pullarm_dataset_open, for a type that need not be registered. */
 pullarm_status pa_dataset_open(const pa_dataset_type *type, const pullarm_value *options,
                                const pullarm_observer *observer, pullarm_dataset **dataset);
+
+/* Gives a policy that was trained on the dataset whatever it needs to be used without it. */
+pullarm_status pa_dataset_equip(const pullarm_dataset *dataset, pullarm_policy *policy);
 
 pullarm_status pa_row_init(pa_row *row, const pa_shape *shape);
 void pa_row_free(pa_row *row);

@@ -1,0 +1,90 @@
+# make demo    build, and run the main job
+# make test    everything that CI checks; its parts are targets too
+# make bench   measure against the peers (SUITES="linear" picks some)
+#
+# Each installs the packages that it misses.
+
+PREFIX ?= /usr/local
+VENV ?= .venv
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+BIN := $(abspath $(VENV))/bin
+C_FILES = $(shell find include src cli tests examples bench -name '*.[ch]')
+CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
+CHECKED = -DPULLARM_TESTS=ON -DPULLARM_WERROR=ON
+
+ifneq ($(shell command -v brew),)
+export PKG_CONFIG_PATH := $(shell brew --prefix libarchive)/lib/pkgconfig:$(PKG_CONFIG_PATH)
+export PATH := $(PATH):$(shell brew --prefix llvm)/bin
+endif
+
+# $(call compile,FOLDER,OPTIONS)
+compile = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2) && cmake --build build/$(1)
+
+.PHONY: build demo install test tools develop lint format test-c test-python test-sanitized \
+        test-threads test-neon bench clean
+.NOTPARALLEL:
+
+build:
+	@sh scripts/packages.sh build
+	$(call compile,plain,-DCMAKE_INSTALL_PREFIX=$(PREFIX))
+
+demo: build
+	build/plain/pullarm run --out build/demo
+
+install: build
+	cmake --install build/plain
+
+test: lint test-c test-sanitized test-threads test-neon test-python
+
+tools:
+	@sh scripts/packages.sh build test
+
+$(VENV)/installed-%: requirements/%.txt | tools
+	test -x $(BIN)/python || python3 -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --requirement $<
+	@touch $@
+
+develop: tools $(VENV)/installed-test
+	$(call compile,release,$(CHECKED) -DPython_EXECUTABLE=$(BIN)/python)
+
+lint: develop
+	clang-format --dry-run --Werror $(C_FILES)
+	$(BIN)/python scripts/check_layers.py
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -n 8 -P $(JOBS) clang-tidy -p build/release --quiet
+
+format: $(VENV)/installed-test
+	clang-format -i $(C_FILES)
+	$(BIN)/ruff format
+
+test-c: develop
+	$(CTEST) build/release
+
+test-python: develop
+	$(BIN)/python -m pytest
+
+test-sanitized: tools
+	$(call compile,sanitized,$(CHECKED) -DPULLARM_SANITIZE=address$(COMMA)undefined)
+	$(CTEST) build/sanitized
+
+test-threads: tools
+	$(call compile,threads,$(CHECKED) -DPULLARM_SANITIZE=thread) --target test_pool test_run
+	$(CTEST) build/threads -R 'test_(pool|run)$$'
+
+test-neon: tools
+ifeq ($(shell uname -sm),Linux x86_64)
+	$(call compile,neon,$(CHECKED) -DPULLARM_CORE_ONLY=ON --toolchain cmake/aarch64.cmake)
+	$(CTEST) build/neon -E /scalar
+endif
+
+bench: develop $(VENV)/installed-bench
+	@sh scripts/packages.sh bench
+	$(BIN)/python -m bench $(SUITES)
+
+clean:
+	rm -rf build dist
+
+COMMA := ,

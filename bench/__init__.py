@@ -1,0 +1,1 @@
+"""pullarm beside its peers; see README.md."""

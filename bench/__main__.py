@@ -1,0 +1,80 @@
+"""Runs suites, each in a process of its own, and rewrites their sections of the docs."""
+
+import argparse
+import importlib
+import multiprocessing
+import os
+import pkgutil
+import re
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from bench import suites
+from bench.harness import COMMAND, ROOT, Ratio, on_cores, run
+
+PAGE = ROOT / "docs" / "performance.md"
+
+
+def figure(number: float) -> str:
+    rounded = float(f"{number:.3g}")
+    return f"{rounded:,.0f}" if abs(rounded) >= 100 else f"{rounded:.3g}"
+
+
+def table_row(row: Ratio) -> str:
+    target = "" if row.target is None else f"{'≤' if row.lower_is_better else '≥'} {row.target:,g}"
+    cells = [
+        row.work,
+        f"{figure(row.ours)} {row.unit}",
+        row.peer,
+        figure(row.theirs),
+        f"**{figure(row.ratio)}**",
+        target + (" (not met)" if row.short else ""),
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def machine() -> str:
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    version = run(COMMAND, "--version").stdout.strip()
+    return f"Measured with {version} on {processor[1] if processor else os.uname().machine}."
+
+
+def section(name: str) -> str:
+    suite = importlib.import_module(f"bench.suites.{name}")
+    title, _, method = (suite.__doc__ or name).strip().partition("\n")
+    lines = ["| Work | pullarm | Against | Its figure | Ratio | Target |", "|---|--:|---|--:|--:|---|"]
+    with on_cores(1):
+        for row in suite.measure():
+            lines.append(table_row(row))
+            print(lines[-1], flush=True)
+    return "\n\n".join([f"## {title.rstrip('.')}", method.strip(), "\n".join(lines), machine()])
+
+
+def store(name: str, text: str) -> None:
+    opening, closing = f"<!-- {name} -->", f"<!-- /{name} -->"
+    before, _, rest = PAGE.read_text().partition(opening)
+    after = rest.partition(closing)[2] or "\n"
+    PAGE.write_text(f"{before.rstrip()}\n\n{opening}\n{text}\n{closing}{after}")
+
+
+def main() -> None:
+    known = [module.name for module in pkgutil.iter_modules(suites.__path__)]
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("suites", nargs="*", default=known, help=", ".join(known))
+    parser.add_argument("--dry", action="store_true", help="leave the docs as they are")
+    arguments = parser.parse_args()
+
+    # Forcing OpenBLAS to a generic processor slows NumPy several times, which would flatter us.
+    for variable in ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]:
+        os.environ.pop(variable, None)
+    for library in ["OMP", "OPENBLAS", "MKL"]:
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    for name in arguments.suites:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as fresh_process:
+            text = fresh_process.submit(section, name).result()
+        if not arguments.dry:
+            store(name, text)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+#!/bin/sh
+# Installs the system packages that are missing for a purpose, with apt or Homebrew.
+#
+#   packages.sh build|test|bench...     install them, or print the line that would
+#   packages.sh --print build           only print the line
+set -eu
+
+apt_build="gcc libc6-dev cmake ninja-build pkg-config libarchive-dev libcurl4-openssl-dev
+           libyaml-dev libjpeg-dev ca-certificates"
+apt_test="libcmocka-dev clang-format clang-tidy git python3 python3-dev python3-venv chromium"
+apt_bench="libopenblas-dev gzip time"
+if [ "$(uname -m)" = x86_64 ]; then
+    apt_test="$apt_test gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
+fi
+brew_build="cmake ninja pkgconf libarchive libyaml jpeg-turbo"
+brew_test="cmocka llvm python"
+brew_bench="openblas"
+
+if command -v apt-get >/dev/null; then
+    manager=apt
+    installer="apt-get install -y --no-install-recommends"
+    [ "$(id -u)" = 0 ] || installer="sudo $installer"
+    installed() { dpkg-query -W -f '${Status}' "$1" 2>/dev/null | grep -q 'ok installed'; }
+elif command -v brew >/dev/null; then
+    manager=brew
+    installer="brew install"
+    installed() { brew list --versions "$1" >/dev/null; }
+else
+    echo "Found neither apt nor Homebrew. Install your system's equivalents of:" $apt_build
+    exit 0
+fi
+
+print_only=false
+if [ "${1:-}" = --print ]; then
+    print_only=true
+    shift
+fi
+
+missing=""
+for purpose in "$@"; do
+    for package in $(eval "echo \$${manager}_$purpose"); do
+        if $print_only || ! installed "$package"; then missing="$missing $package"; fi
+    done
+done
+[ -n "$missing" ] || exit 0
+
+if $print_only; then
+    echo "$installer$missing"
+    exit 0
+fi
+if [ "${installer%% *}" = sudo ] && ! sudo -n true 2>/dev/null && ! { [ -t 0 ] && sudo -v; }; then
+    printf 'System packages are missing, and installing them needs root. Run:\n  %s\n' \
+        "$installer$missing" >&2
+    exit 1
+fi
+echo "Installing system packages: $installer$missing"
+export DEBIAN_FRONTEND=noninteractive
+[ $manager != apt ] || ${installer%%install*} update -qq
+$installer $missing

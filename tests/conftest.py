@@ -1,0 +1,68 @@
+"""Fixtures for the tests of the command and of the package.
+
+`make develop` builds what they need into build/release; PULLARM_BUILD names another folder.
+"""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+BUILD = Path(os.environ.get("PULLARM_BUILD", ROOT / "build" / "release")).resolve()
+DATA = Path(os.environ.get("PULLARM_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
+
+
+class Command:
+    """Runs `pullarm`, and checks its exit status."""
+
+    path = BUILD / "pullarm"
+
+    def __call__(self, *arguments, status=0, env=None, **keywords):
+        done = subprocess.run(
+            [self.path, *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            env=os.environ | (env or {}),
+            timeout=300,
+            check=False,
+            **keywords,
+        )
+        assert done.returncode == status, done.stderr
+        return done
+
+    def json(self, *arguments, **keywords):
+        return json.loads(self(*arguments, "--json", **keywords).stdout)
+
+    def refusal(self, *arguments, **keywords):
+        """The message with which bad usage or input is refused."""
+        done = self(*arguments, status=2, **keywords)
+        assert done.stdout == ""
+        return done.stderr
+
+
+@pytest.fixture(scope="session")
+def cli():
+    return Command()
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real datasets."""
+    if not DATA.is_dir():
+        give_up = pytest.fail if os.environ.get("PULLARM_TEST_STRICT") else pytest.skip
+        give_up(f"no real data in {DATA}; set PULLARM_TEST_DATA")
+    return DATA
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated(tmp_path_factory):
+    """No test downloads a dataset, or meets the user's data or cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PULLARM_OFFLINE", "1")
+        patch.setenv("PULLARM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        for name in ["PULLARM_DATA", "PULLARM_MIRROR", "OPENAI_BASE_URL", "OPENAI_API_KEY"]:
+            patch.delenv(name, raising=False)
+        yield
