@@ -64,6 +64,14 @@ PULLARM_API pullarm_status pullarm_policy_anticipate(pullarm_policy *policy,
                                                      const pullarm_contexts *contexts,
                                                      const pullarm_feedback *feedback);
 
+typedef enum pullarm_training {
+    PULLARM_TRAIN_NOW = 1, /* a pass over the buffer, at once */
+    PULLARM_TRAIN_SKIP = 2 /* the next update runs no pass */
+} pullarm_training;
+
+/* Overrules a neural policy's training schedule. Other policies refuse. */
+PULLARM_API pullarm_status pullarm_policy_train(pullarm_policy *policy, pullarm_training when);
+
 /* New arms take the next ids and start out knowing nothing. A retired arm keeps its id and is
  * never chosen again. */
 PULLARM_API pullarm_status pullarm_policy_add_arms(pullarm_policy *policy, size_t count);

@@ -124,3 +124,14 @@ pullarm_status pullarm_policy_anticipate(pullarm_policy *policy, const pullarm_c
         PA_TRY(pa_policy_anticipate(policy, &policy->batch[i]));
     return PULLARM_OK;
 }
+
+pullarm_status pullarm_policy_train(pullarm_policy *policy, pullarm_training when) {
+    PA_REQUIRE(policy);
+    if (!policy->type->train)
+        return PA_INVALID("%s has no training schedule", policy->type->component.name);
+    if (when != PULLARM_TRAIN_NOW && when != PULLARM_TRAIN_SKIP)
+        return PA_INVALID("when is %d; it must be PULLARM_TRAIN_NOW or PULLARM_TRAIN_SKIP", when);
+    if (!policy->state)
+        return PA_INVALID("this policy has no model until it meets its first context");
+    return policy->type->train(policy->state, when);
+}

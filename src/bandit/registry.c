@@ -9,6 +9,10 @@
     X(lin_ts) \
     X(approx_lin_ucb) \
     X(approx_lin_ts) \
+    X(neural_ucb) \
+    X(neural_ts) \
+    X(neural_linear) \
+    X(squarecb) \
     /* in the order of `pullarm list` */
 /* clang-format on */
 

@@ -42,6 +42,7 @@ pullarm_status pa_network_init(pa_network *network, const pa_architecture *archi
         layer->inputs = l ? layer[-1].outputs : architecture->inputs;
         layer->outputs = architecture->layers[l].outputs;
         layer->leak = architecture->layers[l].leak;
+        layer->unbiased = architecture->layers[l].unbiased;
         /* A lone output's weights are one vector, which is its own transpose. */
         const bool lone = l > 0 && l + 1 == network->depth && layer->outputs == 1;
         layer->stride = lone ? 1 : stride_for(layer->outputs);
@@ -69,11 +70,6 @@ void pa_network_free(pa_network *network) {
     *network = (pa_network){0};
 }
 
-/* Where the weight from input i to output j is. The biases count as one more input. */
-static size_t place(const pa_layer *layer, size_t i, size_t j) {
-    return (i < layer->inputs ? layer->weights + i * layer->stride : layer->biases) + j;
-}
-
 static size_t plain_place(const pa_layer *layer, size_t i, size_t j) {
     return i < layer->inputs ? j * layer->inputs + i : layer->outputs * layer->inputs + j;
 }
@@ -85,9 +81,9 @@ void pa_network_randomize(pa_network *network, pa_rng rng) {
         const pa_layer *layer = &network->layers[l];
         const double bound = 1 / sqrt((double)layer->inputs);
         pa_rng stream = pa_rng_at(rng, l);
-        for (size_t i = 0; i <= layer->inputs; i++)
+        for (size_t i = 0; i < layer->inputs + !layer->unbiased; i++)
             for (size_t j = 0; j < layer->outputs; j++)
-                network->parameters[place(layer, i, j)] =
+                network->parameters[pa_layer_place(layer, i, j)] =
                     (float)(bound * (2 * pa_rng_uniform(&stream) - 1));
     }
     network->changed = true;
@@ -97,7 +93,7 @@ void pa_network_transfer_array(const pa_network *network, float *padded, pa_stor
     for (size_t l = 0; l < network->depth; l++) {
         const pa_layer *layer = &network->layers[l];
         for (size_t i = 0; i <= layer->inputs; i++)
-            PA_STORE_ARRAY(store, padded + place(layer, i, 0), layer->outputs);
+            PA_STORE_ARRAY(store, padded + pa_layer_place(layer, i, 0), layer->outputs);
     }
 }
 
@@ -118,7 +114,7 @@ void pa_network_export(const pa_network *network, const float *padded, double *p
         const pa_layer *layer = &network->layers[l];
         for (size_t i = 0; i <= layer->inputs; i++)
             for (size_t j = 0; j < layer->outputs; j++)
-                plain[plain_place(layer, i, j)] = padded[place(layer, i, j)];
+                plain[plain_place(layer, i, j)] = padded[pa_layer_place(layer, i, j)];
         plain += layer_count(layer);
     }
 }
@@ -128,7 +124,8 @@ void pa_network_import(pa_network *network, const double *plain) {
         const pa_layer *layer = &network->layers[l];
         for (size_t i = 0; i <= layer->inputs; i++)
             for (size_t j = 0; j < layer->outputs; j++)
-                network->parameters[place(layer, i, j)] = (float)plain[plain_place(layer, i, j)];
+                network->parameters[pa_layer_place(layer, i, j)] =
+                    (float)plain[plain_place(layer, i, j)];
         plain += layer_count(layer);
     }
     network->changed = true;
@@ -141,7 +138,7 @@ void pa_network_widen(const pa_network *from, const float *padded, const pa_netw
         const pa_layer *new = &to->layers[l];
         const size_t bytes = old->outputs * sizeof *padded;
         for (size_t i = 0; i < old->inputs; i++)
-            memcpy(wider + place(new, i, 0), padded + place(old, i, 0), bytes);
+            memcpy(wider + pa_layer_place(new, i, 0), padded + pa_layer_place(old, i, 0), bytes);
         memcpy(wider + new->biases, padded + old->biases, bytes);
     }
 }

@@ -29,6 +29,7 @@ typedef struct pa_architecture {
     struct {
         size_t outputs;
         float leak;
+        bool unbiased; /* its biases stay zero */
     } layers[PA_MAX_LAYERS];
 } pa_architecture;
 
@@ -41,10 +42,16 @@ pullarm_status pa_architecture_add_list(pa_architecture *architecture, const pul
 typedef struct pa_layer {
     size_t inputs, outputs;
     float leak;
+    bool unbiased;
     size_t stride;          /* of a row of weights, and of a row of outputs on a tape */
     size_t weights, biases; /* where [inputs][stride] and [outputs] start among the parameters */
     float *transposed;      /* [outputs][the stride below], for the backward pass */
 } pa_layer;
+
+/* Where the weight from input i to output j is. The biases count as one more input. */
+static inline size_t pa_layer_place(const pa_layer *layer, size_t i, size_t j) {
+    return (i < layer->inputs ? layer->weights + i * layer->stride : layer->biases) + j;
+}
 
 typedef struct pa_network {
     const pa_network_kernels *kernels;

@@ -206,12 +206,13 @@ static void add_gradient(pa_network *network, const pa_layer *layer, const pulla
     float *biases = network->gradient + layer->biases;
     if (layer->stride == 1) {
         add_outer(network, rows, errors, 1, inputs, layer->inputs, weights);
-        for (size_t row = 0; row < rows; row++)
+        for (size_t row = 0; row < rows && !layer->unbiased; row++)
             *biases += errors->values[row];
     } else {
         const pullarm_matrix ones = {.width = 0, .values = &(const float){1}};
         add_outer(network, rows, inputs, layer->inputs, errors, layer->outputs, weights);
-        add_outer(network, rows, &ones, 1, errors, layer->outputs, biases);
+        if (!layer->unbiased)
+            add_outer(network, rows, &ones, 1, errors, layer->outputs, biases);
     }
 }
 

@@ -78,6 +78,13 @@ static void forget(pa_ridge *ridge, double factor) {
         }
 }
 
+static pullarm_status assign(pa_ridge *ridge, size_t model, const double *factor, size_t stride) {
+    for (size_t i = 0; i < ridge->width; i++)
+        for (size_t j = 0; j <= i; j++)
+            factor_of(ridge, model)[entry(i, j)] = factor[i * stride + j];
+    return PULLARM_OK;
+}
+
 static void solve(pa_ridge *ridge, size_t model, pa_vector x) {
     float room[PA_BANK_MAX_WIDTH];
     const float *values = dense(ridge, x, room);
@@ -101,5 +108,6 @@ const pa_ridge_layout pa_ridge_bank = {
     .predict = predict,
     .learn = learn,
     .forget = forget,
+    .assign = assign,
     .solve = solve,
 };

@@ -34,6 +34,9 @@ struct pa_ridge_layout {
     pullarm_status (*learn)(pa_ridge *ridge, size_t model, pa_vector x, double reward,
                             double weight);
     void (*forget)(pa_ridge *ridge, double factor);
+    /* Sets the inverse of a model that has learned nothing, unless it is diagonal. Row i of
+     * `factor` holds W[i][0..i) and then D[i]. */
+    pullarm_status (*assign)(pa_ridge *ridge, size_t model, const double *factor, size_t stride);
     /* result = A⁻¹x */
     void (*solve)(pa_ridge *ridge, size_t model, pa_vector x);
 

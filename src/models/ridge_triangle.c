@@ -122,16 +122,16 @@ static pullarm_status admit(const pa_ridge *ridge, model_factor *m, pa_vector x)
     pa_triangle *triangle = &m->triangle;
     size_t size = triangle->size;
     for (size_t i = 0; i < x.count; i++)
-        size += !m->rows[x.columns[i]];
+        size += !m->rows[pa_vector_column(x, i)];
     PA_TRY(PA_RESERVE(triangle->w, m->w_capacity, pa_triangle_row(size)));
     for (size_t i = 0; triangle->size < size; i++) {
-        if (m->rows[x.columns[i]])
+        if (m->rows[pa_vector_column(x, i)])
             continue;
         const size_t row = triangle->size++;
         triangle->w[pa_triangle_row(row) + row] = 1;
         triangle->d[row] = ridge->prior;
-        m->features[row] = x.columns[i];
-        m->rows[x.columns[i]] = (uint32_t)row + 1;
+        m->features[row] = (uint32_t)pa_vector_column(x, i);
+        m->rows[pa_vector_column(x, i)] = (uint32_t)row + 1;
     }
     return PULLARM_OK;
 }
@@ -171,6 +171,16 @@ static void forget(pa_ridge *ridge, double factor) {
         for (size_t j = 0; j < triangle->size; j++)
             triangle->d[j] = fmin(triangle->d[j] / factor, ridge->prior);
     }
+}
+
+static pullarm_status assign(pa_ridge *ridge, size_t model, const double *factor, size_t stride) {
+    model_factor *m = factor_of(ridge, model);
+    PA_TRY(admit(ridge, m, (pa_vector){.count = ridge->width}));
+    for (size_t i = 0; i < ridge->width; i++) {
+        memcpy(m->triangle.w + pa_triangle_row(i), factor + i * stride, i * sizeof *factor);
+        m->triangle.d[i] = factor[i * stride + i];
+    }
+    return PULLARM_OK;
 }
 
 /* Writes Wv over the features of `result` that have rows. */
@@ -249,6 +259,7 @@ const pa_ridge_layout pa_ridge_triangle = {
     .predict = predict,
     .learn = learn,
     .forget = forget,
+    .assign = assign,
     .solve = solve,
     .joint_deviations = joint_deviations,
     .joint_noise = joint_noise,

@@ -208,6 +208,14 @@ static void transpose(size_t rows, size_t columns, const float *from, size_t fro
                              to_stride);
 }
 
+static void add_to_inverses(size_t columns, float scale, const float *terms, float *inverses) {
+    for (size_t i = 0; i < columns; i += VF_LANES) {
+        const vf inverse = vf_load(inverses + i);
+        vf_store(inverses + i,
+                 inverse / vf_fma(vf_all(scale) * vf_load(terms + i), inverse, vf_all(1)));
+    }
+}
+
 static void adam(const pa_adam_update *given) {
     const pa_adam_update u = *given;
     for (size_t i = 0; i < u.count; i += VF_LANES) {
@@ -222,4 +230,5 @@ static void adam(const pa_adam_update *given) {
     }
 }
 
-PA_KERNEL_TABLE(network) = {product, sparse_product, sparse_outer, add_dots, transpose, adam};
+PA_KERNEL_TABLE(network) = {product,   sparse_product,  sparse_outer, add_dots,
+                            transpose, add_to_inverses, adam};
