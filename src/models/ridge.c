@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "kernels/bank.h"
 #include "models/ridge_layout.h"
 
 #include <string.h>
@@ -34,7 +35,6 @@ static pullarm_status init(pa_ridge *ridge, const pa_ridge_setup *setup) {
     ridge->layout = setup->diagonal ? &pa_ridge_diagonal
                     : small         ? &pa_ridge_bank
                                     : &pa_ridge_triangle;
-    ridge->kernels = pa_ridge_kernels_for(pa_isa());
     ridge->width = setup->width;
     ridge->prior = 1 / setup->penalty;
     ridge->inverse = pa_allocate(1, ridge->layout->inverse_size);

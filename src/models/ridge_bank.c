@@ -1,21 +1,19 @@
 /* Many models of few features. They lie side by side in vector lanes, so that one pass over a
  * triangle scores eight arms and no sum ever crosses lanes. */
 #include "base/memory.h"
+#include "kernels/bank.h"
 #include "models/ridge_layout.h"
 
 #include <math.h>
 
 typedef struct banks {
+    const pa_bank_kernels *kernels;
     double *factors;
     size_t capacity;
 } banks;
 
-static size_t entry(size_t row, size_t column) {
-    return (row * (row + 1) / 2 + column) * PA_BANK_LANES;
-}
-
 static size_t factor_count(const pa_ridge *ridge, size_t models) {
-    return pa_round_up(models, PA_BANK_LANES) / PA_BANK_LANES * entry(ridge->width, 0);
+    return pa_round_up(models, PA_BANK_LANES) / PA_BANK_LANES * pa_bank_entry(ridge->width, 0);
 }
 
 static pa_bank bank_of(const pa_ridge *ridge, double *theta, size_t model) {
@@ -39,10 +37,11 @@ static const float *dense(const pa_ridge *ridge, pa_vector x, float *room) {
 
 static pullarm_status grow(pa_ridge *ridge, size_t models) {
     banks *all = ridge->inverse;
+    all->kernels = pa_bank_kernels_for(pa_isa());
     PA_TRY(PA_RESERVE(all->factors, all->capacity, factor_count(ridge, models)));
     for (size_t model = ridge->models; model < models; model++)
         for (size_t j = 0; j < ridge->width; j++)
-            factor_of(ridge, model)[entry(j, j)] = ridge->prior;
+            factor_of(ridge, model)[pa_bank_entry(j, j)] = ridge->prior;
     return PULLARM_OK;
 }
 
@@ -57,7 +56,8 @@ static void predict(pa_ridge *ridge, pa_vector x, double *means, double *deviati
     const float *values = dense(ridge, x, room);
     for (size_t model = 0; model < ridge->models; model += PA_BANK_LANES) {
         const pa_bank bank = bank_of(ridge, pa_ridge_visible_theta(ridge), model);
-        ridge->kernels->bank_predict(&bank, values, means + model, deviations + model);
+        ((banks *)ridge->inverse)
+            ->kernels->predict(&bank, values, means + model, deviations + model);
     }
 }
 
@@ -65,15 +65,15 @@ static pullarm_status learn(pa_ridge *ridge, size_t model, pa_vector x, double r
                             double weight) {
     float room[PA_BANK_MAX_WIDTH];
     const pa_bank bank = bank_of(ridge, ridge->theta, model);
-    ridge->kernels->bank_update(&bank, model % PA_BANK_LANES, dense(ridge, x, room), reward,
-                                weight);
+    ((banks *)ridge->inverse)
+        ->kernels->update(&bank, model % PA_BANK_LANES, dense(ridge, x, room), reward, weight);
     return PULLARM_OK;
 }
 
 static void forget(pa_ridge *ridge, double factor) {
     for (size_t model = 0; model < ridge->models; model++)
         for (size_t j = 0; j < ridge->width; j++) {
-            double *d = factor_of(ridge, model) + entry(j, j);
+            double *d = factor_of(ridge, model) + pa_bank_entry(j, j);
             *d = fmin(*d / factor, ridge->prior);
         }
 }
@@ -81,7 +81,7 @@ static void forget(pa_ridge *ridge, double factor) {
 static pullarm_status assign(pa_ridge *ridge, size_t model, const double *factor, size_t stride) {
     for (size_t i = 0; i < ridge->width; i++)
         for (size_t j = 0; j <= i; j++)
-            factor_of(ridge, model)[entry(i, j)] = factor[i * stride + j];
+            factor_of(ridge, model)[pa_bank_entry(i, j)] = factor[i * stride + j];
     return PULLARM_OK;
 }
 
@@ -92,10 +92,10 @@ static void solve(pa_ridge *ridge, size_t model, pa_vector x) {
     for (size_t j = ridge->width; j-- > 0;) {
         double f = values[j];
         for (size_t i = j + 1; i < ridge->width; i++)
-            f += values[i] * factor[entry(i, j)];
-        ridge->result[j] = f * factor[entry(j, j)];
+            f += values[i] * factor[pa_bank_entry(i, j)];
+        ridge->result[j] = f * factor[pa_bank_entry(j, j)];
         for (size_t i = j + 1; i < ridge->width; i++)
-            ridge->result[i] += factor[entry(i, j)] * ridge->result[j];
+            ridge->result[i] += factor[pa_bank_entry(i, j)] * ridge->result[j];
     }
 }
 

@@ -2,14 +2,12 @@
 #ifndef PA_MODELS_RIDGE_LAYOUT_H
 #define PA_MODELS_RIDGE_LAYOUT_H
 
-#include "kernels/ridge.h"
 #include "models/ridge.h"
 
 typedef struct pa_ridge_layout pa_ridge_layout;
 
 struct pa_ridge {
     const pa_ridge_layout *layout;
-    const pa_ridge_kernels *kernels;
     size_t width, models;
     double prior; /* 1 / penalty */
 

@@ -4,6 +4,7 @@
  * in order of first appearance, so common features get the short ones. Scoring a sparse x reads
  * only its own rows, which on images or words are a small and cache-friendly part of the whole. */
 #include "base/memory.h"
+#include "kernels/triangle.h"
 #include "models/ridge_layout.h"
 
 #include <math.h>
@@ -17,6 +18,7 @@ typedef struct model_factor {
 } model_factor;
 
 typedef struct factors {
+    const pa_triangle_kernels *kernels;
     model_factor *models;
     size_t capacity;
     /* Scratch, each of `width` entries and some padding. */
@@ -32,6 +34,7 @@ static model_factor *factor_of(const pa_ridge *ridge, size_t model) {
 
 static pullarm_status grow(pa_ridge *ridge, size_t models) {
     factors *all = ridge->inverse;
+    all->kernels = pa_triangle_kernels_for(pa_isa());
     const size_t padded = ridge->width + PA_PAD_DOUBLES;
     if (ridge->models == 0 &&
         (PA_ALLOC(all->known_values, padded) || PA_ALLOC(all->f, padded) ||
@@ -67,7 +70,8 @@ static void transfer(pa_ridge *ridge, pa_store *store) {
         model_factor *m = factor_of(ridge, model);
         pa_store_size(store, &m->triangle.size, ridge->width);
         const size_t size = m->triangle.size;
-        if (!pa_store_try(store, PA_RESERVE(m->triangle.w, m->w_capacity, pa_triangle_row(size))))
+        if (!pa_store_try(store,
+                          PA_RESERVE(m->triangle.w, m->w_capacity, pa_triangle_row(size + 1))))
             return;
         PA_STORE_ARRAY(store, m->features, size);
         PA_STORE_ARRAY(store, m->triangle.d, size);
@@ -101,7 +105,7 @@ static double project(const pa_ridge *ridge, const model_factor *m, pa_vector x)
             unknown += value * value;
     }
     return unknown * ridge->prior +
-           ridge->kernels->project(&m->triangle, all->known_rows, all->known_values, known, all->f);
+           all->kernels->project(&m->triangle, all->known_rows, all->known_values, known, all->f);
 }
 
 /* v = Df, padded with zeros. */
@@ -123,7 +127,7 @@ static pullarm_status admit(const pa_ridge *ridge, model_factor *m, pa_vector x)
     size_t size = triangle->size;
     for (size_t i = 0; i < x.count; i++)
         size += !m->rows[pa_vector_column(x, i)];
-    PA_TRY(PA_RESERVE(triangle->w, m->w_capacity, pa_triangle_row(size)));
+    PA_TRY(PA_RESERVE(triangle->w, m->w_capacity, pa_triangle_row(size + 1)));
     for (size_t i = 0; triangle->size < size; i++) {
         if (m->rows[pa_vector_column(x, i)])
             continue;
@@ -156,7 +160,7 @@ static pullarm_status learn(pa_ridge *ridge, size_t model, pa_vector x, double r
         inverse = 1 / alpha;
         triangle->d[j] *= before * inverse;
     }
-    ridge->kernels->downdate(triangle, all->v, beta, all->gain);
+    all->kernels->downdate(triangle, all->v, beta, all->gain);
 
     double *theta = ridge->theta + model * ridge->width;
     const double step = (reward - pa_vector_dot(x, theta)) * inverse;
@@ -186,7 +190,7 @@ static pullarm_status assign(pa_ridge *ridge, size_t model, const double *factor
 /* Writes Wv over the features of `result` that have rows. */
 static void scatter_product(pa_ridge *ridge, const model_factor *m) {
     const factors *all = ridge->inverse;
-    ridge->kernels->multiply(&m->triangle, all->v, all->gain);
+    all->kernels->multiply(&m->triangle, all->v, all->gain);
     for (size_t i = 0; i < m->triangle.size; i++)
         ridge->result[m->features[i]] = all->gain[i];
 }
@@ -220,7 +224,7 @@ static void tile_deviations(const pa_ridge *ridge, const float *rows, size_t cou
         }
     }
     double variances[PA_TILE_ROWS];
-    ridge->kernels->tile_variances(&m->triangle, all->tile, variances);
+    all->kernels->tile_variances(&m->triangle, all->tile, variances);
     for (size_t r = 0; r < count; r++)
         deviations[r] = sqrt(variances[r] + ridge->prior * unknown[r]);
 }

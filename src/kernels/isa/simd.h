@@ -26,9 +26,7 @@
  *   _max, _sqrt    lane by lane
  *   _sum(v)        the sum of the lanes
  * and also:
- *   vd_suffix(v)   in lane i, the sum of the lanes from i up
- *   vd_first(v)    lane 0 in every lane
- *   vd_next(v, w)  in lane i, lane i + 1 of v; in the last lane, lane 0 of w
+ *   vd_shift(v, w, n)  the lanes of v from n up, followed by w's; n is a constant 1, 2 or 4
  *   vf_if_positive(test, yes, no)  lane by lane
  *   vf_zip(a, b, out)              a[0], b[0], a[1], b[1] and so on, filling two vectors
  *   VECTOR_REGISTERS, and PA_KERNEL_TABLE(topic), which names this build's table */

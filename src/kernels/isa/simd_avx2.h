@@ -12,15 +12,10 @@ PA_INLINE vd vd_fma(vd a, vd b, vd c) { return _mm256_fmadd_pd(a, b, c); }
 PA_INLINE vd vd_max(vd a, vd b) { return _mm256_max_pd(a, b); }
 PA_INLINE vd vd_sqrt(vd v) { return _mm256_sqrt_pd(v); }
 PA_INLINE double vd_sum(vd v) { return (v[0] + v[2]) + (v[1] + v[3]); }
-PA_INLINE vd vd_first(vd v) { return _mm256_permute4x64_pd(v, 0); }
 
-PA_INLINE vd vd_next(vd v, vd w) {
-    return _mm256_shuffle_pd(v, _mm256_permute2f128_pd(v, w, 0x21), 0x5);
-}
-
-PA_INLINE vd vd_suffix(vd v) {
-    v += vd_next(v, vd_all(0));
-    return v + _mm256_permute2f128_pd(v, v, 0x81);
+PA_INLINE vd vd_shift(vd v, vd w, int n) {
+    const vd middle = _mm256_permute2f128_pd(v, w, 0x21);
+    return n == 1 ? _mm256_shuffle_pd(v, middle, 0x5) : n == 2 ? middle : w;
 }
 
 PA_INLINE vf vf_all(float x) { return _mm256_set1_ps(x); }

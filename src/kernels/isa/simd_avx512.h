@@ -12,17 +12,13 @@ PA_INLINE vd vd_fma(vd a, vd b, vd c) { return _mm512_fmadd_pd(a, b, c); }
 PA_INLINE vd vd_max(vd a, vd b) { return _mm512_max_pd(a, b); }
 PA_INLINE vd vd_sqrt(vd v) { return _mm512_sqrt_pd(v); }
 PA_INLINE double vd_sum(vd v) { return _mm512_reduce_add_pd(v); }
-PA_INLINE vd vd_first(vd v) { return _mm512_broadcastsd_pd(_mm512_castpd512_pd128(v)); }
 
-#define VD_SHIFT(v, w, lanes)                                                                      \
-    _mm512_castsi512_pd(_mm512_alignr_epi64(_mm512_castpd_si512(w), _mm512_castpd_si512(v), lanes))
-
-PA_INLINE vd vd_next(vd v, vd w) { return VD_SHIFT(v, w, 1); }
-
-PA_INLINE vd vd_suffix(vd v) {
-    v += VD_SHIFT(v, vd_all(0), 1);
-    v += VD_SHIFT(v, vd_all(0), 2);
-    return v + VD_SHIFT(v, vd_all(0), 4);
+PA_INLINE vd vd_shift(vd v, vd w, int n) {
+    const __m512i low = _mm512_castpd_si512(v);
+    const __m512i high = _mm512_castpd_si512(w);
+    return _mm512_castsi512_pd(n == 1   ? _mm512_alignr_epi64(high, low, 1)
+                               : n == 2 ? _mm512_alignr_epi64(high, low, 2)
+                                        : _mm512_alignr_epi64(high, low, 4));
 }
 
 PA_INLINE vf vf_all(float x) { return _mm512_set1_ps(x); }

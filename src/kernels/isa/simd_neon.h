@@ -12,9 +12,7 @@ PA_INLINE vd vd_fma(vd a, vd b, vd c) { return vfmaq_f64(c, a, b); }
 PA_INLINE vd vd_max(vd a, vd b) { return vmaxq_f64(a, b); }
 PA_INLINE vd vd_sqrt(vd v) { return vsqrtq_f64(v); }
 PA_INLINE double vd_sum(vd v) { return vaddvq_f64(v); }
-PA_INLINE vd vd_first(vd v) { return vdupq_laneq_f64(v, 0); }
-PA_INLINE vd vd_next(vd v, vd w) { return vextq_f64(v, w, 1); }
-PA_INLINE vd vd_suffix(vd v) { return v + vd_next(v, vd_all(0)); }
+PA_INLINE vd vd_shift(vd v, vd w, int n) { return n == 1 ? vextq_f64(v, w, 1) : w; }
 
 PA_INLINE vf vf_all(float x) { return vdupq_n_f32(x); }
 PA_INLINE vf vf_fma(vf a, vf b, vf c) { return vfmaq_f32(c, a, b); }

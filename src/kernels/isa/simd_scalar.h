@@ -10,9 +10,7 @@ PA_INLINE vd vd_fma(vd a, vd b, vd c) { return a * b + c; }
 PA_INLINE vd vd_max(vd a, vd b) { return a > b ? a : b; }
 PA_INLINE vd vd_sqrt(vd v) { return sqrt(v); }
 PA_INLINE double vd_sum(vd v) { return v; }
-PA_INLINE vd vd_first(vd v) { return v; }
-PA_INLINE vd vd_next(vd v, vd w) { return (void)v, w; }
-PA_INLINE vd vd_suffix(vd v) { return v; }
+PA_INLINE vd vd_shift(vd v, vd w, int n) { return (void)v, (void)n, w; }
 
 PA_INLINE vf vf_all(float x) { return x; }
 PA_INLINE vf vf_fma(vf a, vf b, vf c) { return a * b + c; }

@@ -1,0 +1,103 @@
+#include "kernels/triangle.h"
+
+#include "kernels/isa/simd.h"
+
+PA_INLINE size_t row_length(size_t i) { return (i / VD_LANES + 1) * VD_LANES; }
+
+static double project(const pa_triangle *triangle, const uint32_t *rows, const double *values,
+                      size_t count, double *f) {
+    memset(f, 0, (triangle->size + PA_PAD_DOUBLES) * sizeof *f);
+    for (size_t n = 0; n < count; n++) {
+        const double *w = triangle->w + pa_triangle_row(rows[n]);
+        const double *next = triangle->w + pa_triangle_row(rows[n + 2 < count ? n + 2 : n]);
+        const vd x = vd_all(values[n]);
+        for (size_t line = 0; line <= rows[n]; line += PA_PAD_DOUBLES) {
+            __builtin_prefetch(next + line);
+            for (size_t j = line; j < line + PA_PAD_DOUBLES; j += VD_LANES)
+                vd_store(f + j, vd_fma(x, vd_load(w + j), vd_load(f + j)));
+        }
+    }
+    vd variance = vd_all(0);
+    for (size_t j = 0; j < triangle->size; j += VD_LANES)
+        variance = vd_fma(vd_load(f + j) * vd_load(f + j), vd_load(triangle->d + j), variance);
+    return vd_sum(variance);
+}
+
+/* Sums of the terms after each lane, fed a vector at a time from the end of a row. Lane j's sum is
+ * that of lane j in the vector before plus a window of VD_LANES terms, which takes half the
+ * shuffles of a scan within the vector. */
+typedef struct tail_sums {
+    vd terms, pairs, fours, sums;
+} tail_sums;
+
+PA_INLINE vd add_terms(tail_sums *tail, vd terms) {
+    const tail_sums before = *tail;
+    tail->terms = terms;
+    vd window = vd_shift(terms, before.terms, 1);
+    if (VD_LANES >= 2)
+        window = tail->pairs = window + vd_shift(terms, before.terms, 2);
+    if (VD_LANES >= 4)
+        window = tail->fours = window + vd_shift(window, before.pairs, 2);
+    if (VD_LANES >= 8)
+        window += vd_shift(window, before.fours, 4);
+    return tail->sums += window;
+}
+
+/* W[i][j] += beta[j] · Σ W[i][l]v[l] over l > j. Rows go in pairs of equal length, which share the
+ * loads of v and beta. */
+static void downdate(const pa_triangle *triangle, const double *v, const double *beta,
+                     double *gain) {
+    for (size_t i = 0; i < triangle->size; i += 2) {
+        double *const rows[] = {triangle->w + pa_triangle_row(i),
+                                triangle->w + pa_triangle_row(i + 1)};
+        tail_sums tails[2] = {0};
+        for (size_t j = row_length(i + 1); j > 0;) {
+            j -= VD_LANES;
+            const vd weights = vd_load(v + j);
+            const vd steps = vd_load(beta + j);
+            for (size_t r = 0; r < 2; r++) {
+                const vd old = vd_load(rows[r] + j);
+                vd_store(rows[r] + j, vd_fma(steps, add_terms(&tails[r], old * weights), old));
+            }
+        }
+        for (size_t r = 0; r < 2; r++) {
+            const vd total = tails[r].sums + tails[r].terms;
+            memcpy(gain + i + r, &total, sizeof *gain);
+        }
+    }
+}
+
+static void multiply(const pa_triangle *triangle, const double *v, double *out) {
+    for (size_t i = 0; i < triangle->size; i++) {
+        const double *w = triangle->w + pa_triangle_row(i);
+        vd sum = vd_all(0);
+        for (size_t j = 0; j <= i; j += VD_LANES)
+            sum = vd_fma(vd_load(w + j), vd_load(v + j), sum);
+        out[i] = vd_sum(sum);
+    }
+}
+
+/* The rows lie across the lanes, and a block of columns of WᵀX is held in registers. */
+static void tile_variances(const pa_triangle *triangle, const double *tile, double *variances) {
+    enum { COLUMNS = 4, VECTORS = VECTOR_REGISTERS / 8 };
+    for (size_t first = 0; first < PA_TILE_ROWS; first += (size_t)VECTORS * VD_LANES) {
+        vd total[VECTORS] = {0};
+        for (size_t j = 0; j < triangle->size; j += COLUMNS) {
+            vd f[COLUMNS][VECTORS] = {0};
+            for (size_t i = j; i < triangle->size; i++) {
+                const double *w = triangle->w + pa_triangle_row(i) + j;
+                const double *x = tile + i * PA_TILE_ROWS + first;
+                for (size_t c = 0; c < COLUMNS; c++)
+                    for (size_t r = 0; r < VECTORS; r++)
+                        f[c][r] = vd_fma(vd_all(w[c]), vd_load(x + r * VD_LANES), f[c][r]);
+            }
+            for (size_t c = 0; c < COLUMNS; c++)
+                for (size_t r = 0; r < VECTORS; r++)
+                    total[r] = vd_fma(f[c][r] * f[c][r], vd_all(triangle->d[j + c]), total[r]);
+        }
+        for (size_t r = 0; r < VECTORS; r++)
+            vd_store(variances + first + r * VD_LANES, total[r]);
+    }
+}
+
+PA_KERNEL_TABLE(triangle) = {project, downdate, multiply, tile_variances};
