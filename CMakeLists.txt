@@ -23,6 +23,10 @@ endif()
 
 include(cmake/Install.cmake)
 
+if(SKBUILD OR (PULLARM_TESTS AND NOT (PULLARM_CORE_ONLY OR PULLARM_SANITIZE OR CMAKE_CROSSCOMPILING)))
+  include(cmake/Python.cmake)
+endif()
+
 if(PULLARM_TESTS)
   enable_testing()
   add_subdirectory(tests/c)

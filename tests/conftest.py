@@ -1,11 +1,16 @@
 """Fixtures for the tests of the command and of the package.
 
 `make develop` builds what they need into build/release; PULLARM_BUILD names another folder.
+
+The package needs no install: its source is in python/, and the extension under it is the CMake
+target `pullarm-python`, which exists when the build's `Python_EXECUTABLE` has cffi. Outside
+pytest, use `PYTHONPATH=python:build/release/python`.
 """
 
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,6 +18,8 @@ import pytest
 ROOT = Path(__file__).parent.parent
 BUILD = Path(os.environ.get("PULLARM_BUILD", ROOT / "build" / "release")).resolve()
 DATA = Path(os.environ.get("PULLARM_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
+
+sys.path.insert(0, str(BUILD / "python"))
 
 
 class Command:
@@ -46,6 +53,26 @@ class Command:
 @pytest.fixture(scope="session")
 def cli():
     return Command()
+
+
+@pytest.fixture(scope="session")
+def python():
+    """Runs code in another Python process that finds the package, and returns what it prints."""
+
+    def run(code, *arguments):
+        paths = os.pathsep.join([str(ROOT / "python"), str(BUILD / "python")])
+        done = subprocess.run(
+            [sys.executable, "-c", code, *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            env=os.environ | {"PYTHONPATH": paths},
+            timeout=300,
+            check=False,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
 
 
 @pytest.fixture(scope="session")

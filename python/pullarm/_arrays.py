@@ -1,0 +1,116 @@
+"""Arrays in and out. Whatever comes in is read as NumPy, and results go back in the same kind."""
+
+from __future__ import annotations
+
+import operator
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from pullarm._native import Pointer, ffi
+
+Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
+Tensor: TypeAlias = Any
+"""A NumPy array or a torch tensor; as an argument, also nested lists."""
+
+_C_TYPES = {
+    np.dtype(dtype): ffi.typeof(f"{ctype}[]")
+    for ctype, dtype in {
+        "float": np.float32,
+        "double": np.float64,
+        "uint8_t": np.uint8,
+        "int32_t": np.int32,
+        "uint32_t": np.uint32,
+        "int64_t": np.int64,
+        "size_t": np.uintp,
+        "_Bool": np.bool_,
+    }.items()
+}
+
+
+def is_torch(data: object) -> bool:
+    """True for a torch tensor. Never imports torch."""
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(data, torch.Tensor)
+
+
+def to_numpy(data: Tensor, name: str) -> Array:
+    """Real numbers of any type as a NumPy array, without a copy where possible."""
+    if is_torch(data):
+        try:
+            data = data.numpy(force=True)
+        except TypeError:  # sparse, or of a type that NumPy lacks
+            data = data.to_dense().float().numpy(force=True)
+    try:
+        array = np.asarray(data)
+        if array.dtype.kind == "O" and array.ndim and not any(map(_is_no_number, array.flat)):
+            array = array.astype(np.float64)  # as from a data frame of mixed columns
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name} is not a rectangular array of numbers: {error}") from None
+    if array.dtype.kind not in "biuf":
+        found = array.dtype if array.ndim else type(data).__name__
+        raise TypeError(f"{name} must hold real numbers, not {found}")
+    return array
+
+
+def _is_no_number(item: object) -> bool:
+    return item is None or isinstance(item, str | bytes)
+
+
+def as_array(data: Tensor, dtype: type[np.generic], name: str, ndim: int | None = None) -> Array:
+    """`data` as a C-contiguous array of `dtype`. Conversion to integers must lose nothing."""
+    array = to_numpy(data, name)
+    if ndim is not None and array.ndim != ndim:
+        raise ValueError(f"{name} has shape {array.shape}; it must have {ndim} dimensions")
+    if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
+        return array
+    with np.errstate(all="ignore"):  # the engine names what is not finite
+        converted = array.astype(dtype, order="C")
+    if converted.dtype.kind != "f" and (wrong := array[converted != array]).size:
+        limits = np.iinfo(converted.dtype) if converted.dtype.kind != "b" else None
+        wanted = f"whole numbers from {limits.min} to {limits.max}" if limits else "0 and 1"
+        raise ValueError(f"{name} holds {wrong[0]}; it must hold {wanted}")
+    return converted
+
+
+def as_count(number: Any, name: str, least: int = 1) -> int:
+    """A whole number that fits a `size_t`."""
+    if isinstance(number, bool) or not hasattr(number, "__index__"):
+        raise TypeError(f"{name} must be a whole number, not {type(number).__name__}")
+    count = operator.index(number)
+    if not least <= count < 2**62:
+        raise ValueError(f"{name} is {count}; it must be at least {least}, and below 2^62")
+    return count
+
+
+def pointer(array: Array | None) -> Pointer:
+    """Points at a C-contiguous array, and keeps it alive. None gives NULL."""
+    return ffi.NULL if array is None else ffi.from_buffer(_C_TYPES[array.dtype], array)
+
+
+def view(data: Pointer, dtype: type[np.generic], *shape: int) -> Array:
+    """C memory as an array. Copy it before user code sees it, since that may keep it."""
+    count = 1
+    for length in shape:
+        count *= length
+    if count == 0:
+        return np.empty(shape, dtype)
+    return np.frombuffer(ffi.buffer(data, count * np.dtype(dtype).itemsize), dtype).reshape(shape)
+
+
+def like(array: Array, template: object) -> Tensor:
+    """`array` in the template's kind: for a torch tensor, a tensor on its device."""
+    if not is_torch(template):
+        return array
+    tensor = sys.modules["torch"].from_numpy(array)
+    return tensor if template.is_cpu else tensor.to(template.device)  # type: ignore[attr-defined]
+
+
+def to_device(data: Tensor, device: object) -> Tensor:
+    """`data` as a torch tensor on `device`; as it is if that is None."""
+    if device is None:
+        return data
+    import torch
+
+    return torch.as_tensor(data, device=device)  # type: ignore[arg-type]

@@ -1,0 +1,23 @@
+"""The dense form of "a model for each arm"."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pullarm._arrays import Tensor, as_array, as_count, like, pointer
+from pullarm._native import check, lib
+
+
+class MultiClassContextualizer:
+    """Maps features [n][d] to contexts [n][K][K·d], in which arm a has them in its own block."""
+
+    def __init__(self, n_arms: int) -> None:
+        self.n_arms = as_count(n_arms, "n_arms")
+
+    def __call__(self, feature_vector: Tensor) -> Tensor:
+        features = as_array(feature_vector, np.float32, "feature_vector", ndim=2)
+        count, width = features.shape
+        arms = self.n_arms
+        out = np.empty((count, arms, arms * width), np.float32)
+        check(lib.pullarm_contextualize(pointer(features), count, width, arms, pointer(out)))
+        return like(out, feature_vector)

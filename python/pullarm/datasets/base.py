@@ -1,0 +1,153 @@
+"""What every dataset offers, and the base of those that the engine loads."""
+
+from __future__ import annotations
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from pullarm._arrays import Array, Tensor, pointer, to_numpy
+from pullarm._contextualizer import MultiClassContextualizer
+from pullarm._native import (
+    Observer,
+    check,
+    create,
+    encode,
+    fetch_value,
+    lib,
+    new_struct,
+    to_value,
+)
+
+ContextT = TypeVar("ContextT")
+
+
+class AbstractDataset(ABC, Generic[ContextT]):
+    """Rows of contexts [K][D], or [1][D] for all arms, and the rewards [K] of every arm.
+
+    A subclass sets `num_actions` (K) and `context_size` (D) and defines the abstract methods.
+    With `needs_disjoint_contextualization`, `self.contextualizer` turns features [n][d] into
+    contexts [n][K][K·d]; without it, it returns what it is given.
+    """
+
+    num_actions: int
+    context_size: int
+
+    def __init__(self, needs_disjoint_contextualization: bool = False) -> None:
+        self.needs_disjoint_contextualization = needs_disjoint_contextualization
+        self.contextualizer: Callable[[Tensor], Tensor] = (
+            self._contextualize if needs_disjoint_contextualization else _unchanged
+        )
+
+    def _contextualize(self, features: Tensor) -> Tensor:
+        return MultiClassContextualizer(self.num_actions)(features)
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def __getitem__(self, idx: int) -> tuple[ContextT, Tensor]: ...
+
+    def reward(self, idx: int, action: int) -> float:
+        """What `action` pays in row `idx`."""
+        return float(self._rewards(idx)[_position(action, self.num_actions, "action")])
+
+    def sort_key(self, idx: int) -> int:
+        """The row's best arm, which for labelled data is its label."""
+        return int(self._rewards(idx).argmax())
+
+    def _rewards(self, idx: int) -> Array:
+        return to_numpy(self[idx][1], "rewards")
+
+
+class NativeDataset(AbstractDataset[Any]):
+    """A dataset of the engine's, by the name and options that `pullarm list` shows.
+
+    `pullarm.run` plays it without coming back to Python. A pickle holds the options and not the
+    rows, which are loaded again on the other side.
+    """
+
+    def __init__(self, name: str, /, *, disjoint: bool = True, **options: object) -> None:
+        """With `disjoint`, a context that all arms share is indexed as [K][K·d], else as [1][d]."""
+        self._type, self._options = name, options
+        self._open()
+        facts = self._facts
+        shared, per_arm = facts["shared_width"], facts["per_arm_width"]
+        disjoint = disjoint and shared > 0 and per_arm == 0
+        self.name: str = facts["name"]
+        self.num_actions = facts["arms"]
+        self.context_size = shared * per_arm if facts["product"] else shared + per_arm
+        self.context_size *= self.num_actions if disjoint else 1
+        super().__init__(needs_disjoint_contextualization=disjoint)
+
+    def _open(self) -> None:
+        name, options = encode(self._type, "name"), to_value(self._options)
+        with Observer() as observer:
+            self._handle = create(
+                "pullarm_dataset", lib.pullarm_dataset_open, name, options, observer
+            )
+        self._facts: dict[str, Any] = fetch_value(lib.pullarm_dataset_describe, self._handle)
+        if "seed" in self._facts["options"]:  # one drawn afresh must name a copy's rows too
+            self._options["seed"] = self._facts["options"]["seed"]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_handle"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._open()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self):,} rows, {self.num_actions} arms>"
+
+    def __len__(self) -> int:
+        return int(self._facts["rows"])
+
+    def __getitem__(self, idx: int) -> tuple[Any, Tensor]:
+        shared, per_arm, rewards = self._read(idx)
+        return self._contexts(shared, per_arm), rewards.astype(np.float32)
+
+    def _rewards(self, idx: int) -> Array:
+        return self._read(idx)[2].astype(np.float32)
+
+    def _read(self, idx: int) -> tuple[Array, Array, Array]:
+        """The row as the engine has it: shared [1][width], per-arm [K][width] and rewards [K]."""
+        facts = self._facts
+        index = _position(idx, facts["rows"], "idx")
+        shared = np.empty((1, facts["shared_width"]), np.float32)
+        per_arm = np.empty((facts["arms"], facts["per_arm_width"]), np.float32)
+        rewards = np.empty(facts["arms"])
+        rows = new_struct(
+            "pullarm_rows",
+            shared=pointer(shared),
+            per_arm=pointer(per_arm),
+            rewards=pointer(rewards),
+        )
+        check(lib.pullarm_dataset_read(self._handle, [index], 1, rows))
+        return shared, per_arm, rewards
+
+    def _contexts(self, shared: Array, per_arm: Array) -> Tensor:
+        if self.needs_disjoint_contextualization:
+            return self.contextualizer(shared)[0]
+        if not per_arm.size:
+            return shared
+        if self._facts["product"]:
+            return (shared[:, :, None] * per_arm[:, None, :]).reshape(len(per_arm), -1)
+        return np.hstack([shared.repeat(len(per_arm), axis=0), per_arm])
+
+
+def _unchanged(features: Tensor) -> Tensor:
+    return features
+
+
+def _position(index: int, length: int, name: str) -> int:
+    try:
+        position = operator.index(index)
+    except TypeError:
+        raise TypeError(f"{name} must be a whole number, not {type(index).__name__}") from None
+    if not -length <= position < length:
+        raise IndexError(f"{name} is {position}; it must be below {length}")
+    return position % length

@@ -1,0 +1,40 @@
+"""The datasets of `pullarm.datasets`, as torch datasets that yield tensors."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch.utils.data import Dataset
+
+from pullarm import datasets
+from pullarm.datasets.base import ContextT
+
+
+class AbstractDataset(datasets.AbstractDataset[ContextT], Dataset[tuple[ContextT, torch.Tensor]]):
+    """The base for a torch dataset of your own."""
+
+
+class _Tensors(AbstractDataset[Any]):
+    """Listed first among a class's bases, it turns the rows of the next into tensors."""
+
+    def __getitem__(self, idx: int) -> tuple[Any, torch.Tensor]:
+        contexts, rewards = super().__getitem__(idx)  # type: ignore[safe-super]
+        if isinstance(contexts, tuple):
+            return tuple(map(torch.as_tensor, contexts)), torch.as_tensor(rewards)
+        return torch.as_tensor(contexts), torch.as_tensor(rewards)
+
+
+class CovertypeDataset(_Tensors, datasets.CovertypeDataset): ...
+
+
+class MNISTDataset(_Tensors, datasets.MNISTDataset): ...
+
+
+class NativeDataset(_Tensors, datasets.NativeDataset): ...
+
+
+class StatlogDataset(_Tensors, datasets.StatlogDataset): ...
+
+
+class WheelBanditDataset(_Tensors, datasets.WheelBanditDataset): ...
