@@ -6,6 +6,8 @@
 #include "pullarm/base.h"
 #include "pullarm/context.h"
 #include "pullarm/environment.h"
+#include "pullarm/flow.h"
+#include "pullarm/flow_rules.h"
 #include "pullarm/policy.h"
 #include "pullarm/value.h"
 

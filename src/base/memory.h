@@ -34,6 +34,14 @@ pullarm_status pa_grow(void *pointer_address, size_t *capacity, size_t count, si
          ? PULLARM_OK                                                                              \
          : pa_grow(&(pointer), &(capacity), count, sizeof(__typeof__(*(pointer)))))
 
+/* Frees each of its arguments. */
+#define PA_FREE_ALL(...)                                                                           \
+    pa_free_all((void *[]){__VA_ARGS__}, sizeof((void *[]){__VA_ARGS__}) / sizeof(void *))
+static inline void pa_free_all(void **pointers, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        free(pointers[i]);
+}
+
 /* A terminated copy of `length` bytes. On failure: NULL, with the message set. */
 char *pa_copy_text(const char *text, size_t length);
 

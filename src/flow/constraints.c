@@ -1,0 +1,176 @@
+/* Constraints: what finished stages allow the later ones. They are worked out from the state each
+ * time and kept nowhere, so a query about one state cannot disturb another. */
+#include "flow/env.h"
+
+#include <math.h>
+#include <string.h>
+
+static pullarm_status read_numbers(const pa_stage *leaf, const pullarm_value *list,
+                                   double *numbers) {
+    if (list->type != PULLARM_LIST || list->count != leaf->shape.state_dim)
+        return PA_INVALID("%s: its state is a list of %zu numbers", leaf->name,
+                          leaf->shape.state_dim);
+    for (size_t i = 0; i < list->count; i++) {
+        const bool number = list->items[i]->type & (PULLARM_INTEGER | PULLARM_REAL);
+        numbers[i] = number ? pullarm_value_real(list->items[i]) : NAN;
+    }
+    return pa_stage_validate(leaf, numbers);
+}
+
+/* An ending is a state's text, or the list of its numbers. */
+static pullarm_status add_ending(pa_constraint *rule, const pullarm_value *ending) {
+    const pa_stage *leaf = rule->when;
+    double *numbers;
+    PA_TRY(PA_ALLOC(numbers, leaf->shape.state_dim));
+    pullarm_status status = ending->text ? pa_stage_read(leaf, ending->text, numbers)
+                                         : read_numbers(leaf, ending, numbers);
+    size_t index;
+    if (status == PULLARM_OK)
+        status = pa_set_add(&rule->endings, numbers, &index);
+    free(numbers);
+    return status;
+}
+
+/* Finds the leaf that a clause names, and which of the Stack's own stages holds it. */
+static pullarm_status find_leaf(const pa_stage *stack, const pullarm_value *clause,
+                                const pa_stage **leaf, size_t *position) {
+    PA_TRY(pa_stage_find(stack, pa_member(clause, "stage"), leaf));
+    if ((*leaf)->stages)
+        return PA_INVALID("%s is no leaf; name one of its stages, as in [1, 0]", (*leaf)->name);
+    const pa_stage *stage = *leaf;
+    while (stage->parent != stack)
+        stage = stage->parent;
+    *position = stage->position;
+    return PULLARM_OK;
+}
+
+/* The member of a clause beside its stage. */
+static const pullarm_value *predicate_of(const pullarm_value *clause) {
+    if (pullarm_value_type(clause) != PULLARM_MAP || clause->count != 2 || !pa_has(clause, "stage"))
+        return NULL;
+    return clause->items[clause->items[0] == pa_member(clause, "stage")];
+}
+
+static pullarm_status read_when(const pa_stage *stack, const pullarm_value *clause,
+                                pa_constraint *rule) {
+    const pullarm_value *test = predicate_of(clause);
+    const bool several = test && strcmp(test->key, "in") == 0 && test->type == PULLARM_LIST;
+    if (!test || (!several && strcmp(test->key, "is") != 0))
+        return PA_INVALID("`when` must be {stage: N, is: STATE} or {stage: N, in: [STATE, ...]}");
+    PA_TRY(find_leaf(stack, clause, &rule->when, &rule->when_stage));
+    if (rule->when->shape.continuous)
+        return PA_INVALID("%s is continuous, so it never ends in a given state; constrain with a "
+                          "function instead",
+                          rule->when->name);
+    rule->endings.width = rule->when->shape.state_dim;
+    for (size_t i = 0; i < (several ? test->count : 1); i++)
+        PA_TRY(add_ending(rule, several ? test->items[i] : test));
+    return PULLARM_OK;
+}
+
+static pullarm_status read_then(const pa_stage *stack, const pullarm_value *clause,
+                                pa_constraint *rule) {
+    const pullarm_value *effect = predicate_of(clause);
+    if (!effect)
+        return PA_INVALID("`then` must be a stage and one of options, letters, ignored_dims or "
+                          "state, as in {stage: 1, options: [a, b]}");
+    size_t position;
+    PA_TRY(find_leaf(stack, clause, &rule->then, &position));
+    pa_stage *leaf = (pa_stage *)rule->then; /* still being built */
+    if (position <= rule->when_stage)
+        return PA_INVALID("stage %zu can restrict only later stages, not stage %zu",
+                          rule->when_stage, position);
+    leaf->constrained = true;
+    PA_TRY(PA_ALLOC(rule->excluded, leaf->shape.exclusion_count));
+    if (pa_stage_is_constant(leaf) && strcmp(effect->key, "state") == 0) {
+        PA_TRY(PA_ALLOC(rule->value, leaf->shape.state_dim));
+        return read_numbers(leaf, effect, rule->value);
+    }
+    if (!leaf->type->rules.exclude)
+        return PA_INVALID("%s has no '%.80s' for a constraint to set", leaf->name, effect->key);
+    return pa_stage_blame(
+        leaf, leaf->type->rules.exclude(leaf->data, effect->key, effect, rule->excluded));
+}
+
+static pullarm_status read_rule(const pa_stage *stack, const pullarm_value *spec,
+                                pa_constraint *rule) {
+    if (spec->count != 2 || !pa_has(spec, "when") || !pa_has(spec, "then"))
+        return PA_INVALID("it must be a map of `when` and `then`");
+    PA_TRY(read_when(stack, pa_member(spec, "when"), rule));
+    return read_then(stack, pa_member(spec, "then"), rule);
+}
+
+pullarm_status pa_constraints_read(pa_stage *stack) {
+    const pullarm_value *list = pa_member(stack->options, "constraints");
+    PA_TRY(PA_ALLOC(stack->constraints, list->count));
+    stack->constraint_count = list->count;
+    for (size_t i = 0; i < list->count; i++) {
+        const pullarm_value *spec = list->items[i];
+        const pullarm_status status = read_rule(stack, spec, &stack->constraints[i]);
+        PA_TRY(spec->line ? PA_WITHIN(status, "the constraint on line %zu", spec->line)
+                          : PA_WITHIN(status, "constraint %zu", i));
+    }
+    return PULLARM_OK;
+}
+
+void pa_constraints_free(pa_stage *stack) {
+    for (size_t i = 0; i < stack->constraint_count; i++) {
+        pa_set_free(&stack->constraints[i].endings);
+        PA_FREE_ALL(stack->constraints[i].excluded, stack->constraints[i].value);
+    }
+    free(stack->constraints);
+}
+
+/* Asks the Stacks above `stage` about a leaf in it, from the outermost in. */
+static pullarm_status consult(const pa_stage *stage, const pa_stage *leaf, const double *state,
+                              bool *excluded, double *value) {
+    const pa_stage *stack = stage->parent;
+    if (!stack)
+        return PULLARM_OK;
+    PA_TRY(consult(stack, leaf, state, excluded, value));
+    const size_t finished = PA_MIN((size_t)state[stack->state_at], stage->position);
+    if (stack->constrain) {
+        for (size_t i = 0; i < stack->stage_count; i++)
+            stack->views[i] = state + stack->stages[i].state_at;
+        const pullarm_flow_restriction question = {state + stack->state_at,
+                                                   stack->views,
+                                                   finished,
+                                                   leaf->first_leaf - stack->first_leaf,
+                                                   excluded,
+                                                   value};
+        const pullarm_flow_constraint ask = (pullarm_flow_constraint)stack->constrain->function;
+        const pullarm_status status = ask(stack->constrain->user, &question);
+        PA_TRY(PA_WITHIN(status, "constraining %s", leaf->name));
+    }
+    for (size_t i = 0; i < stack->constraint_count; i++) {
+        const pa_constraint *rule = &stack->constraints[i];
+        if (rule->then != leaf || rule->when_stage >= finished ||
+            pa_set_find(&rule->endings, state + rule->when->state_at) == PA_NO_ROW)
+            continue;
+        for (size_t e = 0; e < leaf->shape.exclusion_count; e++)
+            excluded[e] |= rule->excluded[e];
+        if (rule->value && value)
+            memcpy(value, rule->value, leaf->shape.state_dim * sizeof *value);
+    }
+    return PULLARM_OK;
+}
+
+pullarm_status pa_flow_restrict(pullarm_flow_env *env, const pa_stage *leaf, const double *state) {
+    double *value = pa_stage_is_constant(leaf) ? env->value : NULL;
+    memcpy(env->excluded, leaf->shape.excluded, leaf->shape.exclusion_count);
+    if (value)
+        memcpy(value, leaf->shape.source, leaf->shape.state_dim * sizeof *value);
+    return leaf->constrained ? consult(leaf, leaf, state, env->excluded, value) : PULLARM_OK;
+}
+
+pullarm_status pa_flow_settle(pullarm_flow_env *env, double *state) {
+    for (size_t i = 0; env->settles && i < env->root.leaf_count; i++) {
+        const pa_stage *leaf = env->leaves[i];
+        if (!leaf->constrained || !pa_stage_is_constant(leaf))
+            continue;
+        PA_TRY(pa_flow_restrict(env, leaf, state));
+        PA_TRY(pa_stage_validate(leaf, env->value));
+        memcpy(state + leaf->state_at, env->value, leaf->shape.state_dim * sizeof *state);
+    }
+    return PULLARM_OK;
+}

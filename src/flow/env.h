@@ -1,0 +1,183 @@
+/* An environment is a tree of stages: Stacks above, leaves below. Every action belongs to one leaf,
+ * so the work on a state is to find that leaf and hand it its own stretch of each array. Where each
+ * stretch starts is worked out once, at creation.
+ *
+ * The functions here take whole states, done flag first, and trust them. */
+#ifndef PA_FLOW_ENV_H
+#define PA_FLOW_ENV_H
+
+#include "base/random.h"
+#include "flow/envs/leaf.h"
+#include "flow/set.h"
+
+typedef struct pa_stage pa_stage;
+
+/* When `when` has ended in one of `endings`, `then` is restricted. */
+typedef struct pa_constraint {
+    const pa_stage *when, *then;
+    size_t when_stage; /* the stage of the Stack that holds `when` */
+    pa_set endings;
+    bool *excluded;
+    double *value; /* NULL unless `then` is a Constant */
+} pa_constraint;
+
+struct pa_stage {
+    const pa_env_type *type;
+    pullarm_value *options;
+    pullarm_flow_shape shape;
+    char name[128];                    /* "stage 1.0 (Grid)" */
+    const pullarm_value *write, *read; /* callbacks in place of the type's, or NULL */
+
+    const pa_stage *parent;
+    size_t position, kind; /* in the parent */
+    size_t depth;          /* the Stacks above, and so the length of its actions' prefix */
+    size_t first_leaf, leaf_count;
+    size_t state_at, mask_at, input_at, proxy_at, output_at, space_at;
+
+    /* A leaf */
+    void *data;
+    pa_set actions;   /* if discrete */
+    bool constrained; /* by a Stack above */
+    bool restricted;  /* constrained, or with exclusions of its own */
+    bool has_redundant;
+
+    /* A Stack */
+    pa_stage *stages;
+    size_t stage_count;
+    pa_constraint *constraints;
+    size_t constraint_count;
+    const pullarm_value *constrain; /* the user's callback, or NULL */
+    const double **views;           /* scratch for that callback */
+};
+
+struct pullarm_flow_env {
+    pa_stage root;
+    pullarm_flow_shape shape; /* the root's, with the done flag */
+    const pa_stage **leaves;
+    bool settles; /* a constraint may write a Constant */
+
+    /* Scratch, each as long as the whole environment's. */
+    bool *excluded, *mask;
+    double *outputs, *weights, *value, *action;
+    size_t *indices;
+};
+
+/* A leaf at which a state can move. */
+typedef struct pa_site {
+    const pa_stage *leaf;
+    bool done, backward;
+} pa_site;
+
+static inline bool pa_stage_is_constant(const pa_stage *leaf) {
+    return leaf->shape.action_count == 1;
+}
+
+static inline const double *pa_stage_action(const pa_stage *leaf, size_t index) {
+    return leaf->shape.action_space + index * leaf->shape.action_dim;
+}
+
+static inline pullarm_status pa_stage_blame(const pa_stage *stage, pullarm_status status) {
+    return PA_WITHIN(status, "%s", stage->name);
+}
+
+/* stack.c */
+
+/* Sorts the stages into kinds, and makes the Stack's shape from theirs. */
+pullarm_status pa_stack_assemble(pa_stage *stack);
+/* Sets the offsets of everything under a stage from its own, and lists the leaves. */
+void pa_stage_place(pa_stage *stage, const pa_stage **leaves);
+/* The stage that an index or a list of indices names, from `stack` down. */
+pullarm_status pa_stage_find(const pa_stage *stack, const pullarm_value *path,
+                             const pa_stage **found);
+bool pa_stage_at_source(const pa_stage *stage, const double *state);
+pa_site pa_flow_locate(const pullarm_flow_env *env, const double *state, bool backward);
+/* Moves past a leaf's EOS; and makes a leaf the active one, not done. */
+void pa_stage_finish(const pa_stage *leaf, double *state);
+void pa_stage_activate(const pa_stage *leaf, double *state);
+/* Fill in what surrounds a leaf's mask or action, which is in place already. */
+void pa_flow_wrap_mask(const pullarm_flow_env *env, const pa_stage *leaf, bool *mask);
+void pa_flow_wrap_action(const pullarm_flow_env *env, const pa_stage *leaf, double *action);
+/* The leaf that a whole mask is about. */
+pullarm_status pa_flow_unwrap_mask(const pullarm_flow_env *env, const bool *mask,
+                                   const pa_stage **leaf);
+/* Whether a whole action is one of this leaf's, and if so which. */
+bool pa_flow_unwrap_action(const pullarm_flow_env *env, const pa_stage *leaf, const double *action,
+                           size_t *index);
+
+/* constraints.c */
+
+pullarm_status pa_constraints_read(pa_stage *stack);
+void pa_constraints_free(pa_stage *stack);
+/* Leaves in env->excluded what a leaf may not do in this state. */
+pullarm_status pa_flow_restrict(pullarm_flow_env *env, const pa_stage *leaf, const double *state);
+/* Gives the Constants the values that the finished stages call for. */
+pullarm_status pa_flow_settle(pullarm_flow_env *env, double *state);
+
+/* moves.c. Masks, actions and indices are the leaf's own. */
+
+pullarm_status pa_flow_mask(pullarm_flow_env *env, pa_site site, const double *state, bool *mask);
+/* The same, with redundant actions closed. */
+pullarm_status pa_flow_lean_mask(pullarm_flow_env *env, pa_site site, const double *state,
+                                 bool *mask);
+size_t pa_flow_open_actions(const pa_stage *leaf, const bool *mask, bool backward, size_t *indices);
+bool pa_flow_allows(const pullarm_flow_env *env, const pa_stage *leaf,
+                    const pullarm_flow_move *move);
+/* Makes a move, whatever its mask says. */
+pullarm_status pa_flow_move(pullarm_flow_env *env, pa_site site, double *state,
+                            const pullarm_flow_move *move, bool *valid);
+/* Makes a move that its mask allows, so that a refusal is an error. */
+pullarm_status pa_flow_advance(pullarm_flow_env *env, pa_site site, double *state,
+                               const pullarm_flow_move *move);
+/* Takes a whole action, as pullarm_flow_step does. */
+pullarm_status pa_flow_step(pullarm_flow_env *env, double *state, const double *action,
+                            bool backward, bool skip_mask, bool *valid);
+
+/* Start from {0}, and reuse. */
+typedef struct pa_parents {
+    const pa_stage *leaf;
+    size_t count;
+    double *states;
+    size_t *indices;
+    double *substates; /* scratch */
+    size_t state_capacity, index_capacity, substate_capacity;
+} pa_parents;
+
+pullarm_status pa_flow_parents(pullarm_flow_env *env, const double *state, pa_parents *parents);
+void pa_parents_free(pa_parents *parents);
+
+/* states.c */
+
+pullarm_status pa_stage_validate(const pa_stage *stage, const double *numbers);
+/* Both zero their output first. */
+pullarm_status pa_flow_policy_input(const pullarm_flow_env *env, const double *state,
+                                    double *input);
+pullarm_status pa_flow_proxy(const pullarm_flow_env *env, const double *state, double *proxy);
+void pa_flow_canonicalize(const pullarm_flow_env *env, double *state);
+
+/* text.c. A stage's own numbers, rather than a whole state. */
+
+pullarm_status pa_stage_write(const pa_stage *stage, const double *numbers,
+                              pullarm_flow_text *text);
+pullarm_status pa_stage_read(const pa_stage *stage, const char *text, double *numbers);
+/* Puts "at '<the state's text>'" before a failure's message. */
+pullarm_status pa_flow_blame(pullarm_flow_env *env, const double *state, pullarm_status status);
+/* "(0, 1, 0)" */
+enum { PA_ACTION_TEXT_SIZE = 128 };
+const char *pa_action_text(char out[PA_ACTION_TEXT_SIZE], const double *action, size_t length);
+
+/* policy.c. Outputs are the leaf's own too. */
+
+/* The softmax of the unmasked logits, and the logarithm of its denominator. */
+double pa_softmax(const double *logits, const bool *mask, size_t count, double *probabilities);
+/* Draws into move->index and move->action, which then points into `action` or the action space.
+ * NULL outputs stand for the random policy. */
+pullarm_status pa_flow_draw(pullarm_flow_env *env, const pa_stage *leaf, const double *outputs,
+                            const double *state, pa_rng *rng, double *action,
+                            pullarm_flow_move *move);
+/* The move must be allowed. `gradient` is NULL or gets every output's derivative. */
+double pa_flow_logprob(pullarm_flow_env *env, const pa_stage *leaf, const double *outputs,
+                       const double *state, const pullarm_flow_move *move, double *gradient);
+/* Refuses a trajectory that has outrun the environment's bound. */
+pullarm_status pa_flow_check_length(const pullarm_flow_env *env, size_t steps);
+
+#endif

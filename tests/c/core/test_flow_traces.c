@@ -1,0 +1,241 @@
+/* Replays the traces recorded from Mila's gflownet library, through the public API. We differ from
+ * it in three documented ways: text starts "Stage", every probe is refused, and the parent by a
+ * Cube's EOS is listed. */
+#include "base/file.h"
+#include "support/flow_testing.h"
+
+typedef struct trace {
+    pullarm_flow_env *env;
+    const pullarm_flow_shape *shape;
+    const pullarm_value *header, *line;
+} trace;
+
+static struct { size_t states, steps, probes, extra_parents; } seen;
+
+/* Flattens lists and Stack states; an infinity is spelled "inf". */
+static double *flatten_into(const pullarm_value *value, double *out) {
+    if (value->type == PULLARM_MAP)
+        return flatten_into(pa_member(value, "sub"), flatten_into(pa_member(value, "active"), out));
+    for (size_t i = 0; i < value->count; i++)
+        out = flatten_into(value->items[i], out);
+    if (value->type != PULLARM_LIST)
+        *out++ = value->type == PULLARM_STRING ? INFINITY : pullarm_value_real(value);
+    return out;
+}
+
+enum { MOST_NUMBERS = 256 };
+
+typedef struct numbers {
+    double at[MOST_NUMBERS];
+    size_t count;
+} numbers;
+
+static numbers numbers_of(const pullarm_value *value) {
+    numbers flat = {0};
+    flat.count = (size_t)(flatten_into(value, flat.at) - flat.at);
+    return flat;
+}
+
+static numbers state_of(const pullarm_value *state, bool done) {
+    numbers flat = {.at = {done}};
+    flat.count = (size_t)(flatten_into(state, flat.at + 1) - flat.at);
+    return flat;
+}
+
+static numbers position_of(const pullarm_value *line) {
+    return state_of(pa_member(line, "state"), pa_get_bool(line, "done"));
+}
+
+static void expect_numbers(const double *actual, size_t count, numbers expected, double tolerance) {
+    assert_int_equal(count, expected.count);
+    for (size_t i = 0; i < count; i++)
+        if (actual[i] != expected.at[i])
+            assert_close(actual[i], expected.at[i], tolerance);
+}
+
+static void expect_field(const double *actual, size_t count, const pullarm_value *map,
+                         const char *key) {
+    expect_numbers(actual, count, numbers_of(pa_member(map, key)), 1e-9);
+}
+
+static void expect_action(const trace *t, size_t index, const pullarm_value *action) {
+    expect_numbers(t->shape->action_space + index * t->shape->action_dim, t->shape->action_dim,
+                   numbers_of(action), 0);
+}
+
+static void check_header(const trace *t) {
+    const pullarm_flow_shape *s = t->shape;
+    const pullarm_value *h = t->header;
+    assert_int_equal(s->action_dim, pa_get_size(h, "action_dim"));
+    assert_int_equal(s->mask_dim, pa_get_size(h, "mask_dim"));
+    assert_int_equal(s->policy_input_dim, pa_get_size(h, "policy_input_dim"));
+    assert_int_equal(s->policy_output_dim, pa_get_size(h, "policy_output_dim"));
+    assert_int_equal(s->max_traj_length, pa_get_size(h, "max_traj_length"));
+    assert_int_equal(s->continuous, pa_get_bool(h, "continuous"));
+    expect_field(s->action_space, s->action_count * s->action_dim, h, "action_space");
+    expect_action(t, s->eos, pa_member(h, "eos"));
+    expect_field(s->source + 1, s->state_dim - 1, h, "source");
+    expect_field(s->fixed_policy_output, s->policy_output_dim, h, "fixed_policy_output");
+    expect_field(s->random_policy_output, s->policy_output_dim, h, "random_policy_output");
+    pullarm_value *description = NULL;
+    assert_ok(pullarm_flow_env_describe(t->env, &description));
+    const numbers kinds = numbers_of(pa_member(description, "unique_indices"));
+    expect_field(kinds.at, kinds.count, h, "unique_indices");
+    pullarm_value_destroy(description);
+}
+
+static double logprob(const trace *t, const double *state, const double *action, bool backward) {
+    const numbers outputs =
+        numbers_of(pa_member(t->header, "policy_outputs")->items[pa_get_size(t->line, "po")]);
+    bool mask[MOST_NUMBERS];
+    double result = NAN;
+    assert_ok(pullarm_flow_masks(t->env, 1, state, backward, mask));
+    const pullarm_flow_outputs batch = {sizeof batch, 1, outputs.at, mask, state, backward};
+    assert_ok(pullarm_flow_logprobs(t->env, &batch, action, &result, NULL));
+    return result;
+}
+
+static void check_direction(const trace *t, const double *state, bool backward) {
+    bool mask[MOST_NUMBERS];
+    size_t indices[MOST_NUMBERS];
+    size_t count = 0;
+    const pullarm_value *valid = pa_member(t->line, backward ? "valid_b" : "valid_f");
+    const pullarm_value *logps = pa_member(t->line, backward ? "logp_valid_b" : "logp_valid_f");
+    assert_ok(pullarm_flow_masks(t->env, 1, state, backward, mask));
+    assert_string_equal(mask_text(mask, t->shape->mask_dim),
+                        pa_get_string(t->line, backward ? "mask_b" : "mask_f"));
+    assert_ok(pullarm_flow_valid_actions(t->env, mask, backward, indices, &count));
+    assert_int_equal(count, valid->count);
+    for (size_t i = 0; i < count; i++) {
+        const numbers action = numbers_of(valid->items[i]);
+        expect_action(t, indices[i], valid->items[i]);
+        if (logps->type == PULLARM_LIST)
+            assert_close(logprob(t, state, action.at, backward),
+                         pullarm_value_real(logps->items[i]), 1e-9);
+    }
+}
+
+static void check_parents(const trace *t, const double *state) {
+    double *parents = NULL;
+    size_t *indices = NULL;
+    size_t count = 0;
+    const pullarm_value *expected = pa_member(t->line, "parents");
+    const pullarm_status status = pullarm_flow_parents(t->env, state, &parents, &indices, &count);
+    if (expected->type == PULLARM_NULL && status) {
+        assert_invalid(status, "(ContinuousCube): it is continuous");
+        return;
+    }
+    assert_ok(status);
+    if (expected->type == PULLARM_NULL) {
+        assert_int_equal(count, 1);
+        assert_true(isinf(t->shape->action_space[indices[0] * t->shape->action_dim + 1]));
+        seen.extra_parents++;
+    } else {
+        assert_int_equal(count, expected->count);
+    }
+    for (size_t p = 0; p < expected->count; p++) {
+        expect_numbers(parents + p * t->shape->state_dim, t->shape->state_dim,
+                       state_of(expected->items[p], false), 0);
+        expect_action(t, indices[p], pa_member(t->line, "parent_actions")->items[p]);
+    }
+    PA_FREE_ALL(parents, indices);
+}
+
+static void check_text(const trace *t, const double *state) {
+    const char *theirs = pa_get_string(t->line, "readable");
+    pa_text ours = {0};
+    const char *at = theirs;
+    for (const char *found; (found = strstr(at, "Active: ")); at = found + strlen("Active: "))
+        pa_text_printf(&ours, "%.*sStage ", (int)(found - at), at);
+    pa_text_add(&ours, at);
+    assert_string_equal(text_of(t->env, state), ours.data);
+    const size_t bytes = t->shape->state_dim * sizeof *state;
+    assert_memory_equal(state_from(t->env, ours.data, state[0] != 0), state, bytes);
+    assert_memory_equal(state_from(t->env, theirs, state[0] != 0), state, bytes);
+    pa_text_free(&ours);
+}
+
+static void check_position(const trace *t, double *state) {
+    double encoded[MOST_NUMBERS];
+    bool flag = false;
+    check_text(t, state);
+    check_direction(t, state, false);
+    check_direction(t, state, true);
+    check_parents(t, state);
+    assert_ok(pullarm_flow_is_source(t->env, state, &flag));
+    assert_int_equal(flag, pa_get_bool(t->line, "is_source"));
+    assert_ok(pullarm_flow_policy_inputs(t->env, 1, state, encoded));
+    expect_field(encoded, t->shape->policy_input_dim, t->line, "policy");
+    assert_ok(pullarm_flow_proxies(t->env, 1, state, encoded));
+    expect_field(encoded, t->shape->proxy_dim, t->line, "proxy");
+    const pullarm_value *probes = pa_member(t->line, "invalid");
+    for (size_t i = 0; i < probes->count; i++, seen.probes++) {
+        const numbers action = numbers_of(pa_member(probes->items[i], "action"));
+        assert_ok(pullarm_flow_step(t->env, 1, state, action.at,
+                                    pa_is(probes->items[i], "dir", "backward"), false, &flag));
+        assert_false(flag);
+    }
+    expect_numbers(state, t->shape->state_dim, position_of(t->line), 0);
+    seen.states++;
+}
+
+static void check_step(const trace *t, double *state) {
+    const numbers action = numbers_of(pa_member(t->line, "action"));
+    const bool backward = pa_is(t->line, "dir", "backward");
+    size_t index = 0;
+    bool valid = false;
+    assert_ok(pullarm_flow_action_index(t->env, action.at, &index));
+    expect_action(t, index, pa_member(t->line, "representative"));
+    assert_close(logprob(t, state, action.at, backward), pa_get_real(t->line, "logp"), 1e-9);
+    assert_ok(pullarm_flow_step(t->env, 1, state, action.at, backward, false, &valid));
+    assert_true(valid);
+    assert_close(logprob(t, state, action.at, !backward), pa_get_real(t->line, "logp_reverse"),
+                 1e-9);
+    seen.steps++;
+}
+
+static void replay(const char *name) {
+    char path[PA_PATH_SIZE];
+    pa_text file = {0};
+    pa_format(path, sizeof path, "tests/vectors/stack/%s.jsonl", name);
+    assert_ok(pa_file_read(source_path(path), SIZE_MAX, &file));
+    pullarm_value *header = NULL;
+    char *rest = file.data;
+    assert_ok(pullarm_value_parse(strsep(&rest, "\n"), &header));
+    trace t = {.env = env_from(pa_member(header, "config")), .header = header};
+    t.shape = pullarm_flow_env_shape(t.env);
+    check_header(&t);
+    numbers state = {0};
+    while (rest && *rest) {
+        pullarm_value *line = NULL;
+        assert_ok(pullarm_value_parse(strsep(&rest, "\n"), &line));
+        t.line = line;
+        if (pa_get_size(line, "t") == 0)
+            state = position_of(line);
+        check_position(&t, state.at);
+        if (pa_has(line, "action"))
+            check_step(&t, state.at);
+        pullarm_value_destroy(line);
+    }
+    pullarm_flow_env_destroy(t.env);
+    pullarm_value_destroy(header);
+    pa_text_free(&file);
+}
+
+TEST(every_field_of_every_trace_matches) {
+    static const char *const names[] = {
+        "grid_grid",   "grid_scrabble", "choice_grid_constant", "grid_choice_grid_twins",
+        "tetris_grid", "grid_cube",     "choice_cube_ignored",  "cube_tetris",
+        "nested",      "nested_cube"};
+    for (size_t i = 0; i < PA_COUNT(names); i++)
+        replay(names[i]);
+    assert_int_equal(seen.states, 1479);
+    assert_int_equal(seen.steps, 1299);
+    assert_int_equal(seen.probes, 2479);
+    assert_int_equal(seen.extra_parents, 14);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_field_of_every_trace_matches)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
