@@ -160,9 +160,9 @@ pullarm_status pa_flow_parents(pullarm_flow_env *env, const double *state, pa_pa
     PA_TRY(PA_RESERVE(parents->indices, parents->index_capacity, leaf->shape.action_count));
     parents->count = site.done;
     parents->indices[0] = leaf->shape.eos;
-    if (!site.done && leaf->shape.continuous && !pa_stage_at_source(leaf, state))
+    if (!site.done && leaf->shape.continuous)
         return PA_INVALID("%s: it is continuous, so its parents cannot be listed", leaf->name);
-    if (!site.done && !leaf->shape.continuous) {
+    if (!site.done) {
         if (leaf->type->rules.parents)
             return ask_for_parents(env, state, parents);
         PA_TRY(pa_flow_mask(env, site, state, env->mask));
