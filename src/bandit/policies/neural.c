@@ -208,5 +208,6 @@ pullarm_status pa_neural_remember(pa_neural *self, const pa_observation *seen) {
     PA_TRY(pa_replay_add(&self->replay, pa_join(&self->joiner, seen->shared, seen->row), outcome));
     self->counts.observations++;
     self->counts.weight += seen->weight;
+    self->counts.fair_loss = PA_MAX(self->counts.fair_loss, seen->reward * seen->reward);
     return PULLARM_OK;
 }

@@ -45,9 +45,10 @@ typedef struct pa_neural {
     struct {
         uint64_t samples, fresh_samples; /* contexts learned from: ever, and since the last pass */
         uint64_t observations, updates, passes, steps;
-        uint64_t silent_steps; /* in a row, in which some layer had no active unit */
-        uint64_t skip;         /* 1 if the next update is to run no pass */
-        double weight;         /* of all observations */
+        uint64_t ill_steps; /* in a row, that showed signs of divergence */
+        uint64_t skip;      /* 1 if the next update is to run no pass */
+        double weight;      /* of all observations */
+        double fair_loss;   /* the first loss, or the largest squared reward if that is more */
     } counts;
     pa_loss_log losses;
 } pa_neural;

@@ -6,11 +6,11 @@
 #include <math.h>
 #include <string.h>
 
-enum {
-    MOST_LOSSES = 1 << 16,
-    /* A layer that no entry has woken for this many steps will not wake again. */
-    MOST_SILENT_STEPS = 1000
-};
+enum { MOST_LOSSES = 1 << 16 };
+
+/* One outlier can make a step look ill, but not this many in a row. */
+enum { MOST_ILL_STEPS = 1000 };
+#define WILD_FACTOR 1e4
 
 bool pa_neural_count_update(pa_neural *self, size_t contexts) {
     const bool skip = self->counts.skip;
@@ -75,6 +75,31 @@ static bool has_silent_layer(const pa_network *network, const pa_tape *tape) {
     return false;
 }
 
+static pullarm_status diverged(const pa_neural *self, const char *sign) {
+    return PA_FAIL(PULLARM_FAILED,
+                   "%s: the network has diverged: %s. Lower learning_rate (now %g), or if features "
+                   "or rewards are very large, shrink them (scale=standard does it for features)",
+                   self->name, sign, pa_get_real(self->options, "learning_rate"));
+}
+
+pullarm_status pa_neural_overflowed(const pa_neural *self) {
+    return diverged(self, "its numbers are not finite");
+}
+
+/* Adam's steps are bounded, so too high a rate seldom overflows. It leaves a network whose outputs
+ * are wild, or one that is dead and gives every arm the same score. */
+static pullarm_status check_health(pa_neural *self, double loss) {
+    if (self->counts.steps == 0)
+        self->counts.fair_loss = fmax(self->counts.fair_loss, loss);
+    const bool wild = loss > WILD_FACTOR * fmax(self->counts.fair_loss, 1);
+    const bool ill = wild || has_silent_layer(&self->network, &self->tape);
+    self->counts.ill_steps = ill ? self->counts.ill_steps + 1 : 0;
+    if (self->counts.ill_steps < MOST_ILL_STEPS)
+        return PULLARM_OK;
+    return diverged(self, wild ? "its loss stays far above where it began"
+                               : "all units of a layer are dead, so every context looks the same");
+}
+
 static pullarm_status step(pa_neural *self, const pa_adam_settings *settings, size_t first,
                            const uint32_t *picks, size_t rows, double *loss) {
     PA_TRY(pa_neural_forward_entries(self, first, picks, rows));
@@ -82,20 +107,9 @@ static pullarm_status step(pa_neural *self, const pa_adam_settings *settings, si
     pa_network_backward(&self->network, &self->tape);
     pool_bias_gradients(&self->network);
     if (!pa_adam_step(&self->adam, &self->network, settings))
-        return PA_FAIL(PULLARM_FAILED,
-                       "%s: the network has diverged, with a loss of %.3g after %llu samples; "
-                       "lower learning_rate (now %g), or try scale=standard and smaller rewards",
-                       self->name, *loss, (unsigned long long)self->counts.samples, settings->rate);
-    const bool silent = has_silent_layer(&self->network, &self->tape);
-    self->counts.silent_steps = silent ? self->counts.silent_steps + 1 : 0;
-    if (self->counts.silent_steps >= MOST_SILENT_STEPS)
-        return PA_FAIL(PULLARM_FAILED,
-                       "%s: the network has diverged: a whole layer's units are dead, so every "
-                       "context looks the same; lower learning_rate (now %g), or try "
-                       "scale=standard",
-                       self->name, settings->rate);
-    const uint64_t update = self->counts.updates - (self->counts.updates > 0);
-    return log_loss(&self->losses, self->counts.steps++, update, *loss);
+        return pa_neural_overflowed(self);
+    PA_TRY(check_health(self, *loss));
+    return log_loss(&self->losses, self->counts.steps++, self->counts.updates - 1, *loss);
 }
 
 static pa_adam_settings settings_of_pass(const pullarm_value *options, uint64_t pass) {
@@ -154,11 +168,4 @@ pullarm_status pa_neural_train(pa_neural *self) {
     }
     restore_order(self->order, used);
     return status;
-}
-
-pullarm_status pa_neural_overflowed(const pa_neural *self) {
-    return PA_FAIL(PULLARM_FAILED,
-                   "%s: the network has diverged: its output is not finite; lower learning_rate "
-                   "(now %g), or if the features are very large, try scale=standard",
-                   self->name, pa_get_real(self->options, "learning_rate"));
 }
