@@ -2,10 +2,11 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { CACHE_LINE = 64, ALWAYS_FITS = 1 << 24 };
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, ALWAYS_FITS = 1 << 24 };
 
 static double memory_limit(void) {
     const long pages = sysconf(_SC_PHYS_PAGES);
@@ -28,8 +29,12 @@ static void *allocate_unset(size_t count, size_t size) {
         return NULL;
     const size_t bytes = pa_times(count, size);
     void *memory = NULL;
-    if (posix_memalign(&memory, CACHE_LINE, PA_MAX(bytes, 1)) != 0)
+    if (posix_memalign(&memory, bytes >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE, PA_MAX(bytes, 1)) != 0)
         return PA_FAIL(NULL, "out of memory: could not get %zu bytes", bytes);
+#ifdef MADV_HUGEPAGE
+    if (bytes >= HUGE_PAGE) /* models are read all over, and small pages would miss the TLB */
+        (void)madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
     return memory;
 }
 
