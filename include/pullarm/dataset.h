@@ -23,7 +23,11 @@ typedef struct pullarm_rows {
     size_t size;
     float *shared;   /* [count][shared_width] */
     float *per_arm;  /* [count][arms][per_arm_width] */
-    double *rewards; /* [count][arms] */
+    double *rewards; /* [count][arms]; NaN where there is no label */
+    /* Of imdb, [count][3][max_len]: BERT's token ids, attention mask and token types. The first
+     * request loads the vocabulary, and downloads it if it is missing. */
+    int64_t *tokens;
+    float *images; /* of tiny_imagenet, [count][3][64][64]: normalised as for ImageNet */
 } pullarm_rows;
 
 PULLARM_API pullarm_status pullarm_dataset_read(const pullarm_dataset *dataset,

@@ -80,6 +80,14 @@ pullarm_status pa_dataset_equip(const pullarm_dataset *dataset, pullarm_policy *
     return PULLARM_OK;
 }
 
+pullarm_status pa_dataset_check_playable(const pullarm_dataset *dataset) {
+    if (dataset->unlabelled)
+        return PA_INVALID("this split of %s has no labels, so no choice can be rewarded; take a "
+                          "labelled one",
+                          dataset->name);
+    return PULLARM_OK;
+}
+
 pullarm_status pa_row_init(pa_row *row, const pa_shape *shape) {
     *row = (pa_row){0};
     PA_TRY(PA_ALLOC(row->shared_room, shape->shared_width));
@@ -112,6 +120,18 @@ static void write_row(const pa_shape *shape, const pa_row *row, size_t at,
         memcpy(out->rewards + at * shape->arms, row->rewards, shape->arms * sizeof *row->rewards);
 }
 
+static pullarm_status write_original(const pullarm_dataset *dataset, size_t index, size_t at,
+                                     const pullarm_rows *out) {
+    const pa_dataset_type *type = dataset->type;
+    if ((out->tokens && !type->tokens) || (out->images && !type->image))
+        return PA_INVALID("%s has no %s", dataset->name,
+                          out->tokens && !type->tokens ? "tokens" : "images");
+    if (out->tokens)
+        PA_TRY(type->tokens(dataset, index,
+                            out->tokens + at * 3 * pa_get_size(dataset->options, "max_len")));
+    return out->images ? type->image(dataset, index, out->images + at * 3 * 64 * 64) : PULLARM_OK;
+}
+
 pullarm_status pullarm_dataset_read(const pullarm_dataset *dataset, const size_t *indices,
                                     size_t count, const pullarm_rows *rows) {
     pullarm_rows out;
@@ -123,10 +143,11 @@ pullarm_status pullarm_dataset_read(const pullarm_dataset *dataset, const size_t
             return PA_INVALID("there is no row %zu: %s has %zu", indices[i], dataset->name,
                               dataset->rows);
     pa_row row;
-    const pullarm_status status = pa_row_init(&row, &dataset->shape);
+    pullarm_status status = pa_row_init(&row, &dataset->shape);
     for (size_t i = 0; i < count && !status; i++) {
         dataset->type->read(dataset, indices[i], &row);
         write_row(&dataset->shape, &row, i, &out);
+        status = write_original(dataset, indices[i], i, &out);
     }
     pa_row_free(&row);
     return status;

@@ -35,6 +35,14 @@ typedef struct pa_dataset_type {
     void (*read)(const pullarm_dataset *dataset, size_t index, pa_row *row);
     /* Optional: this row will be read soon. */
     void (*prefetch)(const pullarm_dataset *dataset, size_t index);
+
+    /* Optional: what a row's features were made from. `text` is UTF-8 as its author wrote it, and
+     * lasts as long as the dataset. The others fill one row of their array in pullarm_rows. */
+    const char *(*text)(const pullarm_dataset *dataset, size_t index);
+    pullarm_status (*tokens)(const pullarm_dataset *dataset, size_t index, int64_t *tokens);
+    pullarm_status (*image)(const pullarm_dataset *dataset, size_t index, float *image);
+
+    const struct pa_origin *origin; /* of a public dataset: see files.h */
 } pa_dataset_type;
 
 struct pullarm_dataset {
@@ -45,16 +53,19 @@ struct pullarm_dataset {
     size_t rows;
     char *name;                     /* shown in results; the type's, unless `open` sets another */
     pullarm_value *policy_defaults; /* optional: options that suit this data, under the user's */
+    bool unlabelled;                /* its rewards are NaN: it can be read but not played */
 };
 
 extern pa_registry pa_datasets;
 
-/* The row of every dataset that has files. */
-#define PA_DATA_OPTION                                                                             \
-    {                                                                                              \
-        "data", PULLARM_STRING | PULLARM_NULL, "null", NULL,                                       \
-            "folder with its files, or with a folder of its name; null takes PULLARM_DATA"         \
-    }
+/* The rows of every dataset that has files. */
+/* clang-format off */
+#define PA_DATA_OPTION \
+    {"data", PULLARM_STRING | PULLARM_NULL, "null", NULL, \
+     "folder with its files, or with a folder of its name; null takes PULLARM_DATA"}, \
+    {"dest_path", PULLARM_STRING | PULLARM_NULL, "null", NULL, \
+     "folder that is searched too, and downloaded into; null takes the user's cache"}
+/* clang-format on */
 
 /* The row of every dataset that is drawn. */
 #define PA_DATASET_SEED_OPTION                                                                     \
@@ -66,6 +77,9 @@ extern pa_registry pa_datasets;
 /* pullarm_dataset_open, for a type that need not be registered. */
 pullarm_status pa_dataset_open(const pa_dataset_type *type, const pullarm_value *options,
                                const pullarm_observer *observer, pullarm_dataset **dataset);
+
+/* Refuses a dataset without rewards. */
+pullarm_status pa_dataset_check_playable(const pullarm_dataset *dataset);
 
 /* Gives a policy that was trained on the dataset whatever it needs to be used without it. */
 pullarm_status pa_dataset_equip(const pullarm_dataset *dataset, pullarm_policy *policy);

@@ -248,6 +248,7 @@ pullarm_status pa_plan_make(const pullarm_value *settings, const pullarm_dataset
     PA_TRY(check_options(plan));
     if (type)
         PA_TRY(open_dataset(plan, type, observer));
+    PA_TRY(pa_dataset_check_playable(plan->dataset));
     PA_TRY(set_protocol(plan, observer));
     return fit_to_dataset(plan, observer);
 }
