@@ -160,8 +160,10 @@ static pullarm_status decide(pullarm_policy *policy, const pa_context *context, 
         d.context.shared = pa_constant_feature;
 
     const pa_workspace *work = &policy->work;
-    d.raw = (pa_scores){PA_SCORES_FIXED, work->values, work->deviations, &d.rng};
+    d.raw = (pa_scores){PA_SCORES_FIXED, work->values, work->deviations, &d.rng, false};
     PA_TRY(policy->type->score(policy->state, &d.context, &d.raw));
+    if (d.raw.binding)
+        d.selector.epsilon = 0;
     draw_scores(&d);
     PA_TRY(check_scores(&d));
     pa_select(&d.selector, d.scores, &d.offer, &d.rng, work->chosen);

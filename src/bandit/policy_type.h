@@ -25,6 +25,7 @@ typedef struct pa_scores {
     double *values; /* [arms], padded to PA_PAD_DOUBLES. Those of ineligible arms are ignored. */
     double *deviations; /* likewise */
     pa_rng *rng;
+    bool binding; /* set it to keep the selector from exploring in this round */
 } pa_scores;
 
 typedef struct pa_policy_setup {
@@ -38,6 +39,7 @@ typedef struct pa_policy_type {
     pa_component component;
     size_t state_size; /* the handle allocates this much, zeroed, and frees it */
     bool any_scale; /* it copes with raw features by itself, so the option `scale` does nothing */
+    bool context_free; /* it ignores features, and its state holds nothing of the seed */
 
     /* Optional, as is everything but `score`. `release` also meets a state whose `init` failed. */
     pullarm_status (*init)(void *state, const pa_policy_setup *setup);
@@ -64,5 +66,10 @@ typedef struct pa_policy_type {
 } pa_policy_type;
 
 extern pa_registry pa_policies;
+
+/* Puts a copy of `value` into a policy's `options`, if it has an option of that name and none is
+ * given. This is how a game tells policies what they may know of it, such as its length. */
+pullarm_status pa_policy_suggest(const pa_policy_type *type, pullarm_value *options,
+                                 const char *name, const pullarm_value *value);
 
 #endif

@@ -13,6 +13,11 @@
     X(neural_ts) \
     X(neural_linear) \
     X(squarecb) \
+    X(greedy) \
+    X(epsilon_greedy) \
+    X(ucb1) \
+    X(thompson) \
+    X(horizon_bonus) \
     /* in the order of `pullarm list` */
 /* clang-format on */
 
@@ -33,3 +38,10 @@ static const pullarm_option common[] = {
 };
 
 pa_registry pa_policies = {.kind = "policy", .builtin = builtin, .common = common};
+
+pullarm_status pa_policy_suggest(const pa_policy_type *type, pullarm_value *options,
+                                 const char *name, const pullarm_value *value) {
+    const pa_schema schema = pa_registry_schema(&pa_policies, &type->component);
+    const bool wanted = pa_schema_find(&schema, name) && !pa_member(options, name);
+    return wanted ? pullarm_value_set_value(options, name, value) : PULLARM_OK;
+}

@@ -84,6 +84,15 @@ pullarm_status pa_dataset_check_playable(const pullarm_dataset *dataset);
 /* Gives a policy that was trained on the dataset whatever it needs to be used without it. */
 pullarm_status pa_dataset_equip(const pullarm_dataset *dataset, pullarm_policy *policy);
 
+/* Opens a drawn dataset again, with another seed. */
+pullarm_status pa_dataset_redraw(const pullarm_dataset *original, uint64_t seed,
+                                 pullarm_dataset **dataset);
+
+/* The rows that this seed plays, in order, or with `sorted` in order of their best arm; NULL when
+ * that is simply 0, 1, 2 and so on. */
+pullarm_status pa_row_order(const pullarm_dataset *dataset, size_t rounds, bool sorted,
+                            uint64_t seed, uint32_t **order);
+
 pullarm_status pa_row_init(pa_row *row, const pa_shape *shape);
 void pa_row_free(pa_row *row);
 

@@ -13,6 +13,8 @@
     X(synthetic_sin) \
     X(synthetic_linear_comb) \
     X(synthetic_combinatorial) \
+    X(gaussian_arms) \
+    X(bernoulli_arms) \
     /* in the order of `pullarm list` */
 /* clang-format on */
 

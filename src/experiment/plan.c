@@ -213,12 +213,14 @@ static double largest_feature(const pullarm_dataset *dataset) {
 static pullarm_status fit_to_dataset(pa_plan *plan, const pullarm_observer *observer) {
     const pullarm_dataset *dataset = plan->dataset;
     const pullarm_value *defaults = dataset->policy_defaults;
+    const pullarm_value horizon = {.type = PULLARM_INTEGER,
+                                   .integer = (int64_t)plan->protocol.rounds};
     bool unscaled = false;
     for (pa_entrant *each = plan->entrants; each < plan->entrants + plan->entrant_count; each++) {
         for (size_t i = 0; i < pullarm_value_count(defaults); i++)
-            if (!pa_member(each->options, defaults->items[i]->key))
-                PA_TRY(pullarm_value_set_value(each->options, defaults->items[i]->key,
-                                               defaults->items[i]));
+            PA_TRY(pa_policy_suggest(each->type, each->options, defaults->items[i]->key,
+                                     defaults->items[i]));
+        PA_TRY(pa_policy_suggest(each->type, each->options, "horizon", &horizon));
         unscaled |= !each->type->any_scale && !pa_member(each->options, "scale");
         if (pa_get_real(each->options, "k") > (double)dataset->shape.arms)
             return PA_INVALID("%s: k is %g, but %s has only %zu arms", each->label,

@@ -3,51 +3,6 @@
 #include "bandit/environment.h"
 #include "base/memory.h"
 
-/* A stable counting sort by each row's best arm. */
-static pullarm_status sort_rows(const pullarm_dataset *dataset, uint32_t *order, size_t count) {
-    const size_t arms = dataset->shape.arms;
-    pa_row row;
-    uint32_t *keys = NULL; /* [count] keys, [count] rows, then [arms + 1] places */
-    const pullarm_status status =
-        pa_row_init(&row, &dataset->shape) || PA_ALLOC(keys, 2 * count + arms + 1)
-            ? PULLARM_NO_MEMORY
-            : PULLARM_OK;
-    if (!status) {
-        uint32_t *rows = keys + count;
-        uint32_t *places = rows + count;
-        for (size_t i = 0; i < count; i++) {
-            rows[i] = order[i];
-            dataset->type->read(dataset, order[i], &row);
-            pa_top_k(row.rewards, NULL, arms, 1, &keys[i]);
-            places[keys[i] + 1]++;
-        }
-        for (size_t arm = 1; arm < arms; arm++)
-            places[arm] += places[arm - 1];
-        for (size_t i = 0; i < count; i++)
-            order[places[keys[i]]++] = rows[i];
-    }
-    free(keys);
-    pa_row_free(&row);
-    return status;
-}
-
-pullarm_status pa_row_order(const pullarm_dataset *dataset, const pa_protocol *protocol,
-                            uint64_t seed, uint32_t **order) {
-    *order = NULL;
-    const bool drawn = dataset->type->length_option != NULL;
-    if (drawn && !protocol->sorted)
-        return PULLARM_OK;
-    const size_t count = drawn ? protocol->rounds : dataset->rows;
-    if (count > UINT32_MAX)
-        return PA_INVALID("cannot shuffle or sort %zu rows; the limit is 2^32", count);
-    PA_TRY(PA_ALLOC(*order, count));
-    for (uint32_t i = 0; i < count; i++)
-        (*order)[i] = i;
-    pa_rng rng = pa_rng_from(seed, "rows");
-    pa_rng_shuffle(&rng, *order, count, drawn ? 0 : protocol->rounds);
-    return protocol->sorted ? sort_rows(dataset, *order, protocol->rounds) : PULLARM_OK;
-}
-
 typedef struct player {
     const pa_game *game;
     pa_record *record;
@@ -74,7 +29,8 @@ static pullarm_status prepare(player *self) {
         (double)self->batch * 8 *
             (double)(shape->shared_width + shape->arms * (shape->per_arm_width + 1)),
         "holding rows for feedback_delay rounds"));
-    PA_TRY(pa_row_order(game->dataset, &game->protocol, game->seed, &self->order));
+    PA_TRY(pa_row_order(game->dataset, game->protocol.rounds, game->protocol.sorted, game->seed,
+                        &self->order));
     PA_TRY(PA_ALLOC(self->rows, self->batch));
     for (size_t i = 0; i < self->batch; i++)
         PA_TRY(pa_row_init(&self->rows[i], shape));

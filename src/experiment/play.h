@@ -48,9 +48,4 @@ typedef struct pa_game {
 pullarm_status pa_play(const pa_game *game, pa_record *record);
 void pa_record_free(pa_record *record);
 
-/* The rows that a run with this seed plays, in order; NULL when that is simply 0, 1, 2 and so on.
- */
-pullarm_status pa_row_order(const pullarm_dataset *dataset, const pa_protocol *protocol,
-                            uint64_t seed, uint32_t **order);
-
 #endif

@@ -10,23 +10,14 @@ typedef struct runner {
     pullarm_results *results;
 } runner;
 
-static pullarm_status redraw(const pullarm_dataset *original, uint64_t seed,
-                             pullarm_dataset **dataset) {
-    pullarm_value *options;
-    PA_TRY(pa_value_copy(original->options, &options));
-    pa_member(options, "seed")->integer = (int64_t)seed;
-    const pullarm_status status = pa_dataset_open(original->type, options, NULL, dataset);
-    pullarm_value_destroy(options);
-    return status;
-}
-
 static pullarm_status play_run(void *user, size_t index, pa_pool *pool) {
     const runner *self = user;
     const pa_plan *plan = self->plan;
     const pa_entrant *entrant = &plan->entrants[index / plan->seeds];
     pa_run *run = &self->results->runs[index];
     pullarm_dataset *drawn = NULL;
-    pullarm_status status = plan->redraw ? redraw(plan->dataset, run->seed, &drawn) : PULLARM_OK;
+    pullarm_status status =
+        plan->redraw ? pa_dataset_redraw(plan->dataset, run->seed, &drawn) : PULLARM_OK;
     pa_game game = {.dataset = drawn ? drawn : plan->dataset,
                     .protocol = plan->protocol,
                     .seed = run->seed,

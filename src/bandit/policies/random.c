@@ -10,5 +10,6 @@ static pullarm_status score(void *state, const pa_context *context, pa_scores *s
 const pa_policy_type pa_policy_random = {
     .component = {.name = "random", .summary = "chooses uniformly and never learns"},
     .any_scale = true,
+    .context_free = true,
     .score = score,
 };
