@@ -33,6 +33,15 @@ static size_t stride_for(size_t columns) {
     return padded % 128 ? padded : padded + PA_PAD_FLOATS;
 }
 
+static size_t room_to_fold(const pa_network *network) {
+    if (network->depth < 3)
+        return 0;
+    const pa_layer *output = &network->layers[network->depth - 1];
+    const bool folds =
+        output->outputs == 1 && output->leak == PA_LINEAR && output[-1].leak == PA_LINEAR;
+    return folds ? pa_round_up(output[-1].inputs, PA_PAD_FLOATS) + 1 : 0;
+}
+
 pullarm_status pa_network_init(pa_network *network, const pa_architecture *architecture) {
     *network = (pa_network){
         .kernels = pa_network_kernels_for(pa_isa()), .depth = architecture->depth, .changed = true};
@@ -58,8 +67,9 @@ pullarm_status pa_network_init(pa_network *network, const pa_architecture *archi
         if (layer->stride > 1)
             PA_TRY(PA_ALLOC(layer->transposed, layer->stride * layer[-1].stride));
     }
-    PA_TRY(PA_ALLOC(network->parameters, network->size));
-    return PA_ALLOC(network->gradient, network->size);
+    network->spare = room_to_fold(network);
+    PA_TRY(PA_ALLOC(network->parameters, network->size + network->spare));
+    return PA_ALLOC(network->gradient, network->size + network->spare);
 }
 
 void pa_network_free(pa_network *network) {

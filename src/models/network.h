@@ -57,7 +57,8 @@ typedef struct pa_network {
     const pa_network_kernels *kernels;
     size_t depth;
     pa_layer layers[PA_MAX_LAYERS];
-    size_t size; /* of the parameters, with their padding of zeros */
+    size_t size;  /* of the parameters, with their padding of zeros */
+    size_t spare; /* behind both arrays, if the last two layers fold into one; see fold.h */
     float *parameters, *gradient;
     bool changed; /* to be set by whoever writes to the parameters */
 } pa_network;

@@ -45,10 +45,16 @@ static pullarm_status grow(pa_tape *tape) {
 }
 
 static pullarm_status add_sparse(pa_rows *rows, pa_vector x, size_t offset) {
-    PA_TRY(pa_rows_add(rows, x));
-    if (offset)
-        for (size_t n = rows->starts[rows->count - 1]; n < rows->starts[rows->count]; n++)
-            rows->columns[n] += (uint32_t)offset;
+    PA_TRY(pa_rows_reserve(rows, x.count));
+    float *values = rows->values + pa_rows_end(rows);
+    uint32_t *columns = rows->columns + pa_rows_end(rows);
+    if (!x.columns)
+        x = pa_vector_compress(x, values, columns);
+    for (size_t i = 0; i < x.count; i++) {
+        values[i] = x.values[i];
+        columns[i] = x.columns[i] + (uint32_t)offset;
+    }
+    pa_rows_close(rows, x.count);
     return PULLARM_OK;
 }
 

@@ -2,6 +2,7 @@
 #include "bandit/policies/neural.h"
 
 #include "base/memory.h"
+#include "models/fold.h"
 
 #include <string.h>
 
@@ -38,6 +39,8 @@ const pullarm_option pa_neural_options[] = {
 static pullarm_status init_model(pa_neural *self) {
     PA_TRY(pa_neural_build(self));
     pa_tape_init(&self->tape, &self->network);
+    const pa_network folded = pa_fold(&self->network);
+    pa_tape_init(&self->training_tape, &folded);
     if (!pa_get_bool(self->options, "warm_start")) {
         PA_TRY(PA_ALLOC(self->initial, self->network.size));
         memcpy(self->initial, self->network.parameters, self->network.size * sizeof(float));
@@ -86,6 +89,7 @@ void pa_neural_free(pa_neural *self) {
     pa_network_free(&self->network);
     pa_adam_free(&self->adam);
     pa_tape_free(&self->tape);
+    pa_tape_free(&self->training_tape);
     pa_replay_free(&self->replay);
     free(self->initial);
     free(self->order);
@@ -151,6 +155,7 @@ static void copy_model(pa_neural *to, const pa_neural *from) {
     to->network = from->network;
     to->adam = from->adam;
     to->tape = from->tape;
+    to->training_tape = from->training_tape;
     to->initial = from->initial;
 }
 
@@ -161,18 +166,18 @@ void pa_neural_swap_models(pa_neural *self, pa_neural *wider) {
 }
 
 /* Starts a tape for rows with about this many features that are not zero. */
-static void clear_tape(pa_neural *self, double fill) {
-    pa_tape_clear(&self->tape, 3 * fill <= (double)self->tape.width);
+static void clear_tape(pa_tape *tape, double fill) {
+    pa_tape_clear(tape, 3 * fill <= (double)tape->width);
 }
 
-static pullarm_status add_row(pa_neural *self, pa_vector x, size_t arm) {
-    return pa_tape_add(&self->tape, x, self->coding == PA_ARM_BLOCKS ? arm * self->width : 0);
+static pullarm_status add_row(const pa_neural *self, pa_tape *tape, pa_vector x, size_t arm) {
+    return pa_tape_add(tape, x, self->coding == PA_ARM_BLOCKS ? arm * self->width : 0);
 }
 
 pullarm_status pa_neural_forward_one(pa_neural *self, const pa_observation *observation) {
     const pa_vector x = pa_join(&self->joiner, observation->shared, observation->row);
-    clear_tape(self, (double)x.count);
-    PA_TRY(add_row(self, x, observation->arm));
+    clear_tape(&self->tape, (double)x.count);
+    PA_TRY(add_row(self, &self->tape, x, observation->arm));
     pa_network_forward(&self->network, &self->tape);
     return PULLARM_OK;
 }
@@ -183,22 +188,21 @@ pullarm_status pa_neural_forward_arms(pa_neural *self, const pa_context *context
         const pa_vector x =
             pa_join(&self->joiner, context->shared, pa_matrix_row(&context->per_arm, arm));
         if (arm == first)
-            clear_tape(self, (double)x.count);
-        PA_TRY(add_row(self, x, pa_arm_id(context, arm)));
+            clear_tape(&self->tape, (double)x.count);
+        PA_TRY(add_row(self, &self->tape, x, pa_arm_id(context, arm)));
     }
     pa_network_forward(&self->network, &self->tape);
     return PULLARM_OK;
 }
 
-pullarm_status pa_neural_forward_entries(pa_neural *self, size_t first, const uint32_t *picks,
-                                         size_t count) {
-    clear_tape(self, pa_replay_fill(&self->replay));
+pullarm_status pa_neural_load(const pa_neural *self, size_t first, const uint32_t *picks,
+                              size_t count, pa_tape *tape) {
+    clear_tape(tape, pa_replay_fill(&self->replay));
     for (size_t i = 0; i < count; i++) {
         const size_t entry = first + (picks ? picks[i] : i);
-        PA_TRY(add_row(self, pa_replay_features(&self->replay, entry),
+        PA_TRY(add_row(self, tape, pa_replay_features(&self->replay, entry),
                        pa_replay_outcome(&self->replay, entry)->arm));
     }
-    pa_network_forward(&self->network, &self->tape);
     return PULLARM_OK;
 }
 

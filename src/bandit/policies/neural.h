@@ -34,7 +34,7 @@ typedef struct pa_neural {
 
     pa_network network;
     pa_adam adam;
-    pa_tape tape;
+    pa_tape tape, training_tape; /* the second is for the folded network */
     float *initial; /* the parameters that each pass starts from; NULL with a warm start */
     pa_replay replay;
     size_t window;   /* a pass sees this many of the newest entries */
@@ -81,9 +81,10 @@ void pa_neural_swap_models(pa_neural *self, pa_neural *wider);
 pullarm_status pa_neural_forward_one(pa_neural *self, const pa_observation *observation);
 pullarm_status pa_neural_forward_arms(pa_neural *self, const pa_context *context, size_t first,
                                       size_t count);
-/* Likewise for buffer entries: `first` plus each of `picks`, or if that is NULL, plus 0, 1, 2... */
-pullarm_status pa_neural_forward_entries(pa_neural *self, size_t first, const uint32_t *picks,
-                                         size_t count);
+/* Fills a tape with buffer entries: `first` plus each of `picks`, or without those, plus 0, 1, 2...
+ */
+pullarm_status pa_neural_load(const pa_neural *self, size_t first, const uint32_t *picks,
+                              size_t count, pa_tape *tape);
 /* Callers send at most this many rows at once, which keeps the tape in the cache. */
 enum { PA_NEURAL_ROWS = 96 };
 

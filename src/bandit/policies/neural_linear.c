@@ -162,8 +162,9 @@ static pullarm_status refit(neural_linear *self) {
     if (count == 0 || (same_embedding && count == neural->counts.observations))
         return PULLARM_OK;
     for (size_t first = 0; first < count; first += PA_NEURAL_ROWS) {
-        PA_TRY(
-            pa_neural_forward_entries(neural, first, NULL, PA_MIN(PA_NEURAL_ROWS, count - first)));
+        PA_TRY(pa_neural_load(neural, first, NULL, PA_MIN(PA_NEURAL_ROWS, count - first),
+                              &neural->tape));
+        pa_network_forward(&neural->network, &neural->tape);
         PA_TRY(collect(self, first));
     }
     pa_ridge *head = NULL;

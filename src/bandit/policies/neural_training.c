@@ -2,6 +2,7 @@
  * minimising squared error with an Adam that starts afresh. */
 #include "bandit/policies/neural.h"
 #include "base/memory.h"
+#include "models/fold.h"
 
 #include <math.h>
 #include <string.h>
@@ -45,10 +46,11 @@ static double compare(pa_neural *self, size_t first, const uint32_t *picks, size
     for (size_t row = 0; row < rows; row++) {
         const pa_outcome *outcome = pa_replay_outcome(&self->replay, first + picks[row]);
         const size_t head = self->coding == PA_ARM_HEADS ? outcome->arm : 0;
-        const double error =
-            pa_tape_outputs(&self->tape, row)[head] + (head ? common_bias : 0) - outcome->reward;
+        const double error = pa_tape_outputs(&self->training_tape, row)[head] +
+                             (head ? common_bias : 0) - outcome->reward;
         loss += scale * outcome->weight * error * error;
-        pa_tape_errors(&self->tape, row)[head] = (float)(2 * scale * outcome->weight * error);
+        pa_tape_errors(&self->training_tape, row)[head] =
+            (float)(2 * scale * outcome->weight * error);
     }
     return loss;
 }
@@ -64,7 +66,7 @@ static void pool_bias_gradients(pa_network *network) {
 
 /* Whether some ReLU layer gave nothing but zeros, so that the inputs made no difference. */
 static bool has_silent_layer(const pa_network *network, const pa_tape *tape) {
-    for (size_t l = 0; l < network->depth; l++) {
+    for (size_t l = 0; l < tape->depth; l++) {
         const float *value = pa_tape_values(tape, l, 0);
         const float *end = pa_tape_values(tape, l, tape->rows);
         while (value < end && *value == 0)
@@ -92,7 +94,7 @@ static pullarm_status check_health(pa_neural *self, double loss) {
     if (self->counts.steps == 0)
         self->counts.fair_loss = fmax(self->counts.fair_loss, loss);
     const bool wild = loss > WILD_FACTOR * fmax(self->counts.fair_loss, 1);
-    const bool ill = wild || has_silent_layer(&self->network, &self->tape);
+    const bool ill = wild || has_silent_layer(&self->network, &self->training_tape);
     self->counts.ill_steps = ill ? self->counts.ill_steps + 1 : 0;
     if (self->counts.ill_steps < MOST_ILL_STEPS)
         return PULLARM_OK;
@@ -102,9 +104,12 @@ static pullarm_status check_health(pa_neural *self, double loss) {
 
 static pullarm_status step(pa_neural *self, const pa_adam_settings *settings, size_t first,
                            const uint32_t *picks, size_t rows, double *loss) {
-    PA_TRY(pa_neural_forward_entries(self, first, picks, rows));
+    PA_TRY(pa_neural_load(self, first, picks, rows, &self->training_tape));
+    pa_network folded = pa_fold(&self->network);
+    pa_network_forward(&folded, &self->training_tape);
     *loss = compare(self, first, picks, rows);
-    pa_network_backward(&self->network, &self->tape);
+    pa_network_backward(&folded, &self->training_tape);
+    pa_unfold_gradient(&self->network);
     pool_bias_gradients(&self->network);
     if (!pa_adam_step(&self->adam, &self->network, settings))
         return pa_neural_overflowed(self);

@@ -3,6 +3,7 @@
 
 #include "kernels/denormals.h"
 #include "models/adam.h"
+#include "models/fold.h"
 
 #include <float.h>
 
@@ -165,6 +166,37 @@ TEST(results_depend_neither_on_batching_nor_on_sparsity) {
         assert_close(pieces.network.gradient[i], whole.network.gradient[i], 0);
     release(&whole);
     release(&pieces);
+}
+
+TEST(folding_keeps_the_outputs_and_the_gradient) {
+    enum { ROWS = 11 };
+    const char *sizes[] = {"[5, 20, 9, 1]", "[3, 7, 32, 128, 1]", "[4, 3, 1, 1]"};
+    for (size_t n = 0; n < PA_COUNT(sizes); n++) {
+        trainee t = build(parsed("%s", sizes[n]), PA_LINEAR, PA_LINEAR);
+        t.network.layers[0].leak = PA_LEAKY_RELU;
+        t.network.layers[t.network.depth - 2].unbiased = n == 1;
+        const float *x = random_numbers(ROWS * t.inputs, n);
+        const float *errors = random_numbers(ROWS, n);
+        forward(&t, x, ROWS);
+        backward(&t, errors);
+        const double *expected = plain(&t, t.network.gradient);
+        memset(t.network.gradient, 0, t.network.size * sizeof(float));
+
+        trainee view = t;
+        view.network = pa_fold(&t.network);
+        assert_int_equal(view.network.depth, t.network.depth - 1);
+        pa_tape_init(&view.tape, &view.network);
+        forward(&view, x, ROWS);
+        backward(&view, errors);
+        pa_unfold_gradient(&t.network);
+        for (size_t row = 0; row < ROWS; row++)
+            assert_close(*pa_tape_outputs(&view.tape, row), *pa_tape_outputs(&t.tape, row), 1e-5);
+        const double *actual = plain(&t, t.network.gradient);
+        for (size_t i = 0; i < t.count; i++)
+            assert_close(actual[i], expected[i], 1e-5);
+        pa_tape_free(&view.tape);
+        release(&t);
+    }
 }
 
 TEST(an_offset_places_a_row_in_a_block) {
@@ -346,6 +378,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gradients_agree_with_finite_differences_at_awkward_sizes),
         cmocka_unit_test(results_depend_neither_on_batching_nor_on_sparsity),
+        cmocka_unit_test(folding_keeps_the_outputs_and_the_gradient),
         cmocka_unit_test(an_offset_places_a_row_in_a_block),
         cmocka_unit_test(adam_follows_torch),
         cmocka_unit_test(clipping_scales_the_whole_gradient_before_decay),

@@ -1,0 +1,106 @@
+/* Prints, as JSON, the GFLOP/s of a whole training step and of this core at its best. The step is
+ * the neural bandits' on Statlog: 100 sparse rows through 63-128-128-1, backward, clipping and
+ * Adam. Only the products' own multiply-adds count, and none on the inputs' zeros. */
+#include "base/memory.h"
+#include "models/adam.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <time.h>
+
+enum { ARMS = 7, WIDTH = 9, UNITS = 128, ROWS = 100, STEPS = 50, TRIES = 20, TURNS = 1 << 20 };
+
+static double seconds(void) { return (double)clock() / CLOCKS_PER_SEC; }
+
+/* Defines a function that does nothing but independent fused multiply-adds on registers, and
+ * returns how many operations that was. The empty asm keeps the compiler from dropping them. */
+#define SPIN(name, attributes, vector, fma, in_register, chains)                                   \
+    attributes static double name(void) {                                                          \
+        vector sums[chains] = {0};                                                                 \
+        vector x = {0};                                                                            \
+        __asm__ volatile("" : in_register(x));                                                     \
+        for (size_t turn = 0; turn < TURNS; turn++) {                                              \
+            _Pragma("GCC unroll 24") for (size_t i = 0; i < (chains); i++) {                       \
+                vector sum = fma(sums[i], x, x);                                                   \
+                __asm__ volatile("" : in_register(sum));                                           \
+                sums[i] = sum;                                                                     \
+            }                                                                                      \
+        }                                                                                          \
+        return 2.0 * TURNS * sizeof sums / sizeof(float);                                          \
+    }
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+SPIN(spin_avx2, __attribute__((target("avx2,fma"))), __m256, _mm256_fmadd_ps, "+x", 12)
+SPIN(spin_avx512, __attribute__((target("avx512f"))), __m512, _mm512_fmadd_ps, "+v", 24)
+static double spin(void) {
+    return pa_isa_available(PA_AVX512) ? spin_avx512()
+           : pa_isa_available(PA_AVX2) ? spin_avx2()
+                                       : 0;
+}
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+SPIN(spin, , float32x4_t, vfmaq_f32, "+w", 24)
+#else
+static double spin(void) { return 0; }
+#endif
+
+typedef struct trainee {
+    pa_network network;
+    pa_adam adam;
+    pa_tape tape;
+    float features[ROWS + WIDTH];
+} trainee;
+
+static pullarm_status prepare(trainee *t) {
+    const pa_architecture architecture = {
+        (size_t)ARMS * WIDTH,
+        3,
+        {{UNITS, PA_RELU, false}, {UNITS, PA_RELU, false}, {1, PA_LINEAR, false}}};
+    pa_rng rng = pa_rng_from(0, "features");
+    for (size_t i = 0; i < PA_COUNT(t->features); i++)
+        t->features[i] = (float)pa_rng_normal(&rng);
+    PA_TRY(pa_network_init(&t->network, &architecture));
+    pa_network_randomize(&t->network, rng);
+    pa_tape_init(&t->tape, &t->network);
+    return pa_adam_init(&t->adam, &t->network);
+}
+
+static pullarm_status step(trainee *t) {
+    pa_tape_clear(&t->tape, true);
+    for (size_t row = 0; row < ROWS; row++)
+        PA_TRY(
+            pa_tape_add(&t->tape, (pa_vector){WIDTH, t->features + row, NULL}, row % ARMS * WIDTH));
+    pa_network_forward(&t->network, &t->tape);
+    for (size_t row = 0; row < ROWS; row++)
+        *pa_tape_errors(&t->tape, row) =
+            2 * (*pa_tape_outputs(&t->tape, row) - t->features[row]) / ROWS;
+    pa_network_backward(&t->network, &t->tape);
+    const bool sound = pa_adam_step(&t->adam, &t->network, &(pa_adam_settings){1e-4, 1e-5, 20});
+    return sound ? PULLARM_OK : PA_FAIL(PULLARM_FAILED, "the network diverged");
+}
+
+int main(void) {
+    const double work = 2.0 * STEPS * ROWS * UNITS * (2 * WIDTH + 3 * UNITS + 3);
+    trainee t = {0};
+    pullarm_status status = prepare(&t);
+    double training = 0;
+    double peak = 0;
+    for (size_t attempt = 0; attempt < TRIES && !status; attempt++) {
+        double start = seconds();
+        const double spun = spin();
+        peak = fmax(peak, spun / (seconds() - start));
+        start = seconds();
+        for (size_t i = 0; i < STEPS && !status; i++)
+            status = step(&t);
+        training = fmax(training, work / (seconds() - start));
+    }
+    if (status)
+        fprintf(stderr, "%s\n", pullarm_last_error());
+    else
+        printf("{\"training\": %.1f, \"peak\": %.1f}\n", training / 1e9, peak / 1e9);
+    pa_tape_free(&t.tape);
+    pa_adam_free(&t.adam);
+    pa_network_free(&t.network);
+    return status != PULLARM_OK;
+}
