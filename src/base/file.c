@@ -25,6 +25,11 @@ pullarm_status pa_path_join(char out[PA_PATH_SIZE], const char *folder, const ch
     return copy_path(out, joined);
 }
 
+const char *pa_path_base(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 bool pa_is_file(const char *path) {
     struct stat info;
     return stat(path, &info) == 0 && !S_ISDIR(info.st_mode);

@@ -9,6 +9,8 @@
 enum { PA_PATH_SIZE = 4096 };
 
 pullarm_status pa_path_join(char out[PA_PATH_SIZE], const char *folder, const char *name);
+/* What follows the last slash. */
+const char *pa_path_base(const char *path);
 bool pa_is_file(const char *path);
 bool pa_is_folder(const char *path);
 /* Makes a folder and its parents, unless they are there. */
