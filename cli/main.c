@@ -8,6 +8,7 @@
 /* clang-format off */
 #define COMMANDS(X) \
     X(run) \
+    X(data) \
     X(list) \
     /* in the order of `pullarm --help` */
 /* clang-format on */

@@ -18,6 +18,17 @@ PULLARM_API void pullarm_dataset_destroy(pullarm_dataset *dataset);
 PULLARM_API pullarm_status pullarm_dataset_describe(const pullarm_dataset *dataset,
                                                     pullarm_value **description);
 
+/* Opening a public dataset downloads what is missing, unless PULLARM_OFFLINE is set. This does so
+ * ahead of time, and reads the files through once. */
+PULLARM_API pullarm_status pullarm_dataset_fetch(const char *name, const pullarm_value *options,
+                                                 const pullarm_observer *observer);
+
+/* Makes a map of a public dataset, without loading it: name, summary, credit, licence, home and
+ * downloads. Each of those has name, url, bytes, sha256, the member of an archive that the sum is
+ * of or null, and the path of a copy or null. */
+PULLARM_API pullarm_status pullarm_dataset_info(const char *name, const pullarm_value *options,
+                                                pullarm_value **info);
+
 /* Where rows are written, dense. Each array is optional. */
 typedef struct pullarm_rows {
     size_t size;
@@ -33,5 +44,10 @@ typedef struct pullarm_rows {
 PULLARM_API pullarm_status pullarm_dataset_read(const pullarm_dataset *dataset,
                                                 const size_t *indices, size_t count,
                                                 const pullarm_rows *rows);
+
+/* The text behind a row of imdb: as written, or `cleaned` as it is before it is tokenised.
+ * pullarm_free it. */
+PULLARM_API pullarm_status pullarm_dataset_text(const pullarm_dataset *dataset, size_t index,
+                                                bool cleaned, char **text);
 
 #endif

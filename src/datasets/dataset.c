@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "datasets/clean_text.h"
+#include "datasets/files.h"
 
 #include <string.h>
 
@@ -16,6 +18,8 @@ static pullarm_status init(pullarm_dataset *dataset, const pullarm_value *option
     dataset->state = pa_allocate(1, type->state_size);
     if (!dataset->state)
         return PULLARM_NO_MEMORY;
+    if (type->origin)
+        PA_TRY(pa_data_check(dataset, observer));
     PA_TRY(type->open(dataset, observer));
     if (!dataset->name)
         dataset->name = pa_copy_text(type->component.name, strlen(type->component.name));
@@ -132,6 +136,26 @@ static pullarm_status write_original(const pullarm_dataset *dataset, size_t inde
     return out->images ? type->image(dataset, index, out->images + at * 3 * 64 * 64) : PULLARM_OK;
 }
 
+static pullarm_status check_index(const pullarm_dataset *dataset, size_t index) {
+    if (index >= dataset->rows)
+        return PA_INVALID("there is no row %zu: %s has %zu", index, dataset->name, dataset->rows);
+    return PULLARM_OK;
+}
+
+pullarm_status pullarm_dataset_text(const pullarm_dataset *dataset, size_t index, bool cleaned,
+                                    char **text) {
+    PA_REQUIRE(dataset);
+    PA_REQUIRE(text);
+    PA_TRY(check_index(dataset, index));
+    if (!dataset->type->text)
+        return PA_INVALID("%s has no text", dataset->name);
+    const char *written = dataset->type->text(dataset, index);
+    if (cleaned)
+        return pa_clean_text(written, text);
+    *text = pa_copy_text(written, strlen(written));
+    return *text ? PULLARM_OK : PULLARM_NO_MEMORY;
+}
+
 pullarm_status pullarm_dataset_read(const pullarm_dataset *dataset, const size_t *indices,
                                     size_t count, const pullarm_rows *rows) {
     pullarm_rows out;
@@ -139,9 +163,7 @@ pullarm_status pullarm_dataset_read(const pullarm_dataset *dataset, const size_t
     PA_REQUIRE(indices);
     PA_TRY(PA_STRUCT_READ(out, rows));
     for (size_t i = 0; i < count; i++)
-        if (indices[i] >= dataset->rows)
-            return PA_INVALID("there is no row %zu: %s has %zu", indices[i], dataset->name,
-                              dataset->rows);
+        PA_TRY(check_index(dataset, indices[i]));
     pa_row row;
     pullarm_status status = pa_row_init(&row, &dataset->shape);
     for (size_t i = 0; i < count && !status; i++) {

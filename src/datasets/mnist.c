@@ -96,6 +96,27 @@ static void read_image(const pullarm_dataset *dataset, size_t index, pa_row *row
     pa_row_reward_label(row, from->labels[index]);
 }
 
+#define SITE "https://ossci-datasets.s3.amazonaws.com/mnist/"
+
+static const pa_download downloads[] = {
+    {"train-images-idx3-ubyte.gz", SITE "train-images-idx3-ubyte.gz", 9912422,
+     "440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609", NULL},
+    {"train-labels-idx1-ubyte.gz", SITE "train-labels-idx1-ubyte.gz", 28881,
+     "3552534a0a558bbed6aed32b30c495cca23d567ec52cac8be1a0730e8010255c", NULL},
+    {"t10k-images-idx3-ubyte.gz", SITE "t10k-images-idx3-ubyte.gz", 1648877,
+     "8d422c7b0a1c1c79245a5bcf07fe86e33eeafee792b84584aec276f5a2dbc4e6", NULL},
+    {"t10k-labels-idx1-ubyte.gz", SITE "t10k-labels-idx1-ubyte.gz", 4542,
+     "f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6", NULL},
+    {0},
+};
+
+static const pa_origin origin = {
+    .credit = "Yann LeCun, Corinna Cortes and Christopher Burges",
+    .licence = "commonly given as CC BY-SA 3.0",
+    .home = "http://yann.lecun.com/exdb/mnist/",
+    .downloads = downloads,
+};
+
 static const pullarm_option options[] = {PA_DATA_OPTION, {0}};
 
 const pa_dataset_type pa_dataset_mnist = {
@@ -104,4 +125,5 @@ const pa_dataset_type pa_dataset_mnist = {
     .open = open_mnist,
     .release = release,
     .read = read_image,
+    .origin = &origin,
 };

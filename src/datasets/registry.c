@@ -7,6 +7,9 @@
     X(statlog) \
     X(covertype) \
     X(mnist) \
+    X(movielens) \
+    X(imdb) \
+    X(tiny_imagenet) \
     X(synthetic_linear) \
     X(synthetic_quadratic) \
     X(synthetic_cubic) \

@@ -9,6 +9,19 @@ static pullarm_status open_statlog(pullarm_dataset *dataset, const pullarm_obser
     return pa_labelled_load(dataset, &test, observer);
 }
 
+static const pa_download downloads[] = {
+    {"statlog+shuttle.zip", "https://archive.ics.uci.edu/static/public/148/statlog+shuttle.zip",
+     415000, "f776934a628d9b94c482cb058a76ddaa63823e0f74aec065813c9dff3b89d661", "shuttle.tst"},
+    {0},
+};
+
+static const pa_origin origin = {
+    .credit = "Jason Catlett and NASA; UCI Machine Learning Repository",
+    .licence = "CC BY 4.0",
+    .home = "https://archive.ics.uci.edu/dataset/148",
+    .downloads = downloads,
+};
+
 static const pullarm_option options[] = {PA_DATA_OPTION, {0}};
 
 const pa_dataset_type pa_dataset_statlog = {
@@ -19,4 +32,5 @@ const pa_dataset_type pa_dataset_statlog = {
     .release = pa_labelled_release,
     .read = pa_labelled_read,
     .prefetch = pa_labelled_prefetch,
+    .origin = &origin,
 };
