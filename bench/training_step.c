@@ -1,6 +1,7 @@
 /* Prints, as JSON, the GFLOP/s of a whole training step and of this core at its best. The step is
  * the neural bandits' on Statlog: 100 sparse rows through 63-128-128-1, backward, clipping and
- * Adam. Only the products' own multiply-adds count, and none on the inputs' zeros. */
+ * Adam. Only the products' own multiply-adds count, and none on the inputs' zeros. The units are
+ * leaky, because plain ReLUs take a shortcut that does fewer operations than are counted here. */
 #include "base/memory.h"
 #include "models/adam.h"
 
@@ -56,7 +57,7 @@ static pullarm_status prepare(trainee *t) {
     const pa_architecture architecture = {
         (size_t)ARMS * WIDTH,
         3,
-        {{UNITS, PA_RELU, false}, {UNITS, PA_RELU, false}, {1, PA_LINEAR, false}}};
+        {{UNITS, PA_LEAKY_RELU, false}, {UNITS, PA_LEAKY_RELU, false}, {1, PA_LINEAR, false}}};
     pa_rng rng = pa_rng_from(0, "features");
     for (size_t i = 0; i < PA_COUNT(t->features); i++)
         t->features[i] = (float)pa_rng_normal(&rng);

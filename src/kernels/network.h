@@ -43,7 +43,7 @@ typedef struct pa_network_kernels {
                      size_t b_stride, float *out);
     /* Moves whole squares of PA_PAD_FLOATS, so both matrices need padding rows too. */
     void (*transpose)(size_t rows, size_t columns, const float *from, size_t from_stride, float *to,
-                      size_t to_stride);
+                      size_t to_stride, bool add);
     /* Given 1/z, makes it 1/(z + scale·terms), over a padded row. */
     void (*add_to_inverses)(size_t columns, float scale, const float *terms, float *inverses);
     /* Also zeroes the gradient. */

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "kernels/denormals.h"
+#include "kernels/selection.h"
 
 #include <string.h>
 
@@ -142,7 +143,7 @@ static void refresh_transposes(pa_network *network) {
         if (layer->transposed)
             network->kernels->transpose(layer->inputs, layer->outputs,
                                         network->parameters + layer->weights, layer->stride,
-                                        layer->transposed, layer[-1].stride);
+                                        layer->transposed, layer[-1].stride, false);
     }
     network->changed = false;
 }
@@ -151,6 +152,18 @@ static void refresh_transposes(pa_network *network) {
 static void gate_outputs(const pa_layer *layer, const struct pa_tape_layer *kept, size_t rows) {
     for (size_t i = 0; layer->leak != PA_LINEAR && i < rows * layer->stride; i++)
         kept->errors[i] *= kept->values[i] > 0 ? 1 : layer->leak;
+}
+
+/* Under a lone output with error e and weights u, a ReLU layer's errors are e·u where its units are
+ * active and 0 elsewhere. Both of its backward products are then with a matrix of zeros and ones,
+ * whose tables pay for themselves from a few dozen rows on. */
+static bool only_selects(const pa_network *network, const pa_tape *tape, size_t l) {
+    return l > 0 && l + 2 == network->depth && network->layers[l + 1].stride == 1 &&
+           network->layers[l].leak == PA_RELU && tape->done >= 32;
+}
+
+static const float *output_weights(const pa_network *network) {
+    return network->parameters + network->layers[network->depth - 1].weights;
 }
 
 void pa_network_propagate(pa_network *network, pa_tape *tape) {
@@ -164,11 +177,12 @@ void pa_network_propagate(pa_network *network, pa_tape *tape) {
     for (size_t l = last; l > 0; l--) {
         const pa_layer *layer = &network->layers[l];
         const struct pa_tape_layer *below = &tape->layers[l - 1];
-        network->kernels->product(&(pa_product){
+        const bool selects = only_selects(network, tape, l);
+        const pa_product product = {
             .rows = tape->done,
             .columns = layer->inputs,
             .depth = layer->outputs,
-            .a = tape->layers[l].errors,
+            .a = selects ? tape->layers[l].values : tape->layers[l].errors,
             .a_stride = layer->stride,
             .a_step = 1,
             .b = layer->transposed ? layer->transposed : network->parameters + layer->weights,
@@ -177,7 +191,12 @@ void pa_network_propagate(pa_network *network, pa_tape *tape) {
             .c_stride = below->stride,
             .gate = below->values,
             .leak = layer[-1].leak,
-        });
+        };
+        if (selects)
+            pa_selection_kernels_for(pa_isa())->product(&product, pa_tape_errors(tape, 0),
+                                                        output_weights(network));
+        else
+            network->kernels->product(&product);
     }
     pa_denormals_restore(mode);
 }
@@ -206,33 +225,57 @@ static void add_outer(const pa_network *network, size_t rows, const pullarm_matr
         network->kernels->product(&product);
 }
 
-static void add_gradient(pa_network *network, const pa_layer *layer, const pullarm_matrix *inputs,
-                         const pullarm_matrix *errors, size_t rows) {
+/* Builds ∂Wᵀ where Wᵀ was, which the next step makes stale in any case. */
+static void add_selected_weights(pa_network *network, const pa_tape *tape, size_t l) {
+    const pa_layer *layer = &network->layers[l];
+    const pa_product product = {
+        .rows = layer->outputs,
+        .columns = layer->inputs,
+        .depth = tape->done,
+        .a = tape->layers[l].values,
+        .a_stride = 1,
+        .a_step = layer->stride,
+        .b = tape->layers[l - 1].values,
+        .b_stride = layer[-1].stride,
+        .c = layer->transposed,
+        .c_stride = layer[-1].stride,
+    };
+    pa_selection_kernels_for(pa_isa())->product(&product, output_weights(network),
+                                                pa_tape_errors(tape, 0));
+    network->kernels->transpose(layer->outputs, layer->inputs, layer->transposed, layer[-1].stride,
+                                network->gradient + layer->weights, layer->stride, true);
+    network->changed = true;
+}
+
+static void add_gradient(pa_network *network, const pa_tape *tape, size_t l, size_t first,
+                         size_t rows) {
+    const pa_layer *layer = &network->layers[l];
+    const pullarm_matrix inputs = pa_matrix_from(pa_tape_inputs(tape, l), first);
+    const pullarm_matrix errors = {.width = layer->stride,
+                                   .values = tape->layers[l].errors + first * layer->stride};
     float *weights = network->gradient + layer->weights;
     float *biases = network->gradient + layer->biases;
     if (layer->stride == 1) {
-        add_outer(network, rows, errors, 1, inputs, layer->inputs, weights);
+        add_outer(network, rows, &errors, 1, &inputs, layer->inputs, weights);
         for (size_t row = 0; row < rows && !layer->unbiased; row++)
-            *biases += errors->values[row];
-    } else {
-        const pullarm_matrix ones = {.width = 0, .values = &(const float){1}};
-        add_outer(network, rows, inputs, layer->inputs, errors, layer->outputs, weights);
-        if (!layer->unbiased)
-            add_outer(network, rows, &ones, 1, errors, layer->outputs, biases);
+            *biases += errors.values[row];
+        return;
     }
+    const pullarm_matrix ones = {.width = 0, .values = &(const float){1}};
+    if (!only_selects(network, tape, l))
+        add_outer(network, rows, &inputs, layer->inputs, &errors, layer->outputs, weights);
+    if (!layer->unbiased)
+        add_outer(network, rows, &ones, 1, &errors, layer->outputs, biases);
 }
 
 void pa_network_backward(pa_network *network, pa_tape *tape) {
     pa_network_propagate(network, tape);
     const uint64_t mode = pa_denormals_flush();
     for (size_t l = 0; l < network->depth; l++) {
-        const pa_layer *layer = &network->layers[l];
-        for (size_t first = 0; first < tape->done; first += ROW_BLOCK) {
-            const pullarm_matrix inputs = pa_matrix_from(pa_tape_inputs(tape, l), first);
-            const pullarm_matrix errors = {
-                .width = layer->stride, .values = tape->layers[l].errors + first * layer->stride};
-            add_gradient(network, layer, &inputs, &errors, PA_MIN(ROW_BLOCK, tape->done - first));
-        }
+        if (only_selects(network, tape, l))
+            add_selected_weights(network, tape, l);
+        for (size_t first = 0; first < tape->done; first += ROW_BLOCK)
+            add_gradient(network, tape, l, first, PA_MIN(ROW_BLOCK, tape->done - first));
     }
     pa_denormals_restore(mode);
 }

@@ -4,15 +4,13 @@
 
 #include "kernels/isa/simd.h"
 
-#define UNROLLED _Pragma("GCC unroll 16")
-
 /* A tile is up to 6 rows by a panel of 2 or 4 vectors, which fills three quarters of the registers.
  * Fewer rows need a wider one to keep enough independent sums in flight. */
 enum { TILE_ROWS = 6, PANEL = VECTOR_REGISTERS / 8, WIDEST = 8 };
 
 PA_INLINE void begin_row(const pa_product *p, size_t row, size_t column, size_t vectors, vf *sums) {
     const float *start = p->start ? p->start + row * p->start_stride + column : NULL;
-    UNROLLED for (size_t v = 0; v < vectors; v++) {
+    PA_UNROLLED for (size_t v = 0; v < vectors; v++) {
         sums[v] = start ? vf_load(start + v * VF_LANES) : vf_all(0);
     }
 }
@@ -24,12 +22,12 @@ PA_INLINE void end_row(const pa_product *p, size_t row, size_t column, size_t ve
     float *c = p->c + at;
     if (p->gate) {
         const float *gate = p->gate + at;
-        UNROLLED for (size_t v = 0; v < vectors; v++) {
+        PA_UNROLLED for (size_t v = 0; v < vectors; v++) {
             vf_store(c + v * VF_LANES,
                      vf_if_positive(vf_load(gate + v * VF_LANES), sums[v], sums[v] * leak));
         }
     } else {
-        UNROLLED for (size_t v = 0; v < vectors; v++) {
+        PA_UNROLLED for (size_t v = 0; v < vectors; v++) {
             vf_store(c + v * VF_LANES, vf_max(sums[v], sums[v] * leak));
         }
     }
@@ -37,20 +35,22 @@ PA_INLINE void end_row(const pa_product *p, size_t row, size_t column, size_t ve
 
 PA_INLINE void tile(const pa_product *p, size_t row, size_t column, size_t rows, size_t vectors) {
     vf sums[TILE_ROWS][WIDEST];
-    UNROLLED for (size_t r = 0; r < rows; r++) { begin_row(p, row + r, column, vectors, sums[r]); }
+    PA_UNROLLED for (size_t r = 0; r < rows; r++) {
+        begin_row(p, row + r, column, vectors, sums[r]);
+    }
     const float *a = p->a + row * p->a_stride;
     const float *b = p->b + column;
     _Pragma("GCC unroll 2") for (size_t k = p->depth; k > 0; k--) {
-        UNROLLED for (size_t r = 0; r < rows; r++) {
+        PA_UNROLLED for (size_t r = 0; r < rows; r++) {
             const vf x = vf_all(a[r * p->a_stride]);
-            UNROLLED for (size_t v = 0; v < vectors; v++) {
+            PA_UNROLLED for (size_t v = 0; v < vectors; v++) {
                 sums[r][v] = vf_fma(x, vf_load(b + v * VF_LANES), sums[r][v]);
             }
         }
         a += p->a_step;
         b += p->b_stride;
     }
-    UNROLLED for (size_t r = 0; r < rows; r++) { end_row(p, row + r, column, vectors, sums[r]); }
+    PA_UNROLLED for (size_t r = 0; r < rows; r++) { end_row(p, row + r, column, vectors, sums[r]); }
 }
 
 /* Whether a whole panel of this many vectors starts at `column`; the last vector may be padding. */
@@ -119,7 +119,7 @@ PA_INLINE size_t gather_panels(const pa_product *p, const pullarm_matrix *a, siz
         for (size_t n = a->starts[row]; n < a->starts[row + 1]; n++) {
             const vf x = vf_all(a->values[n]);
             const float *b = p->b + a->columns[n] * p->b_stride + column;
-            UNROLLED for (size_t v = 0; v < vectors; v++) {
+            PA_UNROLLED for (size_t v = 0; v < vectors; v++) {
                 sums[v] = vf_fma(x, vf_load(b + v * VF_LANES), sums[v]);
             }
         }
@@ -143,13 +143,13 @@ PA_INLINE size_t scatter_panels(const pa_product *p, const pullarm_matrix *a, si
     const size_t end = a->starts[row + 1];
     for (; fits(p, column, vectors); column += vectors * VF_LANES) {
         vf b[WIDEST];
-        UNROLLED for (size_t v = 0; v < vectors; v++) {
+        PA_UNROLLED for (size_t v = 0; v < vectors; v++) {
             b[v] = vf_load(p->b + row * p->b_stride + column + v * VF_LANES);
         }
         for (size_t n = a->starts[row]; n < end; n++) {
             const vf x = vf_all(a->values[n]);
             float *c = p->c + a->columns[n] * p->c_stride + column;
-            UNROLLED for (size_t v = 0; v < vectors; v++) {
+            PA_UNROLLED for (size_t v = 0; v < vectors; v++) {
                 vf_store(c + v * VF_LANES, vf_fma(x, b[v], vf_load(c + v * VF_LANES)));
             }
         }
@@ -174,7 +174,7 @@ static void add_dots(size_t rows, size_t columns, const float *a, size_t a_strid
         vf sums[SUMS] = {0};
         size_t i = 0;
         for (; i + STEP <= columns; i += STEP) {
-            UNROLLED for (size_t v = 0; v < SUMS; v++) {
+            PA_UNROLLED for (size_t v = 0; v < SUMS; v++) {
                 const size_t at = i + v * VF_LANES;
                 sums[v] = vf_fma(vf_load(a + at), vf_load(b + at), sums[v]);
             }
@@ -186,26 +186,30 @@ static void add_dots(size_t rows, size_t columns, const float *a, size_t a_strid
 }
 
 /* log₂(lanes) perfect shuffles transpose a square of vectors. */
-PA_INLINE void transpose_square(const float *from, size_t from_stride, float *to,
-                                size_t to_stride) {
+PA_INLINE void transpose_square(const float *from, size_t from_stride, float *to, size_t to_stride,
+                                bool add) {
     vf rows[VF_LANES];
-    UNROLLED for (size_t i = 0; i < VF_LANES; i++) { rows[i] = vf_load(from + i * from_stride); }
-    UNROLLED for (size_t span = 1; span < VF_LANES; span *= 2) {
+    PA_UNROLLED for (size_t i = 0; i < VF_LANES; i++) { rows[i] = vf_load(from + i * from_stride); }
+    PA_UNROLLED for (size_t span = 1; span < VF_LANES; span *= 2) {
         vf zipped[VF_LANES + 1];
-        UNROLLED for (size_t i = 0; 2 * i < VF_LANES; i++) {
+        PA_UNROLLED for (size_t i = 0; 2 * i < VF_LANES; i++) {
             vf_zip(rows[i], rows[i + VF_LANES / 2], zipped + 2 * i);
         }
-        UNROLLED for (size_t i = 0; i < VF_LANES; i++) { rows[i] = zipped[i]; }
+        PA_UNROLLED for (size_t i = 0; i < VF_LANES; i++) { rows[i] = zipped[i]; }
     }
-    UNROLLED for (size_t i = 0; i < VF_LANES; i++) { vf_store(to + i * to_stride, rows[i]); }
+    PA_UNROLLED for (size_t i = 0; i < VF_LANES; i++) {
+        if (add)
+            rows[i] += vf_load(to + i * to_stride);
+        vf_store(to + i * to_stride, rows[i]);
+    }
 }
 
 static void transpose(size_t rows, size_t columns, const float *from, size_t from_stride, float *to,
-                      size_t to_stride) {
+                      size_t to_stride, bool add) {
     for (size_t j = 0; j < columns; j += VF_LANES)
         for (size_t i = 0; i < rows; i += VF_LANES)
             transpose_square(from + i * from_stride + j, from_stride, to + j * to_stride + i,
-                             to_stride);
+                             to_stride, add);
 }
 
 static void add_to_inverses(size_t columns, float scale, const float *terms, float *inverses) {

@@ -6,9 +6,12 @@
 
 #include <math.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <string.h>
 
 #define PA_INLINE static inline __attribute__((always_inline))
+/* Before a loop over vectors that are to stay in registers. */
+#define PA_UNROLLED _Pragma("GCC unroll 16")
 
 #if defined(PA_BUILD_AVX512)
 #include "kernels/isa/simd_avx512.h"
@@ -28,6 +31,7 @@
  * and also:
  *   vd_shift(v, w, n)  the lanes of v from n up, followed by w's; n is a constant 1, 2 or 4
  *   vf_if_positive(test, yes, no)  lane by lane
+ *   vf_positive_bits(v)            bit i is set if lane i is positive
  *   vf_zip(a, b, out)              a[0], b[0], a[1], b[1] and so on, filling two vectors
  *   VECTOR_REGISTERS, and PA_KERNEL_TABLE(topic), which names this build's table */
 

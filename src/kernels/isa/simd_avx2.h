@@ -38,3 +38,7 @@ PA_INLINE void vf_zip(vf a, vf b, vf out[2]) {
     out[0] = _mm256_permute2f128_ps(low, high, 0x20);
     out[1] = _mm256_permute2f128_ps(low, high, 0x31);
 }
+
+PA_INLINE uint32_t vf_positive_bits(vf v) {
+    return (uint32_t)_mm256_movemask_ps(_mm256_cmp_ps(v, vf_all(0), _CMP_GT_OQ));
+}

@@ -36,3 +36,5 @@ PA_INLINE void vf_zip(vf a, vf b, vf out[2]) {
     out[0] = _mm512_permutex2var_ps(a, low, b);
     out[1] = _mm512_permutex2var_ps(a, _mm512_add_epi32(low, _mm512_set1_epi32(8)), b);
 }
+
+PA_INLINE uint32_t vf_positive_bits(vf v) { return _mm512_cmp_ps_mask(v, vf_all(0), _CMP_GT_OQ); }

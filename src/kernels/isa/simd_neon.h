@@ -25,3 +25,7 @@ PA_INLINE void vf_zip(vf a, vf b, vf out[2]) {
     out[0] = vzip1q_f32(a, b);
     out[1] = vzip2q_f32(a, b);
 }
+
+PA_INLINE uint32_t vf_positive_bits(vf v) {
+    return vaddvq_u32(vcgtzq_f32(v) & (uint32x4_t){1, 2, 4, 8});
+}

@@ -23,3 +23,5 @@ PA_INLINE void vf_zip(vf a, vf b, vf out[2]) {
     out[0] = a;
     out[1] = b;
 }
+
+PA_INLINE uint32_t vf_positive_bits(vf v) { return v > 0; }

@@ -143,6 +143,7 @@ TEST(gradients_agree_with_finite_differences_at_awkward_sizes) {
     check_gradient("[1, 1, 1, 1]", PA_LEAKY_RELU, PA_LEAKY_RELU, 9);
     check_gradient("[4, 9, 3]", PA_LINEAR, PA_RELU, 9);
     check_gradient("[4, 17, 1]", PA_LEAKY_RELU, PA_LINEAR, 300);
+    check_gradient("[4, 17, 21, 1]", PA_RELU, PA_LINEAR, 45);
     check_gradient("[4, 17, 5]", PA_RELU, PA_LINEAR, 301);
 }
 
@@ -166,6 +167,30 @@ TEST(results_depend_neither_on_batching_nor_on_sparsity) {
         assert_close(pieces.network.gradient[i], whole.network.gradient[i], 0);
     release(&whole);
     release(&pieces);
+}
+
+TEST(the_shortcut_under_a_lone_output_keeps_the_gradient) {
+    const char *sizes[] = {"[3, 5, 1, 1]", "[4, 49, 37, 1]", "[2, 9, 128, 64, 1]",
+                           "[3, 17, 270, 1]"};
+    const size_t rows[] = {32, 100, 35, 259};
+    for (size_t n = 0; n < PA_COUNT(sizes); n++) {
+        trainee t = build(parsed("%s", sizes[n]), PA_RELU, PA_LINEAR);
+        const float *x = random_numbers(rows[n] * t.inputs, n);
+        const float *errors = random_numbers(rows[n], n);
+        forward(&t, x, rows[n]);
+        backward(&t, errors);
+        const size_t bytes = t.network.size * sizeof(float);
+        float *padded = memcpy(scratch(1, bytes), t.network.gradient, bytes);
+        memset(t.network.gradient, 0, bytes);
+        for (size_t row = 0; row < rows[n]; row += 8) { /* too few rows for the shortcut */
+            pa_tape_clear(&t.tape, false);
+            forward(&t, x + row * t.inputs, PA_MIN(8, rows[n] - row));
+            backward(&t, errors + row);
+        }
+        for (size_t i = 0; i < t.network.size; i++)
+            assert_close(padded[i], t.network.gradient[i], 1e-5);
+        release(&t);
+    }
 }
 
 TEST(folding_keeps_the_outputs_and_the_gradient) {
@@ -378,6 +403,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gradients_agree_with_finite_differences_at_awkward_sizes),
         cmocka_unit_test(results_depend_neither_on_batching_nor_on_sparsity),
+        cmocka_unit_test(the_shortcut_under_a_lone_output_keeps_the_gradient),
         cmocka_unit_test(folding_keeps_the_outputs_and_the_gradient),
         cmocka_unit_test(an_offset_places_a_row_in_a_block),
         cmocka_unit_test(adam_follows_torch),
