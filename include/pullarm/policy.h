@@ -40,6 +40,7 @@ typedef struct pullarm_feedback {
     const double *propensities; /* optional [count][k], in (0, 1] */
     const double *weights;      /* optional [count][k]: how many observations each stands for */
     bool anticipated;           /* these went through pullarm_policy_anticipate before */
+    bool defer_training; /* a neural policy runs no pass on this update, even if one is due */
 } pullarm_feedback;
 
 /* `options` is a map, or NULL for the defaults; `pullarm list NAME` shows them. */
@@ -64,13 +65,8 @@ PULLARM_API pullarm_status pullarm_policy_anticipate(pullarm_policy *policy,
                                                      const pullarm_contexts *contexts,
                                                      const pullarm_feedback *feedback);
 
-typedef enum pullarm_training {
-    PULLARM_TRAIN_NOW = 1, /* a pass over the buffer, at once */
-    PULLARM_TRAIN_SKIP = 2 /* the next update runs no pass */
-} pullarm_training;
-
-/* Overrules a neural policy's training schedule. Other policies refuse. */
-PULLARM_API pullarm_status pullarm_policy_train(pullarm_policy *policy, pullarm_training when);
+/* Runs one pass of a neural policy's training now, whatever its schedule. Other policies refuse. */
+PULLARM_API pullarm_status pullarm_policy_train(pullarm_policy *policy);
 
 /* New arms take the next ids and start out knowing nothing. A retired arm keeps its id and is
  * never chosen again. */

@@ -29,7 +29,7 @@ typedef struct pa_observation {
     double reward;
     double weight;     /* positive */
     double propensity; /* 0 when unknown */
-    bool anticipated;
+    bool anticipated, defer_training;
 } pa_observation;
 
 static inline size_t pa_arm_id(const pa_context *context, size_t position) {

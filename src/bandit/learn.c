@@ -93,6 +93,7 @@ static pullarm_status gather(pullarm_policy *policy, const pullarm_contexts *con
         entry->propensity = feedback->propensities ? feedback->propensities[i] : 0;
         entry->weight = feedback->weights ? feedback->weights[i] : 1;
         entry->anticipated = feedback->anticipated;
+        entry->defer_training = feedback->defer_training;
         *count += entry->weight > 1e-100; /* less is nothing, and 1 / weight must stay in range */
     }
     return pa_policy_meet(policy, contexts);
@@ -125,13 +126,11 @@ pullarm_status pullarm_policy_anticipate(pullarm_policy *policy, const pullarm_c
     return PULLARM_OK;
 }
 
-pullarm_status pullarm_policy_train(pullarm_policy *policy, pullarm_training when) {
+pullarm_status pullarm_policy_train(pullarm_policy *policy) {
     PA_REQUIRE(policy);
     if (!policy->type->train)
         return PA_INVALID("%s has no training schedule", policy->type->component.name);
-    if (when != PULLARM_TRAIN_NOW && when != PULLARM_TRAIN_SKIP)
-        return PA_INVALID("when is %d; it must be PULLARM_TRAIN_NOW or PULLARM_TRAIN_SKIP", when);
     if (!policy->state)
         return PA_INVALID("this policy has no model until it meets its first context");
-    return policy->type->train(policy->state, when);
+    return policy->type->train(policy->state);
 }

@@ -9,7 +9,6 @@
 #include "bandit/context.h"
 #include "base/random.h"
 #include "base/registry.h"
-#include "pullarm/policy.h"
 
 /* What `score` writes, and so how each arm's probability follows from it. */
 typedef enum pa_score_kind {
@@ -54,7 +53,7 @@ typedef struct pa_policy_type {
     pullarm_status (*learn)(void *state, const pa_observation *observation);
     pullarm_status (*update)(void *state, size_t contexts);
     /* For a model that is trained on a schedule; see pullarm_policy_train. */
-    pullarm_status (*train)(void *state, pullarm_training when);
+    pullarm_status (*train)(void *state);
 
     /* Raises the number of arms to `arms`; a failure changes nothing. Not called for contexts with
      * per-arm rows. */

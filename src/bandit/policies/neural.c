@@ -210,6 +210,7 @@ pullarm_status pa_neural_remember(pa_neural *self, const pa_observation *seen) {
     const pa_outcome outcome = {self->coding == PA_ARM_ROWS ? 0 : seen->arm, seen->reward,
                                 seen->weight};
     PA_TRY(pa_replay_add(&self->replay, pa_join(&self->joiner, seen->shared, seen->row), outcome));
+    self->deferred = seen->defer_training;
     self->counts.observations++;
     self->counts.weight += seen->weight;
     self->counts.fair_loss = PA_MAX(self->counts.fair_loss, seen->reward * seen->reward);

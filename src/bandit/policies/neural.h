@@ -42,11 +42,11 @@ typedef struct pa_neural {
     size_t order_capacity;
 
     uint64_t initial_samples, samples_between; /* the schedule */
+    bool deferred;                             /* the update under way is to run no pass */
     struct {
         uint64_t samples, fresh_samples; /* contexts learned from: ever, and since the last pass */
         uint64_t observations, updates, passes, steps;
         uint64_t ill_steps; /* in a row, that showed signs of divergence */
-        uint64_t skip;      /* 1 if the next update is to run no pass */
         double weight;      /* of all observations */
         double fair_loss;   /* the first loss, or the largest squared reward if that is more */
     } counts;

@@ -176,11 +176,8 @@ static pullarm_status refit(neural_linear *self) {
     return PULLARM_OK;
 }
 
-static pullarm_status train(void *state, pullarm_training when) {
+static pullarm_status train(void *state) {
     neural_linear *self = state;
-    self->neural.counts.skip = when == PULLARM_TRAIN_SKIP;
-    if (self->neural.counts.skip)
-        return PULLARM_OK;
     PA_TRY(pa_neural_train(&self->neural));
     return refit(self);
 }
@@ -188,8 +185,7 @@ static pullarm_status train(void *state, pullarm_training when) {
 static pullarm_status update(void *state, size_t contexts) {
     neural_linear *self = state;
     pa_ridge_settle(self->head);
-    return pa_neural_count_update(&self->neural, contexts) ? train(self, PULLARM_TRAIN_NOW)
-                                                           : PULLARM_OK;
+    return pa_neural_count_update(&self->neural, contexts) ? train(self) : PULLARM_OK;
 }
 
 static pullarm_status add_arms(void *state, size_t arms) {

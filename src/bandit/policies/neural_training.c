@@ -14,13 +14,11 @@ enum { MOST_ILL_STEPS = 1000 };
 #define WILD_FACTOR 1e4
 
 bool pa_neural_count_update(pa_neural *self, size_t contexts) {
-    const bool skip = self->counts.skip;
-    self->counts.skip = false;
     self->counts.updates++;
     self->counts.samples += contexts;
     self->counts.fresh_samples += contexts;
-    return !skip && (self->counts.samples <= self->initial_samples ||
-                     self->counts.fresh_samples >= self->samples_between);
+    return !self->deferred && (self->counts.samples <= self->initial_samples ||
+                               self->counts.fresh_samples >= self->samples_between);
 }
 
 static pullarm_status log_loss(pa_loss_log *log, uint64_t step, uint64_t update, double loss) {

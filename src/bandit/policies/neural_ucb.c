@@ -84,11 +84,7 @@ static pullarm_status learn(void *state, const pa_observation *seen) {
     return pa_neural_remember(&((neural_ucb *)state)->neural, seen);
 }
 
-static pullarm_status train(void *state, pullarm_training when) {
-    pa_neural *neural = &((neural_ucb *)state)->neural;
-    neural->counts.skip = when == PULLARM_TRAIN_SKIP;
-    return neural->counts.skip ? PULLARM_OK : pa_neural_train(neural);
-}
+static pullarm_status train(void *state) { return pa_neural_train(&((neural_ucb *)state)->neural); }
 
 static pullarm_status update(void *state, size_t contexts) {
     pa_neural *neural = &((neural_ucb *)state)->neural;

@@ -166,12 +166,16 @@ TEST(passes_follow_the_schedule_and_see_the_window) {
 
 TEST(the_schedule_can_be_overruled) {
     pullarm_policy *policy = create("neural_linear", FULL);
-    assert_invalid(pullarm_policy_train(policy, PULLARM_TRAIN_NOW), "no model until");
+    assert_invalid(pullarm_policy_train(policy), "no model until");
     world_play(&shared, policy, 0, 1, NULL);
-    assert_ok(pullarm_policy_train(policy, PULLARM_TRAIN_SKIP));
-    world_play(&shared, policy, 1, 5, NULL);
+    world_round round;
+    world_draw(&shared, 1, &round);
+    const pullarm_feedback deferred = {sizeof deferred, (uint32_t[]){0}, round.rewards,
+                                       .defer_training = true};
+    assert_ok(pullarm_policy_learn(policy, &round.contexts, &deferred));
+    world_play(&shared, policy, 2, 5, NULL);
     assert_close(part(policy, "schedule").at[PASSES], 2, 0);
-    assert_ok(pullarm_policy_train(policy, PULLARM_TRAIN_NOW));
+    assert_ok(pullarm_policy_train(policy));
     assert_same(part(policy, "schedule"), (numbers){(double[]){5, 0, 3, 4, 5}, 5}, 0);
     const numbers losses = part(policy, "losses");
     const double updates[] = {0, 2, 4, 4};
@@ -180,7 +184,7 @@ TEST(the_schedule_can_be_overruled) {
                     (numbers){(double[]){(double)step, updates[step]}, 2}, 0);
     pullarm_policy_destroy(policy);
     policy = trained("lin_ucb", "", 1);
-    assert_invalid(pullarm_policy_train(policy, PULLARM_TRAIN_NOW), "no training schedule");
+    assert_invalid(pullarm_policy_train(policy), "no training schedule");
     pullarm_policy_destroy(policy);
 }
 
@@ -201,7 +205,7 @@ static pullarm_policy *frozen(const char *options, size_t entries) {
 TEST(a_pass_meets_each_of_the_newest_entries_once_in_a_new_order) {
     pullarm_policy *policy = frozen(FROZEN ", max_buffer_size: 10", 37);
     for (size_t pass = 0; pass < 2; pass++)
-        assert_ok(pullarm_policy_train(policy, PULLARM_TRAIN_NOW));
+        assert_ok(pullarm_policy_train(policy));
     const numbers losses = part(policy, "losses");
     assert_int_equal(losses.count, 3 * 20);
     size_t met[37] = {0};
@@ -219,7 +223,7 @@ TEST(a_pass_meets_each_of_the_newest_entries_once_in_a_new_order) {
 TEST(short_passes_sample_the_whole_buffer_evenly) {
     pullarm_policy *policy = frozen(FROZEN ", max_steps: 3", 8);
     for (size_t pass = 0; pass < 800; pass++)
-        assert_ok(pullarm_policy_train(policy, PULLARM_TRAIN_NOW));
+        assert_ok(pullarm_policy_train(policy));
     const numbers losses = part(policy, "losses");
     double met[8] = {0};
     for (size_t i = 2; i < losses.count; i += 3)
@@ -232,7 +236,7 @@ TEST(short_passes_sample_the_whole_buffer_evenly) {
 TEST(a_long_log_of_losses_is_thinned_evenly) {
     pullarm_policy *policy = frozen(FROZEN, 1000);
     for (size_t pass = 0; pass < 66; pass++)
-        assert_ok(pullarm_policy_train(policy, PULLARM_TRAIN_NOW));
+        assert_ok(pullarm_policy_train(policy));
     const numbers losses = part(policy, "losses");
     assert_int_equal(losses.count, 3 * 33000);
     for (size_t i = 0; i < 33000; i++)
