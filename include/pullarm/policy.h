@@ -74,7 +74,7 @@ PULLARM_API pullarm_status pullarm_policy_add_arms(pullarm_policy *policy, size_
 PULLARM_API pullarm_status pullarm_policy_retire_arm(pullarm_policy *policy, size_t arm);
 
 /* Makes a map: name, options, arms, retired, shared_width, per_arm_width, product, choices and
- * observations. */
+ * observations, and for a policy that was trained on a table, its encoding. */
 PULLARM_API pullarm_status pullarm_policy_describe(const pullarm_policy *policy,
                                                    pullarm_value **description);
 

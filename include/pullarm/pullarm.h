@@ -9,6 +9,7 @@
 #include "pullarm/flow.h"
 #include "pullarm/flow_rules.h"
 #include "pullarm/policy.h"
+#include "pullarm/record.h"
 #include "pullarm/value.h"
 
 /* In libpullarm, which holds the core too: */

@@ -43,6 +43,8 @@ void pullarm_policy_destroy(pullarm_policy *policy) {
     destroy_state(policy->type, policy->state);
     pa_scaling_destroy(policy->scaling);
     pa_workspace_free(&policy->work);
+    pa_encoding_destroy(policy->encoder.encoding);
+    pa_rows_free(&policy->encoder.rows);
     pullarm_value_destroy(policy->options);
     free(policy->retired);
     free(policy->batch);
@@ -163,6 +165,8 @@ pullarm_status pullarm_policy_describe(const pullarm_policy *policy, pullarm_val
             pa_put_integer(retired, NULL, (int64_t)arm);
     pa_put_integer(map, "choices", (int64_t)policy->choices);
     pa_put_integer(map, "observations", (int64_t)policy->observations);
+    if (policy->encoder.encoding)
+        pa_encoding_describe(policy->encoder.encoding, pa_put_new(map, "encoding", PULLARM_MAP));
     return pa_value_finish(map, description);
 }
 

@@ -2,6 +2,7 @@
 #ifndef PA_BANDIT_POLICY_H
 #define PA_BANDIT_POLICY_H
 
+#include "bandit/encoding.h"
 #include "bandit/policy_type.h"
 #include "bandit/scaling.h"
 #include "bandit/selector.h"
@@ -27,6 +28,7 @@ struct pullarm_policy {
     pa_scaling *scaling; /* NULL for raw features */
     uint8_t *retired;    /* by id; arms beyond its capacity are in service */
     size_t retired_capacity;
+    pa_encoder encoder; /* empty unless it was trained on a table */
 
     pa_workspace work;
     pa_observation *batch;

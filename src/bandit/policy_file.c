@@ -44,6 +44,9 @@ static pullarm_status rebuild(const pullarm_value *description, pullarm_policy *
     const pullarm_value *retired = pa_member(description, "retired");
     for (size_t i = 0; i < pullarm_value_count(retired); i++)
         PA_TRY(pullarm_policy_retire_arm(*policy, pullarm_value_integer(retired->items[i])));
+    if (pa_has(description, "encoding"))
+        PA_TRY(
+            pa_encoding_restore(pa_member(description, "encoding"), &(*policy)->encoder.encoding));
     return PULLARM_OK;
 }
 

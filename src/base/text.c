@@ -132,6 +132,21 @@ void pa_printable(char *out, size_t size, const char *text, size_t length) {
     out[used] = '\0';
 }
 
+void pa_listing_add(pa_listing *listing, const char *format, ...) {
+    char item[200];
+    va_list arguments;
+    va_start(arguments, format);
+    pa_vformat(item, sizeof item, format, arguments);
+    va_end(arguments);
+    char *end = listing->text + listing->length;
+    const size_t room = sizeof listing->text - listing->length;
+    if (listing->left_out || strlen(item) + 40 > room)
+        pa_format(end, room, " and %zu more", ++listing->left_out);
+    else
+        listing->length += pa_format(end, room, "%s%s", listing->count ? ", " : "", item);
+    listing->count++;
+}
+
 enum { LONGEST_WORD = 64 };
 
 /* Levenshtein's distance, ignoring case. */

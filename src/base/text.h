@@ -36,6 +36,14 @@ size_t pa_utf8_decode(const char *bytes, size_t length, uint32_t *code_point);
 /* Copies what fits of `text`, with control characters and broken UTF-8 written as \xNN. */
 void pa_printable(char *out, size_t size, const char *text, size_t length);
 
+/* "a, b, c and 40 more": as many items as suit a message. Start from {0}. */
+typedef struct pa_listing {
+    char text[720];
+    size_t length, count, left_out;
+} pa_listing;
+
+void pa_listing_add(pa_listing *listing, const char *format, ...) PA_PRINTF(2, 3);
+
 /* Finds what a misspelt word was meant to be: offer every valid word, then read `best`, which
  * stays NULL if none is close. */
 typedef struct pa_suggestion {

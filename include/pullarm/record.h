@@ -1,0 +1,43 @@
+/* Records: a table's raw rows, by column name.
+ *
+ * A policy that was trained on a table keeps the table's encoding and the names of its arms, so it
+ * can be deployed on rows as they come:
+ *
+ *     const char *names[] = {"age", "workclass"}, *cells[] = {"39", "State-gov"};
+ *     pullarm_records row = {sizeof row, .count = 1, .columns = 2, .names = names, .cells = cells};
+ *     const pullarm_contexts *contexts;
+ *     pullarm_policy_encode(policy, &row, &contexts);
+ *     pullarm_policy_choose(policy, contexts, &(pullarm_choices){sizeof(pullarm_choices), &arm});
+ *     puts(pullarm_policy_arm_name(policy, arm)); */
+#ifndef PULLARM_RECORD_H
+#define PULLARM_RECORD_H
+
+#include "pullarm/policy.h"
+
+/* The columns may come in any order, and those that the policy does not use are ignored. One that
+ * it uses must be there, if only as a missing value. Names match whatever their case, spacing and
+ * punctuation. A LIBSVM file's columns are named by their indices, and absent ones are 0. */
+typedef struct pullarm_records {
+    size_t size;
+    size_t count, columns;
+    const char *const *names; /* [columns] */
+    /* [count][columns]: UTF-8, written as in the table. NULL or "" is a missing value. */
+    const char *const *cells;
+    /* Optional [count][columns], for values that are numbers already. One that is not NaN is read
+     * in place of its cell if that is NULL or the column holds numbers. */
+    const double *numbers;
+} pullarm_records;
+
+/* Makes the contexts that the table's run would have made. A category that the table lacked counts
+ * as none of the known ones. The contexts belong to the policy, and last until it next encodes;
+ * copy the struct to add `eligible`. */
+PULLARM_API pullarm_status pullarm_policy_encode(pullarm_policy *policy,
+                                                 const pullarm_records *records,
+                                                 const pullarm_contexts **contexts);
+
+/* NULL for an arm without a name. The text belongs to the policy. */
+PULLARM_API const char *pullarm_policy_arm_name(const pullarm_policy *policy, size_t arm);
+PULLARM_API pullarm_status pullarm_policy_find_arm(const pullarm_policy *policy, const char *name,
+                                                   uint32_t *arm);
+
+#endif

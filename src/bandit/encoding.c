@@ -1,0 +1,252 @@
+/* From cells to features. */
+#include "bandit/encoding.h"
+
+#include "bandit/context.h"
+#include "base/number.h"
+#include "base/random.h"
+#include "base/stats.h"
+#include "base/unicode.h"
+
+#include <float.h>
+#include <math.h>
+
+const char *const pa_column_type_names[] = {"ignore", "number", "category", "date", "text"};
+
+/* Where a date's features lie. */
+enum { TREND, WEEKDAY, SEASON = WEEKDAY + 7, HOUR = SEASON + 2, DATE_END = HOUR + 2 };
+
+void pa_encoding_destroy(pa_encoding *encoding) {
+    if (!encoding)
+        return;
+    for (size_t i = 0; i < encoding->column_count; i++) {
+        free(encoding->columns[i].name);
+        pa_vocabulary_free(&encoding->columns[i].categories);
+    }
+    free(encoding->columns);
+    pa_vocabulary_free(&encoding->missing);
+    pa_vocabulary_free(&encoding->not_missing);
+    pa_vocabulary_free(&encoding->arms);
+    free(encoding);
+}
+
+static size_t width_of(const pa_column *column) {
+    const size_t widths[] = {[PA_COLUMN_NUMBER] = 1,
+                             [PA_COLUMN_CATEGORY] = column->categories.count + column->pools_others,
+                             [PA_COLUMN_DATE] = column->timed ? DATE_END : HOUR,
+                             [PA_COLUMN_TEXT] = column->buckets};
+    const bool used = column->type != PA_COLUMN_IGNORED && !column->held_out;
+    return used ? widths[column->type] + column->marks_missing : 0;
+}
+
+pullarm_status pa_encoding_lay_out(pa_encoding *encoding) {
+    encoding->width = encoding->numbered;
+    for (size_t i = 0; i < encoding->column_count; i++) {
+        pa_column *column = &encoding->columns[i];
+        column->offset = encoding->width;
+        column->width = width_of(column);
+        encoding->width += column->width;
+    }
+    if (encoding->width > PA_MAX_WIDTH)
+        return PA_INVALID("the columns make %zu features; the limit is %d", encoding->width,
+                          PA_MAX_WIDTH);
+    return PULLARM_OK;
+}
+
+static bool is_listed(const pa_vocabulary *list, pa_cell cell) {
+    return list->count && pa_vocabulary_find(list, cell) != PA_UNKNOWN;
+}
+
+bool pa_encoding_is_missing(const pa_encoding *encoding, pa_cell cell) {
+    if (pa_cell_is_missing(cell))
+        return cell.length == 0 || !is_listed(&encoding->not_missing, cell);
+    return is_listed(&encoding->missing, cell);
+}
+
+static bool read_value(const pa_column *column, pa_cell cell, double *value) {
+    const pa_notation *notation = &column->notation;
+    const bool dates = column->type == PA_COLUMN_DATE;
+    char unit[PA_UNIT_SIZE];
+    if (dates && pa_cell_date(cell, notation->order, value))
+        return true;
+    if (!pa_cell_number(cell, notation->comma, value, unit) ||
+        (unit[0] && strcmp(unit, notation->unit) != 0))
+        return false;
+    return dates ? pa_number_date(*value, value) : fabs(*value) <= FLT_MAX;
+}
+
+pullarm_status pa_encoding_value(const pa_encoding *encoding, const pa_column *column, pa_cell cell,
+                                 double *value) {
+    const bool listed = is_listed(&encoding->missing, cell);
+    if (cell.length && !listed && read_value(column, cell, value))
+        return PULLARM_OK;
+    *value = NAN;
+    if (listed || column->notation.lenient || pa_cell_is_placeholder(cell))
+        return PULLARM_OK;
+    return PA_INVALID(
+        "column '%.80s' has '%.*s', where a %s%s is needed", column->name, PA_SHOW(cell),
+        pa_column_type_names[column->type],
+        column->notation.comma && column->type == PA_COLUMN_NUMBER ? " with a decimal comma" : "");
+}
+
+typedef struct features {
+    float *values;
+    uint32_t *columns;
+    size_t count;
+} features;
+
+/* Writes without a branch, and keeps what is not zero. There is room, as features come in order. */
+static inline void put(features *out, size_t column, double value) {
+    out->values[out->count] = (float)value;
+    out->columns[out->count] = (uint32_t)column;
+    out->count += (float)value != 0;
+}
+
+static void put_cycle(features *out, size_t column, double turns) {
+    const float angle = (float)(2 * PA_PI * (turns - floor(turns)));
+    put(out, column, sinf(angle));
+    put(out, column + 1, cosf(angle));
+}
+
+static void put_date(features *out, const pa_column *column, double days) {
+    const int64_t weekday = ((int64_t)floor(days) % 7 + 7 + 3) % 7; /* 1970 began on a Thursday */
+    put(out, column->offset + TREND, days - column->mean);
+    put(out, column->offset + WEEKDAY + (size_t)weekday, 1);
+    put_cycle(out, column->offset + SEASON, days / 365.2425);
+    if (column->timed)
+        put_cycle(out, column->offset + HOUR, days);
+}
+
+/* A word is a run of letters and digits. Scripts that have no spaces make one of each character. */
+static void put_words(features *out, const pa_column *column, pa_cell cell) {
+    uint64_t present[PA_MAX_BUCKETS / 64];
+    const size_t blocks = (column->buckets + 63) / 64;
+    memset(present, 0, blocks * sizeof *present);
+    uint64_t word = 0;
+    for (size_t at = 0; at < cell.length || word;) {
+        const uint32_t code =
+            at < cell.length ? pa_unicode_next_folded(cell.text, cell.length, &at) : ' ';
+        const bool alone = code >= 0x2000;
+        const bool inside = code >= 0x80 || pa_is_letter((char)code) || pa_is_digit((char)code);
+        if (word && (alone || !inside)) {
+            present[word % column->buckets / 64] |= (uint64_t)1 << word % column->buckets % 64;
+            word = 0;
+        }
+        word = inside ? pa_mix(word + code) : 0;
+    }
+    const size_t first = out->count;
+    for (size_t block = 0; block < blocks; block++)
+        for (uint64_t bits = present[block]; bits; bits &= bits - 1)
+            put(out, column->offset + 64 * block + __builtin_ctzll(bits), 1);
+    for (size_t i = first; i < out->count; i++)
+        out->values[i] = 1 / sqrtf((float)(out->count - first));
+}
+
+/* A number stands for the category that spells it in any way, as 501 does for 00501. */
+static size_t category_of_number(const pa_column *column, double number) {
+    for (size_t id = 0; id < column->categories.count; id++) {
+        const char *name = column->categories.words[id].name;
+        double value;
+        if (pa_parse_real(name, strlen(name), &value) && value == number)
+            return id;
+    }
+    return PA_UNKNOWN;
+}
+
+static void put_category(features *out, const pa_column *column, size_t id) {
+    if (id != PA_UNKNOWN || column->pools_others)
+        put(out, column->offset + PA_MIN(id, column->categories.count), 1);
+}
+
+static void put_missing(features *out, const pa_column *column) {
+    if (column->type == PA_COLUMN_NUMBER)
+        put(out, column->offset, column->mean);
+    if (column->marks_missing)
+        put(out, column->offset + column->width - 1, 1);
+}
+
+static pullarm_status put_cell(features *out, const pa_encoding *encoding, const pa_column *column,
+                               pa_cell cell) {
+    const bool words = column->type == PA_COLUMN_CATEGORY || column->type == PA_COLUMN_TEXT;
+    double value = 0;
+    if (!words)
+        PA_TRY(pa_encoding_value(encoding, column, cell, &value));
+    if (words ? pa_encoding_is_missing(encoding, cell) : isnan(value))
+        put_missing(out, column);
+    else if (column->type == PA_COLUMN_NUMBER)
+        put(out, column->offset, value);
+    else if (column->type == PA_COLUMN_DATE)
+        put_date(out, column, value);
+    else if (column->type == PA_COLUMN_CATEGORY)
+        put_category(out, column, pa_vocabulary_find(&column->categories, cell));
+    else
+        put_words(out, column, cell);
+    return PULLARM_OK;
+}
+
+static pullarm_status put_number(features *out, const pa_encoding *encoding,
+                                 const pa_column *column, double number) {
+    char text[PA_NUMBER_SIZE];
+    if (column->type == PA_COLUMN_NUMBER && !encoding->missing.count && fabs(number) <= FLT_MAX) {
+        put(out, column->offset, number);
+        return PULLARM_OK;
+    }
+    const pa_cell cell = pa_cell_of(pa_format_real(text, number));
+    if (column->type == PA_COLUMN_CATEGORY && !pa_encoding_is_missing(encoding, cell)) {
+        put_category(out, column, category_of_number(column, number));
+        return PULLARM_OK;
+    }
+    pa_column plain = *column;
+    plain.notation.comma = false;
+    return put_cell(out, encoding, &plain, cell);
+}
+
+/* Most cells of most tables are a few digits, which need none of the above. */
+static inline bool read_digits(pa_cell cell, int *value) {
+    if (cell.length - 1 >= 9)
+        return false;
+    *value = 0;
+    for (size_t i = 0; i < cell.length; i++) {
+        if (!pa_is_digit(cell.text[i]))
+            return false;
+        *value = *value * 10 + (cell.text[i] - '0');
+    }
+    return true;
+}
+
+pullarm_status pa_encode(const pa_encoding *encoding, const pa_cell *cells, const double *numbers,
+                         float *values, uint32_t *columns, pa_vector *result) {
+    const bool plain = !numbers && !encoding->missing.count;
+    size_t count = 0;
+    for (size_t i = 0; i < encoding->column_count; i++) {
+        const pa_column *column = &encoding->columns[i];
+        if (column->width == 0)
+            continue;
+        const pa_cell cell = cells[column->place];
+        const bool numeric = column->type == PA_COLUMN_NUMBER;
+        int whole;
+        if (plain && numeric && read_digits(cell, &whole)) {
+            values[count] = (float)whole;
+            columns[count] = (uint32_t)column->offset;
+            count += whole != 0;
+            continue;
+        }
+        features out = {values, columns, count};
+        if (numbers && !isnan(numbers[column->place]) && (numeric || cell.length == 0))
+            PA_TRY(put_number(&out, encoding, column, numbers[column->place]));
+        else
+            PA_TRY(put_cell(&out, encoding, column, cell));
+        count = out.count;
+    }
+    *result = (pa_vector){count, values, columns};
+    return PULLARM_OK;
+}
+
+pullarm_status pa_encode_onto(const pa_encoding *encoding, const pa_cell *cells,
+                              const double *numbers, pa_rows *rows) {
+    PA_TRY(pa_rows_reserve(rows, encoding->width));
+    const size_t end = pa_rows_end(rows);
+    pa_vector row;
+    PA_TRY(pa_encode(encoding, cells, numbers, rows->values + end, rows->columns + end, &row));
+    pa_rows_close(rows, row.count);
+    return PULLARM_OK;
+}
