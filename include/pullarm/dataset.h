@@ -14,7 +14,8 @@ PULLARM_API pullarm_status pullarm_dataset_open(const char *name, const pullarm_
                                                 pullarm_dataset **dataset);
 PULLARM_API void pullarm_dataset_destroy(pullarm_dataset *dataset);
 
-/* Makes a map: name, options, rows, arms, shared_width, per_arm_width and product. */
+/* Makes a map: name, options, rows, arms, shared_width, per_arm_width and product. A table also
+ * has its encoding, a map whose `columns` describe the features and whose `arms` are names. */
 PULLARM_API pullarm_status pullarm_dataset_describe(const pullarm_dataset *dataset,
                                                     pullarm_value **description);
 
@@ -49,5 +50,10 @@ PULLARM_API pullarm_status pullarm_dataset_read(const pullarm_dataset *dataset,
  * pullarm_free it. */
 PULLARM_API pullarm_status pullarm_dataset_text(const pullarm_dataset *dataset, size_t index,
                                                 bool cleaned, char **text);
+
+/* Makes a map of a table's row as it was written: each feature column's name and its text, or null
+ * where that is missing. The label, the rewards and columns that were left out are not in it. */
+PULLARM_API pullarm_status pullarm_dataset_record(const pullarm_dataset *dataset, size_t index,
+                                                  pullarm_value **record);
 
 #endif

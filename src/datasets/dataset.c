@@ -62,6 +62,7 @@ void pullarm_dataset_destroy(pullarm_dataset *dataset) {
         dataset->type->release(dataset->state);
     free(dataset->state);
     free(dataset->name);
+    pa_encoding_destroy(dataset->encoding);
     pullarm_value_destroy(dataset->options);
     pullarm_value_destroy(dataset->policy_defaults);
     free(dataset);
@@ -76,12 +77,13 @@ pullarm_status pullarm_dataset_describe(const pullarm_dataset *dataset,
     pa_put_copy(map, "options", dataset->options);
     pa_put_integer(map, "rows", (int64_t)dataset->rows);
     pa_shape_describe(&dataset->shape, map);
+    if (dataset->encoding)
+        pa_encoding_describe(dataset->encoding, pa_put_new(map, "encoding", PULLARM_MAP));
     return pa_value_finish(map, description);
 }
 
 pullarm_status pa_dataset_equip(const pullarm_dataset *dataset, pullarm_policy *policy) {
-    (void)dataset, (void)policy;
-    return PULLARM_OK;
+    return dataset->encoding ? pa_policy_set_encoding(policy, dataset->encoding) : PULLARM_OK;
 }
 
 pullarm_status pa_dataset_check_playable(const pullarm_dataset *dataset) {
@@ -154,6 +156,22 @@ pullarm_status pullarm_dataset_text(const pullarm_dataset *dataset, size_t index
         return pa_clean_text(written, text);
     *text = pa_copy_text(written, strlen(written));
     return *text ? PULLARM_OK : PULLARM_NO_MEMORY;
+}
+
+pullarm_status pullarm_dataset_record(const pullarm_dataset *dataset, size_t index,
+                                      pullarm_value **record) {
+    PA_REQUIRE(dataset);
+    PA_REQUIRE(record);
+    *record = NULL;
+    PA_TRY(check_index(dataset, index));
+    if (!dataset->type->record)
+        return PA_INVALID("%s is not a table with named columns", dataset->name);
+    pullarm_value *map = pa_value_new(PULLARM_MAP);
+    const pullarm_status status = dataset->type->record(dataset, index, map);
+    if (!status)
+        return pa_value_finish(map, record);
+    pullarm_value_destroy(map);
+    return status;
 }
 
 pullarm_status pullarm_dataset_read(const pullarm_dataset *dataset, const size_t *indices,

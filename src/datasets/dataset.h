@@ -3,6 +3,7 @@
 #define PA_DATASETS_DATASET_H
 
 #include "bandit/context.h"
+#include "bandit/encoding.h"
 #include "base/registry.h"
 #include "pullarm/dataset.h"
 #include "pullarm/policy.h"
@@ -41,6 +42,8 @@ typedef struct pa_dataset_type {
     const char *(*text)(const pullarm_dataset *dataset, size_t index);
     pullarm_status (*tokens)(const pullarm_dataset *dataset, size_t index, int64_t *tokens);
     pullarm_status (*image)(const pullarm_dataset *dataset, size_t index, float *image);
+    /* Optional: puts a table's cells into a map, as pullarm_dataset_record describes. */
+    pullarm_status (*record)(const pullarm_dataset *dataset, size_t index, pullarm_value *map);
 
     const struct pa_origin *origin; /* of a public dataset: see files.h */
 } pa_dataset_type;
@@ -53,6 +56,7 @@ struct pullarm_dataset {
     size_t rows;
     char *name;                     /* shown in results; the type's, unless `open` sets another */
     pullarm_value *policy_defaults; /* optional: options that suit this data, under the user's */
+    pa_encoding *encoding;          /* of a table: its columns, and the names of its arms */
     bool unlabelled;                /* its rewards are NaN: it can be read but not played */
 };
 

@@ -18,6 +18,7 @@
     X(synthetic_combinatorial) \
     X(gaussian_arms) \
     X(bernoulli_arms) \
+    X(table) \
     /* in the order of `pullarm list` */
 /* clang-format on */
 

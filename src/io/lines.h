@@ -1,20 +1,34 @@
-/* A source's current member, a line at a time. Lines may end in LF, CRLF or CR. A UTF-8 byte-order
- * mark is dropped. */
+/* A source's current member, a line at a time. Lines may end in LF, CRLF or CR, and arrive as UTF-8
+ * without NULs, whether the file has that, UTF-16, UTF-32 or Windows-1252. */
 #ifndef PA_IO_LINES_H
 #define PA_IO_LINES_H
 
+#include "io/charset.h"
 #include "io/source.h"
 
 enum { PA_MAX_LINE = 64 << 20 };
 
-/* Start from {.source = source}. */
+/* Start from {.source = source}, or call pa_lines_open. */
 typedef struct pa_lines {
     pa_source *source;
     size_t number; /* of the line last returned, from 1 */
     char *buffer;
     size_t capacity, begin, end;
-    bool drained;
+    bool drained, owns_source;
+    bool sole; /* the member is taken for its archive's only one, which is checked at its end */
+    pa_charset charset;
+    pa_text decoded;
+    char undecoded[4];
+    size_t undecoded_length;
 } pa_lines;
+
+/* Opens a user's text file, or standard input for "-", as pa_text_file_find describes. `member`
+ * may be NULL. Call pa_lines_free even after a failure. */
+pullarm_status pa_lines_open(pa_lines *lines, const char *path, const char *member);
+
+/* Makes a reader of the next 128 kB or more of lines, which stay unread in `lines`: for telling a
+ * format. It may be copied, is not freed, and lasts until `lines` is next used. */
+pullarm_status pa_lines_preview(pa_lines *lines, pa_lines *preview);
 
 /* Gives the next line without its ending, or NULL after the last. Valid until the next call. */
 pullarm_status pa_lines_next(pa_lines *lines, const char **line, size_t *length);

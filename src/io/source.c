@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { BLOCK = 1 << 16, MAX_EXPANSION = 500, ALWAYS_ALLOWED = 256 << 20 };
+enum { BLOCK = 1 << 16, MAX_EXPANSION = 500, ALWAYS_ALLOWED = 64 << 20 };
 
 struct pa_source {
     int descriptor;
@@ -17,8 +17,9 @@ struct pa_source {
     struct archive *inner; /* decompresses a member that is itself compressed */
     uint64_t expanded;
     /* The first bytes of a member are read early, to see whether it is compressed. */
-    char block[BLOCK];
+    char early[BLOCK];
     size_t pending, consumed;
+    char packed[BLOCK]; /* on its way to `inner` */
     size_t path_length;
     char name[2 * PA_PATH_SIZE];
 };
@@ -27,6 +28,10 @@ static pullarm_status damaged(const pa_source *source, struct archive *archive) 
     const char *reason = archive_error_string(archive);
     return PA_INVALID("%s is truncated or corrupt: %s", source->name,
                       reason ? reason : "it ends early");
+}
+
+static struct archive *reader_of(const pa_source *source) {
+    return source->inner ? source->inner : source->outer;
 }
 
 /* "All formats" would take some plain tables for archives, and "all filters" runs programs. */
@@ -88,11 +93,18 @@ void pa_source_close(pa_source *source) {
 
 const char *pa_source_name(const pa_source *source) { return source->name; }
 
+void pa_source_rename(pa_source *source, const char *name) {
+    pa_format(source->name, PA_PATH_SIZE, "%s", name);
+    source->path_length = strlen(source->name);
+}
+
 static la_ssize_t feed_inner(struct archive *inner, void *user, const void **bytes) {
     pa_source *source = user;
-    *bytes = source->block;
-    const la_ssize_t got = source->pending ? (la_ssize_t)source->pending
-                                           : archive_read_data(source->outer, source->block, BLOCK);
+    *bytes = source->packed;
+    memcpy(source->packed, source->early, source->pending);
+    const la_ssize_t got = source->pending
+                               ? (la_ssize_t)source->pending
+                               : archive_read_data(source->outer, source->packed, BLOCK);
     source->pending = 0;
     if (got < 0)
         archive_copy_error(inner, source->outer);
@@ -100,12 +112,10 @@ static la_ssize_t feed_inner(struct archive *inner, void *user, const void **byt
 }
 
 static pullarm_status look_inside(pa_source *source) {
-    const la_ssize_t got = archive_read_data(source->outer, source->block, BLOCK);
-    if (got < 0)
-        return damaged(source, source->outer);
-    source->pending = (size_t)got;
-    if (got < 2 ||
-        (memcmp(source->block, "\x1f\x8b", 2) != 0 && memcmp(source->block, "\x1f\x9d", 2) != 0))
+    const char *first;
+    size_t length;
+    PA_TRY(pa_source_peek(source, &first, &length));
+    if (length < 2 || (memcmp(first, "\x1f\x8b", 2) != 0 && memcmp(first, "\x1f\x9d", 2) != 0))
         return PULLARM_OK;
     source->inner = new_reader(false);
     if (!source->inner)
@@ -141,10 +151,22 @@ pullarm_status pa_source_next(pa_source *source, const char **member) {
     return look_inside(source);
 }
 
+pullarm_status pa_source_peek(pa_source *source, const char **bytes, size_t *length) {
+    if (!source->pending) {
+        const la_ssize_t got = archive_read_data(reader_of(source), source->early, BLOCK);
+        if (got < 0)
+            return damaged(source, reader_of(source));
+        source->pending = (size_t)got;
+    }
+    *bytes = source->early;
+    *length = source->pending;
+    return PULLARM_OK;
+}
+
 pullarm_status pa_source_read(pa_source *source, void *bytes, size_t size, size_t *got) {
-    struct archive *from = source->inner ? source->inner : source->outer;
+    struct archive *from = reader_of(source);
     *got = PA_MIN(size, source->pending - source->consumed);
-    memcpy(bytes, source->block + source->consumed, *got);
+    memcpy(bytes, source->early + source->consumed, *got);
     source->consumed += *got;
     for (la_ssize_t more = 1; more > 0 && *got < size; *got += (size_t)more) {
         more = archive_read_data(from, (char *)bytes + *got, size - *got);

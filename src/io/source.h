@@ -19,8 +19,14 @@ pullarm_status pa_source_next(pa_source *source, const char **member);
 /* "file", or "file: member", for messages. */
 const char *pa_source_name(const pa_source *source);
 
+/* Calls the file something else in messages. */
+void pa_source_rename(pa_source *source, const char *name);
+
+/* Shows the first bytes of a member that is still unread: up to 64 kB, left to be read. */
+pullarm_status pa_source_peek(pa_source *source, const char **bytes, size_t *length);
+
 /* Reads up to `size` bytes of the member; *got is short only at its end. Refuses data that has
- * expanded to over 256 MB and over 500 times its packed size. */
+ * expanded to over 64 MB and over 500 times its packed size. */
 pullarm_status pa_source_read(pa_source *source, void *bytes, size_t size, size_t *got);
 
 #endif

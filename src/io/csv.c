@@ -1,0 +1,261 @@
+#include "io/csv.h"
+
+/* Bit i is set where text[i] is the delimiter, for up to 64 bytes. Finding them eight at a time
+ * spares a mispredicted branch at the end of every cell. */
+static inline uint64_t find_delimiters(const char *text, size_t length, char delimiter) {
+    const uint64_t low = 0x7F7F7F7F7F7F7F7FU;
+    uint64_t found = 0;
+    size_t at = 0;
+    for (uint64_t word; at + 8 <= length; at += 8) {
+        memcpy(&word, text + at, 8);
+        word ^= 0x0101010101010101U * (uint8_t)delimiter;
+        const uint64_t zeros = ~(((word & low) + low) | word | low);
+        found |= zeros * 0x0002040810204081U >> 56 << at;
+    }
+    for (; at < length; at++)
+        found |= (uint64_t)(text[at] == delimiter) << at;
+    return found;
+}
+
+static inline bool may_be_blank(char byte) { return (signed char)byte <= ' '; }
+
+static inline pa_cell trimmed(const char *begin, const char *end) {
+    if (begin == end || !(may_be_blank(*begin) | may_be_blank(end[-1])))
+        return (pa_cell){begin, (size_t)(end - begin)};
+    begin += *begin == ' ';
+    const pa_cell cell = {begin, (size_t)(end - begin)};
+    return begin < end && (may_be_blank(*begin) || may_be_blank(end[-1])) ? pa_cell_trim(cell)
+                                                                          : cell;
+}
+
+size_t pa_record_split(pa_record record, pa_cell *cells, size_t most) {
+    const char *begin = record.text;
+    size_t count = 0;
+    for (size_t at = 0; at < record.length; at += 64) {
+        const char *block = record.text + at;
+        uint64_t found = find_delimiters(block, PA_MIN(record.length - at, 64), record.delimiter);
+        for (; found; found &= found - 1, count++) {
+            const char *end = block + __builtin_ctzll(found);
+            if (count < most)
+                cells[count] = trimmed(begin, end);
+            begin = end + 1;
+        }
+    }
+    if (count < most)
+        cells[count] = trimmed(begin, record.text + record.length);
+    return count + 1;
+}
+
+/* What is left of the current line. */
+typedef struct cursor {
+    const char *at, *end;
+} cursor;
+
+static bool is_separator(const pa_csv *csv, char c) {
+    return c == csv->separator || (csv->separator == ' ' && c == '\t');
+}
+
+/* Skips the blanks that are no separator, or if `all`, those too. */
+static void skip_blanks(const pa_csv *csv, cursor *c, bool all) {
+    while (c->at < c->end && (*c->at == ' ' || *c->at == '\t') &&
+           (all || !is_separator(csv, *c->at)))
+        c->at++;
+}
+
+static void take_plain(pa_csv *csv, cursor *c) {
+    const char *begin = c->at;
+    while (c->at < c->end && !is_separator(csv, *c->at))
+        c->at++;
+    pa_text_append(&csv->scratch, begin, (size_t)(c->at - begin));
+}
+
+static pullarm_status badly_quoted(const char *file, size_t line, const char *how) {
+    return PA_INVALID("%s, line %zu: a quote opens here and %s; if quotes are part of the text, "
+                      "pass --set quote=none",
+                      file, line, how);
+}
+
+/* Carries a quoted cell over a line break. */
+static pullarm_status continue_cell(pa_csv *csv, cursor *c, size_t opened) {
+    pa_text_append(&csv->scratch, c->at, (size_t)(c->end - c->at));
+    pa_text_add(&csv->scratch, "\n");
+    size_t length;
+    PA_TRY(pa_lines_next(csv->lines, &c->at, &length));
+    if (!c->at || csv->scratch.length > PA_MAX_LINE)
+        return badly_quoted(pa_source_name(csv->lines->source), opened, "is never closed");
+    c->end = c->at + length;
+    return PULLARM_OK;
+}
+
+/* A quote inside is doubled or follows a backslash. A cell that only starts with a quoted word is
+ * taken as it stands. */
+static pullarm_status take_quoted(pa_csv *csv, cursor *c) {
+    pa_text *out = &csv->scratch;
+    const cursor start = *c;
+    const size_t kept = out->length;
+    const size_t opened = csv->lines->number;
+    bool backslashes = false;
+    for (c->at++;;) {
+        const char *quote = memchr(c->at, csv->quote, (size_t)(c->end - c->at));
+        if (!quote) {
+            PA_TRY(continue_cell(csv, c, opened));
+            continue;
+        }
+        const bool doubled = quote + 1 < c->end && quote[1] == csv->quote;
+        cursor after = {quote + 1, c->end};
+        skip_blanks(csv, &after, false);
+        const bool closes = after.at == after.end || is_separator(csv, *after.at);
+        const bool escaped =
+            quote > c->at && quote[-1] == '\\' && (backslashes || !(closes || doubled));
+        backslashes |= escaped;
+        pa_text_append(out, c->at, (size_t)(quote - c->at) - escaped);
+        if (escaped || doubled) {
+            pa_text_append(out, quote, 1);
+            c->at = quote + (escaped ? 1 : 2);
+        } else if (closes) {
+            *c = after;
+            return PULLARM_OK;
+        } else if (csv->lines->number != opened) {
+            return badly_quoted(pa_source_name(csv->lines->source), opened,
+                                "closes in the middle of a cell on a later line");
+        } else {
+            out->length = kept;
+            *c = start;
+            take_plain(csv, c);
+            return PULLARM_OK;
+        }
+    }
+}
+
+static pullarm_status rewrite(pa_csv *csv, pa_record *record) {
+    const bool spaced = csv->separator == ' ';
+    cursor c = {record->text, record->text + record->length};
+    csv->scratch.length = 0;
+    skip_blanks(csv, &c, spaced);
+    for (;;) {
+        if (c.at < c.end && *c.at == csv->quote)
+            PA_TRY(take_quoted(csv, &c));
+        else
+            take_plain(csv, &c);
+        if (c.at == c.end)
+            break;
+        c.at++;
+        skip_blanks(csv, &c, spaced);
+        if (spaced && c.at == c.end)
+            break;
+        pa_text_append(&csv->scratch, "", 1);
+    }
+    *record = (pa_record){csv->scratch.data, csv->scratch.length, record->line, '\0'};
+    return pa_text_status(&csv->scratch);
+}
+
+static bool is_blank(pa_record record) {
+    size_t at = 0;
+    while (at < record.length &&
+           (record.text[at] == record.delimiter || (uint8_t)record.text[at] <= ' '))
+        at++;
+    return at == record.length;
+}
+
+pullarm_status pa_csv_next(pa_csv *csv, pa_record *record) {
+    do {
+        PA_TRY(pa_lines_next(csv->lines, &record->text, &record->length));
+        if (!record->text)
+            return PULLARM_OK;
+        record->line = csv->lines->number;
+        record->delimiter = csv->separator;
+        if (csv->separator == ' ' ||
+            (csv->quote && memchr(record->text, csv->quote, record->length)))
+            PA_TRY(rewrite(csv, record));
+    } while (is_blank(*record));
+    return PULLARM_OK;
+}
+
+void pa_csv_free(pa_csv *csv) { pa_text_free(&csv->scratch); }
+
+size_t pa_most_common(const size_t *sizes, size_t count, size_t *times) {
+    size_t best = 0;
+    size_t most = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t same = 0;
+        for (size_t j = i; j < count; j++)
+            same += sizes[j] == sizes[i];
+        if (same > most || (same == most && sizes[i] > best)) {
+            most = same;
+            best = sizes[i];
+        }
+    }
+    if (times)
+        *times = most;
+    return best;
+}
+
+static const char separators[] = "\t;|,";
+
+static bool hides_separator(pa_cell cell) {
+    double number;
+    char unit[PA_UNIT_SIZE];
+    for (const char *each = separators; *each; each++)
+        if (memchr(cell.text, *each, cell.length))
+            return !pa_cell_number(cell, true, &number, unit);
+    return false;
+}
+
+/* The number of lines that split into the usual number of cells. The share of cells that still
+ * hold a separator is taken off, which settles a tie such as that in 1,5;2,5. */
+static double regularity(pa_lines preview, char separator, char quote) {
+    pa_csv csv = {&preview, separator, quote, {0}};
+    size_t sizes[200];
+    size_t count = 0;
+    double cells_seen = 1;
+    double doubtful = 0;
+    pa_record record;
+    for (size_t i = 0; i < PA_COUNT(sizes) && !pa_csv_next(&csv, &record) && record.text; i++) {
+        pa_cell cells[16];
+        const size_t size = pa_record_split(record, cells, PA_COUNT(cells));
+        if (size < 2)
+            continue;
+        sizes[count++] = size;
+        for (size_t c = 0; c < PA_MIN(size, PA_COUNT(cells)); c++) {
+            doubtful += hides_separator(cells[c]);
+            cells_seen++;
+        }
+    }
+    pa_csv_free(&csv);
+    size_t times;
+    pa_most_common(sizes, count, &times);
+    return (double)times - doubtful / cells_seen;
+}
+
+pullarm_status pa_csv_guess_separator(pa_csv *csv) {
+    pa_lines preview;
+    PA_TRY(pa_lines_preview(csv->lines, &preview));
+    double best = 0;
+    csv->separator = ',';
+    for (const char *each = separators; *each; each++) {
+        const double score = regularity(preview, *each, csv->quote);
+        if (score > best) {
+            best = score;
+            csv->separator = *each;
+        }
+    }
+    /* Spaces are everywhere, so they must win clearly, except over tabs that only align. */
+    if (regularity(preview, ' ', csv->quote) > (csv->separator == '\t' ? best + 0.5 : 2 * best))
+        csv->separator = ' ';
+    return PULLARM_OK;
+}
+
+pullarm_status pa_sheet_add(pa_sheet *sheet, pa_record record) {
+    PA_TRY(PA_RESERVE(sheet->entries, sheet->capacity, sheet->count + 1));
+    pa_text_append(&sheet->bytes, &record.delimiter, 1);
+    pa_text_append(&sheet->bytes, record.text, record.length);
+    PA_TRY(pa_text_status(&sheet->bytes));
+    sheet->entries[sheet->count++] = (struct pa_sheet_entry){sheet->bytes.length, record.line};
+    return PULLARM_OK;
+}
+
+void pa_sheet_free(pa_sheet *sheet) {
+    pa_text_free(&sheet->bytes);
+    free(sheet->entries);
+    *sheet = (pa_sheet){0};
+}

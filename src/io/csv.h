@@ -1,0 +1,58 @@
+/* Separated text, a record at a time: RFC 4180, and what real files do instead. */
+#ifndef PA_IO_CSV_H
+#define PA_IO_CSV_H
+
+#include "base/cell.h"
+#include "io/lines.h"
+
+/* Cells with a delimiter between them and no quoting left. A line without quotes is one as it
+ * stands; the others are rewritten with NULs. */
+typedef struct pa_record {
+    const char *text; /* NULL past the last record */
+    size_t length;
+    size_t line; /* where it starts */
+    char delimiter;
+} pa_record;
+
+/* Writes the first `most` cells, trimmed, and gives the number of all. */
+size_t pa_record_split(pa_record record, pa_cell *cells, size_t most);
+
+/* Start from {lines, separator, quote}. */
+typedef struct pa_csv {
+    pa_lines *lines;
+    char separator; /* a space stands for any run of spaces and tabs */
+    char quote;     /* 0 for none */
+    pa_text scratch;
+} pa_csv;
+
+/* Gives the next record that is not blank. It is valid until the next call. */
+pullarm_status pa_csv_next(pa_csv *csv, pa_record *record);
+void pa_csv_free(pa_csv *csv);
+
+/* Sets the separator to the one that makes the coming lines most regular. */
+pullarm_status pa_csv_guess_separator(pa_csv *csv);
+/* The most common of `count` sizes, and the larger of two that tie. `times` may be NULL. */
+size_t pa_most_common(const size_t *sizes, size_t count, size_t *times);
+
+/* Records kept in memory; start from {0}. */
+typedef struct pa_sheet {
+    size_t count;
+    pa_text bytes; /* each record's delimiter, then its text */
+    struct pa_sheet_entry {
+        size_t end, line;
+    } * entries;
+    size_t capacity;
+} pa_sheet;
+
+pullarm_status pa_sheet_add(pa_sheet *sheet, pa_record record);
+void pa_sheet_free(pa_sheet *sheet);
+
+/* Valid until the sheet next changes. */
+static inline pa_record pa_sheet_at(const pa_sheet *sheet, size_t index) {
+    const size_t start = index ? sheet->entries[index - 1].end : 0;
+    const char *bytes = sheet->bytes.data + start;
+    return (pa_record){bytes + 1, sheet->entries[index].end - start - 1, sheet->entries[index].line,
+                       bytes[0]};
+}
+
+#endif

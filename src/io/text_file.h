@@ -1,0 +1,14 @@
+/* Finding the text in what a user named: a file, perhaps compressed, or an archive. */
+#ifndef PA_IO_TEXT_FILE_H
+#define PA_IO_TEXT_FILE_H
+
+#include "io/source.h"
+
+/* Moves a fresh source to the member called `member`, or if that is NULL, to the first that is no
+ * README or the like. Refuses workbooks and other binary files, with advice. */
+pullarm_status pa_text_file_find(pa_source *source, const char *member);
+
+/* Refuses an archive in which another such member follows. */
+pullarm_status pa_text_file_check_sole(pa_source *source);
+
+#endif
