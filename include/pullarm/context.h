@@ -37,4 +37,13 @@ typedef struct pullarm_contexts {
 PULLARM_API pullarm_status pullarm_contextualize(const float *features, size_t count, size_t width,
                                                  size_t arms, float *out);
 
+/* The way back. True if contexts[count][arms][arms * width] have that form, and then
+ * features[count][width] holds what they were made from. */
+PULLARM_API bool pullarm_decontextualize(const float *contexts, size_t count, size_t width,
+                                         size_t arms, float *features);
+/* The same for single arms' rows[count][arms * width]. blocks[count] receives whose each is; a row
+ * of zeros counts as arm 0's. */
+PULLARM_API bool pullarm_decontextualize_rows(const float *rows, size_t count, size_t width,
+                                              size_t arms, float *features, uint32_t *blocks);
+
 #endif

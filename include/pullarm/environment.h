@@ -11,6 +11,9 @@ typedef struct pullarm_selector pullarm_selector;
 PULLARM_API pullarm_status pullarm_selector_create(const pullarm_value *options,
                                                    pullarm_selector **selector);
 PULLARM_API void pullarm_selector_destroy(pullarm_selector *selector);
+/* Moves to the start of one of the seed's independent random streams. A caller who numbers its
+ * calls in this way can resume from that number alone. */
+PULLARM_API pullarm_status pullarm_selector_seek(pullarm_selector *selector, uint64_t stream);
 
 /* From scores[count][arms], marks the choice in chosen[count][arms]. Optional probabilities[count]
  * receives the chance of each row's choice. Ties go to the lowest arm. */

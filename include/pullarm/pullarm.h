@@ -13,6 +13,7 @@
 #include "pullarm/value.h"
 
 /* In libpullarm, which holds the core too: */
+#include "pullarm/custom.h"
 #include "pullarm/dataset.h"
 #include "pullarm/experiment.h"
 

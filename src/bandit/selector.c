@@ -87,7 +87,7 @@ double pa_selector_chance(const pa_selector *selector, const double *scores, con
 
 struct pullarm_selector {
     pa_selector rule;
-    pa_rng rng;
+    pa_rng streams, rng;
 };
 
 pullarm_status pullarm_selector_create(const pullarm_value *options, pullarm_selector **selector) {
@@ -96,6 +96,7 @@ pullarm_status pullarm_selector_create(const pullarm_value *options, pullarm_sel
     pullarm_value *resolved;
     PA_TRY(pa_options_resolve(&(pa_schema){"selector", {table}}, options, &resolved));
     pullarm_selector made = {.rng = pa_rng_from(pa_get_integer(resolved, "seed"), "selector")};
+    made.streams = made.rng;
     const pullarm_status status = pa_selector_read(resolved, &made.rule);
     pullarm_value_destroy(resolved);
     PA_TRY(status);
@@ -105,6 +106,12 @@ pullarm_status pullarm_selector_create(const pullarm_value *options, pullarm_sel
 }
 
 void pullarm_selector_destroy(pullarm_selector *selector) { free(selector); }
+
+pullarm_status pullarm_selector_seek(pullarm_selector *selector, uint64_t stream) {
+    PA_REQUIRE(selector);
+    selector->rng = pa_rng_at(selector->streams, stream);
+    return PULLARM_OK;
+}
 
 pullarm_status pullarm_selector_choose(pullarm_selector *selector, const double *scores,
                                        size_t count, size_t arms, uint8_t *chosen,

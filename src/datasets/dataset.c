@@ -5,6 +5,7 @@
 #include "datasets/clean_text.h"
 #include "datasets/files.h"
 
+#include <math.h>
 #include <string.h>
 
 static pullarm_status init(pullarm_dataset *dataset, const pullarm_value *options,
@@ -91,6 +92,15 @@ pullarm_status pa_dataset_check_playable(const pullarm_dataset *dataset) {
         return PA_INVALID("this split of %s has no labels, so no choice can be rewarded; take a "
                           "labelled one",
                           dataset->name);
+    return PULLARM_OK;
+}
+
+pullarm_status pa_rewards_check(const double *rewards, size_t rows, size_t arms) {
+    for (size_t at = 0; at < rows * arms; at++)
+        if (!(fabs(rewards[at]) <= 1e30))
+            return PA_INVALID("rewards: row %zu, arm %zu is %g; rewards must be finite, and at "
+                              "most 1e30 in size",
+                              at / arms, at % arms, rewards[at]);
     return PULLARM_OK;
 }
 
@@ -187,7 +197,7 @@ pullarm_status pullarm_dataset_read(const pullarm_dataset *dataset, const size_t
     for (size_t i = 0; i < count && !status; i++) {
         dataset->type->read(dataset, indices[i], &row);
         write_row(&dataset->shape, &row, i, &out);
-        status = write_original(dataset, indices[i], i, &out);
+        status = row.status ? row.status : write_original(dataset, indices[i], i, &out);
     }
     pa_row_free(&row);
     return status;

@@ -13,6 +13,7 @@
 typedef struct pa_row {
     pa_context context;
     const double *rewards; /* [arms] */
+    pullarm_status status; /* a user's reader may fail, and then leaves a row of zeros */
 
     float *shared_room;    /* [shared_width] */
     uint32_t *column_room; /* [shared_width] */
@@ -96,6 +97,9 @@ pullarm_status pa_dataset_redraw(const pullarm_dataset *original, uint64_t seed,
  * that is simply 0, 1, 2 and so on. */
 pullarm_status pa_row_order(const pullarm_dataset *dataset, size_t rounds, bool sorted,
                             uint64_t seed, uint32_t **order);
+
+/* Refuses rewards[rows][arms] that a policy could not learn from. */
+pullarm_status pa_rewards_check(const double *rewards, size_t rows, size_t arms);
 
 pullarm_status pa_row_init(pa_row *row, const pa_shape *shape);
 void pa_row_free(pa_row *row);

@@ -70,6 +70,7 @@ static pullarm_status play_round(player *self, size_t round, size_t slot) {
     if (dataset->type->prefetch && self->order && round + PREFETCH_ROUNDS < game->protocol.rounds)
         dataset->type->prefetch(dataset, self->order[round + PREFETCH_ROUNDS]);
     dataset->type->read(dataset, index, row);
+    PA_TRY(row->status);
     PA_TRY(pa_policy_choose(game->policy, &row->context, &self->choice));
     if (game->witness.see)
         PA_TRY(game->witness.see(game->witness.user, index, row, &self->choice));

@@ -1,0 +1,203 @@
+/* A user's policy, dressed as one of ours. */
+#include "bandit/custom.h"
+
+#include "bandit/policy_type.h"
+#include "base/memory.h"
+
+#include <pthread.h>
+#include <string.h>
+
+typedef struct custom_type {
+    pa_policy_type type;
+    pullarm_policy_type theirs;
+} custom_type;
+
+typedef struct custom {
+    const pullarm_policy_type *type;
+    void *state;
+    bool created;
+    pa_shape shape;
+    float *shared, *rows; /* dense copies of what came sparse */
+    size_t row_capacity;
+} custom;
+
+static pullarm_status init(void *state, const pa_policy_setup *setup) {
+    custom *self = state;
+    const pa_shape *own = &setup->shape;
+    self->type = &((const custom_type *)setup->component)->theirs;
+    self->shape = *own;
+    PA_TRY(PA_ALLOC(self->shared, own->shared_width));
+    PA_TRY(PA_RESERVE(self->rows, self->row_capacity, own->per_arm_width + 1));
+    if (!self->type->create)
+        return PULLARM_OK;
+    const pullarm_shape shape = {own->arms, own->shared_width, own->per_arm_width, own->product};
+    PA_TRY(self->type->create(self->type->user, setup->options, &shape, &self->state));
+    self->created = true;
+    return PULLARM_OK;
+}
+
+static void release(void *state) {
+    custom *self = state;
+    if (self->created && self->type->destroy)
+        self->type->destroy(self->state);
+    free(self->shared);
+    free(self->rows);
+}
+
+static const float *dense(pa_vector x, size_t width, float *room) {
+    if (!x.columns && x.count == width)
+        return x.values;
+    pa_vector_to_dense(x, width, room);
+    return room;
+}
+
+static pullarm_status dense_rows(custom *self, const pa_context *context, const float **rows) {
+    const size_t width = self->shape.per_arm_width;
+    *rows = context->per_arm.values;
+    if (!width || !context->per_arm.starts)
+        return PULLARM_OK;
+    PA_TRY(PA_RESERVE(self->rows, self->row_capacity, context->arms * width));
+    for (size_t arm = 0; arm < context->arms; arm++)
+        pa_vector_to_dense(pa_matrix_row(&context->per_arm, arm), width, self->rows + arm * width);
+    *rows = self->rows;
+    return PULLARM_OK;
+}
+
+static pullarm_status check_not_negative(const custom *self, const pa_context *context,
+                                         const double *numbers, const char *what) {
+    for (size_t arm = 0; arm < context->arms; arm++)
+        if (!(numbers[arm] >= 0) && pa_is_eligible(context, arm))
+            return PA_FAIL(PULLARM_FAILED, "%s gave arm %zu the %s %g; it must be 0 or more",
+                           self->type->name, arm, what, numbers[arm]);
+    return PULLARM_OK;
+}
+
+static pullarm_status score(void *state, const pa_context *context, pa_scores *scores) {
+    static const pa_score_kind kinds[] = {PA_SCORES_FIXED, PA_SCORES_GAUSSIAN, PA_SCORES_SAMPLED,
+                                          PA_SCORES_WEIGHTS};
+    custom *self = state;
+    const pa_shape *shape = &self->shape;
+    pullarm_contexts shown = {
+        .size = sizeof shown,
+        .count = 1,
+        .arms = context->arms,
+        .shared = {.width = shape->shared_width,
+                   .values = dense(context->shared, shape->shared_width, self->shared)},
+        .per_arm = {.width = shape->per_arm_width},
+        .product = shape->product,
+        .eligible = context->eligible,
+        .arm_ids = context->arm_ids,
+    };
+    PA_TRY(dense_rows(self, context, &shown.per_arm.values));
+    memset(scores->values, 0, context->arms * sizeof *scores->values);
+    memset(scores->deviations, 0, context->arms * sizeof *scores->deviations);
+    scores->kind = kinds[self->type->scores];
+    const pullarm_scores out = {scores->values, scores->deviations, pa_rng_bits(scores->rng)};
+    PA_TRY(self->type->score(self->state, &shown, &out));
+    if (scores->kind == PA_SCORES_WEIGHTS)
+        return check_not_negative(self, context, scores->values, "weight");
+    return check_not_negative(self, context, scores->deviations, "deviation");
+}
+
+static pullarm_status learn(void *state, const pa_observation *seen) {
+    custom *self = state;
+    if (!self->type->learn)
+        return PULLARM_OK;
+    const pullarm_observation shown = {
+        .shared = dense(seen->shared, self->shape.shared_width, self->shared),
+        .row = dense(seen->row, self->shape.per_arm_width, self->rows),
+        .arm = seen->arm,
+        .reward = seen->reward,
+        .weight = seen->weight,
+        .propensity = seen->propensity,
+    };
+    return self->type->learn(self->state, &shown);
+}
+
+static pullarm_status update(void *state, size_t contexts) {
+    (void)contexts;
+    const custom *self = state;
+    return self->type->update ? self->type->update(self->state) : PULLARM_OK;
+}
+
+static pullarm_status add_arms(void *state, size_t arms) {
+    const custom *self = state;
+    if (!self->type->add_arms)
+        return PA_INVALID("%s cannot add arms: it has no add_arms", self->type->name);
+    return self->type->add_arms(self->state, arms);
+}
+
+static void transfer(void *state, pa_store *store) {
+    const custom *self = state;
+    const pullarm_policy_type *type = self->type;
+    const char *bytes = NULL;
+    size_t length = 0;
+    if (!type->save || !type->load) {
+        pa_store_try(store, PA_INVALID("%s cannot be saved: it has no save and load", type->name));
+    } else if (store->loading) {
+        PA_STORE(store, length);
+        if (!pa_store_check(store, length <= (size_t)(store->end - store->at)))
+            return;
+        pa_store_try(store, type->load(self->state, store->at, length));
+        store->at += length;
+    } else if (pa_store_try(store, type->save(self->state, &bytes, &length))) {
+        PA_STORE(store, length);
+        pa_store_bytes(store, (char *)bytes, length, 1);
+    }
+}
+
+static pullarm_status check_component(const pa_registry *registry, const pa_component *component) {
+    const char *name = component->name;
+    if (!name || !*name || strpbrk(name, " ,.=/"))
+        return PA_INVALID("a %s needs a name, without blanks and any of , . = /", registry->kind);
+    const pa_schema common = {name, {registry->common}};
+    for (const pullarm_option *row = component->options; row && row->name; row++)
+        if (pa_schema_find(&common, row->name))
+            return PA_INVALID("%s: every %s has an option '%s' already; choose another name", name,
+                              registry->kind, row->name);
+    return PULLARM_OK;
+}
+
+pullarm_status pa_custom_register(pa_registry *registry, const pa_component *component,
+                                  size_t size) {
+    /* Every copy stays listed, so that a leak checker has nothing to report. */
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static pa_component **copies;
+    static size_t count;
+    static size_t capacity;
+    PA_TRY(check_component(registry, component));
+    pa_component *copy = pa_allocate(1, size);
+    if (!copy)
+        return PULLARM_NO_MEMORY;
+    memcpy(copy, component, size);
+    copy->summary = copy->summary ? copy->summary : "";
+    pthread_mutex_lock(&lock);
+    pullarm_status status = PA_RESERVE(copies, capacity, count + 1);
+    if (!status)
+        status = pa_registry_add(registry, copy);
+    if (status)
+        free(copy);
+    else
+        copies[count++] = copy;
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+pullarm_status pullarm_policy_register(const pullarm_policy_type *type) {
+    pullarm_policy_type theirs;
+    PA_TRY(PA_STRUCT_READ(theirs, type));
+    PA_REQUIRE(theirs.score);
+    if ((unsigned)theirs.scores > PULLARM_SCORES_WEIGHTS)
+        return PA_INVALID("scores is %u, which is no pullarm_score_kind", (unsigned)theirs.scores);
+    const custom_type dressed = {{.component = {theirs.name, theirs.summary, theirs.options, NULL},
+                                  .state_size = sizeof(custom),
+                                  .init = init,
+                                  .release = release,
+                                  .score = score,
+                                  .learn = learn,
+                                  .update = update,
+                                  .add_arms = add_arms,
+                                  .transfer = transfer},
+                                 theirs};
+    return pa_custom_register(&pa_policies, &dressed.type.component, sizeof dressed);
+}
