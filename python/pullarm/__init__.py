@@ -3,15 +3,19 @@
     import pullarm
     print(pullarm.run("wheel", ["lin_ucb", "lin_ts"], rounds=10_000, seeds=20))
 
-Submodules load on first use, so a service that only needs a `Policy` pays for nothing else.
+The other modules load on first use, so a service that only needs a `Policy` pays for nothing else.
 """
 
 from importlib import import_module
 from importlib.util import find_spec
 
 from pullarm._native import decode, lib
+from pullarm.custom import register
+from pullarm.experiment import components, run
+from pullarm.policy import Policy
+from pullarm.results import Results
 
-__all__: list[str] = []
+__all__ = ["Policy", "Results", "components", "register", "run"]
 __version__ = decode(lib.pullarm_version())
 
 

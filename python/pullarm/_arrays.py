@@ -84,6 +84,14 @@ def as_count(number: Any, name: str, least: int = 1) -> int:
     return count
 
 
+def draw_seed(seed: int | None) -> int:
+    """`seed`, or for None one from the global generator: torch's if imported, else NumPy's."""
+    if seed is not None:
+        return as_count(seed, "seed", least=0)
+    torch = sys.modules.get("torch")
+    return int(torch.randint(2**53, (), device="cpu") if torch else np.random.randint(2**53))
+
+
 def pointer(array: Array | None) -> Pointer:
     """Points at a C-contiguous array, and keeps it alive. None gives NULL."""
     return ffi.NULL if array is None else ffi.from_buffer(_C_TYPES[array.dtype], array)

@@ -42,12 +42,17 @@ _raised: dict[str, BaseException] = {}
 _MAX_RAISED = 64
 
 
-def fail(status: int) -> NoReturn:
-    """Raises what a failed call's status and message stand for."""
+def fail(status: int, **names: str) -> NoReturn:
+    """Raises what a failed call's status and message stand for.
+
+    `names` gives the Python argument behind a C field that a message may start with.
+    """
     message = decode(lib.pullarm_last_error())
     for key in list(_raised):
         if key in message and (error := _raised.pop(key, None)) is not None:
             raise error
+    field, colon, rest = message.partition(":")
+    message = names.get(field, field) + colon + rest
     raise _EXCEPTIONS.get(status, RuntimeError)(message)
 
 

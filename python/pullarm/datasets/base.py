@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from pullarm._arrays import Array, Tensor, pointer, to_numpy
+from pullarm._contexts import join, joined_width
 from pullarm._contextualizer import MultiClassContextualizer
 from pullarm._native import (
     Observer,
@@ -79,7 +80,7 @@ class NativeDataset(AbstractDataset[Any]):
         disjoint = disjoint and shared > 0 and per_arm == 0
         self.name: str = facts["name"]
         self.num_actions = facts["arms"]
-        self.context_size = shared * per_arm if facts["product"] else shared + per_arm
+        self.context_size = joined_width(shared, per_arm, facts["product"])
         self.context_size *= self.num_actions if disjoint else 1
         super().__init__(needs_disjoint_contextualization=disjoint)
 
@@ -132,11 +133,7 @@ class NativeDataset(AbstractDataset[Any]):
     def _contexts(self, shared: Array, per_arm: Array) -> Tensor:
         if self.needs_disjoint_contextualization:
             return self.contextualizer(shared)[0]
-        if not per_arm.size:
-            return shared
-        if self._facts["product"]:
-            return (shared[:, :, None] * per_arm[:, None, :]).reshape(len(per_arm), -1)
-        return np.hstack([shared.repeat(len(per_arm), axis=0), per_arm])
+        return join(shared, per_arm, self._facts["product"]) if per_arm.size else shared
 
 
 def _unchanged(features: Tensor) -> Tensor:

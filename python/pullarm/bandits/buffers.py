@@ -1,0 +1,207 @@
+"""Where recorded feedback waits: entries of (context, embedding, reward, chosen arm)."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+
+from pullarm._arrays import Array, Tensor, as_count, draw_seed, is_torch, to_device, to_numpy
+
+Data: TypeAlias = tuple[Any, Tensor, Tensor, Tensor]
+"""Contexts, embeddings, rewards and chosen arms. The second and the last may be None."""
+
+
+class DataRetrievalStrategy(Protocol):
+    """Says which entries training sees."""
+
+    def get_training_indices(self, total_samples: int) -> Tensor: ...
+
+
+class AllDataRetrievalStrategy:
+    """Every entry."""
+
+    def get_training_indices(self, total_samples: int) -> Array:
+        return np.arange(total_samples)
+
+
+class SlidingWindowRetrievalStrategy:
+    """The newest `window_size` entries."""
+
+    def __init__(self, window_size: int) -> None:
+        self.window_size = as_count(window_size, "window_size")
+
+    def get_training_indices(self, total_samples: int) -> Array:
+        return np.arange(max(total_samples - self.window_size, 0), total_samples)
+
+
+class Entry(NamedTuple):
+    context: Any  # an array, or a tuple of them
+    embedding: Array | None
+    reward: Array
+    chosen: Array | None
+
+
+class AbstractBanditDataBuffer:
+    """Entries in the order they came, of which the oldest leave beyond `max_size`.
+
+    They are kept as NumPy arrays. They come back as torch tensors if they went in as such, or if
+    there is a `device`.
+    """
+
+    def __init__(
+        self,
+        retrieval_strategy: DataRetrievalStrategy,
+        max_size: int | None = None,
+        device: object = None,
+    ) -> None:
+        if not hasattr(retrieval_strategy, "get_training_indices"):
+            raise TypeError("retrieval_strategy must have the method get_training_indices")
+        self.retrieval_strategy = retrieval_strategy
+        self.max_size = None if max_size is None else as_count(max_size, "max_size")
+        self.device = device
+        self.added = 0
+        """Entries ever added, so that a reader can tell which are new to it."""
+        self._entries: deque[Entry] = deque(maxlen=self.max_size)
+        self._source_device: object = None
+        self._layout: object = None
+
+    def add_batch(
+        self,
+        contextualized_actions: Any,
+        embedded_actions: Tensor,
+        rewards: Tensor,
+        chosen_actions: Tensor = None,
+    ) -> None:
+        """Copies n entries: contexts [n][...] or a tuple of them, [n][E], [n] and [n][K]."""
+        payouts = np.array(to_numpy(rewards, "rewards"))
+        if payouts.ndim != 1:
+            raise ValueError(f"rewards has shape {payouts.shape}; it must be [n]")
+        count = len(payouts)
+        is_tuple = isinstance(contextualized_actions, tuple) or (
+            isinstance(contextualized_actions, list) and any(map(is_torch, contextualized_actions))
+        )
+        given = contextualized_actions if is_tuple else [contextualized_actions]
+        parts = [_rows(part, count, "contextualized_actions") for part in given]
+        embeddings = _optional_rows(embedded_actions, count, "embedded_actions")
+        chosen = _optional_rows(chosen_actions, count, "chosen_actions")
+        layout = [part.shape[1:] for part in parts]
+        if self._entries and layout != self._layout:
+            raise ValueError(
+                f"contextualized_actions has entries of shape {layout}, "
+                f"but the buffer holds {self._layout}"
+            )
+        self._layout = layout
+        if is_torch(given[0]):
+            self._source_device = given[0].device
+        contexts = zip(*parts, strict=True) if is_tuple else parts[0]
+        self._entries.extend(map(Entry, contexts, embeddings, payouts, chosen))
+        self.added += count
+
+    def _visible(self) -> Array:
+        indices = self.retrieval_strategy.get_training_indices(len(self._entries))
+        return to_numpy(indices, "the training indices")
+
+    def since(self, added: int) -> list[Entry]:
+        """The visible entries that came after `added` had this value."""
+        first = len(self._entries) - (self.added - added)
+        if type(self.retrieval_strategy) is AllDataRetrievalStrategy:
+            indices: Iterable[int] = range(max(first, 0), len(self._entries))
+        else:
+            visible = self._visible()
+            indices = visible[visible >= first]
+        return [self._entries[index] for index in indices]
+
+    def __len__(self) -> int:
+        """The number of entries that training sees."""
+        return len(self._visible())
+
+    def len_of_all_data(self) -> int:
+        return len(self._entries)
+
+    def __getitem__(self, index: int) -> Data:
+        """One visible entry, as a batch of one."""
+        return self._stack([self._entries[self._visible()[index]]])
+
+    def get_batch(self, batch_size: int) -> Data:
+        """Visible entries, drawn without replacement."""
+        visible = self._visible()
+        if as_count(batch_size, "batch_size") > len(visible):
+            raise ValueError(f"batch_size is {batch_size}, but there are {len(visible)} entries")
+        drawn = np.random.default_rng(draw_seed(None)).choice(visible, batch_size, replace=False)
+        return self._stack([self._entries[index] for index in drawn])
+
+    def get_all_data(self) -> Data:
+        """Every entry, whatever the strategy."""
+        return self._stack(self._entries)
+
+    def _stack(self, entries: Iterable[Entry]) -> Data:
+        columns = list(zip(*entries, strict=True))
+        if not columns:
+            return self._out(np.empty((0, 0), np.float32)), None, self._out(np.empty(0)), None
+        contexts, embeddings, rewards, chosen = map(self._column, columns)
+        return contexts, embeddings, rewards, chosen
+
+    def _column(self, values: tuple[Any, ...]) -> Any:
+        if any(value is None for value in values):
+            return None
+        if isinstance(values[0], tuple):
+            return tuple(map(self._column, zip(*values, strict=True)))
+        return self._out(np.stack(values))
+
+    def _out(self, array: Array) -> Tensor:
+        return to_device(array, self._source_device if self.device is None else self.device)
+
+    def update_embeddings(self, embedded_actions: Tensor) -> None:
+        """Replaces the embedding of every entry."""
+        embeddings = _rows(embedded_actions, len(self._entries), "embedded_actions")
+        pairs = zip(self._entries, embeddings, strict=True)
+        self._entries = deque((old._replace(embedding=new) for old, new in pairs), self.max_size)
+
+    def clear(self) -> None:
+        self._entries.clear()
+
+    def state_dict(self) -> dict[str, Any]:
+        return dict(zip(_FIELDS, self.get_all_data(), strict=True)) | {
+            "retrieval_strategy": self.retrieval_strategy,
+            "max_size": self.max_size,
+        }
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        if missing := {*_FIELDS, "retrieval_strategy", "max_size"} - state_dict.keys():
+            raise ValueError(f"state_dict lacks {', '.join(sorted(missing))}")
+        loaded = AbstractBanditDataBuffer(
+            state_dict["retrieval_strategy"], state_dict["max_size"], self.device
+        )
+        loaded.added = self.added
+        loaded.add_batch(*(state_dict[field] for field in _FIELDS))
+        vars(self).update(vars(loaded))
+
+
+class TensorDataBuffer(AbstractBanditDataBuffer):
+    """A buffer whose data may come out on a `device`."""
+
+
+class ListDataBuffer(AbstractBanditDataBuffer):
+    """A buffer whose data comes out where it came from."""
+
+    def __init__(
+        self, retrieval_strategy: DataRetrievalStrategy, max_size: int | None = None
+    ) -> None:
+        super().__init__(retrieval_strategy, max_size)
+
+
+_FIELDS = ("contextualized_actions", "embedded_actions", "rewards", "chosen_actions")
+
+
+def _rows(data: Tensor, count: int, name: str) -> Array:
+    array = np.array(to_numpy(data, name))
+    if array.ndim < 2 or len(array) != count:
+        raise ValueError(f"{name} has shape {array.shape}; it must have a row for {count} entries")
+    return array
+
+
+def _optional_rows(data: Tensor, count: int, name: str) -> Iterable[Array | None]:
+    return [None] * count if data is None else _rows(data, count, name)

@@ -1,0 +1,110 @@
+"""From scores [n][K] to a choice [n][K] of 0 and 1. Ties go to the lowest arm."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from pullarm._arrays import Array, Tensor, as_array, draw_seed, like, pointer
+from pullarm._native import check, create, lib, to_value
+
+
+class AbstractSelector(ABC):
+    """The base for a selector of your own."""
+
+    @abstractmethod
+    def __call__(self, scores: Tensor) -> Tensor: ...
+
+    def select(self, scores: Array, template: object) -> tuple[Array, Array]:
+        """The choice, and each row's chance of it given the scores; 1 unless a subclass knows.
+
+        `template` is an array of the kind that the bandit's caller uses.
+        """
+        chosen = as_array(self(like(scores, template)), np.bool_, "the selector's choice")
+        if chosen.shape != scores.shape:
+            raise ValueError(f"the selector's choice has shape {chosen.shape}, not {scores.shape}")
+        sizes = chosen.sum(axis=1)
+        if not sizes.all() or (sizes != sizes[:1]).any():
+            raise ValueError("the selector must choose equally many arms in each row, and some")
+        return chosen, np.ones(len(scores))
+
+
+class _NativeSelector(AbstractSelector):
+    """With probability `epsilon` a uniform set of `k` arms, and otherwise the `k` best."""
+
+    def __init__(self, k: int, epsilon: float, seed: int) -> None:
+        self.k, self.epsilon, self.seed = k, epsilon, seed
+        self._calls = 0
+        self._made_for: object = None
+        self._refresh()
+
+    def _refresh(self) -> None:
+        """Follows the attributes, which a schedule may change between calls."""
+        options = {"k": self.k, "epsilon": self.epsilon, "seed": self.seed}
+        if options != self._made_for:
+            self._handle = create(
+                "pullarm_selector", lib.pullarm_selector_create, to_value(options)
+            )
+            self._made_for = options
+
+    def __call__(self, scores: Tensor) -> Tensor:
+        chosen, _ = self._select(as_array(scores, np.float64, "scores", ndim=2))
+        return like(chosen.astype(np.int64), scores)
+
+    def select(self, scores: Array, template: object) -> tuple[Array, Array]:
+        if type(self).__call__ is not _NativeSelector.__call__:
+            return super().select(scores, template)
+        return self._select(as_array(scores, np.float64, "scores", ndim=2))
+
+    def _select(self, scores: Array) -> tuple[Array, Array]:
+        self._refresh()
+        count, arms = scores.shape
+        chosen, chances = np.empty((count, arms), np.uint8), np.empty(count)
+        check(lib.pullarm_selector_seek(self._handle, self._calls))
+        check(
+            lib.pullarm_selector_choose(
+                self._handle, pointer(scores), count, arms, pointer(chosen), pointer(chances)
+            )
+        )
+        self._calls += 1
+        return chosen, chances
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_handle": None, "_made_for": None}
+
+
+class ArgMaxSelector(_NativeSelector):
+    """The best arm."""
+
+    def __init__(self) -> None:
+        super().__init__(1, 0, 0)
+
+
+class TopKSelector(_NativeSelector):
+    """The `k` best arms."""
+
+    def __init__(self, k: int) -> None:
+        super().__init__(k, 0, 0)
+
+
+class EpsilonGreedySelector(_NativeSelector):
+    """With probability `epsilon` any arm, and otherwise the best."""
+
+    def __init__(self, epsilon: float = 0.1, seed: int | None = None) -> None:
+        super().__init__(1, epsilon, draw_seed(seed))
+
+
+class EpsilonGreedyTopKSelector(_NativeSelector):
+    """With probability `epsilon` any `k` arms, and otherwise the `k` best."""
+
+    def __init__(self, k: int, epsilon: float = 0.1, seed: int | None = None) -> None:
+        super().__init__(k, epsilon, draw_seed(seed))
+
+
+class RandomSelector(_NativeSelector):
+    """Any `k` arms."""
+
+    def __init__(self, k: int = 1, seed: int | None = None) -> None:
+        super().__init__(k, 1, draw_seed(seed))

@@ -1,0 +1,112 @@
+"""The main job: policies against a dataset, over seeds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pullarm import custom
+from pullarm._native import Observer, Progress, create, fetch_value, ffi, lib, to_value
+from pullarm.policy import Policy
+from pullarm.results import Results
+
+
+def run(
+    dataset: Any = None,
+    policies: Any = None,
+    rounds: int | str | None = None,
+    seeds: int | range | None = None,
+    *,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> Results:
+    """Compares policies on a dataset, in C and on every core. Ctrl-C stops it.
+
+    `dataset` is a name, a file, a dataset object, or arrays `(X, y)`: features [n][d] or [n][K][d],
+    with labels [n] or every arm's rewards [n][K].
+
+    `policies` is one policy, a list of them, or a dict from labels to them. A policy is a name, a
+    class of your own (see `pullarm.custom`), a pair of either and its options, or an untrained
+    `Policy`, which lends its name and options.
+
+    `seeds` is their number, or a range. `progress(task, done, total)` is called several times a
+    second. `pullarm list run` shows the other settings, such as `set={"scale": "standard"}`.
+    """
+    if isinstance(seeds, range):
+        if seeds.step != 1 or "seed" in settings:
+            raise ValueError("a range of seeds must have the step 1, and takes the place of seed")
+        settings["seed"], seeds = seeds.start, len(seeds)
+    named = isinstance(dataset, str | os.PathLike)
+    given = {
+        "dataset": dataset if named else None,
+        "policies": None if policies is None else _entrants(policies),
+        "rounds": rounds,
+        "seeds": seeds,
+    }
+    value = to_value({key: item for key, item in given.items() if item is not None} | settings)
+    source = ffi.NULL
+    if dataset is not None and not named:
+        from pullarm._sources import open_source
+
+        source = open_source(dataset, _rows_played(rounds, seeds))
+    with Observer(progress) as observer:
+        return Results(create("pullarm_results", lib.pullarm_run, value, source, observer))
+
+
+def components(kind: str | None = None) -> list[dict[str, Any]]:
+    """What `pullarm list` shows, or only one kind of it, such as "policy" or "dataset".
+
+    Each is a dict of `kind`, `name`, `summary` and `options`.
+    """
+    return [each for each in fetch_value(lib.pullarm_components) if kind in (None, each["kind"])]
+
+
+def _rows_played(rounds: object, seeds: object) -> float:
+    """Roughly how many rows the runs will read, to decide whether to copy them all beforehand."""
+    if rounds == "all":
+        return float("inf")
+    return (rounds if isinstance(rounds, int) else 10_000) * (
+        seeds if isinstance(seeds, int) else 10
+    )
+
+
+def _is_pair(policy: object) -> bool:
+    return isinstance(policy, tuple) and len(policy) == 2 and isinstance(policy[1], Mapping)
+
+
+def _entrants(policies: Any) -> list[object]:
+    labelled: list[tuple[object, Any]]
+    if isinstance(policies, str):
+        labelled = [(None, name.strip()) for name in policies.split(",")]
+    elif isinstance(policies, Mapping):
+        labelled = list(policies.items())
+    elif isinstance(policies, Iterable) and not _is_pair(policies):
+        labelled = [(None, policy) for policy in policies]
+    else:
+        labelled = [(None, policies)]
+    classes: dict[str, custom.Factory] = {}
+    return [_entrant(label, policy, classes) for label, policy in labelled]
+
+
+def _entrant(label: object, policy: Any, classes: dict[str, custom.Factory]) -> object:
+    """One entry of the setting `policies`. `classes` has the run's own policies so far, by name."""
+    if isinstance(policy, Mapping):
+        return policy if label is None else {**policy, "label": label}
+    if isinstance(policy, str) and label is None:
+        return policy
+    if isinstance(policy, Policy):
+        if policy.observations:
+            raise ValueError(f"{policy!r} is trained, but each run starts afresh; pass its name")
+        defaults = {} if custom.registered(policy.name) else Policy(policy.name).options
+        options = {k: v for k, v in policy.options.items() if v != defaults.get(k, ...)}
+        options.pop("seed", None)
+        return {"name": policy.name, "label": label, "options": options}
+    name, options = policy if _is_pair(policy) else (policy, {})
+    if not isinstance(name, str):
+        factory, name = name, custom.name_of(name)
+        if classes.setdefault(name, factory) is not factory:  # a namesake, or another partial
+            name = f"{name}_{len(classes) + 1}"
+            classes[name] = factory
+        custom.register(factory, name)
+    return {"name": name, "label": label, "options": custom.options_for(name, options)}

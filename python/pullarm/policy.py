@@ -1,0 +1,404 @@
+"""A policy to put in a service."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from threading import RLock
+from typing import Any
+
+import numpy as np
+
+from pullarm import custom
+from pullarm._arrays import Array, Tensor, as_array, as_count, like, pointer, view
+from pullarm._contexts import Contexts, as_features
+from pullarm._native import (
+    Path,
+    Pointer,
+    check,
+    create,
+    encode,
+    fail,
+    fetch_bytes,
+    fetch_value,
+    ffi,
+    lib,
+    new_struct,
+    own,
+    to_value,
+)
+
+_FLOATS = frozenset({np.dtype(np.float32), np.dtype(np.float64)})
+_NUMBERS = frozenset({int, float, bool, np.float32, np.float64, np.int64, np.bool_})
+
+
+class Policy:
+    """Chooses among arms, and learns from what a choice paid.
+
+        policy = Policy("lin_ts", n_arms=3, scale="standard")
+        arm = policy.choose(features)
+        policy.learn(features, arm, reward)
+
+    `name` is one that `pullarm list` shows, or a class of your own (see `pullarm.custom`).
+
+    A call takes one context or a batch, described by these arguments:
+
+    - `context`: features that all arms share, [d] or [n][d], dense or a SciPy sparse matrix
+    - `per_arm`: a row for each arm, [K][d] or [n][K][d]; K may change from call to call
+    - `product`: with both, score their outer product rather than one followed by the other
+    - `arm_ids`: [K], which of the policy's arms each position offers
+
+    Arms are positions, from 0. The first call fixes the widths. Without `per_arm` the number of
+    arms comes from the option `n_arms`, or else the first mask. Threads may share a policy; their
+    calls take turns.
+    """
+
+    def __init__(self, name: str | custom.Factory, /, **options: object) -> None:
+        if callable(name):
+            name = custom.register(name)
+        options = custom.options_for(name, options)
+        self._adopt(lib.pullarm_policy_create, encode(name, "name"), to_value(options))
+
+    def _adopt(self, make: Callable[..., int], *arguments: object) -> None:
+        self._handle = create("pullarm_policy", make, *arguments)
+        self._lock = RLock()
+        self._busy = False
+        self._shortcut: _Shortcut | None = None
+        facts = self._describe()
+        self.name: str = facts["name"]
+        self._k: int = facts["options"]["k"]
+        self._arms: int = facts["arms"]
+        self._custom = custom.registered(self.name)
+
+    def _call(self, function: Callable[..., int], *arguments: object) -> int:
+        """`function(handle, *arguments)`, with the handle to itself."""
+        with self._lock:
+            if self._busy:
+                raise RuntimeError("a policy cannot be used from within one of its own methods")
+            try:
+                self._busy = True
+                return function(self._handle, *arguments)
+            finally:
+                self._busy = False
+
+    def _describe(self) -> dict[str, Any]:
+        facts: dict[str, Any] = fetch_value(self._call, lib.pullarm_policy_describe)
+        return facts
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Every option, defaults included."""
+        return dict(self._describe()["options"])
+
+    @property
+    def n_arms(self) -> int:
+        """Arms so far, retired ones included; 0 while unknown."""
+        return int(self._describe()["arms"])
+
+    @property
+    def retired(self) -> list[int]:
+        return list(self._describe()["retired"])
+
+    @property
+    def observations(self) -> int:
+        """Rewards learned so far."""
+        return int(self._describe()["observations"])
+
+    def __repr__(self) -> str:
+        return f"<Policy {self.name}: {self.n_arms} arms, {self.observations:,} observations>"
+
+    def choose(
+        self,
+        context: Tensor = None,
+        *,
+        per_arm: Tensor = None,
+        product: bool = False,
+        arm_ids: Tensor = None,
+        mask: Tensor = None,
+        k: int | None = None,
+        return_probabilities: bool = False,
+    ) -> Any:
+        """The arm to play: an int, or [n] for a batch. Learns nothing.
+
+        `mask`, [K] or [n][K], is true for the eligible arms. With `k`, or the option `k` above 1,
+        the result is the k arms, best first: [k] or [n][k]. `return_probabilities` makes it a pair
+        with every arm's chance of being chosen; log the chosen arm's as its propensity.
+        """
+        shortcut = self._shortcut
+        if (
+            shortcut is not None
+            and per_arm is arm_ids is mask is k is None
+            and not (product or return_probabilities)
+            and type(context) is np.ndarray
+            and context.shape == shortcut.shape
+            and context.dtype in _FLOATS
+        ):
+            with self._lock:
+                shortcut.features[:] = context
+                if status := shortcut.choose(self._handle, shortcut.contexts, shortcut.choices):
+                    fail(status, shared="context")
+                return shortcut.arm[0]
+
+        batch = self._batch(context, per_arm, product, arm_ids, mask)
+        size = self._size(k, batch)
+        arms = np.empty((batch.count, size), np.uint32)
+        chances = np.empty((batch.count, batch.arms)) if return_probabilities else None
+        out = new_struct(
+            "pullarm_choices", arms=pointer(arms), k=size, probabilities=pointer(chances)
+        )
+        self._apply(lib.pullarm_policy_choose, batch, out)
+        chosen = batch.answer((arms[:, 0] if k is None and size == 1 else arms).astype(np.int64))
+        return chosen if chances is None else (chosen, batch.answer(chances))
+
+    def probabilities(
+        self,
+        context: Tensor = None,
+        *,
+        per_arm: Tensor = None,
+        product: bool = False,
+        arm_ids: Tensor = None,
+        mask: Tensor = None,
+        k: int | None = None,
+    ) -> Tensor:
+        """Each arm's chance of being in the next choice: [K] or [n][K]. Changes nothing."""
+        batch = self._batch(context, per_arm, product, arm_ids, mask)
+        chances = np.empty((batch.count, batch.arms))
+        out = new_struct("pullarm_choices", k=self._size(k, batch), probabilities=pointer(chances))
+        self._apply(lib.pullarm_policy_choose, batch, out)
+        return batch.answer(chances)
+
+    def learn(
+        self,
+        context: Tensor,
+        arm: Tensor,
+        reward: Tensor,
+        *,
+        per_arm: Tensor = None,
+        product: bool = False,
+        arm_ids: Tensor = None,
+        propensity: Tensor = None,
+        weight: Tensor = None,
+    ) -> None:
+        """Takes in what `arm` paid, at any time and with or without an earlier choice.
+
+        `arm` has the shape that `choose` returns. `reward`, `propensity` (the chance that the arm
+        had of being played) and `weight` (how many observations it stands for) have that shape
+        too; the last two may also be single numbers. `context` is None if there is none.
+        """
+        shortcut = self._shortcut
+        if (
+            shortcut is not None
+            and per_arm is arm_ids is propensity is weight is None
+            and not product
+            and type(context) is np.ndarray
+            and context.shape == shortcut.shape
+            and context.dtype in _FLOATS
+            and type(arm) is int
+            and 0 <= arm < self._arms
+            and type(reward) in _NUMBERS
+        ):
+            with self._lock:
+                shortcut.features[:] = context
+                shortcut.arm[0] = arm
+                shortcut.reward[0] = reward
+                if status := shortcut.learn(self._handle, shortcut.contexts, shortcut.feedback):
+                    fail(status, shared="context")
+                return
+
+        arms = as_array(arm, np.uint32, "arm")
+        batch = self._batch(context, per_arm, product, arm_ids, None, arms)
+        leading = () if batch.single else (batch.count,)
+        if arms.shape[: len(leading)] != leading or arms.ndim > len(leading) + 1:
+            wanted = "one arm, or k" if batch.single else f"({batch.count},) or ({batch.count}, k)"
+            raise ValueError(f"arm has shape {arms.shape}; it must be {wanted}")
+        if arms.size == 0:
+            return
+        feedback = new_struct(
+            "pullarm_feedback",
+            arms=batch.keep(arms),
+            k=arms.size // batch.count,
+            rewards=batch.keep(_per_choice(reward, arms, "reward")),
+        )
+        if propensity is not None:
+            feedback.propensities = batch.keep(_per_choice(propensity, arms, "propensity"))
+        if weight is not None:
+            feedback.weights = batch.keep(_per_choice(weight, arms, "weight"))
+        self._apply(lib.pullarm_policy_learn, batch, feedback)
+
+    def add_arms(self, count: int = 1) -> range:
+        """Adds arms that know nothing yet, and returns their ids."""
+        with self._lock:
+            check(self._call(lib.pullarm_policy_add_arms, as_count(count, "count", least=0)))
+            self._arms, self._shortcut = self.n_arms, None
+            return range(self._arms - count, self._arms)
+
+    def retire_arm(self, arm: int) -> None:
+        """The arm keeps its id, and is never chosen again."""
+        check(self._call(lib.pullarm_policy_retire_arm, as_count(arm, "arm", least=0)))
+
+    def inspect(self, part: str) -> Array:
+        """A flat copy of a named part of the model, such as a linear policy's "theta"."""
+        numbers, count = ffi.new("double **"), ffi.new("size_t *")
+        check(self._call(lib.pullarm_policy_inspect, encode(part, "part"), numbers, count))
+        owned = own(numbers[0], lib.pullarm_free)
+        return view(owned, np.float64, count[0]).copy()
+
+    def save(self, path: Path) -> None:
+        """Writes the file whole or not at all. C and the command read it too."""
+        check(self._call(lib.pullarm_policy_save, encode(path, "path")))
+
+    @classmethod
+    def load(cls, path: Path) -> Policy:
+        """A policy that continues exactly as the saved one would."""
+        encoded = encode(path, "path")
+        os.stat(encoded)  # for Python's own FileNotFoundError
+        policy = cls.__new__(cls)
+        policy._adopt(lib.pullarm_policy_load, encoded)
+        return policy
+
+    def __getstate__(self) -> dict[str, Any]:
+        saved = fetch_bytes(self._call, lib.pullarm_policy_serialize)
+        return {"saved": saved, "class": self._custom and (self._custom.factory, self.name)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["class"]:
+            custom.register(*state["class"])
+        self._adopt(lib.pullarm_policy_deserialize, state["saved"], len(state["saved"]))
+
+    def _size(self, k: int | None, batch: _Batch) -> int:
+        size = self._k if k is None else as_count(k, "k")
+        if size > batch.arms:
+            raise ValueError(f"k is {size}, but there are only {batch.arms} arms to choose from")
+        return size
+
+    def _batch(
+        self,
+        context: Tensor,
+        per_arm: Tensor,
+        product: bool,
+        arm_ids: Tensor,
+        mask: Tensor,
+        played: Array | None = None,
+    ) -> _Batch:
+        # Feedback without features is a batch if it has more dimensions than one choice has.
+        count = len(played) if played is not None and played.ndim > (self._k > 1) else None
+        return _Batch(context, per_arm, product, arm_ids, mask, self._arms, count)
+
+    def _apply(self, function: Callable[..., int], batch: _Batch, out: Pointer) -> None:
+        with self._lock:
+            if status := self._call(function, batch.struct, out):
+                fail(status, shared="context")
+            self._arms = self._arms or self.n_arms
+            width = batch.struct.shared.width
+            plain = width and not batch.struct.per_arm.width and self._k == 1 and not self._custom
+            if plain and self._shortcut is None:
+                self._shortcut = _Shortcut(width, self._arms)
+
+
+class _Shortcut:
+    """Structs made once for the commonest call: one dense context, one arm, nothing else.
+
+    Making them anew takes many times longer than a small model's round.
+    """
+
+    def __init__(self, width: int, arms: int) -> None:
+        self.shape = (width,)
+        self.features = np.zeros(width, np.float32)
+        self._batch = Contexts.shared(self.features[None], arms)
+        self.contexts = self._batch.struct
+        self.arm, self.reward = ffi.new("uint32_t[1]"), ffi.new("double[1]")
+        self.choices = new_struct("pullarm_choices", arms=self.arm)
+        self.feedback = new_struct("pullarm_feedback", arms=self.arm, rewards=self.reward)
+        self.choose, self.learn = lib.pullarm_policy_choose, lib.pullarm_policy_learn
+
+
+class _Batch(Contexts):
+    """The contexts of one call, with the shapes of its arguments held against each other."""
+
+    def __init__(
+        self,
+        context: Tensor,
+        per_arm: Tensor,
+        product: bool,
+        arm_ids: Tensor,
+        mask: Tensor,
+        known_arms: int,
+        known_count: int | None,
+    ) -> None:
+        shared = None if context is None else _features(context, "context", 1)
+        rows = None if per_arm is None else _features(per_arm, "per_arm", 2)
+        ids = None if arm_ids is None else as_array(arm_ids, np.uint32, "arm_ids", ndim=1)
+        eligible = None if mask is None else as_array(mask, np.bool_, "mask")
+        if eligible is not None and eligible.ndim not in (1, 2):
+            raise ValueError(f"mask has shape {eligible.shape}; it must be [K] or [n][K]")
+
+        counts: dict[str, int] = {}
+        arms: dict[str, int] = {} if ids is None else {"arm_ids": len(ids)}
+        if shared is not None and getattr(context, "ndim", shared.ndim) == 2:
+            counts["context"] = shared.shape[0]
+        if rows is not None:
+            arms["per_arm"] = rows.shape[-2]
+            if rows.ndim == 3:
+                counts["per_arm"] = len(rows)
+        if eligible is not None:
+            arms["mask"] = eligible.shape[-1]
+            if eligible.ndim == 2:
+                counts["mask"] = len(eligible)
+        if shared is None and rows is None and known_count is not None:
+            counts["arm"] = known_count
+        if not arms and not known_arms:
+            raise ValueError("the number of arms is unknown; give the policy n_arms=, or a mask")
+        super().__init__(_agreed(counts, "contexts", 1), _agreed(arms, "arms", known_arms))
+        self.single = not counts
+        self._template = per_arm if context is None else context
+
+        if shared is not None:
+            self.fill(self.struct.shared, self._each(shared, "context" in counts, "context"))
+        if rows is not None:
+            self.fill(self.struct.per_arm, self._each(rows, rows.ndim == 3, "per_arm"))
+        if eligible is not None:
+            eligible = self._each(eligible, eligible.ndim == 2, "mask")
+            self.struct.eligible = self.keep(eligible.view(np.uint8))
+        self.struct.arm_ids = self.keep(ids)
+        self.struct.product = bool(product)
+
+    def _each(self, part: Any, is_batch: bool, name: str) -> Any:
+        """`part` with a copy for every context."""
+        if is_batch or self.count == 1:
+            return part
+        if not isinstance(part, np.ndarray):
+            raise ValueError(f"a sparse {name} serves one context, but there are {self.count}")
+        return part[None].repeat(self.count, axis=0)
+
+    def answer(self, results: Array) -> Tensor:
+        """Results [count][...] in the shape and kind in which the contexts came."""
+        if not self.single:
+            return like(results, self._template)
+        return like(results[0], self._template) if results.ndim > 1 else results.item()
+
+
+def _features(data: Tensor, name: str, ndim: int) -> Any:
+    features = as_features(data, name)
+    if features.ndim not in (ndim, ndim + 1) or features.shape[-1] == 0:
+        wanted = "[d] or [n][d]; a row for each arm goes in per_arm="
+        raise ValueError(
+            f"{name} has shape {features.shape}; it must be "
+            + (wanted if ndim == 1 else "[K][d] or [n][K][d]")
+        )
+    return features
+
+
+def _agreed(sizes: dict[str, int], unit: str, default: int) -> int:
+    if len(set(sizes.values())) > 1:
+        found = ", ".join(f"{name} has {size}" for name, size in sizes.items())
+        raise ValueError(f"the arguments disagree on the number of {unit}: {found}")
+    return next(iter(sizes.values()), default)
+
+
+def _per_choice(data: Tensor, arms: Array, name: str) -> Array:
+    numbers = as_array(data, np.float64, name)
+    if numbers.ndim == 0 and (arms.size == 1 or name != "reward"):
+        return np.full(arms.shape, numbers)
+    if numbers.shape != arms.shape:
+        raise ValueError(f"{name} has shape {numbers.shape}, but arm has shape {arms.shape}")
+    return numbers

@@ -1,0 +1,91 @@
+"""What `pullarm.run` returns."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from pullarm._arrays import Array, view
+from pullarm._native import Pointer, check, fetch_text, fetch_value, ffi, lib
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Curves(NamedTuple):
+    """One policy's totals as its runs went on."""
+
+    rounds: Array  # [points]
+    reward: Array  # [seeds][points]
+    regret: Array  # [seeds][points]
+
+
+class Results:
+    """Prints as the command's table, and holds plain data, so it can be pickled.
+
+    `runs` has a dict for each policy and seed, as in `pullarm run --json`, whose whole output is
+    `description`.
+    """
+
+    def __init__(self, handle: Pointer) -> None:
+        self.description: dict[str, Any] = fetch_value(lib.pullarm_results_describe, handle)
+        self.runs: list[dict[str, Any]] = self.description["runs"]
+        self._table = fetch_text(lib.pullarm_results_table, handle)
+        self._curves = [_curve(handle, index) for index in range(len(self.runs))]
+
+    @property
+    def policies(self) -> list[str]:
+        return list(dict.fromkeys(run["policy"] for run in self.runs))
+
+    @property
+    def regret(self) -> dict[str, Array]:
+        """By policy, the total of each seed."""
+        return self._by_policy("regret")
+
+    @property
+    def reward(self) -> dict[str, Array]:
+        """By policy, the total of each seed."""
+        return self._by_policy("reward")
+
+    def _by_policy(self, key: str) -> dict[str, Array]:
+        return {
+            policy: np.array([run[key] for run in self.runs if run["policy"] == policy], float)
+            for policy in self.policies
+        }
+
+    def curves(self, policy: str) -> Curves:
+        """As many points as the setting `curve_points` asks for, by default 200."""
+        if policy not in self.policies:
+            raise ValueError(f"policy is {policy!r}; it must be one of {', '.join(self.policies)}")
+        pairs = zip(self.runs, self._curves, strict=True)
+        points = np.stack([curve for run, curve in pairs if run["policy"] == policy])
+        return Curves(points[0, :, 0].astype(np.int64), points[:, :, 1], points[:, :, 2])
+
+    def to_frame(self, curves: bool = False) -> pandas.DataFrame:
+        """A row for each run, or with `curves` for each point of each run's curve."""
+        import pandas
+
+        frame = pandas.DataFrame(self.runs)
+        if not curves:
+            return frame
+        points = np.concatenate(self._curves)
+        owners = np.arange(len(frame)).repeat([len(curve) for curve in self._curves])
+        names = frame[["dataset", "policy", "seed"]].iloc[owners].reset_index(drop=True)
+        return names.assign(
+            round=points[:, 0].astype(np.int64), reward=points[:, 1], regret=points[:, 2]
+        )
+
+    def __repr__(self) -> str:
+        return self._table.rstrip("\n")
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        return f"<pre>{escape(self._table)}</pre>"
+
+
+def _curve(handle: Pointer, run: int) -> Array:
+    points, count = ffi.new("double **"), ffi.new("size_t *")
+    check(lib.pullarm_results_curve(handle, run, points, count))
+    return view(points[0], np.float64, count[0], 3).copy()
