@@ -88,6 +88,20 @@ static pullarm_status add_assignment(pullarm_value *map, char *text) {
     return pullarm_value_set(map, text, value);
 }
 
+static pullarm_status add_sweep(pullarm_value *map, const char *text) {
+    const size_t key = strcspn(text, "=");
+    if (!text[key])
+        return refuse("'%s' is not KEY=A,B,C", text);
+    const size_t size = strlen(text) + sizeof "[]";
+    char *bracketed = malloc(size);
+    if (!bracketed)
+        return pullarm_fail(PULLARM_NO_MEMORY, "out of memory");
+    snprintf(bracketed, size, "%.*s=[%s]", (int)key, text, text + key + 1);
+    const pullarm_status status = add_assignment(map, bracketed);
+    free(bracketed);
+    return status;
+}
+
 static pullarm_status store(pullarm_value *parent, const flag *row, char *text) {
     const char *key = row->key;
     const char *dot = strchr(key, '.');
@@ -113,6 +127,9 @@ static pullarm_status store(pullarm_value *parent, const flag *row, char *text) 
     case FLAG_ASSIGNMENT:
         TRY(child_of(parent, key, "{}", &parent));
         return add_assignment(parent, text);
+    case FLAG_SWEEP:
+        TRY(child_of(parent, key, "{}", &parent));
+        return add_sweep(parent, text);
     }
     return PULLARM_OK;
 }

@@ -12,12 +12,13 @@
     } while (0)
 
 typedef enum flag_kind {
-    FLAG_SWITCH,    /* true when present */
-    FLAG_TEXT,      /* taken literally */
-    FLAG_VALUE,     /* parsed: a number, a word or JSON */
-    FLAG_TEXTS,     /* may be repeated; a list */
-    FLAG_NAMES,     /* likewise, and split at commas */
-    FLAG_ASSIGNMENT /* KEY=VALUE, may be repeated; a map */
+    FLAG_SWITCH,     /* true when present */
+    FLAG_TEXT,       /* taken literally */
+    FLAG_VALUE,      /* parsed: a number, a word or JSON */
+    FLAG_TEXTS,      /* may be repeated; a list */
+    FLAG_NAMES,      /* likewise, and split at commas */
+    FLAG_ASSIGNMENT, /* KEY=VALUE, may be repeated; a map */
+    FLAG_SWEEP       /* likewise, KEY=A,B,C; a map of lists */
 } flag_kind;
 
 /* A flag, and the key under which it goes into the settings. A row without a name ends a table. */
@@ -63,5 +64,7 @@ void clear_progress(void);
 /* Print to standard output, and release their argument. */
 pullarm_status print_json(pullarm_value *value);
 void print_text(char *text);
+/* Fails afterwards if any run did. */
+pullarm_status print_results(pullarm_results *results, bool json);
 
 #endif

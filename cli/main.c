@@ -9,6 +9,7 @@
 #define COMMANDS(X) \
     X(run) \
     X(data) \
+    X(report) \
     X(list) \
     /* in the order of `pullarm --help` */
 /* clang-format on */

@@ -1,11 +1,12 @@
-/* The main job: policies against a dataset, over seeds.
+/* The main job: policies against datasets, over seeds.
  *
  *     pullarm_value_parse("{dataset: wheel, policies: [lin_ucb, lin_ts], seeds: 20}", &settings);
  *     pullarm_run(settings, NULL, NULL, &results);
  *     pullarm_results_table(results, &table);
  *
- * For one seed every policy meets the same rows and the same luck, and results do not depend on the
- * number of threads. `pullarm list run` shows the settings. */
+ * For one seed every policy meets the same rows and the same luck. Results do not depend on
+ * threads, shards or interruptions. `pullarm list run` shows the settings. Observers may be NULL.
+ */
 #ifndef PULLARM_EXPERIMENT_H
 #define PULLARM_EXPERIMENT_H
 
@@ -13,12 +14,16 @@
 
 typedef struct pullarm_results pullarm_results;
 
-/* An open `dataset` takes the place of the one that the settings name. The first three arguments
- * may each be NULL. */
+/* Runs everything, and publishes the results if the settings name a folder. An open `dataset`, if
+ * given, takes the place of the one that they name. A run that fails does not stop the others, and
+ * this call fails only if they all do: see pullarm_results_status. */
 PULLARM_API pullarm_status pullarm_run(const pullarm_value *settings,
                                        const pullarm_dataset *dataset,
                                        const pullarm_observer *observer, pullarm_results **results);
 PULLARM_API void pullarm_results_destroy(pullarm_results *results);
+
+/* Fails, saying why, if any run did. */
+PULLARM_API pullarm_status pullarm_results_status(const pullarm_results *results);
 
 /* Makes the map that `pullarm run --json` prints. */
 PULLARM_API pullarm_status pullarm_results_describe(const pullarm_results *results,
@@ -31,6 +36,40 @@ PULLARM_API pullarm_status pullarm_results_table(const pullarm_results *results,
  * and regret up to it. The numbers belong to the results. */
 PULLARM_API pullarm_status pullarm_results_curve(const pullarm_results *results, size_t run,
                                                  const double **points, size_t *count);
+
+/* Merges what result folders hold. */
+PULLARM_API pullarm_status pullarm_results_load(const char *const *folders, size_t count,
+                                                const pullarm_observer *observer,
+                                                pullarm_results **results);
+
+/* Makes `folder` a result folder: the runs, their JSON and CSV, the charts and report.html. */
+PULLARM_API pullarm_status pullarm_results_publish(const pullarm_results *results,
+                                                   const char *folder,
+                                                   const pullarm_observer *observer);
+
+/* Draws report.html and its charts from the results.json of a language model's games, a flow's
+ * training or a log's evaluation. Sets *drawn unless the folder holds runs of policies instead. */
+PULLARM_API pullarm_status pullarm_report_draw(const char *folder, const pullarm_observer *observer,
+                                               bool *drawn);
+
+/* For schedulers. An experiment is checked settings with their datasets loaded. Several threads may
+ * run parts of one at once, and the parts' results travel as bytes, to be merged. */
+typedef struct pullarm_experiment pullarm_experiment;
+
+PULLARM_API pullarm_status pullarm_experiment_create(const pullarm_value *settings,
+                                                     const pullarm_dataset *dataset,
+                                                     const pullarm_observer *observer,
+                                                     pullarm_experiment **experiment);
+PULLARM_API void pullarm_experiment_destroy(pullarm_experiment *experiment);
+/* `part` counts from 0. */
+PULLARM_API pullarm_status pullarm_experiment_run(const pullarm_experiment *experiment, size_t part,
+                                                  size_t parts, const pullarm_observer *observer,
+                                                  pullarm_results **results);
+PULLARM_API pullarm_status pullarm_results_serialize(const pullarm_results *results, char **bytes,
+                                                     size_t *length);
+PULLARM_API pullarm_status pullarm_results_merge(const char *const *bytes, const size_t *lengths,
+                                                 size_t count, const pullarm_observer *observer,
+                                                 pullarm_results **results);
 
 /* Makes a list of every component, each a map: kind, name, summary and options. An option is a map
  * of name, accepts, help and, unless it is required, default. */

@@ -54,6 +54,11 @@ pullarm_status pa_struct_read(void *ours, size_t our_size, const void *theirs, c
     return PULLARM_OK;
 }
 
+pullarm_status pa_observer_read(pullarm_observer *ours, const pullarm_observer *observer) {
+    *ours = (pullarm_observer){0};
+    return observer ? PA_STRUCT_READ(*ours, observer) : PULLARM_OK;
+}
+
 void pa_notice(const pullarm_observer *observer, const char *format, ...) {
     if (!observer || !observer->notice)
         return;

@@ -42,6 +42,9 @@ bool pa_errno_blames_path(void);
 pullarm_status pa_struct_read(void *ours, size_t our_size, const void *theirs, const char *name);
 #define PA_STRUCT_READ(ours, theirs) pa_struct_read(&(ours), sizeof(ours), theirs, #theirs)
 
+/* The same for an observer, which may be NULL. */
+pullarm_status pa_observer_read(pullarm_observer *ours, const pullarm_observer *observer);
+
 /* Both accept a NULL observer. pa_progress fails with PULLARM_CANCELLED when asked to stop. */
 void pa_notice(const pullarm_observer *observer, const char *format, ...) PA_PRINTF(2, 3);
 pullarm_status pa_progress(const pullarm_observer *observer, const char *task, uint64_t done,

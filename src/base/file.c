@@ -126,3 +126,11 @@ pullarm_status pa_text_save(pa_text *text, const char *path) {
     pa_text_free(text);
     return status;
 }
+
+pullarm_status pa_text_save_in(pa_text *text, const char *folder, const char *name) {
+    char path[PA_PATH_SIZE];
+    const pullarm_status status = pa_path_join(path, folder, name);
+    if (status)
+        pa_text_free(text);
+    return status ? status : pa_text_save(text, path);
+}

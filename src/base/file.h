@@ -36,5 +36,6 @@ void pa_atomic_abandon(pa_atomic_file *file);
 pullarm_status pa_file_write(const char *path, const void *bytes, size_t length);
 /* The same for built text, which is freed either way. */
 pullarm_status pa_text_save(pa_text *text, const char *path);
+pullarm_status pa_text_save_in(pa_text *text, const char *folder, const char *name);
 
 #endif

@@ -125,10 +125,6 @@ static void write_accepted(pa_text *text, const pullarm_option *option) {
     }
 }
 
-static pullarm_status at_line(pullarm_status status, const pullarm_value *value) {
-    return value && value->line ? PA_WITHIN(status, "line %zu", value->line) : status;
-}
-
 static pullarm_status refuse(const pa_schema *schema, const pullarm_option *option,
                              const pullarm_value *value) {
     pa_text accepted = {0};
@@ -146,7 +142,7 @@ static pullarm_status refuse(const pa_schema *schema, const pullarm_option *opti
                                                    option->name, found.data, accepted.data);
     pa_text_free(&accepted);
     pa_text_free(&found);
-    return at_line(status, value);
+    return pa_at_line(status, value);
 }
 
 static pullarm_status refuse_unknown(const pa_schema *schema, const pullarm_value *value) {
@@ -163,14 +159,14 @@ static pullarm_status refuse_unknown(const pa_schema *schema, const pullarm_valu
         pa_error_set("%s has no option '%.80s'; it has %s", schema->owner, value->key,
                      names.data ? names.data : "none");
     pa_text_free(&names);
-    return at_line(PULLARM_INVALID, value);
+    return pa_at_line(PULLARM_INVALID, value);
 }
 
 static pullarm_status fill(const pa_schema *schema, const pullarm_value *given,
                            pullarm_value *resolved) {
     if (pullarm_value_type(given) != PULLARM_NULL && given->type != PULLARM_MAP)
-        return at_line(PA_INVALID("%s: options must be a map of names to values", schema->owner),
-                       given);
+        return pa_at_line(PA_INVALID("%s: options must be a map of names to values", schema->owner),
+                          given);
     for (size_t i = 0; i < pullarm_value_count(given); i++)
         if (!pa_schema_find(schema, given->items[i]->key))
             return refuse_unknown(schema, given->items[i]);

@@ -71,13 +71,26 @@ static pullarm_status check_key(const char *key, const pa_override_target *targe
     return kind ? PULLARM_OK : refuse_unknown(key, targets, count);
 }
 
-pullarm_status pa_overrides_apply(const pullarm_value *overrides, const pa_override_target *targets,
+bool pa_override_reaches(const char *key, const pa_override_target *target) {
+    return key_reach(key, target) != MISSES;
+}
+
+static size_t key_count(const pullarm_value *overrides) {
+    return pullarm_value_type(overrides) == PULLARM_MAP ? overrides->count : 0;
+}
+
+pullarm_status pa_overrides_check(const pullarm_value *overrides, const pa_override_target *targets,
                                   size_t count) {
-    const size_t keys = pullarm_value_type(overrides) == PULLARM_MAP ? overrides->count : 0;
-    for (size_t i = 0; i < keys; i++)
-        PA_TRY(check_key(overrides->items[i]->key, targets, count));
+    for (size_t i = 0; i < key_count(overrides); i++)
+        PA_TRY(
+            pa_at_line(check_key(overrides->items[i]->key, targets, count), overrides->items[i]));
+    return PULLARM_OK;
+}
+
+pullarm_status pa_overrides_assign(const pullarm_value *overrides,
+                                   const pa_override_target *targets, size_t count) {
     for (reach pass = BARE; pass <= BY_LABEL; pass++)
-        for (size_t i = 0; i < keys; i++) {
+        for (size_t i = 0; i < key_count(overrides); i++) {
             const pullarm_value *value = overrides->items[i];
             for (size_t t = 0; t < count; t++)
                 if (key_reach(value->key, &targets[t]) == pass)
@@ -85,4 +98,10 @@ pullarm_status pa_overrides_apply(const pullarm_value *overrides, const pa_overr
                                                    value));
         }
     return PULLARM_OK;
+}
+
+pullarm_status pa_overrides_apply(const pullarm_value *overrides, const pa_override_target *targets,
+                                  size_t count) {
+    PA_TRY(pa_overrides_check(overrides, targets, count));
+    return pa_overrides_assign(overrides, targets, count);
 }

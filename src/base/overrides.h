@@ -17,4 +17,11 @@ typedef struct pa_override_target {
 pullarm_status pa_overrides_apply(const pullarm_value *overrides, const pa_override_target *targets,
                                   size_t count);
 
+/* Its two halves, for keys that are checked against many targets and assigned to a few. */
+pullarm_status pa_overrides_check(const pullarm_value *overrides, const pa_override_target *targets,
+                                  size_t count);
+pullarm_status pa_overrides_assign(const pullarm_value *overrides,
+                                   const pa_override_target *targets, size_t count);
+bool pa_override_reaches(const char *key, const pa_override_target *target);
+
 #endif

@@ -7,10 +7,12 @@ double pa_moments_variance(const pa_moments *moments) {
 }
 
 double pa_moments_margin(const pa_moments *moments) {
-    if (moments->count < 2)
-        return NAN;
-    return pa_student_critical(0.05, (size_t)moments->count - 1) *
-           sqrt(pa_moments_variance(moments) / moments->count);
+    return pa_margin_factor((size_t)moments->count) * sqrt(moments->squares);
+}
+
+double pa_margin_factor(size_t count) {
+    const double n = (double)count;
+    return count < 2 ? NAN : pa_student_critical(0.05, count - 1) / sqrt(n * (n - 1));
 }
 
 double pa_normal_pdf(double z) { return exp(-0.5 * z * z) / sqrt(2 * PA_PI); }

@@ -23,6 +23,9 @@ static inline void pa_moments_add(pa_moments *moments, double x) {
 double pa_moments_variance(const pa_moments *moments);
 double pa_moments_margin(const pa_moments *moments);
 
+/* The margin of `count` observations over the root of their `squares`: for many margins at once. */
+double pa_margin_factor(size_t count);
+
 double pa_normal_pdf(double z);
 double pa_normal_cdf(double z);
 

@@ -69,6 +69,16 @@ pullarm_status pa_store_begin_load(pa_store *store, const char *kind, uint64_t n
     return PULLARM_OK;
 }
 
+size_t pa_store_peek(const void *bytes, size_t available, uint64_t *format) {
+    const size_t frame = sizeof(header) + sizeof(uint64_t);
+    header head = make_header("", 0);
+    if (available < frame || memcmp(bytes, head.magic, sizeof head.magic) != 0)
+        return 0;
+    memcpy(&head, bytes, sizeof head);
+    *format = head.format;
+    return head.length <= available - frame ? head.length + frame : 0;
+}
+
 pullarm_status pa_store_end_load(pa_store *store) {
     pa_store_check(store, store->at == store->end);
     return store->status;

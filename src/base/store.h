@@ -33,6 +33,10 @@ pullarm_status pa_store_begin_load(pa_store *store, const char *kind, uint64_t n
                                    const void *bytes, size_t length);
 pullarm_status pa_store_end_load(pa_store *store);
 
+/* For files that hold several in a row: the length of the one at `bytes`, or 0 if it is not all
+ * there. */
+size_t pa_store_peek(const void *bytes, size_t available, uint64_t *format);
+
 /* For numbers, and structs of them without padding. A bool goes through pa_store_flag. */
 void pa_store_bytes(pa_store *store, void *bytes, size_t count, size_t size);
 #define PA_STORE(store, field) pa_store_bytes(store, &(field), 1, sizeof(field))

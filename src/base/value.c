@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "base/random.h"
 
 #include <string.h>
 
@@ -118,6 +119,22 @@ pullarm_status pa_value_copy(const pullarm_value *value, pullarm_value **copy) {
     return *copy ? PULLARM_OK : PULLARM_NO_MEMORY;
 }
 
+uint64_t pa_value_hash(const pullarm_value *value, uint64_t seed) {
+    const pullarm_type type = pullarm_value_type(value);
+    if (type == PULLARM_NULL || type == PULLARM_CALLBACK)
+        return pa_mix(seed + 1);
+    uint64_t hash = pa_mix(seed + type);
+    if (type == PULLARM_STRING)
+        return pa_hash(value->text, value->length, hash);
+    if (type == PULLARM_REAL)
+        return pa_hash(&value->real, sizeof value->real, hash);
+    for (size_t i = 0; i < value->count; i++) {
+        const char *key = value->items[i]->key;
+        hash = pa_value_hash(value->items[i], key ? pa_hash(key, strlen(key), hash) : hash);
+    }
+    return pa_mix(hash + (uint64_t)value->integer);
+}
+
 pullarm_value *pa_put_new(pullarm_value *parent, const char *key, pullarm_type type) {
     return pa_put(parent, key, pa_value_new(type));
 }
@@ -179,6 +196,11 @@ void pa_remove(pullarm_value *map, const char *key) {
     pullarm_value_destroy(map->items[at]);
     for (map->count--; at < map->count; at++)
         map->items[at] = map->items[at + 1];
+}
+
+void pa_put_all(pullarm_value *map, const pullarm_value *from) {
+    for (size_t i = 0; pullarm_value_type(from) == PULLARM_MAP && i < from->count; i++)
+        pa_put_copy(map, from->items[i]->key, from->items[i]);
 }
 
 bool pa_is(const pullarm_value *map, const char *key, const char *word) {

@@ -31,6 +31,8 @@ pullarm_value *pa_value_new_word(const char *word, size_t length);
 
 pullarm_status pa_value_copy(const pullarm_value *value, pullarm_value **copy);
 pullarm_status pa_value_parse(const char *text, size_t length, pullarm_value **value);
+/* Equal for values that are written as the same JSON. Accepts NULL. */
+uint64_t pa_value_hash(const pullarm_value *value, uint64_t seed);
 void pa_value_write(pa_text *json, const pullarm_value *value);
 void pa_json_string(pa_text *json, const char *bytes, size_t length);
 
@@ -51,6 +53,14 @@ pullarm_status pa_value_finish(pullarm_value *value, pullarm_value **out);
 /* A map's member, to be changed; NULL if there is none. */
 pullarm_value *pa_member(const pullarm_value *map, const char *key);
 void pa_remove(pullarm_value *map, const char *key);
+/* Copies every member of `from`, a map or NULL, into `map`. Failures mark the map, as for pa_put.
+ */
+void pa_put_all(pullarm_value *map, const pullarm_value *from);
+
+/* Puts the line that a value came from, if any, before a failure's message. */
+static inline pullarm_status pa_at_line(pullarm_status status, const pullarm_value *value) {
+    return value && value->line ? PA_WITHIN(status, "line %zu", value->line) : status;
+}
 
 /* True if the map has the key with a value other than null. */
 static inline bool pa_has(const pullarm_value *map, const char *key) {

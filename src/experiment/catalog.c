@@ -1,5 +1,7 @@
 /* Everything that has a table of options. */
-#include "experiment/plan.h"
+#include "bandit/policy_type.h"
+#include "datasets/dataset.h"
+#include "experiment/settings.h"
 #include "pullarm/experiment.h"
 
 pullarm_status pullarm_components(pullarm_value **list) {

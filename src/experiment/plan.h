@@ -1,35 +1,42 @@
-/* From a run's settings to the list of what will be played. All that can be checked is checked
- * here, before any run starts. */
+/* From settings to the list of what will be played. All that can be checked is checked here,
+ * before any run starts. */
 #ifndef PA_EXPERIMENT_PLAN_H
 #define PA_EXPERIMENT_PLAN_H
 
 #include "experiment/play.h"
+#include "pullarm/experiment.h"
 
-extern const pa_component pa_run_settings;
-
-/* A policy with its options. */
+/* A policy with its options, on a dataset with its own, under rules of play. */
 typedef struct pa_entrant {
+    const pullarm_value *settings; /* the block that it came from */
     const pa_policy_type *type;
-    const char *label;
-    pullarm_value *options;
+    const pa_dataset_type *dataset_type; /* NULL when the caller opened the dataset */
+    /* A map of: policy, dataset and run, each the options given to that; label and dataset_label;
+     * variant and setting, the swept values that reached the policy and that reached the rest. */
+    pullarm_value *spec;
+    bool tuned; /* it is one of several variants of a policy */
+
+    /* Set once the dataset is open: */
+    const pullarm_dataset *dataset;
+    bool redraw; /* each seed draws a dataset of its own */
+    pa_protocol protocol;
+    pullarm_value *about; /* see pa_entry */
 } pa_entrant;
 
-typedef struct pa_plan {
-    pullarm_value *settings; /* resolved */
-    const pullarm_dataset *dataset;
-    pullarm_dataset *opened; /* the same, if the plan opened it */
-    bool redraw;             /* each seed draws a dataset of its own */
-    pa_protocol protocol;
-    pa_entrant *entrants;
-    size_t entrant_count;
-    uint64_t first_seed;
-    size_t seeds;
-} pa_plan;
+typedef struct pa_loaded pa_loaded;
 
-/* `dataset` may be NULL. Call pa_plan_free afterwards, whether or not this succeeded. */
-pullarm_status pa_plan_make(const pullarm_value *settings, const pullarm_dataset *dataset,
-                            const pullarm_observer *observer, pa_plan *plan);
-void pa_plan_free(pa_plan *plan);
+struct pullarm_experiment {
+    pullarm_value *blocks;
+    const pullarm_value *settings; /* the first block; jobs, out and the like are the same in all */
+    pa_entrant *entrants;
+    size_t entrant_count, entrant_capacity;
+    pa_loaded *loaded;
+    size_t loaded_count, loaded_capacity;
+    size_t shard, shards; /* from 0 */
+};
+
+/* Lists the entrants: every dataset with every policy and every swept value that reaches them. */
+pullarm_status pa_plan_sweep(pullarm_experiment *plan, bool dataset_is_open);
 
 /* The entrant's policy for one seed, bound to the dataset. */
 pullarm_status pa_entrant_create(const pa_entrant *entrant, const pullarm_dataset *dataset,

@@ -40,6 +40,7 @@ static pullarm_status prepare(player *self) {
     if (game->witness.see)
         PA_TRY(PA_ALLOC(self->choice.probabilities, shape->arms));
     PA_TRY(PA_ALLOC(self->record->curve, game->protocol.points));
+    self->record->arms = shape->arms;
     return PA_ALLOC(self->record->pulls, shape->arms);
 }
 
@@ -137,6 +138,26 @@ static pullarm_status play_all(player *self) {
     return PULLARM_OK;
 }
 
+/* Keeps about as many losses as the curve has points, each the mean of a stretch of steps. */
+static pullarm_status collect_losses(const pa_game *game, pa_record *record) {
+    const pullarm_policy *policy = game->policy;
+    double *numbers = NULL;
+    size_t count = 0;
+    if (policy->type->inspect)
+        PA_TRY(policy->type->inspect(policy->state, "losses", &numbers, &count));
+    pa_step_loss *losses = record->losses = (pa_step_loss *)numbers;
+    count = numbers ? count / 3 : 0;
+    const size_t stretch = (count + game->protocol.points - 1) / game->protocol.points;
+    for (size_t first = 0; first < count; first += stretch) {
+        const size_t end = PA_MIN(first + stretch, count);
+        pa_step_loss mean = {losses[end - 1].step, losses[end - 1].update, 0};
+        for (size_t i = first; i < end; i++)
+            mean.loss += losses[i].loss / (double)(end - first);
+        losses[record->loss_count++] = mean;
+    }
+    return PULLARM_OK;
+}
+
 pullarm_status pa_play(const pa_game *game, pa_record *record) {
     const double start = pa_seconds();
     /* Totals grow on this thread's stack: neighbouring records belong to other threads. */
@@ -145,6 +166,8 @@ pullarm_status pa_play(const pa_game *game, pa_record *record) {
     pullarm_status status = prepare(&self);
     if (!status)
         status = play_all(&self);
+    if (!status)
+        status = collect_losses(game, &own);
     clean_up(&self);
     own.seconds = pa_seconds() - start;
     if (status)
@@ -156,5 +179,6 @@ pullarm_status pa_play(const pa_game *game, pa_record *record) {
 void pa_record_free(pa_record *record) {
     free(record->curve);
     free(record->pulls);
+    free(record->losses);
     *record = (pa_record){0};
 }

@@ -21,10 +21,18 @@ typedef struct pa_point {
     double round, reward, regret;
 } pa_point;
 
+/* A training step's loss, as the policies that train report it. */
+typedef struct pa_step_loss {
+    double step, update, loss;
+} pa_step_loss;
+
 typedef struct pa_record {
     pa_point *curve; /* its last point has the run's totals */
     size_t points;
-    uint64_t *pulls;      /* [arms] */
+    uint64_t *pulls; /* [arms] */
+    size_t arms;
+    pa_step_loss *losses;
+    size_t loss_count;
     double random_regret; /* what uniform choices would be expected to lose on the same rows */
     double seconds;
 } pa_record;

@@ -1,42 +1,239 @@
 #include "experiment/results.h"
 
-#include "base/file.h"
 #include "base/memory.h"
-#include "base/number.h"
 
 #include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+pa_entry pa_entry_of(const pullarm_value *about) {
+    static const char *const terms[] = {"rounds", "rules", "dataset_options", "data_checksum"};
+    pa_entry entry = {.about = (pullarm_value *)about, .key = pa_value_hash(about, 0)};
+    entry.problem = pa_value_hash(pa_member(about, "problem"), 0);
+    entry.name = pa_value_hash(pa_member(about, "policy"), entry.problem);
+    for (size_t i = 0; i < PA_COUNT(terms); i++)
+        entry.terms = pa_value_hash(pa_member(about, terms[i]), entry.terms);
+    if (pa_has(about, "tuned_as"))
+        entry.family = pa_value_hash(pa_member(about, "tuned_as"), entry.problem);
+    return entry;
+}
+
+pullarm_status pa_results_add_entry(pullarm_results *results, const pa_entry *entry) {
+    PA_TRY(PA_RESERVE(results->entries, results->entry_capacity, results->entry_count + 1));
+    pa_entry *added = &results->entries[results->entry_count];
+    *added = *entry;
+    PA_TRY(pa_value_copy(entry->about, &added->about));
+    results->entry_count++;
+    return PULLARM_OK;
+}
+
+void pa_run_free(pa_run *run) {
+    pa_record_free(&run->record);
+    free(run->failure);
+    run->failure = NULL;
+}
+
+pullarm_status pa_results_add_run(pullarm_results *results, pa_run *run) {
+    const pullarm_status status =
+        PA_RESERVE(results->runs, results->run_capacity, results->run_count + 1);
+    if (status)
+        pa_run_free(run);
+    else
+        results->runs[results->run_count++] = *run;
+    *run = (pa_run){0};
+    return status;
+}
 
 void pullarm_results_destroy(pullarm_results *results) {
     if (!results)
         return;
     for (size_t i = 0; i < results->run_count; i++)
-        pa_record_free(&results->runs[i].record);
+        pa_run_free(&results->runs[i]);
+    for (size_t i = 0; i < results->entry_count; i++)
+        pullarm_value_destroy(results->entries[i].about);
     free(results->runs);
-    pullarm_value_destroy(results->entries);
+    free(results->entries);
     free(results);
+}
+
+static int compare_runs(const void *left, const void *right) {
+    const pa_run *a = left;
+    const pa_run *b = right;
+    const uint64_t keys[][2] = {{a->status != PULLARM_OK, b->status != PULLARM_OK},
+                                {a->tuning, b->tuning},
+                                {a->entry, b->entry},
+                                {a->seed, b->seed}};
+    for (size_t i = 0; i < PA_COUNT(keys); i++)
+        if (keys[i][0] != keys[i][1])
+            return keys[i][0] < keys[i][1] ? -1 : 1;
+    return 0;
+}
+
+/* The place of the first of `count` sorted runs that is not before `wanted`. */
+static size_t place_of(const pa_run *runs, size_t count, const pa_run *wanted) {
+    size_t low = 0;
+    while (low < count) {
+        const size_t middle = (low + count) / 2;
+        if (compare_runs(&runs[middle], wanted) < 0)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+static pa_run *find(pa_run *runs, size_t count, pa_run wanted) {
+    for (int failed = 0; failed < 2; failed++) {
+        wanted.status = failed ? PULLARM_FAILED : PULLARM_OK;
+        const size_t at = place_of(runs, count, &wanted);
+        if (at < count && compare_runs(&runs[at], &wanted) == 0)
+            return &runs[at];
+    }
+    return NULL;
+}
+
+void pa_results_sort(pullarm_results *results) {
+    pa_run *runs = results->runs;
+    if (results->run_count)
+        qsort(runs, results->run_count, sizeof *runs, compare_runs);
+    size_t kept = 0;
+    results->scored_count = results->tuning_count = 0;
+    for (size_t i = 0; i < results->run_count; i++) {
+        if (find(runs, kept, runs[i]) ||
+            (results->entries[runs[i].entry].beaten && !runs[i].tuning)) {
+            pa_run_free(&runs[i]);
+            continue;
+        }
+        if (!runs[i].status)
+            ++*(runs[i].tuning ? &results->tuning_count : &results->scored_count);
+        runs[kept++] = runs[i];
+    }
+    results->run_count = kept;
+}
+
+pa_run *pa_results_find(const pullarm_results *results, size_t entry, uint64_t seed, bool tuning) {
+    return find(results->runs, results->run_count,
+                (pa_run){.entry = entry, .seed = seed, .tuning = tuning});
+}
+
+size_t pa_results_runs_of(const pullarm_results *results, size_t entry, bool tuning,
+                          const pa_run **first) {
+    const size_t begin =
+        place_of(results->runs, results->run_count, &(pa_run){.entry = entry, .tuning = tuning});
+    const size_t end = place_of(results->runs, results->run_count,
+                                &(pa_run){.entry = entry + 1, .tuning = tuning});
+    *first = end > begin ? results->runs + begin : NULL;
+    return end - begin;
+}
+
+double pa_mean_regret(const pa_run *runs, size_t count) {
+    double total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += pa_run_total(&runs[i]).regret;
+    return count ? total / (double)count : INFINITY;
+}
+
+pullarm_status pa_results_settle(pullarm_results *results) {
+    double *regrets;
+    PA_TRY(PA_ALLOC(regrets, results->entry_count));
+    pa_results_sort(results);
+    for (size_t e = 0; e < results->entry_count; e++) {
+        const pa_run *runs;
+        const size_t count = pa_results_runs_of(results, e, true, &runs);
+        regrets[e] = pa_mean_regret(runs, count);
+    }
+    /* A variant that failed on any seed cannot win with the others. */
+    for (size_t i = results->scored_count + results->tuning_count; i < results->run_count; i++)
+        if (results->runs[i].tuning)
+            regrets[results->runs[i].entry] = INFINITY;
+    for (size_t e = 0; e < results->entry_count; e++) {
+        pa_entry *entry = &results->entries[e];
+        entry->beaten = entry->family && isinf(regrets[e]);
+        for (size_t rival = 0; entry->family && !entry->beaten && rival < results->entry_count;
+             rival++)
+            entry->beaten =
+                results->entries[rival].family == entry->family &&
+                (regrets[rival] < regrets[e] || (regrets[rival] == regrets[e] && rival < e));
+    }
+    free(regrets);
+    pa_results_sort(results);
+    return PULLARM_OK;
+}
+
+pullarm_status pullarm_results_status(const pullarm_results *results) {
+    PA_REQUIRE(results);
+    const size_t good = results->scored_count + results->tuning_count;
+    if (good == results->run_count)
+        return PULLARM_OK;
+    const pa_run *first = &results->runs[good];
+    const pullarm_value *about = results->entries[first->entry].about;
+    pa_error_set("%s on %s, seed %" PRIu64 ": %s", pa_get_string(about, "policy"),
+                 pa_get_string(about, "problem"), first->seed, first->failure);
+    if (good == 0)
+        return first->status;
+    return PA_WITHIN(PULLARM_FAILED, "%zu of %zu runs failed; the first was",
+                     results->run_count - good, results->run_count);
+}
+
+static void write_number(pa_text *json, const char *key, double number) {
+    pa_text_printf(json, ", \"%s\": ", key);
+    pa_value_write(json, &(pullarm_value){.type = PULLARM_REAL, .real = number});
+}
+
+static void write_string(pa_text *json, const char *key, const char *string) {
+    pa_text_printf(json, ", \"%s\": ", key);
+    pa_json_string(json, string, strlen(string));
+}
+
+/* Each run is its entry's `about` with more members. That is written once for all its seeds. */
+static void write_runs(const pullarm_results *results, size_t begin, size_t end, pa_text *json) {
+    pa_text about = {0};
+    for (size_t i = begin; i < end && !about.failed; i++) {
+        const pa_run *run = &results->runs[i];
+        if (i == begin || run->entry != run[-1].entry) {
+            about.length = 0;
+            pa_value_write(&about, results->entries[run->entry].about);
+        }
+        pa_text_add(json, i == begin ? "\n" : ",\n");
+        pa_text_append(json, about.data, about.length ? about.length - 1 : 0);
+        pa_text_printf(json, ", \"seed\": %" PRIu64, run->seed);
+        write_string(json, "version", run->version);
+        write_string(json, "instruction_set", run->instruction_set);
+        if (run->status) {
+            write_string(json, "error", run->failure);
+        } else {
+            write_number(json, "reward", pa_run_total(run).reward);
+            write_number(json, "regret", pa_run_total(run).regret);
+            write_number(json, "random_regret", run->record.random_regret);
+            write_number(json, "seconds", run->record.seconds);
+        }
+        pa_text_add(json, "}");
+    }
+    json->failed |= about.failed;
+    pa_text_free(&about);
+}
+
+void pa_results_write(const pullarm_results *results, pa_text *json) {
+    const size_t good = results->scored_count + results->tuning_count;
+    pa_text_add(json, "{\"format\": 1, \"kind\": \"run\", \"runs\": [");
+    write_runs(results, 0, results->scored_count, json);
+    pa_text_add(json, "], \"tuning\": [");
+    write_runs(results, results->scored_count, good, json);
+    pa_text_add(json, "], \"failures\": [");
+    write_runs(results, good, results->run_count, json);
+    pa_text_add(json, "]}");
 }
 
 pullarm_status pullarm_results_describe(const pullarm_results *results,
                                         pullarm_value **description) {
     PA_REQUIRE(results);
     PA_REQUIRE(description);
-    const char *instruction_set;
-    PA_TRY(pullarm_instruction_set(&instruction_set));
-    pullarm_value *map = pa_value_new(PULLARM_MAP);
-    pa_put_integer(map, "format", 1);
-    pa_put_string(map, "kind", "run");
-    pa_put_string(map, "version", PULLARM_VERSION);
-    pa_put_string(map, "instruction_set", instruction_set);
-    pullarm_value *list = pa_put_new(map, "runs", PULLARM_LIST);
-    for (const pa_run *run = results->runs; run < results->runs + results->run_count; run++) {
-        pullarm_value *item = pa_put_copy(list, NULL, run->entry);
-        pa_put_integer(item, "seed", (int64_t)run->seed);
-        pa_put_real(item, "reward", pa_run_total(run).reward);
-        pa_put_real(item, "regret", pa_run_total(run).regret);
-        pa_put_real(item, "random_regret", run->record.random_regret);
-        pa_put_real(item, "seconds", run->record.seconds);
-    }
-    return pa_value_finish(map, description);
+    pa_text json = {0};
+    pa_results_write(results, &json);
+    const pullarm_status status =
+        json.failed ? pa_text_status(&json) : pa_value_parse(json.data, json.length, description);
+    pa_text_free(&json);
+    return status;
 }
 
 pullarm_status pullarm_results_curve(const pullarm_results *results, size_t run,
@@ -44,28 +241,9 @@ pullarm_status pullarm_results_curve(const pullarm_results *results, size_t run,
     PA_REQUIRE(results);
     PA_REQUIRE(points);
     PA_REQUIRE(count);
-    if (run >= results->run_count)
-        return PA_INVALID("there is no run %zu: the results hold %zu", run, results->run_count);
+    if (run >= results->scored_count)
+        return PA_INVALID("there is no run %zu: the results hold %zu", run, results->scored_count);
     *points = (const double *)results->runs[run].record.curve;
     *count = results->runs[run].record.points;
     return PULLARM_OK;
-}
-
-pullarm_status pa_results_store(const pullarm_results *results, const char *folder) {
-    char path[PA_PATH_SIZE];
-    PA_TRY(pa_make_folders(folder));
-    PA_TRY(pa_path_join(path, folder, "curves.csv"));
-    pa_text csv = {0};
-    pa_text_add(&csv, "policy,seed,round,reward,regret\n");
-    for (const pa_run *run = results->runs; run < results->runs + results->run_count; run++)
-        for (size_t i = 0; i < run->record.points; i++) {
-            const pa_point *point = &run->record.curve[i];
-            char reward[PA_NUMBER_SIZE];
-            char regret[PA_NUMBER_SIZE];
-            pa_csv_cell(&csv, pa_get_string(run->entry, "policy"));
-            pa_text_printf(&csv, ",%" PRIu64 ",%.0f,%s,%s\n", run->seed, point->round,
-                           pa_format_real(reward, point->reward),
-                           pa_format_real(regret, point->regret));
-        }
-    return pa_text_save(&csv, path);
 }

@@ -1,93 +1,223 @@
-/* Plays a plan's runs over the thread pool. */
+/* Plays an experiment's runs over the thread pool: first those that tune, then those that score. */
 #include "base/memory.h"
+#include "experiment/calvera.h"
+#include "experiment/journal.h"
 #include "experiment/plan.h"
-#include "experiment/results.h"
 
-#include <inttypes.h>
+#include <string.h>
 
 typedef struct runner {
-    const pa_plan *plan;
+    const pullarm_experiment *plan;
+    const pullarm_observer *observer;
+    size_t part, parts;
+    size_t dealt; /* runs so far, to whichever part */
     pullarm_results *results;
+    pullarm_results *stored; /* what the folder held, under the same entries */
+    size_t reused;
+    pa_journal journal;
+
+    pa_run *pending;
+    size_t pending_count, pending_capacity;
+    pullarm_policy **trained; /* by entrant: the first seed's, if one is to be saved */
 } runner;
 
-static pullarm_status play_run(void *user, size_t index, pa_pool *pool) {
-    const runner *self = user;
-    const pa_plan *plan = self->plan;
-    const pa_entrant *entrant = &plan->entrants[index / plan->seeds];
-    pa_run *run = &self->results->runs[index];
+/* Leaves the policy, as far as it got, in *policy. */
+static pullarm_status play(const pa_entrant *entrant, pa_run *run, pa_pool *pool,
+                           pullarm_policy **policy) {
     pullarm_dataset *drawn = NULL;
-    pullarm_status status =
-        plan->redraw ? pa_dataset_redraw(plan->dataset, run->seed, &drawn) : PULLARM_OK;
-    pa_game game = {.dataset = drawn ? drawn : plan->dataset,
-                    .protocol = plan->protocol,
-                    .seed = run->seed,
-                    .pool = pool};
+    if (entrant->redraw)
+        PA_TRY(pa_dataset_redraw(entrant->dataset, run->seed, &drawn));
+    const pullarm_dataset *dataset = drawn ? drawn : entrant->dataset;
+    pullarm_status status = pa_entrant_create(entrant, dataset, run->seed, policy);
+    const pa_game game = {.dataset = dataset,
+                          .policy = *policy,
+                          .protocol = entrant->protocol,
+                          .seed = run->seed,
+                          .pool = pool};
     if (!status)
-        status = pa_entrant_create(entrant, game.dataset, run->seed, &game.policy);
-    if (!status) {
         status = pa_play(&game, &run->record);
-        status = PA_WITHIN(status, "%s, seed %" PRIu64, entrant->label, run->seed);
-    }
-    pullarm_policy_destroy(game.policy);
     pullarm_dataset_destroy(drawn);
     return status;
 }
 
-static pullarm_status describe_entrant(const pa_plan *plan, const pa_entrant *entrant,
-                                       pullarm_value *entry) {
-    const pa_schema schema = pa_registry_schema(&pa_policies, &entrant->type->component);
-    pullarm_value *options;
-    PA_TRY(pa_options_resolve(&schema, entrant->options, &options));
-    if (!pa_member(entrant->options, "seed"))
-        pa_remove(options, "seed");
-    pa_put_string(entry, "dataset", plan->dataset->name);
-    pa_put_string(entry, "policy", entrant->label);
-    pa_put_string(entry, "type", entrant->type->component.name);
-    pa_put(entry, "options", options);
-    pa_put_integer(entry, "rounds", (int64_t)plan->protocol.rounds);
-    pa_put_integer(entry, "arms", (int64_t)plan->dataset->shape.arms);
-    return pa_value_status(entry);
+/* A run's own failure is its result. Only what stops all runs is returned. */
+static pullarm_status play_pending(void *user, size_t index, pa_pool *pool) {
+    runner *self = user;
+    pa_run *run = &self->pending[index];
+    const pa_entrant *entrant = &self->plan->entrants[run->entry];
+    const pullarm_value *calvera = pa_member(entrant->settings, "calvera");
+    const size_t number = run->seed - self->results->entries[run->entry].first_seed;
+    pullarm_policy *policy = NULL;
+    pullarm_status status = PULLARM_OK;
+    run->status = pa_get_bool(calvera, "previous") ? pa_calvera_read(calvera, &run->record)
+                                                   : play(entrant, run, pool, &policy);
+    if (run->status) {
+        run->failure = pa_copy_text(pullarm_last_error(), strlen(pullarm_last_error()));
+        status = run->status == PULLARM_CANCELLED || !run->failure ? run->status : PULLARM_OK;
+    } else if (policy && pa_has(calvera, "log_dir")) {
+        status = pa_calvera_write(calvera, number, policy, &run->record);
+    }
+    if (self->trained && number == 0 && !run->status)
+        self->trained[run->entry] = policy;
+    else
+        pullarm_policy_destroy(policy);
+    return status ? status : pa_journal_add(&self->journal, run);
 }
 
-static pullarm_status play_plan(const pa_plan *plan, const pullarm_observer *observer,
-                                pullarm_results *results) {
-    results->entries = pa_value_new(PULLARM_LIST);
-    PA_TRY(PA_ALLOC(results->runs, plan->entrant_count * plan->seeds));
+static pullarm_status queue(runner *self, size_t entry, uint64_t seed, bool tuning) {
+    const char *instruction_set;
+    PA_TRY(pullarm_instruction_set(&instruction_set));
+    PA_TRY(PA_RESERVE(self->pending, self->pending_capacity, self->pending_count + 1));
+    pa_run *run = &self->pending[self->pending_count++];
+    *run = (pa_run){.entry = entry, .seed = seed, .tuning = tuning, .version = PULLARM_VERSION};
+    pa_format(run->instruction_set, sizeof run->instruction_set, "%s", instruction_set);
+    return PULLARM_OK;
+}
+
+static pullarm_status take_or_queue(runner *self, size_t entry, uint64_t seed, bool tuning) {
+    const pullarm_value *calvera = pa_member(self->plan->entrants[entry].settings, "calvera");
+    pa_run *stored = pa_results_find(self->stored, entry, seed, tuning);
+    if (!stored || stored->status || pa_get_bool(calvera, "previous"))
+        return queue(self, entry, seed, tuning);
+    pa_run taken = *stored;
+    stored->record = (pa_record){0};
+    self->reused++;
+    return pa_results_add_run(self->results, &taken);
+}
+
+static pullarm_status play_queue(runner *self, const char *name) {
+    pa_work work = {.count = self->pending_count,
+                    .jobs = pa_get_size(self->plan->settings, "jobs"),
+                    .task = play_pending,
+                    .user = self,
+                    .observer = self->observer,
+                    .name = name};
+    for (size_t i = 0; i < work.count; i++)
+        work.units += self->plan->entrants[self->pending[i].entry].protocol.rounds;
+    PA_TRY(pa_pool_run(&work));
+    for (size_t i = 0; i < work.count; i++)
+        PA_TRY(pa_results_add_run(self->results, &self->pending[i]));
+    self->pending_count = 0;
+    return PULLARM_OK;
+}
+
+static pullarm_status play_stage(runner *self, bool tuning) {
+    for (size_t e = 0; e < self->results->entry_count; e++) {
+        const pa_entry *entry = &self->results->entries[e];
+        if (tuning ? !entry->family : entry->beaten)
+            continue;
+        const uint64_t first = entry->first_seed + (tuning ? PA_TUNING_OFFSET : 0);
+        for (uint64_t seed = first; seed < first + entry->seeds; seed++)
+            if (self->dealt++ % self->parts == self->part)
+                PA_TRY(take_or_queue(self, e, seed, tuning));
+    }
+    return play_queue(self, tuning ? "tuning" : "playing");
+}
+
+static pullarm_status save_best(runner *self) {
+    const pullarm_results *results = self->results;
+    const pa_run *best = NULL;
+    double least = 0;
+    for (size_t e = 0; e < results->entry_count; e++) {
+        const pa_run *runs;
+        const size_t count = pa_results_runs_of(results, e, false, &runs);
+        if (count == results->entries[e].seeds && (!best || pa_mean_regret(runs, count) < least)) {
+            least = pa_mean_regret(runs, count);
+            best = runs;
+        }
+    }
+    if (!best)
+        return PULLARM_OK; /* the failures say why */
+    const size_t entry = best->entry;
+    if (!self->trained[entry]) { /* its run came from the folder, so it is played again */
+        PA_TRY(queue(self, entry, best->seed, false));
+        PA_TRY(play_queue(self, "training"));
+        pa_results_sort(self->results);
+    }
+    const char *path = pa_get_string(self->plan->settings, "save");
+    const char *label = pa_get_string(results->entries[entry].about, "policy");
+    if (!self->trained[entry])
+        return PA_FAIL(PULLARM_FAILED, "%s could not be trained again, to be saved", label);
+    PA_TRY(pa_dataset_equip(self->plan->entrants[entry].dataset, self->trained[entry]));
+    PA_TRY(pullarm_policy_save(self->trained[entry], path));
+    pa_notice(self->observer, "saved %s to %s", label, path);
+    return PULLARM_OK;
+}
+
+static pullarm_status prepare(runner *self) {
+    const pullarm_experiment *plan = self->plan;
+    PA_TRY(PA_ALLOC(self->results, 1));
+    PA_TRY(PA_ALLOC(self->stored, 1));
+    self->results->partial = self->parts > 1;
     for (size_t i = 0; i < plan->entrant_count; i++) {
-        pullarm_value *entry = pa_put_new(results->entries, NULL, PULLARM_MAP);
-        PA_TRY(describe_entrant(plan, &plan->entrants[i], entry));
-        for (size_t s = 0; s < plan->seeds; s++)
-            results->runs[results->run_count++] =
-                (pa_run){.entry = entry, .seed = plan->first_seed + s};
+        const pullarm_value *settings = plan->entrants[i].settings;
+        pa_entry entry = pa_entry_of(plan->entrants[i].about);
+        entry.first_seed = pa_get_integer(settings, "seed");
+        entry.seeds = pa_get_bool(pa_member(settings, "calvera"), "previous")
+                          ? 1
+                          : pa_get_integer(settings, "seeds");
+        PA_TRY(pa_results_add_entry(self->results, &entry));
+        PA_TRY(pa_results_add_entry(self->stored, &entry));
     }
-    PA_TRY(pa_pool_run(&(pa_work){.count = results->run_count,
-                                  .jobs = pa_get_size(plan->settings, "jobs"),
-                                  .task = play_run,
-                                  .user = &(runner){plan, results},
-                                  .observer = observer,
-                                  .name = "rounds",
-                                  .units = pa_times(results->run_count, plan->protocol.rounds)}));
+    if (pa_has(plan->settings, "save") && self->parts > 1)
+        return PA_INVALID("save needs every run, so it does not go with an executor");
+    if (pa_has(plan->settings, "save"))
+        PA_TRY(PA_ALLOC(self->trained, plan->entrant_count));
     const char *folder = pa_get_string(plan->settings, "out");
-    return folder ? pa_results_store(results, folder) : PULLARM_OK;
+    if (!folder)
+        return PULLARM_OK;
+    PA_TRY(pa_journals_read(folder, PA_KNOWN_ENTRIES, self->observer, self->stored));
+    return pa_journal_open(&self->journal, folder, self->results);
 }
 
-pullarm_status pullarm_run(const pullarm_value *settings, const pullarm_dataset *dataset,
-                           const pullarm_observer *observer, pullarm_results **results) {
+static pullarm_status run_all(runner *self) {
+    PA_TRY(prepare(self));
+    PA_TRY(play_stage(self, true));
+    /* A part cannot know which variant wins, so it scores them all, and the merge keeps one. */
+    if (!self->results->partial)
+        PA_TRY(pa_results_settle(self->results));
+    PA_TRY(play_stage(self, false));
+    pa_results_sort(self->results);
+    if (self->reused)
+        pa_notice(self->observer, "%zu of the %zu runs were in %s already", self->reused,
+                  self->results->run_count, pa_get_string(self->plan->settings, "out"));
+    pa_note_mixed_builds(self->results, self->observer);
+    if (self->trained)
+        PA_TRY(save_best(self));
+    return pa_journal_close(&self->journal);
+}
+
+static void clean_up(runner *self) {
+    char message[PA_MESSAGE_SIZE];
+    pa_format(message, sizeof message, "%s", pullarm_last_error());
+    if (pa_journal_close(&self->journal)) /* only after a failure, whose message matters more */
+        pa_error_set("%s", message);
+    for (size_t i = 0; i < self->pending_count; i++)
+        pa_run_free(&self->pending[i]);
+    for (size_t i = 0; self->trained && i < self->plan->entrant_count; i++)
+        pullarm_policy_destroy(self->trained[i]);
+    pullarm_results_destroy(self->stored);
+    free(self->pending);
+    free(self->trained);
+}
+
+pullarm_status pullarm_experiment_run(const pullarm_experiment *experiment, size_t part,
+                                      size_t parts, const pullarm_observer *observer,
+                                      pullarm_results **results) {
+    pullarm_observer watcher;
+    PA_REQUIRE(experiment);
     PA_REQUIRE(results);
-    *results = NULL;
-    pullarm_observer watcher = {0};
-    if (observer)
-        PA_TRY(PA_STRUCT_READ(watcher, observer));
-    pa_plan plan;
-    pullarm_status status = pa_plan_make(settings, dataset, &watcher, &plan);
-    if (!status)
-        status = PA_ALLOC(*results, 1);
-    if (!status)
-        status = play_plan(&plan, &watcher, *results);
-    pa_plan_free(&plan);
-    if (status) {
-        pullarm_results_destroy(*results);
-        *results = NULL;
-    }
+    PA_TRY(pa_observer_read(&watcher, observer));
+    if (part >= parts || parts > UINT32_MAX)
+        return PA_INVALID("there is no part %zu of %zu; parts count from 0", part, parts);
+    runner self = {.plan = experiment,
+                   .observer = &watcher,
+                   .part = experiment->shard + experiment->shards * part,
+                   .parts = experiment->shards * parts};
+    const pullarm_status status = run_all(&self);
+    clean_up(&self);
+    if (status)
+        pullarm_results_destroy(self.results);
+    *results = status ? NULL : self.results;
     return status;
 }

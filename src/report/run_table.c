@@ -1,45 +1,99 @@
-/* The table that `pullarm run` prints. */
+/* The tables of `pullarm run`. */
+#include "base/memory.h"
 #include "base/number.h"
-#include "base/stats.h"
-#include "experiment/results.h"
-#include "report/grid.h"
+#include "report/standings.h"
 
-#include <math.h>
+#include <string.h>
 
-static void add_row(pa_grid *grid, const pa_run *runs, size_t count) {
-    pa_moments regret = {0};
-    pa_moments reward = {0};
-    double random_regret = 0;
-    double seconds = 0;
-    for (const pa_run *run = runs; run < runs + count; run++) {
-        pa_moments_add(&regret, pa_run_total(run).regret);
-        pa_moments_add(&reward, pa_run_total(run).reward);
-        random_regret += run->record.random_regret / (double)count;
-        seconds += run->record.seconds / (double)count;
+void pa_standings_title(const pa_standings *standings, char *out, size_t size) {
+    size_t fewest = SIZE_MAX;
+    size_t most = 0;
+    for (size_t i = 0; i < standings->count; i++) {
+        fewest = PA_MIN(fewest, standings->rows[i].run_count);
+        most = PA_MAX(most, standings->rows[i].run_count);
     }
+    char rounds[PA_NUMBER_SIZE];
+    char range[PA_NUMBER_SIZE] = "";
+    if (fewest < most)
+        pa_format(range, sizeof range, "%zu to ", fewest);
+    pa_format(out, size, "%s: %s rounds, %s%zu %sseed%s",
+              pa_get_string(standings->problem->about, "problem"),
+              pa_format_grouped(rounds, pa_run_total(standings->rows->runs).round, 0), range, most,
+              standings->tuning ? "tuning " : "", most == 1 ? "" : "s");
+}
+
+/* The ranks in a set of bits, from 1, as in "2, 4-6". */
+static void add_ranks(pa_grid *grid, uint32_t ranks) {
+    char text[128] = "";
+    size_t used = 0;
+    for (size_t first = 0; first < PA_TESTED_RANKS; first++) {
+        if (!(ranks >> first & 1))
+            continue;
+        used += pa_format(text + used, sizeof text - used, "%s%zu", used ? ", " : "", first + 1);
+        const size_t start = first;
+        while (first + 1 < PA_TESTED_RANKS && ranks >> (first + 1) & 1)
+            first++;
+        if (first > start)
+            used += pa_format(text + used, sizeof text - used, "-%zu", first + 1);
+    }
+    pa_grid_cell(grid, "%s", text);
+}
+
+static void add_row(pa_grid *grid, const pa_standings *standings, size_t rank) {
+    const pa_standing *row = &standings->rows[rank];
     char number[PA_NUMBER_SIZE];
-    const int decimals = pa_decimals_for(regret.mean);
-    pa_grid_cell(grid, "%s", pa_get_string(runs->entry, "policy"));
-    pa_grid_cell(grid, "%s", pa_format_grouped(number, regret.mean, decimals));
-    pa_grid_cell(grid, count > 1 ? "± %s" : "",
-                 pa_format_grouped(number, pa_moments_margin(&regret), decimals));
-    pa_grid_cell(grid, random_regret > 0 ? "%.1f%%" : "", 100 * regret.mean / random_regret);
-    pa_grid_cell(grid, "%s", pa_format_grouped(number, reward.mean, pa_decimals_for(reward.mean)));
-    pa_grid_cell(grid, "%s", pa_format_grouped(number, pa_run_total(runs).round / seconds, 0));
+    const int decimals = pa_decimals_for(row->regret.mean);
+    pa_grid_cell(grid, "%zu", rank + 1);
+    pa_grid_cell(grid, "%s", pa_get_string(row->entry->about, "policy"));
+    pa_grid_cell(grid, "%s", pa_format_grouped(number, row->regret.mean, decimals));
+    pa_grid_cell(grid, row->run_count > 1 ? "± %s" : "",
+                 pa_format_grouped(number, pa_moments_margin(&row->regret), decimals));
+    pa_grid_cell(grid, row->random_regret > 0 ? "%.1f%%" : "",
+                 100 * row->regret.mean / row->random_regret);
+    pa_grid_cell(grid, "%s",
+                 pa_format_grouped(number, row->reward.mean, pa_decimals_for(row->reward.mean)));
+    pa_grid_cell(grid, row->seconds > 0 ? "%s" : "",
+                 pa_format_grouped(number, pa_run_total(row->runs).round / row->seconds, 0));
+    if (!standings->tuning)
+        add_ranks(grid, row->beats);
+    else
+        pa_grid_cell(grid, row->entry->beaten || standings->partial ? "" : "chosen");
+}
+
+void pa_standings_grid(const pa_standings *standings, size_t max_rows, pa_grid *grid) {
+    static const char *const headings[] = {"",          "policy", "regret",  "95%",
+                                           "of random", "reward", "rounds/s"};
+    *grid = (pa_grid){.columns = PA_COUNT(headings) + 1,
+                      .left_aligned = 1 << 1 | 1 << PA_COUNT(headings)};
+    for (size_t i = 0; i < PA_COUNT(headings); i++)
+        pa_grid_cell(grid, "%s", headings[i]);
+    const bool tested =
+        !standings->tuning && standings->count > 1 && standings->rows->run_count > 1;
+    pa_grid_cell(grid, tested ? "clearly beats" : "");
+    for (size_t rank = 0; rank < PA_MIN(standings->count, max_rows); rank++)
+        add_row(grid, standings, rank);
+}
+
+static pullarm_status add_table(void *user, const pa_standings *standings) {
+    enum { MAX_TUNING_ROWS = 20 };
+    pa_text *out = user;
+    char raw[256];
+    char title[256];
+    pa_grid grid;
+    pa_standings_title(standings, raw, sizeof raw);
+    pa_printable(title, sizeof title, raw, strlen(raw));
+    pa_text_printf(out, "%s%s\n", out->length ? "\n" : "", title);
+    pa_standings_grid(standings, standings->tuning ? MAX_TUNING_ROWS : SIZE_MAX, &grid);
+    pa_grid_finish(&grid, out);
+    if (standings->tuning && standings->count > MAX_TUNING_ROWS)
+        pa_text_printf(out, "and %zu more\n", standings->count - MAX_TUNING_ROWS);
+    return PULLARM_OK;
 }
 
 pullarm_status pullarm_results_table(const pullarm_results *results, char **text) {
     PA_REQUIRE(results);
     PA_REQUIRE(text);
-    pa_grid grid = {.columns = 6};
-    static const char *const headings[] = {"policy",    "regret", "95%",
-                                           "of random", "reward", "rounds/s"};
-    for (size_t i = 0; i < grid.columns; i++)
-        pa_grid_cell(&grid, "%s", headings[i]);
-    const size_t seeds = results->run_count / results->entries->count;
-    for (size_t i = 0; i < results->run_count; i += seeds)
-        add_row(&grid, results->runs + i, seeds);
     pa_text out = {0};
-    pa_grid_finish(&grid, &out);
+    out.failed |= pa_standings_visit(results, add_table, &out) != PULLARM_OK;
     return pa_text_finish(&out, text);
 }

@@ -1,0 +1,36 @@
+#include "cli.h"
+
+static pullarm_status report(invocation *call) {
+    const char *out = pullarm_value_string(pullarm_value_get(call->settings, "out"));
+    if (call->word_count == 1 && !out) {
+        bool drawn = false;
+        TRY(pullarm_report_draw(call->words[0], terminal_observer(), &drawn));
+        if (drawn)
+            return PULLARM_OK;
+    }
+    pullarm_results *results;
+    TRY(pullarm_results_load((const char *const *)call->words, call->word_count,
+                             terminal_observer(), &results));
+    const pullarm_status status =
+        pullarm_results_publish(results, out ? out : call->words[0], terminal_observer());
+    if (!status)
+        return print_results(results, call->json);
+    pullarm_results_destroy(results);
+    return status;
+}
+
+static const flag flags[] = {
+    {"out", 0, FLAG_TEXT, "out", "DIR", "folder for the merged results (the first one)"},
+    {0},
+};
+
+const command report_command = {
+    .name = "report",
+    .words = "DIR...",
+    .min_words = 1,
+    .max_words = SIZE_MAX,
+    .summary = "merge result folders, and draw their report again",
+    .example = "pullarm report shard-1 shard-2 shard-3 --out merged",
+    .flags = flags,
+    .run = report,
+};

@@ -1,0 +1,232 @@
+/* Spells out the datasets, policies and swept values of the settings. */
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/overrides.h"
+#include "experiment/plan.h"
+#include "experiment/settings.h"
+
+#include <string.h>
+
+enum { MAX_ENTRANTS = 10000, MAX_SWEPT_KEYS = 16 };
+enum { POLICY, DATASET, RULES, TARGETS };
+
+static const char default_policies[] = "[random, {name: lin_ucb, options: {scale: standard}}, "
+                                       "{name: lin_ts, options: {scale: standard}}]";
+
+static const pullarm_option item_options[] = {
+    {"name", PULLARM_STRING, NULL, NULL, ""},
+    {"label", PULLARM_STRING | PULLARM_NULL, "null", NULL, ""},
+    {"options", PULLARM_MAP, "{}", NULL, ""},
+    {0},
+};
+
+/* A name that is no dataset's but could be a file's stands for a table. */
+static bool names_a_table(const char *name) {
+    return !pa_registry_lookup(&pa_datasets, name) &&
+           (strpbrk(name, "./") || strcmp(name, "-") == 0 || pa_is_file(name));
+}
+
+/* Makes {name, label, options} of any way to give a policy or a dataset. */
+static pullarm_status spell_out(const pa_registry *registry, const pullarm_value *given,
+                                pullarm_value **item) {
+    const char *text = given->text ? given->text : "";
+    const char *equals = registry == &pa_policies ? strchr(text, '=') : NULL;
+    pullarm_value *map = pa_value_new(PULLARM_MAP);
+    if (given->type != PULLARM_MAP)
+        pa_put_string(map, "name", equals ? equals + 1 : text);
+    if (equals && equals > text)
+        pa_put(map, "label", pa_value_new_string(text, (size_t)(equals - text)));
+    pa_put_all(map, given);
+    pullarm_status status = pa_value_status(map);
+    if (!status)
+        status = pa_options_resolve(&(pa_schema){registry->kind, {item_options}}, map, item);
+    pullarm_value_destroy(map);
+    PA_TRY(status);
+    if (registry == &pa_datasets && names_a_table(pa_get_string(*item, "name"))) {
+        pa_put_copy(pa_member(*item, "options"), "path", pa_member(*item, "name"));
+        pa_put_string(*item, "name", "table");
+    }
+    const pa_component *component;
+    PA_TRY(pa_value_status(*item));
+    return pa_at_line(pa_registry_find(registry, pa_get_string(*item, "name"), &component), given);
+}
+
+/* Makes block[key] a list of spelt-out items. */
+static pullarm_status spell_out_all(const pa_registry *registry, pullarm_value *block,
+                                    const char *key) {
+    const pullarm_value *given = pa_member(block, key);
+    const size_t count = given->type == PULLARM_LIST ? given->count : 1;
+    if (count == 0 || count > MAX_ENTRANTS)
+        return pa_at_line(
+            PA_INVALID("%s lists %zu; it must list 1 to %d", key, count, MAX_ENTRANTS), given);
+    pullarm_value *list = pa_value_new(PULLARM_LIST);
+    pullarm_status status = PULLARM_OK;
+    for (size_t i = 0; i < count && !status; i++) {
+        pullarm_value *item = NULL;
+        status = spell_out(registry, given->type == PULLARM_LIST ? given->items[i] : given, &item);
+        pa_put(list, NULL, item);
+    }
+    pa_put(block, key, list);
+    return status ? status : pa_value_status(block);
+}
+
+static const pa_component *component_of(const pa_registry *registry, const pullarm_value *item) {
+    return item ? pa_registry_lookup(registry, pa_get_string(item, "name")) : NULL;
+}
+
+/* Reaches nothing if `item` is NULL. */
+static pa_override_target target_of(const pa_registry *registry, const pullarm_value *item) {
+    const pa_schema schema = item ? pa_registry_schema(registry, component_of(registry, item))
+                                  : (pa_schema){.owner = "the open dataset"};
+    return (pa_override_target){schema, registry->kind, pa_get_string(item, "label"), NULL};
+}
+
+static pa_override_target rules_target(void) {
+    return (pa_override_target){{"run", {pa_run_settings.family}}, "run", NULL, NULL};
+}
+
+static pullarm_status check_sweep(const pullarm_value *sweep) {
+    if (sweep->count > MAX_SWEPT_KEYS)
+        return PA_INVALID("%zu keys are swept; the limit is %d", sweep->count, MAX_SWEPT_KEYS);
+    for (size_t i = 0; i < sweep->count; i++)
+        if (sweep->items[i]->type != PULLARM_LIST || sweep->items[i]->count == 0)
+            return pa_at_line(PA_INVALID("sweep: %.80s must hold a list of the values to try",
+                                         sweep->items[i]->key),
+                              sweep->items[i]);
+    return PULLARM_OK;
+}
+
+/* Everything in any block that a key could reach. */
+typedef struct target_list {
+    pa_override_target *items;
+    size_t count, capacity;
+} target_list;
+
+static pullarm_status add_target(target_list *list, pa_override_target target) {
+    PA_TRY(PA_RESERVE(list->items, list->capacity, list->count + 1));
+    list->items[list->count++] = target;
+    return PULLARM_OK;
+}
+
+/* A policy on a dataset, and the swept keys that reach the two. */
+typedef struct pairing {
+    const pullarm_value *block, *policy, *dataset;
+    pa_override_target targets[TARGETS];
+    const pullarm_value *swept[MAX_SWEPT_KEYS];
+    size_t swept_count;
+} pairing;
+
+/* Puts the `number`-th combination of the swept values into `values`, and names it in `spec`. */
+static void combine(const pairing *pair, size_t number, pullarm_value *values,
+                    pullarm_value *spec) {
+    pa_text names[2] = {{0}, {0}};
+    for (size_t i = 0; i < pair->swept_count; i++) {
+        const pullarm_value *list = pair->swept[i];
+        const pullarm_value *value = list->items[number % list->count];
+        number /= list->count;
+        pa_put_copy(values, list->key, value);
+        pa_text *name = &names[pa_override_reaches(list->key, &pair->targets[POLICY])];
+        const char *dot = strrchr(list->key, '.');
+        pa_text_printf(name, " %s=", dot ? dot + 1 : list->key);
+        if (value->type == PULLARM_STRING)
+            pa_text_add(name, value->text);
+        else
+            pa_value_write(name, value);
+    }
+    pa_put_string(spec, "setting", names[0].data ? names[0].data : "");
+    pa_put_string(spec, "variant", names[1].data ? names[1].data : "");
+    spec->failed |= names[0].failed || names[1].failed;
+    pa_text_free(&names[0]);
+    pa_text_free(&names[1]);
+}
+
+static pullarm_status fill_spec(pairing *pair, size_t number, pullarm_value *spec) {
+    pullarm_value *policy = pa_put_copy(spec, "policy", pa_member(pair->policy, "options"));
+    pullarm_value *dataset =
+        pa_put_copy(spec, "dataset", pa_member(pair->block, "dataset_options"));
+    pullarm_value *rules = pa_put_new(spec, "run", PULLARM_MAP);
+    pa_put_all(dataset, pa_member(pair->dataset, "options"));
+    for (const pullarm_option *row = pa_run_settings.family; row->name; row++)
+        pa_put_copy(rules, row->name, pa_member(pair->block, row->name));
+    pa_put_copy(spec, "label",
+                pa_member(pair->policy, pa_has(pair->policy, "label") ? "label" : "name"));
+    pa_put_copy(spec, "dataset_label", pa_member(pair->dataset, "label"));
+    pullarm_value *values = pa_put_new(spec, "swept", PULLARM_MAP);
+    combine(pair, number, values, spec);
+    PA_TRY(pa_value_status(spec));
+    pair->targets[POLICY].options = policy;
+    pair->targets[DATASET].options = dataset;
+    pair->targets[RULES].options = rules;
+    PA_TRY(pa_overrides_assign(pa_member(pair->block, "set"), pair->targets, TARGETS));
+    return pa_overrides_assign(values, pair->targets, TARGETS);
+}
+
+static pullarm_status add_pairing(pullarm_experiment *plan, pairing *pair) {
+    const pullarm_value *sweep = pa_member(pair->block, "sweep");
+    size_t combinations = 1;
+    bool tuned = false;
+    for (size_t i = 0; i < sweep->count; i++)
+        for (size_t t = 0; t < TARGETS; t++)
+            if (pa_override_reaches(sweep->items[i]->key, &pair->targets[t])) {
+                pair->swept[pair->swept_count++] = sweep->items[i];
+                combinations = pa_times(combinations, sweep->items[i]->count);
+                tuned |= t == POLICY && sweep->items[i]->count > 1;
+                break;
+            }
+    if (combinations > MAX_ENTRANTS - plan->entrant_count)
+        return PA_INVALID("the sweep makes over %d combinations, which is the limit", MAX_ENTRANTS);
+    PA_TRY(PA_RESERVE(plan->entrants, plan->entrant_capacity, plan->entrant_count + combinations));
+    for (size_t number = 0; number < combinations; number++) {
+        pullarm_value *spec = pa_value_new(PULLARM_MAP);
+        if (!spec)
+            return PULLARM_NO_MEMORY;
+        plan->entrants[plan->entrant_count++] = (pa_entrant){
+            .settings = pair->block,
+            .type = (const pa_policy_type *)component_of(&pa_policies, pair->policy),
+            .dataset_type = (const pa_dataset_type *)component_of(&pa_datasets, pair->dataset),
+            .spec = spec,
+            .tuned = tuned,
+        };
+        PA_TRY(fill_spec(pair, number, spec));
+    }
+    return PULLARM_OK;
+}
+
+static pullarm_status add_block(pullarm_experiment *plan, pullarm_value *block,
+                                bool dataset_is_open, target_list *all) {
+    PA_TRY(check_sweep(pa_member(block, "sweep")));
+    if (!pa_has(block, "policies"))
+        PA_TRY(pullarm_value_set(block, "policies", default_policies));
+    PA_TRY(spell_out_all(&pa_policies, block, "policies"));
+    if (!dataset_is_open)
+        PA_TRY(spell_out_all(&pa_datasets, block, "dataset"));
+    const pullarm_value *policies = pa_member(block, "policies");
+    const pullarm_value *datasets = dataset_is_open ? NULL : pa_member(block, "dataset");
+    for (size_t d = 0; d < (datasets ? datasets->count : 1); d++) {
+        const pullarm_value *dataset = pullarm_value_at(datasets, d);
+        for (size_t p = 0; p < policies->count; p++) {
+            pairing pair = {.block = block, .policy = policies->items[p], .dataset = dataset};
+            pair.targets[POLICY] = target_of(&pa_policies, pair.policy);
+            pair.targets[DATASET] = target_of(&pa_datasets, dataset);
+            pair.targets[RULES] = rules_target();
+            PA_TRY(add_pairing(plan, &pair));
+            if (d == 0)
+                PA_TRY(add_target(all, pair.targets[POLICY]));
+        }
+        PA_TRY(add_target(all, target_of(&pa_datasets, dataset)));
+    }
+    return PULLARM_OK;
+}
+
+pullarm_status pa_plan_sweep(pullarm_experiment *plan, bool dataset_is_open) {
+    target_list all = {0};
+    pullarm_status status = add_target(&all, rules_target());
+    for (size_t i = 0; i < plan->blocks->count && !status; i++)
+        status = add_block(plan, plan->blocks->items[i], dataset_is_open, &all);
+    if (!status)
+        status = pa_overrides_check(pa_member(plan->settings, "set"), all.items, all.count);
+    if (!status)
+        status = pa_overrides_check(pa_member(plan->settings, "sweep"), all.items, all.count);
+    free(all.items);
+    return status;
+}

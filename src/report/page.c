@@ -1,0 +1,164 @@
+#include "report/page.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "report/markup.h"
+
+#include <string.h>
+
+static const char head[] =
+    "<!doctype html>\n<html lang='en'>\n<meta charset='utf-8'>\n"
+    "<meta name='viewport' content='width=device-width, initial-scale=1'>\n"
+    "<meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; img-src data:; "
+    "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
+    "<link rel='icon' href='data:,'>\n"
+    "<style>\n"
+    "body { font: 15px/1.5 system-ui, Helvetica, Arial, sans-serif; color: #222; background: "
+    "#fff;\n"
+    "  max-width: 1240px; margin: 0 auto; padding: 8px 14px 40px; overflow-wrap: anywhere }\n"
+    "h1 { font-size: 24px } h2 { font-size: 19px; margin: 32px 0 8px }\n"
+    "p { max-width: 76ch; color: #444 } footer { margin-top: 32px; color: #666; font-size: 13px }\n"
+    ".table { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: "
+    "tabular-nums }\n"
+    "th, td { padding: 4px 9px; text-align: right; white-space: pre; vertical-align: top;\n"
+    "  border-bottom: 1px solid #e6e6e6 }\n"
+    "th { border-color: #777 } .words { text-align: left }\n"
+    ".charts { display: grid; gap: 20px 28px; margin: 20px 0; align-items: start;\n"
+    "  grid-template-columns: repeat(auto-fill, minmax(min(100%, 360px), 1fr)) }\n"
+    "svg { width: 100%; max-width: 560px } svg [data-tip]:hover { fill-opacity: .7 }\n"
+    "svg [fill-opacity='0']:hover { fill-opacity: .07 }\n"
+    "summary { cursor: pointer; padding: 3px 0 } details details { margin-left: 14px }\n"
+    "pre, blockquote { white-space: pre-wrap; margin: 6px 0; padding: 6px 10px; font-size: 13px }\n"
+    "pre { background: #f4f4f4 } blockquote { border-left: 3px solid #0072b2 }\n"
+    "#tip { position: fixed; pointer-events: none; white-space: pre-wrap; font-size: 13px;\n"
+    "  width: max-content; max-width: 86vw; padding: 6px 9px; background: #fff; border: 1px solid "
+    "#777 }\n"
+    "@media (max-width: 520px) { table { font-size: 13px } th, td { padding: 4px 5px } }\n"
+    "</style>\n";
+
+/* Shows the charts' titles at once, and on a touch, which browsers do not. */
+static const char tail[] =
+    "<footer>Made by pullarm " PULLARM_VERSION
+    ". The folder <code>charts</code> beside this page has "
+    "each chart as SVG, and its numbers as CSV.</footer>\n"
+    "<div id='tip' hidden></div>\n"
+    "<script>\n"
+    "for (const title of document.querySelectorAll('svg title')) {\n"
+    "  title.parentNode.dataset.tip = title.textContent;\n"
+    "  title.remove();\n"
+    "}\n"
+    "const tip = document.getElementById('tip');\n"
+    "function show({target, clientX, clientY}) {\n"
+    "  tip.textContent = target.dataset?.tip ?? '';\n"
+    "  tip.hidden = !tip.textContent;\n"
+    "  const room = document.documentElement.clientWidth - tip.offsetWidth - 4;\n"
+    "  const above = clientY - tip.offsetHeight - 14;\n"
+    "  tip.style.left = Math.max(4, Math.min(clientX + 14, room)) + 'px';\n"
+    "  tip.style.top = (above > 0 ? above : clientY + 20) + 'px';\n"
+    "}\n"
+    "addEventListener('pointermove', show);\n"
+    "addEventListener('pointerdown', show);\n"
+    "addEventListener('scroll', () => { tip.hidden = true; });\n"
+    "</script>\n</html>\n";
+
+/* Charts that follow each other share a grid. */
+static pa_text *flow(pa_page *page, bool charts) {
+    if (charts != page->among_charts)
+        pa_text_add(&page->html, charts ? "<div class='charts'>\n" : "</div>\n");
+    page->among_charts = charts;
+    return &page->html;
+}
+
+void pa_page_begin(pa_page *page, const char *folder, const char *title) {
+    *page = (pa_page){.folder = folder};
+    pa_text_add(&page->html, head);
+    pa_page_text(page, "title", title);
+    pa_page_text(page, "h1", title);
+}
+
+pullarm_status pa_page_finish(pa_page *page, const pullarm_observer *observer) {
+    char path[PA_PATH_SIZE];
+    pa_text_add(flow(page, false), tail);
+    if (page->status || (page->status = pa_path_join(path, page->folder, "report.html"))) {
+        pa_text_free(&page->html);
+        return page->status;
+    }
+    PA_TRY(pa_text_save(&page->html, path));
+    pa_notice(observer, "the report is %s", path);
+    return PULLARM_OK;
+}
+
+void pa_page_text(pa_page *page, const char *tag, const char *text) {
+    enum { MAX_CHARACTERS = 4000 };
+    pa_text_printf(flow(page, false), "<%s>", tag);
+    pa_markup(&page->html, text, MAX_CHARACTERS);
+    pa_text_printf(&page->html, "</%s>\n", tag);
+}
+
+void pa_page_printf(pa_page *page, const char *tag, const char *format, ...) {
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    pa_vformat(text, sizeof text, format, arguments);
+    va_end(arguments);
+    pa_page_text(page, tag, text);
+}
+
+void pa_page_table(pa_page *page, pa_grid *grid) {
+    pa_text *html = flow(page, false);
+    const pa_text *cells = &grid->cells;
+    pa_text_add(html, "<div class='table'><table>");
+    for (size_t at = 0, i = 0; at < cells->length; at += strlen(cells->data + at) + 1, i++) {
+        const size_t column = i % grid->columns;
+        pa_text_printf(html, "%s<%s%s>", column ? "" : "\n<tr>", i < grid->columns ? "th" : "td",
+                       (grid->left_aligned | 1) >> column & 1 ? " class='words'" : "");
+        pa_markup(html, cells->data + at, SIZE_MAX);
+    }
+    pa_text_add(html, "\n</table></div>\n");
+    html->failed |= cells->failed;
+    pa_text_free(&grid->cells);
+}
+
+static pullarm_status add_chart(pa_page *page, const pa_chart *chart) {
+    char folder[PA_PATH_SIZE];
+    char name[160];
+    PA_TRY(pa_path_join(folder, page->folder, "charts"));
+    PA_TRY(pa_make_folders(folder));
+    pa_text text = {0};
+    pa_chart_svg(chart, &text);
+    pa_text_append(flow(page, true), text.data, text.length);
+    pa_format(name, sizeof name, "%s%s.svg", page->prefix, chart->name);
+    PA_TRY(pa_text_save_in(&text, folder, name));
+    pa_chart_csv(chart, &text);
+    pa_format(name, sizeof name, "%s%s.csv", page->prefix, chart->name);
+    return pa_text_save_in(&text, folder, name);
+}
+
+void pa_page_chart(pa_page *page, pa_chart *chart) {
+    if (!page->status && chart->mark_count)
+        page->status = add_chart(page, chart);
+    page->html.failed |= chart->failed;
+    free(chart->marks);
+    chart->marks = NULL;
+}
+
+void pa_page_fold(pa_page *page, const char *summary) {
+    pa_text_add(flow(page, false), "<details>");
+    pa_page_text(page, "summary", summary);
+}
+
+void pa_page_unfold(pa_page *page) { pa_text_add(flow(page, false), "</details>\n"); }
+
+void pa_page_settings(pa_page *page, const char *summary, const pullarm_value *map) {
+    pa_text lines = {0};
+    for (size_t i = 0; pullarm_value_type(map) == PULLARM_MAP && i < map->count; i++) {
+        pa_text_printf(&lines, "%s: ", map->items[i]->key);
+        pa_value_write(&lines, map->items[i]);
+        pa_text_add(&lines, "\n");
+    }
+    pa_page_fold(page, summary);
+    pa_page_text(page, "pre", lines.data);
+    pa_page_unfold(page);
+    page->html.failed |= lines.failed;
+    pa_text_free(&lines);
+}

@@ -1,0 +1,35 @@
+/* report.html: one file that needs nothing else, with each chart also saved under charts/ as SVG
+ * and CSV. All text given here is shown as text. The first failure sticks until pa_page_finish. */
+#ifndef PA_REPORT_PAGE_H
+#define PA_REPORT_PAGE_H
+
+#include "base/value.h"
+#include "report/chart.h"
+#include "report/grid.h"
+
+typedef struct pa_page {
+    const char *folder;
+    pa_text html;
+    bool among_charts;
+    char prefix[64]; /* of the charts' file names, in a page with several sets of them */
+    pullarm_status status;
+} pa_page;
+
+void pa_page_begin(pa_page *page, const char *folder, const char *title);
+pullarm_status pa_page_finish(pa_page *page, const pullarm_observer *observer);
+
+/* An element that holds only text: "h2", "p", "pre". */
+void pa_page_text(pa_page *page, const char *tag, const char *text);
+void pa_page_printf(pa_page *page, const char *tag, const char *format, ...) PA_PRINTF(3, 4);
+
+/* These two free their argument's memory. A chart without marks is left out. */
+void pa_page_table(pa_page *page, pa_grid *grid);
+void pa_page_chart(pa_page *page, pa_chart *chart);
+
+/* What goes between these is folded away under its summary. */
+void pa_page_fold(pa_page *page, const char *summary);
+void pa_page_unfold(pa_page *page);
+/* A folded list of a map's members. */
+void pa_page_settings(pa_page *page, const char *summary, const pullarm_value *map);
+
+#endif
