@@ -1,14 +1,34 @@
 """Datasets whose rows are (contexts, rewards), as NumPy arrays. `pullarm.torch` yields tensors."""
 
 from pullarm.datasets.base import AbstractDataset, NativeDataset
+from pullarm.datasets.imdb import ImdbMovieReviews
 from pullarm.datasets.labelled import CovertypeDataset, MNISTDataset, StatlogDataset
+from pullarm.datasets.movielens import MovieLensDataset
+from pullarm.datasets.synthetic import (
+    CubicSyntheticDataset,
+    LinearCombinationSyntheticDataset,
+    LinearSyntheticDataset,
+    QuadraticSyntheticDataset,
+    SinSyntheticDataset,
+    SyntheticCombinatorialDataset,
+)
+from pullarm.datasets.tiny_imagenet import TinyImageNetDataset
 from pullarm.datasets.wheel import WheelBanditDataset
 
 __all__ = [
     "AbstractDataset",
     "CovertypeDataset",
+    "CubicSyntheticDataset",
+    "ImdbMovieReviews",
+    "LinearCombinationSyntheticDataset",
+    "LinearSyntheticDataset",
     "MNISTDataset",
+    "MovieLensDataset",
     "NativeDataset",
+    "QuadraticSyntheticDataset",
+    "SinSyntheticDataset",
     "StatlogDataset",
+    "SyntheticCombinatorialDataset",
+    "TinyImageNetDataset",
     "WheelBanditDataset",
 ]

@@ -130,6 +130,13 @@ class NativeDataset(AbstractDataset[Any]):
         check(lib.pullarm_dataset_read(self._handle, [index], 1, rows))
         return shared, per_arm, rewards
 
+    def _read_into(self, idx: int, **arrays: Array) -> Array:
+        """Fills and returns one array, named as in `pullarm_rows`."""
+        ((field, array),) = arrays.items()
+        rows = new_struct("pullarm_rows", **{field: pointer(array)})
+        check(lib.pullarm_dataset_read(self._handle, [_position(idx, len(self), "idx")], 1, rows))
+        return array
+
     def _contexts(self, shared: Array, per_arm: Array) -> Tensor:
         if self.needs_disjoint_contextualization:
             return self.contextualizer(shared)[0]
