@@ -8,6 +8,7 @@
 /* clang-format off */
 #define COMMANDS(X) \
     X(run) \
+    X(evaluate) \
     X(data) \
     X(report) \
     X(list) \

@@ -15,6 +15,7 @@
 /* In libpullarm, which holds the core too: */
 #include "pullarm/custom.h"
 #include "pullarm/dataset.h"
+#include "pullarm/evaluate.h"
 #include "pullarm/experiment.h"
 
 #endif

@@ -45,6 +45,7 @@ void pullarm_policy_destroy(pullarm_policy *policy) {
     pa_workspace_free(&policy->work);
     pa_encoding_destroy(policy->encoder.encoding);
     pa_rows_free(&policy->encoder.rows);
+    pullarm_value_destroy(policy->feature_names);
     pullarm_value_destroy(policy->options);
     free(policy->retired);
     free(policy->batch);
@@ -165,6 +166,8 @@ pullarm_status pullarm_policy_describe(const pullarm_policy *policy, pullarm_val
             pa_put_integer(retired, NULL, (int64_t)arm);
     pa_put_integer(map, "choices", (int64_t)policy->choices);
     pa_put_integer(map, "observations", (int64_t)policy->observations);
+    if (policy->feature_names)
+        pa_put_copy(map, "feature_names", policy->feature_names);
     if (policy->encoder.encoding)
         pa_encoding_describe(policy->encoder.encoding, pa_put_new(map, "encoding", PULLARM_MAP));
     return pa_value_finish(map, description);

@@ -22,18 +22,26 @@ struct pullarm_policy {
     pa_selector selector;
     pa_rng draws; /* its n-th child serves the n-th choice */
     uint64_t choices, observations;
+    uint64_t digest; /* of its first observations, by which a log that it learned from is known */
 
     pa_shape shape;      /* as callers see it; until it is bound only `arms`, which may be 0 */
     void *state;         /* NULL until it is bound */
     pa_scaling *scaling; /* NULL for raw features */
     uint8_t *retired;    /* by id; arms beyond its capacity are in service */
     size_t retired_capacity;
-    pa_encoder encoder; /* empty unless it was trained on a table */
+    pa_encoder encoder;           /* empty unless it was trained on a table */
+    pullarm_value *feature_names; /* {shared, per_arm}, if it was trained on Vowpal Wabbit's text */
 
     pa_workspace work;
     pa_observation *batch;
     size_t batch_capacity;
 };
+
+enum { PA_DIGESTED = 256 };
+static inline uint64_t pa_digest(uint64_t digest, size_t arm, double reward) {
+    const float rounded = (float)reward + 0.0F; /* the same for -0 */
+    return pa_hash(&rounded, sizeof rounded, pa_mix(digest) + arm);
+}
 
 /* Fixes the form of the contexts and builds the model. A failure changes nothing. */
 pullarm_status pa_policy_bind(pullarm_policy *policy, const pa_shape *shape);

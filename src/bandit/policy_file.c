@@ -22,6 +22,7 @@ pullarm_status pullarm_policy_serialize(const pullarm_policy *policy, char **byt
     pullarm_value *description;
     PA_TRY(pullarm_policy_describe(policy, &description));
     pa_put_bool(description, "bound", policy->state != NULL);
+    pa_put_integer(description, "digest", (int64_t)policy->digest);
     pa_store store;
     pa_store_begin_save(&store, "policy", FORMAT);
     pa_store_value(&store, &description);
@@ -39,6 +40,9 @@ static pullarm_status rebuild(const pullarm_value *description, pullarm_policy *
     (*policy)->shape.arms = PA_MIN(shape.arms, PA_MAX_ARMS);
     (*policy)->choices = pa_get_integer(description, "choices");
     (*policy)->observations = pa_get_integer(description, "observations");
+    (*policy)->digest = pa_get_integer(description, "digest");
+    if (pa_has(description, "feature_names"))
+        PA_TRY(pa_value_copy(pa_member(description, "feature_names"), &(*policy)->feature_names));
     if (pa_get_bool(description, "bound"))
         PA_TRY(pa_policy_bind(*policy, &shape));
     const pullarm_value *retired = pa_member(description, "retired");

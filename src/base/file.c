@@ -40,6 +40,13 @@ bool pa_is_folder(const char *path) {
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
+bool pa_same_file(const char *one, const char *other) {
+    struct stat a;
+    struct stat b;
+    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
 pullarm_status pa_make_folders(const char *path) {
     char prefix[PA_PATH_SIZE];
     PA_TRY(copy_path(prefix, path));

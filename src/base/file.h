@@ -13,6 +13,8 @@ pullarm_status pa_path_join(char out[PA_PATH_SIZE], const char *folder, const ch
 const char *pa_path_base(const char *path);
 bool pa_is_file(const char *path);
 bool pa_is_folder(const char *path);
+/* True if both are there, and are one file under whatever names. */
+bool pa_same_file(const char *one, const char *other);
 /* Makes a folder and its parents, unless they are there. */
 pullarm_status pa_make_folders(const char *path);
 

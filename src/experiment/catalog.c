@@ -2,10 +2,11 @@
 #include "bandit/policy_type.h"
 #include "datasets/dataset.h"
 #include "experiment/settings.h"
+#include "offline/request.h"
 #include "pullarm/experiment.h"
 
 pullarm_status pullarm_components(pullarm_value **list) {
-    static const pa_component *const commands[] = {&pa_run_settings, NULL};
+    static const pa_component *const commands[] = {&pa_run_settings, &pa_evaluate_settings, NULL};
     PA_REQUIRE(list);
     pullarm_value *all = pa_value_new(PULLARM_LIST);
     pa_registry_describe(&pa_policies, all);

@@ -1,0 +1,53 @@
+#include "cli.h"
+
+#include <string.h>
+
+static pullarm_status evaluate(invocation *call) {
+    TRY(pullarm_value_set_string(call->settings, "log", call->words[0]));
+    const pullarm_value *actions = pullarm_value_get(call->settings, "actions");
+    if (pullarm_value_count(actions) == 1) { /* --actions 7 is their number */
+        const char *only = pullarm_value_string(pullarm_value_at(actions, 0));
+        if (only[strspn(only, "0123456789")] == '\0')
+            TRY(pullarm_value_set(call->settings, "actions", only));
+    }
+    pullarm_value *evaluation;
+    TRY(pullarm_evaluate(call->settings, NULL, terminal_observer(), &evaluation));
+    if (call->json)
+        return print_json(evaluation);
+    char *table;
+    const pullarm_status status = pullarm_evaluation_table(evaluation, &table);
+    pullarm_value_destroy(evaluation);
+    if (!status)
+        print_text(table);
+    return status;
+}
+
+static const flag flags[] = {
+    {"policy", 0, FLAG_NAMES, "policies", "A,B",
+     "names, saved files, always:ACTION, columns:PREFIX, choice:COLUMN"},
+    {"action", 0, FLAG_TEXT, "action", "COLUMN", "a table's column of actions"},
+    {"reward", 0, FLAG_TEXT, "reward", "COLUMN", "its column of rewards"},
+    {"cost", 0, FLAG_TEXT, "cost", "COLUMN", "or of costs"},
+    {"propensity", 0, FLAG_TEXT, "propensity", "COLUMN",
+     "the logger's chance of that action; `estimate` to go without"},
+    {"actions", 0, FLAG_NAMES, "actions", "A,B", "all that were on offer (those in the log)"},
+    {"set", 0, FLAG_ASSIGNMENT, "set", "KEY=VALUE",
+     "an option of evaluate, of the table or of a policy"},
+    {"seed", 0, FLAG_VALUE, "seed", "S", "names the folds (0)"},
+    {"jobs", 0, FLAG_VALUE, "jobs", "N", "threads (one for each processor)"},
+    {"save", 0, FLAG_TEXT, "save", "POLICY_FILE", "store the policy, trained on the whole log"},
+    {"out", 0, FLAG_TEXT, "out", "DIR", "keep the results in this folder"},
+    {0},
+};
+
+const command evaluate_command = {
+    .name = "evaluate",
+    .words = "LOG",
+    .min_words = 1,
+    .max_words = 1,
+    .summary = "estimate what policies would have earned, from a log of decisions",
+    .example =
+        "pullarm evaluate ads.csv --action ad --reward click --propensity p --policy lin_ucb",
+    .flags = flags,
+    .run = evaluate,
+};

@@ -1,0 +1,39 @@
+/* Logged decisions: what other policies would have earned, and whether the log can tell.
+ *
+ *     pullarm_value_parse("{log: clicks.csv, policies: [random, lin_ucb]}", &settings);
+ *     pullarm_evaluate(settings, NULL, NULL, &evaluation);
+ *     pullarm_evaluation_table(evaluation, &table);
+ *
+ * No policy or model is scored on a row that it learned from, and results do not depend on the
+ * number of threads. `pullarm list evaluate` shows the settings. */
+#ifndef PULLARM_EVALUATE_H
+#define PULLARM_EVALUATE_H
+
+#include "pullarm/context.h"
+#include "pullarm/value.h"
+
+/* A log in memory: one decision for each of the contexts, which may not have `arm_ids`. */
+typedef struct pullarm_decisions {
+    size_t size;
+    const pullarm_contexts *contexts;
+    const uint32_t *actions;    /* [count]: the positions that were played */
+    const double *rewards;      /* [count]; NaN for one that never came */
+    const double *propensities; /* [count]; NULL has them estimated */
+    const double *predictions;  /* [count][arms]: a reward model's; NULL has one cross-fitted */
+    /* Policies given by their probabilities, each [count][arms]. The settings call the first of
+     * them "given:0". */
+    size_t given_count;
+    const double *const *given;
+} pullarm_decisions;
+
+/* Makes the map that `pullarm evaluate --json` prints. `decisions` takes the place of the file that
+ * the settings name. The first three arguments may each be NULL. */
+PULLARM_API pullarm_status pullarm_evaluate(const pullarm_value *settings,
+                                            const pullarm_decisions *decisions,
+                                            const pullarm_observer *observer,
+                                            pullarm_value **evaluation);
+
+/* The estimates and verdicts as plain text. pullarm_free it. */
+PULLARM_API pullarm_status pullarm_evaluation_table(const pullarm_value *evaluation, char **text);
+
+#endif

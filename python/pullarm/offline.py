@@ -1,0 +1,216 @@
+"""Logged decisions: what other policies would have earned."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from html import escape
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pullarm._arrays import Array, Tensor, as_array, as_count
+from pullarm._contexts import Contexts
+from pullarm._native import (
+    Observer,
+    Pointer,
+    Progress,
+    create,
+    fetch_text,
+    ffi,
+    from_value,
+    lib,
+    new_struct,
+    to_value,
+)
+from pullarm.experiment import _entrant, _is_pair
+from pullarm.policy import Policy, _Batch
+
+if TYPE_CHECKING:
+    import pandas
+
+    from pullarm.custom import Factory
+
+
+class Evaluation:
+    """Prints as the command's table, and holds plain data, so it can be pickled.
+
+    `description` is the whole of `pullarm evaluate --json`; the other attributes are its parts.
+    """
+
+    def __init__(self, handle: Pointer) -> None:
+        self.description: dict[str, Any] = from_value(handle)
+        self.rows: int = self.description["rows"]
+        self.logged: dict[str, float] = self.description["logged"]
+        self.estimates: list[dict[str, Any]] = self.description["estimates"]
+        self.verdicts: list[dict[str, Any]] = self.description["verdicts"]
+        self._table = fetch_text(lib.pullarm_evaluation_table, handle)
+
+    def estimate(self, policy: str, estimator: str = "dr") -> dict[str, Any]:
+        """One of `estimates`: `value`, `low`, `high`, `ess`, `difference` and more."""
+        return _pick(_pick(self.estimates, "policy", policy), "estimator", estimator)[0]
+
+    def verdict(self, policy: str) -> dict[str, Any]:
+        """One of `verdicts`: `verdict`, `reason`, and the state of the weights."""
+        return _pick(self.verdicts, "policy", policy)[0]
+
+    def to_frame(self) -> pandas.DataFrame:
+        """A row for each policy and estimator."""
+        import pandas
+
+        return pandas.DataFrame(self.estimates)
+
+    def __repr__(self) -> str:
+        return self._table.rstrip("\n")
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(self._table)}</pre>"
+
+
+def _pick(rows: list[dict[str, Any]], key: str, wanted: str) -> list[dict[str, Any]]:
+    if picked := [row for row in rows if row[key] == wanted]:
+        return picked
+    known = ", ".join(dict.fromkeys(row[key] for row in rows))
+    raise ValueError(f"{key} is {wanted!r}; it must be one of {known}")
+
+
+def evaluate(
+    log: Any = None,
+    policies: Any = None,
+    *,
+    action: Tensor = None,
+    reward: Tensor = None,
+    propensity: Tensor = None,
+    context: Tensor = None,
+    per_arm: Tensor = None,
+    product: bool = False,
+    mask: Tensor = None,
+    n_arms: int | None = None,
+    predictions: Tensor = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> Evaluation:
+    """Estimates what each policy would have earned on a log, and whether it beats the logger.
+
+    `log` is a file or a pandas frame, whose columns `action`, `reward` and `propensity` name.
+    Without it those three are arrays [n], with the actions counted from 0 and NaN for a reward that
+    never came. `context`, `per_arm`, `product` and `mask` are then as in `Policy.choose`, and
+    `predictions` [n][K] may replace the reward model that is otherwise cross-fitted.
+
+    `policies` is one policy, a list of them, or a dict from labels to them. Those that `run` takes
+    are trained on the log by cross-fitting. A trained `Policy`, or its file, is scored as it
+    stands. So are "random", "always:ACTION", a table's "columns:PREFIX" or "choice:COLUMN", and
+    with arrays, an array of probabilities [n][K].
+
+    `pullarm list evaluate` shows the other settings, such as `save="warm.policy"`.
+    """
+    with TemporaryDirectory(prefix="pullarm-") as folder, Observer(progress) as observer:
+        targets = _Targets(folder)
+        if policies is not None:
+            settings["policies"] = [targets.entry(*pair) for pair in _labelled(policies)]
+        if log is None:
+            arrays = _Arrays(action, reward, propensity)
+            tables = [*targets.given, *([] if predictions is None else [predictions])]
+            arrays.set_contexts(context, per_arm, product, mask, arrays.arms(n_arms, tables))
+            arrays.set_tables(targets.given, predictions)
+            decisions = arrays.struct
+        elif targets.given or any(
+            part is not None for part in (context, per_arm, mask, predictions)
+        ):
+            raise TypeError("a log's features and probabilities are its columns; arrays need no log")
+        else:
+            columns = {"action": action, "reward": reward, "propensity": propensity}
+            settings = {"log": _path_of(log, folder), "actions": n_arms} | columns | settings
+            decisions = ffi.NULL
+        value = to_value(settings)
+        return Evaluation(create("pullarm_value", lib.pullarm_evaluate, value, decisions, observer))
+
+
+def _path_of(log: Any, folder: str) -> object:
+    if isinstance(log, str | os.PathLike):
+        return log
+    if not hasattr(log, "to_csv"):
+        raise TypeError(f"log must be a file or a data frame, not {type(log).__name__}")
+    path = os.path.join(folder, "frame.csv")
+    log.to_csv(path, index=False)
+    return path
+
+
+def _labelled(policies: Any) -> list[tuple[object, Any]]:
+    if isinstance(policies, str):
+        return [(None, name.strip()) for name in policies.split(",")]
+    if isinstance(policies, Mapping):
+        return list(policies.items())
+    if isinstance(policies, Iterable) and not _is_pair(policies) and not hasattr(policies, "shape"):
+        return [(None, policy) for policy in policies]
+    return [(None, policies)]
+
+
+class _Targets:
+    """Makes the entries of the setting `policies`, and collects what they refer to."""
+
+    def __init__(self, folder: str) -> None:
+        self.given: list[Tensor] = []
+        self._folder = folder
+        self._files = 0
+        self._classes: dict[str, Factory] = {}
+
+    def entry(self, label: object, policy: Any) -> object:
+        if hasattr(policy, "shape") or isinstance(policy, list):
+            self.given.append(policy)
+            return {"name": f"given:{len(self.given) - 1}", "label": label}
+        if isinstance(policy, Policy) and policy.observations:
+            self._files += 1
+            policy.save(path := os.path.join(self._folder, f"{self._files}.policy"))
+            return {"name": path, "label": policy.name if label is None else label}
+        if isinstance(policy, os.PathLike):
+            return {"name": policy, "label": label}
+        return _entrant(label, policy, self._classes)
+
+
+class _Arrays:
+    """A log in memory. `struct` is valid as long as this object lives."""
+
+    def __init__(self, action: Tensor, reward: Tensor, propensity: Tensor) -> None:
+        if action is None or reward is None:
+            raise TypeError("evaluate needs a log, or the arrays action and reward")
+        self._actions = as_array(action, np.uint32, "action", ndim=1)
+        if len(self._actions) == 0:
+            raise ValueError("action is empty")
+        self._memory = Contexts(len(self._actions), 0)
+        self.struct = new_struct("pullarm_decisions", actions=self._memory.keep(self._actions))
+        self.struct.rewards = self._keep(reward, "reward")
+        if propensity is not None:
+            self.struct.propensities = self._keep(propensity, "propensity")
+
+    def _keep(self, data: Tensor, name: str, *row: int) -> Pointer:
+        array: Array = as_array(data, np.float64, name)
+        if array.shape != (shape := (len(self._actions), *row)):
+            raise ValueError(f"{name} has shape {array.shape}; it must be {shape}")
+        return self._memory.keep(array)
+
+    def arms(self, n_arms: int | None, tables: list[Tensor]) -> int:
+        if n_arms is not None:
+            return as_count(n_arms, "n_arms")
+        if tables and len(shape := np.shape(tables[0])) == 2:
+            return shape[1]
+        return int(self._actions.max()) + 1
+
+    def set_contexts(
+        self, context: Tensor, per_arm: Tensor, product: bool, mask: Tensor, arms: int
+    ) -> None:
+        count = len(self._actions)
+        arms = arms if per_arm is None and mask is None else 0
+        self._contexts = _Batch(context, per_arm, product, None, mask, arms, count)
+        if self._contexts.count != count:
+            raise ValueError(f"there are {count} actions, but {self._contexts.count} contexts")
+        self.struct.contexts = self._contexts.struct
+
+    def set_tables(self, given: list[Tensor], predictions: Tensor) -> None:
+        arms = self._contexts.arms
+        tables = [self._keep(table, "an array of probabilities", arms) for table in given]
+        self.struct.given = self._given = ffi.new("double *[]", tables)
+        self.struct.given_count = len(given)
+        if predictions is not None:
+            self.struct.predictions = self._keep(predictions, "predictions", arms)

@@ -1,0 +1,92 @@
+#include "offline/events.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+
+pullarm_status pa_events_add(pa_events *events, const pa_decision *decision) {
+    const pa_context *context = &decision->context;
+    const size_t offered = events->offered + context->arms;
+    PA_TRY(PA_RESERVE(events->list, events->list_capacity, events->count + 1));
+    PA_TRY(PA_RESERVE(events->numbers, events->number_capacity, offered * events->layers));
+    if (events->shape.shared_width)
+        PA_TRY(pa_rows_add(&events->shared, context->shared));
+    for (size_t arm = 0; events->shape.per_arm_width && arm < context->arms; arm++)
+        PA_TRY(pa_rows_add(&events->per_arm, pa_matrix_row(&context->per_arm, arm)));
+    if (events->masked) {
+        PA_TRY(PA_RESERVE(events->eligible, events->eligible_capacity, offered));
+        memcpy(events->eligible + events->offered, context->eligible, context->arms);
+    }
+    events->list[events->count++] =
+        (pa_event){decision->action, context->arms,        events->offered,
+                   decision->reward, decision->propensity, decision->time};
+    events->offered = offered;
+    return PULLARM_OK;
+}
+
+void pa_events_clear(pa_events *events) {
+    events->count = events->offered = events->shared.count = events->per_arm.count = 0;
+}
+
+void pa_events_free(pa_events *events) {
+    free(events->list);
+    free(events->eligible);
+    free(events->numbers);
+    pa_rows_free(&events->shared);
+    pa_rows_free(&events->per_arm);
+}
+
+size_t pa_events_bytes(const pa_events *events) {
+    const size_t features = pa_rows_end(&events->shared) + pa_rows_end(&events->per_arm);
+    return events->count * sizeof(pa_event) + features * (sizeof(float) + sizeof(uint32_t)) +
+           events->offered * events->layers * sizeof(double);
+}
+
+pa_context pa_event_context(const pa_events *events, size_t index) {
+    const pa_event *event = &events->list[index];
+    const pa_shape *shape = &events->shape;
+    pa_context context = {.arms = event->arms};
+    if (shape->shared_width)
+        context.shared = pa_rows_at(&events->shared, index);
+    if (context.shared.count == shape->shared_width)
+        context.shared.columns = NULL; /* a full row takes the models' dense path */
+    if (shape->per_arm_width)
+        context.per_arm = pa_matrix_from(pa_rows_matrix(&events->per_arm, shape->per_arm_width),
+                                         event->first_arm);
+    if (events->masked)
+        context.eligible = events->eligible + event->first_arm;
+    return context;
+}
+
+pa_observation pa_event_observation(const pa_events *events, size_t index) {
+    const pa_event *event = &events->list[index];
+    const pa_context context = pa_event_context(events, index);
+    pa_observation seen = pa_observe(&context, event->action, event->reward);
+    seen.propensity = event->propensity;
+    return seen;
+}
+
+typedef struct moment {
+    double time;
+    uint32_t index;
+} moment;
+
+static int earlier(const void *left, const void *right) {
+    const moment *a = left;
+    const moment *b = right;
+    if (a->time != b->time)
+        return a->time < b->time ? -1 : 1;
+    return (a->index > b->index) - (a->index < b->index);
+}
+
+pullarm_status pa_events_by_time(const pa_events *events, uint32_t *order) {
+    moment *moments;
+    PA_TRY(PA_ALLOC(moments, events->count));
+    for (uint32_t i = 0; i < events->count; i++)
+        moments[i] = (moment){events->list[i].time, i};
+    qsort(moments, events->count, sizeof *moments, earlier);
+    for (size_t i = 0; i < events->count; i++)
+        order[i] = moments[i].index;
+    free(moments);
+    return PULLARM_OK;
+}

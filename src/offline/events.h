@@ -1,0 +1,58 @@
+/* Logged decisions held in memory: the rows that models learn from, or one block of a long log. */
+#ifndef PA_OFFLINE_EVENTS_H
+#define PA_OFFLINE_EVENTS_H
+
+#include "bandit/context.h"
+
+typedef struct pa_decision {
+    pa_context context;
+    size_t action; /* a position in the context */
+    double reward;
+    double propensity; /* 0 when the log has none */
+    double time;       /* 0 when it has none */
+} pa_decision;
+
+typedef struct pa_event {
+    size_t action, arms;
+    size_t first_arm; /* the arms on offer in all earlier events */
+    double reward, propensity, time;
+} pa_event;
+
+/* Start from {.shape, .layers, .masked}. */
+typedef struct pa_events {
+    pa_shape shape;
+    size_t layers; /* numbers kept for each arm: its predicted reward, and each target's chance */
+    bool masked;
+
+    size_t count, offered;
+    pa_event *list;
+    pa_rows shared, per_arm;
+    uint8_t *eligible;
+    double *numbers; /* [event][layer][arm] */
+    size_t list_capacity, eligible_capacity, number_capacity;
+} pa_events;
+
+/* Some of the events, by index. */
+typedef struct pa_selection {
+    const uint32_t *indices;
+    size_t count;
+} pa_selection;
+
+/* Copies a decision in. Its layers are for the caller to fill. */
+pullarm_status pa_events_add(pa_events *events, const pa_decision *decision);
+void pa_events_clear(pa_events *events);
+void pa_events_free(pa_events *events);
+size_t pa_events_bytes(const pa_events *events);
+
+pa_context pa_event_context(const pa_events *events, size_t index);
+pa_observation pa_event_observation(const pa_events *events, size_t index);
+
+static inline double *pa_event_layer(const pa_events *events, size_t index, size_t layer) {
+    const pa_event *event = &events->list[index];
+    return events->numbers + event->first_arm * events->layers + layer * event->arms;
+}
+
+/* Writes the indices in order of time; ties keep their order. */
+pullarm_status pa_events_by_time(const pa_events *events, uint32_t *order);
+
+#endif

@@ -1,0 +1,140 @@
+/* The targets that need no training: their probabilities are known as soon as a row is read. */
+#include "base/number.h"
+#include "offline/study.h"
+
+static size_t position_named(const char *name, size_t arms) {
+    double number;
+    const bool whole = pa_parse_real(name, strlen(name), &number) && number >= 0 &&
+                       number < (double)arms && number == (double)(size_t)number;
+    return whole ? (size_t)number : PA_UNKNOWN;
+}
+
+/* A policy's arms go by name if it has names, and otherwise by number: from 0 in a table, and from
+ * 1 in Vowpal Wabbit's text. */
+static size_t place_of(const pa_log *log, const pullarm_policy *policy, size_t action) {
+    if (log->type != &pa_table_log)
+        return log->shape.per_arm_width || action < policy->shape.arms ? action : PA_UNKNOWN;
+    const char *name = log->actions.words[action].name;
+    uint32_t arm;
+    if (!pullarm_policy_arm_name(policy, 0))
+        return position_named(name, policy->shape.arms);
+    return pullarm_policy_find_arm(policy, name, &arm) ? PA_UNKNOWN : arm;
+}
+
+pullarm_status pa_trial_prepare(pa_study *study, size_t index) {
+    const pa_log *log = study->log;
+    pa_trial *trial = &study->trials[index];
+    const pa_target *target = trial->target = &study->request->targets[index];
+    trial->learns = target->kind == PA_TARGET_LEARNER;
+    if (target->kind == PA_TARGET_ALWAYS) {
+        trial->always = log->actions.count
+                            ? pa_vocabulary_find(&log->actions, pa_cell_of(target->argument))
+                            : position_named(target->argument, log->shape.arms);
+        if (trial->always == PA_UNKNOWN)
+            pa_notice(study->request->observer, "%s never takes the action '%.80s'", log->name,
+                      target->argument);
+    }
+    if (target->kind != PA_TARGET_SAVED)
+        return PULLARM_OK;
+    PA_TRY(PA_ALLOC(trial->places, log->shape.arms));
+    for (size_t action = 0; action < log->shape.arms; action++)
+        trial->places[action] = place_of(log, target->saved, action);
+    return PA_ALLOC(trial->chances, PA_MAX(log->shape.arms, target->saved->shape.arms));
+}
+
+static void spread_evenly(const pa_context *context, double *chances) {
+    size_t eligible = 0;
+    for (size_t arm = 0; arm < context->arms; arm++)
+        eligible += pa_is_eligible(context, arm);
+    const double share = 1 / (double)eligible;
+    for (size_t arm = 0; arm < context->arms; arm++)
+        chances[arm] = pa_is_eligible(context, arm) ? share : 0;
+}
+
+static pullarm_status ask_saved(pa_study *study, size_t index, const pa_decision *decision,
+                                double *chances) {
+    pa_log *log = study->log;
+    const pa_trial *trial = &study->trials[index];
+    pullarm_policy *policy = trial->target->saved;
+    if (trial->places[decision->action] == PA_UNKNOWN && !log->declared)
+        return PA_INVALID("the action '%.80s' is not among the %zu arms of %.80s; if that is as "
+                          "it should be, list the log's actions with --actions",
+                          log->actions.words[decision->action].name, policy->shape.arms,
+                          trial->target->label);
+    pa_context context;
+    PA_TRY(log->type->view(log, index, &context));
+    if (!policy->shape.per_arm_width)
+        context.arms = policy->shape.arms;
+    PA_TRY(pa_chances_of(policy, &context, trial->chances));
+    for (size_t arm = 0; arm < decision->context.arms; arm++)
+        chances[arm] = trial->places[arm] == PA_UNKNOWN ? 0 : trial->chances[trial->places[arm]];
+    return PULLARM_OK;
+}
+
+static pullarm_status fill(pa_study *study, size_t index, const pa_decision *decision) {
+    const pa_trial *trial = &study->trials[index];
+    double *chances = pa_event_layer(&study->events, study->events.count - 1, 1 + index);
+    if (trial->learns)
+        return PULLARM_OK;
+    switch (trial->target->kind) {
+    case PA_TARGET_UNIFORM:
+        spread_evenly(&decision->context, chances);
+        return PULLARM_OK;
+    case PA_TARGET_ALWAYS:
+        for (size_t arm = 0; arm < decision->context.arms; arm++)
+            chances[arm] = arm == trial->always;
+        return PULLARM_OK;
+    case PA_TARGET_SAVED:
+        return ask_saved(study, index, decision, chances);
+    default:
+        return study->log->type->chances(study->log, index, decision->action, chances);
+    }
+}
+
+pullarm_status pa_fill_fixed(pa_study *study, const pa_decision *decision) {
+    const pa_log *log = study->log;
+    if (log->predictions)
+        memcpy(pa_event_layer(&study->events, study->events.count - 1, 0), log->predictions,
+               decision->context.arms * sizeof *log->predictions);
+    for (size_t index = 0; index < study->request->target_count; index++) {
+        const pullarm_status status = fill(study, index, decision);
+        if (status)
+            return pa_log_blame(log, status);
+    }
+    return PULLARM_OK;
+}
+
+/* A policy keeps a digest of the first arms and rewards that it learned from. */
+static bool began_with_this_log(const pa_study *study, const pa_trial *trial) {
+    const pullarm_policy *policy = trial->target->saved;
+    const size_t count = PA_MIN(policy->observations, PA_DIGESTED);
+    uint64_t digest = 0;
+    if (count == 0 || count > study->held)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const pa_event *event = &study->events.list[study->order[i]];
+        digest = pa_digest(digest, trial->places[event->action], event->reward);
+    }
+    return digest == policy->digest;
+}
+
+void pa_find_known_rows(pa_study *study) {
+    const pa_request *request = study->request;
+    for (pa_trial *trial = study->trials; trial < study->trials + request->target_count; trial++) {
+        const pa_target *target = trial->target;
+        if (!target->saved || !began_with_this_log(study, trial))
+            continue;
+        trial->learns = study->log->ended && target->saved->observations >= study->held;
+        trial->known = trial->learns ? 0 : target->saved->observations;
+        if (trial->learns)
+            pa_notice(request->observer,
+                      "%.80s has learned from these very rows, which would flatter it; in its "
+                      "place, %s with the same options is trained again by cross-fitting",
+                      target->label, target->saved->type->component.name);
+        else
+            pa_notice(request->observer,
+                      "%.80s has learned from the log's first %zu rows, so it is scored on the "
+                      "others only",
+                      target->label, trial->known);
+    }
+}

@@ -1,0 +1,177 @@
+#include "offline/log.h"
+
+#include "offline/vw_line.h"
+
+#include <math.h>
+#include <unistd.h>
+
+pullarm_status pa_log_blame(const pa_log *log, pullarm_status status) {
+    return PA_WITHIN(status, "%s, %s %zu", log->name, log->request->decisions ? "row" : "line",
+                     log->line);
+}
+
+pullarm_status pa_log_number_actions(pa_log *log, size_t first, size_t count) {
+    pa_vocabulary_free(&log->actions);
+    for (size_t number = first; number < first + count; number++) {
+        char name[24];
+        const size_t length = pa_format(name, sizeof name, "%zu", number);
+        PA_TRY(pa_vocabulary_add(&log->actions, (pa_cell){name, length}, NULL));
+    }
+    return PULLARM_OK;
+}
+
+pullarm_status pa_check_propensity(double propensity) {
+    if (propensity >= 1e-30 && propensity <= 1)
+        return PULLARM_OK;
+    return PA_INVALID("the propensity is %.15g; it must be %s and at most 1", propensity,
+                      propensity > 0 && propensity < 1 ? "at least 1e-30" : "above 0");
+}
+
+pullarm_status pa_check_reward(double reward) {
+    if (fabs(reward) <= 1e30)
+        return PULLARM_OK;
+    return PA_INVALID("the reward is %g; it must be finite, and at most 1e30 in size", reward);
+}
+
+pullarm_status pa_check_chances(const double *chances, size_t count, bool complete,
+                                const char *label) {
+    double total = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!(chances[i] >= 0 && chances[i] <= 1 + 1e-6))
+            return PA_INVALID("%.80s has a probability of %g", label, chances[i]);
+        total += chances[i];
+    }
+    /* Leaves room for each to be rounded to three places. */
+    if (complete && fabs(total - 1) > fmin(5.01e-4 * (double)count, 0.02))
+        return PA_INVALID("the probabilities of %.80s add up to %.6g, not 1", label, total);
+    return PULLARM_OK;
+}
+
+pullarm_status pa_log_lines(const pa_log *log, pa_lines *lines) {
+    pa_lines_free(lines);
+    return pa_lines_open(lines, log->path, pa_get_string(log->request->table_options, "member"));
+}
+
+static pullarm_status copy_out(FILE *from, const char *name, FILE *to, const char *path) {
+    char block[1 << 16];
+    while (!feof(from) && !ferror(from)) {
+        const size_t got = fread(block, 1, sizeof block, from);
+        if (fwrite(block, 1, got, to) != got)
+            return PA_SYSTEM("write", path);
+    }
+    if (ferror(from))
+        return PA_SYSTEM("read", name);
+    return fflush(to) == 0 ? PULLARM_OK : PA_SYSTEM("write", path);
+}
+
+/* A log's start is read twice, which a pipe does not allow. */
+static pullarm_status spool(pa_log *log, const char *path) {
+    const char *folder = getenv("TMPDIR");
+    PA_TRY(pa_path_join(log->path, folder && *folder ? folder : "/tmp", "pullarm-log-XXXXXX"));
+    const int descriptor = mkstemp(log->path);
+    log->spooled = descriptor >= 0;
+    FILE *copy = log->spooled ? fdopen(descriptor, "wb") : NULL;
+    if (!copy)
+        return PA_SYSTEM("write", log->path);
+    FILE *from = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
+    const pullarm_status status =
+        from ? copy_out(from, path, copy, log->path) : PA_SYSTEM("read", path);
+    if (from && from != stdin)
+        fclose(from);
+    fclose(copy);
+    return status;
+}
+
+/* The Open Bandit Dataset keeps each campaign in a file named after its folder. */
+static pullarm_status look_in_folder(pa_log *log, const char *folder) {
+    static const char *const names[] = {"all.csv",    "men.csv",    "women.csv",
+                                        "all.csv.gz", "men.csv.gz", "women.csv.gz"};
+    for (size_t i = 0; i < PA_COUNT(names); i++) {
+        PA_TRY(pa_path_join(log->path, folder, names[i]));
+        if (pa_is_file(log->path))
+            return PULLARM_OK;
+    }
+    return PA_INVALID("%s is a folder; name a log's file, or a campaign of the Open Bandit Dataset "
+                      "such as obd/random/men",
+                      folder);
+}
+
+static pullarm_status locate(pa_log *log, const char *path) {
+    const bool piped = strcmp(path, "-") == 0;
+    if (pa_is_folder(path))
+        PA_TRY(look_in_folder(log, path));
+    else if (piped || (!pa_is_file(path) && access(path, F_OK) == 0))
+        PA_TRY(spool(log, path));
+    else
+        pa_format(log->path, sizeof log->path, "%s", path);
+    pa_format(log->name, sizeof log->name, "%s",
+              piped          ? "standard input"
+              : log->spooled ? path
+                             : log->path);
+    return PULLARM_OK;
+}
+
+static pullarm_status read_first_line(pa_log *log, pa_lines *lines) {
+    PA_TRY(pa_log_lines(log, lines));
+    pa_cell line = {"", 0};
+    while (line.text && line.length == 0) {
+        PA_TRY(pa_lines_next(lines, &line.text, &line.length));
+        line = line.text ? pa_cell_trim(line) : line;
+    }
+    if (!line.text)
+        return PA_INVALID("%s is empty", log->name);
+    if (pa_cell_starts(line, "{\""))
+        return PA_INVALID("%s is JSON; a log is a table, or Vowpal Wabbit's --cb or --cb_adf text",
+                          log->name);
+    log->type = pa_vw_recognise(line.text, line.length) ? &pa_vw_log : &pa_table_log;
+    return PULLARM_OK;
+}
+
+static pullarm_status recognise(pa_log *log) {
+    const pullarm_value *settings = log->request->settings;
+    PA_TRY(locate(log, pa_get_string(settings, "log")));
+    if (!pa_is(settings, "log_format", "auto")) {
+        log->type = pa_is(settings, "log_format", "table") ? &pa_table_log : &pa_vw_log;
+        return PULLARM_OK;
+    }
+    pa_lines lines = {0};
+    const pullarm_status status = read_first_line(log, &lines);
+    pa_lines_free(&lines);
+    return status;
+}
+
+static pullarm_status start(pa_log *log) {
+    log->state = pa_allocate(1, log->type->state_size);
+    return log->state ? log->type->open(log) : PULLARM_NO_MEMORY;
+}
+
+static void stop(pa_log *log) {
+    if (log->state && log->type->release)
+        log->type->release(log->state);
+    free(log->state);
+    log->state = NULL;
+    pa_vocabulary_free(&log->actions);
+}
+
+pullarm_status pa_log_open(const pa_request *request, pa_log *log) {
+    *log = (pa_log){.type = &pa_array_log, .request = request, .name = "the log"};
+    PA_TRY(PA_ALLOC(log->logged_only, request->target_count));
+    if (!request->decisions)
+        PA_TRY(recognise(log));
+    return start(log);
+}
+
+pullarm_status pa_log_reopen(pa_log *log) {
+    stop(log);
+    log->ended = log->outgrown = false;
+    log->thorough = true;
+    log->without_reward = 0;
+    return start(log);
+}
+
+void pa_log_close(pa_log *log) {
+    stop(log);
+    free(log->logged_only);
+    if (log->spooled)
+        unlink(log->path);
+}

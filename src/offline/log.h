@@ -1,0 +1,81 @@
+/* A log of decisions, read one at a time. Each format is a file that ends in a pa_log_type. */
+#ifndef PA_OFFLINE_LOG_H
+#define PA_OFFLINE_LOG_H
+
+#include "base/file.h"
+#include "base/vocabulary.h"
+#include "io/lines.h"
+#include "offline/events.h"
+#include "offline/request.h"
+
+enum { PA_MAX_ACTIONS = 10000 };
+
+typedef struct pa_log pa_log;
+
+typedef struct pa_log_type {
+    size_t state_size;
+    /* Sets what the log says of itself, and refuses the targets that it cannot serve. It is called
+     * again after `outgrown`. `release` also meets a state whose `open` failed. */
+    pullarm_status (*open)(pa_log *log);
+    void (*release)(void *state);
+    /* Reads the next decision that has a reward, or sets `ended`. */
+    pullarm_status (*next)(pa_log *log, pa_decision *decision);
+
+    /* These two are about the decision last read. For a target whose probabilities are in the log:
+     * those of the log's actions. For a saved one: the features in the form that it was made for.
+     */
+    pullarm_status (*chances)(pa_log *log, size_t target, size_t action, double *chances);
+    pullarm_status (*view)(pa_log *log, size_t target, pa_context *context);
+
+    /* Optional: gives a policy that learned from the log the names of its features and actions. */
+    pullarm_status (*christen)(const pa_log *log, pullarm_policy *policy);
+} pa_log_type;
+
+struct pa_log {
+    const pa_log_type *type;
+    void *state;
+    const pa_request *request;
+    char name[PA_PATH_SIZE]; /* for messages */
+    char path[PA_PATH_SIZE]; /* may be opened more than once */
+    bool spooled;            /* `path` is our copy of a pipe */
+
+    /* Set by `open`. */
+    const char *format;
+    pa_shape shape;        /* with per-arm rows, `arms` is the most on offer */
+    pa_vocabulary actions; /* empty if they go by position */
+    bool declared;         /* the user listed the actions */
+    bool has_propensities, masked, costs;
+    const double *predictions; /* of the decision last read, if the log has a model's */
+    bool *logged_only;         /* [targets]: only the logged action's probability is known */
+
+    /* Kept by `next`. */
+    bool ended;
+    bool outgrown; /* an action turned up that `open` had not met, so all must begin again */
+    bool thorough; /* this is that second reading */
+    size_t line;   /* or row, in memory */
+    size_t without_reward;
+};
+
+extern const pa_log_type pa_array_log, pa_table_log, pa_vw_log;
+
+/* Tells the format from the contents. pa_log_close must follow, whatever the status. */
+pullarm_status pa_log_open(const pa_request *request, pa_log *log);
+/* Starts again from the top, after `outgrown`. */
+pullarm_status pa_log_reopen(pa_log *log);
+void pa_log_close(pa_log *log);
+
+/* Opens the file from the top, in place of whatever `lines` was reading. */
+pullarm_status pa_log_lines(const pa_log *log, pa_lines *lines);
+/* Puts the file and line before a failure's message. */
+pullarm_status pa_log_blame(const pa_log *log, pullarm_status status);
+
+/* Replaces the actions by `count` that are named by the numbers from `first`. */
+pullarm_status pa_log_number_actions(pa_log *log, size_t first, size_t count);
+
+/* Checks shared by the formats. */
+pullarm_status pa_check_propensity(double propensity);
+pullarm_status pa_check_reward(double reward);
+pullarm_status pa_check_chances(const double *chances, size_t count, bool complete,
+                                const char *label);
+
+#endif

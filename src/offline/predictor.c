@@ -1,0 +1,304 @@
+/* A small network that starts as the constant prediction, and leaves it only as far as held-out
+ * rows approve. So it learns curved rewards from a large log, and next to nothing from forty
+ * clicks.
+ *
+ * Rewards are mapped to [0, 1] and learned by logistic loss, which is least at their mean whatever
+ * their distribution, and keeps predictions in range. Actions are learned by softmax. */
+#include "offline/predictor.h"
+
+#include "bandit/scaler.h"
+#include "base/memory.h"
+#include "models/adam.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    UNITS = 64,
+    BATCH = 64,
+    MAX_INPUTS = 4096, /* further columns share these, so a step's cost is bounded */
+    MAX_HELD_OUT = 4096,
+    MAX_CHECKS = 40,
+    SETBACKS = 4 /* each halves the rate, and the last ends the training */
+};
+
+static const double first_rate = 0.02;
+static const float largest_input = 5; /* in deviations */
+/* Of the uniform chance. No estimated propensity is less, which bounds the weights. */
+static const double least_chance = 1e-3;
+
+struct pa_predictor {
+    pa_prediction what;
+    size_t arms, inputs;
+    double least, span; /* of the rewards */
+    pa_scaler shared, per_arm;
+    bool sparse;
+    float *values; /* one row of inputs */
+    uint32_t *columns;
+    double *chances; /* [arms] */
+    pa_network network;
+    pa_tape tape;
+};
+
+static size_t append_inputs(pa_predictor *self, size_t count, pa_vector x, size_t offset) {
+    for (size_t i = 0; i < x.count; i++) {
+        self->values[count + i] = PA_MAX(-largest_input, PA_MIN(x.values[i], largest_input));
+        self->columns[count + i] = (uint32_t)(offset + pa_vector_column(x, i)) % MAX_INPUTS;
+    }
+    return count + x.count;
+}
+
+/* Adds one row to the tape, or with per-arm rows, one for each arm from `first` up to `end`. */
+static pullarm_status show(pa_predictor *self, const pa_context *context, size_t first,
+                           size_t end) {
+    pa_vector shared = context->shared;
+    PA_TRY(pa_scale_vector(&self->shared, &shared));
+    const size_t count = append_inputs(self, 0, shared, 0);
+    if (!self->per_arm.width)
+        return pa_tape_add(&self->tape, (pa_vector){count, self->values, self->columns}, 0);
+    for (size_t arm = first; arm < end; arm++) {
+        pa_vector row = pa_matrix_row(&context->per_arm, arm);
+        PA_TRY(pa_scale_vector(&self->per_arm, &row));
+        const size_t total = append_inputs(self, count, row, self->shared.width + 1);
+        PA_TRY(pa_tape_add(&self->tape, (pa_vector){total, self->values, self->columns}, 0));
+    }
+    return PULLARM_OK;
+}
+
+static inline double logistic(float x) { return 1 / (1 + expf(-x)); }
+
+static void softmax(pa_predictor *self, const float *outputs, const pa_context *context) {
+    float top = -INFINITY;
+    for (size_t arm = 0; arm < self->arms; arm++)
+        top = pa_is_eligible(context, arm) ? PA_MAX(top, outputs[arm]) : top;
+    double total = 0;
+    for (size_t arm = 0; arm < self->arms; arm++)
+        total += self->chances[arm] = pa_is_eligible(context, arm) ? expf(outputs[arm] - top) : 0;
+    for (size_t arm = 0; arm < self->arms; arm++)
+        self->chances[arm] /= total;
+}
+
+/* Writes the derivatives of an event's loss to its row of the tape, and returns the loss. */
+static double blame(pa_predictor *self, const pa_events *events, size_t index, size_t row) {
+    const pa_event *event = &events->list[index];
+    const float *outputs = pa_tape_outputs(&self->tape, row);
+    float *errors = pa_tape_errors(&self->tape, row);
+    if (self->what == PA_PREDICT_REWARDS) {
+        const size_t head = self->per_arm.width ? 0 : event->action;
+        const double target = (event->reward - self->least) / self->span;
+        const double error = logistic(outputs[head]) - target;
+        errors[head] = (float)error;
+        return error * error; /* what the variance of dr depends on */
+    }
+    const pa_context context = pa_event_context(events, index);
+    softmax(self, outputs, &context);
+    for (size_t arm = 0; arm < self->arms; arm++)
+        errors[arm] = (float)(self->chances[arm] - (arm == event->action));
+    return -log(self->chances[event->action] + 1e-30);
+}
+
+/* Sends the events forward, and adds their losses to *loss. */
+static pullarm_status try_rows(pa_predictor *self, const pa_events *events, pa_selection rows,
+                               double *loss) {
+    pa_tape_clear(&self->tape, self->sparse);
+    for (size_t i = 0; i < rows.count; i++) {
+        const pa_context context = pa_event_context(events, rows.indices[i]);
+        const size_t action = events->list[rows.indices[i]].action;
+        PA_TRY(show(self, &context, action, action + 1));
+    }
+    pa_network_forward(&self->network, &self->tape);
+    for (size_t i = 0; i < rows.count; i++)
+        *loss += blame(self, events, rows.indices[i], i);
+    return PULLARM_OK;
+}
+
+typedef struct training {
+    const pa_events *events;
+    pa_selection held_out, rows;
+    uint32_t *shuffled; /* holds both */
+    pa_rng rng;
+    pa_adam adam;
+    pa_adam_settings settings;
+    float *best;
+} training;
+
+static pullarm_status held_out_loss(pa_predictor *self, const training *t, double *loss) {
+    *loss = 0;
+    for (size_t at = 0; at < t->held_out.count; at += BATCH) {
+        const pa_selection part = {t->held_out.indices + at, PA_MIN(BATCH, t->held_out.count - at)};
+        PA_TRY(try_rows(self, t->events, part, loss));
+    }
+    return PULLARM_OK;
+}
+
+static pullarm_status take_steps(pa_predictor *self, training *t, size_t steps) {
+    for (size_t step = 0; step < steps; step++) {
+        uint32_t batch[BATCH];
+        double loss = 0;
+        for (size_t i = 0; i < BATCH; i++)
+            batch[i] = t->rows.indices[pa_rng_below(&t->rng, t->rows.count)];
+        PA_TRY(try_rows(self, t->events, (pa_selection){batch, BATCH}, &loss));
+        pa_network_backward(&self->network, &self->tape);
+        pa_adam_step(&t->adam, &self->network, &t->settings);
+    }
+    return PULLARM_OK;
+}
+
+static pullarm_status train(pa_predictor *self, training *t) {
+    pa_network *network = &self->network;
+    const size_t bytes = network->size * sizeof *t->best;
+    PA_TRY(PA_ALLOC(t->best, network->size));
+    PA_TRY(pa_adam_init(&t->adam, network));
+    memcpy(t->best, network->parameters, bytes);
+    double best_loss;
+    PA_TRY(held_out_loss(self, t, &best_loss));
+    const size_t steps = PA_MAX(16, PA_MIN(t->rows.count / BATCH, 256));
+    for (size_t check = 0, setbacks = 0; check < MAX_CHECKS && setbacks < SETBACKS; check++) {
+        double loss;
+        PA_TRY(take_steps(self, t, steps));
+        PA_TRY(held_out_loss(self, t, &loss));
+        if (loss < best_loss) {
+            best_loss = loss;
+            memcpy(t->best, network->parameters, bytes);
+        } else {
+            setbacks++;
+            t->settings.rate /= 2;
+            memcpy(network->parameters, t->best, bytes);
+            network->changed = true;
+        }
+    }
+    return PULLARM_OK;
+}
+
+static pullarm_status hold_out_and_train(pa_predictor *self, const pa_events *events,
+                                         pa_selection rows, pa_rng rng) {
+    const size_t held = PA_MIN(rows.count / 6, MAX_HELD_OUT);
+    training t = {.events = events, .rng = rng, .settings = {.rate = first_rate}};
+    PA_TRY(PA_ALLOC(t.shuffled, rows.count));
+    memcpy(t.shuffled, rows.indices, rows.count * sizeof *t.shuffled);
+    pa_rng_shuffle(&t.rng, t.shuffled, rows.count, held);
+    t.held_out = (pa_selection){t.shuffled, held};
+    t.rows = (pa_selection){t.shuffled + held, rows.count - held};
+    const pullarm_status status = train(self, &t);
+    pa_adam_free(&t.adam);
+    free(t.shuffled);
+    free(t.best);
+    return status;
+}
+
+/* Fits the scalers and the range of rewards, and gives the mean reward. */
+static double survey(pa_predictor *self, const pa_events *events, pa_selection rows) {
+    pa_moments rewards = {0};
+    double most = self->least = events->list[rows.count ? rows.indices[0] : 0].reward;
+    size_t filled = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        const pa_observation seen = pa_event_observation(events, rows.indices[i]);
+        pa_scaler_observe(&self->shared, seen.shared);
+        pa_scaler_observe(&self->per_arm, seen.row);
+        filled += seen.shared.count + seen.row.count;
+        pa_moments_add(&rewards, seen.reward);
+        self->least = fmin(self->least, seen.reward);
+        most = fmax(most, seen.reward);
+    }
+    pa_scaler_refit(&self->shared);
+    pa_scaler_refit(&self->per_arm);
+    self->span = most - self->least;
+    self->sparse = self->inputs > MAX_INPUTS || 3 * filled < rows.count * self->inputs;
+    return rewards.mean;
+}
+
+/* Makes the network predict the mean reward, or each action's share, whatever the context. */
+static void start_constant(pa_predictor *self, const pa_events *events, pa_selection rows,
+                           double mean) {
+    const pa_layer *last = &self->network.layers[1];
+    float *biases = self->network.parameters + last->biases;
+    memset(self->network.parameters + last->weights, 0, UNITS * last->stride * sizeof(float));
+    for (size_t i = 0; self->what == PA_PREDICT_ACTIONS && i < rows.count; i++)
+        self->chances[events->list[rows.indices[i]].action]++;
+    const double odds = (mean - self->least) / (self->least + self->span - mean);
+    for (size_t j = 0; j < last->outputs; j++)
+        biases[j] = (float)log(self->what == PA_PREDICT_ACTIONS ? self->chances[j] + 0.5
+                               : odds > 0 && isfinite(odds)     ? odds
+                                                                : 1);
+    self->network.changed = true;
+}
+
+static pullarm_status fit(pa_predictor *self, const pa_events *events, pa_selection rows,
+                          pa_rng rng) {
+    const pa_shape *shape = &events->shape;
+    self->arms = shape->arms;
+    self->inputs = shape->shared_width + 1 + (shape->per_arm_width ? shape->per_arm_width + 1 : 0);
+    PA_TRY(pa_scaler_init(&self->shared, shape->shared_width));
+    PA_TRY(pa_scaler_init(&self->per_arm, shape->per_arm_width));
+    PA_TRY(PA_ALLOC(self->values, self->inputs));
+    PA_TRY(PA_ALLOC(self->columns, self->inputs));
+    PA_TRY(PA_ALLOC(self->chances, shape->arms));
+    pa_architecture architecture = {.inputs = PA_MIN(self->inputs, MAX_INPUTS)};
+    PA_TRY(pa_architecture_add(&architecture, UNITS, PA_LEAKY_RELU));
+    PA_TRY(pa_architecture_add(&architecture, shape->per_arm_width ? 1 : shape->arms, PA_LINEAR));
+    PA_TRY(pa_network_init(&self->network, &architecture));
+    pa_network_randomize(&self->network, pa_rng_at(rng, 0));
+    pa_tape_init(&self->tape, &self->network);
+    start_constant(self, events, rows, survey(self, events, rows));
+    if (rows.count < BATCH || (self->what == PA_PREDICT_REWARDS && self->span == 0))
+        return PULLARM_OK;
+    return hold_out_and_train(self, events, rows, pa_rng_at(rng, 1));
+}
+
+pullarm_status pa_predictor_fit(pa_prediction what, const pa_events *events, pa_selection rows,
+                                pa_rng rng, pa_predictor **predictor) {
+    PA_TRY(PA_ALLOC(*predictor, 1));
+    (*predictor)->what = what;
+    const pullarm_status status = fit(*predictor, events, rows, rng);
+    if (status) {
+        pa_predictor_destroy(*predictor);
+        *predictor = NULL;
+    }
+    return status;
+}
+
+void pa_predictor_destroy(pa_predictor *predictor) {
+    if (!predictor)
+        return;
+    pa_scaler_free(&predictor->shared);
+    pa_scaler_free(&predictor->per_arm);
+    pa_tape_free(&predictor->tape);
+    pa_network_free(&predictor->network);
+    free(predictor->values);
+    free(predictor->columns);
+    free(predictor->chances);
+    free(predictor);
+}
+
+/* Reads an event's outputs from the tape, from `row` on. Returns the row after them. */
+static size_t write_prediction(pa_predictor *self, pa_events *events, size_t index, size_t row) {
+    pa_event *event = &events->list[index];
+    const float *outputs = pa_tape_outputs(&self->tape, row);
+    if (self->what == PA_PREDICT_ACTIONS) {
+        const pa_context context = pa_event_context(events, index);
+        softmax(self, outputs, &context);
+        event->propensity = fmax(self->chances[event->action], least_chance / (double)self->arms);
+        return row + 1;
+    }
+    double *rewards = pa_event_layer(events, index, 0);
+    for (size_t arm = 0; arm < event->arms; arm++) {
+        const float output =
+            self->per_arm.width ? *pa_tape_outputs(&self->tape, row + arm) : outputs[arm];
+        rewards[arm] = self->least + self->span * logistic(output);
+    }
+    return row + (self->per_arm.width ? event->arms : 1);
+}
+
+pullarm_status pa_predictor_apply(pa_predictor *predictor, pa_events *events, pa_selection rows) {
+    for (size_t done = 0, shown = 0; done < rows.count;) {
+        pa_tape_clear(&predictor->tape, predictor->sparse);
+        for (; shown < rows.count && predictor->tape.rows < BATCH; shown++) {
+            const pa_context context = pa_event_context(events, rows.indices[shown]);
+            PA_TRY(show(predictor, &context, 0, context.arms));
+        }
+        pa_network_forward(&predictor->network, &predictor->tape);
+        for (size_t row = 0; done < shown; done++)
+            row = write_prediction(predictor, events, rows.indices[done], row);
+    }
+    return PULLARM_OK;
+}

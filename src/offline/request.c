@@ -1,0 +1,255 @@
+#include "offline/request.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/overrides.h"
+#include "io/table.h"
+
+#include <string.h>
+
+enum { MAX_TARGETS = 1000 };
+
+#define TEXT_OR_NULL (PULLARM_STRING | PULLARM_NULL)
+#define COLUMN (PULLARM_STRING | PULLARM_INTEGER | PULLARM_NULL)
+
+static const pullarm_option evaluate_options[] = {
+    {"log", TEXT_OR_NULL, "null", NULL, "the file, or - for standard input"},
+    {"policies", PULLARM_LIST | PULLARM_NULL, "null", NULL,
+     "each a name, a saved policy's file, always:ACTION, columns:PREFIX or choice:COLUMN, with an "
+     "optional LABEL= before it; or a map of name, label and options"},
+    {"table", PULLARM_MAP, "{}", NULL, "how to read a table: the options of the dataset `table`"},
+    {"set", PULLARM_MAP, "{}", NULL, "options for whatever has them, as KEY or SCOPE.KEY"},
+    {"seed", PULLARM_INTEGER, "0", "[0, 1e18]", "names the folds and every other draw"},
+    {"jobs", PULLARM_INTEGER | PULLARM_NULL, "null", "[1, 4096]",
+     "threads; null is one for each processor"},
+    {"save", TEXT_OR_NULL, "null", NULL, "file for the policy, trained on the whole log"},
+    {"out", TEXT_OR_NULL, "null", NULL, "folder for the results"},
+    {0},
+};
+
+/* Those that `set` reaches. */
+static const pullarm_option method_options[] = {
+    {"log_format", PULLARM_STRING, "auto", "auto|table|cb|cb_adf",
+     "a table, or Vowpal Wabbit's text for --cb or --cb_adf"},
+    {"action", COLUMN, "null", NULL, "a table's column of actions; null looks for one by name"},
+    {"reward", COLUMN, "null", NULL, "its column of rewards; likewise"},
+    {"cost", COLUMN, "null", NULL, "or its column of costs"},
+    {"propensity", COLUMN, "null", NULL,
+     "its column of propensities; likewise, and `estimate` goes without"},
+    {"time", COLUMN, "null", NULL, "its column to sort by; null keeps the file's order"},
+    {"actions", PULLARM_LIST | PULLARM_INTEGER | PULLARM_NULL, "null", "[1, 10000]",
+     "the actions on offer, or for --cb text their number; null takes those in the log"},
+    {"confidence", PULLARM_REAL, "0.95", "[0.5, 0.9999]", "of every interval"},
+    {"folds", PULLARM_INTEGER, "5", "[2, 100]", "parts into which cross-fitting splits the rows"},
+    {"split", PULLARM_STRING, "auto", "auto|shuffled|forward",
+     "forward trains on earlier rows only; auto does so if the propensities drift"},
+    {"train_rows", PULLARM_INTEGER, "100000", "[1000, 1000000000]",
+     "the most rows held in memory for models to learn from"},
+    {"switch_threshold", PULLARM_REAL | PULLARM_NULL, "null", "[0, inf)",
+     "the weight above which `switch` trusts the model; null is the root of the rows held"},
+    {"vw_features", PULLARM_INTEGER, "1024", "[1, 1000000]",
+     "how many of the commonest Vowpal Wabbit features models see"},
+    {0},
+};
+
+const pa_component pa_evaluate_settings = {"evaluate", "estimate policies from a log of decisions",
+                                           evaluate_options, method_options};
+
+static const pullarm_option target_options[] = {
+    {"name", PULLARM_STRING, NULL, NULL, "the policy"},
+    {"label", TEXT_OR_NULL, "null", NULL, "its name in the results"},
+    {"options", PULLARM_MAP, "{}", NULL, "its options"},
+    {0},
+};
+
+/* Replaces any way to give a policy by {name, label, options}. */
+static pullarm_status spell_out(pullarm_value **entry) {
+    pullarm_value *map = *entry;
+    if (map->type != PULLARM_MAP) {
+        const char *text = map->text ? map->text : "";
+        const size_t length = strcspn(text, "=:");
+        const bool labelled = text[length] == '=' && !pa_is_file(text);
+        map = pa_value_new(PULLARM_MAP);
+        pa_put_string(map, "name", labelled ? text + length + 1 : text);
+        if (labelled && length)
+            pa_put(map, "label", pa_value_new_string(text, length));
+        PA_TRY(pa_value_finish(map, &map));
+        pullarm_value_destroy(*entry);
+        *entry = map;
+    }
+    PA_TRY(pa_options_resolve(&(pa_schema){"a policy", {target_options}}, *entry, &map));
+    pullarm_value_destroy(*entry);
+    *entry = map;
+    return PULLARM_OK;
+}
+
+static pullarm_status load(pa_target *target) {
+    target->kind = PA_TARGET_SAVED;
+    PA_TRY(pullarm_policy_load(target->argument, &target->saved));
+    if (!target->saved->state)
+        return PA_INVALID("%s holds a policy that has never met a context", target->argument);
+    return PULLARM_OK;
+}
+
+static pullarm_status identify(pa_target *target, const char *name) {
+    static const char *const prefixes[] = {[PA_TARGET_ALWAYS] = "always:",
+                                           [PA_TARGET_COLUMNS] = "columns:",
+                                           [PA_TARGET_CHOICE] = "choice:",
+                                           [PA_TARGET_GIVEN] = "given:"};
+    for (pa_target_kind kind = PA_TARGET_ALWAYS; kind <= PA_TARGET_GIVEN; kind++)
+        if (strncmp(name, prefixes[kind], strlen(prefixes[kind])) == 0) {
+            target->kind = kind;
+            target->argument = name + strlen(prefixes[kind]);
+            return PULLARM_OK;
+        }
+    target->argument = name;
+    if (!pa_registry_lookup(&pa_policies, name) && (strpbrk(name, "./") || pa_is_file(name)))
+        return load(target);
+    const pa_component *component;
+    if (pa_registry_find(&pa_policies, name, &component))
+        return PA_INVALID("%s (a policy may also be a saved one's file, always:ACTION, "
+                          "columns:PREFIX or choice:COLUMN)",
+                          pullarm_last_error());
+    target->kind = strcmp(component->name, "random") == 0 ? PA_TARGET_UNIFORM : PA_TARGET_LEARNER;
+    return PULLARM_OK;
+}
+
+static pullarm_status add_target(pa_request *request, pullarm_value **entry) {
+    PA_TRY(spell_out(entry));
+    const char *name = pa_get_string(*entry, "name");
+    pa_target *target = &request->targets[request->target_count++];
+    target->label = pa_has(*entry, "label") ? pa_get_string(*entry, "label") : name;
+    target->options = pa_member(*entry, "options");
+    PA_TRY(identify(target, name));
+    if (target->kind != PA_TARGET_LEARNER && target->options->count)
+        return PA_INVALID("%.80s is fixed, and takes no options", target->label);
+    for (const pa_target *other = request->targets; other < target; other++)
+        if (strcmp(other->label, target->label) == 0)
+            return PA_INVALID("two policies are called '%.80s'; tell them apart, as in first=%.80s",
+                              target->label, name);
+    return PULLARM_OK;
+}
+
+static pullarm_status list_targets(pa_request *request) {
+    if (!pa_has(request->settings, "policies"))
+        PA_TRY(pullarm_value_set(request->settings, "policies", "[random, lin_ucb]"));
+    pullarm_value *list = pa_member(request->settings, "policies");
+    if (list->count == 0 || list->count > MAX_TARGETS)
+        return PA_INVALID("an evaluation takes 1 to %d policies, not %zu", MAX_TARGETS,
+                          list->count);
+    PA_TRY(PA_ALLOC(request->targets, list->count));
+    for (size_t i = 0; i < list->count; i++)
+        PA_TRY(add_target(request, &list->items[i]));
+    return PULLARM_OK;
+}
+
+static pullarm_status apply_overrides(pa_request *request) {
+    pa_override_target *scopes;
+    size_t count = 0;
+    PA_TRY(PA_ALLOC(scopes, request->target_count + 2));
+    for (const pa_target *t = request->targets; t < request->targets + request->target_count; t++)
+        if (t->kind == PA_TARGET_LEARNER)
+            scopes[count++] = (pa_override_target){
+                pa_registry_schema(&pa_policies, pa_registry_lookup(&pa_policies, t->argument)),
+                "policy", t->label, t->options};
+    scopes[count++] = (pa_override_target){
+        {"table", {pa_table_options}}, "table", NULL, pa_member(request->settings, "table")};
+    scopes[count++] =
+        (pa_override_target){{"evaluate", {method_options}}, "evaluate", NULL, request->settings};
+    const pullarm_status status =
+        pa_overrides_apply(pa_member(request->settings, "set"), scopes, count);
+    free(scopes);
+    return status;
+}
+
+static pullarm_status resolve(const pullarm_value *given, pullarm_value **settings) {
+    return pa_options_resolve(&(pa_schema){"evaluate", {evaluate_options, method_options}}, given,
+                              settings);
+}
+
+/* Checks what the overrides wrote. The settings are kept, since the targets point into them. */
+static pullarm_status check_method(pa_request *request) {
+    pullarm_value *checked;
+    PA_TRY(resolve(request->settings, &checked));
+    for (const pullarm_option *row = method_options; row->name; row++)
+        pa_put_copy(request->settings, row->name, pa_member(checked, row->name));
+    pullarm_value_destroy(checked);
+    PA_TRY(pa_value_status(request->settings));
+    return pa_options_resolve(&(pa_schema){"table", {pa_table_options}},
+                              pa_member(request->settings, "table"), &request->table_options);
+}
+
+static pullarm_status settle_learner(pa_request *request, pa_target *target) {
+    if (!pa_member(target->options, "scale"))
+        pa_put_string(target->options, "scale", "standard");
+    if (!pa_member(target->options, "seed"))
+        pa_put_copy(target->options, "seed", pa_member(request->settings, "seed"));
+    PA_TRY(pa_value_status(target->options));
+    pullarm_policy *policy;
+    PA_TRY(pullarm_policy_create(target->argument, target->options, &policy));
+    const size_t k = policy->selector.k;
+    pullarm_policy_destroy(policy);
+    if (k != 1)
+        return PA_INVALID("%.80s: k is %zu, but a logged decision is one action", target->label, k);
+    if (request->kept && pa_has(request->settings, "save"))
+        return PA_INVALID("save stores one policy, but both %.80s and %.80s learn; name only one",
+                          request->kept->label, target->label);
+    request->kept = target;
+    return PULLARM_OK;
+}
+
+/* Finds out now, rather than after the work, whether the outputs can be written. */
+static pullarm_status check_outputs(pa_request *request) {
+    const char *save = pa_get_string(request->settings, "save");
+    const char *log = pa_get_string(request->settings, "log");
+    if (pa_has(request->settings, "out"))
+        PA_TRY(pa_make_folders(pa_get_string(request->settings, "out")));
+    if (!save) {
+        request->kept = NULL;
+        return PULLARM_OK;
+    }
+    if (!request->kept)
+        return PA_INVALID("save needs a policy that learns, such as lin_ucb");
+    if (log && pa_same_file(save, log))
+        return PA_INVALID("saving to %s would replace the log", save);
+    pa_atomic_file trial;
+    PA_TRY(pa_atomic_open(&trial, save));
+    pa_atomic_abandon(&trial);
+    return PULLARM_OK;
+}
+
+pullarm_status pa_request_make(const pullarm_value *settings, const pullarm_decisions *decisions,
+                               const pullarm_observer *observer, pa_request *request) {
+    *request = (pa_request){.decisions = decisions, .observer = observer};
+    PA_TRY(resolve(settings, &request->settings));
+    if (!decisions && !pa_has(request->settings, "log"))
+        return PA_INVALID("evaluate needs a log");
+    PA_TRY(list_targets(request));
+    PA_TRY(apply_overrides(request));
+    PA_TRY(check_method(request));
+    for (size_t i = 0; i < request->target_count; i++)
+        if (request->targets[i].kind == PA_TARGET_LEARNER)
+            PA_TRY(settle_learner(request, &request->targets[i]));
+    return check_outputs(request);
+}
+
+void pa_request_free(pa_request *request) {
+    for (size_t i = 0; i < request->target_count; i++)
+        pullarm_policy_destroy(request->targets[i].saved);
+    free(request->targets);
+    pullarm_value_destroy(request->settings);
+    pullarm_value_destroy(request->table_options);
+}
+
+pullarm_status pa_target_create(const pa_target *target, const pa_shape *shape,
+                                pullarm_policy **policy) {
+    const pullarm_policy *saved = target->saved;
+    PA_TRY(pullarm_policy_create(saved ? saved->type->component.name : target->argument,
+                                 saved ? saved->options : target->options, policy));
+    const pullarm_status status = pa_policy_bind(*policy, shape);
+    if (status) {
+        pullarm_policy_destroy(*policy);
+        *policy = NULL;
+    }
+    return status;
+}

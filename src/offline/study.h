@@ -1,0 +1,74 @@
+/* One evaluation under way.
+ *
+ * The log's first rows are held in memory and cross-fitted: each is scored by models that learned
+ * from other folds. The rest of a longer log streams past in blocks, scored by models that learned
+ * from all the held rows. Either way an event's layers are filled first, and entered in the ledgers
+ * after. */
+#ifndef PA_OFFLINE_STUDY_H
+#define PA_OFFLINE_STUDY_H
+
+#include "base/stats.h"
+#include "offline/estimators.h"
+#include "offline/log.h"
+#include "offline/predictor.h"
+#include "offline/verdict.h"
+
+/* One target's part in it. Its probabilities are layer 1 + its index, with NaN in the first place
+ * where it may not be scored. */
+typedef struct pa_trial {
+    const pa_target *target;
+    bool learns;     /* it is trained on the log */
+    size_t known;    /* the log's first rows, which a saved policy has learned from */
+    size_t always;   /* the action of always:ACTION */
+    size_t *places;  /* a saved policy's arm for each of the log's actions, or PA_UNKNOWN */
+    double *chances; /* room for that policy's own */
+
+    pullarm_policy *frozen;   /* learned from all the held rows */
+    pullarm_policy *replayed; /* learns as replay goes */
+    pa_ledger ledger, replay;
+} pa_trial;
+
+typedef struct pa_study {
+    const pa_request *request;
+    pa_log *log;
+    pa_trial *trials; /* one for each target */
+    pa_rng rng;
+
+    pa_events events;
+    uint32_t *order; /* of the held rows, by time */
+    size_t held;
+    bool forward;                    /* models learn from earlier rows only */
+    pa_predictor *rewards, *actions; /* learned from all the held rows */
+    pullarm_policy *kept;            /* learns from every row, to be saved */
+
+    double least_propensity, mean_reward; /* of the held rows */
+    pa_ledger logged;
+    pa_moments propensities;
+    double least_reward, most_reward, latest;
+    bool unsorted;
+} pa_study;
+
+/* Each arm's chance of being the one that the policy chooses. */
+static inline pullarm_status pa_chances_of(pullarm_policy *policy, const pa_context *context,
+                                           double *chances) {
+    /* Choosing moves the policy's draws on, so that sampled chances err independently by row. */
+    uint32_t arm;
+    return pa_policy_choose(policy, context,
+                            &(pullarm_choices){.arms = &arm, .k = 1, .probabilities = chances});
+}
+
+/* fixed.c: the targets that need no training. */
+pullarm_status pa_trial_prepare(pa_study *study, size_t index);
+/* Fills their layers of the event just read. */
+pullarm_status pa_fill_fixed(pa_study *study, const pa_decision *decision);
+/* Finds the held rows that saved policies have learned from. */
+void pa_find_known_rows(pa_study *study);
+
+/* folds.c: the models that learn. Both fill the remaining layers, and missing propensities. */
+pullarm_status pa_cross_fit(pa_study *study);
+pullarm_status pa_fill_learned(pa_study *study, pa_selection block);
+
+/* findings.c */
+void pa_study_describe(const pa_study *study, pullarm_value *map);
+
+#endif

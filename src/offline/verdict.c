@@ -1,0 +1,98 @@
+#include "offline/verdict.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Rows, plain or effective, below which no verdict is given. */
+static const double fewest_rows = 30;
+/* A mean weight this far from 1 ends the matter. A nearer one only widens the intervals. */
+static const double tolerated_gap = 0.1;
+
+static pa_verdict say(const char *verdict, const char *cause, const char *format, ...)
+    PA_PRINTF(3, 4);
+
+static pa_verdict say(const char *verdict, const char *cause, const char *format, ...) {
+    pa_verdict out = {.verdict = verdict, .cause = cause};
+    va_list arguments;
+    va_start(arguments, format);
+    pa_vformat(out.reason, sizeof out.reason, format, arguments);
+    va_end(arguments);
+    return out;
+}
+
+#define CANNOT_TELL(...) say("cannot tell", __VA_ARGS__)
+
+static pa_verdict blame_the_logger(const pa_ledger *ledger) {
+    return CANNOT_TELL("deterministic_logger",
+                       "the logger is deterministic, and never tries %.3g%% of this policy's "
+                       "choices; log with some exploration",
+                       100 * (1 - pa_mean_weight(ledger)));
+}
+
+static pa_verdict compare(const pa_ledger *ledger, const pa_evidence *evidence) {
+    const pa_interval gain = pa_ledger_estimate(ledger, PA_DR, &evidence->bounds).difference;
+    const double percent = 100 * evidence->bounds.confidence;
+    if (gain.low > 0)
+        return say("better", "interval", "it earns %.3g more a decision (%g%%: %.3g to %.3g)",
+                   gain.value, percent, gain.low, gain.high);
+    if (gain.high < 0)
+        return say("worse", "interval", "it earns %.3g less a decision (%g%%: %.3g to %.3g)",
+                   -gain.value, percent, -gain.high, -gain.low);
+    if (evidence->deterministic && pa_weights_are_off(ledger) && pa_mean_weight(ledger) < 1)
+        return blame_the_logger(ledger);
+    return CANNOT_TELL("interval",
+                       "the difference from the logger may be anything from %+.3g to %+.3g (%g%%); "
+                       "more rows would narrow that",
+                       gain.low, gain.high, percent);
+}
+
+static pa_verdict judge(const pa_ledger *ledger, const pa_evidence *evidence) {
+    const pa_estimate robust = pa_ledger_estimate(ledger, PA_DR, &evidence->bounds);
+    const pa_interval weighted = pa_ledger_estimate(ledger, PA_SNIPS, &evidence->bounds).value;
+    const double mean = pa_mean_weight(ledger);
+    if (ledger->rows == 0)
+        return CANNOT_TELL("no_rows", "it has learned from every row, so none is left to score it");
+    if (evidence->deterministic && mean < 1 - tolerated_gap)
+        return blame_the_logger(ledger);
+    if (evidence->one_action)
+        return CANNOT_TELL("deterministic_logger",
+                           "the logger is deterministic: it takes only one action");
+    if (mean > 1 - 1e-6 && ledger->largest_weight < 1 + 1e-6)
+        return CANNOT_TELL("same_policy", "on every row it chooses just as the logger did");
+    if ((double)ledger->matches < fewest_rows)
+        return CANNOT_TELL("few_matches",
+                           "too few matches: the logger took an action of this policy's in %zu of "
+                           "%.0f rows",
+                           ledger->matches, ledger->rows);
+    if (fabs(mean - 1) > tolerated_gap && pa_weights_are_off(ledger))
+        return CANNOT_TELL("mean_weight", "the mean weight is %.3g, far from 1: %s", mean,
+                           mean < 1 ? "the logger seldom or never takes some of this policy's "
+                                      "actions, or the propensities are too large"
+                                    : "the propensities are too small, or rows or actions are "
+                                      "missing from the log");
+    if (robust.ess < fewest_rows)
+        return CANNOT_TELL("huge_weights",
+                           "huge weights: the largest is %.3g, and the %.0f rows are worth only "
+                           "%.3g",
+                           ledger->largest_weight, ledger->rows, robust.ess);
+    if (evidence->one_reward)
+        return CANNOT_TELL("one_reward", "every row has the same reward");
+    if (weighted.low > robust.value.high || weighted.high < robust.value.low)
+        return CANNOT_TELL("disagreement",
+                           "dr (%.3g) and snips (%.3g) disagree: a feature may have been recorded "
+                           "after the action, or the propensities are wrong",
+                           robust.value.value, weighted.value);
+    return compare(ledger, evidence);
+}
+
+pa_verdict pa_judge(const pa_ledger *ledger, const pa_evidence *evidence) {
+    pa_verdict out = judge(ledger, evidence);
+    const size_t length = strlen(out.reason);
+    if (evidence->estimated)
+        pa_format(out.reason + length, sizeof out.reason - length,
+                  "; the propensities are estimated, which assumes that the logger saw nothing "
+                  "but the log's features");
+    return out;
+}

@@ -1,0 +1,25 @@
+/* Whether a target beats the logger, or why the log cannot tell. */
+#ifndef PA_OFFLINE_VERDICT_H
+#define PA_OFFLINE_VERDICT_H
+
+#include "offline/estimators.h"
+
+/* What is known of the log as a whole. */
+typedef struct pa_evidence {
+    pa_bounds bounds;
+    bool one_reward;    /* every row paid the same */
+    bool one_action;    /* there was no other to take */
+    bool deterministic; /* every propensity is 1, or is estimated to be nearly so */
+    bool estimated;     /* the log has no propensities */
+} pa_evidence;
+
+typedef struct pa_verdict {
+    const char *verdict; /* "better", "worse" or "cannot tell" */
+    const char *cause;   /* the reason as one word, for programs */
+    char reason[400];
+} pa_verdict;
+
+/* Rests on the doubly robust difference, once the weights have been found fit to carry it. */
+pa_verdict pa_judge(const pa_ledger *ledger, const pa_evidence *evidence);
+
+#endif

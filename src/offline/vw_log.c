@@ -1,0 +1,390 @@
+/* Vowpal Wabbit's logs: --cb has a line for each decision, and --cb_adf a block of lines, one for
+ * each action after an optional shared one. Labels hold costs.
+ *
+ * A first reading tells the two apart and finds the commonest features. Those get a column each, by
+ * name rather than by hash: policies with a full covariance need few columns, and with so few,
+ * hashes would collide. */
+#include "offline/log.h"
+#include "offline/vw_line.h"
+
+enum { MAX_NAMES = 1 << 21 };
+/* The context's two parts. Under --cb the lines' features become the shared part. */
+enum { SHARED, PER_ARM, PARTS };
+
+static const char *const part_names[PARTS] = {"shared", "per_arm"};
+/* No feature can be called this. With it, a product holds both its parts as well. */
+static const char constant_name[] = "|constant";
+
+/* One way to turn lines into a context: the log's own, or a saved policy's. */
+typedef struct lens {
+    pa_vocabulary names[PARTS];
+    size_t constants[PARTS];
+    pa_rows rows[PARTS];
+    double *sums; /* of the line being read, by column */
+    uint32_t *touched;
+    uint8_t *is_touched;
+    size_t touched_count, part;
+} lens;
+
+typedef struct vw_log {
+    pa_lines lines;
+    bool adf;
+    pa_text room;
+    lens *lenses; /* the log's, then one for each target */
+    size_t lens_count;
+} vw_log;
+
+/* What the first reading finds. */
+typedef struct survey {
+    pa_vocabulary names[PARTS];
+    size_t part;
+    size_t shared_lines, labels, first_tagged;
+    int64_t top_action;
+    size_t blocks, long_blocks, adf_blocks, most_lines; /* adf: many lines, and one label */
+    size_t block_lines, block_labels;
+} survey;
+
+static pullarm_status count_feature(void *user, const char *name, size_t length, double value) {
+    survey *found = user;
+    pa_vocabulary *names = &found->names[found->part];
+    const pa_cell cell = {name, length};
+    if (value == 0 || (names->count >= MAX_NAMES && pa_vocabulary_find(names, cell) == PA_UNKNOWN))
+        return PULLARM_OK;
+    return pa_vocabulary_add(names, cell, NULL);
+}
+
+static void end_block(survey *found) {
+    found->blocks += found->block_labels > 0;
+    found->long_blocks += found->block_lines > 1;
+    found->adf_blocks += found->block_lines > 1 && found->block_labels == 1;
+    found->most_lines = PA_MAX(found->most_lines, found->block_lines);
+    found->block_lines = found->block_labels = 0;
+}
+
+static pullarm_status survey_line(pa_log *log, survey *found, const char *line, size_t length) {
+    pa_vw_label label;
+    PA_TRY(pa_vw_read_label(line, length, &label));
+    if (label.blank)
+        end_block(found);
+    found->shared_lines += label.shared;
+    found->block_lines += !label.blank && !label.shared;
+    found->block_labels += label.observed;
+    found->labels += label.observed;
+    found->top_action = PA_MAX(found->top_action, label.action);
+    if (label.taken_for_tag && !found->first_tagged)
+        found->first_tagged = log->line;
+    found->part = label.shared ? SHARED : PER_ARM;
+    return pa_vw_read_features(line, length, &((vw_log *)log->state)->room, count_feature, found);
+}
+
+static pullarm_status next_line(pa_log *log, const char **line, size_t *length) {
+    pa_lines *lines = &((vw_log *)log->state)->lines;
+    PA_TRY(pa_lines_next(lines, line, length));
+    log->line = lines->number;
+    return PULLARM_OK;
+}
+
+static pullarm_status take_survey(pa_log *log, survey *found) {
+    const pullarm_observer *observer = log->request->observer;
+    const char *line;
+    size_t length;
+    PA_TRY(pa_log_lines(log, &((vw_log *)log->state)->lines));
+    for (;;) {
+        PA_TRY(next_line(log, &line, &length));
+        if (!line)
+            break;
+        PA_TRY(pa_log_blame(log, survey_line(log, found, line, length)));
+        if (log->line % 16384 == 0)
+            PA_TRY(pa_progress(observer, "reading", log->line, 0));
+    }
+    end_block(found);
+    if (found->first_tagged)
+        pa_notice(observer,
+                  "%s, line %zu: a label that touches the bar is a tag, as in Vowpal Wabbit; put a "
+                  "space between them",
+                  log->name, found->first_tagged);
+    return pa_log_lines(log, &((vw_log *)log->state)->lines);
+}
+
+static bool is_adf(const pullarm_value *settings, const survey *found) {
+    if (!pa_is(settings, "log_format", "auto"))
+        return pa_is(settings, "log_format", "cb_adf");
+    return found->shared_lines || (found->long_blocks && found->top_action == 0) ||
+           (found->blocks > 1 && 2 * found->adf_blocks >= found->blocks);
+}
+
+static int commoner(const void *left, const void *right) {
+    const struct pa_word *a = *(const struct pa_word *const *)left;
+    const struct pa_word *b = *(const struct pa_word *const *)right;
+    return a->uses != b->uses ? (a->uses < b->uses ? 1 : -1) : (a > b) - (a < b);
+}
+
+static pullarm_status keep_commonest(const pa_vocabulary *all, size_t most, pa_vocabulary *kept) {
+    const struct pa_word **words;
+    PA_TRY(PA_ALLOC(words, all->count));
+    for (size_t i = 0; i < all->count; i++)
+        words[i] = &all->words[i];
+    qsort(words, all->count, sizeof *words, commoner);
+    pullarm_status status = PULLARM_OK;
+    for (size_t i = 0; i < PA_MIN(all->count, most) && !status; i++)
+        status = pa_vocabulary_add(kept, pa_cell_of(words[i]->name), NULL);
+    free(words);
+    return status;
+}
+
+static pullarm_status choose_features(pa_log *log, const survey *found) {
+    const vw_log *self = log->state;
+    pa_vocabulary *names = self->lenses[0].names;
+    const size_t most = pa_get_size(log->request->settings, "vw_features");
+    const size_t distinct = found->names[SHARED].count + found->names[PER_ARM].count;
+    const size_t for_arms = self->adf ? PA_MIN(found->names[PER_ARM].count, most / 2) : 0;
+    PA_TRY(keep_commonest(&found->names[self->adf ? SHARED : PER_ARM], most - for_arms,
+                          &names[SHARED]));
+    if (self->adf)
+        PA_TRY(keep_commonest(&found->names[PER_ARM], most - names[SHARED].count, &names[PER_ARM]));
+    if (distinct > most)
+        pa_notice(log->request->observer,
+                  "models see the commonest %zu of %zu features; vw_features raises that", most,
+                  distinct);
+    /* Without the product, a linear policy would rank the actions alike for everybody. */
+    log->shape.product = self->adf && names[SHARED].count &&
+                         (names[SHARED].count + 1) * (names[PER_ARM].count + 1) <= most;
+    if (log->shape.product)
+        PA_TRY(pa_vocabulary_add(&names[SHARED], pa_cell_of(constant_name), NULL));
+    if (self->adf)
+        PA_TRY(pa_vocabulary_add(&names[PER_ARM], pa_cell_of(constant_name), NULL));
+    log->shape.shared_width = names[SHARED].count;
+    log->shape.per_arm_width = names[PER_ARM].count;
+    return PULLARM_OK;
+}
+
+static pullarm_status name_actions(pa_log *log, const survey *found) {
+    const pullarm_value *actions = pa_member(log->request->settings, "actions");
+    if (actions->type == PULLARM_LIST)
+        return PA_INVALID("for Vowpal Wabbit's --cb, actions is their number");
+    log->declared = actions->type == PULLARM_INTEGER;
+    const int64_t count = log->declared ? actions->integer : PA_MAX(found->top_action, 1);
+    log->shape.arms = (size_t)PA_MIN(count, PA_MAX_ACTIONS);
+    return pa_log_number_actions(log, 1, log->shape.arms);
+}
+
+static pullarm_status adopt(const pa_log *log, const pa_target *target, lens *own) {
+    if (target->kind >= PA_TARGET_COLUMNS && target->kind <= PA_TARGET_GIVEN)
+        return PA_INVALID("Vowpal Wabbit's text has no columns");
+    if (target->kind != PA_TARGET_SAVED)
+        return PULLARM_OK;
+    const pullarm_policy *policy = target->saved;
+    for (size_t part = 0; part < PARTS; part++)
+        PA_TRY(pa_vocabulary_add_list(&own->names[part],
+                                      pa_member(policy->feature_names, part_names[part])));
+    if (!policy->feature_names || own->names[SHARED].count != policy->shape.shared_width ||
+        own->names[PER_ARM].count != policy->shape.per_arm_width ||
+        !policy->shape.per_arm_width != !log->shape.per_arm_width)
+        return PA_INVALID("it did not learn from Vowpal Wabbit's --%s text, so its features "
+                          "cannot be matched with the log's",
+                          log->format);
+    return PULLARM_OK;
+}
+
+static pullarm_status make_room(lens *own) {
+    const size_t width = PA_MAX(own->names[SHARED].count, own->names[PER_ARM].count);
+    for (size_t part = 0; part < PARTS; part++)
+        own->constants[part] = pa_vocabulary_find(&own->names[part], pa_cell_of(constant_name));
+    PA_TRY(PA_ALLOC(own->sums, width));
+    PA_TRY(PA_ALLOC(own->is_touched, width));
+    return PA_ALLOC(own->touched, width);
+}
+
+static pullarm_status settle(pa_log *log, survey *found) {
+    vw_log *self = log->state;
+    const pa_request *request = log->request;
+    PA_TRY(take_survey(log, found));
+    self->adf = is_adf(request->settings, found);
+    log->format = self->adf ? "cb_adf" : "cb";
+    log->shape.arms = PA_MAX(found->most_lines, 1);
+    if (!self->adf)
+        PA_TRY(name_actions(log, found));
+    PA_TRY(PA_ALLOC(self->lenses, 1 + request->target_count));
+    for (; self->lens_count <= request->target_count; self->lens_count++)
+        for (size_t part = 0; part < PARTS; part++)
+            self->lenses[self->lens_count].names[part].exact = true;
+    PA_TRY(choose_features(log, found));
+    for (size_t t = 0; t < request->target_count; t++) {
+        const pullarm_status status = adopt(log, &request->targets[t], &self->lenses[1 + t]);
+        PA_TRY(PA_WITHIN(status, "%.80s", request->targets[t].label));
+    }
+    for (size_t i = 0; i < self->lens_count; i++)
+        PA_TRY(make_room(&self->lenses[i]));
+    return PULLARM_OK;
+}
+
+static pullarm_status open_text(pa_log *log) {
+    static const char *const columns[] = {"action", "reward", "cost", "propensity", "time"};
+    for (size_t i = 0; i < PA_COUNT(columns); i++)
+        if (pa_has(log->request->settings, columns[i]))
+            return PA_INVALID("%s reads as Vowpal Wabbit's text, which has no column for '%s'; for "
+                              "a table, set log_format=table",
+                              log->name, columns[i]);
+    log->has_propensities = log->costs = true;
+    survey found = {.names = {{.exact = true}, {.exact = true}}};
+    const pullarm_status status = settle(log, &found);
+    for (size_t part = 0; part < PARTS; part++)
+        pa_vocabulary_free(&found.names[part]);
+    return status;
+}
+
+static void release(void *state) {
+    vw_log *self = state;
+    for (size_t i = 0; i < self->lens_count; i++) {
+        lens *own = &self->lenses[i];
+        for (size_t part = 0; part < PARTS; part++) {
+            pa_vocabulary_free(&own->names[part]);
+            pa_rows_free(&own->rows[part]);
+        }
+        free(own->sums);
+        free(own->touched);
+        free(own->is_touched);
+    }
+    free(self->lenses);
+    pa_lines_free(&self->lines);
+    pa_text_free(&self->room);
+}
+
+static void add_to_column(lens *own, size_t column, double value) {
+    if (column == PA_UNKNOWN)
+        return;
+    if (!own->is_touched[column])
+        own->touched[own->touched_count++] = (uint32_t)column;
+    own->is_touched[column] = true;
+    own->sums[column] += value;
+}
+
+static pullarm_status add_feature(void *user, const char *name, size_t length, double value) {
+    lens *own = user;
+    add_to_column(own, pa_vocabulary_find(&own->names[own->part], (pa_cell){name, length}), value);
+    return PULLARM_OK;
+}
+
+static int ascending(const void *a, const void *b) {
+    return (*(const uint32_t *)a > *(const uint32_t *)b) -
+           (*(const uint32_t *)a < *(const uint32_t *)b);
+}
+
+static pullarm_status add_row(lens *own, size_t part, pa_cell line, pa_text *room) {
+    own->part = part;
+    own->touched_count = 0;
+    add_to_column(own, own->constants[part], 1);
+    if (own->names[part].count)
+        PA_TRY(pa_vw_read_features(line.text, line.length, room, add_feature, own));
+    qsort(own->touched, own->touched_count, sizeof *own->touched, ascending);
+    pa_rows *rows = &own->rows[part];
+    PA_TRY(pa_rows_reserve(rows, own->touched_count));
+    for (size_t i = 0, at = pa_rows_end(rows); i < own->touched_count; i++, at++) {
+        const uint32_t column = rows->columns[at] = own->touched[i];
+        rows->values[at] = (float)PA_MAX(-1e30, PA_MIN(own->sums[column], 1e30));
+        own->sums[column] = own->is_touched[column] = 0;
+    }
+    pa_rows_close(rows, own->touched_count);
+    return PULLARM_OK;
+}
+
+static pullarm_status add_rows(vw_log *self, size_t part, pa_cell line) {
+    for (size_t i = 0; i < self->lens_count; i++)
+        PA_TRY(add_row(&self->lenses[i], part, line, &self->room));
+    return PULLARM_OK;
+}
+
+/* A decision while its lines are read. */
+typedef struct block {
+    size_t lines, arms, label_line;
+    pa_decision *decision;
+} block;
+
+static pullarm_status take_label(pa_log *log, block *b, const pa_vw_label *label) {
+    const bool adf = ((vw_log *)log->state)->adf;
+    if (b->label_line)
+        return PA_INVALID("a second label in one block, after line %zu; blocks are separated by a "
+                          "blank line",
+                          b->label_line);
+    if (!adf && (label->action < 1 || (size_t)label->action > log->shape.arms))
+        return PA_INVALID("the action is outside the arms, which --cb numbers from 1 to %zu",
+                          log->shape.arms);
+    b->label_line = log->line;
+    b->decision->action = adf ? b->arms : (size_t)label->action - 1;
+    b->decision->reward = 0 - label->cost;
+    b->decision->propensity = label->probability;
+    return pa_check_propensity(label->probability);
+}
+
+static pullarm_status take_line(pa_log *log, block *b, const pa_vw_label *label, pa_cell line) {
+    vw_log *self = log->state;
+    if (label->shared && (b->lines || !self->adf))
+        return PA_INVALID("a shared line must come first in a --cb_adf block, after a blank line");
+    if (label->observed)
+        PA_TRY(take_label(log, b, label));
+    const bool is_shared = label->shared || !self->adf;
+    if (b->lines++ == 0)
+        PA_TRY(add_rows(self, SHARED, is_shared ? line : pa_cell_of("")));
+    b->arms += !is_shared;
+    return is_shared ? PULLARM_OK : add_rows(self, PER_ARM, line);
+}
+
+static pullarm_status read_block(pa_log *log, block *b) {
+    vw_log *self = log->state;
+    for (size_t i = 0; i < self->lens_count; i++)
+        self->lenses[i].rows[SHARED].count = self->lenses[i].rows[PER_ARM].count = 0;
+    while (self->adf || b->lines == 0) {
+        pa_cell line;
+        pa_vw_label label;
+        PA_TRY(next_line(log, &line.text, &line.length));
+        if (!line.text)
+            break;
+        PA_TRY(pa_log_blame(log, pa_vw_read_label(line.text, line.length, &label)));
+        if (label.blank && b->lines)
+            break;
+        if (!label.blank)
+            PA_TRY(pa_log_blame(log, take_line(log, b, &label, line)));
+    }
+    return PULLARM_OK;
+}
+
+static pa_context context_of(const pa_log *log, const lens *own) {
+    const pa_rows *rows = &own->rows[PER_ARM];
+    pa_context context = {.arms = rows->count ? rows->count : log->shape.arms};
+    if (own->names[SHARED].count)
+        context.shared = pa_rows_at(&own->rows[SHARED], 0);
+    context.per_arm = pa_rows_matrix(rows, own->names[PER_ARM].count);
+    return context;
+}
+
+static pullarm_status next(pa_log *log, pa_decision *decision) {
+    *decision = (pa_decision){0};
+    for (;; log->without_reward++) {
+        block b = {.decision = decision};
+        PA_TRY(read_block(log, &b));
+        log->ended = b.lines == 0;
+        if (log->ended)
+            return PULLARM_OK;
+        if (b.label_line) {
+            log->line = b.label_line;
+            decision->context = context_of(log, ((vw_log *)log->state)->lenses);
+            return PULLARM_OK;
+        }
+    }
+}
+
+static pullarm_status view(pa_log *log, size_t target, pa_context *context) {
+    *context = context_of(log, &((vw_log *)log->state)->lenses[1 + target]);
+    return PULLARM_OK;
+}
+
+static pullarm_status christen(const pa_log *log, pullarm_policy *policy) {
+    const vw_log *self = log->state;
+    pullarm_value *names = pa_value_new(PULLARM_MAP);
+    for (size_t part = 0; part < PARTS; part++)
+        pa_vocabulary_describe(&self->lenses[0].names[part],
+                               pa_put_new(names, part_names[part], PULLARM_LIST));
+    return pa_value_finish(names, &policy->feature_names);
+}
+
+const pa_log_type pa_vw_log = {sizeof(vw_log), open_text, release, next, NULL, view, christen};
