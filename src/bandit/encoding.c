@@ -202,6 +202,10 @@ static pullarm_status put_number(features *out, const pa_encoding *encoding,
 
 /* Most cells of most tables are a few digits, which need none of the above. */
 static inline bool read_digits(pa_cell cell, int *value) {
+    if (cell.length == 1) {
+        *value = cell.text[0] - '0';
+        return pa_is_digit(cell.text[0]);
+    }
     if (cell.length - 1 >= 9)
         return false;
     *value = 0;
@@ -217,8 +221,8 @@ pullarm_status pa_encode(const pa_encoding *encoding, const pa_cell *cells, cons
                          float *values, uint32_t *columns, pa_vector *result) {
     const bool plain = !numbers && !encoding->missing.count;
     size_t count = 0;
-    for (size_t i = 0; i < encoding->column_count; i++) {
-        const pa_column *column = &encoding->columns[i];
+    const pa_column *const end = encoding->columns + encoding->column_count;
+    for (const pa_column *column = encoding->columns; column < end; column++) {
         if (column->width == 0)
             continue;
         const pa_cell cell = cells[column->place];

@@ -54,6 +54,19 @@ static const char *scan_slowly(const char *begin, const char *end, double *value
     return end;
 }
 
+/* mantissa / 10^places, for up to 27 places, where the power of five fits a word. The quotient has
+ * 63 bits or more, and its last one records a remainder, so converting it rounds correctly. */
+static double divide_exactly(uint64_t mantissa, long places) {
+    uint64_t divisor = 1;
+    for (uint64_t square = 5, left = (uint64_t)places; left; left >>= 1, square *= square)
+        divisor *= left & 1 ? square : 1;
+    const int shift = __builtin_clzll(mantissa) + 63 - __builtin_clzll(divisor);
+    __extension__ const unsigned __int128 dividend = (unsigned __int128)mantissa << shift;
+    const uint64_t quotient = (uint64_t)(dividend / divisor);
+    const bool inexact = quotient * divisor != (uint64_t)dividend;
+    return ldexp((double)(quotient | inexact), -shift - (int)places);
+}
+
 const char *pa_scan_real(const char *begin, const char *end, double *value) {
     static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                     1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
@@ -73,11 +86,15 @@ const char *pa_scan_real(const char *begin, const char *end, double *value) {
     if (digits == 0)
         return NULL;
     at = scan_exponent(at, end, &exponent);
+    for (; digits > 19 && (*first == '0' || *first == '.'); first++)
+        digits -= *first == '0';
     /* Clinger's shortcut: with both factors exact, one operation rounds correctly. */
-    if (digits > 19 || mantissa >> 53 || labs(exponent) > 22)
+    const bool exact = mantissa >> 53 == 0 && labs(exponent) <= 22;
+    if (digits > 19 || (!exact && (exponent > 0 || exponent < -27 || mantissa == 0)))
         return scan_slowly(begin, at, value);
-    const double size =
-        exponent < 0 ? (double)mantissa / powers[-exponent] : (double)mantissa * powers[exponent];
+    const double size = !exact         ? divide_exactly(mantissa, -exponent)
+                        : exponent < 0 ? (double)mantissa / powers[-exponent]
+                                       : (double)mantissa * powers[exponent];
     *value = negative ? -size : size;
     return at;
 }

@@ -6,9 +6,9 @@
 #include "datasets/files.h"
 
 typedef struct pa_labelled {
-    float *features; /* [rows][shared_width] */
+    float **blocks; /* of rows of features */
     uint32_t *labels;
-    size_t feature_capacity, label_capacity;
+    size_t block_capacity, label_capacity;
 } pa_labelled;
 
 /* Appends the rows of a text file: numbers separated by commas or blanks, with the class last,

@@ -28,7 +28,7 @@ static inline pa_cell trimmed(const char *begin, const char *end) {
                                                                           : cell;
 }
 
-size_t pa_record_split(pa_record record, pa_cell *cells, size_t most) {
+static inline size_t split(pa_record record, pa_cell *cells, size_t most, bool trim) {
     const char *begin = record.text;
     size_t count = 0;
     for (size_t at = 0; at < record.length; at += 64) {
@@ -37,13 +37,20 @@ size_t pa_record_split(pa_record record, pa_cell *cells, size_t most) {
         for (; found; found &= found - 1, count++) {
             const char *end = block + __builtin_ctzll(found);
             if (count < most)
-                cells[count] = trimmed(begin, end);
+                cells[count] = trim ? trimmed(begin, end) : (pa_cell){begin, (size_t)(end - begin)};
             begin = end + 1;
         }
     }
     if (count < most)
         cells[count] = trimmed(begin, record.text + record.length);
     return count + 1;
+}
+
+size_t pa_record_split(pa_record record, pa_cell *cells, size_t most) {
+    unsigned char blanks = 0;
+    for (size_t i = 0; i < record.length; i++) /* vectorises, and costs less than trimming */
+        blanks |= may_be_blank(record.text[i]) & (record.text[i] != record.delimiter);
+    return blanks ? split(record, cells, most, true) : split(record, cells, most, false);
 }
 
 /* What is left of the current line. */
