@@ -35,9 +35,12 @@ PULLARM_API pullarm_status pullarm_policy_encode(pullarm_policy *policy,
                                                  const pullarm_records *records,
                                                  const pullarm_contexts **contexts);
 
-/* NULL for an arm without a name. The text belongs to the policy. */
+/* NULL if there is no such arm, or the policy knows no names. The text belongs to the policy. */
 PULLARM_API const char *pullarm_policy_arm_name(const pullarm_policy *policy, size_t arm);
 PULLARM_API pullarm_status pullarm_policy_find_arm(const pullarm_policy *policy, const char *name,
                                                    uint32_t *arm);
+
+/* A policy that knows names gains arms this way, rather than by pullarm_policy_add_arms. */
+PULLARM_API pullarm_status pullarm_policy_add_named_arm(pullarm_policy *policy, const char *name);
 
 #endif

@@ -17,6 +17,7 @@ from pullarm._native import (
     Pointer,
     check,
     create,
+    decode,
     encode,
     fail,
     fetch_bytes,
@@ -27,6 +28,7 @@ from pullarm._native import (
     own,
     to_value,
 )
+from pullarm._records import Encoded, is_records
 
 _FLOATS = frozenset({np.dtype(np.float32), np.dtype(np.float64)})
 _NUMBERS = frozenset({int, float, bool, np.float32, np.float64, np.int64, np.bool_})
@@ -51,6 +53,9 @@ class Policy:
     Arms are positions, from 0. The first call fixes the widths. Without `per_arm` the number of
     arms comes from the option `n_arms`, or else the first mask. Threads may share a policy; their
     calls take turns.
+
+    A policy saved from a table also takes raw rows as `context`: a mapping from column names to
+    values, a list of them, or a pandas row or frame. Arms then go by their names, `arm_names`.
     """
 
     def __init__(self, name: str | custom.Factory, /, **options: object) -> None:
@@ -69,6 +74,7 @@ class Policy:
         self._k: int = facts["options"]["k"]
         self._arms: int = facts["arms"]
         self._custom = custom.registered(self.name)
+        self._tabular = "encoding" in facts
 
     def _call(self, function: Callable[..., int], *arguments: object) -> int:
         """`function(handle, *arguments)`, with the handle to itself."""
@@ -103,6 +109,26 @@ class Policy:
     def observations(self) -> int:
         """Rewards learned so far."""
         return int(self._describe()["observations"])
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The type of each column that a raw row must have; empty without a table."""
+        columns = self._describe().get("encoding", {}).get("columns", [])
+        return {each["name"]: each["type"] for each in columns}
+
+    @property
+    def arm_names(self) -> list[str]:
+        """Every arm's name, by id; empty without a table."""
+        return list(self._describe().get("encoding", {}).get("arms", []))
+
+    def _arm_name(self, arm: int) -> str:
+        with self._lock:
+            return decode(lib.pullarm_policy_arm_name(self._handle, arm))
+
+    def _arm_id(self, name: object) -> int:
+        arm = ffi.new("uint32_t *")
+        check(self._call(lib.pullarm_policy_find_arm, encode(str(name), "arm"), arm))
+        return int(arm[0])
 
     def __repr__(self) -> str:
         return f"<Policy {self.name}: {self.n_arms} arms, {self.observations:,} observations>"
@@ -148,6 +174,8 @@ class Policy:
         )
         self._apply(lib.pullarm_policy_choose, batch, out)
         chosen = batch.answer((arms[:, 0] if k is None and size == 1 else arms).astype(np.int64))
+        if batch.named:
+            chosen = np.frompyfunc(self._arm_name, 1, 1)(chosen)
         return chosen if chances is None else (chosen, batch.answer(chances))
 
     def probabilities(
@@ -205,6 +233,8 @@ class Policy:
                     fail(status, shared="context")
                 return
 
+        if is_records(context, self._tabular):
+            arm = np.vectorize(self._arm_id, otypes=[np.int64])(np.asarray(arm, object))
         arms = as_array(arm, np.uint32, "arm")
         batch = self._batch(context, per_arm, product, arm_ids, None, arms)
         leading = () if batch.single else (batch.count,)
@@ -232,8 +262,16 @@ class Policy:
             self._arms, self._shortcut = self.n_arms, None
             return range(self._arms - count, self._arms)
 
-    def retire_arm(self, arm: int) -> None:
-        """The arm keeps its id, and is never chosen again."""
+    def add_named_arm(self, name: str) -> int:
+        """The same for one arm of a policy that was saved from a table."""
+        with self._lock:
+            check(self._call(lib.pullarm_policy_add_named_arm, encode(name, "name")))
+            self._arms, self._shortcut = self.n_arms, None
+            return self._arms - 1
+
+    def retire_arm(self, arm: int | str) -> None:
+        """The arm, given by id or by name, keeps its id and is never chosen again."""
+        arm = self._arm_id(arm) if isinstance(arm, str) and self._tabular else arm
         check(self._call(lib.pullarm_policy_retire_arm, as_count(arm, "arm", least=0)))
 
     def inspect(self, part: str) -> Array:
@@ -280,6 +318,11 @@ class Policy:
         mask: Tensor,
         played: Array | None = None,
     ) -> _Batch:
+        if is_records(context, self._tabular):
+            if per_arm is not None or arm_ids is not None:
+                raise ValueError("raw rows take no per_arm or arm_ids; restrict the arms with mask")
+            with self._lock:
+                context = Encoded(context, self._call)
         # Feedback without features is a batch if it has more dimensions than one choice has.
         count = len(played) if played is not None and played.ndim > (self._k > 1) else None
         return _Batch(context, per_arm, product, arm_ids, mask, self._arms, count)
@@ -325,7 +368,8 @@ class _Batch(Contexts):
         known_arms: int,
         known_count: int | None,
     ) -> None:
-        shared = None if context is None else _features(context, "context", 1)
+        self.named = isinstance(context, Encoded)
+        shared = context if context is None or self.named else _features(context, "context", 1)
         rows = None if per_arm is None else _features(per_arm, "per_arm", 2)
         ids = None if arm_ids is None else as_array(arm_ids, np.uint32, "arm_ids", ndim=1)
         eligible = None if mask is None else as_array(mask, np.bool_, "mask")

@@ -91,7 +91,8 @@ pullarm_status pa_encoding_copy(const pa_encoding *encoding, pa_encoding **copy)
 /* Sets each column's place to that of its name, or says which is absent. */
 pullarm_status pa_encoding_match(pa_encoding *encoding, const char *const *names, size_t count);
 
-/* Gives a policy its own copy. A bound policy must have the encoding's width. */
+/* Gives a policy its own copy. What is fixed of its form must suit the encoding's width and arms.
+ */
 pullarm_status pa_policy_set_encoding(pullarm_policy *policy, const pa_encoding *encoding);
 
 /* What a policy that has an encoding holds: that, and the records last encoded. */

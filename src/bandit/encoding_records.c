@@ -10,13 +10,14 @@ pullarm_status pa_policy_set_encoding(pullarm_policy *policy, const pa_encoding 
     if (policy->state && (shape->shared_width != encoding->width || shape->per_arm_width))
         return PA_INVALID("the encoding makes %zu features, but this policy was made for %zu",
                           encoding->width, shape->shared_width + shape->per_arm_width);
-    if (shape->arms && shape->arms < encoding->arms.count)
+    if (shape->arms && shape->arms != encoding->arms.count)
         return PA_INVALID("the encoding names %zu arms, but this policy has %zu",
                           encoding->arms.count, shape->arms);
     pa_encoding *copy;
     PA_TRY(pa_encoding_copy(encoding, &copy));
     pa_encoding_destroy(policy->encoder.encoding);
     policy->encoder.encoding = copy;
+    policy->shape.arms = copy->arms.count;
     return PULLARM_OK;
 }
 
@@ -136,11 +137,11 @@ pullarm_status pullarm_policy_encode(pullarm_policy *policy, const pullarm_recor
     free(cells);
     PA_TRY(status);
     const size_t width = encoder->encoding->width;
-    encoder->contexts = (pullarm_contexts){
-        .size = sizeof(pullarm_contexts),
-        .count = given.count,
-        .arms = PA_MAX(policy->shape.arms, encoder->encoding->arms.count),
-        .shared = width ? pa_rows_matrix(&encoder->rows, width) : (pullarm_matrix){0}};
+    encoder->contexts = (pullarm_contexts){.size = sizeof(pullarm_contexts),
+                                           .count = given.count,
+                                           .arms = policy->shape.arms,
+                                           .shared = width ? pa_rows_matrix(&encoder->rows, width)
+                                                           : (pullarm_matrix){0}};
     *contexts = &encoder->contexts;
     return PULLARM_OK;
 }
@@ -165,4 +166,24 @@ pullarm_status pullarm_policy_find_arm(const pullarm_policy *policy, const char 
     for (size_t i = 0; i < arms->count; i++)
         pa_listing_add(&known, "%.60s", arms->words[i].name);
     return PA_INVALID("this policy has no arm '%.80s'; it has %s", name, known.text);
+}
+
+/* Names the arm in a copy, so that a failure leaves the policy as it was. */
+pullarm_status pullarm_policy_add_named_arm(pullarm_policy *policy, const char *name) {
+    PA_REQUIRE(name);
+    PA_TRY(require_encoding(policy));
+    const pa_cell cell = pa_cell_trim(pa_cell_of(name));
+    if (cell.length == 0)
+        return PA_INVALID("an arm's name cannot be blank");
+    if (pa_vocabulary_find(&policy->encoder.encoding->arms, cell) != PA_UNKNOWN)
+        return PA_INVALID("this policy has an arm '%.80s' already", name);
+    pa_encoding *spare;
+    PA_TRY(pa_encoding_copy(policy->encoder.encoding, &spare));
+    pullarm_status status = pa_vocabulary_add(&spare->arms, cell, NULL);
+    if (!status)
+        status = pa_policy_add_arms(policy, 1);
+    pa_encoding_destroy(status ? spare : policy->encoder.encoding);
+    if (!status)
+        policy->encoder.encoding = spare;
+    return status;
 }

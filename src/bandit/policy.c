@@ -132,6 +132,12 @@ pullarm_status pa_policy_meet(pullarm_policy *policy, const pullarm_contexts *co
 
 pullarm_status pullarm_policy_add_arms(pullarm_policy *policy, size_t count) {
     PA_REQUIRE(policy);
+    if (pullarm_policy_arm_name(policy, 0))
+        return PA_INVALID("this policy's arms have names, so add them with add_named_arm");
+    return pa_policy_add_arms(policy, count);
+}
+
+pullarm_status pa_policy_add_arms(pullarm_policy *policy, size_t count) {
     const pa_policy_type *type = policy->type;
     if (policy->shape.arms == 0)
         return PA_INVALID("this policy has no arms to add to yet; give it n_arms");

@@ -49,6 +49,8 @@ pullarm_status pa_policy_bind(pullarm_policy *policy, const pa_shape *shape);
 pullarm_status pa_policy_check(const pullarm_policy *policy, const pullarm_contexts *contexts);
 /* Binds the policy to the form of checked contexts, unless it is bound already. */
 pullarm_status pa_policy_meet(pullarm_policy *policy, const pullarm_contexts *contexts);
+/* pullarm_policy_add_arms, leaving their names to the caller. */
+pullarm_status pa_policy_add_arms(pullarm_policy *policy, size_t count);
 /* Replaces the model with one that has learned nothing. */
 pullarm_status pa_policy_restart(pullarm_policy *policy);
 

@@ -48,10 +48,13 @@ static pullarm_status rebuild(const pullarm_value *description, pullarm_policy *
     const pullarm_value *retired = pa_member(description, "retired");
     for (size_t i = 0; i < pullarm_value_count(retired); i++)
         PA_TRY(pullarm_policy_retire_arm(*policy, pullarm_value_integer(retired->items[i])));
-    if (pa_has(description, "encoding"))
-        PA_TRY(
-            pa_encoding_restore(pa_member(description, "encoding"), &(*policy)->encoder.encoding));
-    return PULLARM_OK;
+    if (!pa_has(description, "encoding"))
+        return PULLARM_OK;
+    pa_encoding *encoding;
+    PA_TRY(pa_encoding_restore(pa_member(description, "encoding"), &encoding));
+    const pullarm_status status = pa_policy_set_encoding(*policy, encoding);
+    pa_encoding_destroy(encoding);
+    return status;
 }
 
 pullarm_status pullarm_policy_deserialize(const char *bytes, size_t length,

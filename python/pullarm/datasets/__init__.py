@@ -12,6 +12,7 @@ from pullarm.datasets.synthetic import (
     SinSyntheticDataset,
     SyntheticCombinatorialDataset,
 )
+from pullarm.datasets.table import TableDataset
 from pullarm.datasets.tiny_imagenet import TinyImageNetDataset
 from pullarm.datasets.wheel import WheelBanditDataset
 
@@ -29,6 +30,7 @@ __all__ = [
     "SinSyntheticDataset",
     "StatlogDataset",
     "SyntheticCombinatorialDataset",
+    "TableDataset",
     "TinyImageNetDataset",
     "WheelBanditDataset",
 ]

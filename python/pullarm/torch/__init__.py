@@ -14,6 +14,7 @@ from pullarm.torch.datasets import (
     SinSyntheticDataset,
     StatlogDataset,
     SyntheticCombinatorialDataset,
+    TableDataset,
     TinyImageNetDataset,
     WheelBanditDataset,
 )
@@ -35,6 +36,7 @@ __all__ = [
     "SinSyntheticDataset",
     "StatlogDataset",
     "SyntheticCombinatorialDataset",
+    "TableDataset",
     "TinyImageNetDataset",
     "WheelBanditDataset",
 ]
