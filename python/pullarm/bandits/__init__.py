@@ -16,6 +16,7 @@ from pullarm.bandits.linear import (
     LinearTSBandit,
     LinearUCBBandit,
 )
+from pullarm.bandits.neural import NeuralBandit, NeuralLinearBandit, NeuralTSBandit, NeuralUCBBandit
 from pullarm.bandits.selectors import (
     AbstractSelector,
     ArgMaxSelector,
@@ -42,6 +43,10 @@ __all__ = [
     "LinearUCBBandit",
     "ListDataBuffer",
     "NativeBandit",
+    "NeuralBandit",
+    "NeuralLinearBandit",
+    "NeuralTSBandit",
+    "NeuralUCBBandit",
     "RandomSelector",
     "SlidingWindowRetrievalStrategy",
     "TensorDataBuffer",

@@ -44,6 +44,7 @@ class Model:
         self.policy = Policy(name, **options)
         self.form: Form | None = None
         self.arms = n_arms or 0
+        self.defer_training = False
         self._recognize_blocks = recognize_blocks
         self._journal: list[Step] | None = []
         self._journal_rows = 0
@@ -138,6 +139,7 @@ class Model:
             k=step.arms.shape[1],
             rewards=pointer(step.rewards),
             anticipated=step.anticipated,
+            defer_training=self.defer_training,
         )
         function = (
             lib.pullarm_policy_anticipate if step.rewards is None else lib.pullarm_policy_learn

@@ -212,7 +212,7 @@ class NativeBandit(AbstractBandit[ContextT]):
         buffer = self.buffer
         if buffer.added == self._learned:
             return
-        entries = buffer.since(self._learned)
+        entries = self._new_entries()
         recorded, self._learned = buffer.added - self._learned, buffer.added
         anticipated = min(self._anticipated, recorded)
         self._anticipated -= anticipated
@@ -222,6 +222,9 @@ class NativeBandit(AbstractBandit[ContextT]):
         split = max(anticipated - (recorded - len(entries)), 0)
         self._learn(entries[:split], anticipated=True)
         self._learn(entries[split:], anticipated=False)
+
+    def _new_entries(self) -> list[Entry]:
+        return self.buffer.since(self._learned)
 
     def _learn(self, entries: list[Entry], anticipated: bool) -> None:
         if not entries:

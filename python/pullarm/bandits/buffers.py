@@ -104,10 +104,10 @@ class AbstractBanditDataBuffer:
         indices = self.retrieval_strategy.get_training_indices(len(self._entries))
         return to_numpy(indices, "the training indices")
 
-    def since(self, added: int) -> list[Entry]:
-        """The visible entries that came after `added` had this value."""
+    def since(self, added: int, visible_only: bool = True) -> list[Entry]:
+        """The entries that came after `added` had this value."""
         first = len(self._entries) - (self.added - added)
-        if type(self.retrieval_strategy) is AllDataRetrievalStrategy:
+        if not visible_only or type(self.retrieval_strategy) is AllDataRetrievalStrategy:
             indices: Iterable[int] = range(max(first, 0), len(self._entries))
         else:
             visible = self._visible()

@@ -75,10 +75,15 @@ class LinearBandit(NativeBandit[ContextT]):
         if numbers is None:
             return np.eye(self.n_features) / self._prior
         models = 1 if self._model.form == "rows" else self._model.arms
-        width = math.isqrt(len(numbers) // models)
-        matrix = np.zeros((models, width, models, width))
-        matrix[np.arange(models), :, np.arange(models)] = numbers.reshape(models, width, width)
-        return like(matrix.reshape(models * width, -1), self._template)
+        return like(block_diagonal(numbers, models), self._template)
+
+
+def block_diagonal(numbers: Array, models: int) -> Array:
+    """One matrix from the square matrices of several models."""
+    width = math.isqrt(len(numbers) // models)
+    matrix = np.zeros((models, width, models, width))
+    matrix[np.arange(models), :, np.arange(models)] = numbers.reshape(models, width, width)
+    return matrix.reshape(models * width, -1)
 
 
 class LinearUCBBandit(LinearBandit[ContextT]):
