@@ -54,7 +54,7 @@ lint: develop
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
-	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -n 8 -P $(JOBS) clang-tidy -p build/release --quiet
+	printf '%s\n' $(filter-out tests/c/cross/%,$(filter %.c,$(C_FILES))) | xargs -n 8 -P $(JOBS) clang-tidy -p build/release --quiet
 
 format: $(VENV)/installed-test
 	clang-format -i $(C_FILES)

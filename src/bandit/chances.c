@@ -13,6 +13,7 @@ static const double panel = 1;
 typedef struct contest {
     const double *means, *deviations;
     const pa_offer *offer;
+    double origin; /* levels count from here, so that the smallest steps keep their digits */
 } contest;
 
 static bool competes(const pa_offer *offer, size_t arm) {
@@ -25,7 +26,7 @@ static double spread(const contest *c, size_t arm) {
 }
 
 static bool can_exceed(const contest *c, size_t arm, double level) {
-    return competes(c->offer, arm) && c->means[arm] + reach * spread(c, arm) > level;
+    return competes(c->offer, arm) && c->means[arm] - c->origin + reach * spread(c, arm) > level;
 }
 
 /* The chance that no score exceeds `level`. In `hazards`, each arm's density there over its own
@@ -36,7 +37,7 @@ static double all_below(const contest *c, double level, double *hazards) {
         hazards[arm] = 0;
         if (!can_exceed(c, arm, level))
             continue;
-        const double z = (level - c->means[arm]) / c->deviations[arm];
+        const double z = (level - (c->means[arm] - c->origin)) / c->deviations[arm];
         const double below = pa_normal_cdf(z);
         hazards[arm] = pa_normal_pdf(z) / (c->deviations[arm] * below);
         product *= below;
@@ -52,15 +53,15 @@ void pa_gaussian_chances(const double *means, const double *deviations, const pa
                                    0.2386191860831969,  0.6612093864662645,  0.9324695142031521};
     static const double weights[] = {0.1713244923791704, 0.3607615730481386, 0.4679139345726910,
                                      0.4679139345726910, 0.3607615730481386, 0.1713244923791704};
-    const contest c = {means, deviations, offer};
-    double level = -INFINITY; /* the winning score is at least this */
+    contest c = {means, deviations, offer, -INFINITY}; /* the winning score is at least the origin */
     size_t floor_arm = 0;
     for (size_t arm = 0; arm < offer->arms; arm++)
-        if (competes(offer, arm) && means[arm] - reach * spread(&c, arm) > level) {
-            level = means[arm] - reach * spread(&c, arm);
+        if (competes(offer, arm) && means[arm] - reach * spread(&c, arm) > c.origin) {
+            c.origin = means[arm] - reach * spread(&c, arm);
             floor_arm = arm;
         }
     memset(chances, 0, offer->arms * sizeof *chances);
+    double level = 0;
     double total = all_below(&c, level, room); /* matters when that arm's score is certain */
     chances[floor_arm] = total;
     for (;;) {

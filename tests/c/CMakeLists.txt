@@ -1,13 +1,19 @@
 # Each test_*.c is a program. Those in core/ need libpullarm-core alone, and also run on NEON.
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+if(CMAKE_CROSSCOMPILING)
+  add_library(cmocka STATIC cross/cmocka.c)
+  target_include_directories(cmocka PUBLIC cross)
+else()
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET GLOBAL cmocka)
+  add_library(cmocka ALIAS PkgConfig::CMOCKA)
+endif()
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test-support STATIC ${support})
 target_include_directories(test-support PUBLIC .)
 target_compile_definitions(test-support PRIVATE PA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(test-support PUBLIC pullarm-internal PkgConfig::CMOCKA)
+target_link_libraries(test-support PUBLIC pullarm-internal cmocka)
 
 file(GLOB tests CONFIGURE_DEPENDS core/test_*.c)
 if(NOT PULLARM_CORE_ONLY)
