@@ -54,7 +54,7 @@ def test_a_longer_run_extends_a_shorter_one(cli, data, tmp_path, dataset):
     command = ["run", dataset, "--data", data, "--policy", "lin_ts", "--seeds", 1]
     (short,) = regrets(cli.json(*command, "--rounds", 500))
     cli(*command, "--rounds", 1000, "--out", tmp_path)
-    (line,) = [x for x in (tmp_path / "curves.csv").read_text().splitlines() if ",500," in x]
+    (line,) = [x for x in (tmp_path / "curves.csv").read_text().splitlines() if x.split(",")[2] == "500"]
     assert float(line.split(",")[4]) == pytest.approx(short, rel=1e-8)
 
 
