@@ -1,19 +1,15 @@
 #include "bandit/context.h"
 
 #include "base/memory.h"
+#include "kernels/rows.h"
 
 #include <math.h>
 #include <string.h>
 
 /* The position of the first value that is NaN or infinite, or `count`. */
 static size_t first_not_finite(const float *values, size_t count) {
-    uint32_t carries = 0; /* an exponent of all ones carries into the sign; this loop vectorises */
-    for (size_t i = 0; i < count; i++) {
-        uint32_t bits;
-        memcpy(&bits, values + i, sizeof bits);
-        carries |= (bits & 0x7F800000) + 0x00800000;
-    }
-    size_t at = carries >> 31 ? 0 : count;
+    enum { FEW = 64 };
+    size_t at = count > FEW && pa_rows_kernels_for(pa_isa())->all_finite(values, count) ? count : 0;
     while (at < count && isfinite(values[at]))
         at++;
     return at;

@@ -4,6 +4,7 @@
  * in order of first appearance, so common features get the short ones. Scoring a sparse x reads
  * only its own rows, which on images or words are a small and cache-friendly part of the whole. */
 #include "base/memory.h"
+#include "kernels/rows.h"
 #include "kernels/triangle.h"
 #include "models/ridge_layout.h"
 
@@ -212,17 +213,7 @@ static void tile_deviations(const pa_ridge *ridge, const float *rows, size_t cou
     const factors *all = ridge->inverse;
     const model_factor *m = all->models;
     double unknown[PA_TILE_ROWS] = {0};
-    for (size_t feature = 0; feature < ridge->width; feature++) {
-        const float *column = rows + feature;
-        if (m->rows[feature]) {
-            double *lanes = all->tile + (size_t)(m->rows[feature] - 1) * PA_TILE_ROWS;
-            for (size_t r = 0; r < count; r++)
-                lanes[r] = column[r * ridge->width];
-        } else {
-            for (size_t r = 0; r < count; r++)
-                unknown[r] += (double)column[r * ridge->width] * column[r * ridge->width];
-        }
-    }
+    pa_rows_kernels_for(pa_isa())->to_tile(rows, count, ridge->width, m->rows, all->tile, unknown);
     double variances[PA_TILE_ROWS];
     all->kernels->tile_variances(&m->triangle, all->tile, variances);
     for (size_t r = 0; r < count; r++)

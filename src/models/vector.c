@@ -1,6 +1,7 @@
 #include "models/vector.h"
 
 #include "base/memory.h"
+#include "kernels/rows.h"
 
 #include <string.h>
 
@@ -36,6 +37,10 @@ double pa_vector_dot(pa_vector x, const double *weights) {
 }
 
 void pa_matrix_times(const pullarm_matrix *rows, size_t count, const double *weights, double *out) {
+    if (!rows->starts && rows->width) {
+        pa_rows_kernels_for(pa_isa())->times(rows->values, count, rows->width, weights, out);
+        return;
+    }
     for (size_t r = 0; r < count; r++)
         out[r] = pa_vector_dot(pa_matrix_row(rows, r), weights);
 }

@@ -185,25 +185,6 @@ static void add_dots(size_t rows, size_t columns, const float *a, size_t a_strid
     }
 }
 
-/* log₂(lanes) perfect shuffles transpose a square of vectors. */
-PA_INLINE void transpose_square(const float *from, size_t from_stride, float *to, size_t to_stride,
-                                bool add) {
-    vf rows[VF_LANES];
-    PA_UNROLLED for (size_t i = 0; i < VF_LANES; i++) { rows[i] = vf_load(from + i * from_stride); }
-    PA_UNROLLED for (size_t span = 1; span < VF_LANES; span *= 2) {
-        vf zipped[VF_LANES + 1];
-        PA_UNROLLED for (size_t i = 0; 2 * i < VF_LANES; i++) {
-            vf_zip(rows[i], rows[i + VF_LANES / 2], zipped + 2 * i);
-        }
-        PA_UNROLLED for (size_t i = 0; i < VF_LANES; i++) { rows[i] = zipped[i]; }
-    }
-    PA_UNROLLED for (size_t i = 0; i < VF_LANES; i++) {
-        if (add)
-            rows[i] += vf_load(to + i * to_stride);
-        vf_store(to + i * to_stride, rows[i]);
-    }
-}
-
 static void transpose(size_t rows, size_t columns, const float *from, size_t from_stride, float *to,
                       size_t to_stride, bool add) {
     for (size_t j = 0; j < columns; j += VF_LANES)

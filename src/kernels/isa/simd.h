@@ -30,6 +30,7 @@
  *   _sum(v)        the sum of the lanes
  * and also:
  *   vd_shift(v, w, n)  the lanes of v from n up, followed by w's; n is a constant 1, 2 or 4
+ *   vd_widen(from)     VD_LANES floats, loaded as doubles
  *   vf_if_positive(test, yes, no)  lane by lane
  *   vf_positive_bits(v)            bit i is set if lane i is positive
  *   vf_zip(a, b, out)              a[0], b[0], a[1], b[1] and so on, filling two vectors
@@ -49,5 +50,24 @@ PA_INLINE vf vf_load(const float *from) {
 
 PA_INLINE void vd_store(double *to, vd v) { memcpy(to, &v, sizeof v); }
 PA_INLINE void vf_store(float *to, vf v) { memcpy(to, &v, sizeof v); }
+
+/* log₂(lanes) perfect shuffles transpose a square of vectors. */
+PA_INLINE void transpose_square(const float *from, size_t from_stride, float *to, size_t to_stride,
+                                bool add) {
+    vf rows[VF_LANES];
+    PA_UNROLLED for (size_t i = 0; i < VF_LANES; i++) { rows[i] = vf_load(from + i * from_stride); }
+    PA_UNROLLED for (size_t span = 1; span < VF_LANES; span *= 2) {
+        vf zipped[VF_LANES + 1];
+        PA_UNROLLED for (size_t i = 0; 2 * i < VF_LANES; i++) {
+            vf_zip(rows[i], rows[i + VF_LANES / 2], zipped + 2 * i);
+        }
+        PA_UNROLLED for (size_t i = 0; i < VF_LANES; i++) { rows[i] = zipped[i]; }
+    }
+    PA_UNROLLED for (size_t i = 0; i < VF_LANES; i++) {
+        if (add)
+            rows[i] += vf_load(to + i * to_stride);
+        vf_store(to + i * to_stride, rows[i]);
+    }
+}
 
 #endif

@@ -8,6 +8,7 @@ typedef __m256 vf;
 enum { VD_LANES = 4, VF_LANES = 8, VECTOR_REGISTERS = 16 };
 
 PA_INLINE vd vd_all(double x) { return _mm256_set1_pd(x); }
+PA_INLINE vd vd_widen(const float *from) { return _mm256_cvtps_pd(_mm_loadu_ps(from)); }
 PA_INLINE vd vd_fma(vd a, vd b, vd c) { return _mm256_fmadd_pd(a, b, c); }
 PA_INLINE vd vd_max(vd a, vd b) { return _mm256_max_pd(a, b); }
 PA_INLINE vd vd_sqrt(vd v) { return _mm256_sqrt_pd(v); }

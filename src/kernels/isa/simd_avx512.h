@@ -8,6 +8,7 @@ typedef __m512 vf;
 enum { VD_LANES = 8, VF_LANES = 16, VECTOR_REGISTERS = 32 };
 
 PA_INLINE vd vd_all(double x) { return _mm512_set1_pd(x); }
+PA_INLINE vd vd_widen(const float *from) { return _mm512_cvtps_pd(_mm256_loadu_ps(from)); }
 PA_INLINE vd vd_fma(vd a, vd b, vd c) { return _mm512_fmadd_pd(a, b, c); }
 PA_INLINE vd vd_max(vd a, vd b) { return _mm512_max_pd(a, b); }
 PA_INLINE vd vd_sqrt(vd v) { return _mm512_sqrt_pd(v); }

@@ -8,6 +8,7 @@ typedef float32x4_t vf;
 enum { VD_LANES = 2, VF_LANES = 4, VECTOR_REGISTERS = 32 };
 
 PA_INLINE vd vd_all(double x) { return vdupq_n_f64(x); }
+PA_INLINE vd vd_widen(const float *from) { return vcvt_f64_f32(vld1_f32(from)); }
 PA_INLINE vd vd_fma(vd a, vd b, vd c) { return vfmaq_f64(c, a, b); }
 PA_INLINE vd vd_max(vd a, vd b) { return vmaxq_f64(a, b); }
 PA_INLINE vd vd_sqrt(vd v) { return vsqrtq_f64(v); }

@@ -6,6 +6,7 @@ typedef float vf;
 enum { VD_LANES = 1, VF_LANES = 1, VECTOR_REGISTERS = 16 };
 
 PA_INLINE vd vd_all(double x) { return x; }
+PA_INLINE vd vd_widen(const float *from) { return *from; }
 PA_INLINE vd vd_fma(vd a, vd b, vd c) { return a * b + c; }
 PA_INLINE vd vd_max(vd a, vd b) { return a > b ? a : b; }
 PA_INLINE vd vd_sqrt(vd v) { return sqrt(v); }

@@ -84,7 +84,15 @@ static void tile_variances(const pa_triangle *triangle, const double *tile, doub
         vd total[VECTORS] = {0};
         for (size_t j = 0; j < triangle->size; j += COLUMNS) {
             vd f[COLUMNS][VECTORS] = {0};
-            for (size_t i = j; i < triangle->size; i++) {
+            const size_t begun = j + COLUMNS <= triangle->size ? COLUMNS : 0;
+            PA_UNROLLED /* the block's corner holds ones and zeros, which need no products */
+                for (size_t i = 0; i < begun; i++) for (size_t r = 0; r < VECTORS; r++) {
+                const double *w = triangle->w + pa_triangle_row(j + i) + j;
+                f[i][r] = vd_load(tile + (j + i) * PA_TILE_ROWS + first + r * VD_LANES);
+                for (size_t c = 0; c < i; c++)
+                    f[c][r] = vd_fma(vd_all(w[c]), f[i][r], f[c][r]);
+            }
+            for (size_t i = j + begun; i < triangle->size; i++) {
                 const double *w = triangle->w + pa_triangle_row(i) + j;
                 const double *x = tile + i * PA_TILE_ROWS + first;
                 for (size_t c = 0; c < COLUMNS; c++)
