@@ -3,7 +3,7 @@
 
 set(core_folders base models bandit flow)
 set(outer_folders io datasets offline text experiment report)
-set(outer_modules libarchive libcurl yaml-0.1 libjpeg)
+set(outer_modules libarchive zlib libcurl yaml-0.1 libjpeg)
 
 find_package(Threads REQUIRED)
 

@@ -6,7 +6,7 @@
 set -eu
 
 apt_build="gcc libc6-dev cmake ninja-build pkg-config libarchive-dev libcurl4-openssl-dev
-           libyaml-dev libjpeg-dev ca-certificates"
+           zlib1g-dev libyaml-dev libjpeg-dev ca-certificates"
 apt_test="libcmocka-dev clang-format clang-tidy git python3 python3-dev python3-venv chromium"
 apt_bench="libopenblas-dev gzip time"
 if [ "$(uname -m)" = x86_64 ]; then

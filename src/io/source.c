@@ -2,9 +2,11 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "io/gunzip.h"
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,7 +17,9 @@ struct pa_source {
     int descriptor;
     struct archive *outer;
     struct archive *inner; /* decompresses a member that is itself compressed */
-    uint64_t expanded;
+    pa_gunzip outer_gzip, inner_gzip;
+    char raw[BLOCK]; /* on its way to `outer_gzip` */
+    uint64_t streamed, expanded;
     /* The first bytes of a member are read early, to see whether it is compressed. */
     char early[BLOCK];
     size_t pending, consumed;
@@ -39,7 +43,6 @@ static struct archive *new_reader(bool containers) {
     struct archive *archive = archive_read_new();
     if (!archive)
         return PA_FAIL(NULL, "out of memory while opening a file");
-    archive_read_support_filter_gzip(archive);
     archive_read_support_filter_compress(archive);
     archive_read_support_filter_bzip2(archive);
     archive_read_support_filter_xz(archive);
@@ -51,6 +54,39 @@ static struct archive *new_reader(bool containers) {
         archive_read_support_format_zip(archive);
     }
     return archive;
+}
+
+static la_ssize_t feed(struct archive *archive, void *user, const void **bytes) {
+    pa_gunzip *gzip = user;
+    const long length = pa_gunzip_read(gzip, bytes);
+    if (gzip->problem)
+        archive_set_error(archive, EILSEQ, "%s", gzip->problem);
+    return length;
+}
+
+static long read_descriptor(void *user, const void **bytes) {
+    pa_source *source = user;
+    size_t length = 0;
+    for (ssize_t more = 1; more > 0 && length < BLOCK; length += (size_t)more) {
+        more = read(source->descriptor, source->raw + length, BLOCK - length);
+        if (more < 0) {
+            archive_set_error(source->outer, errno, "reading failed");
+            return -1;
+        }
+    }
+    *bytes = source->raw;
+    source->streamed += length;
+    return (long)length;
+}
+
+/* libarchive gets the file itself where it can, since a zip's directory lies at the end. */
+static int open_outer(pa_source *source) {
+    char magic[2];
+    if (pread(source->descriptor, magic, 2, 0) == 2 && !pa_is_gzip(magic, 2))
+        return archive_read_open_fd(source->outer, source->descriptor, BLOCK);
+    source->outer_gzip.read = read_descriptor;
+    source->outer_gzip.user = source;
+    return archive_read_open(source->outer, &source->outer_gzip, NULL, feed, NULL);
 }
 
 static pullarm_status start(pa_source *source, const char *path) {
@@ -66,7 +102,7 @@ static pullarm_status start(pa_source *source, const char *path) {
     source->outer = new_reader(true);
     if (!source->outer)
         return PULLARM_NO_MEMORY;
-    if (archive_read_open_fd(source->outer, source->descriptor, BLOCK) < ARCHIVE_WARN)
+    if (open_outer(source) < ARCHIVE_WARN)
         return damaged(source, source->outer);
     return PULLARM_OK;
 }
@@ -86,6 +122,8 @@ void pa_source_close(pa_source *source) {
         return;
     archive_read_free(source->inner);
     archive_read_free(source->outer);
+    pa_gunzip_reset(&source->inner_gzip);
+    pa_gunzip_reset(&source->outer_gzip);
     if (source->descriptor >= 0)
         close(source->descriptor);
     free(source);
@@ -98,7 +136,7 @@ void pa_source_rename(pa_source *source, const char *name) {
     source->path_length = strlen(source->name);
 }
 
-static la_ssize_t feed_inner(struct archive *inner, void *user, const void **bytes) {
+static long read_member(void *user, const void **bytes) {
     pa_source *source = user;
     *bytes = source->packed;
     memcpy(source->packed, source->early, source->pending);
@@ -107,7 +145,7 @@ static la_ssize_t feed_inner(struct archive *inner, void *user, const void **byt
                                : archive_read_data(source->outer, source->packed, BLOCK);
     source->pending = 0;
     if (got < 0)
-        archive_copy_error(inner, source->outer);
+        archive_copy_error(source->inner, source->outer);
     return got;
 }
 
@@ -115,16 +153,28 @@ static pullarm_status look_inside(pa_source *source) {
     const char *first;
     size_t length;
     PA_TRY(pa_source_peek(source, &first, &length));
-    if (length < 2 || (memcmp(first, "\x1f\x8b", 2) != 0 && memcmp(first, "\x1f\x9d", 2) != 0))
+    if (!pa_is_gzip(first, length) && (length < 2 || memcmp(first, "\x1f\x9d", 2) != 0))
         return PULLARM_OK;
     source->inner = new_reader(false);
     if (!source->inner)
         return PULLARM_NO_MEMORY;
     struct archive_entry *entry;
-    if (archive_read_open(source->inner, source, NULL, feed_inner, NULL) < ARCHIVE_WARN ||
+    pa_gunzip_reset(&source->inner_gzip);
+    source->inner_gzip.read = read_member;
+    source->inner_gzip.user = source;
+    if (archive_read_open(source->inner, &source->inner_gzip, NULL, feed, NULL) < ARCHIVE_WARN ||
         archive_read_next_header(source->inner, &entry) < ARCHIVE_WARN)
         return damaged(source, source->inner);
     return PULLARM_OK;
+}
+
+/* A tar ends a little before the gzip around it does, with its checksum. */
+static pullarm_status finish(pa_source *source) {
+    const void *bytes;
+    long length = source->outer_gzip.state == PA_GUNZIP_INSIDE;
+    for (size_t blocks = 0; length > 0 && blocks < 64; blocks++)
+        length = feed(source->outer, &source->outer_gzip, &bytes);
+    return length < 0 ? damaged(source, source->outer) : PULLARM_OK;
 }
 
 pullarm_status pa_source_next(pa_source *source, const char **member) {
@@ -137,7 +187,7 @@ pullarm_status pa_source_next(pa_source *source, const char **member) {
     do {
         const int result = archive_read_next_header(source->outer, &entry);
         if (result == ARCHIVE_EOF)
-            return PULLARM_OK;
+            return finish(source);
         if (result != ARCHIVE_OK && result != ARCHIVE_WARN)
             return damaged(source, source->outer);
     } while (archive_entry_filetype(entry) != AE_IFREG);
@@ -174,8 +224,9 @@ pullarm_status pa_source_read(pa_source *source, void *bytes, size_t size, size_
             return damaged(source, from);
     }
     source->expanded += *got;
-    if (source->expanded > ALWAYS_ALLOWED &&
-        source->expanded / MAX_EXPANSION > (uint64_t)archive_filter_bytes(source->outer, -1))
+    const uint64_t packed =
+        source->streamed ? source->streamed : (uint64_t)archive_filter_bytes(source->outer, -1);
+    if (source->expanded > ALWAYS_ALLOWED && source->expanded / MAX_EXPANSION > packed)
         return PA_INVALID("%s expands to over %d times its size, which real data does not; if it "
                           "is genuine, unpack it first",
                           source->name, MAX_EXPANSION);
