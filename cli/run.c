@@ -55,6 +55,7 @@ static const flag flags[] = {
     {"out", 0, FLAG_TEXT, "out", "DIR", "keep the results and a report here, and resume from it"},
     {"shard", 0, FLAG_TEXT, "shard", "I/N", "play only the I-th of N shares of the runs"},
     {"save", 0, FLAG_TEXT, "save", "FILE", "store the best policy, trained"},
+    {"log", 0, FLAG_TEXT, "log", "FILE", "write its decisions as CSV, for pullarm evaluate"},
     {0},
 };
 

@@ -121,20 +121,23 @@ def evaluate(
             raise TypeError("a log's features and probabilities are its columns; arrays need no log")
         else:
             columns = {"action": action, "reward": reward, "propensity": propensity}
-            settings = {"log": _path_of(log, folder), "actions": n_arms} | columns | settings
+            source = _file_of(log, folder, settings.pop("table", {}))
+            settings = source | {"actions": n_arms} | columns | settings
             decisions = ffi.NULL
         value = to_value(settings)
         return Evaluation(create("pullarm_value", lib.pullarm_evaluate, value, decisions, observer))
 
 
-def _path_of(log: Any, folder: str) -> object:
+def _file_of(log: Any, folder: str, table: dict[str, object]) -> dict[str, object]:
     if isinstance(log, str | os.PathLike):
-        return log
+        return {"log": log, "table": table}
     if not hasattr(log, "to_csv"):
         raise TypeError(f"log must be a file or a data frame, not {type(log).__name__}")
     path = os.path.join(folder, "frame.csv")
-    log.to_csv(path, index=False)
-    return path
+    log.to_csv(path, index=False, lineterminator="\r\n", errors="replace")
+    types = {str(name): "category" for name, kind in log.dtypes.items() if kind.name == "category"}
+    table = {"separator": ",", "header": True, "types": types} | table
+    return {"log": path, "name": "the data frame", "log_format": "table", "table": table}
 
 
 def _labelled(policies: Any) -> list[tuple[object, Any]]:

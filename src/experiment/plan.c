@@ -263,15 +263,20 @@ static pullarm_status check_labels(const pullarm_experiment *plan) {
 }
 
 /* A place that cannot be written is found now, not after the runs. */
-static pullarm_status check_save(const pullarm_experiment *plan) {
-    const char *path = pa_get_string(plan->settings, "save");
+/* For "save" and "log", which both keep something of the best policy. */
+static pullarm_status check_output(const pullarm_experiment *plan, const char *key) {
+    const char *path = pa_get_string(plan->settings, key);
     if (!path)
         return PULLARM_OK;
     const uint64_t problem = pa_entry_of(plan->entrants->about).problem;
     for (size_t i = 0; i < plan->entrant_count; i++)
         if (plan->shards > 1 || pa_entry_of(plan->entrants[i].about).problem != problem)
-            return PA_INVALID("save keeps the best policy for one dataset, so it goes with neither "
-                              "several datasets nor shards");
+            return PA_INVALID("%s keeps the best policy for one dataset, so it goes with neither "
+                              "several datasets nor shards",
+                              key);
+    const char *table = pa_get_string(plan->entrants->dataset->options, "path");
+    if (table && pa_same_file(path, table))
+        return PA_INVALID("%s: writing to %s would replace the table", key, path);
     pa_atomic_file trial;
     PA_TRY(pa_atomic_open(&trial, path));
     pa_atomic_abandon(&trial);
@@ -296,7 +301,8 @@ static pullarm_status make(pullarm_experiment *plan, const pullarm_value *settin
         PA_TRY(describe(each, loaded));
     }
     PA_TRY(check_labels(plan));
-    return check_save(plan);
+    PA_TRY(check_output(plan, "log"));
+    return check_output(plan, "save");
 }
 
 pullarm_status pullarm_experiment_create(const pullarm_value *settings,

@@ -3,6 +3,7 @@
 #include "experiment/calvera.h"
 #include "experiment/journal.h"
 #include "experiment/plan.h"
+#include "offline/log_writer.h"
 
 #include <string.h>
 
@@ -23,7 +24,7 @@ typedef struct runner {
 
 /* Leaves the policy, as far as it got, in *policy. */
 static pullarm_status play(const pa_entrant *entrant, pa_run *run, pa_pool *pool,
-                           pullarm_policy **policy) {
+                           pa_witness witness, pullarm_policy **policy) {
     pullarm_dataset *drawn = NULL;
     if (entrant->redraw)
         PA_TRY(pa_dataset_redraw(entrant->dataset, run->seed, &drawn));
@@ -33,7 +34,8 @@ static pullarm_status play(const pa_entrant *entrant, pa_run *run, pa_pool *pool
                           .policy = *policy,
                           .protocol = entrant->protocol,
                           .seed = run->seed,
-                          .pool = pool};
+                          .pool = pool,
+                          .witness = witness};
     if (!status)
         status = pa_play(&game, &run->record);
     pullarm_dataset_destroy(drawn);
@@ -49,8 +51,9 @@ static pullarm_status play_pending(void *user, size_t index, pa_pool *pool) {
     const size_t number = run->seed - self->results->entries[run->entry].first_seed;
     pullarm_policy *policy = NULL;
     pullarm_status status = PULLARM_OK;
-    run->status = pa_get_bool(calvera, "previous") ? pa_calvera_read(calvera, &run->record)
-                                                   : play(entrant, run, pool, &policy);
+    run->status = pa_get_bool(calvera, "previous")
+                      ? pa_calvera_read(calvera, &run->record)
+                      : play(entrant, run, pool, (pa_witness){0}, &policy);
     if (run->status) {
         run->failure = pa_copy_text(pullarm_last_error(), strlen(pullarm_last_error()));
         status = run->status == PULLARM_CANCELLED || !run->failure ? run->status : PULLARM_OK;
@@ -114,8 +117,8 @@ static pullarm_status play_stage(runner *self, bool tuning) {
     return play_queue(self, tuning ? "tuning" : "playing");
 }
 
-static pullarm_status save_best(runner *self) {
-    const pullarm_results *results = self->results;
+/* The first run of the policy with the least regret, or NULL if all failed. */
+static const pa_run *best_run(const pullarm_results *results) {
     const pa_run *best = NULL;
     double least = 0;
     for (size_t e = 0; e < results->entry_count; e++) {
@@ -126,6 +129,12 @@ static pullarm_status save_best(runner *self) {
             best = runs;
         }
     }
+    return best;
+}
+
+static pullarm_status save_best(runner *self) {
+    const pullarm_results *results = self->results;
+    const pa_run *best = best_run(results);
     if (!best)
         return PULLARM_OK; /* the failures say why */
     const size_t entry = best->entry;
@@ -144,6 +153,44 @@ static pullarm_status save_best(runner *self) {
     return PULLARM_OK;
 }
 
+typedef struct logged_run {
+    const pa_entrant *entrant;
+    pa_run run;
+    pa_log_writer writer;
+} logged_run;
+
+static pullarm_status play_logged(void *user, size_t index, pa_pool *pool) {
+    (void)index;
+    logged_run *logged = user;
+    pullarm_policy *policy = NULL;
+    const pullarm_status status = play(logged->entrant, &logged->run, pool,
+                                       (pa_witness){pa_log_writer_see, &logged->writer}, &policy);
+    pullarm_policy_destroy(policy);
+    return status;
+}
+
+/* Plays that run once more, which keeps the cost of probabilities and text out of its timing. */
+static pullarm_status log_best(const runner *self) {
+    const pa_run *best = best_run(self->results);
+    const char *path = pa_get_string(self->plan->settings, "log");
+    if (!best || !path)
+        return PULLARM_OK;
+    logged_run logged = {.entrant = &self->plan->entrants[best->entry], .run.seed = best->seed};
+    pullarm_status status =
+        pa_log_writer_open(&logged.writer, path, logged.entrant->dataset, self->observer);
+    if (!status)
+        status = pa_pool_run(&(pa_work){1, 1, play_logged, &logged, self->observer, "logging",
+                                        logged.entrant->protocol.rounds});
+    if (!status)
+        status = pa_log_writer_commit(&logged.writer);
+    if (!status)
+        pa_notice(self->observer, "wrote the decisions of %s to %s",
+                  pa_get_string(logged.entrant->about, "policy"), path);
+    pa_log_writer_free(&logged.writer);
+    pa_run_free(&logged.run);
+    return status;
+}
+
 static pullarm_status prepare(runner *self) {
     const pullarm_experiment *plan = self->plan;
     PA_TRY(PA_ALLOC(self->results, 1));
@@ -159,8 +206,8 @@ static pullarm_status prepare(runner *self) {
         PA_TRY(pa_results_add_entry(self->results, &entry));
         PA_TRY(pa_results_add_entry(self->stored, &entry));
     }
-    if (pa_has(plan->settings, "save") && self->parts > 1)
-        return PA_INVALID("save needs every run, so it does not go with an executor");
+    if ((pa_has(plan->settings, "save") || pa_has(plan->settings, "log")) && self->parts > 1)
+        return PA_INVALID("save and log need every run, so they do not go with an executor");
     if (pa_has(plan->settings, "save"))
         PA_TRY(PA_ALLOC(self->trained, plan->entrant_count));
     const char *folder = pa_get_string(plan->settings, "out");
@@ -184,6 +231,7 @@ static pullarm_status run_all(runner *self) {
     pa_note_mixed_builds(self->results, self->observer);
     if (self->trained)
         PA_TRY(save_best(self));
+    PA_TRY(log_best(self));
     return pa_journal_close(&self->journal);
 }
 

@@ -42,6 +42,8 @@ static const pullarm_option run_options[] = {
      "folder for the results; runs that it holds already are not played again"},
     {"save", PULLARM_STRING | PULLARM_NULL, "null", NULL,
      "file for the best policy, as trained on the first seed"},
+    {"log", PULLARM_STRING | PULLARM_NULL, "null", NULL,
+     "CSV file for that policy's decisions and their propensities, which `evaluate` reads"},
     {"calvera", PULLARM_MAP | PULLARM_NULL, "null", NULL,
      "the contents of a Calvera experiment file"},
     {0},

@@ -165,11 +165,9 @@ static void free_study(pa_study *study) {
         pa_trial *trial = &study->trials[index];
         pullarm_policy_destroy(trial->frozen);
         pullarm_policy_destroy(trial->replayed);
-        free(trial->places);
-        free(trial->chances);
+        PA_FREE_ALL(trial->places, trial->chances);
     }
-    free(study->trials);
-    free(study->order);
+    PA_FREE_ALL(study->trials, study->order);
     pa_events_free(&study->events);
     pa_predictor_destroy(study->rewards);
     pa_predictor_destroy(study->actions);
@@ -229,13 +227,15 @@ static pullarm_status evaluate(const pa_request *request, pa_log *log, pullarm_v
 
 pullarm_status pullarm_evaluate(const pullarm_value *settings, const pullarm_decisions *decisions,
                                 const pullarm_observer *observer, pullarm_value **evaluation) {
+    pullarm_observer watcher;
     PA_REQUIRE(evaluation);
+    PA_TRY(pa_observer_read(&watcher, observer));
     *evaluation = pa_value_new(PULLARM_MAP);
     if (!*evaluation)
         return PULLARM_NO_MEMORY;
     pa_request request;
     pa_log log = {0};
-    pullarm_status status = pa_request_make(settings, decisions, observer, &request);
+    pullarm_status status = pa_request_make(settings, decisions, &watcher, &request);
     if (!status)
         status = evaluate(&request, &log, *evaluation);
     pa_log_close(&log);

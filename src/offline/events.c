@@ -29,9 +29,7 @@ void pa_events_clear(pa_events *events) {
 }
 
 void pa_events_free(pa_events *events) {
-    free(events->list);
-    free(events->eligible);
-    free(events->numbers);
+    PA_FREE_ALL(events->list, events->eligible, events->numbers);
     pa_rows_free(&events->shared);
     pa_rows_free(&events->per_arm);
 }

@@ -164,8 +164,7 @@ static pullarm_status fit_all(fitting *f) {
 pullarm_status pa_cross_fit(pa_study *study) {
     fitting f = {.study = study};
     const pullarm_status status = fit_all(&f);
-    free(f.fold_of);
-    free(f.learners);
+    PA_FREE_ALL(f.fold_of, f.learners);
     return status;
 }
 

@@ -49,7 +49,10 @@ pullarm_status pa_check_chances(const double *chances, size_t count, bool comple
 
 pullarm_status pa_log_lines(const pa_log *log, pa_lines *lines) {
     pa_lines_free(lines);
-    return pa_lines_open(lines, log->path, pa_get_string(log->request->table_options, "member"));
+    PA_TRY(pa_lines_open(lines, log->path, pa_get_string(log->request->table_options, "member")));
+    if (strcmp(log->name, log->path) != 0)
+        pa_source_rename(lines->source, log->name);
+    return PULLARM_OK;
 }
 
 static pullarm_status copy_out(FILE *from, const char *name, FILE *to, const char *path) {
@@ -130,6 +133,8 @@ static pullarm_status read_first_line(pa_log *log, pa_lines *lines) {
 static pullarm_status recognise(pa_log *log) {
     const pullarm_value *settings = log->request->settings;
     PA_TRY(locate(log, pa_get_string(settings, "log")));
+    if (pa_has(settings, "name"))
+        pa_format(log->name, sizeof log->name, "%s", pa_get_string(settings, "name"));
     if (!pa_is(settings, "log_format", "auto")) {
         log->type = pa_is(settings, "log_format", "table") ? &pa_table_log : &pa_vw_log;
         return PULLARM_OK;

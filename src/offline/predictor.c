@@ -181,8 +181,7 @@ static pullarm_status hold_out_and_train(pa_predictor *self, const pa_events *ev
     t.rows = (pa_selection){t.shuffled + held, rows.count - held};
     const pullarm_status status = train(self, &t);
     pa_adam_free(&t.adam);
-    free(t.shuffled);
-    free(t.best);
+    PA_FREE_ALL(t.shuffled, t.best);
     return status;
 }
 
@@ -264,10 +263,7 @@ void pa_predictor_destroy(pa_predictor *predictor) {
     pa_scaler_free(&predictor->per_arm);
     pa_tape_free(&predictor->tape);
     pa_network_free(&predictor->network);
-    free(predictor->values);
-    free(predictor->columns);
-    free(predictor->chances);
-    free(predictor);
+    PA_FREE_ALL(predictor->values, predictor->columns, predictor->chances, predictor);
 }
 
 /* Reads an event's outputs from the tape, from `row` on. Returns the row after them. */

@@ -14,6 +14,7 @@ enum { MAX_TARGETS = 1000 };
 
 static const pullarm_option evaluate_options[] = {
     {"log", TEXT_OR_NULL, "null", NULL, "the file, or - for standard input"},
+    {"name", TEXT_OR_NULL, "null", NULL, "its name in results and messages; null takes the file's"},
     {"policies", PULLARM_LIST | PULLARM_NULL, "null", NULL,
      "each a name, a saved policy's file, always:ACTION, columns:PREFIX or choice:COLUMN, with an "
      "optional LABEL= before it; or a map of name, label and options"},

@@ -52,8 +52,6 @@ static pullarm_status open_table(const pa_log *log, pa_lines *lines, pa_table *t
     PA_TRY(pa_log_lines(log, lines));
     PA_TRY(pa_table_open(table, lines, log->request->table_options, named[0] ? named : NULL,
                          observer));
-    if (log->spooled)
-        pa_format(table->file, sizeof table->file, "%.500s", log->name);
     return PULLARM_OK;
 }
 
@@ -174,7 +172,7 @@ static pullarm_status read_as_numbers(const table_log *self, bool all, pa_encodi
 /* A policy that knows no names takes the columns in order: all, or else those that hold numbers. */
 static pullarm_status match_features(table_log *self, const pullarm_policy *policy, reading *own) {
     const size_t width = policy->shape.shared_width;
-    if (policy->encoder.encoding)
+    if (policy->encoder.encoding && !policy->encoder.encoding->numbered)
         return pa_columns_adopt(&self->table, self->encoding, policy->encoder.encoding,
                                 &own->encoding);
     if (policy->shape.per_arm_width || policy->feature_names)
@@ -243,9 +241,7 @@ static void release(void *state) {
         reading *own = &self->readings[i];
         pa_encoding_destroy(own->encoding);
         pa_rows_free(&own->row);
-        free(own->places);
-        free(own->actions);
-        free(own->chances);
+        PA_FREE_ALL(own->places, own->actions, own->chances);
     }
     free(self->readings);
     pa_rows_free(&self->row);

@@ -6,13 +6,14 @@
 
 static const struct {
     const char *setting;
-    const char *customary[7]; /* in order of preference */
+    const char *customary[8]; /* in order of preference */
     const char *open_bandit;
 } roles_known[PA_ROLES] = {
-    {"action", {"action", "arm"}, "item_id"},
-    {"reward", {"reward", "click"}, "click"},
+    {"action", {"logged_action", "action", "arm"}, "item_id"},
+    {"reward", {"logged_reward", "reward", "click"}, "click"},
     {"propensity",
-     {"propensity", "propensity_score", "pscore", "action_prob", "probability", "prob"},
+     {"logged_propensity", "propensity", "propensity_score", "pscore", "action_prob", "probability",
+      "prob"},
      NULL},
     {"time", {NULL}, "timestamp"},
 };

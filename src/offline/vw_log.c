@@ -241,9 +241,7 @@ static void release(void *state) {
             pa_vocabulary_free(&own->names[part]);
             pa_rows_free(&own->rows[part]);
         }
-        free(own->sums);
-        free(own->touched);
-        free(own->is_touched);
+        PA_FREE_ALL(own->sums, own->touched, own->is_touched);
     }
     free(self->lenses);
     pa_lines_free(&self->lines);
