@@ -37,11 +37,8 @@ def is_torch(data: object) -> bool:
 
 def to_numpy(data: Tensor, name: str) -> Array:
     """Real numbers of any type as a NumPy array, without a copy where possible."""
-    if is_torch(data):
-        try:
-            data = data.numpy(force=True)
-        except TypeError:  # sparse, or of a type that NumPy lacks
-            data = data.to_dense().float().numpy(force=True)
+    if type(data) is not np.ndarray and is_torch(data):
+        data = _from_torch(data)
     try:
         array = np.asarray(data)
         if array.dtype.kind == "O" and array.ndim and not any(map(_is_no_number, array.flat)):
@@ -52,6 +49,17 @@ def to_numpy(data: Tensor, name: str) -> Array:
         found = array.dtype if array.ndim else type(data).__name__
         raise TypeError(f"{name} must hold real numbers, not {found}")
     return array
+
+
+def _from_torch(tensor: Tensor) -> Tensor:
+    try:
+        return tensor.numpy()  # twice as quick as with `force`
+    except (TypeError, RuntimeError):
+        tensor = tensor.detach().to_dense().cpu()
+    try:
+        return tensor.numpy(force=True)
+    except TypeError:  # a type that NumPy lacks
+        return tensor.float().numpy()
 
 
 def _is_no_number(item: object) -> bool:
@@ -65,6 +73,8 @@ def as_array(data: Tensor, dtype: type[np.generic], name: str, ndim: int | None 
         raise ValueError(f"{name} has shape {array.shape}; it must have {ndim} dimensions")
     if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
         return array
+    if dtype is np.float64 and array.itemsize <= 8:
+        return array.astype(dtype, order="C")
     with np.errstate(all="ignore"):  # the engine names what is not finite
         converted = array.astype(dtype, order="C")
     if converted.dtype.kind != "f" and (wrong := array[converted != array]).size:

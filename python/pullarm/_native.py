@@ -13,6 +13,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Mapping
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, NoReturn, TypeAlias
 
@@ -79,7 +80,13 @@ def decode(text: Pointer) -> str:
 
 def new_struct(ctype: str, **fields: object) -> Pointer:
     """A size-prefixed struct. It does not keep alive what its fields point to."""
-    return ffi.new(f"{ctype} *", {"size": ffi.sizeof(ctype), **fields})
+    pointer_type, fields["size"] = _struct_type(ctype)
+    return ffi.new(pointer_type, fields)
+
+
+@cache
+def _struct_type(ctype: str) -> tuple[object, int]:
+    return ffi.typeof(f"{ctype} *"), ffi.sizeof(ctype)
 
 
 def own(pointer: Pointer, destroy: Callable[[Pointer], None], keep: object = None) -> Pointer:

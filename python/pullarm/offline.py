@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pullarm._arrays import Array, Tensor, as_array, as_count
+from pullarm._batch import Batch
 from pullarm._contexts import Contexts
 from pullarm._native import (
     Observer,
@@ -25,7 +26,7 @@ from pullarm._native import (
     to_value,
 )
 from pullarm.experiment import _entrant, _is_pair
-from pullarm.policy import Policy, _Batch
+from pullarm.policy import Policy
 
 if TYPE_CHECKING:
     import pandas
@@ -205,7 +206,7 @@ class _Arrays:
     ) -> None:
         count = len(self._actions)
         arms = arms if per_arm is None and mask is None else 0
-        self._contexts = _Batch(context, per_arm, product, None, mask, arms, count)
+        self._contexts = Batch(context, per_arm, product, None, mask, arms, count)
         if self._contexts.count != count:
             raise ValueError(f"there are {count} actions, but {self._contexts.count} contexts")
         self.struct.contexts = self._contexts.struct

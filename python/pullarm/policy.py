@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from pullarm import custom
-from pullarm._arrays import Array, Tensor, as_array, as_count, like, pointer, view
-from pullarm._contexts import Contexts, as_features
+from pullarm._arrays import Array, Tensor, as_array, as_count, pointer, view
+from pullarm._batch import Batch
+from pullarm._contexts import Contexts
 from pullarm._native import (
     Path,
     Pointer,
@@ -303,7 +304,7 @@ class Policy:
             custom.register(*state["class"])
         self._adopt(lib.pullarm_policy_deserialize, state["saved"], len(state["saved"]))
 
-    def _size(self, k: int | None, batch: _Batch) -> int:
+    def _size(self, k: int | None, batch: Batch) -> int:
         size = self._k if k is None else as_count(k, "k")
         if size > batch.arms:
             raise ValueError(f"k is {size}, but there are only {batch.arms} arms to choose from")
@@ -317,7 +318,7 @@ class Policy:
         arm_ids: Tensor,
         mask: Tensor,
         played: Array | None = None,
-    ) -> _Batch:
+    ) -> Batch:
         if is_records(context, self._tabular):
             if per_arm is not None or arm_ids is not None:
                 raise ValueError("raw rows take no per_arm or arm_ids; restrict the arms with mask")
@@ -325,9 +326,9 @@ class Policy:
                 context = Encoded(context, self._call)
         # Feedback without features is a batch if it has more dimensions than one choice has.
         count = len(played) if played is not None and played.ndim > (self._k > 1) else None
-        return _Batch(context, per_arm, product, arm_ids, mask, self._arms, count)
+        return Batch(context, per_arm, product, arm_ids, mask, self._arms, count)
 
-    def _apply(self, function: Callable[..., int], batch: _Batch, out: Pointer) -> None:
+    def _apply(self, function: Callable[..., int], batch: Batch, out: Pointer) -> None:
         with self._lock:
             if status := self._call(function, batch.struct, out):
                 fail(status, shared="context")
@@ -353,90 +354,6 @@ class _Shortcut:
         self.choices = new_struct("pullarm_choices", arms=self.arm)
         self.feedback = new_struct("pullarm_feedback", arms=self.arm, rewards=self.reward)
         self.choose, self.learn = lib.pullarm_policy_choose, lib.pullarm_policy_learn
-
-
-class _Batch(Contexts):
-    """The contexts of one call, with the shapes of its arguments held against each other."""
-
-    def __init__(
-        self,
-        context: Tensor,
-        per_arm: Tensor,
-        product: bool,
-        arm_ids: Tensor,
-        mask: Tensor,
-        known_arms: int,
-        known_count: int | None,
-    ) -> None:
-        self.named = isinstance(context, Encoded)
-        shared = context if context is None or self.named else _features(context, "context", 1)
-        rows = None if per_arm is None else _features(per_arm, "per_arm", 2)
-        ids = None if arm_ids is None else as_array(arm_ids, np.uint32, "arm_ids", ndim=1)
-        eligible = None if mask is None else as_array(mask, np.bool_, "mask")
-        if eligible is not None and eligible.ndim not in (1, 2):
-            raise ValueError(f"mask has shape {eligible.shape}; it must be [K] or [n][K]")
-
-        counts: dict[str, int] = {}
-        arms: dict[str, int] = {} if ids is None else {"arm_ids": len(ids)}
-        if shared is not None and getattr(context, "ndim", shared.ndim) == 2:
-            counts["context"] = shared.shape[0]
-        if rows is not None:
-            arms["per_arm"] = rows.shape[-2]
-            if rows.ndim == 3:
-                counts["per_arm"] = len(rows)
-        if eligible is not None:
-            arms["mask"] = eligible.shape[-1]
-            if eligible.ndim == 2:
-                counts["mask"] = len(eligible)
-        if shared is None and rows is None and known_count is not None:
-            counts["arm"] = known_count
-        if not arms and not known_arms:
-            raise ValueError("the number of arms is unknown; give the policy n_arms=, or a mask")
-        super().__init__(_agreed(counts, "contexts", 1), _agreed(arms, "arms", known_arms))
-        self.single = not counts
-        self._template = per_arm if context is None else context
-
-        if shared is not None:
-            self.fill(self.struct.shared, self._each(shared, "context" in counts, "context"))
-        if rows is not None:
-            self.fill(self.struct.per_arm, self._each(rows, rows.ndim == 3, "per_arm"))
-        if eligible is not None:
-            eligible = self._each(eligible, eligible.ndim == 2, "mask")
-            self.struct.eligible = self.keep(eligible.view(np.uint8))
-        self.struct.arm_ids = self.keep(ids)
-        self.struct.product = bool(product)
-
-    def _each(self, part: Any, is_batch: bool, name: str) -> Any:
-        """`part` with a copy for every context."""
-        if is_batch or self.count == 1:
-            return part
-        if not isinstance(part, np.ndarray):
-            raise ValueError(f"a sparse {name} serves one context, but there are {self.count}")
-        return part[None].repeat(self.count, axis=0)
-
-    def answer(self, results: Array) -> Tensor:
-        """Results [count][...] in the shape and kind in which the contexts came."""
-        if not self.single:
-            return like(results, self._template)
-        return like(results[0], self._template) if results.ndim > 1 else results.item()
-
-
-def _features(data: Tensor, name: str, ndim: int) -> Any:
-    features = as_features(data, name)
-    if features.ndim not in (ndim, ndim + 1) or features.shape[-1] == 0:
-        wanted = "[d] or [n][d]; a row for each arm goes in per_arm="
-        raise ValueError(
-            f"{name} has shape {features.shape}; it must be "
-            + (wanted if ndim == 1 else "[K][d] or [n][K][d]")
-        )
-    return features
-
-
-def _agreed(sizes: dict[str, int], unit: str, default: int) -> int:
-    if len(set(sizes.values())) > 1:
-        found = ", ".join(f"{name} has {size}" for name, size in sizes.items())
-        raise ValueError(f"the arguments disagree on the number of {unit}: {found}")
-    return next(iter(sizes.values()), default)
 
 
 def _per_choice(data: Tensor, arms: Array, name: str) -> Array:

@@ -93,22 +93,21 @@ class Model:
             self.take(step._replace(features=MultiClassContextualizer(self.arms)(step.features)))
         self._journal = None
 
-    def _contexts(self, features: Array) -> Contexts:
+    def contexts(self, features: Array) -> Contexts:
         if features.ndim == 3:
             return Contexts.per_arm(features)
         return Contexts.shared(features, self.arms)
 
-    def score(self, features: Array) -> Array:
-        """Every arm's score [n][K], with any draws made."""
-        contexts = self._contexts(features)
+    def score(self, contexts: Contexts) -> tuple[Array, Array]:
+        """Every arm's score [n][K], with any draws made, and the best arms [n][1]."""
         scores, best = (
             np.empty((contexts.count, contexts.arms)),
-            np.empty(contexts.count, np.uint32),
+            np.empty((contexts.count, 1), np.uint32),
         )
         out = new_struct("pullarm_choices", arms=pointer(best), k=1, scores=pointer(scores))
         if status := self.policy._call(lib.pullarm_policy_choose, contexts.struct, out):
             fail(status, **_NAMES)
-        return scores
+        return scores, best
 
     def learn(self, rows: Array, arms: Array | None, rewards: Array, anticipated: bool) -> None:
         """One update from played rows [n][m][D]. The shared form needs their arms [n][m]."""
@@ -131,8 +130,9 @@ class Model:
             step = Step(rows.reshape(count * size, -1), arms.reshape(-1, 1), rewards.reshape(-1, 1))
         self.take(step._replace(anticipated=anticipated))
 
-    def take(self, step: Step) -> None:
-        contexts = self._contexts(step.features)
+    def take(self, step: Step, contexts: Contexts | None = None) -> None:
+        """Learns or anticipates. `contexts` are the step's, if the caller has them already."""
+        contexts = contexts or self.contexts(step.features)
         feedback = new_struct(
             "pullarm_feedback",
             arms=pointer(step.arms),

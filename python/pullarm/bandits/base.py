@@ -155,11 +155,17 @@ class NativeBandit(AbstractBandit[ContextT]):
             self._template = like(np.empty(0), template)
         self.update()
         features = model.read(rows)
-        chosen, chances = self.selector.select(model.score(features), template)
+        contexts = model.contexts(features)
+        scores, arms = model.score(contexts)
+        if type(self.selector) is ArgMaxSelector:
+            chosen, chances = arms == np.arange(contexts.arms), np.ones(len(rows))
+        else:
+            chosen, chances = self.selector.select(scores, template)
+            arms = _arms_of(chosen)
         if len(rows):
-            self._last_arms = arms = _arms_of(chosen)
+            self._last_arms = arms
             if self._anticipates:
-                model.take(Step(features, arms, None))
+                model.take(Step(features, arms, None), contexts)
                 self._anticipated += arms.size
         return _answer(chosen, chances, template)
 
@@ -176,14 +182,12 @@ class NativeBandit(AbstractBandit[ContextT]):
                 f"rewards has shape {payouts.shape}, but contextualized_actions has {rows.shape}"
             )
         _check_finite(rows)
-        if not np.abs(payouts).max(initial=0) <= 1e30:
+        if not all(abs(payout) <= 1e30 for payout in payouts.flat):
             raise ValueError("rewards must be finite, and at most 1e30 in size")
         chosen = self._one_hot(chosen_actions, count, size, needed=bool(shared))
         rows = rows.repeat(size, axis=1) if shared and size > 1 else rows
-        contexts = like(
-            rows.reshape(count * size, self.n_features), first_part(contextualized_actions)
-        )
-        self.buffer.add_batch(contexts, None, payouts.ravel(), chosen)
+        entries = rows.reshape(count * size, self.n_features).copy()
+        self.buffer.adopt(entries, payouts.flatten(), chosen, first_part(contextualized_actions))
         self._entries_per_sample = size
 
     def _one_hot(self, chosen_actions: Tensor, count: int, size: int, needed: bool) -> Array | None:
@@ -220,15 +224,15 @@ class NativeBandit(AbstractBandit[ContextT]):
             buffer.clear()
         # The anticipated entries are the oldest, so also the first that the buffer has dropped.
         split = max(anticipated - (recorded - len(entries)), 0)
-        self._learn(entries[:split], anticipated=True)
-        self._learn(entries[split:], anticipated=False)
+        if split:
+            self._learn(entries[:split], anticipated=True)
+        if split < len(entries):
+            self._learn(entries[split:], anticipated=False)
 
     def _new_entries(self) -> list[Entry]:
         return self.buffer.since(self._learned)
 
     def _learn(self, entries: list[Entry], anticipated: bool) -> None:
-        if not entries:
-            return
         size = 1 if len(entries) % self._entries_per_sample else self._entries_per_sample
         contexts, _, rewards, chosen = zip(*entries, strict=True)
         rows = np.array(contexts, np.float32).reshape(len(entries) // size, size, -1)
@@ -255,7 +259,8 @@ def _check_finite(rows: Array) -> None:
 
 def _arms_of(chosen: Array) -> Array:
     """The arms [n][m] of a choice [n][K]."""
-    return chosen.nonzero()[1].astype(np.uint32).reshape(len(chosen), -1)
+    arms = chosen.nonzero()[1].astype(np.uint32)
+    return arms.reshape(len(chosen), len(arms) // max(len(chosen), 1))
 
 
 def _answer(chosen: Array, chances: Array, template: Tensor) -> tuple[Tensor, Tensor]:

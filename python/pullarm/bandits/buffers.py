@@ -80,13 +80,26 @@ class AbstractBanditDataBuffer:
         if payouts.ndim != 1:
             raise ValueError(f"rewards has shape {payouts.shape}; it must be [n]")
         count = len(payouts)
-        is_tuple = isinstance(contextualized_actions, tuple) or (
-            isinstance(contextualized_actions, list) and any(map(is_torch, contextualized_actions))
-        )
-        given = contextualized_actions if is_tuple else [contextualized_actions]
-        parts = [_rows(part, count, "contextualized_actions") for part in given]
+        given = contextualized_actions
+        if isinstance(given, tuple) or (isinstance(given, list) and any(map(is_torch, given))):
+            contexts: Any = tuple(_rows(part, count, "contextualized_actions") for part in given)
+            given = given[0]
+        else:
+            contexts = _rows(given, count, "contextualized_actions")
         embeddings = _optional_rows(embedded_actions, count, "embedded_actions")
         chosen = _optional_rows(chosen_actions, count, "chosen_actions")
+        self.adopt(contexts, payouts, chosen, given, embeddings)
+
+    def adopt(
+        self,
+        contexts: Array | tuple[Array, ...],
+        rewards: Array,
+        chosen: Array | None,
+        template: Tensor,
+        embeddings: Array | None = None,
+    ) -> None:
+        """`add_batch` for checked arrays that nobody else holds. They came as `template` is."""
+        parts = contexts if isinstance(contexts, tuple) else (contexts,)
         layout = [part.shape[1:] for part in parts]
         if self._entries and layout != self._layout:
             raise ValueError(
@@ -94,11 +107,18 @@ class AbstractBanditDataBuffer:
                 f"but the buffer holds {self._layout}"
             )
         self._layout = layout
-        if is_torch(given[0]):
-            self._source_device = given[0].device
-        contexts = zip(*parts, strict=True) if is_tuple else parts[0]
-        self._entries.extend(map(Entry, contexts, embeddings, payouts, chosen))
-        self.added += count
+        if is_torch(template):
+            self._source_device = template.device
+        for i in range(len(rewards)):
+            self._entries.append(
+                Entry(
+                    tuple(part[i] for part in parts) if parts is contexts else contexts[i],
+                    None if embeddings is None else embeddings[i],
+                    rewards[i],
+                    None if chosen is None else chosen[i],
+                )
+            )
+        self.added += len(rewards)
 
     def _visible(self) -> Array:
         indices = self.retrieval_strategy.get_training_indices(len(self._entries))
@@ -203,5 +223,5 @@ def _rows(data: Tensor, count: int, name: str) -> Array:
     return array
 
 
-def _optional_rows(data: Tensor, count: int, name: str) -> Iterable[Array | None]:
-    return [None] * count if data is None else _rows(data, count, name)
+def _optional_rows(data: Tensor, count: int, name: str) -> Array | None:
+    return None if data is None else _rows(data, count, name)

@@ -82,7 +82,10 @@ class _Batch:
             hasattr(part, "shape") for part in contexts
         )
         given = to_numpy(rewards, "rewards")
-        self._rewards = as_array(given, np.float64, "rewards", ndim=2)
+        if given.ndim != 2:
+            raise ValueError(f"rewards have shape {given.shape}; they must be [n][K]")
+        self._rewards = given.astype(np.float64, order="C")
+        self._played: tuple[bytes, tuple[Array, Array, Array]] | None = None
         self._dtype = given.dtype if given.dtype.kind == "f" else np.dtype(np.float32)
         self._template = rewards if device is None else to_device(given[:0], device)
         self._parts = [
@@ -101,9 +104,16 @@ class _Batch:
     def play(self, chosen_actions: Tensor) -> tuple[Array, Array, Array]:
         """The chosen arms [n][m], their rewards [n][m], and the regrets [n]."""
         chosen = as_array(chosen_actions, np.float64, "chosen_actions")
-        count, arms = shape = self._rewards.shape
+        shape = self._rewards.shape
         if chosen.shape != shape:
             raise ValueError(f"chosen_actions has shape {chosen.shape}; it must be {shape}")
+        key = chosen.tobytes()  # feedback and regret usually ask about the same choice
+        if self._played is None or self._played[0] != key:
+            self._played = key, self._outcome(chosen)
+        return self._played[1]
+
+    def _outcome(self, chosen: Array) -> tuple[Array, Array, Array]:
+        count, arms = chosen.shape
         played, rewards = np.empty(chosen.size, np.uint32), np.empty(chosen.size)
         regrets, size = np.empty(count), ffi.new("size_t *")
         outcome = new_struct(

@@ -22,7 +22,7 @@ class _Tensors(AbstractDataset[Any]):
         contexts, rewards = super().__getitem__(idx)  # type: ignore[safe-super]
         if isinstance(contexts, tuple):
             return tuple(map(torch.as_tensor, contexts)), torch.as_tensor(rewards)
-        return torch.as_tensor(contexts), torch.as_tensor(rewards)
+        return torch.from_numpy(contexts), torch.from_numpy(rewards)
 
 
 class CovertypeDataset(_Tensors, datasets.CovertypeDataset): ...

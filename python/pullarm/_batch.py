@@ -1,0 +1,95 @@
+"""The arguments of a `Policy`'s call as one batch of contexts."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from pullarm._arrays import Array, Tensor, as_array, like
+from pullarm._contexts import Contexts, as_features
+from pullarm._records import Encoded
+
+
+class Batch(Contexts):
+    """The contexts of one call, with the shapes of its arguments held against each other."""
+
+    def __init__(
+        self,
+        context: Tensor,
+        per_arm: Tensor,
+        product: bool,
+        arm_ids: Tensor,
+        mask: Tensor,
+        known_arms: int,
+        known_count: int | None,
+    ) -> None:
+        self.named = isinstance(context, Encoded)
+        shared = context if context is None or self.named else _features(context, "context", 1)
+        rows = None if per_arm is None else _features(per_arm, "per_arm", 2)
+        ids = None if arm_ids is None else as_array(arm_ids, np.uint32, "arm_ids", ndim=1)
+        eligible = None if mask is None else as_array(mask, np.bool_, "mask")
+        if eligible is not None and eligible.ndim not in (1, 2):
+            raise ValueError(f"mask has shape {eligible.shape}; it must be [K] or [n][K]")
+
+        counts: dict[str, int] = {}
+        arms: dict[str, int] = {} if ids is None else {"arm_ids": len(ids)}
+        if shared is not None and getattr(context, "ndim", shared.ndim) == 2:
+            counts["context"] = shared.shape[0]
+        if rows is not None:
+            arms["per_arm"] = rows.shape[-2]
+            if rows.ndim == 3:
+                counts["per_arm"] = len(rows)
+        if eligible is not None:
+            arms["mask"] = eligible.shape[-1]
+            if eligible.ndim == 2:
+                counts["mask"] = len(eligible)
+        if shared is None and rows is None and known_count is not None:
+            counts["arm"] = known_count
+        if not arms and not known_arms:
+            raise ValueError("the number of arms is unknown; give the policy n_arms=, or a mask")
+        super().__init__(_agreed(counts, "contexts", 1), _agreed(arms, "arms", known_arms))
+        self.single = not counts
+        self._template = per_arm if context is None else context
+
+        if shared is not None:
+            self.fill(self.struct.shared, self._each(shared, "context" in counts, "context"))
+        if rows is not None:
+            self.fill(self.struct.per_arm, self._each(rows, rows.ndim == 3, "per_arm"))
+        if eligible is not None:
+            eligible = self._each(eligible, eligible.ndim == 2, "mask")
+            self.struct.eligible = self.keep(eligible.view(np.uint8))
+        self.struct.arm_ids = self.keep(ids)
+        self.struct.product = bool(product)
+
+    def _each(self, part: Any, is_batch: bool, name: str) -> Any:
+        """`part` with a copy for every context."""
+        if is_batch or self.count == 1:
+            return part
+        if not isinstance(part, np.ndarray):
+            raise ValueError(f"a sparse {name} serves one context, but there are {self.count}")
+        return part[None].repeat(self.count, axis=0)
+
+    def answer(self, results: Array) -> Tensor:
+        """Results [count][...] in the shape and kind in which the contexts came."""
+        if not self.single:
+            return like(results, self._template)
+        return like(results[0], self._template) if results.ndim > 1 else results.item()
+
+
+def _features(data: Tensor, name: str, ndim: int) -> Any:
+    features = as_features(data, name)
+    if features.ndim not in (ndim, ndim + 1) or features.shape[-1] == 0:
+        wanted = "[d] or [n][d]; a row for each arm goes in per_arm="
+        raise ValueError(
+            f"{name} has shape {features.shape}; it must be "
+            + (wanted if ndim == 1 else "[K][d] or [n][K][d]")
+        )
+    return features
+
+
+def _agreed(sizes: dict[str, int], unit: str, default: int) -> int:
+    if len(set(sizes.values())) > 1:
+        found = ", ".join(f"{name} has {size}" for name, size in sizes.items())
+        raise ValueError(f"the arguments disagree on the number of {unit}: {found}")
+    return next(iter(sizes.values()), default)
