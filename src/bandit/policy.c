@@ -55,8 +55,9 @@ void pullarm_policy_destroy(pullarm_policy *policy) {
 pullarm_status pa_policy_restart(pullarm_policy *policy) {
     const pa_policy_type *type = policy->type;
     pa_policy_setup setup = {&type->component, policy->options, policy->shape,
-                             pa_get_integer(policy->options, "seed")};
-    if (pa_is_featureless(&setup.shape)) {
+                             pa_get_integer(policy->options, "seed"),
+                             pa_is_featureless(&policy->shape)};
+    if (setup.featureless) {
         setup.shape.shared_width = 1;
     } else if (policy->scaling) { /* for the intercepts */
         setup.shape.shared_width += setup.shape.shared_width > 0;

@@ -32,6 +32,7 @@ typedef struct pa_policy_setup {
     const pullarm_value *options; /* resolved; they outlive the state */
     pa_shape shape;
     uint64_t seed;
+    bool featureless; /* the shared vector will always be [1] */
 } pa_policy_setup;
 
 typedef struct pa_policy_type {

@@ -4,6 +4,9 @@
 
 /* clang-format off */
 #define POLICIES(X) \
+    X(auto) \
+    X(forest) \
+    X(kernel) \
     X(random) \
     X(lin_ucb) \
     X(lin_ts) \

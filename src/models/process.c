@@ -1,0 +1,183 @@
+#include "models/process.h"
+
+#include "base/memory.h"
+#include "kernels/denormals.h"
+#include "kernels/process.h"
+#include "models/vector.h"
+
+#include <math.h>
+
+/* Errors, in deviations of the prior. */
+static const double worth_keeping = 0.07;
+static const double worth_learning = 0.02;
+
+/* One model's points, and its belief about the weights of φ. */
+typedef struct basis {
+    size_t count;
+    float *features; /* in panels */
+    pa_panel *panels;
+    float *whitener;   /* the triangle L⁻¹ */
+    float *covariance; /* a symmetric triangle */
+    size_t feature_capacity, panel_capacity, whitener_capacity, covariance_capacity;
+} basis;
+
+struct pa_process {
+    const pa_process_kernels *kernels;
+    size_t width, budget;
+    pa_process_prior prior;
+    basis *bases;
+    size_t basis_capacity;
+
+    pa_query query;
+    float *values; /* [width], behind the query */
+    uint32_t *columns;
+    float *similarities, *phi, *step, *spare; /* [budget], padded to a panel */
+};
+
+static size_t triangle(size_t size) { return size * (size + 1) / 2; }
+static size_t panels_for(size_t points) { return pa_round_up(points, PA_PANEL) / PA_PANEL; }
+
+pullarm_status pa_process_create(size_t width, size_t budget, pa_process **process) {
+    PA_TRY(PA_ALLOC(*process, 1));
+    pa_process *self = *process;
+    *self =
+        (pa_process){.kernels = pa_process_kernels_for(pa_isa()), .width = width, .budget = budget};
+    const size_t padded = pa_round_up(budget, PA_PANEL);
+    PA_TRY(PA_ALLOC(self->similarities, 4 * padded));
+    self->phi = self->similarities + padded;
+    self->step = self->phi + padded;
+    self->spare = self->step + padded;
+    PA_TRY(PA_ALLOC(self->values, width));
+    return PA_ALLOC(self->columns, width);
+}
+
+static void free_bases(pa_process *self) {
+    for (size_t model = 0; model < self->basis_capacity; model++) {
+        basis *b = &self->bases[model];
+        free(b->features);
+        free(b->panels);
+        free(b->whitener);
+        free(b->covariance);
+        *b = (basis){0};
+    }
+}
+
+void pa_process_destroy(pa_process *process) {
+    if (!process)
+        return;
+    free_bases(process);
+    free(process->bases);
+    free(process->values);
+    free(process->columns);
+    free(process->similarities);
+    free(process);
+}
+
+void pa_process_reset(pa_process *process, const pa_process_prior *prior) {
+    free_bases(process);
+    process->prior = *prior;
+}
+
+void pa_process_look(pa_process *process, const float *x) {
+    float *values = process->values;
+    for (size_t j = 0; j < process->width; j++)
+        values[j] = x[j] * process->prior.stretch[j];
+    const pa_vector sparse =
+        pa_vector_compress((pa_vector){process->width, values, NULL}, values, process->columns);
+    process->query = (pa_query){sparse.count, values, process->columns, 0};
+    for (size_t i = 0; i < sparse.count; i++)
+        process->query.squares += values[i] * values[i];
+}
+
+pa_opinion pa_process_predict(pa_process *process, size_t model) {
+    float sums[2] = {0};
+    if (model < process->basis_capacity) {
+        const basis *b = &process->bases[model];
+        const uint64_t mode = pa_denormals_flush();
+        process->kernels->compare(&process->query, b->features, process->width, b->panels,
+                                  panels_for(b->count), process->similarities, sums);
+        pa_denormals_restore(mode);
+    }
+    return (pa_opinion){process->prior.mean + process->prior.deviation * sums[0],
+                        1 / sqrt(1 + sums[1] / (0.3 + process->prior.noise))};
+}
+
+/* The query becomes a point. It is `novelty` away from the span of the others, in variance, which
+ * gives φ one more entry, whose weight nothing is known about. */
+static pullarm_status keep(pa_process *self, basis *b, float novelty) {
+    const size_t n = b->count;
+    const size_t panel_size = self->width * PA_PANEL;
+    PA_TRY(PA_RESERVE(b->features, b->feature_capacity, panels_for(n + 1) * panel_size));
+    PA_TRY(PA_RESERVE(b->panels, b->panel_capacity, panels_for(n + 1)));
+    PA_TRY(PA_RESERVE(b->whitener, b->whitener_capacity, triangle(n + 1)));
+    PA_TRY(PA_RESERVE(b->covariance, b->covariance_capacity, triangle(n + 1)));
+    float *lane = b->features + n / PA_PANEL * panel_size + n % PA_PANEL;
+    for (size_t i = 0; i < self->query.count; i++)
+        lane[(size_t)self->columns[i] * PA_PANEL] = self->values[i];
+    b->panels[n / PA_PANEL].squares[n % PA_PANEL] = self->query.squares;
+
+    float *row = b->whitener + triangle(n);
+    self->phi[n] = sqrtf(novelty);
+    self->kernels->transposed_times(b->whitener, n, self->phi, row);
+    row[n] = -1;
+    for (size_t i = 0; i <= n; i++)
+        row[i] /= -self->phi[n];
+    b->covariance[triangle(n) + n] = 1;
+    self->similarities[n] = 1;
+    b->count++;
+    return PULLARM_OK;
+}
+
+/* A Kalman step on the weights of φ, carried over to the points' coefficients. */
+static void update(pa_process *self, basis *b, double error, double noise) {
+    const size_t n = b->count;
+    self->kernels->times(b->covariance, n, self->phi, self->step);
+    self->kernels->transposed_times(b->covariance, n, self->phi, self->spare);
+    double variance = 0;
+    for (size_t i = 0; i < n; i++) { /* both products had the diagonal */
+        self->step[i] += self->spare[i] - b->covariance[triangle(i) + i] * self->phi[i];
+        variance += self->step[i] * self->phi[i];
+    }
+    if (!(variance > 0))
+        return; /* all that could be learned here is lost in rounding */
+    const double gain = 1 / (variance + noise);
+    self->kernels->add_outer(b->covariance, n, self->step, (float)-gain);
+    self->kernels->transposed_times(b->whitener, n, self->step, self->spare);
+    for (size_t i = 0; i < n; i++)
+        b->panels[i / PA_PANEL].coefficients[i % PA_PANEL] +=
+            (float)(gain * error * self->spare[i]);
+}
+
+static pullarm_status correct(pa_process *self, basis *b, double error, double weight) {
+    self->kernels->times(b->whitener, b->count, self->similarities, self->phi);
+    float novelty = 1;
+    for (size_t i = 0; i < b->count; i++)
+        novelty -= self->phi[i] * self->phi[i];
+    double noise = fmax(self->prior.noise / weight, 1e-3);
+    /* A point too like the others would cost precision, and with more noise it adds less. */
+    const bool wanted = fabs(error) > worth_keeping && novelty > 0.01 + 0.02 * self->prior.noise;
+    if (b->count == 0 || (wanted && b->count < self->budget))
+        PA_TRY(keep(self, b, novelty));
+    else
+        noise += fmaxf(novelty, 0); /* what the points cannot express is noise to them */
+    update(self, b, error, noise);
+    return PULLARM_OK;
+}
+
+pullarm_status pa_process_learn(pa_process *process, size_t model, double reward, double weight) {
+    PA_TRY(PA_RESERVE(process->bases, process->basis_capacity, model + 1));
+    basis *b = &process->bases[model];
+    const double miss = reward - pa_process_predict(process, model).mean;
+    const double error = fmax(-1e6, fmin(miss / process->prior.deviation, 1e6));
+    if (b->count == 0 || fabs(error) > worth_learning) {
+        const uint64_t mode = pa_denormals_flush();
+        const pullarm_status status = correct(process, b, error, weight);
+        pa_denormals_restore(mode);
+        PA_TRY(status);
+    }
+    size_t nearest = 0;
+    for (size_t i = 1; i < b->count; i++)
+        nearest = process->similarities[i] > process->similarities[nearest] ? i : nearest;
+    b->panels[nearest / PA_PANEL].support[nearest % PA_PANEL] += (float)weight;
+    return PULLARM_OK;
+}
