@@ -42,7 +42,10 @@ def machine() -> str:
 def section(name: str) -> str:
     suite = importlib.import_module(f"bench.suites.{name}")
     title, _, method = (suite.__doc__ or name).strip().partition("\n")
-    lines = ["| Work | pullarm | Against | Its figure | Ratio | Target |", "|---|--:|---|--:|--:|---|"]
+    lines = [
+        "| Work | pullarm | Against | Its figure | Ratio | Target |",
+        "|---|--:|---|--:|--:|---|",
+    ]
     with on_cores(1):
         for row in suite.measure():
             lines.append(table_row(row))

@@ -76,7 +76,9 @@ def scaling() -> Iterator[Ratio]:
             return best_seconds(lambda: run(*command), 2, time.perf_counter)
 
         with on_cores(2):
-            yield Ratio("Covertype, two jobs", "one job", seeds / wall(2), seeds / wall(1), "runs/s", 1.8)
+            yield Ratio(
+                "Covertype, two jobs", "one job", seeds / wall(2), seeds / wall(1), "runs/s", 1.8
+            )
 
 
 def measure() -> Iterator[Ratio]:

@@ -11,12 +11,12 @@ from importlib.util import find_spec
 
 from pullarm._native import decode, lib
 from pullarm.custom import register
-from pullarm.experiment import components, run
+from pullarm.experiment import components, report, run
 from pullarm.offline import Evaluation, evaluate
 from pullarm.policy import Policy
 from pullarm.results import Results
 
-__all__ = ["Evaluation", "Policy", "Results", "components", "evaluate", "register", "run"]
+__all__ = ["Evaluation", "Policy", "Results", "components", "evaluate", "register", "report", "run"]
 __version__ = decode(lib.pullarm_version())
 
 

@@ -57,6 +57,10 @@ def fail(status: int, **names: str) -> NoReturn:
     raise _EXCEPTIONS.get(status, RuntimeError)(message)
 
 
+def raised_in_python(message: str) -> bool:
+    return any(key in message for key in list(_raised))
+
+
 def check(status: int) -> None:
     if status:
         fail(status)

@@ -4,10 +4,23 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from pullarm import custom
-from pullarm._native import Observer, Progress, create, fetch_value, ffi, lib, to_value
+from pullarm._native import (
+    Observer,
+    Path,
+    Pointer,
+    Progress,
+    check,
+    create,
+    encode,
+    fetch_value,
+    ffi,
+    lib,
+    to_value,
+)
 from pullarm.policy import Policy
 from pullarm.results import Results
 
@@ -18,26 +31,65 @@ def run(
     rounds: int | str | None = None,
     seeds: int | range | None = None,
     *,
+    executor: Any = None,
     progress: Progress | None = None,
     **settings: Any,
 ) -> Results:
     """Compares policies on a dataset, in C and on every core. Ctrl-C stops it.
 
-    `dataset` is a name, a file, a dataset object, or arrays `(X, y)`: features [n][d] or [n][K][d],
-    with labels [n] or every arm's rewards [n][K].
+    `dataset` is a name or a file, a list of those, a dataset object, or arrays `(X, y)`: features
+    [n][d] or [n][K][d], with labels [n] or every arm's rewards [n][K].
 
     `policies` is one policy, a list of them, or a dict from labels to them. A policy is a name, a
     class of your own (see `pullarm.custom`), a pair of either and its options, or an untrained
     `Policy`, which lends its name and options.
 
     `seeds` is their number, or a range. `progress(task, done, total)` is called several times a
-    second. `pullarm list run` shows the other settings, such as `set={"scale": "standard"}`.
+    second. `pullarm list run` shows the other settings, such as `set={"scale": "standard"}`,
+    `sweep` and `out`. With an `executor`, a Dask client or one from `concurrent.futures`, the runs
+    are played by its workers, with the same results.
+
+    A run that fails is logged and listed in `Results.failures`, unless Python code raised.
     """
     if isinstance(seeds, range):
         if seeds.step != 1 or "seed" in settings:
             raise ValueError("a range of seeds must have the step 1, and takes the place of seed")
         settings["seed"], seeds = seeds.start, len(seeds)
-    named = isinstance(dataset, str | os.PathLike)
+    if executor is None:
+        with Observer(progress) as observer:
+            arguments = _arguments(dataset, policies, rounds, seeds, settings)
+            return Results(create("pullarm_results", lib.pullarm_run, *arguments, observer))
+
+    from pullarm._executor import spread
+
+    out = settings.get("out")
+    settings = {"jobs": 1} | settings | ({"out": os.path.abspath(out)} if out else {})
+    opener = partial(_open_experiment, dataset, policies, rounds, seeds, settings)
+    return _published(spread(executor, opener, progress), out)
+
+
+def report(*folders: Path, out: Path | None = None) -> Results:
+    """Merges result folders, as `pullarm report` does, but writes only if given `out`."""
+    names = [ffi.new("char[]", encode(folder, "folders")) for folder in folders]
+    with Observer() as observer:
+        merged = create("pullarm_results", lib.pullarm_results_load, names, len(names), observer)
+    return _published(merged, out)
+
+
+def _published(results: Pointer, folder: Path | None) -> Results:
+    if folder is not None:
+        with Observer() as observer:
+            check(lib.pullarm_results_publish(results, encode(folder, "out"), observer))
+    return Results(results)
+
+
+def _arguments(
+    dataset: Any, policies: Any, rounds: object, seeds: object, settings: dict[str, Any]
+) -> tuple[Pointer, Pointer]:
+    """The engine's settings, and its dataset unless they name it."""
+    named = isinstance(dataset, str | os.PathLike) or (
+        isinstance(dataset, list) and all(isinstance(d, str | os.PathLike | dict) for d in dataset)
+    )
     given = {
         "dataset": dataset if named else None,
         "policies": None if policies is None else _entrants(policies),
@@ -45,13 +97,17 @@ def run(
         "seeds": seeds,
     }
     value = to_value({key: item for key, item in given.items() if item is not None} | settings)
-    source = ffi.NULL
-    if dataset is not None and not named:
-        from pullarm._sources import open_source
+    if dataset is None or named:
+        return value, ffi.NULL
+    from pullarm._sources import open_source
 
-        source = open_source(dataset, _rows_played(rounds, seeds))
-    with Observer(progress) as observer:
-        return Results(create("pullarm_results", lib.pullarm_run, value, source, observer))
+    return value, open_source(dataset, _rows_played(rounds, seeds))
+
+
+def _open_experiment(*request: Any) -> Pointer:
+    with Observer() as observer:
+        arguments = _arguments(*request)
+        return create("pullarm_experiment", lib.pullarm_experiment_create, *arguments, observer)
 
 
 def components(kind: str | None = None) -> list[dict[str, Any]]:

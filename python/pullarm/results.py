@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from pullarm._arrays import Array, view
-from pullarm._native import Pointer, check, fetch_text, fetch_value, ffi, lib
+from pullarm._native import (
+    Pointer,
+    check,
+    decode,
+    fail,
+    fetch_text,
+    fetch_value,
+    ffi,
+    lib,
+    raised_in_python,
+)
 
 if TYPE_CHECKING:
     import pandas
@@ -25,18 +35,25 @@ class Results:
     """Prints as the command's table, and holds plain data, so it can be pickled.
 
     `runs` has a dict for each policy and seed, as in `pullarm run --json`, whose whole output is
-    `description`.
+    `description`. Where there are several problems, a policy is named as "problem: policy".
     """
 
     def __init__(self, handle: Pointer) -> None:
         self.description: dict[str, Any] = fetch_value(lib.pullarm_results_describe, handle)
         self.runs: list[dict[str, Any]] = self.description["runs"]
+        self.failures: list[dict[str, Any]] = self.description["failures"]
+        if self.failures:
+            _report_failures(handle, self.runs)
+        several = len({run["problem"] for run in self.runs}) > 1
+        self._names = [
+            f"{r['problem']}: {r['policy']}" if several else r["policy"] for r in self.runs
+        ]
         self._table = fetch_text(lib.pullarm_results_table, handle)
         self._curves = [_curve(handle, index) for index in range(len(self.runs))]
 
     @property
     def policies(self) -> list[str]:
-        return list(dict.fromkeys(run["policy"] for run in self.runs))
+        return list(dict.fromkeys(self._names))
 
     @property
     def regret(self) -> dict[str, Array]:
@@ -49,17 +66,17 @@ class Results:
         return self._by_policy("reward")
 
     def _by_policy(self, key: str) -> dict[str, Array]:
-        return {
-            policy: np.array([run[key] for run in self.runs if run["policy"] == policy], float)
-            for policy in self.policies
-        }
+        totals: dict[str, list[float]] = {}
+        for name, run in zip(self._names, self.runs, strict=True):
+            totals.setdefault(name, []).append(run[key])
+        return {name: np.array(values, float) for name, values in totals.items()}
 
     def curves(self, policy: str) -> Curves:
         """As many points as the setting `curve_points` asks for, by default 200."""
         if policy not in self.policies:
             raise ValueError(f"policy is {policy!r}; it must be one of {', '.join(self.policies)}")
-        pairs = zip(self.runs, self._curves, strict=True)
-        points = np.stack([curve for run, curve in pairs if run["policy"] == policy])
+        pairs = zip(self._names, self._curves, strict=True)
+        points = np.stack([curve for name, curve in pairs if name == policy])
         return Curves(points[0, :, 0].astype(np.int64), points[:, :, 1], points[:, :, 2])
 
     def to_frame(self, curves: bool = False) -> pandas.DataFrame:
@@ -71,7 +88,7 @@ class Results:
             return frame
         points = np.concatenate(self._curves)
         owners = np.arange(len(frame)).repeat([len(curve) for curve in self._curves])
-        names = frame[["dataset", "policy", "seed"]].iloc[owners].reset_index(drop=True)
+        names = frame[["dataset", "problem", "policy", "seed"]].iloc[owners].reset_index(drop=True)
         return names.assign(
             round=points[:, 0].astype(np.int64), reward=points[:, 1], regret=points[:, 2]
         )
@@ -83,6 +100,17 @@ class Results:
         from html import escape
 
         return f"<pre>{escape(self._table)}</pre>"
+
+
+def _report_failures(handle: Pointer, runs: list[dict[str, Any]]) -> None:
+    """Raises what Python code raised, or the engine's error if no run is left. Logs any other."""
+    status = lib.pullarm_results_status(handle)
+    message = decode(lib.pullarm_last_error())
+    if not runs or raised_in_python(message):
+        fail(status)
+    import logging
+
+    logging.getLogger("pullarm").error("%s", message)
 
 
 def _curve(handle: Pointer, run: int) -> Array:

@@ -28,12 +28,16 @@ def unbroken(cli):
 
 def test_the_winner_of_tuning_is_scored_on_other_seeds(cli, unbroken):
     tuning = [run for run in unbroken["tuning"] if run["problem"] == "wheel delta=0.5"]
-    scored = [run for run in unbroken["runs"] if run["problem"] == "wheel delta=0.5" and run["tuned_as"]]
+    scored = [
+        run for run in unbroken["runs"] if run["problem"] == "wheel delta=0.5" and run["tuned_as"]
+    ]
     assert (len(tuning), len(scored)) == (12, 4)
     assert not {run["seed"] for run in tuning} & {run["seed"] for run in scored}
 
     def mean_regret(rate):
-        return statistics.mean(r["regret"] for r in tuning if r["options"]["exploration_rate"] == rate)
+        return statistics.mean(
+            r["regret"] for r in tuning if r["options"]["exploration_rate"] == rate
+        )
 
     best = min([0.1, 3, 30], key=mean_regret)
     flags = ["--set", "delta=0.5", "--set", f"exploration_rate={best}"]
@@ -63,9 +67,14 @@ def test_a_sweep_killed_at_random_moments_ends_the_same(cli, tmp_path):
     sweep = [*SWEEP, "--rounds", 20000]
     chance = random.Random(0)
     for moment in range(1, 5):
-        with subprocess.Popen([cli.path, *map(str, sweep), "--out", tmp_path], stdout=subprocess.DEVNULL) as process:
+        with subprocess.Popen(
+            [cli.path, *map(str, sweep), "--out", tmp_path], stdout=subprocess.DEVNULL
+        ) as process:
             goal = moment * 50_000 + chance.randrange(20_000)
-            while sum(f.stat().st_size for f in tmp_path.glob("runs/*")) < goal and process.poll() is None:
+            while (
+                sum(f.stat().st_size for f in tmp_path.glob("runs/*")) < goal
+                and process.poll() is None
+            ):
                 time.sleep(0.001)
             process.kill()
     journal = min(tmp_path.glob("runs/*"))
@@ -80,7 +89,9 @@ def test_a_full_disk_loses_only_the_runs_in_flight(cli, unbroken, tmp_path):
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
 
-    assert "cannot write" in cli(*SWEEP, "--out", tmp_path, status=1, preexec_fn=fill_up_early).stderr
+    assert (
+        "cannot write" in cli(*SWEEP, "--out", tmp_path, status=1, preexec_fn=fill_up_early).stderr
+    )
     done = cli(*SWEEP, "--out", tmp_path, "--json")
     assert "already" in done.stderr
     assert outcome(json.loads(done.stdout)) == outcome(unbroken)
@@ -101,7 +112,9 @@ def test_more_seeds_extend_a_folder_and_other_settings_stay_apart(cli, tmp_path)
     changed = cli(*command, "--seeds", 3, "--set", "lambda_=2").stderr
     assert "other settings" in changed
     assert "already" not in changed
-    assert [run["options"]["lambda_"] for run in cli.json("report", tmp_path / "a")["runs"]] == [2] * 3
+    assert [run["options"]["lambda_"] for run in cli.json("report", tmp_path / "a")["runs"]] == [
+        2
+    ] * 3
     assert "5 of the 5 runs were in" in cli(*command, "--seeds", 5).stderr
 
     cli(*command, "--rounds", 301, "--out", tmp_path / "b")
@@ -112,7 +125,9 @@ def test_changed_data_is_not_mixed_with_old_results(cli, tmp_path):
     def checksum(first):
         for name in ["shuttle.trn", "shuttle.tst"]:
             (tmp_path / name).write_text(f"{first} 2 3 4 5 6 7 8 9 1\n")
-        done = cli("run", "statlog", "--data", tmp_path, "--policy", "random", "--out", tmp_path, "--json")
+        done = cli(
+            "run", "statlog", "--data", tmp_path, "--policy", "random", "--out", tmp_path, "--json"
+        )
         assert "already" not in done.stderr
         return json.loads(done.stdout)["runs"][0]["data_checksum"]
 
@@ -170,7 +185,10 @@ def test_a_calvera_file_writes_calveras_logs_beside_it(cli, tmp_path):
     done = cli("run", tmp_path / "config.yaml", "--json")
     assert "run on the CPU" in done.stderr
     runs = json.loads(done.stdout)["runs"]
-    assert [(run["policy"], run["seed"], run["rounds"]) for run in runs] == [("lin_ucb", 42, 150), ("neural_ts", 42, 150)]
+    assert [(run["policy"], run["seed"], run["rounds"]) for run in runs] == [
+        ("lin_ucb", 42, 150),
+        ("neural_ts", 42, 150),
+    ]
 
     logs = tmp_path / "neural_ts" / "lightning_logs" / "version_0"
     with (logs / "env_metrics.csv").open() as file:
@@ -197,31 +215,56 @@ def test_a_calvera_file_compares_a_nested_key(cli, tmp_path):
         "comparison_key: [bandit_hparams/lambda_]\nbandit_hparams:\n  lambda_: [0.5, 2]\n"
     )
     runs = cli.json("run", tmp_path / "config.yaml", "--out", tmp_path / "out")["runs"]
-    assert [(r["policy"], r["options"]["lambda_"], r["options"]["k"]) for r in runs] == [("0.5", 0.5, 2), ("2", 2, 2)]
+    assert [(r["policy"], r["options"]["lambda_"], r["options"]["k"]) for r in runs] == [
+        ("0.5", 0.5, 2),
+        ("2", 2, 2),
+    ]
     assert (tmp_path / "out" / "results" / "0.5" / "metrics.txt").exists()
 
 
-@pytest.mark.parametrize(("name", "policies"), [("statlog", 8), ("mnist", 8), ("combinatorial_cosine", 7)])
+@pytest.mark.parametrize(
+    ("name", "policies"), [("statlog", 8), ("mnist", 8), ("combinatorial_cosine", 7)]
+)
 def test_calveras_published_files_run(cli, data, tmp_path, name, policies):
     file = data.parent / "vectors" / "bandits" / "configs" / f"{name}.yaml"
     if not file.exists():
         pytest.skip(f"no {file}")
     runs = cli.json("run", file, "--data", data, "--rounds", 20, "--out", tmp_path)["runs"]
     assert len(runs) == policies
-    assert next(r for r in runs if r["policy"] == "neural_ucb")["options"]["train_batch_size"] == 100
+    assert (
+        next(r for r in runs if r["policy"] == "neural_ucb")["options"]["train_batch_size"] == 100
+    )
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CALVERA + "max_sample: 5\n", "line 11: the experiment has no option 'max_sample'; did you mean 'max_samples'?"),
-        (CALVERA + "  learning_rat: 1\n", "line 11: no policy has the option 'learning_rat'; did you mean 'learning_rate'?"),
+        (
+            CALVERA + "max_sample: 5\n",
+            "line 11: the experiment has no option 'max_sample'; did you mean 'max_samples'?",
+        ),
+        (
+            CALVERA + "  learning_rat: 1\n",
+            "line 11: no policy has the option 'learning_rat'; did you mean 'learning_rate'?",
+        ),
         (CALVERA + "  learning_rate: fast\n", 'line 11: neural_ts: learning_rate is "fast"'),
         (CALVERA + "\tseed: 1\n", "line 11: a tab"),
-        (CALVERA.replace("lin_ucb", "lin_ubc"), "line 3: unknown policy 'lin_ubc'; did you mean 'lin_ucb'?"),
-        (CALVERA.replace("key: bandit", "key: network"), "line 5: comparison_key is 'network', which must hold a list"),
-        ("policies: [lin_ts]\nround: 5\n", "line 2: run has no option 'round'; did you mean 'rounds'?"),
-        ("policies: [lin_ts]\nsweep:\n  lambda: [1]\n", "line 3: nothing here has the option 'lambda'"),
+        (
+            CALVERA.replace("lin_ucb", "lin_ubc"),
+            "line 3: unknown policy 'lin_ubc'; did you mean 'lin_ucb'?",
+        ),
+        (
+            CALVERA.replace("key: bandit", "key: network"),
+            "line 5: comparison_key is 'network', which must hold a list",
+        ),
+        (
+            "policies: [lin_ts]\nround: 5\n",
+            "line 2: run has no option 'round'; did you mean 'rounds'?",
+        ),
+        (
+            "policies: [lin_ts]\nsweep:\n  lambda: [1]\n",
+            "line 3: nothing here has the option 'lambda'",
+        ),
         ("just words\n", "an experiment file holds lines"),
     ],
 )

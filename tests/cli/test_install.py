@@ -39,7 +39,9 @@ def assert_learns(program, **environment):
 @pytest.mark.parametrize("name", ["pullarm.so", "pullarm.a", "pullarm-core.so", "pullarm-core.a"])
 def test_only_our_prefix_is_exported(prefix, name):
     (library,) = prefix.glob(f"lib*/lib{name}")
-    lines = output("nm", "--defined-only", "-D" if name.endswith("so") else "-g", library).splitlines()
+    lines = output(
+        "nm", "--defined-only", "-D" if name.endswith("so") else "-g", library
+    ).splitlines()
     names = [line.split()[2] for line in lines if len(line.split()) == 3]
     assert "pullarm_policy_choose" in names
     assert [name for name in names if not name.startswith("pullarm_")] == []

@@ -27,7 +27,13 @@ def test_statlog_has_its_known_regret_and_the_table_agrees_with_the_json(cli, da
     margin = stats.t.ppf(0.975, 9) * stats.sem(mistakes)
     title, _, first, second = done.stdout.splitlines()
     assert title == "statlog: 20,480 rounds, 10 seeds"
-    assert first.split()[:5] == ["1", "lin_ucb", f"{statistics.mean(mistakes):,.0f}", "±", f"{margin:.0f}"]
+    assert first.split()[:5] == [
+        "1",
+        "lin_ucb",
+        f"{statistics.mean(mistakes):,.0f}",
+        "±",
+        f"{margin:.0f}",
+    ]
     assert first.split()[-1] == "2"
     assert float(second.split()[5].rstrip("%")) == pytest.approx(100, abs=0.5)
     assert "scale=standard" in done.stderr
@@ -54,7 +60,9 @@ def test_a_longer_run_extends_a_shorter_one(cli, data, tmp_path, dataset):
     command = ["run", dataset, "--data", data, "--policy", "lin_ts", "--seeds", 1]
     (short,) = regrets(cli.json(*command, "--rounds", 500))
     cli(*command, "--rounds", 1000, "--out", tmp_path)
-    (line,) = [x for x in (tmp_path / "curves.csv").read_text().splitlines() if x.split(",")[2] == "500"]
+    (line,) = [
+        x for x in (tmp_path / "curves.csv").read_text().splitlines() if x.split(",")[2] == "500"
+    ]
     assert float(line.split(",")[4]) == pytest.approx(short, rel=1e-8)
 
 
@@ -112,7 +120,10 @@ def test_an_instruction_set_that_cannot_run_is_refused(cli):
 
 
 def shuttle_rows(count):
-    return [" ".join(str((i * j) % 11 - 3) for j in range(1, 10)) + f" {i % 7 + 1}" for i in range(count)]
+    return [
+        " ".join(str((i * j) % 11 - 3) for j in range(1, 10)) + f" {i % 7 + 1}"
+        for i in range(count)
+    ]
 
 
 def test_statlog_reads_the_same_however_it_is_packed(cli, data, tmp_path):

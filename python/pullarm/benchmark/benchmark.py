@@ -1,0 +1,148 @@
+"""Calvera's ways to run a benchmark: from an experiment file, its contents, or a bandit object."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+import pullarm
+from pullarm._arrays import Array, to_numpy
+from pullarm._native import Path, encode, fetch_value, lib
+from pullarm.benchmark.environment import BanditBenchmarkEnvironment
+from pullarm.results import Results
+
+Config = Mapping[str, Any]
+
+
+class BanditBenchmark:
+    """One bandit on one dataset. After `run`, `regrets` and `rewards` have an entry for each row.
+
+    `training_params` is read for seed, max_samples, data_sampler, feedback_delay and
+    forward_batch_size. A `logger` is anything with Lightning's `log_metrics(metrics, step)`.
+    """
+
+    def __init__(
+        self, bandit: Any, dataset: Any, training_params: Config, logger: Any = None
+    ) -> None:
+        self.bandit, self.dataset, self.logger = bandit, dataset, logger
+        self.training_params = dict(training_params)
+        self.regrets: Array = np.empty(0)
+        self.rewards: Array = np.empty(0)
+
+    @classmethod
+    def from_config(cls, config: Config, logger: Any = None) -> BanditBenchmark:
+        """A benchmark that runs wholly in C, so its `bandit` and `dataset` are None."""
+        if config.get("comparison_key"):
+            raise ValueError("config has a comparison_key; pass it to run_comparison")
+        return cls(None, None, config, logger)
+
+    def run(self) -> None:
+        if self.bandit is None:
+            results = _run_config(self.training_params, out=None)
+            _, rewards, regrets = results.curves(results.policies[0])
+            self.rewards, self.regrets = (
+                np.diff(rewards[0], prepend=0),
+                np.diff(regrets[0], prepend=0),
+            )
+        else:
+            self.rewards, self.regrets = np.concatenate(list(self._play()), axis=1)
+        for step in range(len(self.rewards) if self.logger else 0):
+            metrics = {"regret": float(self.regrets[step]), "reward": float(self.rewards[step])}
+            self.logger.log_metrics(metrics, step=step)
+
+    def _play(self) -> Iterator[Array]:
+        """Each batch's rewards and regrets, as [2][n]."""
+        delay = self.training_params.get("feedback_delay", 1)
+        size = self.training_params.get("forward_batch_size", 1)
+        if delay < 1 or size < 1 or delay % size:
+            raise ValueError(
+                f"forward_batch_size is {size}; it must divide feedback_delay, which is {delay}"
+            )
+        rows = self._rows()
+        batches = (
+            _stack([self.dataset[row] for row in rows[start : start + delay]])
+            for start in range(0, len(rows), delay)
+        )
+        environment: Any = BanditBenchmarkEnvironment(batches, self.training_params.get("device"))
+        for contexts in environment:
+            chosen = np.concatenate(
+                [
+                    to_numpy(self.bandit.forward(part)[0], "chosen")
+                    for part in _split(contexts, size)
+                ]
+            )
+            played, rewards = environment.get_feedback(chosen)
+            self.bandit.record_feedback(played, rewards, chosen)
+            regrets = to_numpy(environment.compute_regret(chosen), "regrets")
+            yield np.stack([to_numpy(rewards, "rewards").sum(axis=1), regrets])
+
+    def _rows(self) -> list[int]:
+        sampler = self.training_params.get("data_sampler") or "random"
+        if sampler not in ("random", "sorted", "sorted_sampler"):
+            raise ValueError(f"data_sampler is {sampler!r}; it must be 'random' or 'sorted'")
+        order = np.random.default_rng(self.training_params.get("seed", 42)).permutation(
+            len(self.dataset)
+        )
+        rows: list[int] = order[: self.training_params.get("max_samples")].tolist()
+        return rows if sampler == "random" else sorted(rows, key=self.dataset.sort_key)
+
+
+def _stack(rows: list[Any]) -> Any:
+    if isinstance(rows[0], tuple):
+        return tuple(_stack(list(parts)) for parts in zip(*rows, strict=True))
+    return np.stack([to_numpy(row, "a row of the dataset") for row in rows])
+
+
+def _split(contexts: Any, size: int) -> list[Any]:
+    if isinstance(contexts, tuple):
+        return list(zip(*(_split(part, size) for part in contexts), strict=True))
+    return [contexts[start : start + size] for start in range(0, len(contexts), size)]
+
+
+def run(
+    config: Config, log_dir: Path = "logs", save_plots: bool = False, suppress_plots: bool = False
+) -> Results:
+    """Runs the contents of an experiment file, and writes Calvera's logs and our report.
+
+    The charts are always saved and never opened in a window, whatever the last two arguments say.
+    """
+    return _run_config(config, out=log_dir)
+
+
+run_comparison = run
+
+
+def run_from_yaml(
+    config_path: Path, save_plots: bool = False, suppress_plots: bool = False
+) -> Results:
+    """Like `run`, for a file. The logs go beside it."""
+    config = fetch_value(lib.pullarm_value_load, encode(config_path, "config_path"))
+    if isinstance(config, dict) and _is_pretrained(config):
+        return _run_config(config, out=os.path.dirname(config_path) or ".")
+    return pullarm.run(config_path)
+
+
+def _is_pretrained(config: Config) -> bool:
+    return config.get("network") in ("bert", "resnet18")
+
+
+def _run_config(config: Config, out: Path | None) -> Results:
+    if not _is_pretrained(config):
+        return pullarm.run(calvera=config, out=out)
+    from pullarm.torch import ImdbMovieReviews, TinyImageNetDataset
+    from pullarm.torch.encoders import EncodedDataset
+
+    name, kind = {
+        "bert": ("imdb", ImdbMovieReviews),
+        "resnet18": ("tiny_imagenet", TinyImageNetDataset),
+    }[config["network"]]
+    if config.get("dataset") != name:
+        raise ValueError(f"the network {config['network']} goes with the dataset {name}")
+    dataset = kind(**config.get("dataset_hparams") or {})
+    # The encoder is frozen, and what trains in its place is one dense layer on top.
+    rest = {**config, "network": "linear", "device": "cpu"}
+    encoded = EncodedDataset(dataset, config["network"], device=config.get("device"))
+    return pullarm.run(encoded, calvera=rest, out=out)
