@@ -37,7 +37,9 @@ def is_torch(data: object) -> bool:
 
 def to_numpy(data: Tensor, name: str) -> Array:
     """Real numbers of any type as a NumPy array, without a copy where possible."""
-    if type(data) is not np.ndarray and is_torch(data):
+    if type(data) is np.ndarray and data.dtype in _C_TYPES:
+        return data
+    if is_torch(data):
         data = _from_torch(data)
     try:
         array = np.asarray(data)
@@ -119,10 +121,11 @@ def view(data: Pointer, dtype: type[np.generic], *shape: int) -> Array:
 
 def like(array: Array, template: object) -> Tensor:
     """`array` in the template's kind: for a torch tensor, a tensor on its device."""
-    if not is_torch(template):
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(template, torch.Tensor):
         return array
-    tensor = sys.modules["torch"].from_numpy(array)
-    return tensor if template.is_cpu else tensor.to(template.device)  # type: ignore[attr-defined]
+    tensor = torch.from_numpy(array)
+    return tensor if template.is_cpu else tensor.to(template.device)
 
 
 def to_device(data: Tensor, device: object) -> Tensor:

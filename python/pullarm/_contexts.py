@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from pullarm._arrays import Array, Tensor, as_array, pointer
-from pullarm._native import Pointer, lib, new_struct
+from pullarm._native import Pointer, ffi, lib
+
+_CONTEXTS, _CONTEXTS_SIZE = ffi.typeof("pullarm_contexts *"), ffi.sizeof("pullarm_contexts")
 
 
 class Contexts:
@@ -15,7 +17,7 @@ class Contexts:
 
     def __init__(self, count: int, arms: int) -> None:
         self.count, self.arms = count, arms
-        self.struct = new_struct("pullarm_contexts", count=count, arms=arms)
+        self.struct = ffi.new(_CONTEXTS, (_CONTEXTS_SIZE, count, arms))
         self._kept: list[Pointer] = []
 
     @classmethod

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pullarm._arrays import Tensor, as_array, as_count, like, pointer
+from pullarm._arrays import Array, Tensor, as_array, as_count, like, pointer
 from pullarm._native import check, lib
 
 
@@ -16,8 +16,12 @@ class MultiClassContextualizer:
 
     def __call__(self, feature_vector: Tensor) -> Tensor:
         features = as_array(feature_vector, np.float32, "feature_vector", ndim=2)
-        count, width = features.shape
-        arms = self.n_arms
-        out = np.empty((count, arms, arms * width), np.float32)
-        check(lib.pullarm_contextualize(pointer(features), count, width, arms, pointer(out)))
-        return like(out, feature_vector)
+        return like(contextualize(features, as_count(self.n_arms, "n_arms")), feature_vector)
+
+
+def contextualize(features: Array, arms: int) -> Array:
+    """The same for features that are C-contiguous float32 already."""
+    count, width = features.shape
+    out = np.empty((count, arms, arms * width), np.float32)
+    check(lib.pullarm_contextualize(pointer(features), count, width, arms, pointer(out)))
+    return out

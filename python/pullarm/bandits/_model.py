@@ -8,7 +8,7 @@ import numpy as np
 
 from pullarm._arrays import Array, pointer
 from pullarm._contexts import Contexts, block_features, shared_features
-from pullarm._contextualizer import MultiClassContextualizer
+from pullarm._contextualizer import contextualize
 from pullarm._native import fail, lib, new_struct
 from pullarm.policy import Policy
 
@@ -90,7 +90,7 @@ class Model:
             )
         self.policy, self.form = Policy(self.policy.name, **self.policy.options), "rows"
         for step in self._journal:
-            self.take(step._replace(features=MultiClassContextualizer(self.arms)(step.features)))
+            self.take(step._replace(features=contextualize(step.features, self.arms)))
         self._journal = None
 
     def contexts(self, features: Array) -> Contexts:

@@ -144,9 +144,11 @@ class _Batch:
 
 def _pick(contexts: Tensor, arms: Array) -> Tensor:
     """contexts[i][arms[i][j]] for all i and j."""
-    rows = np.arange(len(arms))[:, None]
     if not is_torch(contexts):
-        return contexts[rows, arms]
+        if len(arms) == 1:  # the usual case, and several times as quick
+            return contexts.take(arms[0], axis=1)
+        return contexts[np.arange(len(arms))[:, None], arms]
     if contexts.is_cpu and not contexts.requires_grad and contexts.element_size() >= 4:
-        return like(contexts.numpy()[rows, arms], contexts)  # quicker than torch's indexing
+        return like(_pick(contexts.numpy(), arms), contexts)  # quicker than torch's indexing
+    rows = np.arange(len(arms))[:, None]
     return contexts[like(rows, contexts), like(arms.astype(np.int64), contexts)]

@@ -11,7 +11,7 @@ import numpy as np
 
 from pullarm._arrays import Array, Tensor, pointer, to_numpy
 from pullarm._contexts import join, joined_width
-from pullarm._contextualizer import MultiClassContextualizer
+from pullarm._contextualizer import MultiClassContextualizer, contextualize
 from pullarm._native import (
     Observer,
     check,
@@ -124,7 +124,7 @@ class NativeDataset(AbstractDataset[Any]):
         rows = new_struct(
             "pullarm_rows",
             shared=pointer(shared),
-            per_arm=pointer(per_arm),
+            per_arm=pointer(per_arm if per_arm.size else None),
             rewards=pointer(rewards),
         )
         check(lib.pullarm_dataset_read(self._handle, [index], 1, rows))
@@ -139,7 +139,7 @@ class NativeDataset(AbstractDataset[Any]):
 
     def _contexts(self, shared: Array, per_arm: Array) -> Tensor:
         if self.needs_disjoint_contextualization:
-            return self.contextualizer(shared)[0]
+            return contextualize(shared, len(per_arm))[0]
         return join(shared, per_arm, self._facts["product"]) if per_arm.size else shared
 
 
