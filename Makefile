@@ -1,6 +1,7 @@
 # make demo    build, and run the main job
 # make test    everything that CI checks; its parts are targets too
 # make bench   measure against the peers (SUITES="linear" picks some)
+# make wheel   build the Python package into dist/, and try it
 #
 # Each installs the packages that it misses.
 
@@ -22,7 +23,7 @@ endif
 compile = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2) && cmake --build build/$(1)
 
 .PHONY: build demo install test tools develop lint format test-c test-python test-sanitized \
-        test-threads test-neon bench clean
+        test-threads test-neon bench wheel clean
 .NOTPARALLEL:
 
 build:
@@ -83,6 +84,10 @@ endif
 bench: develop $(VENV)/installed-bench
 	@sh scripts/packages.sh bench
 	$(BIN)/python -m bench $(SUITES)
+
+wheel:
+	@sh scripts/packages.sh build wheel
+	sh scripts/wheel.sh $(WHEEL_FLAGS)
 
 clean:
 	rm -rf build dist

@@ -1,19 +1,21 @@
 #!/bin/sh
 # Installs the system packages that are missing for a purpose, with apt or Homebrew.
 #
-#   packages.sh build|test|bench...     install them, or print the line that would
-#   packages.sh --print build           only print the line
+#   packages.sh build|test|bench|wheel...  install them, or print the line that would
+#   packages.sh --print build              only print the line
 set -eu
 
 apt_build="gcc libc6-dev cmake ninja-build pkg-config libarchive-dev libcurl4-openssl-dev
            zlib1g-dev libyaml-dev libjpeg-dev ca-certificates"
 apt_test="libcmocka-dev clang-format clang-tidy git python3 python3-dev python3-venv chromium"
+apt_wheel="git python3 python3-dev python3-venv"
 apt_bench="libopenblas-dev gzip time"
 if [ "$(uname -m)" = x86_64 ]; then
     apt_test="$apt_test gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
 fi
 brew_build="cmake ninja pkgconf libarchive libyaml jpeg-turbo"
 brew_test="cmocka llvm python"
+brew_wheel="python"
 brew_bench="openblas"
 
 if command -v apt-get >/dev/null; then

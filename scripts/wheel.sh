@@ -1,0 +1,37 @@
+#!/bin/sh
+# Builds dist/pullarm-*.whl with the system libraries that it needs inside, then tries it in a new
+# environment outside the checkout. With --check-git, also tries `pip install git+file://...`.
+set -eu
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+# install NAME ARGUMENTS...: a new environment with those packages
+install() {
+    name=$1
+    shift
+    python3 -m venv "$name"
+    "$name/bin/pip" install --quiet --disable-pip-version-check "$@"
+}
+
+try() {
+    install "$@"
+    "$1/bin/pullarm" run wheel --policy lin_ucb --rounds 1000 --out "$1/results"
+    "$1/bin/python" -c 'import pullarm; print(pullarm.run("wheel", "lin_ucb", rounds=1000))'
+}
+
+install tools --requirement "$root/requirements/wheel.txt"
+tools/bin/pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir plain "$root"
+if [ "$(uname)" = Darwin ]; then
+    tools/bin/delocate-wheel --wheel-dir bundled plain/*.whl
+else
+    PATH="$work/tools/bin:$PATH" auditwheel repair --wheel-dir bundled plain/*.whl
+fi
+try from-wheel bundled/*.whl
+[ "${1:-}" != --check-git ] || try from-git "git+file://$root"
+
+mkdir -p "$root/dist"
+cp bundled/*.whl "$root/dist"
+echo "Built dist/$(basename bundled/*.whl)"
