@@ -62,7 +62,7 @@ def play(
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "job.json"
         path.write_text(json.dumps(job))
-        done = run(peer_python("calvera", "calvera==1.0.2", "numpy"), "-I", __file__, path)
+        done = run(peer_python("calvera", "calvera==1.0.2", "cffi"), "-I", __file__, path)
     seconds, choices = json.loads(done.stdout.splitlines()[-1])
     return seconds, choices
 

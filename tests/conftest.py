@@ -59,10 +59,10 @@ def cli():
 def python():
     """Runs code in another Python process that finds the package, and returns what it prints."""
 
-    def run(code, *arguments):
+    def run(code, *arguments, interpreter=sys.executable):
         paths = os.pathsep.join([str(ROOT / "python"), str(BUILD / "python")])
         done = subprocess.run(
-            [sys.executable, "-c", code, *map(str, arguments)],
+            [interpreter, "-c", code, *map(str, arguments)],
             capture_output=True,
             text=True,
             env=os.environ | {"PYTHONPATH": paths},
