@@ -49,7 +49,7 @@ class BanditBenchmark:
             )
         else:
             self.rewards, self.regrets = np.concatenate(list(self._play()), axis=1)
-        for step in range(len(self.rewards) if self.logger else 0):
+        for step in range(len(self.rewards) if self.logger is not None else 0):
             metrics = {"regret": float(self.regrets[step]), "reward": float(self.rewards[step])}
             self.logger.log_metrics(metrics, step=step)
 
