@@ -11,6 +11,7 @@
     X(evaluate) \
     X(data) \
     X(report) \
+    X(flow) \
     X(list) \
     /* in the order of `pullarm --help` */
 /* clang-format on */

@@ -43,6 +43,9 @@ typedef struct pullarm_flow_shape {
     bool *excluded;               /* [exclusion_count]: off before any constraint */
     bool *redundant; /* a leaf's [action_count]: does what an earlier action does, so it is no way
                         back and training leaves it out */
+    /* A leaf's [policy_output_dim]: a policy that reaches everywhere. Training starts from it, and
+     * it is the "uniform" backward policy. */
+    double *broad_policy_output;
 } pullarm_flow_shape;
 
 /* `spec` is a map of `type` and that type's options; `pullarm list Stack` shows a Stack's. */
@@ -51,8 +54,7 @@ PULLARM_API pullarm_status pullarm_flow_env_create(const pullarm_value *spec,
 PULLARM_API void pullarm_flow_env_destroy(pullarm_flow_env *env);
 PULLARM_API const pullarm_flow_shape *pullarm_flow_env_shape(const pullarm_flow_env *env);
 
-/* Makes a map: type, options and state_dim; for a Stack also unique_indices (each stage's kind)
- * and subenvs, described likewise. */
+/* Makes a map: spec, with every default, and unique_indices, the kind of each stage of a Stack. */
 PULLARM_API pullarm_status pullarm_flow_env_describe(const pullarm_flow_env *env,
                                                      pullarm_value **description);
 

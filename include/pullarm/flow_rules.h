@@ -68,8 +68,8 @@ typedef struct pullarm_flow_rules {
                       const pullarm_flow_move *move, double *gradient);
 } pullarm_flow_rules;
 
-/* Checks the sizes against the limits and allocates the arrays, which the library frees. The policy
- * outputs start as ones and the rest as zeros. */
+/* Checks the sizes against the limits and allocates the arrays, which the library frees. The fixed
+ * and random policy outputs start as ones and the rest as zeros. */
 PULLARM_API pullarm_status pullarm_flow_shape_allocate(pullarm_flow_shape *shape);
 
 /* Makes `name` a type that specs can use. The strings and options must never be freed. */

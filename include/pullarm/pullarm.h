@@ -8,6 +8,7 @@
 #include "pullarm/environment.h"
 #include "pullarm/flow.h"
 #include "pullarm/flow_rules.h"
+#include "pullarm/flow_sampler.h"
 #include "pullarm/policy.h"
 #include "pullarm/record.h"
 #include "pullarm/value.h"
@@ -17,5 +18,6 @@
 #include "pullarm/dataset.h"
 #include "pullarm/evaluate.h"
 #include "pullarm/experiment.h"
+#include "pullarm/flow_jobs.h"
 
 #endif

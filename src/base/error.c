@@ -55,7 +55,7 @@ pullarm_status pa_struct_read(void *ours, size_t our_size, const void *theirs, c
 }
 
 pullarm_status pa_observer_read(pullarm_observer *ours, const pullarm_observer *observer) {
-    *ours = (pullarm_observer){0};
+    *ours = (pullarm_observer){.size = sizeof *ours};
     return observer ? PA_STRUCT_READ(*ours, observer) : PULLARM_OK;
 }
 

@@ -270,6 +270,8 @@ static pullarm_status describe(checker *c, pullarm_value **report) {
     size_t faults = 0;
     for (pa_fault fault = 0; fault < PA_FAULT_COUNT; fault++)
         faults += c->problems[fault].count;
+    pa_put_integer(*report, "format", 1);
+    pa_put_string(*report, "kind", "flow check");
     pa_put_bool(*report, "ok", faults == 0);
     pa_put_integer(*report, "states", (int64_t)c->states);
     pa_put_bool(*report, "exhaustive", c->graph.complete);
@@ -309,9 +311,11 @@ static const pullarm_option check_options[] = {
 pullarm_status pullarm_flow_check(pullarm_flow_env *env, const pullarm_value *options,
                                   const pullarm_observer *observer, pullarm_value **report) {
     PA_REQUIRE(env && report);
+    pullarm_observer watcher;
+    PA_TRY(pa_observer_read(&watcher, observer));
     pullarm_value *resolved;
     PA_TRY(pa_options_resolve(&(pa_schema){"check", {check_options}}, options, &resolved));
-    checker c = {.env = env, .observer = observer};
+    checker c = {.env = env, .observer = &watcher};
     const pullarm_status status = check(&c, resolved, report);
     for (pa_fault fault = 0; fault < PA_FAULT_COUNT; fault++)
         free(c.problems[fault].actions);

@@ -13,8 +13,10 @@ static const pullarm_option common_options[] = {
 };
 
 static const pa_component *const builtin[] = {
-    &pa_stack.component,    &pa_grid.component,   &pa_choice.component, &pa_constant.component,
-    &pa_scrabble.component, &pa_tetris.component, &pa_cube.component,   NULL,
+    &pa_stack_env.component,    &pa_grid_env.component,
+    &pa_choice_env.component,   &pa_constant_env.component,
+    &pa_scrabble_env.component, &pa_tetris_env.component,
+    &pa_cube_env.component,     NULL,
 };
 
 pa_registry pa_flow_envs = {.kind = "environment", .builtin = builtin, .common = common_options};
@@ -68,6 +70,7 @@ pullarm_status pullarm_flow_shape_allocate(pullarm_flow_shape *shape) {
     PA_TRY(PA_ALLOC(shape->action_space, space));
     PA_TRY(PA_ALLOC(shape->fixed_policy_output, shape->policy_output_dim));
     PA_TRY(PA_ALLOC(shape->random_policy_output, shape->policy_output_dim));
+    PA_TRY(PA_ALLOC(shape->broad_policy_output, shape->policy_output_dim));
     PA_TRY(PA_ALLOC(shape->excluded, shape->exclusion_count));
     PA_TRY(PA_ALLOC(shape->redundant, shape->action_count));
     for (size_t i = 0; i < shape->policy_output_dim; i++)
@@ -133,24 +136,47 @@ static const pullarm_value *callback_in(const pullarm_value *options, const char
     return pa_has(options, key) ? pa_member(options, key) : NULL;
 }
 
-static pullarm_status resolve(pa_stage *stage, const pullarm_value *spec) {
-    const char *type = pa_get_string(spec, "type");
-    if (!type)
-        return PA_INVALID("an environment is a map with a type, as in {type: Grid, length: 4}");
+pullarm_status pa_flow_resolve(const pa_registry *registry, const pullarm_value *spec,
+                               const char *example, const pa_component **component,
+                               pullarm_value **options) {
+    if (pullarm_value_string(spec))
+        return pa_registry_resolve(registry, spec->text, NULL, component, options);
+    if (!pa_get_string(spec, "type"))
+        return PA_INVALID("each %s must be a map with a type, as in %s", registry->kind, example);
     pullarm_value *given;
     PA_TRY(pa_value_copy(spec, &given));
     pa_remove(given, "type");
-    const pa_component *component = NULL;
     const pullarm_status status =
-        pa_registry_resolve(&pa_flow_envs, type, given, &component, &stage->options);
+        pa_registry_resolve(registry, pa_get_string(spec, "type"), given, component, options);
     pullarm_value_destroy(given);
-    PA_TRY(status);
+    return status;
+}
+
+void pa_flow_unresolve(const pa_component *component, const pullarm_value *options,
+                       pullarm_value *map) {
+    pa_put_string(map, "type", component->name);
+    for (size_t i = 0; i < options->count; i++)
+        pa_put_copy(map, options->items[i]->key, options->items[i]);
+}
+
+void pa_stage_spec(const pa_stage *stage, pullarm_value *map) {
+    pa_flow_unresolve(&stage->type->component, stage->options, map);
+    pullarm_value *stages = stage->stages ? pa_put_new(map, "subenvs", PULLARM_LIST) : NULL;
+    for (size_t i = 0; i < stage->stage_count; i++)
+        pa_stage_spec(&stage->stages[i], pa_put_new(stages, NULL, PULLARM_MAP));
+}
+
+static pullarm_status resolve(pa_stage *stage, const pullarm_value *spec) {
+    const pa_component *component = NULL;
+    PA_TRY(pa_flow_resolve(&pa_flow_envs, spec, "{type: Grid, length: 4}", &component,
+                           &stage->options));
     stage->type = (const pa_env_type *)component;
     stage->write = callback_in(stage->options, "write");
     stage->read = callback_in(stage->options, "read");
-    stage->constrain = stage->type == &pa_stack ? callback_in(stage->options, "constrain") : NULL;
+    stage->constrain =
+        stage->type == &pa_stack_env ? callback_in(stage->options, "constrain") : NULL;
     if (!pa_has(stage->options, "kind"))
-        pa_put_string(stage->options, "kind", type);
+        pa_put_string(stage->options, "kind", component->name);
     name_stage(stage, pa_get_string(stage->options, "kind"));
     return pa_value_status(stage->options);
 }
@@ -173,7 +199,7 @@ static pullarm_status build(pa_stage *stage, const pullarm_value *spec) {
     name_stage(stage, NULL);
     const pullarm_status resolved = resolve(stage, spec);
     PA_TRY(stage->parent ? pa_stage_blame(stage, resolved) : resolved);
-    if (stage->type != &pa_stack)
+    if (stage->type != &pa_stack_env)
         return pa_stage_blame(stage, build_leaf(stage));
     PA_TRY(pa_stage_blame(stage, make_stages(stage)));
     for (size_t i = 0; i < stage->stage_count; i++) {
@@ -240,7 +266,7 @@ static void release(pa_stage *stage) {
     const pullarm_flow_shape *shape = &stage->shape;
     PA_FREE_ALL(stage->data, stage->stages, stage->views, shape->source, shape->action_space,
                 shape->fixed_policy_output, shape->random_policy_output, shape->excluded,
-                shape->redundant);
+                shape->redundant, shape->broad_policy_output);
     pullarm_value_destroy(stage->options);
 }
 
@@ -256,25 +282,12 @@ const pullarm_flow_shape *pullarm_flow_env_shape(const pullarm_flow_env *env) {
     return env ? &env->shape : NULL;
 }
 
-static void describe(const pa_stage *stage, pullarm_value *map) {
-    pa_put_string(map, "type", stage->type->component.name);
-    pa_put_integer(map, "state_dim", (int64_t)stage->shape.state_dim);
-    pullarm_value *options = pa_put_copy(map, "options", stage->options);
-    if (!stage->stages || !options)
-        return;
-    pa_remove(options, "subenvs");
-    pullarm_value *kinds = pa_put_new(map, "unique_indices", PULLARM_LIST);
-    pullarm_value *stages = pa_put_new(map, "subenvs", PULLARM_LIST);
-    for (size_t i = 0; i < stage->stage_count; i++) {
-        pa_put_integer(kinds, NULL, (int64_t)stage->stages[i].kind);
-        describe(&stage->stages[i], pa_put_new(stages, NULL, PULLARM_MAP));
-    }
-}
-
 pullarm_status pullarm_flow_env_describe(const pullarm_flow_env *env, pullarm_value **description) {
-    PA_REQUIRE(env);
-    PA_REQUIRE(description);
-    *description = pa_value_new(PULLARM_MAP);
-    describe(&env->root, *description);
-    return pa_value_finish(*description, description);
+    PA_REQUIRE(env && description);
+    pullarm_value *map = pa_value_new(PULLARM_MAP);
+    pa_stage_spec(&env->root, pa_put_new(map, "spec", PULLARM_MAP));
+    pullarm_value *kinds = pa_put_new(map, "unique_indices", PULLARM_LIST);
+    for (size_t i = 0; i < env->root.stage_count; i++)
+        pa_put_integer(kinds, NULL, (int64_t)env->root.stages[i].kind);
+    return pa_value_finish(map, description);
 }

@@ -6,9 +6,9 @@
 #ifndef PA_FLOW_ENV_H
 #define PA_FLOW_ENV_H
 
-#include "base/random.h"
 #include "flow/envs/leaf.h"
 #include "flow/set.h"
+#include "flow/softmax.h"
 
 typedef struct pa_stage pa_stage;
 
@@ -79,6 +79,17 @@ static inline const double *pa_stage_action(const pa_stage *leaf, size_t index) 
 static inline pullarm_status pa_stage_blame(const pa_stage *stage, pullarm_status status) {
     return PA_WITHIN(status, "%s", stage->name);
 }
+
+/* env.c */
+
+/* Reads a map of `type` and that type's options, or a type's name alone; and writes one again. */
+pullarm_status pa_flow_resolve(const pa_registry *registry, const pullarm_value *spec,
+                               const char *example, const pa_component **component,
+                               pullarm_value **options);
+void pa_flow_unresolve(const pa_component *component, const pullarm_value *options,
+                       pullarm_value *map);
+/* Puts a stage's spec, with every default, into a map. */
+void pa_stage_spec(const pa_stage *stage, pullarm_value *map);
 
 /* stack.c */
 
@@ -167,8 +178,6 @@ const char *pa_action_text(char out[PA_ACTION_TEXT_SIZE], const double *action, 
 
 /* policy.c. Outputs are the leaf's own too. */
 
-/* The softmax of the unmasked logits, and the logarithm of its denominator. */
-double pa_softmax(const double *logits, const bool *mask, size_t count, double *probabilities);
 /* Draws into move->index and move->action, which then points into `action` or the action space.
  * NULL outputs stand for the random policy. */
 pullarm_status pa_flow_draw(pullarm_flow_env *env, const pa_stage *leaf, const double *outputs,

@@ -4,32 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-double pa_softmax(const double *logits, const bool *mask, size_t count, double *probabilities) {
-    double largest = -INFINITY;
-    for (size_t a = 0; a < count; a++)
-        largest = !mask[a] && logits[a] > largest ? logits[a] : largest;
-    double total = 0;
-    for (size_t a = 0; a < count; a++)
-        total += probabilities[a] = mask[a] ? 0 : exp(logits[a] - largest);
-    const double scale = 1 / total;
-    for (size_t a = 0; a < count; a++)
-        probabilities[a] *= scale;
-    return largest + log(total);
-}
-
 static pullarm_status refuse_dead_end(const pa_stage *leaf, bool backward) {
     return PA_INVALID("%s: every %s action is masked", leaf->name,
                       backward ? "backward" : "forward");
-}
-
-/* Rounding may leave something over at the end, so the pick is the last one that had a chance. */
-static size_t pick(const double *probabilities, const size_t *open, size_t count, double left) {
-    size_t picked = open[0];
-    for (size_t i = 0; i < count && left >= 0; i++) {
-        picked = probabilities[open[i]] > 0 ? open[i] : picked;
-        left -= probabilities[open[i]];
-    }
-    return picked;
 }
 
 pullarm_status pa_flow_draw(pullarm_flow_env *env, const pa_stage *leaf, const double *outputs,
@@ -50,7 +27,7 @@ pullarm_status pa_flow_draw(pullarm_flow_env *env, const pa_stage *leaf, const d
     }
     if (outputs && count > 1) {
         pa_softmax(outputs, move->mask, leaf->shape.action_count, env->weights);
-        move->index = pick(env->weights, env->indices, count, pa_rng_uniform(rng));
+        move->index = pa_flow_pick(env->weights, leaf->shape.action_count, rng);
     } else {
         move->index = env->indices[pa_rng_below(rng, count)];
     }

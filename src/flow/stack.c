@@ -197,5 +197,5 @@ static const pullarm_option options[] = {
     {0},
 };
 
-const pa_env_type pa_stack = {
+const pa_env_type pa_stack_env = {
     {"Stack", "Environments run one after another, as stages of one object.", options, NULL}, {0}};

@@ -1,6 +1,6 @@
 #include "flow/envs/beta_mixture.h"
 
-#include "base/memory.h"
+#include "flow/softmax.h"
 
 typedef struct gamma_values {
     double log_gamma, digamma;
@@ -33,23 +33,10 @@ static gamma_values gamma_at(double x) {
                           log_x - 0.5 / x - derivative * q - slope / product};
 }
 
-/* Turns logarithms into shares that sum to 1, and returns the logarithm of what they summed to. */
-static double normalize(double *terms, size_t count) {
-    double largest = -INFINITY;
-    for (size_t k = 0; k < count; k++)
-        largest = PA_MAX(largest, terms[k]);
-    double total = 0;
-    for (size_t k = 0; k < count; k++)
-        total += terms[k] = terms[k] == largest ? 1 : exp(terms[k] - largest);
-    for (size_t k = 0; k < count; k++)
-        terms[k] /= total;
-    return largest + log(total);
-}
-
 static double find_weights(size_t count, const double *outputs, double *weights) {
     for (size_t k = 0; k < count; k++)
         weights[k] = outputs[3 * k];
-    return normalize(weights, count);
+    return pa_softmax(weights, NULL, count, weights);
 }
 
 double pa_beta_mixture_draw(const pa_beta_mixture *mixture, const double *outputs, pa_rng *rng) {
@@ -57,9 +44,7 @@ double pa_beta_mixture_draw(const pa_beta_mixture *mixture, const double *output
     if (mixture->components > 1) {
         double weights[PA_MIXTURE_MAX];
         find_weights(mixture->components, outputs, weights);
-        double left = pa_rng_uniform(rng) - weights[0];
-        while (left >= 0 && k + 1 < mixture->components)
-            left -= weights[++k];
+        k = pa_flow_pick(weights, mixture->components, rng);
     }
     const double alpha = mixture->least + mixture->range * pa_sigmoid(outputs[3 * k + 1]);
     const double beta = mixture->least + mixture->range * pa_sigmoid(outputs[3 * k + 2]);
@@ -73,6 +58,7 @@ double pa_beta_mixture_log_density(const pa_beta_mixture *mixture, const double 
     const double log_rest = log1p(-u);
     double weights[PA_MIXTURE_MAX];
     double shares[PA_MIXTURE_MAX];
+    shares[0] = 0; /* the compiler cannot see that there is a component */
     for (size_t k = 0; k < count; k++) {
         const double a = pa_sigmoid(outputs[3 * k + 1]);
         const double b = pa_sigmoid(outputs[3 * k + 2]);
@@ -90,7 +76,8 @@ double pa_beta_mixture_log_density(const pa_beta_mixture *mixture, const double 
         gradient[3 * k + 2] =
             (log_rest + of_sum.digamma - of_beta.digamma) * mixture->range * b * (1 - b);
     }
-    const double log_density = normalize(shares, count) - find_weights(count, outputs, weights);
+    const double log_density =
+        pa_softmax(shares, NULL, count, shares) - find_weights(count, outputs, weights);
     for (size_t k = 0; gradient && k < count; k++) {
         gradient[3 * k] = shares[k] - weights[k];
         gradient[3 * k + 1] *= shares[k];

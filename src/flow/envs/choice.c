@@ -106,7 +106,7 @@ static const pullarm_option options[] = {
     {0},
 };
 
-const pa_env_type pa_choice = {
+const pa_env_type pa_choice_env = {
     {"Choice", "One pick among named options.", options, NULL},
     {.data_size = sizeof(choice),
      .init = init,

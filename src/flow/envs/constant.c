@@ -41,7 +41,7 @@ static const pullarm_option options[] = {
     {0},
 };
 
-const pa_env_type pa_constant = {
+const pa_env_type pa_constant_env = {
     {"Constant", "Fixed numbers, whose only action is EOS.", options, NULL},
     {.data_size = sizeof(const pullarm_value *),
      .init = init,

@@ -67,6 +67,21 @@ static pullarm_status fill_output(const cube *c, const pullarm_value *options, c
     return PULLARM_OK;
 }
 
+/* Outputs near zero would be a spike in the middle, from which training never finds the edges.
+ * These are low humps side by side, and short trajectories, which are far easier to balance. */
+static void fill_broad_output(const cube *c, double *output) {
+    const pa_beta_mixture *m = &c->mixture;
+    const double count = (double)m->components;
+    for (size_t i = 0; i < c->dims * m->components; i++) {
+        const double place = ((double)(i % m->components) + 0.5) / count;
+        for (size_t side = 0; side < 2; side++) {
+            const double wanted = 1 + count * (side ? 1 - place : place);
+            output[3 * i + 1 + side] = logit(fmin(fmax(wanted - m->least, 0.2) / m->range, 0.5));
+        }
+    }
+    output[exit_logit(c, true)] = output[exit_logit(c, false)] = logit(0.8);
+}
+
 static pullarm_status exclude(void *data, const char *key, const pullarm_value *value,
                               bool *excluded) {
     const cube *c = data;
@@ -103,6 +118,7 @@ static pullarm_status init(void *data, const pullarm_value *options, pullarm_flo
     shape->action_space[JUMP * shape->action_dim + c->dims] = 1;
     for (size_t i = 0; i <= c->dims; i++)
         shape->action_space[EOS * shape->action_dim + i] = INFINITY;
+    fill_broad_output(c, shape->broad_policy_output);
     PA_TRY(fill_output(c, options, "fixed_distr_params", shape->fixed_policy_output));
     PA_TRY(fill_output(c, options, "random_distr_params", shape->random_policy_output));
     if (!pa_has(options, "ignored_dims"))
@@ -301,7 +317,7 @@ static const pullarm_option options[] = {
     {0},
 };
 
-const pa_env_type pa_cube = {
+const pa_env_type pa_cube_env = {
     {"ContinuousCube", "A point in the unit cube, reached by continuous steps.", options, NULL},
     {.data_size = sizeof(cube),
      .init = init,

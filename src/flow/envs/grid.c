@@ -124,7 +124,7 @@ static const pullarm_option options[] = {
     {0},
 };
 
-const pa_env_type pa_grid = {
+const pa_env_type pa_grid_env = {
     {"Grid", "A walk on a hypergrid that may stop at any cell.", options, NULL},
     {.data_size = sizeof(grid),
      .init = init,

@@ -23,7 +23,8 @@ struct pullarm_flow_text {
 };
 
 extern pa_registry pa_flow_envs;
-extern const pa_env_type pa_stack, pa_grid, pa_choice, pa_constant, pa_scrabble, pa_tetris, pa_cube;
+extern const pa_env_type pa_stack_env, pa_grid_env, pa_choice_env, pa_constant_env, pa_scrabble_env,
+    pa_tetris_env, pa_cube_env;
 
 /* Refuses numbers that are not whole and within [0, most]. */
 pullarm_status pa_leaf_check_whole(const double *state, size_t count, size_t most);

@@ -6,7 +6,7 @@
 #define BLANKS " \t\r\n"
 
 typedef struct scrabble {
-    pa_names letters;
+    pa_names letters; /* first, where the reward finds it */
     size_t max_length;
     const char *pad;
 } scrabble;
@@ -136,7 +136,7 @@ static const pullarm_option options[] = {
     {0},
 };
 
-const pa_env_type pa_scrabble = {
+const pa_env_type pa_scrabble_env = {
     {"Scrabble", "A word, spelled letter by letter.", options, NULL},
     {.data_size = sizeof(scrabble),
      .init = init,

@@ -350,7 +350,7 @@ static const pullarm_option options[] = {
     {0},
 };
 
-const pa_env_type pa_tetris = {
+const pa_env_type pa_tetris_env = {
     {"Tetris", "Tetrominoes dropped onto a board.", options, NULL},
     {.data_size = sizeof(tetris),
      .init = init,

@@ -1,0 +1,138 @@
+#include "cli.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+typedef struct job {
+    const invocation *call;
+    const char *target, *out;
+    pullarm_value *spec, *settings, *results;
+} job;
+
+/* Copies what a flag gave, if it was there, into the job's settings. */
+static pullarm_status pass_on(job *j, const char *flag_key, const char *key) {
+    const pullarm_value *given = pullarm_value_get(j->call->settings, flag_key);
+    return given ? pullarm_value_set_value(j->settings, key, given) : PULLARM_OK;
+}
+
+static pullarm_status refuse_flag(const job *j, const char *key, const char *name) {
+    if (!pullarm_value_get(j->call->settings, key))
+        return PULLARM_OK;
+    return refuse("--%s does not apply to `flow %s %s`", name, j->call->words[0], j->target);
+}
+
+static pullarm_status read_spec(job *j) {
+    TRY(pullarm_flow_spec_read(j->target, &j->spec));
+    return pullarm_flow_spec_set(j->spec, pullarm_value_get(j->call->settings, "set"));
+}
+
+static pullarm_status check(job *j) {
+    TRY(refuse_flag(j, "out", "out"));
+    TRY(pass_on(j, "trajectories", "trajectories"));
+    TRY(pass_on(j, "seed", "seed"));
+    TRY(pass_on(j, "max_states", "max_states"));
+    TRY(read_spec(j));
+    pullarm_flow_env *env;
+    TRY(pullarm_flow_env_create(pullarm_value_get(j->spec, "env"), &env));
+    const pullarm_status status =
+        pullarm_flow_check(env, j->settings, terminal_observer(), &j->results);
+    pullarm_flow_env_destroy(env);
+    return status;
+}
+
+static bool has_checkpoint(const char *folder, char *path, size_t size) {
+    struct stat info;
+    return folder && (size_t)snprintf(path, size, "%s/checkpoint.bin", folder) < size &&
+           stat(path, &info) == 0;
+}
+
+static bool is_saved_sampler(const char *path) {
+    struct stat info;
+    char magic[8] = "";
+    FILE *file = stat(path, &info) == 0 && S_ISREG(info.st_mode) ? fopen(path, "rb") : NULL;
+    if (!file)
+        return false;
+    const bool ours = fread(magic, 1, 8, file) == 8 && memcmp(magic, "pullarm\n", 8) == 0;
+    fclose(file);
+    return ours;
+}
+
+/* The sampler is the target's, if that is a saved one or its folder, or else that of --out. */
+static pullarm_status sample(job *j) {
+    char path[4096];
+    TRY(refuse_flag(j, "max_states", "max-states"));
+    TRY(pass_on(j, "trajectories", "trajectories"));
+    TRY(pass_on(j, "seed", "seed"));
+    TRY(pass_on(j, "out", "out"));
+    const char *checkpoint = has_checkpoint(j->target, path, sizeof path) ? path
+                             : is_saved_sampler(j->target)                ? j->target
+                                                                          : NULL;
+    TRY(checkpoint ? refuse_flag(j, "set", "set") : read_spec(j));
+    if (!checkpoint && has_checkpoint(j->out, path, sizeof path))
+        checkpoint = path;
+    return pullarm_flow_sample(j->spec, checkpoint, j->settings, terminal_observer(), &j->results);
+}
+
+static pullarm_status train(job *j) {
+    TRY(refuse_flag(j, "max_states", "max-states"));
+    TRY(pass_on(j, "trajectories", "train.trajectories"));
+    TRY(pass_on(j, "seed", "train.seed"));
+    TRY(read_spec(j));
+    TRY(pullarm_flow_spec_set(j->spec, j->settings));
+    TRY(pullarm_flow_train(j->spec, j->out, terminal_observer(), &j->results, NULL));
+    return pullarm_value_set(j->results, "distribution", "null"); /* long, and kept by --out */
+}
+
+static pullarm_status perform(job *j) {
+    const char *verb = j->call->words[0];
+    pullarm_status (*const action)(job *) = strcmp(verb, "check") == 0    ? check
+                                            : strcmp(verb, "sample") == 0 ? sample
+                                            : strcmp(verb, "train") == 0  ? train
+                                                                          : NULL;
+    if (!action)
+        return refuse("unknown flow command '%s'; choose check, sample or train", verb);
+    TRY(pullarm_value_parse("{}", &j->settings));
+    TRY(action(j));
+    const pullarm_value *ok = pullarm_value_get(j->results, "ok");
+    const bool faulty = ok && !pullarm_value_integer(ok);
+    char *text;
+    TRY(j->call->json ? pullarm_value_format(j->results, &text)
+                      : pullarm_flow_summarize(j->results, &text));
+    print_text(text);
+    fputs(j->call->json ? "\n" : "", stdout);
+    return faulty ? pullarm_fail(PULLARM_FAILED, "the environment has faults") : PULLARM_OK;
+}
+
+static pullarm_status flow(invocation *call) {
+    job j = {.call = call,
+             .target = call->words[1],
+             .out = pullarm_value_string(pullarm_value_get(call->settings, "out"))};
+    const pullarm_status status = perform(&j);
+    pullarm_value_destroy(j.spec);
+    pullarm_value_destroy(j.settings);
+    pullarm_value_destroy(j.results);
+    return status;
+}
+
+static const flag flags[] = {
+    {"trajectories", 0, FLAG_VALUE, "trajectories", "N",
+     "to train on (100000), to sample (10) or to check along (1000)"},
+    {"seed", 0, FLAG_VALUE, "seed", "S", "the seed (0)"},
+    {"set", 0, FLAG_ASSIGNMENT, "set", "KEY=VALUE",
+     "an option of the environment, the reward or train"},
+    {"out", 0, FLAG_TEXT, "out", "DIR", "for the checkpoint and results, or samples.csv"},
+    {"max-states", 0, FLAG_VALUE, "max_states", "N", "most states for check to list (200000)"},
+    {0},
+};
+
+const command flow_command = {
+    .name = "flow",
+    .words = "check|sample|train (hypergrid | lattice | mixed | SPEC.yaml | TRAINED_DIR)",
+    .min_words = 2,
+    .max_words = 2,
+    .summary = "check a GFlowNet environment, train a sampler on it, and draw objects",
+    .example = "pullarm flow train hypergrid --set n_dim=2 --out grid && pullarm flow sample grid",
+    .flags = flags,
+    .run = flow,
+};

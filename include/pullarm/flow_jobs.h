@@ -1,0 +1,38 @@
+/* What `pullarm flow` does: specs from presets and files, and training and sampling in a folder.
+ *
+ *     pullarm_flow_spec_read("hypergrid", &spec);
+ *     pullarm_flow_spec_set(spec, overrides);
+ *     pullarm_flow_train(spec, "out", NULL, &results, NULL);
+ *     pullarm_flow_summarize(results, &text); */
+#ifndef PULLARM_FLOW_JOBS_H
+#define PULLARM_FLOW_JOBS_H
+
+#include "pullarm/flow_sampler.h"
+
+/* `name` is a preset or a YAML file. Makes a map of env and, if it has them, reward and train. */
+PULLARM_API pullarm_status pullarm_flow_spec_read(const char *name, pullarm_value **spec);
+
+/* Applies a map of keys as `--set` takes them. A bare key reaches everything that has the option;
+ * a scope is env, reward, train, a type's name, or a path such as subenvs.1 or terms.0. */
+PULLARM_API pullarm_status pullarm_flow_spec_set(pullarm_value *spec,
+                                                 const pullarm_value *overrides);
+
+/* With a folder `out`, resumes from its checkpoint if it has one, and leaves checkpoint.bin and
+ * results.json there. `out`, `observer` and `sampler` may each be NULL. */
+PULLARM_API pullarm_status pullarm_flow_train(const pullarm_value *spec, const char *out,
+                                              const pullarm_observer *observer,
+                                              pullarm_value **results,
+                                              pullarm_flow_sampler **sampler);
+
+/* Draws from a checkpoint or, without one, from the random policy of the spec's environment. Either
+ * may be NULL. Settings: trajectories, seed, and out, a folder for samples.csv. Makes a map of
+ * trajectories, steps, seconds, log_probs ("exact", "estimated" or null) and the first objects. */
+PULLARM_API pullarm_status pullarm_flow_sample(const pullarm_value *spec, const char *checkpoint,
+                                               const pullarm_value *settings,
+                                               const pullarm_observer *observer,
+                                               pullarm_value **results);
+
+/* The results of training, sampling or pullarm_flow_check as plain text. pullarm_free it. */
+PULLARM_API pullarm_status pullarm_flow_summarize(const pullarm_value *results, char **text);
+
+#endif

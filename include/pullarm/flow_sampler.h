@@ -1,0 +1,75 @@
+/* Training a GFlowNet: a sampler that draws each object in proportion to its reward.
+ *
+ *     pullarm_value_parse("{env: {type: Grid, length: 8}, reward: hypergrid, train: {loss: db}}",
+ *                         &spec);
+ *     pullarm_flow_sampler_create(spec, &sampler);
+ *     pullarm_flow_sampler_train(sampler, NULL, NULL);
+ *     pullarm_flow_sampler_describe(sampler, NULL, &results);
+ *
+ * `pullarm list train` shows the training options. */
+#ifndef PULLARM_FLOW_SAMPLER_H
+#define PULLARM_FLOW_SAMPLER_H
+
+#include "pullarm/flow.h"
+
+typedef struct pullarm_flow_sampler pullarm_flow_sampler;
+
+/* The option `function` of the reward `function`. It gets `count` states, end to end: whole ones,
+ * or that stage's own numbers if the reward names a `stage`. Equal states must earn equal rewards,
+ * since they are cached. */
+typedef pullarm_status (*pullarm_flow_reward)(void *user, size_t count, const double *states,
+                                              double *rewards);
+
+/* Makes `name` a type of reward that specs can use. The function's `user` is the reward's options,
+ * a const pullarm_value. The strings and options must never be freed. */
+PULLARM_API pullarm_status pullarm_flow_reward_register(const char *name, const char *summary,
+                                                        const pullarm_option *options,
+                                                        pullarm_flow_reward function);
+
+/* `spec` is a map of env, reward and, optionally, train. */
+PULLARM_API pullarm_status pullarm_flow_sampler_create(const pullarm_value *spec,
+                                                       pullarm_flow_sampler **sampler);
+PULLARM_API void pullarm_flow_sampler_destroy(pullarm_flow_sampler *sampler);
+
+/* It belongs to the sampler. */
+PULLARM_API pullarm_flow_env *pullarm_flow_sampler_env(const pullarm_flow_sampler *sampler);
+
+/* Trains until the option `trajectories` is reached. With a `checkpoint` path it saves there every
+ * few seconds, at the end, and when it is cancelled or a reward fails. However often it is stopped,
+ * saved and loaded on the way, it ends with the same sampler. */
+PULLARM_API pullarm_status pullarm_flow_sampler_train(pullarm_flow_sampler *sampler,
+                                                      const char *checkpoint,
+                                                      const pullarm_observer *observer);
+
+/* Makes the map that results.json holds: how far training got, and how good the sampler is. */
+PULLARM_API pullarm_status pullarm_flow_sampler_describe(pullarm_flow_sampler *sampler,
+                                                         const pullarm_observer *observer,
+                                                         pullarm_value **results);
+
+/* Where a draw is written. Each array is optional. */
+typedef struct pullarm_flow_draws {
+    size_t size;
+    double *objects;     /* [count][state_dim] */
+    double *log_rewards; /* [count] */
+    /* [count]: the chance of drawing the object, by any trajectory; a density if it is continuous.
+     */
+    double *log_probs;
+    bool *exact;     /* whether those are exact, or estimated from backward trajectories */
+    uint64_t *steps; /* the actions taken in all */
+} pullarm_flow_draws;
+
+/* Objects numbered from `first`; each depends on the seed and its number alone. */
+PULLARM_API pullarm_status pullarm_flow_sampler_draw(pullarm_flow_sampler *sampler, uint64_t seed,
+                                                     uint64_t first, size_t count,
+                                                     const pullarm_flow_draws *draws);
+
+PULLARM_API pullarm_status pullarm_flow_sampler_save(pullarm_flow_sampler *sampler,
+                                                     const char *path);
+
+/* A file holds its spec, but no functions, so `spec` may be NULL unless it had any. Otherwise it
+ * must agree with the file's, except in how long to train and how to report; one without `train`
+ * takes the file's. */
+PULLARM_API pullarm_status pullarm_flow_sampler_load(const char *path, const pullarm_value *spec,
+                                                     pullarm_flow_sampler **sampler);
+
+#endif

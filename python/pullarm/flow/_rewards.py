@@ -1,0 +1,65 @@
+"""Rewards as the engine takes them: Python functions become callbacks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from pullarm._arrays import to_numpy, view
+from pullarm._native import Pointer, callback, ffi
+from pullarm.flow._parts import Part, StackPart
+
+Reward: TypeAlias = "str | Mapping[str, Any] | Callable[[Any], Any]"
+"""A type's name, a spec, or a function from a batch of proxies to their rewards."""
+
+
+def reward_spec(reward: Any, part: Part, whole: bool = True) -> Any:
+    """`part` is the stage that the reward above this one reads."""
+    if callable(reward):
+        reward = {"type": "function", "function": reward}
+    if not isinstance(reward, Mapping):
+        return reward
+    spec = dict(reward)
+    if spec.get("stage") is not None:
+        part, whole = _find(part, spec["stage"]), False
+    if isinstance(spec.get("terms"), list | tuple):
+        spec["terms"] = [reward_spec(term, part, whole) for term in spec["terms"]]
+    if callable(spec.get("function")):
+        takes = spec.pop("input", "proxy")
+        if takes not in ("proxy", "states"):
+            raise ValueError(f"a reward's input is {takes!r}; it must be 'proxy' or 'states'")
+        spec = {"type": "function", **spec}
+        spec["function"] = _wrap(spec["function"], part, whole, takes == "proxy")
+    return spec
+
+
+def _find(part: Part, path: Any) -> Part:
+    for index in path if isinstance(path, list | tuple) else [path]:
+        if not isinstance(part, StackPart) or index not in range(len(part.stages)):
+            raise ValueError(f"a reward reads stage {index!r}, which {part.name} does not have")
+        part = part.stages[int(index)]
+    return part
+
+
+def _wrap(function: Callable[[Any], Any], part: Part, whole: bool, proxies: bool) -> Pointer:
+    width = part.width + whole  # a whole state starts with its done flag
+
+    def call(_user: Pointer, count: int, packed: Pointer, out: Pointer) -> None:
+        numbers = ffi.unpack(packed, count * width)
+        states = [part.unpack(numbers, i * width + whole) for i in range(count)]
+        given = function(part.env.states2proxy(states) if proxies else states)
+        try:
+            rewards = to_numpy(given, "it")
+            if rewards.shape not in ((count,), (count, 1)):
+                raise ValueError(f"it has shape {rewards.shape}")
+        except (TypeError, ValueError) as error:
+            first = part.env.state2readable(part.unpack(numbers, whole))
+            raise ValueError(
+                f"the reward of a batch of {count}, starting with {first!r}, must be one number "
+                f"for each object; {error}"
+            ) from None
+        view(out, np.float64, count)[:] = rewards.ravel()
+
+    return callback("pullarm_flow_reward", call)

@@ -1,0 +1,89 @@
+"""Finding the faults in an environment's rules."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from pullarm._native import Observer, Progress, create, fetch_text, from_value, lib, to_value
+from pullarm.flow._engine import Engine
+from pullarm.flow._states import Action, State
+from pullarm.flow.base import GFlowNetEnv
+from pullarm.flow.specs import Spec, make
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A kind of fault, with the shortest trajectory from the source that was seen to show it."""
+
+    kind: str
+    message: str
+    count: int
+    actions: list[Action]
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """True if nothing is wrong. Print it for the faults and their trajectories."""
+
+    ok: bool
+    states: int
+    exhaustive: bool
+    problems: list[Problem]
+    _text: str
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        return self._text.rstrip()
+
+
+class _WatchfulEngine(Engine):
+    """Also makes sure that the backward hook lifts what the forward hook applied."""
+
+    _lifted: list[object] | None = None
+
+    def _enter(self, state: State) -> None:
+        self.env._lift()
+        before, self._lifted = self._lifted or self.settings, self.current_settings()
+        changed = [
+            leaf.name
+            for leaf, old, new in zip(self.leaves, before, self._lifted, strict=True)
+            if old != new
+        ]
+        super()._enter(state)
+        if changed:
+            raise ValueError(f"_apply_constraints_backward leaves {changed[0]} restricted")
+
+
+def check(
+    env: GFlowNetEnv | Spec,
+    *,
+    max_states: int = 20_000,
+    trajectories: int = 200,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> CheckReport:
+    """Looks for dead ends, steps that do not undo, wrong parents, cycles and unreadable text.
+
+    It walks every state if there are at most `max_states`, and random trajectories otherwise.
+    """
+    env = env.copy() if isinstance(env, GFlowNetEnv) else make(env)
+    options = to_value({"max_states": max_states, "trajectories": trajectories, "seed": seed})
+    with _WatchfulEngine(env.reset(), outside=True) as engine, Observer(progress) as observer:
+        value = create("pullarm_value", lib.pullarm_flow_check, engine.handle, options, observer)
+    report = from_value(value)
+    problems = [
+        Problem(
+            problem["kind"],
+            problem["message"],
+            problem["count"],
+            [
+                tuple(float(x) if x == "inf" else x for x in step["action"])
+                for step in problem["trajectory"]
+            ],
+        )
+        for problem in report["problems"]
+    ]
+    text = fetch_text(lib.pullarm_flow_summarize, value)
+    return CheckReport(report["ok"], report["states"], report["exhaustive"], problems, text)

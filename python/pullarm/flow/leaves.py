@@ -1,0 +1,315 @@
+"""The built-in environments that are not made of others."""
+
+from __future__ import annotations
+
+import operator
+import string
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from pullarm._arrays import Tensor, as_array, to_numpy
+from pullarm.flow._engine import Engine
+from pullarm.flow._states import State
+from pullarm.flow.builtin import BuiltinEnv
+
+
+class Grid(BuiltinEnv):
+    """A walk on a hypergrid that may stop at any cell. A state is `n_dim` integers."""
+
+    _type = "Grid"
+    n_dim: int
+    length: int
+    cell_min: float
+    cell_max: float
+
+    def __init__(
+        self,
+        n_dim: int = 2,
+        length: int = 3,
+        max_increment: int = 1,
+        max_dim_per_action: int = 1,
+        cell_min: float = -1,
+        cell_max: float = 1,
+        **kwargs: Any,
+    ) -> None:
+        options = {
+            "n_dim": n_dim,
+            "length": length,
+            "max_increment": max_increment,
+            "max_dim_per_action": n_dim if max_dim_per_action == -1 else max_dim_per_action,
+            "cell_min": cell_min,
+            "cell_max": cell_max,
+        }
+        super().__init__(options, **kwargs)
+
+    @property
+    def cells(self) -> Tensor:
+        """The proxy value of each cell along a coordinate."""
+        return np.linspace(self.cell_min, self.cell_max, self.length)
+
+
+class _Named(BuiltinEnv):
+    """Picks among names, numbered from 1, of which only some may be available."""
+
+    _noun: str
+    _names: list[str]
+
+    def _set_available(self, available: Iterable[int | str] | None) -> None:
+        count = len(self._names)
+        numbers = tuple(range(1, count + 1) if available is None else map(self._number, available))
+        kept = set(numbers)
+        self._available = numbers
+        self._flags = [number not in kept for number in range(1, count + 1)]
+
+    def _number(self, item: Any) -> int:
+        if isinstance(item, str) and item in self._names:
+            return self._names.index(item) + 1
+        if hasattr(item, "__index__") and 1 <= operator.index(item) <= len(self._names):
+            return operator.index(item)
+        raise ValueError(
+            f"{type(self).__name__}: there is no {self._noun} {item!r}; give a name, or a number "
+            f"from 1 to {len(self._names)}"
+        )
+
+    def _excluded(self) -> Sequence[bool]:
+        return self._flags
+
+    def _current_options(self) -> dict[str, Any]:
+        available = self._available if any(self._flags) else None
+        return self._options | {
+            f"{self._noun}s": self._names,
+            f"{self._noun}s_available": available,
+        }
+
+
+class Choice(_Named):
+    """One pick among options. The state is `[k]`, from 1, and `[0]` before the pick."""
+
+    _type = "Choice"
+    _noun = "option"
+    options: list[Any]
+    n_options: int
+
+    def __init__(
+        self,
+        options: Iterable[Any] | None = None,
+        n_options: int = 3,
+        source_readable: str = "<source>",
+        options_available: Iterable[int | str] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if options is None and not 1 <= n_options < 10**6:
+            raise ValueError(f"Choice: n_options is {n_options}; it must be from 1 to 999999")
+        listed = [str(i + 1) for i in range(n_options)] if options is None else list(options)
+        self._names = list(map(str, listed))
+        self._set_available(options_available)
+        fixed = {"options": listed, "n_options": len(listed), "source_readable": source_readable}
+        super().__init__(fixed, **kwargs)
+
+    @property
+    def options_available(self) -> tuple[int, ...]:
+        return self._available
+
+    @options_available.setter
+    def options_available(self, options: Iterable[int | str] | None) -> None:
+        self._set_available(options)
+
+    @property
+    def options_indices(self) -> set[int]:
+        return set(range(1, self.n_options + 1))
+
+    def set_available_options(self, options: Iterable[int | str] | None) -> None:
+        """Allows only these, by number or by name; None allows all."""
+        self._set_available(options)
+
+
+class Scrabble(_Named):
+    """A word, spelled letter by letter. The state is the letters' numbers, then zeros."""
+
+    _type = "Scrabble"
+    _noun = "letter"
+    letters: list[str]
+    max_length: int
+
+    def __init__(
+        self,
+        letters: Iterable[str] | None = None,
+        max_length: int = 7,
+        pad_token: str = "0",
+        *,
+        letters_available: Iterable[int | str] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        self._names = list(map(str, string.ascii_uppercase if letters is None else letters))
+        self.n_letters = len(self._names)
+        self._set_available(letters_available)
+        fixed = {"letters": self._names, "max_length": max_length, "pad_token": pad_token}
+        super().__init__(fixed, **kwargs)
+
+    @property
+    def letters_available(self) -> tuple[int, ...]:
+        return self._available
+
+    @letters_available.setter
+    def letters_available(self, letters: Iterable[int | str] | None) -> None:
+        self._set_available(letters)
+
+    def set_available_letters(self, letters: Iterable[int | str] | None) -> None:
+        """Allows only these, by number or by name; None allows all."""
+        self._set_available(letters)
+
+    def _adopt(self, state: State) -> State:
+        word = [letter for letter in state if letter]
+        return word + [0] * (self.max_length - len(word))
+
+
+class Constant(BuiltinEnv):
+    """Numbers that no action changes. A constraint may change them, through `set_state`."""
+
+    _type = "Constant"
+
+    def __init__(self, state: Sequence[float], **kwargs: Any) -> None:
+        self._value = list(state.tolist() if hasattr(state, "tolist") else state)
+        super().__init__({}, **kwargs)
+
+    def _current_options(self) -> dict[str, Any]:
+        return {"state": self._value}
+
+    def _from_numbers(self, numbers: list[float]) -> State:
+        pairs = zip(numbers, self._value, strict=True)
+        return [
+            x if isinstance(first, float) or not x.is_integer() else int(x) for x, first in pairs
+        ]
+
+    def _place(self, state: State, done: bool, derive: bool = False) -> None:
+        # Until its turn has passed, its value is for the hooks to give.
+        super()._place(self.state if derive and not done else state, done)
+
+
+class Tetris(BuiltinEnv):
+    """Tetrominoes dropped onto a board. The state is an array of (height, width) labels."""
+
+    _type = "Tetris"
+    width: int
+    height: int
+
+    def __init__(
+        self,
+        width: int = 10,
+        height: int = 20,
+        pieces: Iterable[str] = ("I", "J", "L", "O", "S", "T", "Z"),
+        rotations: Iterable[int] = (0, 90, 180, 270),
+        allow_redundant_rotations: bool = False,
+        allow_eos_before_full: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        options = {
+            "width": width,
+            "height": height,
+            "pieces": list(pieces),
+            "rotations": list(rotations),
+            "allow_redundant_rotations": allow_redundant_rotations,
+            "allow_eos_before_full": allow_eos_before_full,
+        }
+        super().__init__(options, **kwargs)
+
+    def states2proxy(self, states: Sequence[State]) -> Any:
+        return super().states2proxy(states).reshape(-1, self.height, self.width)
+
+    def _to_numbers(self, state: State) -> list[float]:
+        board = to_numpy(state, "the state")
+        if board.shape != (self.height, self.width):
+            raise ValueError(
+                f"the board has shape {board.shape}; it must be ({self.height}, {self.width})"
+            )
+        return board.ravel().tolist()
+
+    def _from_numbers(self, numbers: list[float]) -> State:
+        return np.array(numbers, np.int16).reshape(self.height, self.width)
+
+
+_DISTRIBUTION = {
+    "beta_weights": 1.0,
+    "beta_alpha": 10.0,
+    "beta_beta": 10.0,
+    "bernoulli_bts_prob": 0.1,
+    "bernoulli_eos_prob": 0.1,
+}
+
+
+class ContinuousCube(BuiltinEnv):
+    """A point in the unit cube: a jump from the source, then increments of at least `min_incr`.
+
+    The state is `n_dim` floats, all -1 at the source. An action is the increments and a flag, which
+    is 1 for the jump.
+    """
+
+    _type = "ContinuousCube"
+    n_dim: int
+    min_incr: float
+
+    def __init__(
+        self,
+        *,
+        n_dim: int = 2,
+        min_incr: float = 0.1,
+        n_comp: int = 1,
+        beta_params_min: float = 1.0,
+        beta_params_max: float = 100.0,
+        epsilon: float = 1e-6,
+        kappa: float = 1e-3,
+        ignored_dims: Iterable[bool] | None = None,
+        fixed_distr_params: Mapping[str, float] | None = None,
+        random_distr_params: Mapping[str, float] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        self._ignored: Any = ignored_dims if ignored_dims is None else _flags(ignored_dims)
+        options = {
+            "n_dim": n_dim,
+            "min_incr": min_incr,
+            "n_comp": n_comp,
+            "beta_params_min": beta_params_min,
+            "beta_params_max": beta_params_max,
+            "epsilon": epsilon,
+            "kappa": kappa,
+            "fixed_distr_params": _DISTRIBUTION | dict(fixed_distr_params or {}),
+            "random_distr_params": _DISTRIBUTION | dict(random_distr_params or {}),
+        }
+        super().__init__(options, **kwargs)
+
+    @property
+    def ignored_dims(self) -> list[bool]:
+        """A flag for each coordinate; a flagged one stays at 0. Assign None to clear them all."""
+        return self._ignored  # type: ignore[no-any-return]
+
+    @ignored_dims.setter
+    def ignored_dims(self, flags: Iterable[bool] | None) -> None:
+        ignored = [False] * self.n_dim if flags is None else _flags(flags)
+        self._check_length(ignored)
+        self._ignored = ignored
+
+    def _check_length(self, ignored: list[bool]) -> None:
+        if len(ignored) != self.n_dim:
+            raise ValueError(f"{type(self).__name__}: ignored_dims must be {self.n_dim} flags")
+
+    def _built(self, engine: Engine) -> None:
+        self.ignored_dims = self._ignored
+
+    def _excluded(self) -> Sequence[bool]:
+        if self._ignored is None:
+            return ()
+        self._check_length(self._ignored)  # the list may have been changed in place
+        return list(map(bool, self._ignored))
+
+    def _current_options(self) -> dict[str, Any]:
+        return self._options | {"ignored_dims": self._excluded() or None}
+
+    def _from_numbers(self, numbers: list[float]) -> State:
+        return [-1] * self.n_dim if numbers[0] < 0 else numbers
+
+
+def _flags(flags: Any) -> list[bool]:
+    listed = flags if hasattr(flags, "tolist") else list(flags)
+    return as_array(listed, np.bool_, "ignored_dims", 1).tolist()  # type: ignore[no-any-return]

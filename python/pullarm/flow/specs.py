@@ -1,0 +1,70 @@
+"""Environments from flow specs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any, TypeAlias, TypeVar
+
+from pullarm._native import encode, fetch_value, lib
+from pullarm.flow.base import GFlowNetEnv
+from pullarm.flow.leaves import Choice, Constant, ContinuousCube, Grid, Scrabble, Tetris
+from pullarm.flow.stack import Stack
+
+Spec: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any]"
+"""A preset's name, the path of a YAML file, or what such a file holds."""
+
+EnvClass = TypeVar("EnvClass", bound=type[GFlowNetEnv])
+
+_CLASSES: dict[str, Any] = {
+    kind.__name__: kind
+    for kind in [Stack, Grid, Choice, Constant, Scrabble, Tetris, ContinuousCube]
+}
+_BUILT_IN = frozenset(_CLASSES)
+
+
+def register(kind: EnvClass) -> EnvClass:
+    """Lets the specs that this package reads name a class of yours as their `type`."""
+    if kind.__name__ in _BUILT_IN:
+        raise ValueError(f"{kind.__name__!r} is a built-in environment; choose another name")
+    _CLASSES[kind.__name__] = kind
+    return kind
+
+
+def read(spec: Spec) -> dict[str, Any]:
+    """A map of env, reward and train. A lone environment's spec becomes its env."""
+    if isinstance(spec, Mapping):
+        return {"env": spec} if "type" in spec else dict(spec)
+    return fetch_value(lib.pullarm_flow_spec_read, encode(spec, "spec"))  # type: ignore[no-any-return]
+
+
+def is_built_in(env: Any) -> bool:
+    """Whether an environment's spec needs no Python class."""
+    env = {"type": env} if isinstance(env, str) else env
+    if not isinstance(env, Mapping):
+        return True
+    known = env.get("type") in _BUILT_IN or env.get("type") not in _CLASSES
+    return known and all(map(is_built_in, env.get("subenvs") or []))
+
+
+def make(spec: Spec, **kwargs: Any) -> Any:
+    """The environment of a spec. `kwargs`, such as `float_precision`, go to every stage."""
+    return _build(read(spec).get("env"), kwargs, ())
+
+
+def _build(spec: Any, kwargs: dict[str, Any], path: tuple[int, ...]) -> GFlowNetEnv:
+    spec = {"type": spec} if isinstance(spec, str) else spec
+    where = f"stage {'.'.join(map(str, path))}: " if path else ""
+    if not isinstance(spec, Mapping) or spec.get("type") not in _CLASSES:
+        raise ValueError(f"{where}an environment needs a type, one of {', '.join(_CLASSES)}")
+    arguments = dict(spec)
+    kind = _CLASSES[arguments.pop("type")]
+    for engine_only in ["kind", "write", "read", "constrain"]:
+        arguments.pop(engine_only, None)
+    if "subenvs" in arguments:
+        stages = enumerate(arguments["subenvs"])
+        arguments["subenvs"] = [_build(stage, kwargs, (*path, i)) for i, stage in stages]
+    try:
+        return kind(**arguments, **kwargs)  # type: ignore[no-any-return]
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{where}{error}") from error

@@ -1,0 +1,176 @@
+"""Training a sampler, and drawing from it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pullarm._arrays import Array, as_count, pointer
+from pullarm._native import (
+    Observer,
+    Path,
+    Pointer,
+    Progress,
+    check,
+    create,
+    encode,
+    fetch_text,
+    fetch_value,
+    ffi,
+    from_value,
+    lib,
+    new_struct,
+    own,
+    to_value,
+)
+from pullarm.flow._engine import Rules
+from pullarm.flow._rewards import Reward, reward_spec
+from pullarm.flow._states import State
+from pullarm.flow.base import GFlowNetEnv
+from pullarm.flow.specs import Spec, is_built_in, make, read
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Objects, with each one's reward and the log of its chance (or density) of being drawn."""
+
+    states: list[State]
+    readable: list[str]
+    rewards: Array
+    log_probs: Array | None
+    exact: bool
+    """Whether `log_probs` are exact, rather than estimated from backward trajectories."""
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+
+class Sampler:
+    """A trained GFlowNet. Each key of `results`, such as `tv` or `log_z`, is an attribute too."""
+
+    def __init__(self, handle: Pointer, rules: Rules) -> None:
+        self._handle, self._rules = handle, rules
+        self.env = rules.env
+
+    @classmethod
+    def load(
+        cls, path: Path, env: GFlowNetEnv | Spec | None = None, reward: Reward | None = None
+    ) -> Sampler:
+        """From a file, or the folder `out`. A file holds no Python code: if either the environment
+        or the reward had any, pass both again."""
+        file = encode(os.path.join(path, "checkpoint.bin") if os.path.isdir(path) else path, "path")
+        if env is None and reward is not None:
+            raise TypeError("pass the environment along with the reward")
+        if env is None:
+            handle = create("pullarm_flow_sampler", lib.pullarm_flow_sampler_load, file, ffi.NULL)
+            inner = lib.pullarm_flow_sampler_env(handle)
+            env = make(fetch_value(lib.pullarm_flow_env_describe, inner)["spec"])
+            return cls(handle, Rules(env, outside=True))
+        rules, spec = _prepare(env, reward, {})
+        spec.pop("train")
+        with rules, rules.building():
+            value = to_value(spec, "the spec")
+            return cls(
+                create("pullarm_flow_sampler", lib.pullarm_flow_sampler_load, file, value), rules
+            )
+
+    @cached_property
+    def results(self) -> dict[str, Any]:
+        """What `pullarm flow train` keeps in results.json."""
+        with self._rules, Observer() as observer:
+            return fetch_value(lib.pullarm_flow_sampler_describe, self._handle, observer)  # type: ignore[no-any-return]
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_") and name != "results" and name in self.results:
+            return self.results[name]
+        raise AttributeError(f"a Sampler has no attribute {name!r}")
+
+    def __getitem__(self, key: str) -> Any:
+        return self.results[key]
+
+    def __str__(self) -> str:
+        brief = to_value(self.results | {"distribution": None, "curve": None})
+        return fetch_text(lib.pullarm_flow_summarize, brief).rstrip()
+
+    def sample(self, count: int, seed: int | None = None, log_probs: bool = True) -> Samples:
+        """Draws objects. Where the states cannot be listed, `log_probs` costs 16 more rollouts."""
+        count = as_count(count, "count", 0)
+        seed = self.env._draw(None) if seed is None else as_count(seed, "seed", 0)
+        objects = np.empty((count, 1 + self._rules.root.width))
+        log_rewards, chances = np.empty(count), np.empty(count) if log_probs else None
+        exact, chunk = ffi.new("_Bool *"), 1024  # between chunks, Python sees to Ctrl-C
+        with self._rules as rules:
+            for first in range(0, count, chunk):
+                arrays = {
+                    "objects": pointer(objects[first:]),
+                    "log_rewards": pointer(log_rewards[first:]),
+                    "log_probs": pointer(None if chances is None else chances[first:]),
+                }
+                draws = new_struct("pullarm_flow_draws", exact=exact, **arrays)
+                size = min(chunk, count - first)
+                check(lib.pullarm_flow_sampler_draw(self._handle, seed, first, size, draws))
+            states = rules.unpack_batch(pointer(objects), count)
+            env = lib.pullarm_flow_sampler_env(self._handle)
+            readable = [fetch_text(lib.pullarm_flow_write, env, pointer(row)) for row in objects]
+        return Samples(states, readable, np.exp(log_rewards), chances, bool(exact[0]))
+
+    def save(self, path: Path) -> None:
+        with self._rules:
+            check(lib.pullarm_flow_sampler_save(self._handle, encode(path, "path")))
+
+
+def train(
+    env: GFlowNetEnv | Spec,
+    reward: Reward | None = None,
+    *,
+    out: Path | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Sampler:
+    """Trains a sampler to draw each object in proportion to its reward.
+
+    `env` is an environment, a preset's name, a YAML file or a spec. `reward` is a name such as
+    "hypergrid", a spec, or a function from `env.states2proxy(states)` to one reward per state.
+    `options` are those of `pullarm list train`; with a spec, any key that `--set` takes.
+
+    With `out`, a checkpoint is kept in that folder, and the same call resumes from it.
+    """
+    rules, spec = _prepare(env, reward, options)
+    value = to_value(spec, "the spec")
+    folder = ffi.NULL if out is None else encode(out, "out")
+    results, handle = ffi.new("pullarm_value **"), ffi.new("pullarm_flow_sampler **")
+    with rules, rules.building(), Observer(progress) as observer:
+        check(lib.pullarm_flow_train(value, folder, observer, results, handle))
+        sampler = Sampler(own(handle[0], lib.pullarm_flow_sampler_destroy, value), rules)
+        sampler.results = from_value(own(results[0], lib.pullarm_value_destroy))
+    return sampler
+
+
+def _prepare(
+    env: GFlowNetEnv | Spec, reward: Reward | None, options: dict[str, Any]
+) -> tuple[Rules, dict[str, Any]]:
+    spec = {} if isinstance(env, GFlowNetEnv) else read(env)
+    reward = spec.pop("reward", None) if reward is None else reward
+    if reward is None:
+        raise TypeError("a reward is needed: a function, a spec or a name such as 'hypergrid'")
+    if isinstance(env, GFlowNetEnv) or not is_built_in(spec.get("env")):
+        rules = Rules(env if isinstance(env, GFlowNetEnv) else make(spec), outside=True)
+        spec |= {"env": rules.spec, "train": (spec.get("train") or {}) | options}
+    else:
+        plain = _is_plain(reward)
+        value = to_value(spec | {"reward": reward if plain else None}, "the spec")
+        check(lib.pullarm_flow_spec_set(value, to_value(options)))
+        spec = {"train": {}} | from_value(value)
+        rules, reward = Rules(make(spec), outside=True), spec["reward"] if plain else reward
+    return rules, spec | {"reward": reward_spec(reward, rules.root)}
+
+
+def _is_plain(reward: Any) -> bool:
+    """Whether a reward's spec holds no function."""
+    if isinstance(reward, dict | list | tuple):
+        return all(map(_is_plain, reward.values() if isinstance(reward, dict) else reward))
+    return not callable(reward)

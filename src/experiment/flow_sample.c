@@ -1,0 +1,146 @@
+/* Drawing objects, from a saved sampler or at random, into a summary and a CSV file. */
+#include "pullarm/flow_jobs.h"
+
+#include "base/file.h"
+#include "base/number.h"
+#include "base/pool.h"
+#include "flow/sampler.h"
+
+#include <math.h>
+
+enum { CHUNK = 256, MOST_SHOWN = 1000 };
+
+typedef struct job {
+    pullarm_flow_sampler *sampler; /* NULL for the random policy */
+    pullarm_flow_env *env;
+    uint64_t seed, steps;
+    double seconds;
+    bool exact;
+    double *objects;
+    double log_rewards[CHUNK], log_probs[CHUNK];
+    pa_atomic_file csv;
+    pullarm_value *shown;
+} job;
+
+static pullarm_status draw(job *j, uint64_t first, size_t count) {
+    uint64_t steps = 0;
+    const pullarm_flow_draws draws = {sizeof draws, j->objects, j->log_rewards,
+                                      j->log_probs, &j->exact,  &steps};
+    const double start = pa_seconds();
+    PA_TRY(j->sampler ? pullarm_flow_sampler_draw(j->sampler, j->seed, first, count, &draws)
+                      : pullarm_flow_rollouts(j->env, j->seed, first, count, j->objects, &steps));
+    j->seconds += pa_seconds() - start;
+    j->steps += steps;
+    return PULLARM_OK;
+}
+
+static pullarm_status write_row(const job *j, size_t i, const char *text) {
+    char number[PA_NUMBER_SIZE];
+    pa_text row = {0};
+    pa_csv_cell(&row, *text || j->sampler ? text : " "); /* a blank line would be no row */
+    if (j->sampler) {
+        pa_text_printf(&row, ",%.15g,", exp(j->log_rewards[i]));
+        pa_text_add(&row, pa_format_real(number, j->log_probs[i]));
+    }
+    pa_text_add(&row, "\n");
+    const pullarm_status status = pa_text_status(&row);
+    if (status == PULLARM_OK)
+        fwrite(row.data, 1, row.length, j->csv.stream);
+    pa_text_free(&row);
+    return status;
+}
+
+static pullarm_status keep(job *j, size_t i, bool show) {
+    char *text;
+    PA_TRY(pullarm_flow_write(j->env, j->objects + i * j->env->shape.state_dim, &text));
+    pullarm_value *map = show ? pa_put_new(j->shown, NULL, PULLARM_MAP) : NULL;
+    if (map)
+        pa_put_string(map, "object", text);
+    if (map && j->sampler) {
+        pa_put_real(map, "reward", exp(j->log_rewards[i]));
+        pa_put_real(map, "log_prob", j->log_probs[i]);
+    }
+    const pullarm_status status = j->csv.stream ? write_row(j, i, text) : PULLARM_OK;
+    free(text);
+    return status;
+}
+
+static pullarm_status open_csv(job *j, const char *out) {
+    char path[PA_PATH_SIZE];
+    PA_TRY(pa_path_join(path, out, "samples.csv"));
+    PA_TRY(pa_make_folders(out));
+    PA_TRY(pa_atomic_open(&j->csv, path));
+    fputs(j->sampler ? "object,reward,log_prob\n" : "object\n", j->csv.stream);
+    return PULLARM_OK;
+}
+
+static pullarm_status run(job *j, const pullarm_value *settings, const pullarm_observer *observer,
+                          pullarm_value *results) {
+    const uint64_t total = pa_get_size(settings, "trajectories");
+    j->seed = pa_get_size(settings, "seed");
+    PA_TRY(PA_ALLOC(j->objects, CHUNK * j->env->shape.state_dim));
+    if (pa_has(settings, "out"))
+        PA_TRY(open_csv(j, pa_get_string(settings, "out")));
+    if (j->sampler)
+        PA_TRY(pa_sampler_measure(j->sampler, observer));
+    pa_put_integer(results, "format", 1);
+    pa_put_string(results, "kind", "flow sample");
+    pa_put_integer(results, "trajectories", (int64_t)total);
+    j->shown = pa_put_new(results, "objects", PULLARM_LIST);
+    for (uint64_t first = 0; first < total; first += CHUNK) {
+        const size_t count = PA_MIN(CHUNK, total - first);
+        PA_TRY(pa_progress(observer, "sampling", first, total));
+        PA_TRY(draw(j, first, count));
+        for (size_t i = 0; i < count && (j->csv.stream || first + i < MOST_SHOWN); i++)
+            PA_TRY(keep(j, i, first + i < MOST_SHOWN));
+    }
+    pa_put_integer(results, "steps", (int64_t)j->steps);
+    pa_put_real(results, "seconds", j->seconds);
+    pa_put_string(results, "log_probs", !j->sampler ? NULL : j->exact ? "exact" : "estimated");
+    return j->csv.stream ? pa_atomic_commit(&j->csv) : PULLARM_OK;
+}
+
+static const pullarm_option sample_options[] = {
+    {"trajectories", PULLARM_INTEGER, "10", "[1, 1e15]", NULL},
+    {"seed", PULLARM_INTEGER, "0", "[0, inf)", NULL},
+    {"out", PULLARM_STRING | PULLARM_NULL, "null", NULL, NULL},
+    {0},
+};
+
+static pullarm_status open_source(job *j, const pullarm_value *spec, const char *checkpoint) {
+    if (!checkpoint)
+        return pullarm_flow_env_create(pa_member(spec, "env"), &j->env);
+    /* How it was trained is the checkpoint's to say. */
+    pullarm_value *problem = NULL;
+    if (spec) {
+        PA_TRY(pa_value_copy(spec, &problem));
+        pa_remove(problem, "train");
+    }
+    const pullarm_status status = pullarm_flow_sampler_load(checkpoint, problem, &j->sampler);
+    pullarm_value_destroy(problem);
+    j->env = pullarm_flow_sampler_env(j->sampler);
+    return status;
+}
+
+pullarm_status pullarm_flow_sample(const pullarm_value *spec, const char *checkpoint,
+                                   const pullarm_value *settings, const pullarm_observer *observer,
+                                   pullarm_value **results) {
+    PA_REQUIRE((spec || checkpoint) && results);
+    pullarm_observer watcher;
+    PA_TRY(pa_observer_read(&watcher, observer));
+    pullarm_value *resolved;
+    PA_TRY(pa_options_resolve(&(pa_schema){"sample", {sample_options}}, settings, &resolved));
+    pullarm_value *map = pa_value_new(PULLARM_MAP);
+    job j = {0};
+    pullarm_status status = open_source(&j, spec, checkpoint);
+    if (status == PULLARM_OK)
+        status = run(&j, resolved, &watcher, map);
+    pa_atomic_abandon(&j.csv);
+    free(j.objects);
+    pullarm_flow_env_destroy(j.sampler ? NULL : j.env);
+    pullarm_flow_sampler_destroy(j.sampler);
+    pullarm_value_destroy(resolved);
+    if (status)
+        pullarm_value_destroy(map);
+    return status ? status : pa_value_finish(map, results);
+}

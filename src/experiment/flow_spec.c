@@ -1,0 +1,126 @@
+/* Flow specs: finding one by name, and applying `--set` to its parts. */
+#include "pullarm/flow_jobs.h"
+
+#include "base/file.h"
+#include "base/overrides.h"
+#include "experiment/flow_presets.h"
+#include "flow/sampler.h"
+#include "io/yaml.h"
+
+#include <string.h>
+
+static pullarm_status check_sections(const pullarm_value *spec) {
+    static const pullarm_option sections[] = {
+        {"env", PULLARM_MAP | PULLARM_STRING, NULL, NULL, NULL},
+        {"reward", PULLARM_MAP | PULLARM_STRING | PULLARM_NULL, "null", NULL, NULL},
+        {"train", PULLARM_MAP | PULLARM_NULL, "null", NULL, NULL},
+        {0},
+    };
+    pullarm_value *resolved = NULL;
+    PA_TRY(pa_options_resolve(&(pa_schema){"a flow spec", {sections}}, spec, &resolved));
+    pullarm_value_destroy(resolved);
+    return PULLARM_OK;
+}
+
+static pullarm_status read_file(const char *path, pullarm_value **spec) {
+    pullarm_value *document;
+    PA_TRY(pa_yaml_load(path, &document));
+    if (pa_has(document, "type")) { /* an environment alone */
+        pullarm_value *env = document;
+        document = pa_value_new(PULLARM_MAP);
+        pa_put(document, "env", env);
+    }
+    const pullarm_status status = check_sections(document);
+    if (status == PULLARM_OK)
+        return pa_value_finish(document, spec);
+    pullarm_value_destroy(document);
+    return PA_WITHIN(status, "%s", path);
+}
+
+pullarm_status pullarm_flow_spec_read(const char *name, pullarm_value **spec) {
+    PA_REQUIRE(name && spec);
+    if (!pa_registry_lookup(&pa_flow_presets, name) && (strpbrk(name, "./") || pa_is_file(name)))
+        return read_file(name, spec);
+    const pa_component *preset;
+    PA_TRY(pa_registry_find(&pa_flow_presets, name, &preset));
+    return pullarm_value_parse(((const pa_flow_preset *)preset)->spec, spec);
+}
+
+typedef struct targets {
+    pa_override_target *list;
+    size_t count, capacity;
+} targets;
+
+/* A tree of components: the environment with its subenvs, or the reward with its terms. */
+typedef struct tree {
+    const pa_registry *registry;
+    const char *kind, *branches;
+} tree;
+
+/* A type's name alone becomes a map, so that it can take options. */
+static pullarm_status spell_out(pullarm_value *node) {
+    if (node->type != PULLARM_STRING)
+        return PULLARM_OK;
+    node->type = PULLARM_MAP;
+    pa_put_string(node, "type", node->text);
+    free(node->text);
+    node->text = NULL;
+    return pa_value_status(node);
+}
+
+static pullarm_status collect(targets *found, const tree *of, pullarm_value *node,
+                              const char *label) {
+    if (!node)
+        return PULLARM_OK;
+    PA_TRY(spell_out(node));
+    const char *type = pa_get_string(node, "type");
+    const pa_component *component = NULL;
+    if (!type) /* building it will say what is wrong */
+        return PULLARM_OK;
+    PA_TRY(pa_registry_find(of->registry, type, &component));
+    PA_TRY(PA_RESERVE(found->list, found->capacity, found->count + 1));
+    const char *copy = *label ? pa_copy_text(label, strlen(label)) : NULL;
+    found->list[found->count++] =
+        (pa_override_target){pa_registry_schema(of->registry, component), of->kind, copy, node};
+    const pullarm_value *branches = pa_member(node, of->branches);
+    for (size_t i = 0; i < pullarm_value_count(branches); i++) {
+        char inner[512];
+        pa_format(inner, sizeof inner, "%s%s%s.%zu", label, *label ? "." : "", of->branches, i);
+        PA_TRY(collect(found, of, branches->items[i], inner));
+    }
+    return PULLARM_OK;
+}
+
+static pullarm_status apply(targets *found, pullarm_value *spec, const pullarm_value *overrides) {
+    PA_TRY(check_sections(spec));
+    PA_TRY(collect(found, &(tree){&pa_flow_envs, "env", "subenvs"}, pa_member(spec, "env"), ""));
+    PA_TRY(collect(found, &(tree){&pa_flow_rewards, "reward", "terms"}, pa_member(spec, "reward"),
+                   ""));
+    if (!pa_has(spec, "train") && !pa_put_new(spec, "train", PULLARM_MAP))
+        return PULLARM_NO_MEMORY;
+    PA_TRY(PA_RESERVE(found->list, found->capacity, found->count + 1));
+    found->list[found->count++] = (pa_override_target){
+        {"train", {pa_flow_train_settings.options}}, "train", NULL, pa_member(spec, "train")};
+    /* Replacing a list of branches would free the targets inside it. */
+    for (size_t i = 0; i < overrides->count; i++) {
+        const char *key = overrides->items[i]->key;
+        const char *option = strrchr(key, '.') ? strrchr(key, '.') + 1 : key;
+        if (strcmp(option, "subenvs") == 0 || strcmp(option, "terms") == 0)
+            return PA_INVALID("'%.80s' cannot be set as a whole; set the options of its parts, as "
+                              "in %s.0.KEY, or write a spec file",
+                              key, option);
+    }
+    return pa_overrides_apply(overrides, found->list, found->count);
+}
+
+pullarm_status pullarm_flow_spec_set(pullarm_value *spec, const pullarm_value *overrides) {
+    PA_REQUIRE(spec);
+    if (pullarm_value_type(overrides) != PULLARM_MAP || overrides->count == 0)
+        return PULLARM_OK;
+    targets found = {0};
+    const pullarm_status status = apply(&found, spec, overrides);
+    for (size_t i = 0; i < found.count; i++)
+        free((char *)found.list[i].label);
+    free(found.list);
+    return status;
+}

@@ -1,0 +1,78 @@
+/* The hypergrid of Bengio et al. (2021). With t = |s / (H - 1) - ½| in each coordinate,
+ *
+ *     R = r0 + r1·Π[0.25 < t ≤ 0.5] + r2·Π[0.3 < t < 0.4]
+ *
+ * Cells can lie exactly on those bounds, so the comparisons are made in whole numbers. */
+#include "flow/reward.h"
+
+#include <math.h>
+
+enum { R0, R1, R2 };
+
+typedef struct place {
+    bool on_plateau, on_peak;
+    uint64_t corner;
+} place;
+
+/* `offset` is 2t(H - 1) and `last` is H - 1. */
+static bool is_peak(double offset, double last) {
+    return 5 * offset > 3 * last && 5 * offset < 4 * last;
+}
+
+static place place_of(const pa_reward *reward, const double *state) {
+    place p = {true, true, 0};
+    for (size_t l = 0; l < reward->leaf_count; l++) {
+        const pa_stage *leaf = reward->leaves[l];
+        const size_t length = leaf->shape.policy_input_dim / leaf->shape.state_dim;
+        const double last = (double)length - 1;
+        for (size_t i = 0; i < leaf->shape.state_dim; i++) {
+            const double offset = 2 * state[leaf->state_at + i] - last;
+            p.on_plateau &= 2 * fabs(offset) > last;
+            p.on_peak &= is_peak(fabs(offset), last);
+            p.corner = pa_mix(p.corner + 1 + (offset > 0));
+        }
+    }
+    return p;
+}
+
+static pullarm_status init(pa_reward *reward) {
+    reward->parameters[R0] = pa_get_real(reward->options, "r0");
+    reward->parameters[R1] = pa_get_real(reward->options, "r1");
+    reward->parameters[R2] = pa_get_real(reward->options, "r2");
+    reward->mode_count = 1;
+    for (size_t l = 0; l < reward->leaf_count; l++) {
+        const double length = pa_get_real(reward->leaves[l]->options, "length");
+        bool has_peak = false; /* a short grid may have no cell there */
+        for (size_t cell = 0; !has_peak && (double)cell < length; cell++)
+            has_peak = is_peak(fabs(2 * (double)cell - (length - 1)), length - 1);
+        reward->mode_count *= has_peak ? exp2((double)reward->leaves[l]->shape.state_dim) : 0;
+    }
+    return PULLARM_OK;
+}
+
+static double value(const pa_reward *reward, const double *state) {
+    const place p = place_of(reward, state);
+    const double *r = reward->parameters;
+    return r[R0] + r[R1] * p.on_plateau + r[R2] * p.on_peak;
+}
+
+static bool mode(const pa_reward *reward, const double *state, uint64_t *which) {
+    const place p = place_of(reward, state);
+    *which = p.corner;
+    return p.on_peak;
+}
+
+static const pullarm_option options[] = {
+    {"r0", PULLARM_REAL, "0.1", "[0, inf)", "Reward of every cell."},
+    {"r1", PULLARM_REAL, "0.5", "[0, inf)", "Added on the plateau in each corner."},
+    {"r2", PULLARM_REAL, "2", "[0, inf)", "Added on the peak of each plateau."},
+    {0},
+};
+
+const pa_reward_type pa_hypergrid_reward = {
+    {"hypergrid", "A peak near each corner of the Grids' coordinates.", options, NULL},
+    .reads = {&pa_grid_env},
+    .init = init,
+    .value = value,
+    .mode = mode,
+};

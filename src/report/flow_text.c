@@ -1,0 +1,158 @@
+/* What `pullarm flow` prints. */
+#include "pullarm/flow_jobs.h"
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/value.h"
+#include "report/grid.h"
+
+#include <string.h>
+
+typedef struct figure {
+    char text[PA_NUMBER_SIZE];
+} figure;
+
+static figure count_of(const pullarm_value *map, const char *key) {
+    figure f;
+    pa_format_grouped(f.text, pa_get_real(map, key), 0);
+    return f;
+}
+
+/* An object may span lines, as a Tetris board does; those after the first are indented. */
+static void add_object(pa_text *out, const char *text, int indent) {
+    for (const char *line = text ? text : "?";; line++) {
+        const size_t length = strcspn(line, "\n");
+        char *shown = pa_allocate(length + 2, 4);
+        out->failed |= !shown;
+        if (shown)
+            pa_printable(shown, 4 * (length + 2), line, length);
+        pa_text_printf(out, "%s\n", shown ? shown : "");
+        free(shown);
+        line += length;
+        if (!*line)
+            return;
+        pa_text_printf(out, "%*s", indent, "");
+    }
+}
+
+static void add_trajectory(pa_text *out, const pullarm_value *steps) {
+    pa_text_add(out, pullarm_value_count(steps) ? "  from the source:\n" : "  at the source\n");
+    for (size_t t = 0; t < pullarm_value_count(steps); t++) {
+        const pullarm_value *action = pa_member(steps->items[t], "action");
+        const size_t start = out->length;
+        pa_text_add(out, "    (");
+        for (size_t i = 0; i < pullarm_value_count(action); i++)
+            if (action->items[i]->type == PULLARM_STRING)
+                pa_text_printf(out, "%sinf", i ? ", " : "");
+            else
+                pa_text_printf(out, "%s%g", i ? ", " : "", pullarm_value_real(action->items[i]));
+        pa_text_add(out, ") -> ");
+        add_object(out, pa_get_string(steps->items[t], "state"), (int)(out->length - start));
+    }
+}
+
+static void summarize_check(pa_text *out, const pullarm_value *report) {
+    const pullarm_value *problems = pa_member(report, "problems");
+    const figure states = count_of(report, "states");
+    pa_text_printf(out,
+                   pa_get_bool(report, "exhaustive")
+                       ? "%s in all %s states.\n"
+                       : "%s in a sample of %s states; they cannot all be listed.\n",
+                   pa_get_bool(report, "ok") ? "No faults" : "Found faults", states.text);
+    for (size_t i = 0; i < pullarm_value_count(problems); i++) {
+        const pullarm_value *problem = problems->items[i];
+        const figure count = count_of(problem, "count");
+        pa_text_printf(out, "\n%s (%s found): ", pa_get_string(problem, "kind"), count.text);
+        add_object(out, pa_get_string(problem, "message"), 2);
+        add_trajectory(out, pa_member(problem, "trajectory"));
+    }
+}
+
+static void add_objects(pa_text *out, const pullarm_value *objects) {
+    const bool rewards = pa_member(pullarm_value_at(objects, 0), "reward") != NULL;
+    const bool probabilities = pa_member(pullarm_value_at(objects, 0), "log_prob") != NULL;
+    if (rewards)
+        pa_text_printf(out, "    reward  %sobject\n", probabilities ? "  log_prob  " : "");
+    for (size_t i = 0; i < pullarm_value_count(objects); i++) {
+        const pullarm_value *object = objects->items[i];
+        if (rewards)
+            pa_text_printf(out, "%10.4g  ", pa_get_real(object, "reward"));
+        if (probabilities)
+            pa_text_printf(out, "%10.4f  ", pa_get_real(object, "log_prob"));
+        add_object(out, pa_get_string(object, "object"), 12 * (rewards + probabilities));
+    }
+}
+
+static void summarize_sample(pa_text *out, const pullarm_value *results) {
+    const pullarm_value *objects = pa_member(results, "objects");
+    const figure trajectories = count_of(results, "trajectories");
+    const figure steps = count_of(results, "steps");
+    add_objects(out, objects);
+    pa_text_printf(out, "\n%s %strajectories, %s steps, in %.3g s.", trajectories.text,
+                   pa_has(results, "log_probs") ? "" : "random ", steps.text,
+                   pa_get_real(results, "seconds"));
+    if (pa_has(results, "log_probs"))
+        pa_text_printf(out, " Log-probabilities are %s.", pa_get_string(results, "log_probs"));
+    if (pullarm_value_count(objects) < pa_get_size(results, "trajectories"))
+        pa_text_printf(out, " The first %zu are shown; --out writes all.",
+                       pullarm_value_count(objects));
+    pa_text_add(out, "\n");
+}
+
+static void add_row(pa_grid *grid, const char *name, const pullarm_value *map, const char *key,
+                    const char *remark) {
+    if (!pa_has(map, key))
+        return;
+    pa_grid_cell(grid, "%s", name);
+    pa_grid_cell(grid, "%.4g", pa_get_real(map, key));
+    pa_grid_cell(grid, "%s", remark);
+}
+
+static void add_figures(pa_text *out, const pullarm_value *results) {
+    const pullarm_value *estimates = pa_member(results, "estimates");
+    char remark[128];
+    pa_grid grid = {.columns = 3, .left_aligned = 1U << 2};
+    add_row(&grid, "loss", results, "loss", "mean of the last batches");
+    add_row(&grid, "log Z", results, "log_z", "as learned");
+    pa_format(remark, sizeof remark, "exact, over %s objects", count_of(results, "objects").text);
+    add_row(&grid, "true log Z", results, "true_log_z", remark);
+    add_row(&grid, "total variation", results, "tv", "exact");
+    add_row(&grid, "Jensen-Shannon", results, "jsd", "exact");
+    pa_format(remark, sizeof remark, "± %.2g, by importance sampling of %s trajectories",
+              pa_get_real(estimates, "log_z_error"), count_of(estimates, "samples").text);
+    add_row(&grid, "estimated log Z", estimates, "log_z", remark);
+    add_row(&grid, "effective samples", estimates, "ess", "of those");
+    add_row(&grid, "estimated variation", estimates, "trajectory_tv",
+            "over trajectories; blind to modes never drawn");
+    pa_format(remark, sizeof remark, pa_has(results, "modes") ? "of %s" : "distinct objects",
+              count_of(results, "modes").text);
+    add_row(&grid, "modes found", results, "modes_found", remark);
+    pa_grid_finish(&grid, out);
+}
+
+static void summarize_training(pa_text *out, const pullarm_value *results) {
+    const pullarm_value *best = pa_member(results, "best");
+    const char *loss = pa_get_string(pa_member(pa_member(results, "spec"), "train"), "loss");
+    pa_text_printf(out, "Trained by %s on %s trajectories, in %s iterations and %.3g s.\n\n",
+                   loss ? loss : "?", count_of(results, "trajectories").text,
+                   count_of(results, "iterations").text, pa_get_real(results, "seconds"));
+    add_figures(out, results);
+    if (pullarm_value_count(best)) {
+        pa_text_add(out, "\nThe best objects seen:\n");
+        add_objects(out, best);
+    }
+}
+
+pullarm_status pullarm_flow_summarize(const pullarm_value *results, char **text) {
+    PA_REQUIRE(text);
+    pa_text out = {0};
+    if (pa_is(results, "kind", "flow"))
+        summarize_training(&out, results);
+    else if (pa_is(results, "kind", "flow sample"))
+        summarize_sample(&out, results);
+    else if (pa_is(results, "kind", "flow check"))
+        summarize_check(&out, results);
+    else
+        return PA_INVALID("these are not the results of a flow job");
+    return pa_text_finish(&out, text);
+}

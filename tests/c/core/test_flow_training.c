@@ -1,0 +1,332 @@
+/* Losses, rewards, exact figures and checkpoints. How well training converges is tested from the
+ * command and from Python, where it need not run under sanitizers. */
+#include "flow/sampler.h"
+#include "support/flow_testing.h"
+
+#define TWINS                                                                                      \
+    "{type: Stack, subenvs: [Choice, {type: Grid, length: 3}, Choice, {type: Grid, length: 2}],"   \
+    " constraints: [{when: {stage: 0, is: 1}, then: {stage: 2, options: [2, 3]}}]}"
+#define MIXED                                                                                      \
+    "{type: Stack, subenvs: [Choice, {type: ContinuousCube, n_comp: 2, min_incr: 0.2}, Grid],"     \
+    " constraints: [{when: {stage: 0, is: 1}, then: {stage: 1, ignored_dims: [1, 0]}}]}"
+
+static const char *const losses[] = {"tb", "vg", "db", "fl", "fm"};
+
+static pullarm_flow_sampler *sampler_from(const pullarm_value *spec) {
+    pullarm_flow_sampler *sampler = NULL;
+    assert_ok(pullarm_flow_sampler_create(spec, &sampler));
+    return sampler;
+}
+
+/* The loss of the trajectories in the batch, under the parameters as they are now. */
+static double loss_again(pullarm_flow_sampler *s) {
+    s->model.network.changed = true;
+    s->batch.tape.done = 0;
+    for (size_t i = 0; i < 2 * s->batch.rows.count; i++)
+        s->batch.heads[i].site.leaf = NULL;
+    pa_batch_forward(&s->batch);
+    assert_ok(pa_sampler_study(s));
+    return s->lesson.loss;
+}
+
+static void expect_true_gradient(const char *env, const char *loss, const char *backward) {
+    pullarm_flow_sampler *s = sampler_from(
+        parsed("{env: %s, reward: {type: corners, sigma: 0.3}, train: {loss: %s, backward: %s,"
+               " hidden: [5], trajectories: 24, batch_size: 8, replay_size: 4, temperature: 2,"
+               " random_action_prob: 0.2, learning_rate: 0.03, exact_limit: 0}}",
+               env, loss, backward));
+    pa_network *network = &s->model.network;
+    assert_ok(pullarm_flow_sampler_train(s, NULL, NULL));
+    assert_ok(pa_sampler_gather(s, 6));
+    assert_int_equal(s->batch.count, 8);
+    assert_ok(pa_sampler_study(s));
+    const size_t count = pa_network_count(network);
+    double *gradient = scratch(count, sizeof *gradient);
+    double *parameters = scratch(count, sizeof *parameters);
+    pa_network_export(network, network->gradient, gradient);
+    pa_network_export(network, network->parameters, parameters);
+    const double scale_gradient = s->lesson.scale_gradient;
+
+    /* The network is float32 and has kinks, so the measure is of the gradient as a whole. */
+    const double h = 0x1p-10;
+    double error = 0;
+    double length = 0;
+    for (size_t i = 0; i < count; i++) {
+        double sides[2];
+        for (int side = 0; side < 2; side++) {
+            parameters[i] += side ? -2 * h : h;
+            pa_network_import(network, parameters);
+            sides[side] = loss_again(s);
+        }
+        parameters[i] += h;
+        error += pow((sides[0] - sides[1]) / (2 * h) - gradient[i], 2);
+        length += gradient[i] * gradient[i];
+    }
+    assert_true(length > 0.01);
+    assert_close(sqrt(error / length), 0, 0.01);
+    pa_network_import(network, parameters);
+    s->model.log_scale += h;
+    const double above = loss_again(s);
+    s->model.log_scale -= 2 * h;
+    assert_close((above - loss_again(s)) / (2 * h), scale_gradient, 1e-6);
+    pullarm_flow_sampler_destroy(s);
+}
+
+TEST(every_loss_has_the_gradient_of_its_finite_differences) {
+    for (size_t i = 0; i < PA_COUNT(losses); i++) {
+        expect_true_gradient(TWINS, losses[i], "learned");
+        if (strcmp(losses[i], "fm") != 0)
+            expect_true_gradient(MIXED, losses[i], i % 2 ? "uniform" : "learned");
+    }
+}
+
+/* With all parameters at zero, a one-dimensional Grid of two cells has two trajectories, each of
+ * probability ½, and every log-flow is 0. The cells' rewards are both 0.6. */
+TEST(each_loss_has_the_value_worked_out_by_hand) {
+    const double half = log(0.5);
+    const double r = log(0.6);
+    for (size_t i = 0; i < PA_COUNT(losses); i++) {
+        pullarm_flow_sampler *s = sampler_from(
+            parsed("{env: {type: Grid, n_dim: 1, length: 2}, reward: hypergrid, train: {loss: %s}}",
+                   losses[i]));
+        memset(s->model.network.parameters, 0, s->model.network.size * sizeof(float));
+        s->tally.iterations = 1;
+        assert_ok(pa_sampler_gather(s, 10));
+        assert_ok(pa_sampler_study(s));
+        const double steps = (double)s->batch.transition_count;
+        const double far = steps - 10; /* trajectories that take a step before EOS */
+        const double expected[] = {pow(half - r, 2), 0,
+                                   ((10 - far) * pow(half - r, 2) + far * (half * half + r * r)) /
+                                       steps,
+                                   10 * half * half / steps, 10 * r * r / steps};
+        assert_true(far > 0 && far < 10);
+        assert_close(s->lesson.loss, expected[i], 1e-12);
+        pullarm_flow_sampler_destroy(s);
+    }
+}
+
+TEST(exact_probabilities_match_frequencies_and_backward_estimates) {
+    enum { DRAWS = 20000 };
+    const char *form = "{env: {type: Stack, subenvs: [{type: Grid, length: 2},"
+                       "   {type: Tetris, width: 4, height: 2, pieces: [O, I]}]},"
+                       " reward: tetris, train: {hidden: [8], trajectories: 800, exact_limit: %d,"
+                       "   learning_rate: 0.02}}";
+    pullarm_flow_sampler *s = sampler_from(parsed(form, 1000));
+    pullarm_flow_sampler *unlisted = sampler_from(parsed(form, 0));
+    assert_ok(pullarm_flow_sampler_train(s, NULL, NULL));
+    assert_ok(pullarm_flow_sampler_train(unlisted, NULL, NULL));
+    const size_t width = s->env->shape.state_dim;
+    bool exact = false;
+    const pullarm_flow_draws draws = {sizeof draws, scratch(DRAWS * width, sizeof(double)),
+                                      .log_probs = scratch(DRAWS, sizeof(double)), .exact = &exact};
+    assert_ok(pullarm_flow_sampler_draw(s, 1, 0, DRAWS, &draws));
+    assert_true(exact);
+    /* Each of 4 cells with two Os, two Is, or one O in the middle. */
+    assert_int_equal(s->exact.count, 12);
+    assert_close(s->exact.log_z, log(4 * (1 + 1 + 0.5)), 1e-12);
+    double tv = 0;
+    for (size_t o = 0; o < s->exact.count; o++) {
+        const double *object = pa_set_at(&s->exact.graph.states, s->exact.objects[o]);
+        const double p = s->exact.mass[s->exact.objects[o]];
+        double frequency = 0;
+        for (size_t i = 0; i < DRAWS; i++)
+            frequency += pa_same_numbers(draws.objects + i * width, object, width) / (double)DRAWS;
+        assert_close(frequency, p, 4.5 * sqrt(p / DRAWS));
+        tv += fabs(p - exp(s->exact.log_rewards[o]) / 10) / 2;
+    }
+    assert_close(s->exact.tv, tv, 1e-12);
+
+    double estimated[100];
+    assert_ok(pullarm_flow_sampler_draw(
+        unlisted, 1, 50, 100,
+        &(pullarm_flow_draws){sizeof draws, .log_probs = estimated, .exact = &exact}));
+    assert_false(exact);
+    double ratio = 0;
+    for (size_t i = 0; i < 100; i++)
+        ratio += exp(estimated[i] - draws.log_probs[50 + i]) / 100;
+    assert_close(ratio, 1, 0.03);
+    pullarm_flow_sampler_destroy(s);
+    pullarm_flow_sampler_destroy(unlisted);
+}
+
+TEST(rewards_have_their_published_values) {
+    static const struct {
+        const char *env, *reward, *object;
+        double value;
+    } cases[] = {
+        {"{type: Grid, length: 8}", "hypergrid", "[1 6]", 2.6},
+        {"{type: Grid, length: 8}", "hypergrid", "[0 6]", 0.6},
+        {"{type: Grid, length: 8}", "{type: hypergrid, r0: 0.01}", "[2 6]", 0.01},
+        /* On the open bounds 0.3 and 0.25. */
+        {"{type: Grid, length: 16}", "hypergrid", "[12 13]", 0.6},
+        {"{type: Grid, length: 5}", "hypergrid", "[1 0]", 0.1},
+        {"ContinuousCube", "corners", "[0.125 0.875]", 3.183098861837907},
+        {"ContinuousCube", "corners", "[0.125 1]", 1.70379004390453},
+        {"ContinuousCube", "{type: corners, do_threshold: true}", "[0.125 0.875]", 10},
+        {"ContinuousCube", "{type: corners, do_gaussians: false}", "[0.25 0.875]", 0.51},
+        {"Scrabble", "scrabble", "Q U I C K", 20},
+        {"Scrabble", "{type: scrabble, words: [quiz, antidisestablishment]}", "Q U I Z", 22},
+        {"Scrabble", "{type: scrabble, words: [quiz]}", "Q U I", 0},
+        {"{type: Tetris, width: 3, height: 2}", "tetris", "[0 400 400] [0 400 400]", 4.0 / 6},
+        {"Choice", "{type: weights, values: [1, -3, 2], transform: absolute}", "2", 3},
+        {"Choice", "{type: weights, values: [1, 3, 2], transform: power, beta: 2}", "2", 9},
+        {"Choice", "{type: uniform, transform: exponential, alpha: 2, beta: -1}", "2",
+         0.7357588823428847},
+        {"{type: Stack, subenvs: [Grid, Grid]}",
+         "{type: sum, terms: [{type: uniform, transform: product, beta: 5}, {type: product, terms:"
+         " [{type: hypergrid, stage: 0}, {type: hypergrid, stage: 1, transform: shift}]}]}",
+         "Stage 1; [0 2]; [1 1]", 5 + 0.6 * 1.1},
+    };
+    for (size_t i = 0; i < PA_COUNT(cases); i++) {
+        pullarm_flow_env *env = env_from(parsed("%s", cases[i].env));
+        pa_reward reward;
+        double log_reward = NAN;
+        assert_ok(pa_reward_init(&reward, env, parsed("%s", cases[i].reward)));
+        assert_ok(pa_reward_logs(&reward, 1, state_from(env, cases[i].object, true), &log_reward));
+        assert_close(exp(log_reward), cases[i].value, 1e-12);
+        pa_reward_free(&reward);
+        pullarm_flow_env_destroy(env);
+    }
+}
+
+static struct {
+    size_t asked, fail_after;
+    double at_two_one;
+} oracle;
+
+static pullarm_status counting(void *user, size_t count, const double *states, double *rewards) {
+    (void)user;
+    for (size_t i = 0; i < count; i++, states += 3)
+        rewards[i] = states[1] == 2 && states[2] == 1 ? oracle.at_two_one : 1 + states[1];
+    oracle.asked += count;
+    return oracle.asked > oracle.fail_after ? pullarm_fail(PULLARM_FAILED, "out of credit")
+                                            : PULLARM_OK;
+}
+
+static int register_reward(void **unused) {
+    (void)unused;
+    return (int)pullarm_flow_reward_register("counting", "Counts its calls.", NULL, counting);
+}
+
+static pullarm_flow_sampler *counting_sampler(const char *train, double at_two_one) {
+    oracle.asked = 0;
+    oracle.fail_after = SIZE_MAX;
+    oracle.at_two_one = at_two_one;
+    return sampler_from(parsed(
+        "{env: Grid, reward: counting, train: {hidden: [8], trajectories: 400, %s}}", train));
+}
+
+TEST(a_function_is_asked_once_for_each_object) {
+    static const struct {
+        const char *train;
+        size_t asked;
+    } cases[] = {{"loss: tb", 9}, {"exact_limit: 0", 9}, {"loss: fl", 18}, {"cache: 0", 409}};
+    for (size_t i = 0; i < PA_COUNT(cases); i++) {
+        pullarm_flow_sampler *s = counting_sampler(cases[i].train, 1);
+        assert_ok(pullarm_flow_sampler_train(s, NULL, NULL));
+        assert_int_equal(oracle.asked, cases[i].asked);
+        pullarm_flow_sampler_destroy(s);
+    }
+}
+
+TEST(a_bad_reward_is_reported_with_its_object) {
+    static const struct {
+        double value;
+        const char *words;
+    } cases[] = {{-2, "at '[2 1]': the reward is -2"},
+                 {NAN, "at '[2 1]': the reward is NaN"},
+                 {INFINITY, "at '[2 1]': the reward is inf"}};
+    for (size_t i = 0; i < PA_COUNT(cases); i++) {
+        pullarm_flow_sampler *s =
+            counting_sampler(i ? "exact_limit: 0" : "seed: 0", cases[i].value);
+        assert_invalid(pullarm_flow_sampler_train(s, NULL, NULL), cases[i].words);
+        pullarm_flow_sampler_destroy(s);
+    }
+}
+
+static const char *results_without_time(pullarm_flow_sampler *s) {
+    pullarm_value *results = NULL;
+    pa_text json = {0};
+    assert_ok(pullarm_flow_sampler_describe(s, NULL, &results));
+    pa_remove(results, "seconds");
+    pa_value_write(&json, results);
+    const char *kept = memcpy(scratch(json.length + 1, 1), json.data, json.length + 1);
+    pa_text_free(&json);
+    pullarm_value_destroy(results);
+    return kept;
+}
+
+TEST(a_run_that_fails_saves_and_resumes_ends_the_same) {
+    const char *path = scratch_path("checkpoint.bin");
+    for (size_t i = 0; i < PA_COUNT(losses); i++) {
+        char train[128];
+        pa_format(train, sizeof train, "loss: %s, cache: 0, replay_size: 3, mode_threshold: 3",
+                  losses[i]);
+        pullarm_flow_sampler *unbroken = counting_sampler(train, 7);
+        assert_ok(pullarm_flow_sampler_train(unbroken, NULL, NULL));
+        pullarm_flow_sampler *s = counting_sampler(train, 7);
+        for (int stop = 0; stop < 2; stop++) {
+            oracle.fail_after = oracle.asked + 120;
+            assert_fails(pullarm_flow_sampler_train(s, path, NULL), PULLARM_FAILED, "of credit");
+            pullarm_flow_sampler_destroy(s);
+            assert_ok(pullarm_flow_sampler_load(path, NULL, &s));
+            assert_in_range(s->tally.trajectories, 1, 399);
+        }
+        oracle.fail_after = SIZE_MAX;
+        assert_ok(pullarm_flow_sampler_train(s, path, NULL));
+        assert_memory_equal(s->model.network.parameters, unbroken->model.network.parameters,
+                            s->model.network.size * sizeof(float));
+        assert_string_equal(results_without_time(s), results_without_time(unbroken));
+        pullarm_flow_sampler_destroy(s);
+        pullarm_flow_sampler_destroy(unbroken);
+    }
+}
+
+TEST(a_checkpoint_of_format_1_opens) {
+    const char *path = source_path("tests/fixtures/flow-sampler-1.bin");
+    pullarm_flow_sampler *s = NULL;
+    assert_ok(pullarm_flow_sampler_load(path, NULL, &s));
+    assert_ok(pa_sampler_measure(s, NULL));
+    assert_int_equal(s->tally.trajectories, 4000);
+    assert_close(s->exact.tv, s->curve[s->point_count - 1].tv, 1e-5);
+    assert_true(s->exact.tv < 0.1);
+    pullarm_flow_sampler_destroy(s);
+    assert_invalid(pullarm_flow_sampler_load(
+                       path, parsed("{env: {type: Grid, length: 5}, reward: hypergrid}"), &s),
+                   "it was trained with env.length = 4, not 5");
+}
+
+TEST(what_does_not_suit_is_refused_up_front) {
+    static const char *const cases[][2] = {
+        {"env: " MIXED ", reward: uniform, train: {loss: fm}", "stage 1 (ContinuousCube) is cont"},
+        {"env: Grid, reward: uniform, train: {loss: vg, batch_size: 1}", "at least 2"},
+        {"env: Grid, reward: uniform, train: {loss: vargard}", "did you mean 'vargrad'"},
+        {"env: Grid, reward: uniform, train: {hidden: [1.5]}", "hidden: width 1"},
+        {"env: Grid", "reward is missing"},
+        {"env: Grid, reward: tetris", "it reads a built-in Tetris, and Grid has none"},
+        {"env: Grid, reward: {type: uniform, beta: 2}", "need a transform"},
+        {"env: Grid, reward: {type: sum, terms: []}", "terms is empty"},
+        {"env: " TWINS ", reward: {type: weights, values: [1, 2, 3]}", "several Choices"},
+        {"env: Choice, reward: {type: weights, values: [1]}", "has 3 options"},
+        {"env: {type: Scrabble, letters: [ch]}, reward: scrabble", "only A to Z"},
+    };
+    for (size_t i = 0; i < PA_COUNT(cases); i++) {
+        pullarm_flow_sampler *s = NULL;
+        assert_invalid(pullarm_flow_sampler_create(parsed("{%s}", cases[i][0]), &s), cases[i][1]);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_loss_has_the_gradient_of_its_finite_differences),
+        cmocka_unit_test(each_loss_has_the_value_worked_out_by_hand),
+        cmocka_unit_test(exact_probabilities_match_frequencies_and_backward_estimates),
+        cmocka_unit_test(rewards_have_their_published_values),
+        cmocka_unit_test(a_function_is_asked_once_for_each_object),
+        cmocka_unit_test(a_bad_reward_is_reported_with_its_object),
+        cmocka_unit_test(a_run_that_fails_saves_and_resumes_ends_the_same),
+        cmocka_unit_test(a_checkpoint_of_format_1_opens),
+        cmocka_unit_test(what_does_not_suit_is_refused_up_front),
+    };
+    return cmocka_run_group_tests(tests, register_reward, NULL);
+}
