@@ -18,6 +18,7 @@ from pullarm._native import (
     Pointer,
     Progress,
     create,
+    draw_report,
     fetch_text,
     ffi,
     from_value,
@@ -119,14 +120,18 @@ def evaluate(
         elif targets.given or any(
             part is not None for part in (context, per_arm, mask, predictions)
         ):
-            raise TypeError("a log's features and probabilities are its columns; arrays need no log")
+            raise TypeError(
+                "a log's features and probabilities are its columns; arrays need no log"
+            )
         else:
             columns = {"action": action, "reward": reward, "propensity": propensity}
             source = _file_of(log, folder, settings.pop("table", {}))
             settings = source | {"actions": n_arms} | columns | settings
             decisions = ffi.NULL
         value = to_value(settings)
-        return Evaluation(create("pullarm_value", lib.pullarm_evaluate, value, decisions, observer))
+        found = create("pullarm_value", lib.pullarm_evaluate, value, decisions, observer)
+        draw_report(settings.get("out"), observer)
+        return Evaluation(found)
 
 
 def _file_of(log: Any, folder: str, table: dict[str, object]) -> dict[str, object]:

@@ -27,7 +27,7 @@ typedef struct pa_dataset_type {
 
     /* For a dataset that is drawn rather than loaded: the option that sets its length. It also has
      * an option `seed`. Unless they are given, a run sets them to its rounds and its seed. Row i
-     * depends only on the seed and i, and rows are played in order. */
+     * depends only on the seed and i. */
     const char *length_option;
 
     /* Sets `shape`, `rows` and the state. */
@@ -58,6 +58,7 @@ struct pullarm_dataset {
     char *name;                     /* shown in results; the type's, unless `open` sets another */
     pullarm_value *policy_defaults; /* optional: options that suit this data, under the user's */
     pa_encoding *encoding;          /* of a table: its columns, and the names of its arms */
+    bool redrawn;                   /* drawn for one run alone, so its rows need no shuffling */
     bool unlabelled;                /* its rewards are NaN: it can be read but not played */
 };
 

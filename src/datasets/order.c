@@ -34,7 +34,7 @@ static pullarm_status sort_rows(const pullarm_dataset *dataset, uint32_t *order,
 pullarm_status pa_row_order(const pullarm_dataset *dataset, size_t rounds, bool sorted,
                             uint64_t seed, uint32_t **order) {
     *order = NULL;
-    const bool drawn = dataset->type->length_option != NULL;
+    const bool drawn = dataset->redrawn;
     if (drawn && !sorted)
         return PULLARM_OK;
     const size_t count = drawn ? rounds : dataset->rows;
@@ -55,5 +55,7 @@ pullarm_status pa_dataset_redraw(const pullarm_dataset *original, uint64_t seed,
     pa_member(options, "seed")->integer = (int64_t)seed;
     const pullarm_status status = pa_dataset_open(original->type, options, NULL, dataset);
     pullarm_value_destroy(options);
+    if (!status)
+        (*dataset)->redrawn = true;
     return status;
 }

@@ -3,15 +3,10 @@
 #include "base/number.h"
 #include "base/value.h"
 #include "pullarm/evaluate.h"
-#include "report/grid.h"
+#include "report/pages.h"
 
 #include <math.h>
 #include <string.h>
-
-/* A figure that is not there is null in a stored evaluation, and NaN in a fresh one. */
-static double figure(const pullarm_value *map, const char *key) {
-    return pa_has(map, key) ? pa_get_real(map, key) : NAN;
-}
 
 /* Users' text, made safe for a terminal. */
 static void add_words(pa_text *out, const pullarm_value *words, const char *after) {
@@ -23,7 +18,7 @@ static void add_words(pa_text *out, const pullarm_value *words, const char *afte
 
 /* Places enough for the first two figures of the logger's margin. */
 static int places_for(const pullarm_value *logged) {
-    const double margin = (figure(logged, "high") - figure(logged, "low")) / 2;
+    const double margin = (pa_figure(logged, "high") - pa_figure(logged, "low")) / 2;
     return margin > 0 ? (int)fmin(fmax(1 - floor(log10(margin)), 0), 12) : 3;
 }
 
@@ -32,47 +27,46 @@ static void add_figure(pa_grid *grid, double value, bool sign, int places) {
 }
 
 static void add_interval(pa_grid *grid, const pullarm_value *row, int places) {
-    add_figure(grid, figure(row, "value"), false, places);
-    pa_grid_cell(grid, "[%.*f, %.*f]", places, figure(row, "low"), places, figure(row, "high"));
+    add_figure(grid, pa_figure(row, "value"), false, places);
+    pa_grid_cell(grid, "[%.*f, %.*f]", places, pa_figure(row, "low"), places,
+                 pa_figure(row, "high"));
 }
 
-static void add_estimates(pa_text *out, const pullarm_value *evaluation) {
+void pa_evaluation_grid(const pullarm_value *evaluation, pa_grid *grid) {
     const pullarm_value *logged = pa_member(evaluation, "logged");
     const pullarm_value *estimates = pa_member(evaluation, "estimates");
     const double percent = 100 * pa_get_real(evaluation, "confidence");
     const int places = places_for(logged);
     char number[PA_NUMBER_SIZE];
-    pa_grid grid = {.columns = 7, .left_aligned = 1 << 1};
+    *grid = (pa_grid){.columns = 7, .left_aligned = 1 << 1};
     static const char *const headings[] = {"policy",    "estimator", "reward", NULL,
                                            "vs logger", NULL,        "ess"};
-    for (size_t i = 0; i < grid.columns; i++)
+    for (size_t i = 0; i < grid->columns; i++)
         if (headings[i])
-            pa_grid_cell(&grid, "%s", headings[i]);
+            pa_grid_cell(grid, "%s", headings[i]);
         else
-            pa_grid_cell(&grid, "%g%%", percent);
-    pa_grid_cell(&grid, "logger");
-    pa_grid_cell(&grid, "mean");
-    add_interval(&grid, logged, places);
-    pa_grid_cell(&grid, "%s", "");
-    pa_grid_cell(&grid, "%s", "");
-    pa_grid_cell(&grid, "%s", pa_format_grouped(number, figure(evaluation, "rows"), 0));
+            pa_grid_cell(grid, "%g%%", percent);
+    pa_grid_cell(grid, "logger");
+    pa_grid_cell(grid, "mean");
+    add_interval(grid, logged, places);
+    pa_grid_cell(grid, "%s", "");
+    pa_grid_cell(grid, "%s", "");
+    pa_grid_cell(grid, "%s", pa_format_grouped(number, pa_figure(evaluation, "rows"), 0));
     for (size_t i = 0; i < pullarm_value_count(estimates); i++) {
         const pullarm_value *row = pullarm_value_at(estimates, i);
         const char *policy = pa_get_string(row, "policy");
         const char *estimator = pa_get_string(row, "estimator");
         const bool again =
             i && policy && pa_is(pullarm_value_at(estimates, i - 1), "policy", policy);
-        pa_grid_cell(&grid, "%s", again || !policy ? "" : policy);
-        pa_grid_cell(&grid, "%s%s", estimator ? estimator : "",
+        pa_grid_cell(grid, "%s", again || !policy ? "" : policy);
+        pa_grid_cell(grid, "%s%s", estimator ? estimator : "",
                      pa_is(row, "estimator", "dr") ? " *" : "");
-        add_interval(&grid, row, places);
-        add_figure(&grid, figure(row, "difference"), true, places);
-        pa_grid_cell(&grid, "[%+.*f, %+.*f]", places, figure(row, "difference_low"), places,
-                     figure(row, "difference_high"));
-        pa_grid_cell(&grid, "%s", pa_format_grouped(number, figure(row, "ess"), 0));
+        add_interval(grid, row, places);
+        add_figure(grid, pa_figure(row, "difference"), true, places);
+        pa_grid_cell(grid, "[%+.*f, %+.*f]", places, pa_figure(row, "difference_low"), places,
+                     pa_figure(row, "difference_high"));
+        pa_grid_cell(grid, "%s", pa_format_grouped(number, pa_figure(row, "ess"), 0));
     }
-    pa_grid_finish(&grid, out);
-    pa_text_add(out, "* the estimate to go by\n\n");
 }
 
 pullarm_status pullarm_evaluation_table(const pullarm_value *evaluation, char **text) {
@@ -83,14 +77,17 @@ pullarm_status pullarm_evaluation_table(const pullarm_value *evaluation, char **
     char number[PA_NUMBER_SIZE];
     add_words(&out, pa_member(evaluation, "log"), ": ");
     pa_text_printf(&out, "%s decisions among %s%zu actions\n",
-                   pa_format_grouped(number, figure(evaluation, "rows"), 0),
+                   pa_format_grouped(number, pa_figure(evaluation, "rows"), 0),
                    pa_is(evaluation, "log_format", "cb_adf") ? "up to " : "",
                    pa_get_size(evaluation, "arms"));
     const pullarm_value *notes = pa_member(evaluation, "notes");
     for (size_t i = 0; i < pullarm_value_count(notes); i++)
         add_words(&out, pullarm_value_at(notes, i), "\n");
     pa_text_add(&out, "\n");
-    add_estimates(&out, evaluation);
+    pa_grid grid;
+    pa_evaluation_grid(evaluation, &grid);
+    pa_grid_finish(&grid, &out);
+    pa_text_add(&out, "* the estimate to go by\n\n");
     const pullarm_value *verdicts = pa_member(evaluation, "verdicts");
     for (size_t i = 0; i < pullarm_value_count(verdicts); i++) {
         const pullarm_value *row = pullarm_value_at(verdicts, i);

@@ -131,10 +131,3 @@ pullarm_status pullarm_run(const pullarm_value *settings, const pullarm_dataset 
     }
     return status;
 }
-
-pullarm_status pullarm_report_draw(const char *folder, const pullarm_observer *observer,
-                                   bool *drawn) {
-    (void)folder, (void)observer;
-    *drawn = false;
-    return PULLARM_OK;
-}

@@ -66,6 +66,11 @@ def test_a_longer_run_extends_a_shorter_one(cli, data, tmp_path, dataset):
     assert float(line.split(",")[4]) == pytest.approx(short, rel=1e-8)
 
 
+def test_each_seed_shuffles_a_drawn_dataset_whose_own_seed_is_fixed(cli):
+    fixed = ["--set", "dataset.seed=1", "--set", "num_samples=5000"]
+    assert len(set(regrets(cli.json("run", *QUICK, *fixed), "lin_ucb"))) == 4
+
+
 def test_set_reaches_by_scope_and_the_narrowest_wins(cli):
     sets = ["bold.exploration_rate=9", "exploration_rate=2", "lambda_=3", "dataset.delta=0.5"]
     flags = [word for pair in sets for word in ("--set", pair)]

@@ -46,7 +46,7 @@ def test_a_comparison_logs_each_value(tmp_path):
 
 @pytest.mark.parametrize("sampler", ["random", "sorted"])
 def test_a_bandit_object_learns(sampler):
-    dataset = LinearSyntheticDataset(num_samples=500, seed=1)
+    dataset = LinearSyntheticDataset(num_samples=500, seed=3)
     bandit = LinearUCBBandit(dataset.context_size)
     settings = {
         "max_samples": 301,
