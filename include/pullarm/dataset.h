@@ -46,6 +46,12 @@ PULLARM_API pullarm_status pullarm_dataset_read(const pullarm_dataset *dataset,
                                                 const size_t *indices, size_t count,
                                                 const pullarm_rows *rows);
 
+/* Token ids as features, since they are names and not quantities. Each row of ids[count][length] is
+ * hashed, where its mask is not 0, into a row of length 1 of features[count][width]. */
+PULLARM_API pullarm_status pullarm_hash_tokens(const int64_t *ids, const int64_t *mask,
+                                               size_t count, size_t length, size_t width,
+                                               float *features);
+
 /* The text behind a row of imdb: as written, or `cleaned` as it is before it is tokenised.
  * pullarm_free it. */
 PULLARM_API pullarm_status pullarm_dataset_text(const pullarm_dataset *dataset, size_t index,

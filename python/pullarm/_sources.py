@@ -45,9 +45,10 @@ def open_source(source: Any, rows_played: float) -> Pointer:
 
 def _is_altered(dataset: NativeDataset) -> bool:
     """True for a user's subclass that has its own idea of the rows."""
+    kinds = type(dataset).__mro__
     return any(
         not cls.__module__.startswith("pullarm.") and {"__getitem__", "__len__"} & vars(cls).keys()
-        for cls in type(dataset).__mro__
+        for cls in kinds[: kinds.index(NativeDataset)]
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from pullarm import custom
+from pullarm import _encoders, custom
 from pullarm._native import (
     Observer,
     Path,
@@ -23,6 +23,8 @@ from pullarm._native import (
 )
 from pullarm.policy import Policy
 from pullarm.results import Results
+
+_encoders.install()
 
 
 def run(

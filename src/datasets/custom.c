@@ -1,6 +1,7 @@
 /* A user's dataset, dressed as one of ours. Its rows are checked as they are read. */
-#include "bandit/custom.h"
+#include "datasets/custom.h"
 
+#include "bandit/custom.h"
 #include "base/memory.h"
 #include "datasets/dataset.h"
 
@@ -67,7 +68,7 @@ static void read_row(const pullarm_dataset *dataset, size_t index, pa_row *row) 
         clear(&dataset->shape, row);
 }
 
-pullarm_status pullarm_dataset_register(const pullarm_dataset_type *type) {
+pullarm_status pa_custom_dataset_register(pa_registry *registry, const pullarm_dataset_type *type) {
     pullarm_dataset_type theirs;
     PA_TRY(PA_STRUCT_READ(theirs, type));
     PA_REQUIRE(theirs.open);
@@ -78,5 +79,9 @@ pullarm_status pullarm_dataset_register(const pullarm_dataset_type *type) {
                                   .release = release,
                                   .read = read_row},
                                  theirs};
-    return pa_custom_register(&pa_datasets, &dressed.type.component, sizeof dressed);
+    return pa_custom_register(registry, &dressed.type.component, sizeof dressed);
+}
+
+pullarm_status pullarm_dataset_register(const pullarm_dataset_type *type) {
+    return pa_custom_dataset_register(&pa_datasets, type);
 }

@@ -91,7 +91,7 @@ static pullarm_status open_imdb(pullarm_dataset *dataset, const pullarm_observer
     static const pa_data_file folder = {"aclImdb", "aclImdb_v1.tar.gz"};
     imdb *self = dataset->state;
     const char *partition = pa_get_string(dataset->options, "partition");
-    const unsigned bits = (unsigned)pa_get_size(dataset->options, "hash_bits");
+    const size_t width = (size_t)1 << pa_get_size(dataset->options, "hash_bits");
     char marker[16];
     char path[PA_PATH_SIZE];
     pa_format(marker, sizeof marker, "%s/pos", partition);
@@ -103,11 +103,11 @@ static pullarm_status open_imdb(pullarm_dataset *dataset, const pullarm_observer
         return PA_INVALID("%s has no reviews in %s/pos or %s/neg", path, partition, partition);
     put_in_order(self);
     for (size_t i = 0; i < self->count; i++) {
-        PA_TRY(pa_words_hash(self->reviews[i].text, bits, &self->features));
+        PA_TRY(pa_words_hash(self->reviews[i].text, width, &self->features));
         if (i % 1024 == 0)
             PA_TRY(pa_progress(observer, "hashing words", i, self->count));
     }
-    dataset->shape = (pa_shape){.shared_width = (size_t)1 << bits, .arms = 2};
+    dataset->shape = (pa_shape){.shared_width = width, .arms = 2};
     dataset->rows = self->count;
     return PULLARM_OK;
 }

@@ -4,8 +4,10 @@
  * and the word after a negation is another word. */
 #include "datasets/words.h"
 
+#include "bandit/context.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "pullarm/dataset.h"
 
 #include <math.h>
 #include <string.h>
@@ -65,8 +67,8 @@ static size_t list_hashes(const char *text, uint64_t *hashes) {
     return count;
 }
 
-/* A column is the top of a hash, so sorted hashes give ascending columns. */
-static pullarm_status add_row(uint64_t *hashes, size_t count, unsigned bits, pa_rows *rows) {
+/* A column is a hash scaled down, so sorted hashes give ascending columns. */
+static pullarm_status add_row(uint64_t *hashes, size_t count, size_t width, pa_rows *rows) {
     PA_TRY(pa_rows_reserve(rows, count));
     float *values = rows->values + pa_rows_end(rows);
     uint32_t *columns = rows->columns + pa_rows_end(rows);
@@ -75,7 +77,7 @@ static pullarm_status add_row(uint64_t *hashes, size_t count, unsigned bits, pa_
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && hashes[end] == hashes[first])
             end++;
-        const uint32_t column = (uint32_t)(hashes[first] >> (64 - bits));
+        const uint32_t column = (uint32_t)((hashes[first] >> 32) * width >> 32);
         if (length == 0 || columns[length - 1] != column) {
             columns[length] = column;
             values[length++] = 0;
@@ -92,10 +94,35 @@ static pullarm_status add_row(uint64_t *hashes, size_t count, unsigned bits, pa_
     return PULLARM_OK;
 }
 
-pullarm_status pa_words_hash(const char *text, unsigned bits, pa_rows *rows) {
+pullarm_status pa_words_hash(const char *text, size_t width, pa_rows *rows) {
     uint64_t *hashes;
     PA_TRY(PA_ALLOC(hashes, strlen(text) / 2 + 1));
-    const pullarm_status status = add_row(hashes, list_hashes(text, hashes), bits, rows);
+    const pullarm_status status = add_row(hashes, list_hashes(text, hashes), width, rows);
     free(hashes);
+    return status;
+}
+
+pullarm_status pullarm_hash_tokens(const int64_t *ids, const int64_t *mask, size_t count,
+                                   size_t length, size_t width, float *features) {
+    PA_REQUIRE(ids);
+    PA_REQUIRE(mask);
+    PA_REQUIRE(features);
+    if (width == 0 || width > PA_MAX_WIDTH)
+        return PA_INVALID("width is %zu; it must be 1 to %d", width, PA_MAX_WIDTH);
+    uint64_t *hashes;
+    pa_rows bag = {0};
+    pullarm_status status = PA_ALLOC(hashes, length);
+    for (size_t row = 0; row < count && !status; row++) {
+        size_t seen = 0;
+        for (size_t at = row * length; at < (row + 1) * length; at++)
+            if (mask[at])
+                hashes[seen++] = pa_hash(&ids[at], sizeof *ids, 0);
+        bag.count = 0;
+        status = add_row(hashes, seen, width, &bag);
+        if (!status)
+            pa_vector_to_dense(pa_rows_at(&bag, 0), width, features + row * width);
+    }
+    free(hashes);
+    pa_rows_free(&bag);
     return status;
 }

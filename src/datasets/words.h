@@ -5,7 +5,7 @@
 
 #include "models/vector.h"
 
-/* Appends a row of 2^bits columns and of length 1, or an empty one if there are no words. */
-pullarm_status pa_words_hash(const char *text, unsigned bits, pa_rows *rows);
+/* Appends a row of `width` columns and of length 1, or an empty one if there are no words. */
+pullarm_status pa_words_hash(const char *text, size_t width, pa_rows *rows);
 
 #endif

@@ -122,6 +122,8 @@ static pullarm_status fill_block(const pullarm_value *config, const char *label,
     PA_TRY(put_policy(config, label, block));
     pa_put_copy(block, "seed", pa_member(config, "seed"));
     pa_put_integer(block, "seeds", 1);
+    if (pa_has(config, "device"))
+        pa_put_copy(block, "device", pa_member(config, "device"));
     if (pa_has(config, "max_samples"))
         pa_put_copy(block, "rounds", pa_member(config, "max_samples"));
     else
@@ -149,8 +151,8 @@ static pullarm_status add_block(const translation *t, const pullarm_value *value
     PA_TRY(pa_options_resolve(&(pa_schema){"the experiment", {keys}}, t->config, &config));
     if (t->blocks->count == 0 && pa_has(config, "device") && !pa_is(config, "device", "cpu"))
         pa_notice(t->observer,
-                  "device is %s, but these policies run on the CPU, which is faster "
-                  "for models of their size",
+                  "device is %s, which serves pretrained encoders; the policies run on the "
+                  "CPU, which is faster for models of their size",
                   pa_get_string(config, "device"));
     pa_text label = {0};
     if (value && value->text)

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/number.h"
+#include "experiment/encoders.h"
 #include "experiment/results.h"
 #include "experiment/settings.h"
 
@@ -29,7 +30,8 @@ static pullarm_status resolve_in_place(const pa_schema *schema, pullarm_value *s
 }
 
 /* All that needs no dataset, so that a slip is named before any time goes on loading. */
-static pullarm_status check_options(const pa_entrant *entrant) {
+static pullarm_status check_options(pa_entrant *entrant) {
+    PA_TRY(pa_entrant_name_encoder(entrant));
     PA_TRY(resolve_in_place(&(pa_schema){"run", {pa_run_settings.family}}, entrant->spec, "run"));
     const pullarm_value *rules = pa_member(entrant->spec, "run");
     if (pa_get_size(rules, "feedback_delay") % pa_get_size(rules, "forward_batch_size") != 0)
@@ -299,6 +301,7 @@ static pullarm_status make(pullarm_experiment *plan, const pullarm_value *settin
         set_protocol(each, loaded, observer);
         PA_TRY(fit_policy(each, loaded, observer));
         PA_TRY(describe(each, loaded));
+        PA_TRY(pa_entrant_encode(plan, each, observer));
     }
     PA_TRY(check_labels(plan));
     PA_TRY(check_output(plan, "log"));
@@ -328,6 +331,7 @@ void pullarm_experiment_destroy(pullarm_experiment *experiment) {
     for (size_t i = 0; i < experiment->entrant_count; i++) {
         pullarm_value_destroy(experiment->entrants[i].spec);
         pullarm_value_destroy(experiment->entrants[i].about);
+        pullarm_dataset_destroy(experiment->entrants[i].embeddings);
     }
     for (size_t i = 0; i < experiment->loaded_count; i++)
         pullarm_dataset_destroy(experiment->loaded[i].opened);

@@ -21,6 +21,11 @@ typedef struct pa_entrant {
     bool redraw; /* each seed draws a dataset of its own */
     pa_protocol protocol;
     pullarm_value *about; /* see pa_entry */
+
+    /* See encoders.h. The first entrant to need a dataset's embeddings holds them. */
+    const char *encoder;
+    const pullarm_dataset *embedded;
+    pullarm_dataset *embeddings;
 } pa_entrant;
 
 typedef struct pa_loaded pa_loaded;

@@ -10,6 +10,7 @@ from typing import Any, Generic
 import numpy as np
 
 from pullarm._arrays import Array, Tensor, as_array, as_count, like
+from pullarm._encoders import as_encoder, hash_tokens
 from pullarm.bandits._model import Model, Step
 from pullarm.bandits.buffers import (
     AbstractBanditDataBuffer,
@@ -95,6 +96,9 @@ class NativeBandit(AbstractBandit[ContextT]):
     Feedback waits in `buffer` until the next `forward` or `update`. With `anticipate`, a chosen
     arm's uncertainty shrinks at once, before its reward is known. With `recognize_blocks`, disjoint
     contexts get K small models in place of one large, which gives the same scores far sooner.
+
+    A pretrained `encoder`, on `device`, turns tokens or images into embeddings, and its width takes
+    the place of `n_features`. Without one, tokens are hashed into `n_features` columns.
     """
 
     def __init__(
@@ -108,9 +112,12 @@ class NativeBandit(AbstractBandit[ContextT]):
         anticipate: bool = False,
         clear_buffer_after_train: bool = True,
         recognize_blocks: bool = True,
+        encoder: Any = None,
+        device: Any = None,
         **options: Any,
     ) -> None:
-        super().__init__(n_features, selector, n_arms)
+        self.encoder = None if encoder is None else as_encoder(encoder, device)
+        super().__init__(self.encoder.width if self.encoder else n_features, selector, n_arms)
         if buffer is not None and not isinstance(buffer, AbstractBanditDataBuffer):
             raise TypeError(f"buffer must be one of pullarm's, not {type(buffer).__name__}")
         if chosen_by := {"k", "epsilon"} & options.keys():
@@ -132,11 +139,11 @@ class NativeBandit(AbstractBandit[ContextT]):
         return self._model.policy
 
     def _as_rows(self, contextualized_actions: Any) -> Array:
-        """Contexts as float32 [n][K][n_features]. A subclass that encodes them does it here."""
-        if first_part(contextualized_actions) is not contextualized_actions:
-            raise TypeError(
-                "contextualized_actions is a tuple, such as tokens; this bandit needs one array"
-            )
+        """Contexts as float32 [n][K][n_features]."""
+        if self.encoder:
+            contextualized_actions = self.encoder(contextualized_actions)
+        elif first_part(contextualized_actions) is not contextualized_actions:
+            return hash_tokens(contextualized_actions, self.n_features)
         rows = as_array(contextualized_actions, np.float32, "contextualized_actions")
         if rows.ndim < 3 or rows.shape[1] == 0 or math.prod(rows.shape[2:]) != self.n_features:
             raise ValueError(

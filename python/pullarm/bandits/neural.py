@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from pullarm._arrays import Array, Tensor, draw_seed, like
+from pullarm._encoders import is_pretrained
 from pullarm._native import check, lib
 from pullarm.bandits import _chain
 from pullarm.bandits.base import NativeBandit
@@ -24,7 +25,10 @@ from pullarm.datasets.base import ContextT
 from pullarm.policy import Policy
 
 Network = Any
-"""A network's name, a list of hidden widths, or a torch.nn.Sequential of Linear and ReLU layers."""
+"""A network's name, a list of hidden widths, or a torch.nn.Sequential of Linear and ReLU layers.
+
+A pretrained model, as an `Encoder` or by name, stays frozen and gets a linear layer on top.
+"""
 
 
 class NeuralBandit(NativeBandit[ContextT]):
@@ -46,6 +50,8 @@ class NeuralBandit(NativeBandit[ContextT]):
         seed: int | None = None,
         **options: Any,
     ) -> None:
+        if is_pretrained(network):
+            options["encoder"], network = network, "linear"
         named = _chain.is_description(network)
         described = {"network": network} if named else {"layers": _chain.read(network)}
         self._chain = None if named else copy.deepcopy(network)
@@ -230,6 +236,8 @@ class NeuralLinearBandit(NeuralBandit[ContextT]):
     ) -> None:
         if contextualization_after_network and n_arms is None:
             raise ValueError("contextualization_after_network needs n_arms=")
+        if is_pretrained(network) or options.get("encoder"):
+            n_features = 0  # the encoder's width takes its place
         if n_features is None and _chain.is_description(network):
             raise TypeError("a network given by name or by widths needs n_features=")
         if n_features is None:

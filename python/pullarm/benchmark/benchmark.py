@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 import pullarm
 from pullarm._arrays import Array, to_numpy
-from pullarm._native import Path, encode, fetch_value, lib
+from pullarm._native import Path
 from pullarm.benchmark.environment import BanditBenchmarkEnvironment
 from pullarm.results import Results
 
@@ -41,7 +40,7 @@ class BanditBenchmark:
 
     def run(self) -> None:
         if self.bandit is None:
-            results = _run_config(self.training_params, out=None)
+            results = pullarm.run(calvera=self.training_params, out=None)
             _, rewards, regrets = results.curves(results.policies[0])
             self.rewards, self.regrets = (
                 np.diff(rewards[0], prepend=0),
@@ -109,7 +108,7 @@ def run(
 
     The charts are always saved and never opened in a window, whatever the last two arguments say.
     """
-    return _run_config(config, out=log_dir)
+    return pullarm.run(calvera=config, out=log_dir)
 
 
 run_comparison = run
@@ -119,30 +118,4 @@ def run_from_yaml(
     config_path: Path, save_plots: bool = False, suppress_plots: bool = False
 ) -> Results:
     """Like `run`, for a file. The logs go beside it."""
-    config = fetch_value(lib.pullarm_value_load, encode(config_path, "config_path"))
-    if isinstance(config, dict) and _is_pretrained(config):
-        return _run_config(config, out=os.path.dirname(config_path) or ".")
     return pullarm.run(config_path)
-
-
-def _is_pretrained(config: Config) -> bool:
-    return config.get("network") in ("bert", "resnet18")
-
-
-def _run_config(config: Config, out: Path | None) -> Results:
-    if not _is_pretrained(config):
-        return pullarm.run(calvera=config, out=out)
-    from pullarm.torch import ImdbMovieReviews, TinyImageNetDataset
-    from pullarm.torch.encoders import EncodedDataset
-
-    name, kind = {
-        "bert": ("imdb", ImdbMovieReviews),
-        "resnet18": ("tiny_imagenet", TinyImageNetDataset),
-    }[config["network"]]
-    if config.get("dataset") != name:
-        raise ValueError(f"the network {config['network']} goes with the dataset {name}")
-    dataset = kind(**config.get("dataset_hparams") or {})
-    # The encoder is frozen, and what trains in its place is one dense layer on top.
-    rest = {**config, "network": "linear", "device": "cpu"}
-    encoded = EncodedDataset(dataset, config["network"], device=config.get("device"))
-    return pullarm.run(encoded, calvera=rest, out=out)

@@ -75,7 +75,7 @@ class TextModel(Pretrained):
 
 class ImageModel(Pretrained):
     def rows(self, contexts: Any) -> list[Array]:
-        if isinstance(contexts, tuple):
+        if isinstance(contexts, tuple | list):
             raise TypeError("an image encoder takes images, not tokens")
         images = as_array(contexts, np.float32, "images")
         if images.ndim < 2 or images.size != len(images) * self.example().size:

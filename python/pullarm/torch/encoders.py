@@ -6,6 +6,7 @@ import hashlib
 import logging
 import os
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path as FilePath
 from typing import Any
 
@@ -41,6 +42,11 @@ class Encoder:
         if pooling not in ("mean", "cls"):
             raise ValueError(f"pooling is {pooling!r}; it must be 'mean' or 'cls'")
         self.name = os.fspath(model)
+        self._options: dict[str, Any] = {
+            "pooling": pooling,
+            "batch_size": batch_size,
+            "cache": cache,
+        }
         self.device = _usable(torch.device(device or "cpu"))
         self.batch_size = as_count(batch_size, "batch_size")
         self._model = _pretrained.load(self.name, pooling)
@@ -53,6 +59,13 @@ class Encoder:
 
     def __repr__(self) -> str:
         return f"<Encoder: {self.name} on {self.device}, {self.width} features>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle names the model, and leaves its weights out."""
+        return partial(Encoder, **self._options), (self.name, self.device)
+
+    def __deepcopy__(self, _memo: object) -> Encoder:
+        return self
 
     @property
     def tokenizer(self) -> Any:
@@ -115,7 +128,6 @@ class EncodedDataset(AbstractDataset[torch.Tensor]):
         self.encoder = encoder if isinstance(encoder, Encoder) else Encoder(encoder, device)
         self.indices = range(len(dataset)) if indices is None else list(indices)
         self.num_actions, self.context_size = dataset.num_actions, self.encoder.width
-        self.name = f"{getattr(dataset, 'name', type(dataset).__name__)}+{self.encoder.name}"
 
     def __len__(self) -> int:
         return len(self.indices)
