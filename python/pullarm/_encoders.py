@@ -39,7 +39,7 @@ def hash_tokens(tokens: Any, width: int) -> Array:
     """A tuple of ids and mask, each [n][arms][length], as bags of tokens [n][arms][width]."""
     parts = [to_numpy(part, "contextualized_actions") for part in tokens[:2]]
     if len(parts) < 2 or parts[0].dtype.kind not in "iu" or parts[0].shape != parts[1].shape:
-        raise TypeError("a tuple of contexts must start with token ids and their attention mask")
+        raise TypeError("contextualized_actions is a tuple, so it must be token ids and their mask")
     ids, mask = (as_array(part, np.int64, "contextualized_actions", ndim=3) for part in parts)
     bags = np.empty((*ids.shape[:2], width), np.float32)
     rows, length = ids.shape[0] * ids.shape[1], ids.shape[2]
