@@ -10,8 +10,8 @@
 enum { MAX_ENTRANTS = 10000, MAX_SWEPT_KEYS = 16 };
 enum { POLICY, DATASET, RULES, TARGETS };
 
-static const char default_policies[] = "[random, {name: lin_ucb, options: {scale: standard}}, "
-                                       "{name: lin_ts, options: {scale: standard}}]";
+static const char default_policies[] = "[auto, {name: lin_ucb, options: {scale: standard}}, "
+                                       "{name: lin_ts, options: {scale: standard}}, squarecb, random]";
 
 static const pullarm_option item_options[] = {
     {"name", PULLARM_STRING, NULL, NULL, ""},

@@ -134,7 +134,7 @@ static pullarm_status score_ucb(void *state, const pa_context *context, pa_score
     linear *self = state;
     if (!self->joiner.shape.per_arm_width)
         predict_arms(self, context, scores);
-    else if (self->joiner.shape.product)
+    else if (self->joiner.shape.product && context->arms > 1)
         predict_product(self, context, scores);
     else
         PA_TRY(predict_rows(self, context, scores));
