@@ -116,10 +116,19 @@ static void add_axes(drawing *d) {
     add_x_axis(d, chart->x_label);
 }
 
+static bool is_drawn(const pa_chart *chart, size_t series) {
+    for (size_t i = 0; i < chart->mark_count; i++)
+        if (chart->marks[i].series == series)
+            return true;
+    return chart->kind == PA_CHART_SHARES;
+}
+
 static void add_legend(drawing *d, const char *const *labels, size_t count) {
     double x = WIDTH;
     d->bottom += 4;
     for (size_t i = 0; i < count; i++) {
+        if (!is_drawn(d->chart, i))
+            continue;
         const double width = 42 + 7 * (double)PA_MIN(strlen(labels[i]), LABEL_CHARACTERS);
         if (x + width > WIDTH) {
             x = 8;

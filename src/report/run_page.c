@@ -116,8 +116,7 @@ static void draw_losses(pa_page *page, const pa_standings *standings) {
     for (size_t r = 0; r < PA_MIN(standings->count, PA_CHART_SERIES); r++) {
         const pa_record *record = &standings->rows[r].runs->record;
         const size_t stretch = record->loss_count / CHART_POINTS + 1;
-        if (record->loss_count)
-            pa_chart_series(&chart, label_of(&standings->rows[r]));
+        pa_chart_series(&chart, label_of(&standings->rows[r]));
         pa_moments loss = {0};
         for (size_t i = 0; i < record->loss_count; i++) {
             pa_moments_add(&loss, record->losses[i].loss);
@@ -192,10 +191,9 @@ void pa_run_page(pa_page *page, const char *folder, const pullarm_results *resul
     pa_page_begin(page, folder, "Policies compared");
     pa_page_text(
         page, "p",
-        "Regret is the reward lost against always choosing best, so lower is better. "
-        "Intervals and bands are 95% for the mean over seeds. A policy clearly beats the ranks "
-        "listed beside it: on the same rows and luck, the difference is too steady to be chance "
-        "(paired t-tests, 5% for all pairs together).");
+        "Regret is the reward lost against always choosing best. Intervals and bands "
+        "are 95% for the mean over seeds. Under \"beats\" are the ranks whose regret is clearly "
+        "higher on the same rows and luck (paired t-tests, at 5% for all pairs together).");
     if (results->partial)
         pa_page_text(page, "p", "This is one shard. `pullarm report` merges it with the others.");
     run_page self = {.page = page};

@@ -48,28 +48,27 @@ static void add_row(pa_grid *grid, const pa_standings *standings, size_t rank) {
     pa_grid_cell(grid, "%s", pa_format_grouped(number, row->regret.mean, decimals));
     pa_grid_cell(grid, row->run_count > 1 ? "± %s" : "",
                  pa_format_grouped(number, pa_moments_margin(&row->regret), decimals));
+    if (!standings->tuning)
+        add_ranks(grid, row->beats);
+    else
+        pa_grid_cell(grid, row->entry->beaten || standings->partial ? "" : "chosen");
     pa_grid_cell(grid, row->random_regret > 0 ? "%.1f%%" : "",
                  100 * row->regret.mean / row->random_regret);
     pa_grid_cell(grid, "%s",
                  pa_format_grouped(number, row->reward.mean, pa_decimals_for(row->reward.mean)));
     pa_grid_cell(grid, row->seconds > 0 ? "%s" : "",
                  pa_format_grouped(number, pa_run_total(row->runs).round / row->seconds, 0));
-    if (!standings->tuning)
-        add_ranks(grid, row->beats);
-    else
-        pa_grid_cell(grid, row->entry->beaten || standings->partial ? "" : "chosen");
 }
 
 void pa_standings_grid(const pa_standings *standings, size_t max_rows, pa_grid *grid) {
-    static const char *const headings[] = {"",          "policy", "regret",  "95%",
-                                           "of random", "reward", "rounds/s"};
-    *grid = (pa_grid){.columns = PA_COUNT(headings) + 1,
-                      .left_aligned = 1 << 1 | 1 << PA_COUNT(headings)};
+    const bool several = standings->rows->run_count > 1;
+    const bool tested = several && !standings->tuning && standings->count > 1;
+    const char *const headings[] = {
+        "",          "policy", "regret",  several ? "95%" : "", tested ? "beats" : "",
+        "of random", "reward", "rounds/s"};
+    *grid = (pa_grid){.columns = PA_COUNT(headings), .left_aligned = 1 << 1 | 1 << 4};
     for (size_t i = 0; i < PA_COUNT(headings); i++)
         pa_grid_cell(grid, "%s", headings[i]);
-    const bool tested =
-        !standings->tuning && standings->count > 1 && standings->rows->run_count > 1;
-    pa_grid_cell(grid, tested ? "clearly beats" : "");
     for (size_t rank = 0; rank < PA_MIN(standings->count, max_rows); rank++)
         add_row(grid, standings, rank);
 }

@@ -34,7 +34,7 @@ def test_statlog_has_its_known_regret_and_the_table_agrees_with_the_json(cli, da
         "±",
         f"{margin:.0f}",
     ]
-    assert first.split()[-1] == "2"
+    assert first.split()[5] == "2"
     assert float(second.split()[5].rstrip("%")) == pytest.approx(100, abs=0.5)
     assert "scale=standard" in done.stderr
 

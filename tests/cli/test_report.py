@@ -1,0 +1,86 @@
+"""The HTML reports, in a real browser."""
+
+import csv
+import os
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+
+HOSTILE = "=<img src=x onerror=alert(1)>'\"&</title></svg>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        (pytest.fail if os.environ.get("PULLARM_TEST_STRICT") else pytest.skip)("no Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+def open_report(browser, folder, charts):
+    """Opens it at a phone's width, and checks all that holds for every kind."""
+    page = browser.new_page(viewport={"width": 360, "height": 800})
+    errors, requests = [], []
+    page.on("console", lambda message: errors.append(message.text))
+    page.on("pageerror", errors.append)
+    page.on("dialog", errors.append)
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((folder / "report.html").as_uri())
+    assert (errors, requests) == ([], [page.url])
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.locator("img").count() == 0
+    files = sorted(folder.glob("charts/*.svg"))
+    assert charts <= {file.stem for file in files}
+    assert page.locator("svg").count() == len(files)
+    for file in files:
+        ElementTree.parse(file)
+        assert "nan" not in file.read_text()
+    return page
+
+
+def test_a_run(cli, browser, tmp_path):
+    file = tmp_path / "run.yaml"
+    file.write_text(f"policies:\n- random\n- name: neural_ucb\n  label: >-\n    {HOSTILE}\n")
+    flags = ["--rounds", 100, "--seeds", 3, "--set", "network=linear", "--out", tmp_path]
+    runs = cli.json("run", file, *flags)["runs"]
+    charts = {"cumulative_regret", "average_regret", "cumulative_reward", "average_reward"}
+    page = open_report(
+        browser, tmp_path, charts | {"regret_against_time", "arm_shares", "training_loss"}
+    )
+    assert HOSTILE in page.locator("table").inner_text()
+
+    page.locator("svg").first.locator("[data-tip]").last.hover()
+    regret = sum(run["regret"] for run in runs if run["policy"] == "random") / 3
+    assert f"random: {regret:.4g} (" in page.locator("#tip").inner_text()
+    for name in ["runs.csv", "curves.csv", "charts/cumulative_regret.csv"]:
+        with (tmp_path / name).open() as rows:
+            assert {row.get("policy") or row["series"] for row in csv.DictReader(rows)} == {
+                "random",
+                f"'{HOSTILE}",
+            }
+
+
+def test_a_single_round_of_a_single_seed(cli, browser, tmp_path):
+    cli("run", "--policy", "random", "--rounds", 1, "--seeds", 1, "--out", tmp_path)
+    open_report(browser, tmp_path, {"cumulative_regret"})
+
+
+def test_a_log(cli, browser, tmp_path):
+    log = tmp_path / "log.vw"
+    log.write_text("".join(f"{1 + i % 2}:{-(i % 3 == 0)}:0.5 | x:{i % 5}\n" for i in range(200)))
+    cli("evaluate", log, "--policy", "random", "--out", tmp_path)
+    page = open_report(browser, tmp_path, {"policies", "estimators_1"})
+    assert "random: this log cannot tell" in page.inner_text("body")
+
+
+def test_a_flow_drawn_again(cli, browser, tmp_path):
+    flags = ["--set", "n_dim=2", "--set", "length=4", "--trajectories", 800, "--out", tmp_path]
+    cli("flow", "train", "hypergrid", *flags)
+    (tmp_path / "report.html").unlink()
+    cli("report", tmp_path)
+    page = open_report(browser, tmp_path, {"loss", "tv", "distribution"})
+    assert "The best objects seen" in page.inner_text("body")
