@@ -29,6 +29,14 @@ static double loss_again(pullarm_flow_sampler *s) {
     return s->lesson.loss;
 }
 
+static size_t units_on(const pullarm_flow_sampler *s) {
+    size_t count = 0;
+    for (size_t row = 0; row < s->batch.rows.count; row++)
+        for (size_t unit = 0; unit < s->model.network.layers[0].outputs; unit++)
+            count += pa_tape_values(&s->batch.tape, 0, row)[unit] > 0;
+    return count;
+}
+
 static void expect_true_gradient(const char *env, const char *loss, const char *backward) {
     pullarm_flow_sampler *s = sampler_from(
         parsed("{env: %s, reward: {type: corners, sigma: 0.3}, train: {loss: %s, backward: %s,"
@@ -47,23 +55,29 @@ static void expect_true_gradient(const char *env, const char *loss, const char *
     pa_network_export(network, network->parameters, parameters);
     const double scale_gradient = s->lesson.scale_gradient;
 
-    /* The network is float32 and has kinks, so the measure is of the gradient as a whole. */
+    /* The network is float32, so the measure is of the gradient as a whole. A difference across a
+     * unit's kink is no derivative, and is left out. */
     const double h = 0x1p-10;
     double error = 0;
     double length = 0;
+    size_t kinks = 0;
+    const size_t on = units_on(s);
     for (size_t i = 0; i < count; i++) {
         double sides[2];
+        bool kink = false;
         for (int side = 0; side < 2; side++) {
             parameters[i] += side ? -2 * h : h;
             pa_network_import(network, parameters);
             sides[side] = loss_again(s);
+            kink |= units_on(s) != on;
         }
         parameters[i] += h;
-        error += pow((sides[0] - sides[1]) / (2 * h) - gradient[i], 2);
+        kinks += kink;
+        error += kink ? 0 : pow((sides[0] - sides[1]) / (2 * h) - gradient[i], 2);
         length += gradient[i] * gradient[i];
     }
-    assert_true(length > 0.01);
-    assert_close(sqrt(error / length), 0, 0.01);
+    assert_true(length > 0.01 && kinks < count / 5);
+    assert_close(sqrt(error / length), 0, 0.003);
     pa_network_import(network, parameters);
     s->model.log_scale += h;
     const double above = loss_again(s);
