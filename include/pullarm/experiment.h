@@ -31,6 +31,8 @@ PULLARM_API pullarm_status pullarm_results_describe(const pullarm_results *resul
 
 /* The comparison as plain text. pullarm_free it. */
 PULLARM_API pullarm_status pullarm_results_table(const pullarm_results *results, char **text);
+/* The same as a fragment of HTML, for a notebook. */
+PULLARM_API pullarm_status pullarm_results_html(const pullarm_results *results, char **html);
 
 /* The curve of the `run`-th entry of "runs": points[count][3], each the round and the total reward
  * and regret up to it. The numbers belong to the results. */

@@ -13,7 +13,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, partial
 from numbers import Integral, Real
 from typing import Any, NoReturn, TypeAlias
 
@@ -55,10 +55,6 @@ def fail(status: int, **names: str) -> NoReturn:
     field, colon, rest = message.partition(":")
     message = names.get(field, field) + colon + rest
     raise _EXCEPTIONS.get(status, RuntimeError)(message)
-
-
-def raised_in_python(message: str) -> bool:
-    return any(key in message for key in list(_raised))
 
 
 def check(status: int) -> None:
@@ -133,22 +129,24 @@ def draw_report(folder: object, observer: Pointer) -> None:
         check(lib.pullarm_report_draw(encode(folder, "out"), observer, ffi.new("_Bool *")))
 
 
-def callback(signature: str, function: Callable[..., object]) -> Pointer:
+def callback(signature: str, function: Callable[..., object], cancel: bool = False) -> Pointer:
     """`function` as a C function that returns a `pullarm_status`; keep the result alive.
 
     Its return value is ignored. If it raises, on any thread, the C call fails and `check` raises
-    that same exception.
+    that same exception. With `cancel`, even a call that outlasts failures stops at once.
     """
 
     def call(*arguments: object) -> int:
         function(*arguments)
         return 0
 
-    return ffi.callback(signature, call, error=lib.PULLARM_FAILED, onerror=_remember)
+    onerror = partial(_remember, cancel)
+    return ffi.callback(signature, call, error=lib.PULLARM_FAILED, onerror=onerror)
 
 
-def _remember(_type: object, error: BaseException, traceback: Any) -> int:
-    status: int = lib.PULLARM_FAILED if isinstance(error, Exception) else lib.PULLARM_CANCELLED
+def _remember(cancel: bool, _type: object, error: BaseException, traceback: Any) -> int:
+    cancel = cancel or not isinstance(error, Exception)
+    status: int = lib.PULLARM_CANCELLED if cancel else lib.PULLARM_FAILED
     text = f"{ascii(error)[:300]} in Python code"
     lib.pullarm_fail(status, text.encode())
     for stale in list(_raised)[:-_MAX_RAISED]:

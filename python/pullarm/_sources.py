@@ -220,7 +220,7 @@ def _python_type() -> dict[str, Pointer]:
         "name": ffi.new("char[]", b"python"),
         "summary": ffi.new("char[]", b"a Python object that was passed to pullarm.run"),
         "open": callback(fields["open"].type, _open),
-        "read": callback(fields["read"].type, _read),
+        "read": callback(fields["read"].type, _read, cancel=True),
     }
     check(lib.pullarm_dataset_register(new_struct("pullarm_dataset_type", **parts)))
     return parts

@@ -29,6 +29,7 @@ from __future__ import annotations
 import pickle
 from collections.abc import Callable, Mapping
 from functools import cache
+from types import CodeType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -109,6 +110,26 @@ def _parameters(function: Callable[..., Any]) -> dict[str, Any]:
     }
 
 
+def _fingerprint(cls: type[Any]) -> str:
+    """A hash of the class's methods and plain attributes that is the same in every process."""
+    from zlib import crc32
+
+    def parts(item: object) -> object:
+        if isinstance(item, CodeType):
+            return item.co_code, item.co_names, parts(item.co_consts)
+        if isinstance(item, tuple):
+            return [parts(each) for each in item]
+        return item if isinstance(item, str | int | float) else None
+
+    members = sorted(
+        repr((name, parts(getattr(getattr(member, "__func__", member), "__code__", member))))
+        for base in cls.__mro__[:-1]
+        for name, member in vars(base).items()
+        if not name.startswith("__") or name == "__init__"
+    )
+    return f"{crc32(repr(members).encode()):08x}"
+
+
 @cache
 def _common_options() -> set[str]:
     random = create("pullarm_policy", lib.pullarm_policy_create, b"random", ffi.NULL)
@@ -153,7 +174,9 @@ class _Type:
         return kept
 
     def _serve(self, struct: Pointer, field: str, function: Callable[..., None]) -> None:
-        self._kept.append(kept := callback(ffi.typeof(getattr(struct, field)), function))
+        self._kept.append(
+            kept := callback(ffi.typeof(getattr(struct, field)), function, cancel=True)
+        )
         setattr(struct, field, kept)
 
     def _option_table(self) -> Pointer:
@@ -172,6 +195,15 @@ class _Type:
             self.listed[name] = f"{name}_" if name in _common_options() else name
             listed, blank = self._text(self.listed[name]), self._text("")
             rows.append({"name": listed, "types": _ANY_DATA, "fallback": fallback, "help": blank})
+        code = self._text(f'"{_fingerprint(_class_of(self.factory))}"')
+        rows.append(
+            {
+                "name": self._text("class_code"),
+                "types": lib.PULLARM_STRING,
+                "fallback": code,
+                "help": self._text("a hash, so that stored runs of an edited class are not reused"),
+            }
+        )
         self._kept.append(table := ffi.new("pullarm_option[]", [*rows, {}]))
         return table
 

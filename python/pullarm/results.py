@@ -16,7 +16,6 @@ from pullarm._native import (
     fetch_value,
     ffi,
     lib,
-    raised_in_python,
 )
 
 if TYPE_CHECKING:
@@ -49,6 +48,7 @@ class Results:
             f"{r['problem']}: {r['policy']}" if several else r["policy"] for r in self.runs
         ]
         self._table = fetch_text(lib.pullarm_results_table, handle)
+        self._html = fetch_text(lib.pullarm_results_html, handle)
         self._curves = [_curve(handle, index) for index in range(len(self.runs))]
 
     @property
@@ -97,16 +97,14 @@ class Results:
         return self._table.rstrip("\n")
 
     def _repr_html_(self) -> str:
-        from html import escape
-
-        return f"<pre>{escape(self._table)}</pre>"
+        return self._html
 
 
 def _report_failures(handle: Pointer, runs: list[dict[str, Any]]) -> None:
-    """Raises what Python code raised, or the engine's error if no run is left. Logs any other."""
+    """Raises the engine's error if no run is left, and otherwise logs it."""
     status = lib.pullarm_results_status(handle)
     message = decode(lib.pullarm_last_error())
-    if not runs or raised_in_python(message):
+    if not runs:
         fail(status)
     import logging
 

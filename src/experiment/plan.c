@@ -84,9 +84,10 @@ static uint64_t hash_vector(pa_vector x, uint64_t hash) {
 /* Of the rows as policies meet them, so that it does not matter how or where they were stored. */
 static pullarm_status checksum_rows(const pullarm_dataset *dataset, uint64_t *checksum) {
     pa_row row;
-    const pullarm_status status = pa_row_init(&row, &dataset->shape);
+    pullarm_status status = pa_row_init(&row, &dataset->shape);
     for (size_t index = 0; index < dataset->rows && !status; index++) {
         dataset->type->read(dataset, index, &row);
+        status = row.status;
         *checksum = hash_vector(row.context.shared, *checksum);
         *checksum = pa_hash(row.rewards, row.context.arms * sizeof *row.rewards, *checksum);
         /* Rows that every context has in common are read once in a while, not in each. */

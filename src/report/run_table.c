@@ -1,9 +1,12 @@
 /* The tables of `pullarm run`. */
 #include "base/memory.h"
 #include "base/number.h"
+#include "report/page.h"
 #include "report/standings.h"
 
 #include <string.h>
+
+enum { MAX_TUNING_ROWS = 20 };
 
 void pa_standings_title(const pa_standings *standings, char *out, size_t size) {
     size_t fewest = SIZE_MAX;
@@ -74,7 +77,6 @@ void pa_standings_grid(const pa_standings *standings, size_t max_rows, pa_grid *
 }
 
 static pullarm_status add_table(void *user, const pa_standings *standings) {
-    enum { MAX_TUNING_ROWS = 20 };
     pa_text *out = user;
     char raw[256];
     char title[256];
@@ -95,4 +97,23 @@ pullarm_status pullarm_results_table(const pullarm_results *results, char **text
     pa_text out = {0};
     out.failed |= pa_standings_visit(results, add_table, &out) != PULLARM_OK;
     return pa_text_finish(&out, text);
+}
+
+static pullarm_status add_html(void *page, const pa_standings *standings) {
+    char title[256];
+    pa_grid grid;
+    pa_standings_title(standings, title, sizeof title);
+    pa_page_text(page, "p", title);
+    pa_standings_grid(standings, standings->tuning ? MAX_TUNING_ROWS : SIZE_MAX, &grid);
+    pa_page_table(page, &grid);
+    return PULLARM_OK;
+}
+
+pullarm_status pullarm_results_html(const pullarm_results *results, char **html) {
+    PA_REQUIRE(results);
+    PA_REQUIRE(html);
+    pa_page page = {0};
+    const pullarm_status status = pa_standings_visit(results, add_html, &page);
+    page.html.failed |= status != PULLARM_OK;
+    return pa_text_finish(&page.html, html);
 }

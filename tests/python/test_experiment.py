@@ -1,6 +1,7 @@
 """`pullarm.run`, with the data and policies of users."""
 
 import functools
+import html
 import pickle
 import signal
 import threading
@@ -91,7 +92,9 @@ def test_results_give_arrays_frames_and_tables():
     points = results.to_frame(curves=True).query("policy == 'base' and seed == 1")
     assert points.regret.tolist() == curves.regret[1].tolist()
     assert "<b>" in str(results)
-    assert "&lt;b&gt;" in results._repr_html_()
+    assert "<table>" in results._repr_html_()
+    assert "<b>" not in results._repr_html_()
+    assert "<b>" in html.unescape(results._repr_html_())
     with pytest.raises(ValueError, match="base"):
         results.curves("bass")
 
@@ -227,6 +230,15 @@ def test_a_class_sees_joined_rows_updates_and_new_arms():
     assert calls[3:] == [([1], 0, 1, 1, None), "update", 5]
 
 
+def test_stored_runs_are_not_taken_for_those_of_an_edited_class(tmp_path):
+    def stored(choose):
+        idea = type("Idea", (), {"choose": choose, "learn": lambda *_: None})
+        return regrets((X, LABELS), idea, out=tmp_path, seeds=1)
+
+    assert stored(lambda *_: 0) == stored(lambda *_: 0) == [(LABELS != 0).sum()]
+    assert stored(lambda *_: 1) == [(LABELS != 1).sum()]
+
+
 def test_a_class_that_misbehaves_is_refused():
     class Short(OwnUCB):
         def score(self, x):
@@ -269,6 +281,13 @@ def test_a_users_exception_comes_out_unchanged(place):
     with pytest.raises(LookupError) as caught:
         run(**{"policies": "lin_ucb", "jobs": 2} | arguments)
     assert caught.value is error
+
+
+def test_a_users_exception_comes_out_beside_other_failures():
+    diverges = type("Diverges", (OwnUCB,), {"score": lambda *_: [np.nan] * 5})
+    raises = type("Raises", (OwnUCB,), {"score": lambda *_: 1 / 0})
+    with pytest.raises(ZeroDivisionError):
+        run("wheel", ["random", diverges, raises], rounds=5, seeds=100)
 
 
 def test_ctrl_c_stops_a_run_that_leaves_other_threads_free():
