@@ -158,12 +158,13 @@ static bool read_dressed(pa_cell cell, bool comma, double *value, char unit[PA_U
     if (!take_size(&scan, comma, value))
         return false;
     negative |= !has_sign && take(&scan, "-");
+    const bool closed = !bracketed || take(&scan, ")");
     if (take(&scan, "%"))
         *value /= 100;
     else if (!take_unit(&scan, unit))
         return false;
     *value = negative ? -*value : *value;
-    return (!bracketed || take(&scan, ")")) && *scan.at == '\0';
+    return (closed || take(&scan, ")")) && *scan.at == '\0';
 }
 
 bool pa_cell_number(pa_cell cell, bool comma, double *value, char unit[PA_UNIT_SIZE]) {

@@ -13,7 +13,7 @@ static pullarm_status check_options(const pullarm_value *options, const char *fi
                           file);
     static const char *const unused[] = {"types", "ignore", "missing"};
     for (size_t i = 0; i < PA_COUNT(unused); i++)
-        if (pa_member(options, unused[i])->count)
+        if (pa_member(options, unused[i])->count || pa_get_string(options, unused[i]))
             return PA_INVALID("%s is in LIBSVM's format, to which %s does not apply", file,
                               unused[i]);
     return PULLARM_OK;

@@ -180,7 +180,7 @@ pullarm_status pa_csv_next(pa_csv *csv, pa_record *record) {
 
 void pa_csv_free(pa_csv *csv) { pa_text_free(&csv->scratch); }
 
-size_t pa_most_common(const size_t *sizes, size_t count, size_t *times) {
+size_t pa_most_common(const size_t *sizes, size_t count) {
     size_t best = 0;
     size_t most = 0;
     for (size_t i = 0; i < count; i++) {
@@ -192,8 +192,7 @@ size_t pa_most_common(const size_t *sizes, size_t count, size_t *times) {
             best = sizes[i];
         }
     }
-    if (times)
-        *times = most;
+
     return best;
 }
 
@@ -213,15 +212,20 @@ static bool hides_separator(pa_cell cell) {
 static double regularity(pa_lines preview, char separator, char quote) {
     pa_csv csv = {&preview, separator, quote, {0}};
     size_t sizes[200];
+    size_t spans[PA_COUNT(sizes)];
     size_t count = 0;
+    size_t lines_seen = 0;
     double cells_seen = 1;
     double doubtful = 0;
     pa_record record;
-    for (size_t i = 0; i < PA_COUNT(sizes) && !pa_csv_next(&csv, &record) && record.text; i++) {
+    while (lines_seen < PA_COUNT(sizes) && !pa_csv_next(&csv, &record) && record.text) {
+        const size_t span = PA_MIN(preview.number - record.line + 1, PA_COUNT(sizes) - lines_seen);
+        lines_seen += span;
         pa_cell cells[16];
         const size_t size = pa_record_split(record, cells, PA_COUNT(cells));
         if (size < 2)
             continue;
+        spans[count] = span;
         sizes[count++] = size;
         for (size_t c = 0; c < PA_MIN(size, PA_COUNT(cells)); c++) {
             doubtful += hides_separator(cells[c]);
@@ -229,9 +233,11 @@ static double regularity(pa_lines preview, char separator, char quote) {
         }
     }
     pa_csv_free(&csv);
-    size_t times;
-    pa_most_common(sizes, count, &times);
-    return (double)times - doubtful / cells_seen;
+    const size_t usual = pa_most_common(sizes, count);
+    size_t lines = 0;
+    for (size_t i = 0; i < count; i++)
+        lines += sizes[i] == usual ? spans[i] : 0;
+    return (double)lines - doubtful / cells_seen;
 }
 
 pullarm_status pa_csv_guess_separator(pa_csv *csv) {

@@ -31,8 +31,8 @@ void pa_csv_free(pa_csv *csv);
 
 /* Sets the separator to the one that makes the coming lines most regular. */
 pullarm_status pa_csv_guess_separator(pa_csv *csv);
-/* The most common of `count` sizes, and the larger of two that tie. `times` may be NULL. */
-size_t pa_most_common(const size_t *sizes, size_t count, size_t *times);
+/* The most common of `count` sizes, and the larger of two that tie.  */
+size_t pa_most_common(const size_t *sizes, size_t count);
 
 /* Records kept in memory; start from {0}. */
 typedef struct pa_sheet {

@@ -92,8 +92,9 @@ pullarm_status pa_lines_preview(pa_lines *lines, pa_lines *preview) {
         while (preview->end > preview->begin && lines->buffer[preview->end - 1] != '\n' &&
                lines->buffer[preview->end - 1] != '\r')
             preview->end--;
-        if (preview->end - preview->begin >= PA_MAX(BLOCK / 2, 4 * (lines->end - preview->end)) ||
-            preview->end - preview->begin > PA_MAX_LINE / 4)
+        const size_t whole = preview->end - preview->begin;
+        const size_t partial = lines->end - preview->end;
+        if (whole >= PA_MAX(BLOCK / 2, 4 * partial) || (whole && whole + partial > PA_MAX_LINE / 4))
             return PULLARM_OK;
         PA_TRY(refill(lines));
     }

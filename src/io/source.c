@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { BLOCK = 1 << 16, MAX_EXPANSION = 500, ALWAYS_ALLOWED = 64 << 20 };
+enum { BLOCK = 1 << 16 };
 
 struct pa_source {
     int descriptor;
@@ -226,9 +226,10 @@ pullarm_status pa_source_read(pa_source *source, void *bytes, size_t size, size_
     source->expanded += *got;
     const uint64_t packed =
         source->streamed ? source->streamed : (uint64_t)archive_filter_bytes(source->outer, -1);
-    if (source->expanded > ALWAYS_ALLOWED && source->expanded / MAX_EXPANSION > packed)
+    const uint64_t most = source->expanded > 256 << 20 ? 150 : 500;
+    if (source->expanded > 64 << 20 && source->expanded / most > packed)
         return PA_INVALID("%s expands to over %d times its size, which real data does not; if it "
                           "is genuine, unpack it first",
-                          source->name, MAX_EXPANSION);
+                          source->name, (int)most);
     return PULLARM_OK;
 }

@@ -26,7 +26,7 @@ void pa_source_rename(pa_source *source, const char *name);
 pullarm_status pa_source_peek(pa_source *source, const char **bytes, size_t *length);
 
 /* Reads up to `size` bytes of the member; *got is short only at its end. Refuses data that has
- * expanded to over 64 MB and over 500 times its packed size. */
+ * expanded to over 64 MB and over 500 times its packed size, or 256 MB and 150 times. */
 pullarm_status pa_source_read(pa_source *source, void *bytes, size_t size, size_t *got);
 
 #endif

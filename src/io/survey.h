@@ -1,4 +1,4 @@
-/* What one column's cells look like. These are the facts from which io/columns.c decides. */
+/* What one column's cells look like. These are the facts from which io/inference.c decides. */
 #ifndef PA_IO_SURVEY_H
 #define PA_IO_SURVEY_H
 

@@ -17,9 +17,11 @@ const pullarm_option pa_table_options[] = {
      "how to read 01/02/03"},
     {"types", PULLARM_MAP, "{}", NULL,
      "columns' types where the inferred one is wrong: number, category, date, text or ignore"},
-    {"ignore", PULLARM_LIST, "[]", NULL, "columns to leave out"},
-    {"missing", PULLARM_LIST, "[]", NULL, "further cells that mean no value, such as -999"},
-    {"not_missing", PULLARM_LIST, "[]", NULL, "cells such as NA that are real values here"},
+    {"ignore", PULLARM_LIST | PULLARM_STRING, "[]", NULL, "columns to leave out"},
+    {"missing", PULLARM_LIST | PULLARM_STRING, "[]", NULL,
+     "further cells that mean no value, such as -999"},
+    {"not_missing", PULLARM_LIST | PULLARM_STRING, "[]", NULL,
+     "cells such as NA that are real values here"},
     {"exact", PULLARM_BOOL, "false", NULL,
      "keep apart values that differ only in letter case or the like"},
     {"max_categories", PULLARM_INTEGER, "100", "[1, 1000000]",
@@ -156,8 +158,7 @@ pullarm_status pa_table_find(const pa_table *table, const char *name, size_t *co
     if (suggestion.best)
         return PA_INVALID("%s has no column '%.80s'; did you mean '%s'?", table->file, name,
                           suggestion.best);
-    return PA_INVALID("%s has no column '%.80s'; it has %s%s", table->file, name, names.text,
-                      table->width == 1 ? ". Is --set separator=CHARACTER needed?" : "");
+    return PA_INVALID("%s has no column '%.80s'; it has %s", table->file, name, names.text);
 }
 
 pullarm_status pa_table_find_value(const pa_table *table, const pullarm_value *name,
@@ -232,10 +233,12 @@ static pullarm_status check_ragged(pa_table *table, size_t count, row_kind *kind
     }
     if (used == table->width)
         return PULLARM_OK;
+    const char *hint = !table->started ? "; if the table starts lower down, pass --set skip_lines=N"
+                       : used > table->width ? "; a cell that holds the separator needs quotes"
+                                             : "";
     return PA_INVALID("%s, line %zu: %zu cell%s, where %s %zu%s", table->file, table->record.line,
                       used, used == 1 ? "" : "s",
-                      table->has_header ? "the header has" : "other rows have", table->width,
-                      used > table->width ? "; a cell that holds the separator needs quotes" : "");
+                      table->has_header ? "the header has" : "other rows have", table->width, hint);
 }
 
 static pullarm_status check_row(pa_table *table, row_kind *kind) {
@@ -266,6 +269,7 @@ static pullarm_status read_row(pa_table *table) {
                       table->record.line, kinds[kind]);
     }
     table->cells = table->room;
+    table->started = true;
     return PULLARM_OK;
 }
 

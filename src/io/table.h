@@ -50,7 +50,7 @@ typedef struct pa_table {
     size_t room_capacity;
     pa_sheet header; /* its one record, if there is one */
     unsigned told;   /* the kinds of notice given so far */
-    bool totals_are_data;
+    bool started, totals_are_data;
 } pa_table;
 
 /* `options` are resolved and include pa_table_options; they, `lines` and the observer must outlive

@@ -25,6 +25,7 @@ bool pa_is_comment(pa_record record, size_t count) {
 static pullarm_status split_head(const pa_sheet *sheet, head *h) {
     size_t sizes[PA_HEAD_ROWS];
     size_t several = 0;
+    size_t single = 0; /* below the first that has several */
     for (; h->count < sheet->count; h->count++) {
         row *r = &h->rows[h->count];
         r->record = pa_sheet_at(sheet, h->count);
@@ -33,10 +34,14 @@ static pullarm_status split_head(const pa_sheet *sheet, head *h) {
         pa_record_split(r->record, r->cells, r->count);
         for (size_t c = 0; c < r->count; c++)
             r->filled += r->cells[c].length > 0;
-        if (r->count > 1 && !pa_is_comment(r->record, r->count))
+        if (pa_is_comment(r->record, r->count))
+            continue;
+        if (r->count > 1)
             sizes[several++] = r->count;
+        else
+            single += several > 0;
     }
-    h->width = several ? pa_most_common(sizes, several, NULL) : 1;
+    h->width = several > single ? pa_most_common(sizes, several) : 1;
     return PULLARM_OK;
 }
 
@@ -151,7 +156,7 @@ static size_t find_named_row(const head *h, const char *const *expected) {
             found += !numeric && has_name(h, index, *name);
         }
         if (wanted && found == wanted && h->rows[index].count + 1 >= h->width &&
-            h->rows[index].filled >= PA_MIN(h->width, 2))
+            2 * h->rows[index].filled > h->width)
             return vote(h, index).familiar * 2 < h->rows[index].filled ? index : PA_UNKNOWN;
     }
     return PA_UNKNOWN;
@@ -162,8 +167,7 @@ static bool is_title(const head *h, size_t index) {
     if (pa_is_comment(r->record, r->count)) /* unless it is the header that numpy.savetxt writes */
         return r->count != h->width || r->filled < r->count ||
                (index + 1 < h->count && judge(h, index + 1) == HEADER);
-    return h->width > 1 && r->filled == 1 && (r->cells[0].length || h->width > 2) &&
-           !is_measure(r->cells[0]);
+    return r->filled == 1 && (r->cells[0].length || h->width > 2) && !is_measure(r->cells[0]);
 }
 
 /* Finds the header or else the first row of data. */
@@ -173,8 +177,9 @@ static verdict find_top(const head *h, const char *const *expected, size_t *top)
         return HEADER;
     for (*top = 0; *top + 1 < h->count && is_title(h, *top);)
         ++*top;
-    size_t full = *top; /* export details and the names of column groups leave most cells empty */
-    while (full + 1 < h->count && 2 * h->rows[full].filled <= h->width)
+    size_t full = *top; /* export details and the names of column groups do not fill a row */
+    while (full + 1 < h->count &&
+           (2 * h->rows[full].filled <= h->width || h->rows[full].count != h->width))
         full++;
     if (full > *top && judge(h, full) == HEADER && full + 1 < h->count)
         *top = full;
@@ -260,6 +265,10 @@ static pullarm_status name_columns(pa_table *table, const head *h, size_t top) {
 static pullarm_status settle(pa_table *table, head *h, const char *const *expected) {
     const pullarm_value *option = pa_member(table->options, "header");
     const bool decided = option->type == PULLARM_BOOL;
+    if (h->width == 1)
+        return PA_INVALID("%s has only one column; if its cells are separated by some other "
+                          "character, name that with --set separator=CHARACTER",
+                          table->file);
     size_t top = 0;
     const verdict found = find_top(h, expected, &top);
     if (decided && !(option->integer && found == HEADER))
@@ -286,12 +295,14 @@ static pullarm_status settle(pa_table *table, head *h, const char *const *expect
     return name_columns(table, h, top);
 }
 
-/* "# a b c" above rows of three cells is a header, whose mark is no column. */
+/* "# a b c" above rows of three cells is a header, whose mark is no column; "# a b" is a comment.
+ */
 static void drop_marks(head *h, char separator) {
     for (row *r = h->rows; r < h->rows + h->count && separator == ' '; r++)
-        if (r->count == h->width + 1 && pa_cell_among(r->cells[0], "#")) {
-            r->filled = --r->count;
-            memmove(r->cells, r->cells + 1, r->count * sizeof *r->cells);
+        if (r->count > 1 && pa_cell_among(r->cells[0], "#")) {
+            r->filled--;
+            if (r->count == h->width + 1)
+                memmove(r->cells, r->cells + 1, --r->count * sizeof *r->cells);
         }
 }
 

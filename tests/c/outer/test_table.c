@@ -1,0 +1,175 @@
+/* Reading tables: characters, records, and whatever a damaged file may hold. */
+#include "base/file.h"
+#include "base/random.h"
+#include "datasets/dataset.h"
+#include "io/columns.h"
+#include "support/testing.h"
+
+static const char *written(const pa_text *text) {
+    static const char *path;
+    path = path ? path : scratch_path("table");
+    FILE *file = fopen(path, "wb");
+    assert_non_null(file);
+    assert_int_equal(fwrite(text->data, 1, text->length, file), text->length);
+    assert_int_equal(fclose(file), 0);
+    return path;
+}
+
+/* A line has an odd number of units, so the ends of blocks fall all over its characters. */
+TEST(characters_survive_the_ends_of_blocks) {
+    static const struct {
+        pa_cell mark, line;
+        const char *text;
+    } files[] = {
+        {{"", 0}, {"\xF0\x9F\x90\xA7\xE2\x82\xAC\r\n", 9}, "🐧€"},
+        {{"", 0}, {"K\xF6ln\x80\r\n", 7}, "Köln€"},
+        {{"\xFF\xFE", 2}, {"\x3D\xD8\x27\xDC\n\0", 6}, "🐧"},
+        {{"", 0}, {"\0a\0b\xD8\x3D\xDC\x27\0\r", 10}, "ab🐧"},
+        {{"\xFF\xFE\0\0", 4}, {"\x27\xF4\x01\0\n\0\0\0", 8}, "🐧"},
+    };
+    enum { LINES = 130000 };
+    for (size_t f = 0; f < PA_COUNT(files); f++) {
+        pa_text bytes = {0};
+        pa_text_append(&bytes, files[f].mark.text, files[f].mark.length);
+        for (size_t i = 0; i < LINES; i++)
+            pa_text_append(&bytes, files[f].line.text, files[f].line.length);
+        pa_lines lines;
+        pa_cell line;
+        assert_ok(pa_lines_open(&lines, written(&bytes), NULL));
+        for (size_t i = 0; i <= LINES; i++) {
+            assert_ok(pa_lines_next(&lines, &line.text, &line.length));
+            assert_true(i < LINES ? line.text && pa_cells_equal(line, pa_cell_of(files[f].text))
+                                  : !line.text);
+        }
+        pa_lines_free(&lines);
+        pa_text_free(&bytes);
+    }
+}
+
+TEST(records_split_as_a_plain_loop_would) {
+    pa_rng rng = pa_rng_from(3, "records");
+    for (size_t length = 0; length < 2000; length++) {
+        char text[200];
+        pa_cell cells[sizeof text + 1];
+        for (size_t i = 0; i < length % sizeof text; i++)
+            text[i] = ",,-+a\xAC "[pa_rng_below(&rng, length % 2 ? 7 : 5)];
+        const char *end = text + length % sizeof text;
+        const size_t count = pa_record_split((pa_record){text, (size_t)(end - text), 1, ','}, cells,
+                                             PA_COUNT(cells));
+        size_t index = 0;
+        for (const char *at = text, *begin = text; at <= end; at++)
+            if (at == end || *at == ',') {
+                assert_true(pa_cells_equal(cells[index++],
+                                           pa_cell_trim((pa_cell){begin, (size_t)(at - begin)})));
+                begin = at + 1;
+            }
+        assert_int_equal(count, index);
+    }
+}
+
+TEST(a_stream_gives_every_row_once_after_inference) {
+    enum { ROWS = 4000, WIDTH = 400 }; /* more than the sample holds */
+    pa_text bytes = {0};
+    for (size_t row = 0; row <= ROWS; row++) {
+        pa_text_printf(&bytes, row ? "%zu,5" : "reward", row);
+        for (size_t column = 1; column < WIDTH; column++)
+            pa_text_add(&bytes, row ? ";1" : ";x");
+        pa_text_add(&bytes, "\n");
+    }
+    pa_text_add(&bytes, "Total");
+    for (size_t column = 1; column < WIDTH; column++)
+        pa_text_add(&bytes, ";4000");
+    pullarm_value *options;
+    pa_lines lines;
+    pa_table table;
+    pa_encoding *encoding;
+    assert_ok(pa_options_resolve(&(pa_schema){"log", {pa_table_options}}, NULL, &options));
+    assert_ok(pa_lines_open(&lines, written(&bytes), NULL));
+    assert_ok(pa_table_open(&table, &lines, options, NULL, NULL));
+    assert_ok(pa_columns_create(&table, &encoding));
+    pa_hold_out(&encoding->columns[0], PA_COLUMN_NUMBER);
+    assert_ok(pa_columns_infer_ahead(&table, encoding));
+    assert_int_equal(encoding->width, WIDTH - 1);
+    assert_true(table.checked.sheet.count < ROWS);
+    for (size_t row = 1; row <= ROWS; row++) {
+        double reward;
+        assert_ok(pa_table_next(&table));
+        assert_int_equal(table.record.line, row + 1);
+        assert_ok(pa_encoding_value(encoding, &encoding->columns[0], table.cells[0], &reward));
+        assert_close(reward, (double)row + 0.5, 0);
+    }
+    assert_ok(pa_table_next(&table));
+    assert_null(table.cells);
+    pa_encoding_destroy(encoding);
+    pa_table_close(&table);
+    pa_lines_free(&lines);
+    pullarm_value_destroy(options);
+    pa_text_free(&bytes);
+}
+
+static void damage(pa_rng *rng, const char *sample, pa_text *out) {
+    static const char *const pieces[] = {"\"",   ",",    ";",    "\t",       " ", "\n",      "\r",
+                                         "#",    "\\",   ":",    ".",        "-", "Total",   "NA",
+                                         "1e40", "\xFF", "\xE2", "\xCC\x81", "(", "99999999"};
+    const size_t odds = 10 + pa_rng_below(rng, 200);
+    const size_t length =
+        pa_rng_below(rng, 4) ? strlen(sample) : 1 + pa_rng_below(rng, strlen(sample));
+    out->length = 0;
+    for (size_t i = 0; i < length; i++) {
+        if (pa_rng_below(rng, odds) == 0)
+            pa_text_add(out, pieces[pa_rng_below(rng, PA_COUNT(pieces))]);
+        pa_text_append(out, sample + i, pa_rng_below(rng, odds) != 0);
+    }
+}
+
+static void check_rows(const pullarm_dataset *dataset) {
+    pa_row row;
+    assert_ok(pa_row_init(&row, &dataset->shape));
+    for (size_t index = 0; index < dataset->rows; index++) {
+        dataset->type->read(dataset, index, &row);
+        const pa_vector x = row.context.shared;
+        for (size_t i = 0; i < x.count; i++)
+            assert_true(isfinite(x.values[i]) && x.columns[i] < dataset->shape.shared_width &&
+                        (i == 0 || x.columns[i] > x.columns[i - 1]));
+        pullarm_value *record;
+        assert_ok(pullarm_dataset_record(dataset, index, &record));
+        pullarm_value_destroy(record);
+    }
+    pa_row_free(&row);
+}
+
+TEST(damaged_files_load_soundly_or_are_refused) {
+    static const char *const samples[] = {
+        "y,n,when,note\na,1.5,2024-01-31 10:00,\"x, y\"\nb,$2,1/2/24,z\na,,31 Jan "
+        "2024,\"p\nq\"\nb,3,,é\n",
+        "Report\n\ny;n;m\n;kg;m\na;1,5;1.000\nb;2;(3)\na;4;5\nb;7;8\nTotal;14,5;1\n",
+        "# y n m\n1 2 3\n2  4 5\n1 6 7\n",
+        "1 1:0.5 3:2 # x\n-1 qid:3 2:1 1:4\n1 7:1e-3\n",
+    };
+    pa_rng rng = pa_rng_from(4, "damage");
+    pa_text bytes = {0};
+    size_t loaded = 0;
+    for (size_t trial = 0; trial < 1000; trial++) {
+        damage(&rng, samples[trial % PA_COUNT(samples)], &bytes);
+        const pullarm_value *options = parsed("{path: \"%s\", label: 1}", written(&bytes));
+        pullarm_dataset *dataset;
+        const pullarm_status status = pullarm_dataset_open("table", options, NULL, &dataset);
+        assert_true(status == PULLARM_OK || status == PULLARM_INVALID);
+        if (!status)
+            check_rows(dataset);
+        loaded += !status;
+        pullarm_dataset_destroy(dataset);
+    }
+    assert_true(loaded > 200 && loaded < 800);
+    pa_text_free(&bytes);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(characters_survive_the_ends_of_blocks),
+        cmocka_unit_test(records_split_as_a_plain_loop_would),
+        cmocka_unit_test(a_stream_gives_every_row_once_after_inference),
+        cmocka_unit_test(damaged_files_load_soundly_or_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

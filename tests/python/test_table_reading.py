@@ -1,0 +1,270 @@
+"""A table gives the same rows however it was saved, or a message that names the cause."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import re
+import tarfile
+import zipfile
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pullarm.datasets import TableDataset
+
+HEADER = ["city", "price", "mass", "day", "note", "kind"]
+ROWS = [
+    [
+        ["Köln", "Paris", "São Paulo"][i % 3],
+        f"{i * 37 % 101 * 13.25 - 40}",
+        f"{2900 + i * i * 25}",
+        f"2024-{i % 12 + 1:02}-{i * 5 % 28 + 1:02}",
+        ['fine, "mostly"', "late;\nagain", ""][i * i % 7 % 3],
+        ["no", "yes"][i * 7 % 5 % 2],
+    ]
+    for i in range(30)
+]
+
+
+def text_of(rows, **dialect):
+    out = io.StringIO()
+    csv.writer(out, **{"lineterminator": "\n"} | dialect).writerows(rows)
+    return out.getvalue()
+
+
+def changed(columns, change):
+    rows = [[change(c) if i in columns else c for i, c in enumerate(row)] for row in ROWS]
+    return [HEADER, *rows]
+
+
+def swap_marks(number):
+    return f"{float(number):,}".translate(str.maketrans(",.", ".,"))
+
+
+def dated(pattern):
+    return text_of(changed({3}, lambda day: pattern.format(*day.split("-"))))
+
+
+def zipped(members):
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, contents in members.items():
+            archive.writestr(name, contents)
+    return out.getvalue()
+
+
+def tarred(contents):
+    out, member = io.BytesIO(), tarfile.TarInfo("folder/table.csv")
+    member.size = len(contents)
+    with tarfile.open(fileobj=out, mode="w:gz") as archive:
+        archive.addfile(member, io.BytesIO(contents))
+    return out.getvalue()
+
+
+CLEAN, BODY = text_of([HEADER, *ROWS]), text_of(ROWS)
+SAME = {
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": text_of([HEADER, *ROWS], delimiter="\t").encode("utf-16"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-be"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "bars": text_of([HEADER, *ROWS], delimiter="|"),
+    "spaces": text_of([HEADER, *ROWS], delimiter=" ", quoting=csv.QUOTE_ALL),
+    "all quoted": text_of([HEADER, *ROWS], quoting=csv.QUOTE_ALL),
+    "backslashes": text_of([HEADER, *ROWS], quoting=1, doublequote=False, escapechar="\\"),
+    "decimal commas": text_of(changed({1, 2}, swap_marks), delimiter=";"),
+    "decimal commas, no header": text_of(changed({1}, swap_marks)[1:], delimiter=";"),
+    "quoted decimal commas": text_of(changed({1}, swap_marks)),
+    "thousands": text_of(changed({2}, lambda n: f"{int(n):,}")),
+    "currency": text_of(changed({1}, lambda n: re.sub(r"-(.*)", r"(\1)", n) + " €")),
+    "units": text_of(changed({2}, lambda n: n + " g")),
+    "padding": text_of(changed(range(6), lambda cell: f"  {cell}\u00a0")),
+    "space before quotes": CLEAN.replace(',"', ', "'),
+    "day first": dated("{2}/{1}/{0}"),
+    "month first": dated("{1}/{2}/{0}"),
+    "no header": BODY,
+    "title": "Sales, by city\n\n,,,,,\n" + CLEAN,
+    "title, no header": "Sales,,,,,\n" + BODY,
+    "export details": "Exported,2024-01-31,,,,\nTarget,kind,,,,\n# by a program\n" + CLEAN,
+    "column groups": "Where,Measures,,,,Outcome\n" + CLEAN,
+    "units row": CLEAN.replace("kind\n", "kind\n,EUR,g,,,\n"),
+    "separator line": "sep=;\n" + text_of([HEADER, *ROWS], delimiter=";"),
+    "blank rows": CLEAN.replace("no\n", "no\n\n  \n,,,,,\n"),
+    "trailing separators": text_of([[*row, ""] for row in [HEADER, *ROWS]]),
+    "trailing separators below": text_of([HEADER, *([*row, ""] for row in ROWS)]),
+    "totals": CLEAN + "Total,1,2,,,3\n",
+    "two files joined": text_of([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "spellings": CLEAN.replace("Köln", "KO\u0308LN", 1).replace("yes\n", "Yes.\n", 2),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "tar": tarred(CLEAN.encode()),
+    "zip": zipped({"README": "x", "a.csv": CLEAN, "__MACOSX/._a.csv": "x"}),
+    "gzip in zip": zipped({"a.csv.gz": gzip.compress(CLEAN.encode())}),
+}
+
+
+@pytest.fixture(scope="module")
+def load(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tables") / "table.csv"
+
+    def open_table(contents, label=None, **options):
+        path.write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+        return TableDataset(path, label, disjoint=False, **options)
+
+    return open_table
+
+
+def matrix(table):
+    return np.array([np.concatenate([table[i][0][0], table[i][1]]) for i in range(len(table))])
+
+
+def test_the_clean_table_is_encoded_as_documented(load):
+    table = load(CLEAN, "kind")
+    kinds = ["category", "number", "number", "date", "category"]
+    assert table.columns == dict(zip(HEADER, kinds, strict=False))
+    assert table.arm_names == ["no", "yes"]
+    days = np.array([row[3] for row in ROWS], "datetime64[D]")
+    count = days.astype(float)
+    season = 2 * np.pi * count / 365.2425
+    notes = [*dict.fromkeys(row[4] for row in ROWS if row[4]), ""]
+    expected = np.column_stack(
+        [
+            np.eye(3)[np.arange(30) % 3],
+            [[float(row[1]), float(row[2])] for row in ROWS],
+            count - count.mean(),
+            np.eye(7)[[day.weekday() for day in days.tolist()]],
+            np.sin(season),
+            np.cos(season),
+            [[row[4] == note for note in notes] for row in ROWS],
+            [[row[5] == "no", row[5] == "yes"] for row in ROWS],
+        ]
+    )
+    np.testing.assert_allclose(matrix(table), expected, rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_every_form_reads_as_the_clean_one(load, form):
+    expected = matrix(load(CLEAN, "kind"))
+    for label in [6] if "no header" in form else [6, "kind"]:
+        np.testing.assert_array_equal(matrix(load(SAME[form], label)), expected)
+
+
+CELLS = st.text("ab,;|\t\"' \n#\\é🐧", max_size=8).map(lambda cell: f"x{cell}x")
+
+
+@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.lists(CELLS, min_size=2, max_size=2), min_size=4), st.sampled_from(",;\t|"))
+def test_cells_come_back_as_the_csv_module_wrote_them(load, rows, separator):
+    lines = [["p", "q", "y"], *([*row, i % 2] for i, row in enumerate(rows))]
+    table = load(text_of(lines, delimiter=separator), "y", types={"p": "text", "q": "text"})
+    assert [list(table.record(i).values()) for i in range(len(table))] == rows
+
+
+@pytest.mark.parametrize(
+    ("contents", "names"),
+    [
+        ("# a b y\n1 2 0\n3 4 1\n5 6 0\n", ["a", "b"]),
+        ("# made today\n1 2 0\n3 4 1\n5 6 0\n", ["column 1", "column 2"]),
+        ('"a" "y"\n"r1" 2 0\n"r2" 4 1\n"r3" 6 0\n', ["column 1", "a"]),
+        ("a,a,y\n1,2,0\n3,4,1\n5,6,0\n", ["a", "a.1"]),
+        ("0,1,2,y\n5,5,0,1\n3,4,1,2\n5,6,0,3\n", ["0", "1", "y"]),
+        ("a\tb\ty\n1\t\t2\t0\n3\t4\t\t\t1\n5\t6\t0\n", ["a", "b"]),
+        ("a | b | y\n--- | --- | ---\n1 | 2 | 0\n3 | 4 | 1\n5 | 6 | 0\n", ["a", "b"]),
+        ("1,5;2,5;0\n3,5;4,5;1\n5,5;6,5;0\n", ["column 1", "column 2"]),
+    ],
+)
+def test_headers_of_other_programs(load, contents, names):
+    table = load(contents, 3)
+    assert (list(table.columns), len(table)) == (names, 3)
+
+
+@pytest.mark.parametrize(
+    ("contents", "cause", "remedy", "first"),
+    [
+        ("x;y\n1.250;a\n2.500;b\n", "line 2.*decimal=point", {"decimal": "comma"}, 1250),
+        ("x\ty\n1,250\ta\n2,500\tb\n", "line 2.*decimal=comma", {"decimal": "comma"}, 1.25),
+        ("x,y\n01/02/2024,a\n03/02/2024,b\n", "dates=day_first", {"dates": "day_first"}, -1),
+        ("2023,kind\n5,a\n7,b\n9,a\n4,b\n", "line 1.*header=true", {"header": True}, 5),
+        ("x,y\n2,a\nabout 3,b\n4,a\n6,b\n", "line 3.*'about 3'", {"types": {"x": "number"}}, 2),
+        ("x,y\n900,a\n1.2K,b\n40,a\n6,b\n", "line 3.*'1.2K'", {"missing": ["1.2K"]}, 900),
+        ('x,y\n1.5,a\n"2,5",b\n3.5,a\n', "line 3.*'2,5'", {"types": {"x": "number"}}, 1.5),
+        ('x,y\n4,"a\n5,b\n', "line 2.*never closed.*quote=none", {"quote": "none"}, 4),
+        ("x~y\n4~a\n5~b\n", "one column.*separator=", {"separator": "~"}, 4),
+        ("as of,9,May\n4,a\n5,b\n6,a\n", "line 2.*skip_lines", {"skip_lines": 1}, 4),
+        (zipped({"a": "x,y\n3,a\n1,b", "b": "x,y\n4,a\n1,b"}), "member=", {"member": "b"}, 4),
+    ],
+)
+def test_what_is_ambiguous_names_its_remedy(load, contents, cause, remedy, first):
+    with pytest.raises(ValueError, match=cause):
+        load(contents, 2)
+    assert load(contents, 2, **remedy)[0][0][0, 0] == first
+
+
+@pytest.mark.parametrize(
+    ("contents", "cause"),
+    [
+        ("", "is empty"),
+        ("x,y\n", "no rows"),
+        ("x,y\n1,a\n2,a\n", "every row's label is 'a'"),
+        ('x,y\n"1\n",a\n\n2\n', "line 5: 1 cell, where the header has 2"),
+        ("x,y\n1,a\n2,5,b\n3,a\n", "line 3: 3 cells.*needs quotes"),
+        ('x,y\n1,"a\n2,"b\n3,c\n', "line 2: a quote opens here"),
+        ("x,y\n" + "".join(f"1,{i}\n" for i in range(1100)), "line 1002.*max_arms"),
+        (zipped({"[Content_Types].xml": "", "xl/workbook.xml": ""}), "workbook.*as CSV"),
+        (zipped({"mimetype": "application/vnd.oasis.opendocument.spreadsheet"}), "workbook"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(500), "workbook"),
+        (b"PAR1\x15\x04", "Parquet"),
+        ('{"x": 1, "y": 2}\n{"x": 2, "y": 3}\n', "is JSON"),
+        (bytes(range(256)) * 3, "not text"),
+        (gzip.compress(CLEAN.encode())[:-30], "truncated"),
+        ("," * 200_000 + "x", "limit of 100000 columns"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
+)
+def test_bad_files_are_refused_with_the_cause(load, contents, cause):
+    with pytest.raises(ValueError, match=cause):
+        load(contents, 2)
+
+
+def test_endless_input_is_refused(load):
+    blanks = gzip.compress((b" " * 4000 + b"\n") * 1000)
+    with pytest.raises(ValueError, match="expands to over"):
+        load(gzip.compress(CLEAN.encode()) + blanks * 2500, "kind")
+    with pytest.raises(ValueError, match=r"line 3: longer than the limit"):
+        load(b"x,y\n1,a\n" + b"z" * (100 << 20), "y")
+
+
+def test_libsvm_agrees_with_scikit_learn(load):
+    files = pytest.importorskip("sklearn.datasets")
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 9)) * (rng.random((40, 9)) < 0.3)
+    y = rng.choice([-1, 2, 10], 40)
+    for zero_based in [False, True]:
+        out = io.BytesIO()
+        files.dump_svmlight_file(X, y, out, zero_based=zero_based, comment="c", query_id=y + 1)
+        table = load(out.getvalue())
+        assert table.arm_names == ["-1", "2", "10"]
+        expected = np.hstack([X, y[:, None] == [-1, 2, 10]]).astype(np.float32)
+        np.testing.assert_array_equal(matrix(table), expected)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("1 2:x", "'2:x' is not INDEX:VALUE"),
+        ("1 2:1 1:1 2:3", "index 2 occurs twice"),
+        ("1 99999999999:1", "beyond the limit"),
+        ("1,2 1:1 2:1", "one label is needed"),
+    ],
+)
+def test_a_bad_libsvm_line_is_named(load, line, cause):
+    with pytest.raises(ValueError, match=f"line 4: .*{cause}"):
+        load(f"1 1:1\n2 2:1\n1 1:2\n{line}\n")
