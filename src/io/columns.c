@@ -122,7 +122,7 @@ void pa_report_variant(const pullarm_observer *observer, const char *column,
                   values->words[pa_vocabulary_find(values, pa_cell_of(values->variant))].name);
 }
 
-static void list_finding(const pa_finding *f, pa_listing *listing) {
+static pa_listing notes_on(const pa_finding *f) {
     const pa_column *column = f->column;
     char number[PA_NUMBER_SIZE];
     pa_listing notes = {0};
@@ -136,7 +136,30 @@ static void list_finding(const pa_finding *f, pa_listing *listing) {
         pa_listing_add(&notes, "%s", f->remark);
     if (column->type != PA_COLUMN_IGNORED && f->missing)
         pa_listing_add(&notes, "%s missing", pa_format_grouped(number, (double)f->missing, 0));
-    pa_listing_add(listing, notes.count ? "%.60s (%s)" : "%.60s%s", column->name, notes.text);
+    return notes;
+}
+
+static bool is_listed(const pa_finding *f, size_t type) {
+    return f->column->type == type && !f->column->held_out;
+}
+
+/* A long run of neighbours about which there is nothing to say is named by its ends. */
+static void list_findings(const pa_inference *in, size_t type, pa_listing *listing) {
+    const pa_finding *const end = in->findings + in->table->width;
+    for (const pa_finding *f = in->findings; f < end; f++) {
+        size_t run = 0;
+        while (f + run < end && is_listed(f + run, type) && notes_on(f + run).count == 0)
+            run++;
+        if (run > 12) {
+            pa_listing_add(listing, "%.60s to %.60s (%zu columns)", f->column->name,
+                           f[run - 1].column->name, run);
+            f += run - 1;
+        } else if (is_listed(f, type)) {
+            const pa_listing notes = notes_on(f);
+            pa_listing_add(listing, notes.count ? "%.60s (%s)" : "%.60s%s", f->column->name,
+                           notes.text);
+        }
+    }
 }
 
 static void report(const pa_inference *in) {
@@ -146,9 +169,7 @@ static void report(const pa_inference *in) {
     for (size_t turn = 1; turn <= PA_COLUMN_TYPES; turn++) {
         const size_t type = turn % PA_COLUMN_TYPES;
         pa_listing listing = {0};
-        for (const pa_finding *f = in->findings; f < in->findings + in->table->width; f++)
-            if (f->column->type == type && !f->column->held_out)
-                list_finding(f, &listing);
+        list_findings(in, type, &listing);
         if (listing.count)
             pa_notice(observer, "%s: %s", headings[type], listing.text);
     }

@@ -103,6 +103,13 @@ pullarm_status pa_lines_preview(pa_lines *lines, pa_lines *preview) {
 pullarm_status pa_lines_open(pa_lines *lines, const char *path, const char *member) {
     *lines = (pa_lines){.sole = !member, .owns_source = true};
     PA_TRY(pa_source_open(path, &lines->source));
+    PA_TRY(pa_text_file_find(lines->source, member));
+    if (!lines->sole || !pa_source_is_indexed(lines->source) || strcmp(path, "-") == 0)
+        return PULLARM_OK;
+    /* Where it costs nothing, check now: the first member may be the wrong one. */
+    PA_TRY(finish(lines));
+    pa_source_close(lines->source);
+    PA_TRY(pa_source_open(path, &lines->source));
     return pa_text_file_find(lines->source, member);
 }
 

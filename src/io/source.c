@@ -24,6 +24,7 @@ struct pa_source {
     char early[BLOCK];
     size_t pending, consumed;
     char packed[BLOCK]; /* on its way to `inner` */
+    size_t packed_pending;
     size_t path_length;
     char name[2 * PA_PATH_SIZE];
 };
@@ -131,6 +132,11 @@ void pa_source_close(pa_source *source) {
 
 const char *pa_source_name(const pa_source *source) { return source->name; }
 
+bool pa_source_is_indexed(const pa_source *source) {
+    return !source->streamed && archive_filter_code(source->outer, 0) == ARCHIVE_FILTER_NONE &&
+           (archive_format(source->outer) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP;
+}
+
 void pa_source_rename(pa_source *source, const char *name) {
     pa_format(source->name, PA_PATH_SIZE, "%s", name);
     source->path_length = strlen(source->name);
@@ -139,11 +145,10 @@ void pa_source_rename(pa_source *source, const char *name) {
 static long read_member(void *user, const void **bytes) {
     pa_source *source = user;
     *bytes = source->packed;
-    memcpy(source->packed, source->early, source->pending);
-    const la_ssize_t got = source->pending
-                               ? (la_ssize_t)source->pending
+    const la_ssize_t got = source->packed_pending
+                               ? (la_ssize_t)source->packed_pending
                                : archive_read_data(source->outer, source->packed, BLOCK);
-    source->pending = 0;
+    source->packed_pending = 0;
     if (got < 0)
         archive_copy_error(source->inner, source->outer);
     return got;
@@ -155,6 +160,9 @@ static pullarm_status look_inside(pa_source *source) {
     PA_TRY(pa_source_peek(source, &first, &length));
     if (!pa_is_gzip(first, length) && (length < 2 || memcmp(first, "\x1f\x9d", 2) != 0))
         return PULLARM_OK;
+    memcpy(source->packed, first, length);
+    source->packed_pending = length;
+    source->pending = 0;
     source->inner = new_reader(false);
     if (!source->inner)
         return PULLARM_NO_MEMORY;

@@ -19,6 +19,9 @@ pullarm_status pa_source_next(pa_source *source, const char **member);
 /* "file", or "file: member", for messages. */
 const char *pa_source_name(const pa_source *source);
 
+/* True for a zip file on disk, whose members are listed without unpacking them. */
+bool pa_source_is_indexed(const pa_source *source);
+
 /* Calls the file something else in messages. */
 void pa_source_rename(pa_source *source, const char *name);
 

@@ -111,7 +111,9 @@ pullarm_status pa_table_open(pa_table *table, pa_lines *lines, const pullarm_val
     PA_TRY(find_dialect(table));
     PA_TRY(read_head(table));
     PA_TRY(pa_table_find_header(table, expected));
-    return PA_RESERVE(table->room, table->room_capacity, table->width);
+    PA_TRY(PA_RESERVE(table->room, table->room_capacity, table->width));
+    bool whole; /* a header that does not fit its rows is a better clue than a column not found */
+    return pa_table_look_ahead(table, 1, &whole);
 }
 
 void pa_table_close(pa_table *table) {

@@ -89,13 +89,15 @@ pullarm_status pa_text_file_find(pa_source *source, const char *member) {
 pullarm_status pa_text_file_check_sole(pa_source *source) {
     char first[PA_MESSAGE_SIZE];
     pa_format(first, sizeof first, "%s", pa_source_name(source));
-    const char *name;
-    do
+    pa_listing others = {0};
+    for (const char *name = ""; name && others.count < (pa_source_is_indexed(source) ? 100 : 1);) {
         PA_TRY(pa_source_next(source, &name));
-    while (name && is_incidental(name));
-    if (name)
-        return PA_INVALID("%s is not the only file in its archive, which also holds %.200s; choose "
-                          "one with --set member=NAME",
-                          first, name);
+        if (name && !is_incidental(name))
+            pa_listing_add(&others, "%s", name);
+    }
+    if (others.count)
+        return PA_INVALID("%s is not alone in its archive; choose it or another with --set "
+                          "member=NAME. There is also %s",
+                          first, others.text);
     return PULLARM_OK;
 }

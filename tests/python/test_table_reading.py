@@ -234,6 +234,16 @@ def test_bad_files_are_refused_with_the_cause(load, contents, cause):
         load(contents, 2)
 
 
+@pytest.mark.parametrize("pack", [gzip.compress, lambda data: data])
+@pytest.mark.parametrize("contain", [tarred, lambda data: zipped({"table": data})])
+def test_members_larger_than_a_block(load, pack, contain):
+    numbers = np.random.default_rng(0).random(20_000).astype(np.float32)
+    lines = "x,y\n" + "".join(f"{x:.17g},{i % 2}\n" for i, x in enumerate(numbers))
+    table = load(contain(pack(lines.encode())), "y")
+    assert len(table) == len(numbers)
+    assert [table[i][0][0, 0] for i in range(0, len(table), 97)] == list(numbers[::97])
+
+
 def test_endless_input_is_refused(load):
     blanks = gzip.compress((b" " * 4000 + b"\n") * 1000)
     with pytest.raises(ValueError, match="expands to over"):
