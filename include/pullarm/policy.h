@@ -68,6 +68,10 @@ PULLARM_API pullarm_status pullarm_policy_anticipate(pullarm_policy *policy,
 /* Runs one pass of a neural policy's training now, whatever its schedule. Other policies refuse. */
 PULLARM_API pullarm_status pullarm_policy_train(pullarm_policy *policy);
 
+/* Gives the choices from now on another random stream, and changes nothing else. Copies of a saved
+ * policy that serve side by side each need their own, or they all draw the same numbers. */
+PULLARM_API pullarm_status pullarm_policy_reseed(pullarm_policy *policy, uint64_t seed);
+
 /* New arms take the next ids and start out knowing nothing. A retired arm keeps its id and is
  * never chosen again. */
 PULLARM_API pullarm_status pullarm_policy_add_arms(pullarm_policy *policy, size_t count);

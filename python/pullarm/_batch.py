@@ -34,7 +34,7 @@ class Batch(Contexts):
 
         counts: dict[str, int] = {}
         arms: dict[str, int] = {} if ids is None else {"arm_ids": len(ids)}
-        if shared is not None and getattr(context, "ndim", shared.ndim) == 2:
+        if shared is not None and shared.ndim == 2 and getattr(context, "ndim", 2) == 2:
             counts["context"] = shared.shape[0]
         if rows is not None:
             arms["per_arm"] = rows.shape[-2]

@@ -275,6 +275,14 @@ class Policy:
         arm = self._arm_id(arm) if isinstance(arm, str) and self._tabular else arm
         check(self._call(lib.pullarm_policy_retire_arm, as_count(arm, "arm", least=0)))
 
+    def reseed(self, seed: int | None = None) -> None:
+        """Gives later choices another random stream, by default an unpredictable one.
+
+        Copies of a saved policy that serve side by side each need their own.
+        """
+        seed = int.from_bytes(os.urandom(7), "big") if seed is None else seed
+        check(self._call(lib.pullarm_policy_reseed, as_count(seed, "seed", least=0)))
+
     def inspect(self, part: str) -> Array:
         """A flat copy of a named part of the model, such as a linear policy's "theta"."""
         numbers, count = ffi.new("double **"), ffi.new("size_t *")

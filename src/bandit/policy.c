@@ -131,6 +131,15 @@ pullarm_status pa_policy_meet(pullarm_policy *policy, const pullarm_contexts *co
     return pa_policy_bind(policy, &shape);
 }
 
+pullarm_status pullarm_policy_reseed(pullarm_policy *policy, uint64_t seed) {
+    PA_REQUIRE(policy);
+    if (seed >= INT64_MAX)
+        return PA_INVALID("seed must be below 2^63 - 1");
+    policy->stream = seed + 1;
+    policy->draws = pa_rng_from(seed, "reseeded choices");
+    return PULLARM_OK;
+}
+
 pullarm_status pullarm_policy_add_arms(pullarm_policy *policy, size_t count) {
     PA_REQUIRE(policy);
     if (pullarm_policy_arm_name(policy, 0))
@@ -173,6 +182,8 @@ pullarm_status pullarm_policy_describe(const pullarm_policy *policy, pullarm_val
             pa_put_integer(retired, NULL, (int64_t)arm);
     pa_put_integer(map, "choices", (int64_t)policy->choices);
     pa_put_integer(map, "observations", (int64_t)policy->observations);
+    if (policy->stream)
+        pa_put_integer(map, "reseeded", (int64_t)policy->stream - 1);
     if (policy->feature_names)
         pa_put_copy(map, "feature_names", policy->feature_names);
     if (policy->encoder.encoding)

@@ -20,7 +20,8 @@ struct pullarm_policy {
     const pa_policy_type *type;
     pullarm_value *options;
     pa_selector selector;
-    pa_rng draws; /* its n-th child serves the n-th choice */
+    pa_rng draws;    /* its n-th child serves the n-th choice */
+    uint64_t stream; /* 0, or 1 + the seed that it was given later */
     uint64_t choices, observations;
     uint64_t digest; /* of its first observations, by which a log that it learned from is known */
 

@@ -41,6 +41,8 @@ static pullarm_status rebuild(const pullarm_value *description, pullarm_policy *
     (*policy)->choices = pa_get_integer(description, "choices");
     (*policy)->observations = pa_get_integer(description, "observations");
     (*policy)->digest = pa_get_integer(description, "digest");
+    if (pa_has(description, "reseeded"))
+        PA_TRY(pullarm_policy_reseed(*policy, pa_get_integer(description, "reseeded")));
     if (pa_has(description, "feature_names"))
         PA_TRY(pa_value_copy(pa_member(description, "feature_names"), &(*policy)->feature_names));
     if (pa_get_bool(description, "bound"))

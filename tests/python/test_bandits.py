@@ -111,7 +111,7 @@ def test_a_checkpoint_continues_identically(form):
 
 
 def test_a_data_loaders_tensors_are_answered_with_tensors():
-    bandit = LinearUCBBandit(10)
+    bandit = LinearUCBBandit(10).to("cpu")
     loader = DataLoader(WheelBanditDataset(8, 0.5), batch_size=4)
     play(bandit, loader)
     chosen, p = bandit(next(iter(loader))[0])

@@ -224,6 +224,22 @@ def test_any_mix_of_shapes_gives_a_choice_or_a_refusal(context, rows, mask, ids,
         assert policy.observations == arm.size
 
 
+def test_replicas_draw_differently_once_reseeded_and_keep_that_when_saved():
+    def replica(*seed):
+        policy = pickle.loads(saved)
+        if seed:
+            policy.reseed(*seed)
+        return policy
+
+    def choices(policy):
+        return tuple(policy.choose(ROWS))
+
+    saved = pickle.dumps(trained("lin_ts", rounds=5))
+    assert len({choices(replica(*seed)) for seed in [(), (0,), (1,), (None,), (None,)]}) == 5
+    assert choices(pickle.loads(pickle.dumps(replica(0)))) == choices(replica(0))
+    np.testing.assert_array_equal(replica(0).probabilities(ROWS), replica().probabilities(ROWS))
+
+
 def test_threads_may_share_a_policy():
     policy = Policy("lin_ts")
 

@@ -56,6 +56,10 @@ class AbstractBandit(ABC, Generic[ContextT]):
         those of the last `forward`.
         """
 
+    def to(self, device: object) -> AbstractBandit[ContextT]:
+        """The bandit itself: it computes on the CPU, and answers on the contexts' device."""
+        return self
+
     def state_dict(self) -> dict[str, Any]:
         """A copy of everything: model, buffer, counters and random state. It can be pickled."""
         return {"type": type(self).__name__, "state": copy.deepcopy(vars(self))}

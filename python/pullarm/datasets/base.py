@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -39,12 +40,13 @@ class AbstractDataset(ABC, Generic[ContextT]):
 
     def __init__(self, needs_disjoint_contextualization: bool = False) -> None:
         self.needs_disjoint_contextualization = needs_disjoint_contextualization
-        self.contextualizer: Callable[[Tensor], Tensor] = (
-            self._contextualize if needs_disjoint_contextualization else _unchanged
-        )
 
-    def _contextualize(self, features: Tensor) -> Tensor:
-        return MultiClassContextualizer(self.num_actions)(features)
+    @cached_property
+    def contextualizer(self) -> Callable[[Tensor], Tensor]:
+        """Made on first use, by when a subclass has set `num_actions`."""
+        if self.needs_disjoint_contextualization:
+            return MultiClassContextualizer(self.num_actions)
+        return _unchanged
 
     @abstractmethod
     def __len__(self) -> int: ...
