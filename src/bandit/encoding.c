@@ -62,10 +62,54 @@ bool pa_encoding_is_missing(const pa_encoding *encoding, pa_cell cell) {
     return is_listed(&encoding->missing, cell);
 }
 
+/* The 2 to 8 bytes of a cell, the first lowest, without reading past them. */
+static inline uint64_t load_short(pa_cell cell) {
+    const unsigned char *bytes = (const unsigned char *)cell.text;
+    if (cell.length < 4)
+        return bytes[0] | bytes[1] << 8 | (uint64_t)bytes[cell.length - 1] << 8 * (cell.length - 1);
+    uint32_t halves[2];
+    memcpy(&halves[0], bytes, 4);
+    memcpy(&halves[1], bytes + cell.length - 4, 4);
+    return halves[0] | (uint64_t)halves[1] << 8 * (cell.length - 4);
+}
+
+/* Most cells of most tables are a few digits, perhaps with a sign and a point. These are read in
+ * one word, since a loop over them would mispredict its end. The division rounds correctly. */
+static inline bool read_short(pa_cell cell, bool comma, double *value) {
+    static const double powers[] = {1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1};
+    const uint64_t ones = 0x0101010101010101U;
+    if (cell.length == 1) {
+        *value = cell.text[0] - '0';
+        return pa_is_digit(cell.text[0]);
+    }
+    if (cell.length - 1 >= 8)
+        return false;
+    const int64_t negative = cell.text[0] == '-';
+    uint64_t word = (load_short(cell) ^ negative * ('-' ^ '0') ^ '0' * ones)
+                    << 8 * (8 - cell.length);
+    const uint64_t others = ((word + 0x76 * ones) | word) & 0x80 * ones;
+    const unsigned point = others ? __builtin_ctzll(others) / 8 : 0;
+    if (others) {
+        if (comma || others & (others - 1) || point == 7 ||
+            (word >> 8 * point & 0xFF) != ('.' ^ '0'))
+            return false;
+        word = (word & ~((others << 1) - 1)) | (word & ((others >> 7) - 1)) << 8;
+    }
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FFU;
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFFU;
+    const int64_t digits = (uint32_t)(word * 10000 + (word >> 32));
+    *value = (double)(digits * (1 - 2 * negative));
+    if (others)
+        *value /= powers[point];
+    return true;
+}
+
 static bool read_value(const pa_column *column, pa_cell cell, double *value) {
     const pa_notation *notation = &column->notation;
     const bool dates = column->type == PA_COLUMN_DATE;
     char unit[PA_UNIT_SIZE];
+    if (!dates && read_short(cell, notation->comma, value))
+        return true;
     if (dates && pa_cell_date(cell, notation->order, value))
         return true;
     if (!pa_cell_number(cell, notation->comma, value, unit) ||
@@ -200,23 +244,6 @@ static pullarm_status put_number(features *out, const pa_encoding *encoding,
     return put_cell(out, encoding, &plain, cell);
 }
 
-/* Most cells of most tables are a few digits, which need none of the above. */
-static inline bool read_digits(pa_cell cell, int *value) {
-    if (cell.length == 1) {
-        *value = cell.text[0] - '0';
-        return pa_is_digit(cell.text[0]);
-    }
-    if (cell.length - 1 >= 9)
-        return false;
-    *value = 0;
-    for (size_t i = 0; i < cell.length; i++) {
-        if (!pa_is_digit(cell.text[i]))
-            return false;
-        *value = *value * 10 + (cell.text[i] - '0');
-    }
-    return true;
-}
-
 pullarm_status pa_encode(const pa_encoding *encoding, const pa_cell *cells, const double *numbers,
                          float *values, uint32_t *columns, pa_vector *result) {
     const bool plain = !numbers && !encoding->missing.count;
@@ -227,11 +254,11 @@ pullarm_status pa_encode(const pa_encoding *encoding, const pa_cell *cells, cons
             continue;
         const pa_cell cell = cells[column->place];
         const bool numeric = column->type == PA_COLUMN_NUMBER;
-        int whole;
-        if (plain && numeric && read_digits(cell, &whole)) {
-            values[count] = (float)whole;
+        double value;
+        if (plain && numeric && read_short(cell, column->notation.comma, &value)) {
+            values[count] = (float)value;
             columns[count] = (uint32_t)column->offset;
-            count += whole != 0;
+            count += value != 0;
             continue;
         }
         features out = {values, columns, count};

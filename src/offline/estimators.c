@@ -17,7 +17,6 @@
 #include "offline/estimators.h"
 
 #include "base/memory.h"
-#include "base/stats.h"
 
 #include <math.h>
 
@@ -40,13 +39,16 @@ static inline void add_terms(pa_ledger *ledger, const pa_scored *row, double tim
         [SWITCHED] = row->expected + (row->weight <= ledger->threshold ? correction : 0),
     };
     const double share = times / (ledger->rows + times);
+    const double gain = ledger->rows * share;
     double steps[PA_TERMS];
     for (size_t i = 0; i < PA_TERMS; i++) {
         steps[i] = terms[i] - ledger->means[i];
         ledger->means[i] += share * steps[i];
-        for (size_t j = 0; j <= i; j++)
-            ledger->products[i][j] += ledger->rows * share * steps[i] * steps[j];
     }
+#pragma GCC unroll 6
+    for (size_t i = 0; i < PA_TERMS; i++)
+        for (size_t j = 0; j <= i; j++)
+            ledger->products[i][j] += gain * steps[i] * steps[j];
     ledger->rows += times;
 }
 
@@ -63,6 +65,19 @@ void pa_ledger_add(pa_ledger *ledger, const pa_scored *row) {
     ledger->possible_weight = PA_MAX(ledger->possible_weight, row->possible_weight);
     ledger->least_expected = PA_MIN(ledger->least_expected, row->expected);
     ledger->most_expected = PA_MAX(ledger->most_expected, row->expected);
+}
+
+void pa_ledger_add_alike(pa_ledger *ledger, const pa_moments *rewards, double weight) {
+    if (rewards->count == 0)
+        return;
+    add_terms(ledger, &(pa_scored){rewards->mean, .weight = weight}, rewards->count);
+    const double slopes[PA_TERMS] = {
+        [REWARD] = 1, [WEIGHTED] = weight, [ROBUST] = weight, [SWITCHED] = weight};
+    for (size_t i = 0; i < PA_TERMS; i++)
+        for (size_t j = 0; j <= i; j++)
+            ledger->products[i][j] += slopes[i] * slopes[j] * rewards->squares;
+    ledger->matches += weight > 0 ? (size_t)rewards->count : 0;
+    ledger->largest_weight = PA_MAX(ledger->largest_weight, weight);
 }
 
 /* An estimate, and its derivatives by the six means. */

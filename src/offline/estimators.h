@@ -5,8 +5,9 @@
 #ifndef PA_OFFLINE_ESTIMATORS_H
 #define PA_OFFLINE_ESTIMATORS_H
 
+#include "base/stats.h"
+
 #include <stdbool.h>
-#include <stddef.h>
 
 typedef enum pa_estimator {
     PA_REPLAY, /* Li, Chu, Langford and Wang 2011; it has a ledger of its own */
@@ -42,6 +43,9 @@ typedef struct pa_ledger {
 } pa_ledger;
 
 void pa_ledger_add(pa_ledger *ledger, const pa_scored *row);
+/* Adds rows that all have one weight and no predictions, and so need only their rewards' moments.
+ */
+void pa_ledger_add_alike(pa_ledger *ledger, const pa_moments *rewards, double weight);
 
 /* What an interval assumes. */
 typedef struct pa_bounds {

@@ -24,7 +24,7 @@ static pullarm_status read_events(pa_study *study, size_t most, double bytes) {
         PA_TRY(pa_fill_fixed(study, &decision));
         if (events->count % BLOCK == 0)
             PA_TRY(pa_progress(study->request->observer, "reading",
-                               (uint64_t)study->logged.rows + events->count, 0));
+                               (uint64_t)study->logged.count + events->count, 0));
     }
     return PULLARM_OK;
 }
@@ -56,7 +56,7 @@ static pa_scored score(const pa_study *study, size_t index, size_t target) {
 static pullarm_status replay(pa_study *study, size_t index, pa_trial *trial, double chance,
                              double luck) {
     const pa_event *event = &study->events.list[index];
-    const double rarest = fmin(study->least_propensity, event->propensity);
+    const double rarest = PA_MIN(study->least_propensity, event->propensity);
     bool kept = luck * event->propensity < rarest * (trial->learns ? 1 : chance);
     if (kept && trial->learns) {
         const pa_context context = pa_event_context(&study->events, index);
@@ -68,15 +68,17 @@ static pullarm_status replay(pa_study *study, size_t index, pa_trial *trial, dou
         if (kept)
             PA_TRY(pa_policy_learn(trial->replayed, &seen, 1, 1));
     }
-    pa_ledger_add(&trial->replay, &(pa_scored){event->reward, kept / rarest, 1 / rarest, 0, 0});
+    if (kept)
+        pa_ledger_add(&trial->replay, &(pa_scored){event->reward, .weight = 1 / rarest});
+    else
+        pa_moments_add(&trial->passed, event->reward);
     return PULLARM_OK;
 }
 
 static pullarm_status enter_event(pa_study *study, size_t index) {
     const pa_event *event = &study->events.list[index];
-    const size_t rank = (size_t)study->logged.rows;
-    pa_rng rng = pa_rng_at(pa_rng_at(study->rng, UINT64_MAX), rank);
-    const double luck = pa_rng_uniform(&rng);
+    const size_t rank = (size_t)study->logged.count;
+    const double luck = pa_rng_uniform(&study->coins);
     for (size_t target = 0; target < study->request->target_count; target++) {
         pa_trial *trial = &study->trials[target];
         const double *chances = pa_event_layer(&study->events, index, 1 + target);
@@ -88,8 +90,8 @@ static pullarm_status enter_event(pa_study *study, size_t index) {
             pa_ledger_add(&trial->ledger, &row);
         }
     }
-    pa_ledger_add(&study->logged, &(pa_scored){.reward = event->reward, .weight = 1});
-    pa_moments_add(&study->propensities, event->propensity);
+    pa_moments_add(&study->logged, event->reward);
+    study->propensity_sum += event->propensity;
     study->least_reward = PA_MIN(study->least_reward, event->reward);
     study->most_reward = PA_MAX(study->most_reward, event->reward);
     study->unsorted |= event->time < study->latest;
@@ -157,6 +159,8 @@ static pullarm_status run_study(pa_study *study) {
         for (size_t i = 0; i < study->events.count; i++)
             PA_TRY(enter_event(study, i));
     }
+    for (size_t index = 0; index < study->request->target_count; index++)
+        pa_ledger_add_alike(&study->trials[index].replay, &study->trials[index].passed, 0);
     return PULLARM_OK;
 }
 
@@ -189,8 +193,8 @@ static pullarm_status attempt(pa_log *log, pullarm_value *map) {
         .request = request,
         .log = log,
         .rng = pa_rng_from(pa_get_integer(request->settings, "seed"), "evaluation"),
+        .coins = pa_rng_from(pa_get_integer(request->settings, "seed"), "replay"),
         .events = {log->shape, 1 + request->target_count, log->masked},
-        .logged = {.threshold = INFINITY},
         .least_reward = INFINITY,
         .most_reward = -INFINITY,
         .latest = -INFINITY,

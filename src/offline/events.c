@@ -4,15 +4,26 @@
 
 #include <string.h>
 
+/* A sparse row is taken as it is, which is several times as fast as looking for zeros in it. */
+static pullarm_status add_row(pa_rows *rows, pa_vector x) {
+    if (!x.columns)
+        return pa_rows_add(rows, x);
+    PA_TRY(pa_rows_reserve(rows, x.count));
+    memcpy(rows->values + pa_rows_end(rows), x.values, x.count * sizeof *x.values);
+    memcpy(rows->columns + pa_rows_end(rows), x.columns, x.count * sizeof *x.columns);
+    pa_rows_close(rows, x.count);
+    return PULLARM_OK;
+}
+
 pullarm_status pa_events_add(pa_events *events, const pa_decision *decision) {
     const pa_context *context = &decision->context;
     const size_t offered = events->offered + context->arms;
     PA_TRY(PA_RESERVE(events->list, events->list_capacity, events->count + 1));
     PA_TRY(PA_RESERVE(events->numbers, events->number_capacity, offered * events->layers));
     if (events->shape.shared_width)
-        PA_TRY(pa_rows_add(&events->shared, context->shared));
+        PA_TRY(add_row(&events->shared, context->shared));
     for (size_t arm = 0; events->shape.per_arm_width && arm < context->arms; arm++)
-        PA_TRY(pa_rows_add(&events->per_arm, pa_matrix_row(&context->per_arm, arm)));
+        PA_TRY(add_row(&events->per_arm, pa_matrix_row(&context->per_arm, arm)));
     if (events->masked) {
         PA_TRY(PA_RESERVE(events->eligible, events->eligible_capacity, offered));
         memcpy(events->eligible + events->offered, context->eligible, context->arms);

@@ -13,7 +13,8 @@ static pa_evidence weigh_evidence(const pa_study *study) {
                    study->most_reward},
         .one_reward = study->least_reward == study->most_reward,
         .one_action = log->shape.arms == 1,
-        .deterministic = study->propensities.mean > (log->has_propensities ? 1 - 1e-6 : 0.95),
+        .deterministic =
+            study->propensity_sum / study->logged.count > (log->has_propensities ? 1 - 1e-6 : 0.95),
         .estimated = !log->has_propensities,
     };
     if (evidence.one_reward) { /* ten rows without a click do not show that there are none */
@@ -91,7 +92,7 @@ static void put_notes(pullarm_value *notes, const pa_study *study) {
              pa_is(study->request->settings, "split", "auto")
                  ? "The propensities drift, as a learning logger's do. "
                  : "");
-    if (study->logged.rows > (double)study->held)
+    if (study->logged.count > (double)study->held)
         note(notes, "Models learn from the first %s rows; train_rows raises that.",
              pa_format_grouped(number, (double)study->held, 0));
     if (study->unsorted)
@@ -101,12 +102,14 @@ static void put_notes(pullarm_value *notes, const pa_study *study) {
 void pa_study_describe(const pa_study *study, pullarm_value *map) {
     const pa_log *log = study->log;
     const pa_evidence evidence = weigh_evidence(study);
+    pa_ledger logged = {.threshold = INFINITY};
+    pa_ledger_add_alike(&logged, &study->logged, 1);
     pa_put_integer(map, "format", FORMAT);
     pa_put_string(map, "kind", "evaluate");
     pa_put_string(map, "log", log->name);
     pa_put_string(map, "log_format", log->format);
-    pa_put_integer(map, "events", (int64_t)study->logged.rows + (int64_t)log->without_reward);
-    pa_put_integer(map, "rows", (int64_t)study->logged.rows);
+    pa_put_integer(map, "events", (int64_t)study->logged.count + (int64_t)log->without_reward);
+    pa_put_integer(map, "rows", (int64_t)study->logged.count);
     pa_put_integer(map, "rows_without_reward", (int64_t)log->without_reward);
     pa_put_integer(map, "arms", (int64_t)log->shape.arms);
     pa_put_bool(map, "costs", log->costs);
@@ -116,7 +119,7 @@ void pa_study_describe(const pa_study *study, pullarm_value *map) {
     pa_put_real(map, "switch_threshold", study->trials[0].ledger.threshold);
     put_notes(pa_put_new(map, "notes", PULLARM_LIST), study);
     put_interval(pa_put_new(map, "logged", PULLARM_MAP),
-                 pa_ledger_estimate(&study->logged, PA_SNIPS, &evidence.bounds).value);
+                 pa_ledger_estimate(&logged, PA_SNIPS, &evidence.bounds).value);
     pullarm_value *estimates = pa_put_new(map, "estimates", PULLARM_LIST);
     pullarm_value *verdicts = pa_put_new(map, "verdicts", PULLARM_LIST);
     for (const pa_trial *t = study->trials; t < study->trials + study->request->target_count; t++) {

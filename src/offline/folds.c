@@ -20,15 +20,19 @@ typedef struct fitting {
 /* What a task trains. Learners follow. */
 enum { ACTION_MODEL, REWARD_MODEL, FIRST_LEARNER };
 
-/* A logger that learns grows surer, so its first quarter has other propensities than the rest. */
+/* A logger that learns grows surer. This is Cox and Stuart's (1955) sign test for a trend. */
 static bool propensities_drift(const pa_study *study) {
-    pa_moments parts[2] = {{0}};
-    for (size_t i = 0; i < study->held; i++)
-        pa_moments_add(&parts[i >= study->held / 4],
-                       study->events.list[study->order[i]].propensity);
-    const double error = sqrt(pa_moments_variance(&parts[0]) / parts[0].count +
-                              pa_moments_variance(&parts[1]) / parts[1].count);
-    return study->held >= 200 && fabs(parts[0].mean - parts[1].mean) > 4 * error + 1e-6;
+    const pa_event *events = study->events.list;
+    const size_t half = study->held / 2;
+    double rises = 0;
+    double falls = 0;
+    for (size_t i = 0; i < half; i++) {
+        const double step =
+            events[study->order[half + i]].propensity - events[study->order[i]].propensity;
+        rises += step > 1e-6;
+        falls += step < -1e-6;
+    }
+    return fabs(rises - falls) > 4 * sqrt(rises + falls);
 }
 
 /* Going forward there are twice as many folds, which grow, so that few rows meet a model that knows

@@ -8,8 +8,6 @@
 #include "offline/events.h"
 #include "offline/request.h"
 
-enum { PA_MAX_ACTIONS = 10000 };
-
 typedef struct pa_log pa_log;
 
 typedef struct pa_log_type {

@@ -14,7 +14,7 @@
 #include <string.h>
 
 enum {
-    UNITS = 64,
+    UNITS = 32,
     BATCH = 64,
     MAX_INPUTS = 4096, /* further columns share these, so a step's cost is bounded */
     MAX_HELD_OUT = 4096,
@@ -23,7 +23,8 @@ enum {
 };
 
 static const double first_rate = 0.02;
-static const float largest_input = 5; /* in deviations */
+static const double least_gain = 1e-3; /* of the loss; a smaller one counts as a setback */
+static const double largest_input = 5; /* in deviations */
 /* Of the uniform chance. No estimated propensity is less, which bounds the weights. */
 static const double least_chance = 1e-3;
 
@@ -35,32 +36,47 @@ struct pa_predictor {
     bool sparse;
     float *values; /* one row of inputs */
     uint32_t *columns;
+    float *zeros;    /* what dense inputs of 0 scale to */
     double *chances; /* [arms] */
     pa_network network;
     pa_tape tape;
 };
 
-static size_t append_inputs(pa_predictor *self, size_t count, pa_vector x, size_t offset) {
-    for (size_t i = 0; i < x.count; i++) {
-        self->values[count + i] = PA_MAX(-largest_input, PA_MIN(x.values[i], largest_input));
-        self->columns[count + i] = (uint32_t)(offset + pa_vector_column(x, i)) % MAX_INPUTS;
+static inline float scaled(const pa_scaler *scaler, size_t column, float value) {
+    const double z = (value - scaler->centres[column]) * scaler->factors[column];
+    const double capped = PA_MIN(z, largest_input);
+    return (float)PA_MAX(capped, -largest_input);
+}
+
+/* Writes one part of the inputs, and returns how many there are by now. Sparse inputs stay so: a
+ * zero is not centred. */
+static size_t put_inputs(pa_predictor *self, const pa_scaler *scaler, pa_vector x, size_t count) {
+    const size_t offset = scaler == &self->shared ? 0 : self->shared.width;
+    if (self->sparse) {
+        for (size_t i = 0; i < x.count; i++, count++) {
+            self->values[count] = scaled(scaler, pa_vector_column(x, i), x.values[i]);
+            self->columns[count] = (uint32_t)(offset + pa_vector_column(x, i)) % MAX_INPUTS;
+        }
+        return count;
     }
-    return count + x.count;
+    float *values = self->values + offset;
+    memcpy(values, self->zeros + offset, scaler->width * sizeof *values);
+    for (size_t i = 0; i < x.count; i++)
+        values[pa_vector_column(x, i)] = scaled(scaler, pa_vector_column(x, i), x.values[i]);
+    return self->inputs;
 }
 
 /* Adds one row to the tape, or with per-arm rows, one for each arm from `first` up to `end`. */
 static pullarm_status show(pa_predictor *self, const pa_context *context, size_t first,
                            size_t end) {
-    pa_vector shared = context->shared;
-    PA_TRY(pa_scale_vector(&self->shared, &shared));
-    const size_t count = append_inputs(self, 0, shared, 0);
+    const size_t count = put_inputs(self, &self->shared, context->shared, 0);
+    pa_vector inputs = {count, self->values, self->sparse ? self->columns : NULL};
     if (!self->per_arm.width)
-        return pa_tape_add(&self->tape, (pa_vector){count, self->values, self->columns}, 0);
+        return pa_tape_add(&self->tape, inputs, 0);
     for (size_t arm = first; arm < end; arm++) {
-        pa_vector row = pa_matrix_row(&context->per_arm, arm);
-        PA_TRY(pa_scale_vector(&self->per_arm, &row));
-        const size_t total = append_inputs(self, count, row, self->shared.width + 1);
-        PA_TRY(pa_tape_add(&self->tape, (pa_vector){total, self->values, self->columns}, 0));
+        inputs.count =
+            put_inputs(self, &self->per_arm, pa_matrix_row(&context->per_arm, arm), count);
+        PA_TRY(pa_tape_add(&self->tape, inputs, 0));
     }
     return PULLARM_OK;
 }
@@ -157,12 +173,14 @@ static pullarm_status train(pa_predictor *self, training *t) {
         double loss;
         PA_TRY(take_steps(self, t, steps));
         PA_TRY(held_out_loss(self, t, &loss));
+        if (!(loss < (1 - least_gain) * best_loss)) {
+            setbacks++;
+            t->settings.rate /= 2;
+        }
         if (loss < best_loss) {
             best_loss = loss;
             memcpy(t->best, network->parameters, bytes);
         } else {
-            setbacks++;
-            t->settings.rate /= 2;
             memcpy(network->parameters, t->best, bytes);
             network->changed = true;
         }
@@ -188,7 +206,9 @@ static pullarm_status hold_out_and_train(pa_predictor *self, const pa_events *ev
 /* Fits the scalers and the range of rewards, and gives the mean reward. */
 static double survey(pa_predictor *self, const pa_events *events, pa_selection rows) {
     pa_moments rewards = {0};
-    double most = self->least = events->list[rows.count ? rows.indices[0] : 0].reward;
+    double most = self->least = rows.count ? events->list[rows.indices[0]].reward : 0;
+    for (size_t i = 0; rows.count == 0 && i < events->count; i++) /* any constant would do */
+        most = self->least += events->list[i].reward / (double)events->count;
     size_t filled = 0;
     for (size_t i = 0; i < rows.count; i++) {
         const pa_observation seen = pa_event_observation(events, rows.indices[i]);
@@ -201,6 +221,10 @@ static double survey(pa_predictor *self, const pa_events *events, pa_selection r
     }
     pa_scaler_refit(&self->shared);
     pa_scaler_refit(&self->per_arm);
+    for (size_t j = 0; j < self->shared.width; j++)
+        self->zeros[j] = scaled(&self->shared, j, 0);
+    for (size_t j = 0; j < self->per_arm.width; j++)
+        self->zeros[self->shared.width + j] = scaled(&self->per_arm, j, 0);
     self->span = most - self->least;
     self->sparse = self->inputs > MAX_INPUTS || 3 * filled < rows.count * self->inputs;
     return rewards.mean;
@@ -226,10 +250,11 @@ static pullarm_status fit(pa_predictor *self, const pa_events *events, pa_select
                           pa_rng rng) {
     const pa_shape *shape = &events->shape;
     self->arms = shape->arms;
-    self->inputs = shape->shared_width + 1 + (shape->per_arm_width ? shape->per_arm_width + 1 : 0);
+    self->inputs = PA_MAX(shape->shared_width + shape->per_arm_width, 1);
     PA_TRY(pa_scaler_init(&self->shared, shape->shared_width));
     PA_TRY(pa_scaler_init(&self->per_arm, shape->per_arm_width));
     PA_TRY(PA_ALLOC(self->values, self->inputs));
+    PA_TRY(PA_ALLOC(self->zeros, self->inputs));
     PA_TRY(PA_ALLOC(self->columns, self->inputs));
     PA_TRY(PA_ALLOC(self->chances, shape->arms));
     pa_architecture architecture = {.inputs = PA_MIN(self->inputs, MAX_INPUTS)};
@@ -263,7 +288,8 @@ void pa_predictor_destroy(pa_predictor *predictor) {
     pa_scaler_free(&predictor->per_arm);
     pa_tape_free(&predictor->tape);
     pa_network_free(&predictor->network);
-    PA_FREE_ALL(predictor->values, predictor->columns, predictor->chances, predictor);
+    PA_FREE_ALL(predictor->values, predictor->zeros, predictor->columns, predictor->chances,
+                predictor);
 }
 
 /* Reads an event's outputs from the tape, from `row` on. Returns the row after them. */

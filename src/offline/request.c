@@ -38,7 +38,7 @@ static const pullarm_option method_options[] = {
     {"propensity", COLUMN, "null", NULL,
      "its column of propensities; likewise, and `estimate` goes without"},
     {"time", COLUMN, "null", NULL, "its column to sort by; null keeps the file's order"},
-    {"actions", PULLARM_LIST | PULLARM_INTEGER | PULLARM_NULL, "null", "[1, 10000]",
+    {"actions", PULLARM_LIST | PULLARM_INTEGER | PULLARM_NULL, "null", NULL,
      "the actions on offer, or for --cb text their number; null takes those in the log"},
     {"confidence", PULLARM_REAL, "0.95", "[0.5, 0.9999]", "of every interval"},
     {"folds", PULLARM_INTEGER, "5", "[2, 100]", "parts into which cross-fitting splits the rows"},
@@ -176,6 +176,11 @@ static pullarm_status check_method(pa_request *request) {
         pa_put_copy(request->settings, row->name, pa_member(checked, row->name));
     pullarm_value_destroy(checked);
     PA_TRY(pa_value_status(request->settings));
+    const pullarm_value *actions = pa_member(request->settings, "actions");
+    const int64_t count = actions->integer + (int64_t)actions->count;
+    if (actions->type != PULLARM_NULL && (count < 1 || count > PA_MAX_ACTIONS))
+        return PA_INVALID("there must be 1 to %d actions, not %lld", PA_MAX_ACTIONS,
+                          (long long)count);
     return pa_options_resolve(&(pa_schema){"table", {pa_table_options}},
                               pa_member(request->settings, "table"), &request->table_options);
 }

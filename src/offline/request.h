@@ -5,6 +5,8 @@
 #include "bandit/policy.h"
 #include "pullarm/evaluate.h"
 
+enum { PA_MAX_ACTIONS = 10000 }; /* that go by name */
+
 typedef enum pa_target_kind {
     PA_TARGET_UNIFORM, /* random */
     PA_TARGET_ALWAYS,  /* always:ACTION */

@@ -7,7 +7,6 @@
 #ifndef PA_OFFLINE_STUDY_H
 #define PA_OFFLINE_STUDY_H
 
-#include "base/stats.h"
 #include "offline/estimators.h"
 #include "offline/log.h"
 #include "offline/predictor.h"
@@ -26,13 +25,14 @@ typedef struct pa_trial {
     pullarm_policy *frozen;   /* learned from all the held rows */
     pullarm_policy *replayed; /* learns as replay goes */
     pa_ledger ledger, replay;
+    pa_moments passed; /* the rewards of the rows that replay did not keep */
 } pa_trial;
 
 typedef struct pa_study {
     const pa_request *request;
     pa_log *log;
-    pa_trial *trials; /* one for each target */
-    pa_rng rng;
+    pa_trial *trials;  /* one for each target */
+    pa_rng rng, coins; /* for fitting, and for replay */
 
     pa_events events;
     uint32_t *order; /* of the held rows, by time */
@@ -42,8 +42,8 @@ typedef struct pa_study {
     pullarm_policy *kept;            /* learns from every row, to be saved */
 
     double least_propensity, mean_reward; /* of the held rows */
-    pa_ledger logged;
-    pa_moments propensities;
+    pa_moments logged;
+    double propensity_sum;
     double least_reward, most_reward, latest;
     bool unsorted;
 } pa_study;

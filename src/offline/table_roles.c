@@ -34,7 +34,8 @@ static const pullarm_value *setting_of(const pullarm_value *settings, pa_role ro
 
 void pa_roles_named(const pullarm_value *settings, const char *names[PA_ROLES + 1]) {
     for (pa_role role = 0; role < PA_ROLES; role++) {
-        const char *name = pullarm_value_string(setting_of(settings, role));
+        const pullarm_value *given = setting_of(settings, role);
+        const char *name = given || role != PA_ROLE_ACTION ? pullarm_value_string(given) : "action";
         if (name && !pa_parse_integer(name, strlen(name), &(int64_t){0}))
             *names++ = name;
     }

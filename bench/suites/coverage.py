@@ -1,0 +1,24 @@
+"""Intervals from logs
+
+How often the 95% interval of `dr`, the default estimator, holds the true value, in 500 logs drawn
+from labelled data. The target is a linear policy that learned from 10,000 rows. The logger is
+uniform, or follows a weaker policy with ε = 0.1, which makes weights of 70. Beside each row are the
+least coverage of all six estimators, that of the textbook interval (± 1.96 standard errors), and
+the median width of ours relative to it.
+"""
+
+from bench.harness import DATA, Ratio
+from bench.logs import ESTIMATORS, worlds
+
+
+def measure():
+    for dataset, world in worlds(DATA, 100_000):
+        for name, logger in world.loggers():
+            for rows in [1000, 5000]:
+                found = world.coverage(logger, rows, logs=500)
+                least = min(found[estimator] for estimator in ESTIMATORS)
+                work = (
+                    f"{dataset}, {name}, {rows:,} rows (least {least:.1%}, "
+                    f"textbook {found['normal']:.1%}, width × {found['width']:.2f})"
+                )
+                yield Ratio(work, "the least allowed", 100 * found["dr"], 93, "%", 1)

@@ -1,0 +1,38 @@
+/* The encoding reads short numbers a word at a time. The general parser is its oracle. */
+#include "bandit/encoding.h"
+#include "base/random.h"
+#include "support/testing.h"
+
+TEST(every_short_cell_reads_as_the_general_parser_has_it) {
+    static const char alphabet[] = "0123456789012345678901234567890123456789....--+/:e \xC3";
+    const pa_encoding encoding = {0};
+    pa_rng rng = pa_rng_from(0, "cells");
+    size_t numbers = 0;
+    for (size_t trial = 0; trial < 100000; trial++) {
+        const pa_column column = {.type = PA_COLUMN_NUMBER,
+                                  .notation = {.comma = trial % 4 == 0, .lenient = true}};
+        const size_t length = 1 + pa_rng_below(&rng, 9);
+        char *text = malloc(length); /* exactly, so that a sanitizer sees any read past it */
+        assert_non_null(text);
+        for (size_t i = 0; i < length; i++)
+            text[i] = alphabet[pa_rng_below(&rng, sizeof alphabet - 1)];
+        const pa_cell cell = {text, length};
+        char unit[PA_UNIT_SIZE];
+        double expected;
+        double got;
+        const bool readable = pa_cell_number(cell, column.notation.comma, &expected, unit) &&
+                              !unit[0] && fabs(expected) < 3.4e38;
+        assert_ok(pa_encoding_value(&encoding, &column, cell, &got));
+        if (readable ? got != expected : !isnan(got))
+            fail_at(__FILE__, __LINE__, "'%.*s' reads as %.17g", PA_SHOW(cell), got);
+        numbers += readable;
+        free(text);
+    }
+    assert_in_range(numbers, 30000, 70000);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_short_cell_reads_as_the_general_parser_has_it)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,141 @@
+"""`pullarm.evaluate`, on arrays and frames."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from bench.logs import ESTIMATORS, worlds
+from scipy import sparse
+
+import pullarm
+
+
+def simulate(rows, seed=0):
+    """A uniform log in which arm 0 pays when the first feature is positive, and otherwise arm 1."""
+    rng = np.random.default_rng(seed)
+    x, action = rng.normal(size=(rows, 2)), rng.integers(3, size=rows)
+    best = np.where(x[:, 0] > 0, 0, 1)
+    reward = rng.random(rows) < np.where(action == best, 0.8, 0.2)
+    return dict(context=x, action=action, reward=reward, propensity=np.full(rows, 1 / 3)), best
+
+
+def covers(row, truth):
+    return row["low"] <= truth <= row["high"]
+
+
+def test_every_kind_of_policy_on_arrays():
+    log, best = simulate(3000)
+    earlier, _ = simulate(2000, seed=1)
+    trained = pullarm.Policy("lin_ucb", n_arms=3, scale="standard")
+    trained.learn(earlier["context"], earlier["action"], earlier["reward"])
+    policies = {
+        "ideal": np.eye(3)[best],
+        "trained": trained,
+        "its chances": trained.probabilities(log["context"]),
+        "learner": ("lin_ucb", {"exploration_rate": 0.5}),
+        "third": "always:2",
+    }
+    found = pullarm.evaluate(policies=policies, **log)
+    assert covers(found.estimate("ideal"), 0.8)
+    assert covers(found.estimate("learner"), 0.79)
+    assert found.estimate("trained")["value"] == found.estimate("its chances")["value"]
+    assert found.estimate("ideal", "replay")["value"] == pytest.approx(
+        log["reward"][log["action"] == best].mean()
+    )
+    assert [row["verdict"] for row in found.verdicts] == ["better"] * 4 + ["worse"]
+    assert len(found.to_frame()) == 30
+    assert repr(pickle.loads(pickle.dumps(found))) == repr(found)
+    with pytest.raises(ValueError, match="one of ideal, trained"):
+        found.verdict("idea")
+
+
+def test_replay_lets_a_learner_learn_from_its_matches_alone():
+    log, _ = simulate(1500)
+    policy, kept = pullarm.Policy("lin_ucb", n_arms=3, scale="standard"), []
+    for x, action, reward in zip(log["context"], log["action"], log["reward"], strict=True):
+        if policy.choose(x) == action:
+            policy.learn(x, action, reward)
+            kept.append(reward)
+    replay = pullarm.evaluate(policies="lin_ucb", **log).estimate("lin_ucb", "replay")
+    assert (replay["value"], replay["ess"]) == pytest.approx((np.mean(kept), len(kept)))
+
+
+def test_a_policy_that_learned_these_arrays_is_trained_again():
+    log, _ = simulate(500)
+    policy = pullarm.Policy("lin_ucb", n_arms=3)
+    policy.learn(log["context"], log["action"], log["reward"])
+    assert pullarm.evaluate(policies=policy, **log).verdict("lin_ucb")["trained"]
+
+
+def test_a_frame_gives_what_its_arrays_do_and_a_policy_to_deploy(tmp_path):
+    log, _ = simulate(1000)
+    arrays = pullarm.evaluate(policies="lin_ucb", **log)
+    frame = pd.DataFrame(log["context"], columns=["u", "v"]).assign(
+        shown=pd.Categorical.from_codes(log["action"], ["a", "b", "c"]),
+        paid=log["reward"],
+        p=log["propensity"],
+    )
+    columns = {"action": "shown", "reward": "paid", "propensity": "p"}
+    found = pullarm.evaluate(frame, "lin_ucb", save=tmp_path / "warm", **columns)
+    assert found.estimates == arrays.estimates
+    warm = pullarm.Policy.load(tmp_path / "warm")
+    assert warm.observations == 1000
+    assert warm.choose(np.array([[2.0, 0], [-2, 0]])).tolist() == [0, 1]
+
+
+def test_sparse_contexts_masks_and_per_arm_rows():
+    log, _ = simulate(1000)
+    dense = pullarm.evaluate(policies="lin_ucb", **log)
+    thin = log | {"context": sparse.csr_matrix(log["context"])}
+    assert pullarm.evaluate(policies="lin_ucb", **thin).estimates == dense.estimates
+
+    rng = np.random.default_rng(0)
+    rows, mask = rng.normal(size=(2000, 3, 1)), np.ones((2000, 3), bool)
+    mask[np.arange(2000), closed := rng.integers(3, size=2000)] = False
+    action = (closed + rng.integers(1, 3, 2000)) % 3
+    found = pullarm.evaluate(
+        policies="random,lin_ucb",
+        per_arm=rows,
+        mask=mask,
+        action=action,
+        reward=rows[np.arange(2000), action, 0],
+        propensity=np.full(2000, 0.5),
+    )
+    assert found.verdict("random")["cause"] == "same_policy"
+    assert covers(found.estimate("lin_ucb"), 1 / np.sqrt(np.pi))  # the larger of two normals
+    assert found.estimate("lin_ucb", "dm")["value"] == pytest.approx(1 / np.sqrt(np.pi), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("change", "error", "words"),
+    [
+        ({"propensity": [0.5, 0]}, ValueError, "row 1: the propensity is 0"),
+        ({"n_arms": 1}, ValueError, "row 1: the action is 1, but the arms are 0 to 0"),
+        ({"reward": [1, np.inf]}, ValueError, "row 1: the reward is inf"),
+        ({"reward": [np.nan] * 2}, ValueError, "no decision with a reward"),
+        ({"reward": [1]}, ValueError, r"reward has shape \(1,\)"),
+        ({"context": np.ones((3, 2))}, ValueError, "2 actions, but 3 contexts"),
+        ({"mask": [True, False]}, ValueError, "row 1: the action 1 is not eligible"),
+        ({"policies": np.ones((2, 2))}, ValueError, "row 0: .* add up to 2"),
+        ({"policies": "given:0"}, ValueError, "among the 0 given"),
+        ({"action": None}, TypeError, "needs a log"),
+        ({"log": 3}, TypeError, "a file or a data frame"),
+    ],
+)
+def test_bad_input_is_named(change, error, words):
+    with pytest.raises(error, match=words):
+        pullarm.evaluate(**{"action": [0, 1], "reward": [1, 0], "propensity": [0.5, 0.5]} | change)
+
+
+def test_intervals_cover_on_real_data(data):
+    """A small version of `python -m bench coverage`, in which a sound interval misses about once."""
+    for _, world in worlds(data, rows=4000):
+        for _, logger in world.loggers():
+            found = world.coverage(logger, rows=400, logs=30)
+            assert min(found[estimator] for estimator in ESTIMATORS) >= 0.9
+
+        others = np.roll(world.weak, 1, axis=1)
+        greedy = world.evaluate(world.weak, {"others": others}, rows=1000, seed=0)
+        assert greedy.verdict("others")["verdict"] == "cannot tell"
+        assert greedy.verdict("others")["cause"] == "deterministic_logger"
