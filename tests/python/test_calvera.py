@@ -33,7 +33,8 @@ def play(bandits, benchmark):
         regrets += environment.compute_regret(chosen).tolist()
     return arms, regrets, bandit.theta.tolist()
 
-print(json.dumps([play(calvera.bandits, pullarm.benchmark), play(pullarm.bandits, calvera.benchmark)]))
+theirs, ours = play(calvera.bandits, pullarm.benchmark), play(pullarm.bandits, calvera.benchmark)
+print(json.dumps([theirs, ours]))
 """
 
 
