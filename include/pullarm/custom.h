@@ -28,7 +28,7 @@ typedef enum pullarm_score_kind {
 } pullarm_score_kind;
 
 typedef struct pullarm_scores {
-    double *values;     /* [arms], zeroed */
+    double *values;     /* [arms], zeroed; they may be infinite */
     double *deviations; /* [arms], zeroed; for PULLARM_SCORES_GAUSSIAN */
     uint64_t seed;      /* for this call's random draws, so that the state need hold no generator */
 } pullarm_scores;

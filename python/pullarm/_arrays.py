@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import sys
 from typing import Any, TypeAlias
@@ -41,6 +42,8 @@ def to_numpy(data: Tensor, name: str) -> Array:
         return data
     if is_torch(data):
         data = _from_torch(data)
+    elif isinstance(data, np.ndarray) and np.any(getattr(data, "mask", False)):
+        raise ValueError(f"{name} has masked values; fill them in first")
     try:
         array = np.asarray(data)
         if array.dtype.kind == "O" and array.ndim and not any(map(_is_no_number, array.flat)):
@@ -111,12 +114,8 @@ def pointer(array: Array | None) -> Pointer:
 
 def view(data: Pointer, dtype: type[np.generic], *shape: int) -> Array:
     """C memory as an array. Copy it before user code sees it, since that may keep it."""
-    count = 1
-    for length in shape:
-        count *= length
-    if count == 0:
-        return np.empty(shape, dtype)
-    return np.frombuffer(ffi.buffer(data, count * np.dtype(dtype).itemsize), dtype).reshape(shape)
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    return np.ndarray(shape, dtype, ffi.buffer(data, size) if size else None)
 
 
 def like(array: Array, template: object) -> Tensor:

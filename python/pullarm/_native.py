@@ -236,6 +236,8 @@ class Observer:
     """
 
     def __init__(self, progress: Progress | None = None) -> None:
+        if progress is not None and not callable(progress):
+            raise TypeError("progress must be a function of the task, the work done and the total")
         self._progress = progress
         self._error: BaseException | None = None
 

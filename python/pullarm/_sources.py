@@ -31,6 +31,8 @@ def open_source(source: Any, rows_played: float) -> Pointer:
     """A `pullarm_dataset` for a dataset object or a pair (X, y)."""
     if isinstance(source, NativeDataset) and not _is_altered(source):
         return source._handle
+    if isinstance(source, type):
+        raise TypeError(f"dataset is the class {source.__name__}; pass an instance of it")
     if isinstance(source, tuple | list) and len(source) == 2:
         return _from_pair(*source)
     if not (hasattr(source, "__getitem__") and hasattr(source, "__len__")) or any(

@@ -93,7 +93,7 @@ def options_for(name: str, arguments: Mapping[str, object]) -> dict[str, object]
 def _class_of(factory: Factory) -> type[Any]:
     cls = getattr(factory, "func", factory)
     if not isinstance(cls, type):
-        raise TypeError(f"a policy is a name or a class, not {factory!r}")
+        raise TypeError(f"a policy is a name or a class, not an instance of {type(cls).__name__}")
     if not hasattr(cls, "learn") or not (hasattr(cls, "score") or hasattr(cls, "choose")):
         raise TypeError(f"the policy {cls.__name__} needs the methods learn, and score or choose")
     return cls
@@ -253,9 +253,11 @@ class _Model:
         offered: Array | slice = slice(None)
         if context.arm_ids and not self._per_arm:
             offered = view(context.arm_ids, np.uint32, arms)
-        eligible = np.zeros(known, np.bool_)
-        eligible[offered] = view(context.eligible, np.bool_, arms) if context.eligible else True
-        extras = {"eligible": eligible} if owner.takes_eligible else {}
+        extras = {}
+        if owner.takes_eligible or not owner.scores:
+            eligible = np.zeros(known, np.bool_)
+            eligible[offered] = view(context.eligible, np.bool_, arms) if context.eligible else True
+            extras = {"eligible": eligible} if owner.takes_eligible else {}
         method = self.instance.score if owner.scores else self.instance.choose
         scores = method(x if self._per_arm else x[0], **extras)
 
@@ -266,15 +268,15 @@ class _Model:
             scores = np.arange(known) == arm
         elif owner.kind == "gaussian":
             scores, deviations = scores
-            view(out.deviations, np.float64, arms)[:] = self._checked(deviations, known)[offered]
-        view(out.values, np.float64, arms)[:] = self._checked(scores, known)[offered]
+            ffi.memmove(out.deviations, self._checked(deviations, known)[offered], 8 * arms)
+        ffi.memmove(out.values, self._checked(scores, known)[offered], 8 * arms)
 
     def _checked(self, scores: object, arms: int) -> Array:
         name = f"the result of {self._owner.name}.score"
         numbers = as_array(scores, np.float64, name)
         if numbers.shape != (arms,):
             raise ValueError(f"{name} has shape {numbers.shape}; it must be ({arms},)")
-        return numbers.clip(-1e300, 1e300)  # an untried arm may well score infinity
+        return numbers
 
     def learn(self, seen: Pointer) -> None:
         owner = self._owner

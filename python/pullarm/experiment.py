@@ -137,6 +137,8 @@ def _entrants(policies: Any) -> list[object]:
     labelled: list[tuple[object, Any]]
     if isinstance(policies, str):
         labelled = [(None, name.strip()) for name in policies.split(",")]
+    elif isinstance(policies, Mapping) and "name" in policies:
+        labelled = [(None, policies)]
     elif isinstance(policies, Mapping):
         labelled = list(policies.items())
     elif isinstance(policies, Iterable) and not _is_pair(policies):

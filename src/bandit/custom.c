@@ -4,6 +4,7 @@
 #include "bandit/policy_type.h"
 #include "base/memory.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -94,6 +95,9 @@ static pullarm_status score(void *state, const pa_context *context, pa_scores *s
     scores->kind = kinds[self->type->scores];
     const pullarm_scores out = {scores->values, scores->deviations, pa_rng_bits(scores->rng)};
     PA_TRY(self->type->score(self->state, &shown, &out));
+    for (size_t arm = 0; arm < context->arms; arm++) /* as an untried arm may well score */
+        if (isinf(scores->values[arm]))
+            scores->values[arm] = copysign(1e300, scores->values[arm]);
     if (scores->kind == PA_SCORES_WEIGHTS)
         return check_not_negative(self, context, scores->values, "weight");
     return check_not_negative(self, context, scores->deviations, "deviation");

@@ -118,6 +118,10 @@ def test_the_same_rows_give_the_same_runs_in_any_container(dataset, rounds):
     assert regrets(dataset, rounds=rounds) == regrets((X, LABELS), rounds=rounds)
 
 
+def test_one_policy_may_be_given_as_the_engines_map():
+    assert run("wheel", {"name": "random", "label": "base"}, 5, 1).policies == ["base"]
+
+
 def test_policies_learn_from_arrays():
     assert max(regrets((X, LABELS), "lin_ucb")) < 50  # random makes 133 mistakes
     assert max(regrets((X[:, :, None], X), "lin_ucb")) < 10  # random loses 170
@@ -151,6 +155,8 @@ def test_a_native_dataset_is_played_as_it_is_unless_a_subclass_changes_it():
         ((X, np.full((200, 3), np.inf)), "rewards"),
         ((X.astype(str), LABELS), "X must hold"),
         (X, "dataset must be"),
+        (Largest, "pass an instance"),
+        ((np.ma.masked_greater(X, 2), LABELS), "X has masked"),
         ([(np.ones(3), np.ones(3))] * 3, r"dataset\[0\]"),
         ([((X[:1], X[:1]), np.ones(3))] * 3, "tokens"),
         ([(np.ones((1, size)), np.ones(3)) for size in (2, 2, 3)], r"dataset\[2\]"),
