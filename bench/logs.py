@@ -16,7 +16,7 @@ ESTIMATORS = ["replay", "ips", "snips", "dm", "dr", "switch"]
 
 @dataclass(frozen=True)
 class World:
-    """Rows, each arm's reward, and the choices of two linear policies that learned from few rows."""
+    """Rows, each arm's reward, and the choices of two linear policies."""
 
     features: Array
     rewards: Array

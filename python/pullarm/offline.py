@@ -203,7 +203,7 @@ class _Arrays:
         if n_arms is not None:
             return as_count(n_arms, "n_arms")
         if tables and len(shape := np.shape(tables[0])) == 2:
-            return shape[1]
+            return int(shape[1])
         return int(self._actions.max()) + 1
 
     def set_contexts(

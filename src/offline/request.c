@@ -133,7 +133,7 @@ static pullarm_status add_target(pa_request *request, pullarm_value **entry) {
 
 static pullarm_status list_targets(pa_request *request) {
     if (!pa_has(request->settings, "policies"))
-        PA_TRY(pullarm_value_set(request->settings, "policies", "[random, lin_ucb]"));
+        PA_TRY(pullarm_value_set(request->settings, "policies", "[random, auto]"));
     pullarm_value *list = pa_member(request->settings, "policies");
     if (list->count == 0 || list->count > MAX_TARGETS)
         return PA_INVALID("an evaluation takes 1 to %d policies, not %zu", MAX_TARGETS,
@@ -215,7 +215,7 @@ static pullarm_status check_outputs(pa_request *request) {
         return PULLARM_OK;
     }
     if (!request->kept)
-        return PA_INVALID("save needs a policy that learns, such as lin_ucb");
+        return PA_INVALID("save needs a policy that learns, such as auto");
     if (log && pa_same_file(save, log))
         return PA_INVALID("saving to %s would replace the log", save);
     pa_atomic_file trial;

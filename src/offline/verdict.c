@@ -54,6 +54,9 @@ static pa_verdict judge(const pa_ledger *ledger, const pa_evidence *evidence) {
     const double mean = pa_mean_weight(ledger);
     if (ledger->rows == 0)
         return CANNOT_TELL("no_rows", "it has learned from every row, so none is left to score it");
+    if (evidence->deterministic && evidence->estimated) /* what looks like overlap is model error */
+        return CANNOT_TELL("deterministic_logger",
+                           "the logger seems deterministic, as the features foretell its actions");
     if (evidence->deterministic && mean < 1 - tolerated_gap)
         return blame_the_logger(ledger);
     if (evidence->one_action)

@@ -324,6 +324,8 @@ static pullarm_status take_line(pa_log *log, block *b, const pa_vw_label *label,
     if (b->lines++ == 0)
         PA_TRY(add_rows(self, SHARED, is_shared ? line : pa_cell_of("")));
     b->arms += !is_shared;
+    if (b->arms > log->shape.arms)
+        return PA_INVALID("the file has changed while it was being read");
     return is_shared ? PULLARM_OK : add_rows(self, PER_ARM, line);
 }
 

@@ -205,7 +205,7 @@ def test_a_log_reads_the_same_however_it_is_saved(cli, write, tmp_path):
 def test_a_long_log_streams_and_may_bring_new_actions_late(cli, write):
     frame = simulate(60_000)
     plain = cli.json("evaluate", write(frame), "--set", "train_rows=1000")
-    assert 0.7 < estimate(plain, "lin_ucb")["low"] < 0.8  # untrained, it would earn 0.5
+    assert 0.7 < estimate(plain, "auto")["low"] < 0.8  # untrained, it would earn 0.5
     frame.loc[59_000:, "action"] = frame.action[59_000:].replace("water", "juice")
     found = cli.json("evaluate", write(frame), "--set", "train_rows=1000")
     assert (found["rows"], found["arms"]) == (60_000, 4)
@@ -263,7 +263,7 @@ def test_the_log_is_never_overwritten(cli, write):
 def as_cb(frame):
     numbers = np.searchsorted(DRINKS, frame.action) + 1
     return "".join(
-        f"{number}:{-row.reward}:{row.propensity} 'tag|user:2 x:{row.x / 2} |place city:{row.city}\n"
+        f"{number}:{-row.reward}:{row.propensity} 't|user:2 x:{row.x / 2} |at city:{row.city}\n"
         for number, row in zip(numbers, frame.itertuples(), strict=True)
     )
 
@@ -287,7 +287,7 @@ def test_vowpal_wabbit_text_holds_what_the_table_does(cli, write, tmp_path, form
     assert (found["log_format"], found["costs"], found["rows"]) == (name, True, 1500)
     assert "reward = -cost" in found["notes"][0]
     assert estimate(found, "random", "ips") == estimate(table, "random", "ips")
-    assert covers(estimate(found, "lin_ucb"), 0.78)
+    assert covers(estimate(found, "auto"), 0.78)
     later = cli.json("evaluate", write(form(simulate(1500, 2)), "b.txt"), "--policy", f"p={saved}")
     assert covers(estimate(later, "p"), 0.78)
     assert "not the columns of a table" in cli.refusal("evaluate", write(frame), "--policy", saved)

@@ -17,7 +17,8 @@ def simulate(rows, seed=0):
     x, action = rng.normal(size=(rows, 2)), rng.integers(3, size=rows)
     best = np.where(x[:, 0] > 0, 0, 1)
     reward = rng.random(rows) < np.where(action == best, 0.8, 0.2)
-    return dict(context=x, action=action, reward=reward, propensity=np.full(rows, 1 / 3)), best
+    log = {"context": x, "action": action, "reward": reward, "propensity": np.full(rows, 1 / 3)}
+    return log, best
 
 
 def covers(row, truth):
@@ -129,7 +130,7 @@ def test_bad_input_is_named(change, error, words):
 
 
 def test_intervals_cover_on_real_data(data):
-    """A small version of `python -m bench coverage`, in which a sound interval misses about once."""
+    """A small version of `python -m bench coverage`."""
     for _, world in worlds(data, rows=4000):
         for _, logger in world.loggers():
             found = world.coverage(logger, rows=400, logs=30)
