@@ -9,6 +9,7 @@
 #define COMMANDS(X) \
     X(run) \
     X(evaluate) \
+    X(llm) \
     X(data) \
     X(report) \
     X(flow) \

@@ -19,5 +19,6 @@
 #include "pullarm/evaluate.h"
 #include "pullarm/experiment.h"
 #include "pullarm/flow_jobs.h"
+#include "pullarm/text.h"
 
 #endif

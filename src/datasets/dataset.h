@@ -45,6 +45,9 @@ typedef struct pa_dataset_type {
     pullarm_status (*image)(const pullarm_dataset *dataset, size_t index, float *image);
     /* Optional: puts a table's cells into a map, as pullarm_dataset_record describes. */
     pullarm_status (*record)(const pullarm_dataset *dataset, size_t index, pullarm_value *map);
+    /* Optional, for text games: the names of the arms, and of the shared features. A feature named
+     * "group: value" is one of a group of indicators. */
+    const char *const *arm_names, *const *feature_names;
 
     const struct pa_origin *origin; /* of a public dataset: see files.h */
 } pa_dataset_type;
@@ -63,6 +66,8 @@ struct pullarm_dataset {
 };
 
 extern pa_registry pa_datasets;
+/* A name that is no dataset's but could be a file's stands for a table. */
+bool pa_names_a_table(const char *name);
 
 /* The rows of every dataset that has files. */
 /* clang-format off */

@@ -173,6 +173,8 @@ static const pullarm_option options[] = {
     {0},
 };
 
+static const char *const arm_names[] = {"negative", "positive"};
+
 const pa_dataset_type pa_dataset_imdb = {
     .component = {"imdb", "film reviews, bad or good: 24,904 rows, hashed words, 2 arms", options,
                   NULL},
@@ -183,4 +185,5 @@ const pa_dataset_type pa_dataset_imdb = {
     .text = text_of,
     .tokens = tokens_of,
     .origin = &origin,
+    .arm_names = arm_names,
 };

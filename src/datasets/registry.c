@@ -1,5 +1,8 @@
 /* Every built-in dataset. */
+#include "base/file.h"
 #include "datasets/dataset.h"
+
+#include <string.h>
 
 /* clang-format off */
 #define DATASETS(X) \
@@ -30,3 +33,8 @@ DATASETS(DECLARE)
 static const pa_component *const builtin[] = {DATASETS(LIST) NULL};
 
 pa_registry pa_datasets = {.kind = "dataset", .builtin = builtin};
+
+bool pa_names_a_table(const char *name) {
+    return !pa_registry_lookup(&pa_datasets, name) &&
+           (strpbrk(name, "./") || strcmp(name, "-") == 0 || pa_is_file(name));
+}

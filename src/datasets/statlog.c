@@ -24,6 +24,12 @@ static const pa_origin origin = {
 
 static const pullarm_option options[] = {PA_DATA_OPTION, {0}};
 
+static const char *const feature_names[] = {"time",     "sensor 1", "sensor 2",
+                                            "sensor 3", "sensor 4", "sensor 5",
+                                            "sensor 6", "sensor 7", "sensor 8"};
+static const char *const arm_names[] = {"Rad Flow", "Fpv Close", "Fpv Open", "High",
+                                        "Bypass",   "Bpv Close", "Bpv Open"};
+
 const pa_dataset_type pa_dataset_statlog = {
     .component = {"statlog", "space shuttle sensors: 58,000 rows, 9 features, 7 arms", options,
                   NULL},
@@ -33,4 +39,6 @@ const pa_dataset_type pa_dataset_statlog = {
     .read = pa_labelled_read,
     .prefetch = pa_labelled_prefetch,
     .origin = &origin,
+    .feature_names = feature_names,
+    .arm_names = arm_names,
 };

@@ -64,6 +64,8 @@ static const pullarm_option options[] = {
     {0},
 };
 
+static const char *const feature_names[] = {"x", "y"};
+
 const pa_dataset_type pa_dataset_wheel = {
     .component = {"wheel", "a rare large reward at the rim of a disc: drawn, 2 features, 5 arms",
                   options, NULL},
@@ -71,4 +73,5 @@ const pa_dataset_type pa_dataset_wheel = {
     .length_option = "num_samples",
     .open = open_wheel,
     .read = read_point,
+    .feature_names = feature_names,
 };

@@ -6,14 +6,16 @@
 #include "flow/sampler.h"
 #include "offline/request.h"
 #include "pullarm/experiment.h"
+#include "text/contest.h"
 
 pullarm_status pullarm_components(pullarm_value **list) {
     static const pa_component *const commands[] = {&pa_run_settings, &pa_evaluate_settings,
-                                                   &pa_flow_train_settings, NULL};
+                                                   &pa_llm_settings, &pa_flow_train_settings, NULL};
     PA_REQUIRE(list);
     pullarm_value *all = pa_value_new(PULLARM_LIST);
     pa_registry_describe(&pa_policies, all);
     pa_registry_describe(&pa_datasets, all);
+    pa_registry_describe(&pa_text_games, all);
     pa_registry_describe(&pa_flow_presets, all);
     pa_registry_describe(&pa_flow_envs, all);
     pa_registry_describe(&pa_flow_rewards, all);

@@ -10,8 +10,9 @@
 enum { MAX_ENTRANTS = 10000, MAX_SWEPT_KEYS = 16 };
 enum { POLICY, DATASET, RULES, TARGETS };
 
-static const char default_policies[] = "[auto, {name: lin_ucb, options: {scale: standard}}, "
-                                       "{name: lin_ts, options: {scale: standard}}, squarecb, random]";
+static const char default_policies[] =
+    "[auto, {name: lin_ucb, options: {scale: standard}}, "
+    "{name: lin_ts, options: {scale: standard}}, squarecb, random]";
 
 static const pullarm_option item_options[] = {
     {"name", PULLARM_STRING, NULL, NULL, ""},
@@ -19,12 +20,6 @@ static const pullarm_option item_options[] = {
     {"options", PULLARM_MAP, "{}", NULL, ""},
     {0},
 };
-
-/* A name that is no dataset's but could be a file's stands for a table. */
-static bool names_a_table(const char *name) {
-    return !pa_registry_lookup(&pa_datasets, name) &&
-           (strpbrk(name, "./") || strcmp(name, "-") == 0 || pa_is_file(name));
-}
 
 /* Makes {name, label, options} of any way to give a policy or a dataset. */
 static pullarm_status spell_out(const pa_registry *registry, const pullarm_value *given,
@@ -42,7 +37,7 @@ static pullarm_status spell_out(const pa_registry *registry, const pullarm_value
         status = pa_options_resolve(&(pa_schema){registry->kind, {item_options}}, map, item);
     pullarm_value_destroy(map);
     PA_TRY(status);
-    if (registry == &pa_datasets && names_a_table(pa_get_string(*item, "name"))) {
+    if (registry == &pa_datasets && pa_names_a_table(pa_get_string(*item, "name"))) {
         pa_put_copy(pa_member(*item, "options"), "path", pa_member(*item, "name"));
         pa_put_string(*item, "name", "table");
     }

@@ -1,0 +1,124 @@
+/* The tables that `pullarm llm` prints. They read the --json document, stored or fresh. */
+#include "base/memory.h"
+#include "base/number.h"
+#include "report/pages.h"
+#include "text/contest.h"
+
+#include <string.h>
+
+static void add_figure(pa_grid *grid, const char *before, double figure) {
+    char number[PA_NUMBER_SIZE];
+    if (isnan(figure))
+        pa_grid_cell(grid, "%s", "");
+    else
+        pa_grid_cell(grid, "%s%s", before, pa_format_grouped(number, figure, 2));
+}
+
+static void add_scores(pa_grid *grid, const pullarm_value *agent, bool is_reference) {
+    const double extra = is_reference ? NAN : pa_figure(agent, "extra_regret_mean");
+    const size_t complete = pa_get_size(agent, "complete");
+    const size_t incomplete = pa_get_size(agent, "incomplete");
+    pa_grid_cell(grid, "%s", pa_string_or(agent, "name", ""));
+    add_figure(grid, "", pa_figure(agent, "reward_mean"));
+    add_figure(grid, "", pa_figure(agent, "reward_std"));
+    add_figure(grid, "", pa_figure(agent, "regret_mean"));
+    add_figure(grid, "± ", pa_figure(agent, "regret_margin"));
+    add_figure(grid, extra > 0 ? "+" : "", extra);
+    add_figure(grid, "± ", is_reference ? NAN : pa_figure(agent, "extra_regret_margin"));
+    pa_grid_cell(grid, incomplete ? "%zu of %zu" : "%zu", complete, complete + incomplete);
+}
+
+void pa_llm_scores_grid(const pullarm_value *results, pa_grid *grid) {
+    static const char *const headings[] = {"agent", "reward", "std", "regret", "95%"};
+    const pullarm_value *agents = pa_member(results, "agents");
+    const char *reference = pa_string_or(results, "reference", "");
+    const bool compared = reference[0] && pullarm_value_count(agents) > 1;
+    *grid = (pa_grid){.columns = PA_COUNT(headings) + 3};
+    for (size_t i = 0; i < PA_COUNT(headings); i++)
+        pa_grid_cell(grid, "%s", headings[i]);
+    pa_grid_cell(grid, compared ? "over %s" : "", reference);
+    pa_grid_cell(grid, "%s", compared ? "95%" : "");
+    pa_grid_cell(grid, "episodes");
+    for (size_t i = 0; i < pullarm_value_count(agents); i++)
+        add_scores(grid, agents->items[i], pa_is(agents->items[i], "name", reference));
+}
+
+void pa_llm_diagnostics_grid(const pullarm_value *results, pa_grid *grid) {
+    static const char *const columns[][2] = {{"suffix_failures", "suffix failures"},
+                                             {"greedy", "greedy"},
+                                             {"least_pulled", "least pulled"},
+                                             {"coverage", "coverage"},
+                                             {"invalid", "invalid"}};
+    const pullarm_value *agents = pa_member(results, "agents");
+    /* The first two need an arm that is best throughout. */
+    const size_t first = pa_has(pa_member(pa_member(results, "game"), "options"), "sigma") ? 0 : 2;
+    *grid = (pa_grid){.columns = 1 + PA_COUNT(columns) - first};
+    pa_grid_cell(grid, "agent");
+    for (size_t c = first; c < PA_COUNT(columns); c++)
+        pa_grid_cell(grid, "%s", columns[c][1]);
+    for (size_t i = 0; i < pullarm_value_count(agents); i++) {
+        pa_grid_cell(grid, "%s", pa_string_or(agents->items[i], "name", ""));
+        for (size_t c = first; c < PA_COUNT(columns); c++) {
+            const double share =
+                pa_figure(pa_member(agents->items[i], "diagnostics"), columns[c][0]);
+            pa_grid_cell(grid, isnan(share) ? "" : "%.1f%%", 100 * share);
+        }
+    }
+}
+
+bool pa_llm_usage_grid(const pullarm_value *results, pa_grid *grid) {
+    static const char *const columns[][2] = {{"requests", "requests"},
+                                             {"retries", "retries"},
+                                             {"prompt_tokens", "tokens in"},
+                                             {"cached_tokens", "cached"},
+                                             {"completion_tokens", "tokens out"},
+                                             {"reasoning_tokens", "reasoning"}};
+    const pullarm_value *agents = pa_member(results, "agents");
+    if (!pa_has(pullarm_value_at(agents, 0), "usage"))
+        return false;
+    *grid = (pa_grid){.columns = 1 + PA_COUNT(columns)};
+    pa_grid_cell(grid, "model");
+    for (size_t c = 0; c < PA_COUNT(columns); c++)
+        pa_grid_cell(grid, "%s", columns[c][1]);
+    for (size_t i = 0; pa_has(pullarm_value_at(agents, i), "usage"); i++) {
+        pa_grid_cell(grid, "%s", pa_string_or(agents->items[i], "name", ""));
+        for (size_t c = 0; c < PA_COUNT(columns); c++) {
+            char number[PA_NUMBER_SIZE];
+            const double count = pa_figure(pa_member(agents->items[i], "usage"), columns[c][0]);
+            pa_grid_cell(grid, "%s",
+                         isnan(count) ? "unknown" : pa_format_grouped(number, count, 0));
+        }
+    }
+    return true;
+}
+
+void pa_llm_heading(const pullarm_value *results, char *line, size_t size) {
+    const pullarm_value *game = pa_member(results, "game");
+    const char *name = pa_string_or(game, "name", "");
+    char shown[128];
+    pa_printable(shown, sizeof shown, name, strlen(name));
+    pa_format(line, size, "%s: %zu arms, %zu turns, %zu examples × %zu rollouts, seed %zu", shown,
+              pa_get_size(game, "arms"), pa_get_size(game, "turns"),
+              pa_get_size(results, "num_examples"), pa_get_size(results, "rollouts_per_example"),
+              pa_get_size(results, "seed"));
+}
+
+pullarm_status pullarm_llm_results_table(const pullarm_llm_results *results, char **text) {
+    PA_REQUIRE(results);
+    PA_REQUIRE(text);
+    char heading[256];
+    pa_text out = {0};
+    pa_grid grid;
+    pa_llm_heading(results->summary, heading, sizeof heading);
+    pa_text_printf(&out, "%s\n\n", heading);
+    pa_llm_scores_grid(results->summary, &grid);
+    pa_grid_finish(&grid, &out);
+    pa_text_add(&out, "\n");
+    pa_llm_diagnostics_grid(results->summary, &grid);
+    pa_grid_finish(&grid, &out);
+    if (pa_llm_usage_grid(results->summary, &grid)) {
+        pa_text_add(&out, "\n");
+        pa_grid_finish(&grid, &out);
+    }
+    return pa_text_finish(&out, text);
+}

@@ -1,0 +1,270 @@
+/* Plays matches side by side on one thread: each seat holds a match and has one request open. */
+#include "base/memory.h"
+#include "base/pool.h"
+#include "text/exchange.h"
+#include "text/match.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/resource.h>
+
+enum { MAX_SEATS = 4096, MAX_NOTICES = 5 };
+/* In seconds. The first two are those of OpenAI's own client. */
+static const double longest_backoff = 8, longest_wait = 120, grace = 10, tick = 0.05;
+
+typedef struct seat {
+    pa_exchange exchange;
+    pa_match *match;
+    bool in_flight;
+    double due; /* when to send, if it is not in flight */
+    size_t failures;
+    pa_dialect dialect; /* in which the request was written */
+} seat;
+
+typedef struct client {
+    pa_tournament *tournament;
+    size_t max_retries;
+    double retry_delay;
+    CURLM *multi;
+    seat *seats;
+    size_t seat_count, in_flight;
+    size_t next, end; /* the matches that still need a seat */
+    bool one_turn;    /* a match leaves its seat after a single turn */
+    bool reached;     /* the server has answered at all */
+    size_t given_up;
+    uint64_t done, total; /* turns */
+    pa_rng jitter;
+} client;
+
+static void seat_next_match(client *self, seat *place) {
+    pa_match *matches = self->tournament->matches;
+    while (self->next < self->end && !pa_match_is_on(&matches[self->next]))
+        self->next++;
+    place->match = self->next < self->end ? &matches[self->next++] : NULL;
+    place->failures = 0;
+}
+
+static pullarm_status send_request(client *self, seat *place) {
+    pa_model *model = place->match->model;
+    place->dialect = model->dialect;
+    place->exchange.body.length = 0;
+    pa_chat_write_request(&place->exchange.body, model->name, self->tournament->sampling,
+                          place->dialect, place->match->episode);
+    PA_TRY(pa_exchange_prepare(&place->exchange));
+    curl_easy_setopt(place->exchange.handle, CURLOPT_PRIVATE, place);
+    const CURLMcode code = curl_multi_add_handle(self->multi, place->exchange.handle);
+    if (code)
+        return PA_FAIL(PULLARM_FAILED, "libcurl: %s", curl_multi_strerror(code));
+    place->in_flight = true;
+    self->in_flight++;
+    model->requests++;
+    return PULLARM_OK;
+}
+
+static pullarm_status take_answer(client *self, seat *place, const pullarm_value *turn) {
+    pa_match *match = place->match;
+    match->model->has_answered = true;
+    place->failures = 0;
+    self->done++;
+    PA_TRY(pa_match_play(self->tournament, match, turn));
+    if (self->one_turn || !pa_match_is_on(match))
+        seat_next_match(self, place);
+    return PULLARM_OK;
+}
+
+static pullarm_status give_up_match(client *self, seat *place, const char *problem) {
+    pa_match *match = place->match;
+    const size_t turns = match->episode->board.totals.turns;
+    match->problem = pa_copy_text(problem, strlen(problem));
+    if (self->given_up++ < MAX_NOTICES)
+        pa_notice(self->tournament->observer,
+                  "%s, example %zu, rollout %zu ends incomplete at turn %zu: %s",
+                  match->model->name, match->example, match->rollout, turns + 1, problem);
+    self->done += self->tournament->game->turns - turns;
+    pa_episode_forget_words(match->episode);
+    seat_next_match(self, place);
+    return match->problem ? PULLARM_OK : PULLARM_NO_MEMORY;
+}
+
+static void back_off(client *self, seat *place, const char *problem) {
+    pa_model *model = place->match->model;
+    const double asked = place->exchange.response.retry_after;
+    const double doubled = fmin(ldexp(self->retry_delay, (int)place->failures),
+                                fmax(longest_backoff, self->retry_delay));
+    const double wait = asked >= 0 ? fmin(asked, longest_wait)
+                                   : doubled * (1 - 0.25 * pa_rng_uniform(&self->jitter));
+    place->due = pa_seconds() + wait;
+    place->failures++;
+    model->retries++;
+    if (!model->warned_of_retry)
+        pa_notice(self->tournament->observer, "%s: %s; trying again, as for any later failure",
+                  model->name, problem);
+    model->warned_of_retry = true;
+}
+
+/* Whether the refused request is worth sending again, in the model's dialect as it is now. */
+static bool adapt(const client *self, const seat *place, pa_verdict verdict) {
+    const pullarm_value *sampling = self->tournament->sampling;
+    pa_model *model = place->match->model;
+    if (verdict == PA_OTHER_CAP) {
+        if (!model->cap_switched && pa_has(sampling, "max_tokens")) {
+            model->dialect.newer_cap = !model->dialect.newer_cap;
+            model->cap_switched = true;
+        }
+        return model->dialect.newer_cap != place->dialect.newer_cap;
+    }
+    if (!model->dialect.no_temperature && pa_has(sampling, "temperature")) {
+        model->dialect.no_temperature = true;
+        pa_notice(self->tournament->observer, "%s refuses a temperature, so it plays at its own",
+                  model->name);
+    }
+    return model->dialect.no_temperature != place->dialect.no_temperature;
+}
+
+/* A failure that every request would meet stops the run; any other costs at most its episode. */
+static pullarm_status take_failure(client *self, seat *place, const pa_answer *answer) {
+    const pa_model *model = place->match->model;
+    const pa_verdict verdict = answer->verdict;
+    const bool passing = verdict == PA_TRY_AGAIN || (verdict == PA_UNREACHABLE && self->reached);
+    if (passing && place->failures < self->max_retries) {
+        back_off(self, place, answer->problem);
+        return PULLARM_OK;
+    }
+    if ((verdict == PA_OTHER_CAP || verdict == PA_NO_TEMPERATURE) && adapt(self, place, verdict))
+        return PULLARM_OK;
+    const bool outside = verdict == PA_UNREACHABLE || verdict == PA_OUT_OF_CREDIT;
+    const bool own = verdict == PA_TRY_AGAIN || verdict == PA_OVERFLOW;
+    if (outside || verdict == PA_MISDIRECTED || (!own && !model->has_answered))
+        return PA_FAIL(outside ? PULLARM_IO : PULLARM_INVALID, "%s at %s: %s", model->name,
+                       self->tournament->endpoint.shown, answer->problem);
+    return give_up_match(self, place, answer->problem);
+}
+
+static pullarm_status finish(client *self, CURL *handle, CURLcode code, bool stopping) {
+    char *private = NULL;
+    curl_easy_getinfo(handle, CURLINFO_PRIVATE, &private);
+    seat *place = (seat *)private;
+    curl_multi_remove_handle(self->multi, handle);
+    place->in_flight = false;
+    self->in_flight--;
+    self->reached |= code == CURLE_OK;
+    pa_answer answer;
+    PA_TRY(pa_exchange_finish(&place->exchange, code, &answer));
+    if (answer.verdict != PA_ANSWERED)
+        return stopping ? PULLARM_OK : take_failure(self, place, &answer);
+    const pullarm_status status = take_answer(self, place, answer.turn);
+    pullarm_value_destroy(answer.turn);
+    return status;
+}
+
+/* Waits for the network, for at most `seconds`, and takes in what has arrived. */
+static pullarm_status take_in(client *self, double seconds, bool stopping) {
+    int count = 0;
+    CURLMcode code = curl_multi_poll(self->multi, NULL, 0, (int)ceil(1000 * seconds), NULL);
+    if (!code)
+        code = curl_multi_perform(self->multi, &count);
+    if (code)
+        return PA_FAIL(PULLARM_FAILED, "libcurl: %s", curl_multi_strerror(code));
+    for (const CURLMsg *message; (message = curl_multi_info_read(self->multi, &count));)
+        PA_TRY(finish(self, message->easy_handle, message->data.result, stopping));
+    return PULLARM_OK;
+}
+
+static pullarm_status play_matches(client *self, size_t count, bool one_turn) {
+    self->next = 0;
+    self->end = count;
+    self->one_turn = one_turn;
+    for (size_t i = 0; i < self->seat_count; i++)
+        seat_next_match(self, &self->seats[i]);
+    for (double reported = 0;;) {
+        const double now = pa_seconds();
+        double wait = tick;
+        bool seated = false;
+        if (now - reported >= tick) {
+            PA_TRY(pa_progress(self->tournament->observer, "turns", self->done, self->total));
+            reported = now;
+        }
+        for (seat *place = self->seats; place < self->seats + self->seat_count; place++) {
+            seated |= place->match != NULL;
+            if (!place->match || place->in_flight)
+                continue;
+            if (place->due <= now)
+                PA_TRY(send_request(self, place));
+            wait = fmin(wait, fmax(place->due - now, 0));
+        }
+        if (!seated)
+            return PULLARM_OK;
+        PA_TRY(take_in(self, wait, false));
+    }
+}
+
+/* Replies on their way are paid for, so a run that stops gives them a moment to be written down. */
+static pullarm_status stop(client *self, pullarm_status status) {
+    const pa_tournament *tournament = self->tournament;
+    if (!tournament->transcript.file)
+        return status;
+    char reason[PA_MESSAGE_SIZE];
+    pa_format(reason, sizeof reason, "%s", pullarm_last_error());
+    if (status == PULLARM_CANCELLED && self->in_flight)
+        pa_notice(tournament->observer, "waiting up to %g s for %zu replies", grace,
+                  self->in_flight);
+    for (const double end = pa_seconds() + grace; self->in_flight && pa_seconds() < end;)
+        if (take_in(self, tick, true))
+            break;
+    return PA_FAIL(status, "%s%s", reason,
+                   self->done ? "; the turns so far are kept, and the same folder resumes" : "");
+}
+
+static size_t count_seats(const client *self, int64_t asked) {
+    const size_t wanted =
+        PA_MIN(asked > 0 ? (size_t)asked : MAX_SEATS, self->tournament->match_count);
+    struct rlimit files;
+    const size_t spare = 64;
+    if (getrlimit(RLIMIT_NOFILE, &files) != 0 || wanted + spare <= files.rlim_cur)
+        return wanted;
+    const size_t possible = PA_MAX(files.rlim_cur, spare + 1) - spare;
+    pa_notice(self->tournament->observer, "the limit on open files allows %zu requests at once",
+              possible);
+    return possible;
+}
+
+static pullarm_status open_client(client *self, const pullarm_value *settings) {
+    const size_t count = count_seats(self, pa_get_integer(settings, "max_concurrent"));
+    PA_TRY(PA_ALLOC(self->seats, count));
+    while (self->seat_count < count)
+        PA_TRY(pa_exchange_init(&self->seats[self->seat_count++].exchange,
+                                &self->tournament->endpoint, pa_get_real(settings, "timeout")));
+    self->multi = curl_multi_init();
+    if (!self->multi)
+        return PA_FAIL(PULLARM_NO_MEMORY, "libcurl did not start");
+    curl_multi_setopt(self->multi, CURLMOPT_MAXCONNECTS, (long)count);
+    return PULLARM_OK;
+}
+
+static void close_client(client *self) {
+    for (size_t i = 0; i < self->seat_count; i++) {
+        if (self->seats[i].in_flight)
+            curl_multi_remove_handle(self->multi, self->seats[i].exchange.handle);
+        pa_exchange_free(&self->seats[i].exchange);
+    }
+    curl_multi_cleanup(self->multi);
+    free(self->seats);
+}
+
+pullarm_status pa_tournament_play(pa_tournament *tournament, const pullarm_value *settings) {
+    client self = {.tournament = tournament,
+                   .max_retries = pa_get_size(settings, "max_retries"),
+                   .retry_delay = pa_get_real(settings, "retry_delay"),
+                   .total = pa_tournament_turns_left(tournament),
+                   .jitter = {pa_fresh_seed()}};
+    pullarm_status status = open_client(&self, settings);
+    /* With too few seats for every model to start, a wrong name would show only much later. */
+    if (!status && self.seat_count < tournament->model_count)
+        status = play_matches(&self, tournament->model_count, true);
+    if (!status)
+        status = play_matches(&self, tournament->match_count, false);
+    if (status)
+        status = stop(&self, status);
+    close_client(&self);
+    return status;
+}

@@ -1,0 +1,25 @@
+/* One HTTP exchange at a time with a chat endpoint, for a curl multi handle to drive. */
+#ifndef PA_TEXT_EXCHANGE_H
+#define PA_TEXT_EXCHANGE_H
+
+#include "text/chat.h"
+
+typedef struct pa_exchange {
+    const pa_endpoint *endpoint;
+    CURL *handle;
+    pa_text body;
+    pa_response response;
+    bool exact_wait; /* retry-after-ms was given, and wins over Retry-After */
+    char location[256], error[CURL_ERROR_SIZE];
+} pa_exchange;
+
+/* The exchange must not move afterwards. Free it whether or not this succeeded. */
+pullarm_status pa_exchange_init(pa_exchange *exchange, const pa_endpoint *endpoint, double timeout);
+void pa_exchange_free(pa_exchange *exchange);
+
+/* Readies the handle to send `body`. */
+pullarm_status pa_exchange_prepare(pa_exchange *exchange);
+/* Makes sense of a transfer that has ended with `code`. */
+pullarm_status pa_exchange_finish(pa_exchange *exchange, CURLcode code, pa_answer *answer);
+
+#endif

@@ -1,0 +1,50 @@
+/* One agent's episodes, and the statistics over them.
+ *
+ * Only complete episodes count. Rollouts of one instance are correlated, so every interval is
+ * Student's over per-instance averages. The diagnostics are those of Krishnamurthy et al. (2024)
+ * and Schmied et al. (2025). */
+#ifndef PA_TEXT_SCORES_H
+#define PA_TEXT_SCORES_H
+
+#include "text/board.h"
+
+/* Sums over complete episodes. */
+typedef struct pa_diagnostics {
+    double suffix_failures; /* the best arm went unplayed from half-time on */
+    double least_pulls;     /* of the least pulled arm */
+    double greedy_pulls;    /* of an arm with the best average so far */
+    double arms_tried;
+    double invalid, ambiguous, cut_off;
+} pa_diagnostics;
+
+typedef struct pa_card {
+    const pullarm_text_game *game;
+    size_t examples, rollouts;
+    size_t filled;     /* episodes so far: by example, then by rollout */
+    size_t complete;   /* of those */
+    pa_totals *totals; /* [episodes] */
+    uint32_t *counts;  /* [episodes][arms] */
+    double *sums;      /* [episodes][arms] */
+    pa_diagnostics diagnostics;
+
+    /* Cumulative reward and regret by turn, each [turns][2]. */
+    double *instance;        /* summed over the complete rollouts of the current instance */
+    double *means, *squares; /* Welford's, over the instances before it */
+    size_t instance_rollouts, instances;
+    double *room; /* [3][arms] */
+} pa_card;
+
+/* Call pa_card_free afterwards, whether or not this succeeded. */
+pullarm_status pa_card_init(pa_card *card, const pullarm_text_game *game, size_t examples,
+                            size_t rollouts);
+void pa_card_free(pa_card *card);
+
+/* Records the next episode. */
+void pa_card_add(pa_card *card, const pa_board *board);
+
+/* Puts the statistics of a full card into a map. `reference` has played every episode to its end,
+ * or is NULL. */
+void pa_card_describe(const pa_card *card, const pa_card *reference, pullarm_value *map);
+void pa_card_describe_episode(const pa_card *card, size_t episode, pullarm_value *map);
+
+#endif

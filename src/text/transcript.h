@@ -1,0 +1,33 @@
+/* The transcripts of a run: a file of JSON lines, to which each turn is added as it happens. The
+ * first line says what was played; docs/text-bandit.md describes the rest. */
+#ifndef PA_TEXT_TRANSCRIPT_H
+#define PA_TEXT_TRANSCRIPT_H
+
+#include "base/file.h"
+#include "base/value.h"
+
+#include <sys/types.h>
+
+typedef struct pa_transcript {
+    FILE *file; /* NULL when the run keeps none */
+    char path[PA_PATH_SIZE];
+    pullarm_value *header; /* of an earlier run that has turns in the file, or NULL */
+    size_t line;           /* the number of those read */
+    off_t whole;           /* where the last whole line that was read ends */
+} pa_transcript;
+
+/* Opens the file in `folder`, which with `must_exist` is not created, and locks it against other
+ * runs. Call pa_transcript_close afterwards, whether or not this succeeded. */
+pullarm_status pa_transcript_open(pa_transcript *transcript, const char *folder, bool must_exist);
+void pa_transcript_close(pa_transcript *transcript);
+
+/* Starts the file with this game and sampling, or else checks that it was started with the same and
+ * shows `replay` every turn in it. */
+typedef pullarm_status pa_replay(void *user, const pullarm_value *turn);
+pullarm_status pa_transcript_begin(pa_transcript *transcript, const pullarm_value *game,
+                                   const pullarm_value *sampling, pa_replay *replay, void *user);
+
+/* Once this returns, the turn survives the death of the process. */
+pullarm_status pa_transcript_add(pa_transcript *transcript, const pullarm_value *turn);
+
+#endif
