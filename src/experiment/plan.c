@@ -233,6 +233,9 @@ static pullarm_status describe(pa_entrant *entrant, const pa_loaded *loaded) {
     pa_put(about, "options", options);
     pa_put_integer(about, "rounds", (int64_t)entrant->protocol.rounds);
     pa_put_integer(about, "arms", (int64_t)entrant->dataset->shape.arms);
+    if (entrant->dataset->encoding)
+        pa_vocabulary_describe(&entrant->dataset->encoding->arms,
+                               pa_put_new(about, "arm_names", PULLARM_LIST));
     pa_put_copy(about, "rules", pa_member(spec, "run"));
     pullarm_value *dataset_options =
         pa_put_copy(about, "dataset_options", entrant->dataset->options);
