@@ -9,7 +9,7 @@ enum { TREND = PA_LEARNER_COUNT, AVERAGE, SEATS };
 _Static_assert((int)SEATS == (int)PA_BLEND_EXPERTS, "the blend has a weight for each seat");
 
 pullarm_status pa_committee_add_arms(pa_committee *committee, size_t arms) {
-    PA_TRY(PA_RESERVE(committee->tallies, committee->capacity, arms));
+    PA_TRY(PA_RESERVE(committee->earnings, committee->capacity, arms));
     if (committee->trend)
         PA_TRY(pa_trend_add_arms(committee->trend, arms));
     committee->models = arms;
@@ -46,13 +46,13 @@ void pa_committee_free(pa_committee *committee) {
     pa_joiner_free(&committee->joiner);
     pa_learners_destroy(committee->learners);
     pa_trend_destroy(committee->trend);
-    free(committee->tallies);
+    free(committee->earnings);
 }
 
 void pa_committee_transfer(pa_committee *committee, pa_store *store) {
     PA_STORE(store, committee->blend);
     PA_STORE(store, committee->payouts);
-    PA_STORE_ARRAY(store, committee->tallies, committee->models);
+    PA_STORE_ARRAY(store, committee->earnings, committee->models);
     if (committee->trend)
         pa_trend_transfer(committee->trend, store);
     if (committee->learners)
@@ -64,10 +64,19 @@ double pa_committee_noise(const pa_committee *committee) {
     return committee->trend ? fmin(error, pa_trend_noise(committee->trend)) : error;
 }
 
+/* One average for all rows ranks none of them, and with rare successes it often predicts best. So
+ * it leans a little towards the others, whose hunches beat a choice at random. */
+static double lean(const pa_blend *blend, const pa_opinion opinions[SEATS]) {
+    double others = 0;
+    for (size_t seat = 0; seat < SEATS; seat++)
+        others += blend->prior[seat] * opinions[seat].mean;
+    return 0.2 * (others - opinions[AVERAGE].mean);
+}
+
 /* Those who have nothing to say yet repeat the arm's average. */
 static void consult(pa_committee *self, size_t model, size_t position, pa_opinion opinions[SEATS]) {
     const pa_reward_scale *scale = &self->payouts.scale;
-    const pa_tally *own = &self->tallies[model];
+    const pa_earnings *own = &self->earnings[model];
     const double weight = own->weight + 0.5; /* half an observation of the base */
     const pa_opinion average = {scale->base + (own->mean - scale->base) * (own->weight / weight),
                                 scale->noise / sqrt(weight)};
@@ -77,6 +86,8 @@ static void consult(pa_committee *self, size_t model, size_t position, pa_opinio
         pa_learners_predict(self->learners, model, scale, opinions);
     if (self->trend)
         opinions[TREND] = pa_trend_opinion(self->trend, position);
+    if (pa_committee_has_rows(self))
+        opinions[AVERAGE].mean += lean(&self->blend, opinions);
 }
 
 static pullarm_status look(pa_committee *self, pa_vector shared, pa_vector row) {
@@ -95,7 +106,7 @@ pullarm_status pa_committee_predict(pa_committee *committee, const pa_context *c
             continue;
         if (!looked)
             PA_TRY(look(committee, context->shared, pa_matrix_row(&context->per_arm, arm)));
-        looked = context->per_arm.width == 0;
+        looked = !pa_committee_has_rows(committee);
         pa_opinion opinions[SEATS];
         consult(committee, pa_committee_model(committee, pa_arm_id(context, arm)), arm, opinions);
         const pa_opinion mix = pa_blend_mix(&committee->blend, opinions);
@@ -106,12 +117,11 @@ pullarm_status pa_committee_predict(pa_committee *committee, const pa_context *c
 }
 
 /* Returns how much the squares grew. */
-static double tally_add(pa_tally *tally, double x, double weight) {
-    const double step = x - tally->mean;
-    const double share = weight / (tally->weight + weight);
-    const double squares = tally->weight * share * step * step;
-    *tally =
-        (pa_tally){tally->weight + weight, tally->mean + share * step, tally->squares + squares};
+static double add_to(pa_earnings *sum, double x, double weight) {
+    const double step = x - sum->mean;
+    const double share = weight / (sum->weight + weight);
+    const double squares = sum->weight * share * step * step;
+    *sum = (pa_earnings){sum->weight + weight, sum->mean + share * step, sum->squares + squares};
     return squares;
 }
 
@@ -125,7 +135,7 @@ static double base_of(const pa_committee *self) {
     return p->least + (p->all.mean - p->least) / (double)self->models;
 }
 
-static void record(pa_committee *self, size_t model, double reward, double weight) {
+static void note_reward(pa_committee *self, size_t model, double reward, double weight) {
     pa_payouts *p = &self->payouts;
     if (p->all.weight == 0)
         p->least = p->most = reward;
@@ -133,8 +143,8 @@ static void record(pa_committee *self, size_t model, double reward, double weigh
         p->scale.graded = true;
     p->least = fmin(p->least, reward);
     p->most = fmax(p->most, reward);
-    tally_add(&p->all, reward, weight);
-    p->within += tally_add(&self->tallies[model], reward, weight);
+    add_to(&p->all, reward, weight);
+    p->within += add_to(&self->earnings[model], reward, weight);
     p->scale.base = base_of(self);
     p->scale.signal = hypot(sqrt(p->all.squares / p->all.weight), p->all.mean - p->scale.base);
     p->scale.noise = pa_blend_error(&self->blend);
@@ -153,7 +163,7 @@ pullarm_status pa_committee_learn(pa_committee *committee, const pa_observation 
         example.surprise = fabs(seen->reward - pa_blend_mix(&committee->blend, opinions).mean);
         pa_blend_learn(&committee->blend, opinions, seen->reward, seen->weight);
     }
-    record(committee, model, seen->reward, seen->weight);
+    note_reward(committee, model, seen->reward, seen->weight);
     const pa_reward_scale *scale = &committee->payouts.scale;
     if (committee->trend)
         PA_TRY(pa_trend_learn(committee->trend, seen, scale));

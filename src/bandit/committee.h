@@ -8,13 +8,13 @@
 #include "models/learners.h"
 
 /* Weighted running mean and spread (West 1979). */
-typedef struct pa_tally {
+typedef struct pa_earnings {
     double weight, mean, squares;
-} pa_tally;
+} pa_earnings;
 
 /* What the rewards so far have been like. */
 typedef struct pa_payouts {
-    pa_tally all;
+    pa_earnings all;
     double within; /* the part of all.squares that lies within arms */
     double least, most;
     pa_reward_scale scale;
@@ -34,7 +34,7 @@ typedef struct pa_committee {
     pa_trend *trend;       /* likewise */
     pa_blend blend;
     pa_payouts payouts;
-    pa_tally *tallies; /* for each arm; with per-arm rows, one for all */
+    pa_earnings *earnings; /* for each arm; with per-arm rows, one for all */
     size_t models, capacity;
 } pa_committee;
 
@@ -48,8 +48,12 @@ pullarm_status pa_committee_predict(pa_committee *committee, const pa_context *c
                                     double *means, double *deviations);
 pullarm_status pa_committee_learn(pa_committee *committee, const pa_observation *seen);
 
+static inline bool pa_committee_has_rows(const pa_committee *committee) {
+    return committee->joiner.shape.per_arm_width > 0;
+}
+
 static inline size_t pa_committee_model(const pa_committee *committee, size_t arm) {
-    return committee->joiner.shape.per_arm_width ? 0 : arm;
+    return pa_committee_has_rows(committee) ? 0 : arm;
 }
 
 /* The deviation of a reward that no model will explain, as far as is known. */

@@ -147,7 +147,7 @@ static void fit_stretch(pa_learners *self) {
         self->stretch[j] = (float)relevance;
         distance += 2 * relevance * self->variances[j];
     }
-    const double reach = self->lens.signal ? 0.4 : 0.6;
+    const double reach = self->lens.signal ? 0.4 : 0.5;
     for (size_t j = 0; j < slots; j++)
         self->stretch[j] = (float)sqrt(self->stretch[j] * reach / fmax(distance, 1e-3));
 }

@@ -47,7 +47,7 @@ static void release(void *state) { pa_committee_free(&((explorer *)state)->commi
 typedef struct mood {
     double doubt;    /* the committee's deviations that are added to its mean */
     double patience; /* over √pulls, for an arm that may just have been unlucky */
-    double hunger;   /* the same, but fading once an arm has had a few dozen pulls */
+    double hunger;   /* the same, but fading once an arm has had a few hundred pulls */
     double jitter;   /* over √pulls, the deviation of the score's draw */
     double hope;     /* for an arm with fewer pulls than `quota` */
     double quota;
@@ -83,6 +83,8 @@ static mood mood_for(const explorer *self, const pa_context *context, const doub
     const pa_payouts *p = &self->committee.payouts;
     if (p->least == p->most) /* nothing tells the arms apart, and nothing gives a scale */
         return (mood){.jitter = fmax(fabs(p->most), 1)};
+    if (pa_committee_has_rows(&self->committee)) /* no arm has pulls of its own to count */
+        return (mood){.doubt = 0.6, .jitter = 0.02 * pa_committee_noise(&self->committee)};
     const double confidence = sqrt(log1p(p->all.weight));
     if (p->scale.graded)
         return graded_mood(self, confidence);
@@ -100,11 +102,11 @@ static pullarm_status score(void *state, const pa_context *context, pa_scores *s
     scores->kind = PA_SCORES_GAUSSIAN;
     for (size_t arm = 0; arm < context->arms; arm++) {
         const size_t model = pa_committee_model(committee, pa_arm_id(context, arm));
-        const double pulls = committee->tallies[model].weight;
+        const double pulls = committee->earnings[model].weight;
         const double fresh = 1 / sqrt(pulls + 1);
         const double hope = pulls < m.quota ? m.hope : 0;
         const double bonus = m.doubt * scores->deviations[arm] + hope +
-                             (m.patience + m.hunger / (1 + pulls / 50)) * fresh;
+                             (m.patience + m.hunger / (1 + pulls / 200)) * fresh;
         scores->values[arm] += self->rate * bonus;
         scores->deviations[arm] = self->rate * m.jitter * fresh;
     }
