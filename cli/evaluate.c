@@ -24,7 +24,7 @@ static pullarm_status evaluate(invocation *call) {
 
 static const flag flags[] = {
     {"policy", 0, FLAG_NAMES, "policies", "A,B",
-     "names, files, always:ACTION, columns:PREFIX, choice:COLUMN (random,auto)"},
+     "names, saved files, always:ACTION, columns:PREFIX or choice:COLUMN"},
     {"action", 0, FLAG_TEXT, "action", "COLUMN", "a table's column of actions"},
     {"reward", 0, FLAG_TEXT, "reward", "COLUMN", "its column of rewards"},
     {"cost", 0, FLAG_TEXT, "cost", "COLUMN", "or of costs"},

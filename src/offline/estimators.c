@@ -119,7 +119,7 @@ static double error_of_mean(const pa_ledger *ledger, size_t term) {
 }
 
 double pa_mean_weight(const pa_ledger *ledger) {
-    return ledger->rows ? ledger->means[WEIGHT] : NAN;
+    return ledger->rows > 0 ? ledger->means[WEIGHT] : NAN;
 }
 
 bool pa_weights_are_off(const pa_ledger *ledger) {
@@ -184,7 +184,8 @@ static pa_interval interval_of(const pa_ledger *ledger, pa_estimator estimator, 
     const pa_interval logger = against_logger ? logger_limits(ledger, bounds) : (pa_interval){0};
     const double least = bounds->least_reward - logger.high;
     const double most = bounds->most_reward - logger.low;
-    const double value = ledger->rows ? statistic_of(ledger, estimator, against_logger).value : NAN;
+    const double value =
+        ledger->rows > 0 ? statistic_of(ledger, estimator, against_logger).value : NAN;
     pa_interval out = {value, least, most};
     if (ledger->rows >= 2 && !isnan(value)) {
         out.low = value - reach(ledger, estimator, against_logger, bounds, -1);

@@ -194,7 +194,7 @@ static pullarm_status attempt(pa_log *log, pullarm_value *map) {
         .log = log,
         .rng = pa_rng_from(pa_get_integer(request->settings, "seed"), "evaluation"),
         .coins = pa_rng_from(pa_get_integer(request->settings, "seed"), "replay"),
-        .events = {log->shape, 1 + request->target_count, log->masked},
+        .events = {.shape = log->shape, .layers = 1 + request->target_count, .masked = log->masked},
         .least_reward = INFINITY,
         .most_reward = -INFINITY,
         .latest = -INFINITY,
@@ -207,12 +207,10 @@ static pullarm_status attempt(pa_log *log, pullarm_value *map) {
 }
 
 static pullarm_status store(const pullarm_value *map, const char *folder) {
-    char path[PA_PATH_SIZE];
-    PA_TRY(pa_path_join(path, folder, "results.json"));
     pa_text json = {0};
     pa_value_write(&json, map);
     pa_text_add(&json, "\n");
-    return pa_text_save(&json, path);
+    return pa_text_save_in(&json, folder, "results.json");
 }
 
 static pullarm_status evaluate(const pa_request *request, pa_log *log, pullarm_value *map) {

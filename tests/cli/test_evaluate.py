@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -91,6 +93,12 @@ def test_the_text_and_the_folder_say_what_the_json_does(cli, write, tmp_path):
     for jobs in (1, 3):
         again = cli.json("evaluate", log, "--policy", "new=lin_ucb", "--jobs", jobs)
         assert again["estimates"] == stored["estimates"]
+
+
+def test_an_evaluation_stored_in_format_1_still_opens(cli, tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "fixtures/evaluation-1", tmp_path / "old")
+    cli("report", folder)
+    assert "always:water" in (folder / "report.html").read_text()
 
 
 def test_no_policy_is_scored_on_rows_that_it_learned_from(cli, write, tmp_path):
