@@ -159,17 +159,29 @@ static const float *draw_row(pa_forest *forest, const crowd *c, double side) {
     return features_of(forest, c->rows[i]);
 }
 
+/* A random column in which two rows differ, or any if there is none. Guessing is quickest unless
+ * they are sparse. */
+static size_t draw_difference(pa_forest *forest, const float *a, const float *b) {
+    for (int guess = 0; guess < 12; guess++) {
+        const size_t j = pa_rng_below(&forest->rng, forest->width);
+        if (a[j] != b[j])
+            return j;
+    }
+    uint32_t count = 0;
+    for (size_t j = 0; j < forest->width; j++)
+        count += a[j] != b[j];
+    size_t j = 0;
+    for (size_t left = count ? 1 + pa_rng_below(&forest->rng, count) : 0; left; j++)
+        left -= a[j] != b[j];
+    return count ? j - 1 : 0;
+}
+
 /* Draws a cut between a row that paid well and one that paid badly. Unlike a cut drawn from a
  * column's range, it is seldom wasted on an outlier or on a flag that is 0 throughout. */
 static bool propose(pa_forest *forest, const crowd *c, uint32_t *column, float *threshold) {
     const float *good = draw_row(forest, c, 1);
     const float *bad = draw_row(forest, c, -1);
-    const size_t width = forest->width;
-    size_t j = pa_rng_below(&forest->rng, width);
-    for (int tries = 0; tries < 16 && good[j] == bad[j]; tries++)
-        j = pa_rng_below(&forest->rng, width);
-    for (size_t tries = 0; tries < width && good[j] == bad[j]; tries++)
-        j = j + 1 < width ? j + 1 : 0;
+    const size_t j = draw_difference(forest, good, bad);
     const float low = PA_MIN(good[j], bad[j]);
     const float high = PA_MAX(good[j], bad[j]);
     const float between = low + (float)pa_rng_uniform(&forest->rng) * (high - low);
