@@ -82,7 +82,9 @@ def _spell(value: object) -> tuple[str | None, float]:
     """A value as a cell and as a number, either of which may be absent."""
     if value is None or isinstance(value, str):
         return value, math.nan
-    if isinstance(value, bool | np.bool_) or (isinstance(value, Integral) and abs(value) > 2**53):
+    if isinstance(value, bool | np.bool_) or (
+        isinstance(value, Integral) and abs(int(value)) > 2**53
+    ):
         return str(value), float(value)
     if isinstance(value, Real):
         return None, float(value)

@@ -156,6 +156,19 @@ static void report_rewards(const loader *load) {
     pa_notice(load->table.observer, "%zu arms, with rewards in: %s", arms->count, names.text);
 }
 
+/* The last guard against a header that was taken for data. */
+static void check_first_label(const loader *load) {
+    const pa_table_data *self = load->dataset->state;
+    const pa_vocabulary *arms = &load->dataset->encoding->arms;
+    const struct pa_word *first = &arms->words[self->labels[0]];
+    if (!load->table.has_header && pa_is(load->dataset->options, "header", "auto") &&
+        first->uses == 1)
+        pa_notice(load->table.observer,
+                  "warning: only the first row, on line %zu, has the label '%.60s'; if it is a "
+                  "header or a title, pass --set header=true or skip_lines=N",
+                  pa_sheet_at(&self->sheet, 0).line, first->name);
+}
+
 static pullarm_status load_all(loader *load, pa_lines *lines, const pullarm_observer *observer) {
     pullarm_dataset *dataset = load->dataset;
     const pa_table_data *self = dataset->state;
@@ -163,10 +176,12 @@ static pullarm_status load_all(loader *load, pa_lines *lines, const pullarm_obse
     PA_TRY(pa_columns_create(&load->table, &dataset->encoding));
     PA_TRY(find_targets(load));
     PA_TRY(keep_rows(load));
-    if (load->labelled)
+    if (load->labelled) {
         PA_TRY(pa_labels_finish(dataset, load->table.names[load->targets[0]], observer));
-    else
+        check_first_label(load);
+    } else {
         report_rewards(load);
+    }
     PA_TRY(pa_columns_infer(&load->table, &self->sheet, true, dataset->encoding));
     PA_TRY(encode_rows(load));
     return load->labelled ? pa_labels_check_leaks(dataset, observer) : PULLARM_OK;

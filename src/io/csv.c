@@ -20,7 +20,7 @@ static inline uint64_t find_delimiters(const char *text, size_t length, char del
 static inline bool may_be_blank(char byte) { return (signed char)byte <= ' '; }
 
 static inline pa_cell trimmed(const char *begin, const char *end) {
-    if (begin == end || !(may_be_blank(*begin) | may_be_blank(end[-1])))
+    if (begin == end || !(may_be_blank(*begin) || may_be_blank(end[-1])))
         return (pa_cell){begin, (size_t)(end - begin)};
     begin += *begin == ' ';
     const pa_cell cell = {begin, (size_t)(end - begin)};
@@ -198,17 +198,18 @@ size_t pa_most_common(const size_t *sizes, size_t count) {
 
 static const char separators[] = "\t;|,";
 
-static bool hides_separator(pa_cell cell) {
+/* How much a cell speaks against the separator that made it, by holding another. */
+static double doubt(pa_cell cell) {
     double number;
     char unit[PA_UNIT_SIZE];
     for (const char *each = separators; *each; each++)
         if (memchr(cell.text, *each, cell.length))
-            return !pa_cell_number(cell, true, &number, unit);
-    return false;
+            return *each == '\t' ? 9 : pa_cell_number(cell, true, &number, unit) ? 0 : 3;
+    return 0;
 }
 
-/* The number of lines that split into the usual number of cells. The share of cells that still
- * hold a separator is taken off, which settles a tie such as that in 1,5;2,5. */
+/* The number of lines that split into the usual number of cells, less the cells' mean doubt, which
+ * settles a near tie such as that in 1,5;2,5. */
 static double regularity(pa_lines preview, char separator, char quote) {
     pa_csv csv = {&preview, separator, quote, {0}};
     size_t sizes[200];
@@ -228,7 +229,7 @@ static double regularity(pa_lines preview, char separator, char quote) {
         spans[count] = span;
         sizes[count++] = size;
         for (size_t c = 0; c < PA_MIN(size, PA_COUNT(cells)); c++) {
-            doubtful += hides_separator(cells[c]);
+            doubtful += doubt(cells[c]);
             cells_seen++;
         }
     }

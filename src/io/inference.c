@@ -203,16 +203,18 @@ static void classify_words(const pa_inference *in, pa_finding *f) {
     const size_t distinct = f->distinct;
     const bool varied = present >= 10 && 2 * distinct > present;
     const bool many = distinct > pa_get_size(in->table->options, "max_categories");
+    const bool named = is_named_as_id(f->column->name) && (varied || distinct == f->sample.count);
+    const bool unique = varied && 10 * distinct >= 9 * f->sample.count;
+    const bool wordy =
+        (varied || (many && 10 * distinct > present)) && pa_survey_words(f->sample) >= 3;
     if (distinct == 0)
         f->remark = in->complete ? "empty" : "empty in the rows examined";
     else if (distinct == 1 && f->missing == 0 && in->complete)
         f->remark = "one value";
-    else if (is_named_as_id(f->column->name) && (varied || distinct == f->sample.count))
+    else if (named || (unique && !wordy))
         f->remark = identifies;
-    else if ((varied || (many && 10 * distinct > present)) && pa_survey_words(f->sample) >= 3)
+    else if (wordy)
         f->column->type = PA_COLUMN_TEXT;
-    else if (varied && 10 * distinct >= 9 * f->sample.count)
-        f->remark = identifies;
     if (f->remark)
         f->column->type = PA_COLUMN_IGNORED;
 }

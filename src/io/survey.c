@@ -69,7 +69,7 @@ pa_readings pa_survey_numbers(pa_sample sample) {
         const size_t ways = has_mark(cell) ? 2 : 1;
         bool read[2];
         double values[2] = {0};
-        char names[2][PA_UNIT_SIZE];
+        char names[2][PA_UNIT_SIZE] = {"", ""};
         for (size_t way = 0; way < ways; way++)
             read[way] = cell.length && pa_cell_number(cell, way, &values[way], names[way]) &&
                         fabs(values[way]) <= FLT_MAX;
@@ -157,7 +157,7 @@ double pa_survey_words(pa_sample sample) {
                 words += byte > ' ' && (i == 0 || (uint8_t)cell->text[i - 1] <= ' ');
         }
     }
-    return filled ? words / filled : 0;
+    return filled > 0 ? words / filled : 0;
 }
 
 bool pa_name_mentions(const char *name, const char *words) {

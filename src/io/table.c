@@ -83,7 +83,7 @@ static pullarm_status find_dialect(pa_table *table) {
 /* Reads enough records to find the header among them. */
 static pullarm_status read_head(pa_table *table) {
     pa_sheet *head = &table->unchecked.sheet;
-    while (head->count < PA_HEAD_ROWS && head->bytes.length < (head->count < 20 ? 8 : 1) << 20) {
+    while (head->count < PA_HEAD_ROWS && head->bytes.length >> 20 < (head->count < 20 ? 8U : 1U)) {
         pa_record record;
         PA_TRY(pa_csv_next(&table->csv, &record));
         if (!record.text)

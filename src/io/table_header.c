@@ -14,6 +14,7 @@ typedef struct head {
     row rows[PA_HEAD_ROWS];
     size_t count;
     size_t width; /* that most of them have */
+    bool spaced;  /* its separator is a run of spaces */
 } head;
 
 bool pa_is_comment(pa_record record, size_t count) {
@@ -62,11 +63,20 @@ typedef struct votes {
     size_t strange;  /* a word that is not among the few that its column repeats */
     size_t measures; /* numbers or dates above their like */
     size_t familiar; /* a word that recurs below */
+    double chance;   /* that a row of data would have all those strange words */
 } votes;
 
 static bool same_record(const row *a, const row *b) {
     return pa_cells_equal((pa_cell){a->record.text, a->record.length},
                           (pa_cell){b->record.text, b->record.length});
+}
+
+/* The chance that one more value is new, after Good and Turing: the share of those seen once. */
+static double novelty(const pa_vocabulary *values, size_t present) {
+    double single = 0.5;
+    for (size_t id = 0; id < values->count; id++)
+        single += values->words[id].uses == 1;
+    return single / ((double)present + 0.5);
 }
 
 static void vote_column(const head *h, size_t index, size_t column, votes *tally) {
@@ -87,19 +97,22 @@ static void vote_column(const head *h, size_t index, size_t column, votes *tally
             break;
     }
     const bool numeric = 2 * measures > present;
-    if (is_measure(top))
+    const double chance = novelty(&below, present);
+    if (is_measure(top)) {
         tally->measures += measures > 0;
-    else if (pa_vocabulary_find(&below, top) != PA_UNKNOWN)
+    } else if (pa_vocabulary_find(&below, top) != PA_UNKNOWN) {
         tally->familiar++;
-    else if (numeric)
+    } else if (numeric) {
         tally->names++;
-    else
-        tally->strange += present > 0 && 3 * below.count <= 2 * present;
+    } else if (chance <= 0.25) {
+        tally->strange++;
+        tally->chance *= chance;
+    }
     pa_vocabulary_free(&below);
 }
 
 static votes vote(const head *h, size_t index) {
-    votes tally = {0};
+    votes tally = {.chance = 1};
     for (size_t column = 0; column < h->rows[index].count; column++)
         vote_column(h, index, column, &tally);
     return tally;
@@ -129,10 +142,10 @@ static verdict judge(const head *h, size_t index) {
         return counted >= 6 || v.names + v.strange > 0 ? HEADER : UNCLEAR;
     if (v.names > v.familiar && v.names >= v.measures)
         return HEADER;
-    if (v.measures == 0 && v.names + v.strange > 2 * v.familiar)
+    if (v.measures == 0 && v.names + v.strange > 2 * v.familiar && (v.names || v.chance <= 0.04))
         return HEADER;
-    if (v.names + v.strange == 0 ? v.measures + v.familiar > 0
-                                 : v.familiar >= v.names + v.strange + (v.measures == 0))
+    if (v.names == 0 && v.chance > 0.04 ? v.familiar > 0 || (v.measures > 0 && v.strange == 0)
+                                        : v.familiar >= v.names + v.strange + (v.measures == 0))
         return DATA;
     return index + 1 == h->count ? HEADER : UNCLEAR;
 }
@@ -162,45 +175,6 @@ static size_t find_named_row(const head *h, const char *const *expected) {
     return PA_UNKNOWN;
 }
 
-static bool is_title(const head *h, size_t index) {
-    const row *r = &h->rows[index];
-    if (pa_is_comment(r->record, r->count)) /* unless it is the header that numpy.savetxt writes */
-        return r->count != h->width || r->filled < r->count ||
-               (index + 1 < h->count && judge(h, index + 1) == HEADER);
-    return r->filled == 1 && (r->cells[0].length || h->width > 2) && !is_measure(r->cells[0]);
-}
-
-/* Finds the header or else the first row of data. */
-static verdict find_top(const head *h, const char *const *expected, size_t *top) {
-    *top = find_named_row(h, expected);
-    if (*top != PA_UNKNOWN)
-        return HEADER;
-    for (*top = 0; *top + 1 < h->count && is_title(h, *top);)
-        ++*top;
-    size_t full = *top; /* export details and the names of column groups do not fill a row */
-    while (full + 1 < h->count &&
-           (2 * h->rows[full].filled <= h->width || h->rows[full].count != h->width))
-        full++;
-    if (full > *top && judge(h, full) == HEADER && full + 1 < h->count)
-        *top = full;
-    return judge(h, *top);
-}
-
-/* A line drawn under the header, or the columns' units. */
-static bool is_subheading(const head *h, size_t index) {
-    const pa_record record = h->rows[index].record;
-    size_t dashes = 0;
-    size_t others = 0;
-    for (size_t i = 0; i < record.length; i++) {
-        dashes += record.text[i] == '-' || record.text[i] == '=';
-        others += !strchr("-=+:| \t", record.text[i]) && record.text[i] != record.delimiter;
-    }
-    if (others == 0)
-        return dashes >= 3;
-    const votes v = vote(h, index);
-    return v.names > 0 && v.measures + v.familiar == 0 && index + 2 < h->count;
-}
-
 static bool is_empty_below(const head *h, size_t top, size_t column) {
     for (size_t index = top + 1; index < h->count; index++)
         if (cell_at(&h->rows[index], column).length)
@@ -219,6 +193,48 @@ static bool lacks_row_names(const head *h, size_t top) {
                        : pa_cells_equal(h->rows[a].cells[0], h->rows[b].cells[0]))
                 return false;
     return true;
+}
+
+static bool is_title(const head *h, size_t index) {
+    const row *r = &h->rows[index];
+    if (pa_is_comment(r->record, r->count)) /* unless it is the header that numpy.savetxt writes */
+        return r->count != h->width || r->filled < r->count ||
+               (index + 1 < h->count && judge(h, index + 1) == HEADER);
+    const bool lone = r->filled == 1 && (r->cells[0].length || h->width > 2);
+    /* A sentence may happen to hold the separator, above all if that is a space. */
+    const bool misfit =
+        h->spaced ? r->count != h->width && !lacks_row_names(h, index) : 2 * r->count <= h->width;
+    return (lone || misfit) && !is_measure(r->cells[0]) && vote(h, index).familiar == 0;
+}
+
+/* Finds the header or else the first row of data. */
+static verdict guess_top(const head *h, size_t *top) {
+    for (*top = 0; *top + 1 < h->count && is_title(h, *top);)
+        ++*top;
+    size_t full = *top; /* export details and the names of column groups do not fill a row */
+    while (full + 1 < h->count &&
+           (2 * h->rows[full].filled <= h->width || h->rows[full].count != h->width))
+        full++;
+    if (full > *top && judge(h, full) == HEADER && full + 1 < h->count)
+        *top = full;
+    return judge(h, *top);
+}
+
+/* A line drawn under the header, or the columns' units. Under a header that was only `guessed`, and
+ * so may be a title, it can also be the true one. */
+static bool is_subheading(const head *h, size_t index, bool guessed) {
+    const pa_record record = h->rows[index].record;
+    size_t dashes = 0;
+    size_t others = 0;
+    for (size_t i = 0; i < record.length; i++) {
+        dashes += record.text[i] == '-' || record.text[i] == '=';
+        others += !strchr("-=+:| \t", record.text[i]) && record.text[i] != record.delimiter;
+    }
+    if (others == 0)
+        return dashes >= 3;
+    const votes v = vote(h, index);
+    return (v.names > 0 || (guessed && v.chance <= 0.01)) && v.measures + v.familiar == 0 &&
+           index + 2 < h->count;
 }
 
 /* A second "x" becomes "x.1", as in pandas. */
@@ -269,16 +285,18 @@ static pullarm_status settle(pa_table *table, head *h, const char *const *expect
         return PA_INVALID("%s has only one column; if its cells are separated by some other "
                           "character, name that with --set separator=CHARACTER",
                           table->file);
-    size_t top = 0;
-    const verdict found = find_top(h, expected, &top);
+    size_t top = find_named_row(h, expected);
+    const bool guessed = top == PA_UNKNOWN;
+    const verdict found = guessed ? guess_top(h, &top) : HEADER;
     if (decided && !(option->integer && found == HEADER))
         for (top = 0; top + 1 < h->count && is_title(h, top);)
             top++;
     const size_t line = h->rows[top].record.line;
     if (!decided && found == UNCLEAR)
-        return PA_INVALID("%s, line %zu may name the columns or be a row of data; say which with "
-                          "--set header=true or header=false",
-                          table->file, line);
+        return PA_INVALID(
+            "%s, line %zu may name the columns or be a row of data; say which with "
+            "--set header=true or header=false, or pass over a title with skip_lines=N",
+            table->file, line);
     table->has_header = decided ? option->integer : found == HEADER;
     if (top > 0)
         pa_notice(table->observer,
@@ -287,7 +305,7 @@ static pullarm_status settle(pa_table *table, head *h, const char *const *expect
     table->unchecked.taken = top + table->has_header;
     if (table->has_header)
         PA_TRY(pa_sheet_add(&table->header, h->rows[top].record));
-    if (table->has_header && top + 1 < h->count && is_subheading(h, top + 1)) {
+    if (table->has_header && top + 1 < h->count && is_subheading(h, top + 1, guessed && !decided)) {
         pa_notice(table->observer, "%s, line %zu is left out as part of the header", table->file,
                   h->rows[top + 1].record.line);
         table->unchecked.taken++;
@@ -297,8 +315,8 @@ static pullarm_status settle(pa_table *table, head *h, const char *const *expect
 
 /* "# a b c" above rows of three cells is a header, whose mark is no column; "# a b" is a comment.
  */
-static void drop_marks(head *h, char separator) {
-    for (row *r = h->rows; r < h->rows + h->count && separator == ' '; r++)
+static void drop_marks(head *h) {
+    for (row *r = h->rows; r < h->rows + h->count && h->spaced; r++)
         if (r->count > 1 && pa_cell_among(r->cells[0], "#")) {
             r->filled--;
             if (r->count == h->width + 1)
@@ -311,7 +329,8 @@ pullarm_status pa_table_find_header(pa_table *table, const char *const *expected
     PA_TRY(PA_ALLOC(h, 1));
     pullarm_status status = split_head(&table->unchecked.sheet, h);
     if (!status) {
-        drop_marks(h, table->csv.separator);
+        h->spaced = table->csv.separator == ' ';
+        drop_marks(h);
         status = settle(table, h, expected);
     }
     for (size_t i = 0; i < h->count; i++)

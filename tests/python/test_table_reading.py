@@ -178,6 +178,9 @@ def test_cells_come_back_as_the_csv_module_wrote_them(load, rows, separator):
         ("0,1,2,y\n5,5,0,1\n3,4,1,2\n5,6,0,3\n", ["0", "1", "y"]),
         ("a\tb\ty\n1\t\t2\t0\n3\t4\t\t\t1\n5\t6\t0\n", ["a", "b"]),
         ("a | b | y\n--- | --- | ---\n1 | 2 | 0\n3 | 4 | 1\n5 | 6 | 0\n", ["a", "b"]),
+        ("May sales\n1 2 0 7\n3 4 1 7\n5 6 0 7\n", ["column 1", "column 2", "column 4"]),
+        ("p,,\np,1,0\nq,2,1\np,3,0\n", ["column 1", "column 2"]),
+        ("May, 2024\na;b, mm;y\n1;2,5;0\n3;4,5;1\n5;6,5;0\n", ["a", "b, mm"]),
         ("1,5;2,5;0\n3,5;4,5;1\n5,5;6,5;0\n", ["column 1", "column 2"]),
     ],
 )
@@ -242,6 +245,11 @@ def test_members_larger_than_a_block(load, pack, contain):
     table = load(contain(pack(lines.encode())), "y")
     assert len(table) == len(numbers)
     assert [table[i][0][0, 0] for i in range(0, len(table), 97)] == list(numbers[::97])
+
+
+def test_a_header_that_passes_for_data_draws_a_warning(load, caplog):
+    load("2023,2024\n5,0\n7,1\n9,0\n", 2)
+    assert "warning: only the first row, on line 1, has the label '2024'" in caplog.text
 
 
 def test_endless_input_is_refused(load):

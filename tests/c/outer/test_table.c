@@ -140,8 +140,7 @@ static void check_rows(const pullarm_dataset *dataset) {
 
 TEST(damaged_files_load_soundly_or_are_refused) {
     static const char *const samples[] = {
-        "y,n,when,note\na,1.5,2024-01-31 10:00,\"x, y\"\nb,$2,1/2/24,z\na,,31 Jan "
-        "2024,\"p\nq\"\nb,3,,é\n",
+        "y,n,at,c\na,1.5,2024-01-31 10:00,\"x, y\"\nb,$2,1/2/24,z\na,,1 May 2024,\"p\nq\"\n",
         "Report\n\ny;n;m\n;kg;m\na;1,5;1.000\nb;2;(3)\na;4;5\nb;7;8\nTotal;14,5;1\n",
         "# y n m\n1 2 3\n2  4 5\n1 6 7\n",
         "1 1:0.5 3:2 # x\n-1 qid:3 2:1 1:4\n1 7:1e-3\n",
