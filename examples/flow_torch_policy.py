@@ -25,11 +25,11 @@ class Policy(torch.nn.Module):
         )
 
     def forward(self, states):
-        """The forward and backward outputs, starting from the environment's fixed policy."""
+        """The forward and backward outputs, starting from a policy that reaches everywhere."""
         # The policy input tells neither the active stage nor the Cube's source from its corner.
         extra = torch.tensor([[state["_active"], state[1][0] < 0] for state in states])
         outputs = self.body(torch.cat([torch.from_numpy(env.states2policy(states)), extra], 1))
-        return (outputs + torch.from_numpy(env.fixed_policy_output).repeat(2)).chunk(2, 1)
+        return (outputs + torch.from_numpy(env.broad_policy_output).repeat(2)).chunk(2, 1)
 
 
 @torch.no_grad()
@@ -49,7 +49,7 @@ def roll_out(policy, walkers):
     return zip(*transitions, strict=True)
 
 
-def train(iterations=400, batch_size=16):
+def train(iterations=200, batch_size=16):
     torch.manual_seed(0)
     policy, walkers = Policy(), [env.copy() for _ in range(batch_size)]
     groups = [{"params": policy.body.parameters()}, {"params": policy.log_z, "lr": 0.1}]

@@ -43,7 +43,7 @@ typedef struct pullarm_flow_shape {
     bool *excluded;               /* [exclusion_count]: off before any constraint */
     bool *redundant; /* a leaf's [action_count]: does what an earlier action does, so it is no way
                         back and training leaves it out */
-    /* A leaf's [policy_output_dim]: a policy that reaches everywhere. Training starts from it, and
+    /* [policy_output_dim]: a policy that reaches everywhere. Training starts from it, and
      * it is the "uniform" backward policy. */
     double *broad_policy_output;
 } pullarm_flow_shape;

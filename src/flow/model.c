@@ -12,12 +12,9 @@ static pullarm_status plan(const pullarm_value *hidden, pa_architecture *archite
 static void start_from_broad_policy(pa_flow_model *model) {
     pa_network *network = &model->network;
     float *biases = network->parameters + network->layers[network->depth - 1].biases;
-    for (size_t l = 0; l < model->env->root.leaf_count; l++) {
-        const pa_stage *leaf = model->env->leaves[l];
-        for (size_t i = 0; i < leaf->shape.policy_output_dim; i++)
-            biases[leaf->output_at + i] = biases[model->backward_at + leaf->output_at + i] =
-                (float)leaf->shape.broad_policy_output[i];
-    }
+    const pullarm_flow_shape *shape = &model->env->shape;
+    for (size_t i = 0; i < shape->policy_output_dim; i++)
+        biases[i] = biases[model->backward_at + i] = (float)shape->broad_policy_output[i];
 }
 
 /* Skipping zeros pays when about two inputs in three are. */

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 
+#include <math.h>
 #include <string.h>
 
 #define STORE_KIND "sampler"
@@ -19,11 +20,14 @@ static const pullarm_option train_options[] = {
     {"backward", PULLARM_STRING, "learned", "learned|uniform",
      "The backward policy. For a Cube, uniform is a broad, fixed one."},
     {"learning_rate", PULLARM_REAL | PULLARM_NULL, "null", "(0, 10]",
-     "Adam's rate for the network; null for 0.256 over the widest layer's width, up to 0.008."},
+     "Adam's rate for the network; null for 0.064 / √(the widest layer's width)."},
     {"log_z_rate", PULLARM_REAL, "0.1", "[0, 100]", "Adam's rate for log Z."},
     {"schedule", PULLARM_STRING, "linear", "linear|cosine|constant",
      "How both rates fall, to 0 at the last trajectory."},
-    {"clip", PULLARM_REAL | PULLARM_NULL, "null", "(0, inf)", "Greatest length of the gradient."},
+    {"warmup", PULLARM_REAL, "0.2", "[0, 1]",
+     "Share of training over which the network's rate rises from 0."},
+    {"clip", PULLARM_REAL | PULLARM_NULL, "0.1", "(0, inf)",
+     "Greatest length of the gradient, which keeps Adam's steps even as the loss falls."},
     {"random_action_prob", PULLARM_REAL, "0", "[0, 1]",
      "Chance that an action in training is the random policy's."},
     {"temperature", PULLARM_REAL, "1", "[0.001, 1000]", "Divides the outputs while exploring."},
@@ -72,7 +76,7 @@ static double default_rate(const pa_network *network) {
     size_t widest = 32;
     for (size_t l = 0; l + 1 < network->depth; l++)
         widest = PA_MAX(widest, network->layers[l].outputs);
-    return 0.256 / (double)widest;
+    return 0.064 / sqrt((double)widest);
 }
 
 static pullarm_status build(pullarm_flow_sampler *s, const pullarm_value *spec) {

@@ -57,6 +57,7 @@ pullarm_status pa_stack_assemble(pa_stage *stack) {
         memcpy(total->source + stage->state_at, part->source, part->state_dim * sizeof(double));
         memcpy(total->fixed_policy_output + stage->output_at, part->fixed_policy_output, bytes);
         memcpy(total->random_policy_output + stage->output_at, part->random_policy_output, bytes);
+        memcpy(total->broad_policy_output + stage->output_at, part->broad_policy_output, bytes);
         for (size_t a = 0; a < part->action_count; a++) {
             double *action = total->action_space + (stage->space_at + a) * total->action_dim;
             action[0] = (double)stage->kind;

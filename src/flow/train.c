@@ -85,6 +85,7 @@ static pullarm_status count_mode(pullarm_flow_sampler *s, double *object, double
     return pa_set_add(&s->modes, &(double){(double)(which >> 11)}, &index);
 }
 
+/* The share of the rates to use now. */
 static double schedule(const pullarm_flow_sampler *s) {
     const double progress = (double)s->tally.trajectories / pa_get_real(s->train, "trajectories");
     if (pa_is(s->train, "schedule", "linear"))
@@ -92,9 +93,16 @@ static double schedule(const pullarm_flow_sampler *s) {
     return pa_is(s->train, "schedule", "cosine") ? (1 + cos(PA_PI * progress)) / 2 : 1;
 }
 
+/* Large early steps commit the sampler to the first modes that it meets. */
+static double warmth(const pullarm_flow_sampler *s) {
+    const double span = pa_get_real(s->train, "warmup") * pa_get_real(s->train, "trajectories");
+    return fmin(1, (double)(s->tally.trajectories + s->batch.count) / fmax(span, 1));
+}
+
 static pullarm_status update(pullarm_flow_sampler *s) {
     const double share = schedule(s);
-    const pa_adam_settings settings = {.rate = share * pa_get_real(s->train, "learning_rate"),
+    const pa_adam_settings settings = {.rate = share * warmth(s) *
+                                               pa_get_real(s->train, "learning_rate"),
                                        .clip = pa_get_real(s->train, "clip")};
     if (!pa_adam_step(&s->adam, &s->model.network, &settings))
         return PA_FAIL(PULLARM_FAILED,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +11,13 @@ import numpy as np
 
 from pullarm._arrays import Array, as_array, view
 from pullarm._native import Pointer, callback, create, ffi, lib, to_value
-from pullarm.flow._foreign import leaves_being_built
+from pullarm.flow._foreign import ForeignPart, leaves_being_built
 from pullarm.flow._states import Action, State, as_action
 
 if TYPE_CHECKING:
     from pullarm.flow.base import GFlowNetEnv
+
+_MOST_ANSWERS = 10_000
 
 
 class Rules:
@@ -39,6 +41,7 @@ class Rules:
         self._depth = 0
         self._in_force: list[float] | None = None
         self._position: tuple[State, bool] | None = None
+        self._answers: dict[tuple[float, ...], tuple[Sequence[bool], list[float]]] = {}
         if self.hooked:
             self.spec["constrain"] = callback("pullarm_flow_constraint", self._constrain)
 
@@ -73,6 +76,7 @@ class Rules:
 
     def _leave(self) -> None:
         position, self._position, self._in_force = self._position, None, None
+        self._answers.clear()
         if position is not None:
             self.env._enter(*position)
 
@@ -80,22 +84,34 @@ class Rules:
         return numbers[: self.root.finished_width(numbers)]
 
     def _constrain(self, _user: Pointer, restriction: Pointer) -> None:
-        env, numbers = self.env, ffi.unpack(restriction.state, self.root.width)
+        numbers = ffi.unpack(restriction.state, self.root.width)
+        finished, leaf = self._finished(numbers), self.leaves[restriction.leaf]
+        key = (restriction.leaf, *finished)
+        # A stage written in Python reads its restrictions itself, so they must be in force.
+        if key not in self._answers or isinstance(leaf, ForeignPart):
+            self._bring_into_force(finished, numbers)
+            value = leaf.env._to_numbers(leaf.env.state) if leaf.spec["type"] == "Constant" else []
+            if len(self._answers) >= _MOST_ANSWERS:
+                self._answers.clear()
+            self._answers[key] = leaf.env._excluded(), value
+        excluded, value = self._answers[key]
+        restriction.excluded[0 : len(excluded)] = excluded
+        if value:
+            restriction.value[0 : len(value)] = value
+
+    def _bring_into_force(self, finished: list[float], numbers: list[float]) -> None:
+        env = self.env
         if self._in_force is None and env._enforced is env.state:
             self._in_force = self._finished(self.pack(env.state, False)[1:])
-        if self._in_force != (finished := self._finished(numbers)):
-            self._position = self._position or (env.state, env.done)
-            self._in_force = finished
-            try:
-                self._enter(self.root.unpack(numbers))
-            except BaseException:
-                self._in_force = []
-                raise
-        leaf = self.leaves[restriction.leaf]
-        if excluded := leaf.env._excluded():
-            restriction.excluded[0 : len(excluded)] = excluded
-        if restriction.value and leaf.spec["type"] == "Constant":
-            leaf.store(leaf.env.state, restriction.value)
+        if self._in_force == finished:
+            return
+        self._position = self._position or (env.state, env.done)
+        self._in_force = finished
+        try:
+            self._enter(self.root.unpack(numbers))
+        except BaseException:
+            self._in_force = [-1]
+            raise
 
     def _enter(self, state: State) -> None:
         self.env._enter(state, False, derive=True)

@@ -186,6 +186,11 @@ class GFlowNetEnv:
     def random_policy_output(self) -> Tensor:
         return self._result(np.ones(self.policy_output_dim), None)
 
+    @cached_property
+    def broad_policy_output(self) -> Tensor:
+        """A policy that reaches everywhere: add it to a fresh network's outputs."""
+        return self._result(np.zeros(self.policy_output_dim), None)
+
     @staticmethod
     def equal(state_x: State, state_y: State) -> bool:
         return freeze(state_x) == freeze(state_y)
@@ -328,8 +333,9 @@ class GFlowNetEnv:
     def _part(self, path: tuple[int, ...], outside: bool) -> Part:
         return ForeignPart(self, path)
 
-    def _engine(self) -> Engine:
-        if self._cached is None or self._cached.is_stale():
+    def _engine(self, masking: bool = False) -> Engine:
+        """Only masks, and the steps and parents that follow from them, depend on the settings."""
+        if self._cached is None or (masking and self._cached.is_stale()):
             self._cached = Engine(self)
         return self._cached
 

@@ -54,7 +54,7 @@ class BuiltinEnv(GFlowNetEnv):
         self._bound = shape.max_traj_length
         if not self._overrides("states2policy"):
             self.policy_input_dim = shape.policy_input_dim
-        for name in ["fixed_policy_output", "random_policy_output"]:
+        for name in ["fixed_policy_output", "random_policy_output", "broad_policy_output"]:
             output = view(getattr(shape, name), np.float64, self.policy_output_dim)
             setattr(self, name, self._result(output.copy(), None))
         self._built(engine)
@@ -102,7 +102,7 @@ class BuiltinEnv(GFlowNetEnv):
         self, state: State = None, done: bool | None = None, action: Action | None = None
     ) -> tuple[list[State], list[Action]]:
         """The preceding states, and the action from each. A Cube's cannot be listed: ValueError."""
-        with self._engine() as engine:
+        with self._engine(masking=True) as engine:
             numbers = engine.state(self._get_state(state), self._get_done(done))
             states, indices, count = map(ffi.new, ["double **", "size_t **", "size_t *"])
             check(lib.pullarm_flow_parents(engine.handle, numbers, states, indices, count))
@@ -205,7 +205,7 @@ class BuiltinEnv(GFlowNetEnv):
         vars(self).update(state=state, done=done)
 
     def _builtin_mask(self, state: State, done: bool | None, backward: bool) -> list[bool]:
-        with self._engine() as engine:
+        with self._engine(masking=True) as engine:
             numbers = engine.state(self._get_state(state), self._get_done(done))
             mask = ffi.new("_Bool[]", self.mask_dim)
             check(lib.pullarm_flow_masks(engine.handle, 1, numbers, backward, mask))
@@ -213,7 +213,7 @@ class BuiltinEnv(GFlowNetEnv):
 
     def _step(self, action: Action, backward: bool, skip: bool) -> tuple[State, Action, bool]:
         action, skip = plain_action(action), bool(skip or self.skip_mask_check)
-        with self._engine() as engine:
+        with self._engine(masking=True) as engine:
             numbers, taken = engine.state(self.state, self.done), engine.action(action)
             if taken is None or not (skip or self._subclass_allows(action, backward)):
                 return self.state, action, False

@@ -1,0 +1,167 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+from flow_envs import Shop, example
+from scipy import stats
+
+from pullarm import flow
+from pullarm.flow import Choice, ContinuousCube, Grid, Stack
+
+
+def twins():
+    rule = {"when": {"stage": 0, "in": ["[0 0]", "[2 2]"]}, "then": {"stage": 1, "options": [1]}}
+    return Stack([Grid(), Choice(n_options=2), Grid()], constraints=[rule])
+
+
+def coupled(first, option, second):
+    """Option 1 wants the two Grids alike, and option 2 wants them apart."""
+    distance = abs(first[0] - second[0]) + abs(first[1] - second[1])
+    return 2.0**-distance if option == 1 else 0.1 + 0.3 * distance
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"loss": loss} for loss in ["tb", "db", "vg", "fl", "fm"]),
+        {"backward": "uniform", "random_action_prob": 0.1, "temperature": 1.5, "replay_size": 10},
+    ],
+    ids=str,
+)
+def test_each_loss_learns_a_reward_that_couples_twin_stages(options):
+    def reward(states):
+        return [coupled(state[0], state[1][0], state[2]) for state in states]
+
+    spec = {"function": reward, "input": "states"}
+    sampler = flow.train(twins(), spec, trajectories=40_000, hidden=[48, 48], **options)
+    cells = list(itertools.product(range(3), repeat=2))
+    rewards = {
+        f"Stage 2; [{a[0]} {a[1]}]; {option}; [{b[0]} {b[1]}]": coupled(a, option, b)
+        for a, option, b in itertools.product(cells, [1, 2], cells)
+        if option == 1 or a not in [(0, 0), (2, 2)]
+    }
+    z = sum(rewards.values())
+    learned = {row["object"]: row["learned"] for row in sampler.distribution}
+    assert learned.keys() == rewards.keys()
+    tv = sum(abs(learned[text] - reward / z) for text, reward in rewards.items()) / 2
+    assert sampler.tv == pytest.approx(tv)
+    assert tv < 0.02
+    p, q = np.array([[learned[text], reward / z] for text, reward in rewards.items()]).T
+    assert sampler.jsd == pytest.approx((stats.entropy(p, p + q) + stats.entropy(q, p + q)) / 2)
+    assert sampler.true_log_z == pytest.approx(math.log(z))
+    assert sampler.log_z == pytest.approx(math.log(z), abs=0.05)
+
+
+@pytest.mark.parametrize("loss", ["tb", "db"])
+def test_a_choice_and_a_cube_match_a_known_density(loss):
+    """Option 1 has mass 1 and only x, as Beta(2, 4). Option 2 has mass 3, x and y."""
+    rule = {"when": {"stage": 0, "is": 1}, "then": {"stage": 1, "ignored_dims": [False, True]}}
+    env = Stack([Choice(n_options=2), ContinuousCube(n_comp=2)], constraints=[rule])
+
+    def density(option, x, y):
+        return np.where(option == 1, 20 * x * (1 - x) ** 3, 3 * (0.5 + x) * (1.5 - y))
+
+    def columns(states):
+        return np.array([state[0] + state[1] for state in states]).T
+
+    reward = {"function": lambda states: density(*columns(states)), "input": "states"}
+    sampler = flow.train(env, reward, trajectories=40_000, hidden=[32, 32], loss=loss)
+    assert sampler.tv is None
+    assert sampler.log_z == pytest.approx(math.log(4), abs=0.05)
+    assert sampler.estimates["log_z"] == pytest.approx(math.log(4), abs=0.02)
+    samples = sampler.sample(6000, seed=0)
+    option, x, y = columns(samples.states)
+    assert np.mean(option == 1) == pytest.approx(0.25, abs=0.025)
+    assert stats.kstest(x[option == 1], stats.beta(2, 4).cdf).statistic < 0.05
+    assert stats.kstest(x[option == 2], lambda x: (x + x * x) / 2).statistic < 0.04
+    assert stats.kstest(y[option == 2], lambda y: (3 * y - y * y) / 2).statistic < 0.04
+    assert not samples.exact
+    np.testing.assert_allclose(samples.rewards, density(option, x, y))
+    assert np.median(abs(samples.log_probs - np.log(samples.rewards / 4))) < 0.08
+
+
+def test_python_stages_and_hooks_train_and_resume_in_a_new_environment(tmp_path):
+    budget = [math.inf]
+
+    def reward(proxies):
+        budget[0] -= 1
+        if budget[0] < 0:
+            raise ZeroDivisionError("mine")
+        return [1 + len(basket["items"]) for _, basket, _ in proxies]
+
+    options = {"trajectories": 480, "hidden": [16], "replay_size": 4, "cache": 0}
+    env = Shop()
+    whole = flow.train(env, reward, **options)
+    assert whole.objects == 4 * 1 + 7 * 2 + 8 * 3
+    assert (env.state, env.subenvs[1].limit) == (env.source, 3)
+    budget[0] = 12
+    with pytest.raises(ZeroDivisionError, match="mine"):
+        flow.train(Shop(), reward, out=tmp_path, **options)
+    budget[0] = math.inf
+    assert 0 < flow.Sampler.load(tmp_path, Shop(), reward).trajectories < 480
+    resumed = flow.train(Shop(), reward, out=tmp_path, **options)
+    assert resumed.results | {"seconds": 0} == whole.results | {"seconds": 0}
+    assert resumed.best[0]["object"].startswith("Stage 2; 3; {0; 1; 2}; Stage 1; [30]")
+    with pytest.raises(ValueError, match="functions of your own"):
+        flow.Sampler.load(tmp_path)
+
+
+def test_python_and_the_command_train_the_same_sampler(cli, tmp_path):
+    sampler = flow.train("hypergrid", n_dim=2, r0=0.2, hidden=[8], trajectories=500, out=tmp_path)
+    settings = ["--set", "n_dim=2", "--set", "r0=0.2", "--set", "hidden=[8]", "--trajectories", 500]
+    assert cli.json("flow", "train", "hypergrid", *settings)["curve"] == sampler.curve
+    assert "total variation" in str(sampler)
+    loaded = flow.Sampler.load(tmp_path)
+    assert isinstance(loaded.env, Grid)
+    assert loaded.sample(1500, seed=4).states == sampler.sample(1500, seed=4).states
+    drawn = cli.json("flow", "sample", tmp_path, "--seed", 4)["objects"]
+    assert [each["object"] for each in drawn] == sampler.sample(10, seed=4).readable
+
+
+def test_a_function_may_be_one_term_and_read_one_stage():
+    asked = []
+
+    def second(proxies):
+        asked.append(proxies.shape[1:])
+        return 2 + proxies[:, :1]
+
+    reward = {"type": "product", "terms": ["uniform", {"function": second, "stage": 2}]}
+    sampler = flow.train(twins(), reward, trajectories=100, hidden=[4])
+    assert asked == [(2,)]
+    assert sampler.true_log_z == pytest.approx(math.log(16 * 3 * (1 + 2 + 3)))
+
+
+@pytest.mark.parametrize(
+    ("reward", "message"),
+    [
+        (lambda y: 0.5 - (y == [1, 0]).all(1), r"at '\[2 1\]': the reward is -0.5"),
+        (lambda y: np.where(y[:, 0] < 1, 1, np.nan), r"at '\[2 0\]': the reward is NaN"),
+        (lambda y: y, r"starting with '\[0 0\]'.* shape \(9, 2\)"),
+        (lambda y: 1.0, r"one number for each object; it has shape \(\)"),
+        (lambda y: None, "must hold real numbers"),
+    ],
+)
+def test_a_bad_reward_is_reported_with_its_object(reward, message):
+    with pytest.raises(ValueError, match=message):
+        flow.train(Grid(), reward, trajectories=100, hidden=[4])
+
+
+def test_progress_can_stop_training():
+    def stop(task, done, total):
+        if task == "training" and done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        flow.train("hypergrid", trajectories=10**9, progress=stop)
+
+
+def test_the_python_reward_example_learns():
+    names = example("flow_python_reward")
+    assert flow.train(names["env"], names["reward"], trajectories=30_000, hidden=64).tv < 0.1
+
+
+def test_the_torch_policy_example_learns_log_z():
+    pytest.importorskip("torch")
+    names = example("flow_torch_policy")
+    assert names["train"]() == pytest.approx(names["TRUE_LOG_Z"], abs=0.05)
