@@ -1,0 +1,189 @@
+"""The text bandit: a game that a language model plays by replying `pull N`.
+
+    bandit = TextBandit(num_arms=10, max_turns=100, seed=0)
+    bandit.reset(index=0)
+    while not bandit.done:
+        bandit.step(chat(bandit.messages))
+    print(bandit.reward, bandit.regret)
+
+`evaluate` does the whole job of `pullarm llm`.
+"""
+
+from __future__ import annotations
+
+import json
+import operator
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from pullarm._native import (
+    Observer,
+    Path,
+    Pointer,
+    Progress,
+    create,
+    encode,
+    fetch_text,
+    fetch_value,
+    ffi,
+    lib,
+    to_value,
+)
+
+__all__ = ["Evaluation", "Move", "TextBandit", "create_mab_dataset", "evaluate"]
+
+Messages = list[dict[str, str]]
+_STATE = frozenset(
+    {"reward", "regret", "step_count", "invalid_count", "arm_counts", "arm_rewards", "arm_means"}
+)
+
+
+class Move(NamedTuple):
+    """What a reply did. `message` is what the game says next."""
+
+    message: str
+    reward: float
+    done: bool
+    arm: int | None
+    """None for an invalid reply, which uses the turn and pays −1."""
+    regret: float
+    ambiguous: bool
+
+
+def _count(number: int, name: str) -> int:
+    if not 0 <= operator.index(number) < 2**53:
+        raise ValueError(f"{name} is {number}; it must be from 0 to 2**53 - 1")
+    return operator.index(number)
+
+
+class TextBandit:
+    """A game, and the episode of it that is being played: at first, eval instance 0.
+
+    The options are those of `pullarm list multi-armed-bandit`. Given a `dataset` by name, each turn
+    shows one of its rows, and the options are those of `contextual-bandit`.
+
+    The members of `state` that users of verifiers know are attributes too: `reward`, `regret`,
+    `step_count`, `invalid_count`, `arm_counts`, `arm_rewards` and the hidden `arm_means`.
+    """
+
+    def __init__(
+        self,
+        *,
+        dataset: str | None = None,
+        dataset_options: Mapping[str, object] | None = None,
+        **options: object,
+    ) -> None:
+        rows = ffi.NULL
+        if dataset is not None:
+            with Observer() as observer:
+                arguments = encode(dataset, "dataset"), to_value(dataset_options), observer
+                rows = create("pullarm_dataset", lib.pullarm_dataset_open, *arguments)
+        self._game = create(
+            "pullarm_text_game", lib.pullarm_text_game_create, to_value(options), rows
+        )
+        facts = fetch_value(lib.pullarm_text_game_describe, self._game)
+        self.options: dict[str, Any] = facts["options"]
+        """All of them, with the seed that was drawn if none was given."""
+        self.num_arms: int = facts["arms"]
+        self.max_turns: int = facts["turns"]
+        self._lock = threading.Lock()
+        self.reset()
+
+    def reset(self, index: int = 0, split: str = "eval", rollout: int = 0) -> Messages:
+        """Starts an instance and returns its first messages. Rollouts differ in luck alone."""
+        deal = encode(split, "split"), _count(index, "index"), _count(rollout, "rollout")
+        self._episode = create(
+            "pullarm_text_episode", lib.pullarm_text_episode_create, self._game, *deal
+        )
+        return self.messages
+
+    def step(self, reply: str | None, *, cut_off: bool = False) -> Move:
+        """Plays a reply. `cut_off` says that a token limit ended it."""
+        if not isinstance(reply, str | None):
+            raise TypeError(f"reply must be a string or None, not {type(reply).__name__}")
+        raw = (reply or "").encode("utf-8", "replace")
+        return Move(**self._call(lib.pullarm_text_episode_step, raw, len(raw), cut_off))
+
+    @property
+    def messages(self) -> Messages:
+        """What to send to the model now."""
+        # A reply may hold NUL, which only JSON carries across whole.
+        with self._lock:
+            value = create("pullarm_value", lib.pullarm_text_episode_messages, self._episode)
+        messages: Messages = json.loads(fetch_text(lib.pullarm_value_format, value))
+        return messages
+
+    @property
+    def state(self) -> dict[str, Any]:
+        state: dict[str, Any] = self._call(lib.pullarm_text_episode_describe)
+        return state
+
+    @property
+    def done(self) -> bool:
+        return bool(self.state["complete"])
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _STATE and name in (state := self.state):
+            return state[name]
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def _call(self, function: Pointer, *arguments: object) -> Any:
+        with self._lock:
+            return fetch_value(function, self._episode, *arguments)
+
+
+def create_mab_dataset(
+    num_examples: int = 1000,
+    num_arms: int = 10,
+    sigma: float = 0.3,
+    seed: int | None = None,
+    split: str = "train",
+    **options: object,
+) -> list[dict[str, Any]]:
+    """Instances of the game, as rows of `example_id`, `prompt` and `info`.
+
+    `info` holds the `arm_means`, and the `seed`, `split` and `index` from which `TextBandit` plays
+    the same instance. An instance does not depend on how many others there are.
+    """
+    given: dict[str, Any] = {"num_arms": num_arms, "sigma": sigma, "seed": seed, **options}
+    bandit = TextBandit(**given)
+    shared = {name: bandit.options[name] for name in ["seed", "num_arms", "sigma"]}
+    return [
+        {
+            "example_id": index,
+            "prompt": bandit.reset(index, split),
+            "info": {**shared, "split": split, "index": index, "arm_means": bandit.arm_means},
+        }
+        for index in range(_count(num_examples, "num_examples"))
+    ]
+
+
+class Evaluation(dict[str, Any]):
+    """What `pullarm llm --json` prints. As a string it is the command's tables."""
+
+    table = ""
+
+    def __str__(self) -> str:
+        return self.table
+
+
+def evaluate(
+    game: Path = "multi-armed-bandit",
+    models: str | Sequence[str] = (),
+    policies: str | Sequence[str] | None = None,
+    *,
+    progress: Progress | None = None,
+    **settings: object,
+) -> Evaluation:
+    """Plays models at a chat endpoint beside policies. `pullarm list llm` shows the settings."""
+    settings |= {
+        "game": game,
+        "models": [models] if isinstance(models, str) else list(models),
+        "policies": policies.split(",") if isinstance(policies, str) else policies,
+    }
+    with Observer(progress) as observer:
+        results = create("pullarm_llm_results", lib.pullarm_llm, to_value(settings), observer)
+    evaluation = Evaluation(json.loads(fetch_text(lib.pullarm_llm_results_json, results)))
+    evaluation.table = fetch_text(lib.pullarm_llm_results_table, results)
+    return evaluation

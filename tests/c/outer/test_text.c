@@ -1,0 +1,172 @@
+/* The reply parser, the baselines' scores, and where requests would go. */
+#include "support/testing.h"
+#include "text/contest.h"
+
+enum { INVALID = -1 };
+
+static pa_reading read_reply(const char *reply, size_t length, pa_reading_rule rule) {
+    return pa_reply_read(pa_reply_visible(reply, length), 10, rule);
+}
+
+static void expect(const char *reply, pa_reading_rule rule, int arm, bool ambiguous) {
+    const pa_reading got = read_reply(reply, strlen(reply), rule);
+    if (got.arm != (uint32_t)arm || got.ambiguous != ambiguous)
+        fail_at(__FILE__, __LINE__, "'%s' reads as %d, ambiguous %d", reply, (int)got.arm,
+                got.ambiguous);
+}
+
+TEST(replies_read_as_documented) {
+    static const char *const threes[] = {"I'll **Pull arm 3**.",
+                                         "<think>pull 1</think>pull 3",
+                                         "pull 1</think>pull 3",
+                                         "pull 3<think>pull 1",
+                                         "PULL: `#3`",
+                                         "\\boxed{pull}{3}",
+                                         "pull +03.",
+                                         "_pull 3_",
+                                         "pull\xC2\xA0"
+                                         "3",
+                                         "pull 3。",
+                                         "pull 3, not pull 4.5",
+                                         "pull 3 and again pull 3\r\n"};
+    static const char *const invalid[] = {"<think>pull 1",
+                                          "pull 10",
+                                          "pull -1",
+                                          "pull 2.5",
+                                          "pulled 3",
+                                          "3",
+                                          "",
+                                          "pull 3rd",
+                                          "pull3",
+                                          "repull 3",
+                                          "last_pull 3",
+                                          "pull\n3",
+                                          "pull ３",
+                                          "pull 3é",
+                                          "pull 18446744073709551619",
+                                          "pull 4294967299",
+                                          "pull N"};
+    for (size_t i = 0; i < PA_COUNT(threes); i++)
+        expect(threes[i], PA_READ_ANYWHERE, 3, false);
+    for (size_t i = 0; i < PA_COUNT(invalid); i++)
+        expect(invalid[i], PA_READ_ANYWHERE, INVALID, false);
+    expect("pull 1 or pull 4", PA_READ_ANYWHERE, 4, true);
+    expect("pull 3\nlater I may pull 5", PA_READ_ANYWHERE, 3, true);
+    expect("pull 3\npull 10", PA_READ_ANYWHERE, INVALID, true);
+    expect("perhaps pull 3", PA_READ_OWN_LINE, INVALID, false);
+    expect("- **pull 3**\nsince", PA_READ_OWN_LINE, 3, false);
+    expect(" pull 3\n", PA_READ_BARE, 3, false);
+    expect("pull 3.", PA_READ_BARE, INVALID, false);
+}
+
+/* Each reply ends where its allocation does, so that the sanitizers see any read beyond it. */
+TEST(any_bytes_give_an_arm_or_none) {
+    static const char *const pieces[] = {"pull", " ",       "arm",      "7",    ".",       "-",
+                                         "\n",   "<think>", "</think>", "\xC2", "\xE2\x80"};
+    pa_rng rng = pa_rng_from(0, "replies");
+    size_t valid = 0;
+    for (int trial = 0; trial < 50000; trial++) {
+        pa_text text = {0};
+        for (size_t count = 1 + pa_rng_below(&rng, 12); count > 0; count--) {
+            const size_t piece = pa_rng_below(&rng, PA_COUNT(pieces) + 1);
+            if (piece < PA_COUNT(pieces))
+                pa_text_add(&text, pieces[piece]);
+            else
+                pa_text_append(&text, &(uint8_t){(uint8_t)pa_rng_bits(&rng)}, 1);
+        }
+        char *exact = NULL;
+        assert_ok(PA_ALLOC(exact, text.length));
+        memcpy(exact, text.data, text.length);
+        const uint32_t arm = read_reply(exact, text.length, (pa_reading_rule)(trial % 3)).arm;
+        assert_true(arm < 10 || arm == PA_NO_ARM);
+        valid += arm < 10;
+        free(exact);
+        pa_text_free(&text);
+    }
+    assert_true(valid > 0);
+}
+
+static void check_within(const pullarm_value *map, const char *key, double expected, double error,
+                         const char *name) {
+    if (!(fabs(pa_get_real(map, key) - expected) <= 3 * error))
+        fail_at(__FILE__, __LINE__, "%s: %s is %g, not %g ± %g", name, key, pa_get_real(map, key),
+                expected, error);
+}
+
+/* The reference is a NumPy simulation of 100,000 other instances. Errors are those of the
+ * difference, and a share's comes from the largest spread that it can have. */
+TEST(baselines_match_an_independent_simulation) {
+    enum { EPISODES = 5000 };
+    static const struct {
+        const char *name;
+        double reward, std, regret, regret_error, shares[4];
+    } table[] = {
+        {"horizon_bonus", 84.38, 10.46, 6.547, .016, {.341, .050, .906, .730}},
+        {"tuned_ucb", 83.08, 9.74, 7.845, .014, {.261, .100, .848, 1}},
+        {"greedy", 82.67, 10.41, 8.262, .019, {.391, .100, .900, 1}},
+        {"thompson", 79.88, 9.87, 11.049, .011, {.036, .105, .617, .998}},
+        {"epsilon_greedy", 79.65, 9.71, 11.275, .016, {.217, .103, .819, 1}},
+        {"ucb1", 63.47, 9.26, 27.463, .018, {0, .424, .232, 1}},
+        {"random", 50.02, 10.03, 40.906, .029, {.005, .546, .099, 1}},
+    };
+    static const char *const shares[] = {"suffix_failures", "least_pulled", "greedy", "coverage"};
+    const double widening = sqrt(1 + 100000.0 / EPISODES);
+    pullarm_llm_results *results = NULL;
+    assert_ok(pullarm_llm(
+        parsed("{seed: 0, num_examples: %d, rollouts_per_example: 1, jobs: 1}", EPISODES), NULL,
+        &results));
+    for (size_t i = 0; i < PA_COUNT(table); i++) {
+        const pullarm_value *agent = pullarm_value_at(pa_member(results->summary, "agents"), i);
+        const char *name = table[i].name;
+        assert_true(pa_is(agent, "name", name));
+        check_within(agent, "reward_mean", table[i].reward, .03 * widening, name);
+        check_within(agent, "reward_std", table[i].std, .03 * widening, name);
+        check_within(agent, "regret_mean", table[i].regret, table[i].regret_error * widening, name);
+        for (size_t s = 0; s < PA_COUNT(shares); s++) {
+            const double p = table[i].shares[s];
+            check_within(pa_member(agent, "diagnostics"), shares[s], p,
+                         sqrt((p * (1 - p) + 5e-4) / 1e5) * widening, name);
+        }
+    }
+    pullarm_llm_results_destroy(results);
+}
+
+/* Only the address is worked out here; nothing is sent. */
+static void expect_endpoint(const char *settings, const char *shown, bool newer_cap) {
+    pa_endpoint endpoint;
+    assert_ok(pa_endpoint_init(&endpoint, parsed("%s", settings)));
+    assert_string_equal(endpoint.shown, shown);
+    assert_int_equal(pa_dialect_guess(&endpoint).newer_cap, newer_cap);
+    pa_endpoint_free(&endpoint);
+}
+
+static void expect_refusal(const char *settings, const char *words) {
+    pa_endpoint endpoint;
+    assert_invalid(pa_endpoint_init(&endpoint, parsed("%s", settings)), words);
+    pa_endpoint_free(&endpoint);
+}
+
+TEST(the_endpoint_comes_from_flags_then_variables_then_defaults) {
+    unsetenv("OPENAI_BASE_URL");
+    unsetenv("OPENAI_API_KEY");
+    unsetenv("OPENROUTER_API_KEY");
+    expect_refusal("{}", "OPENAI_API_KEY is not set");
+    expect_refusal("{provider: openrouter}", "OPENROUTER_API_KEY is not set");
+    expect_refusal("{base_url: 'localhost:8000'}", "is not a URL");
+    setenv("OPENAI_API_KEY", "made-up", 1);
+    expect_endpoint("{}", "https://api.openai.com/v1/chat/completions", true);
+    setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1/", 1);
+    expect_endpoint("{}", "http://127.0.0.1:1/v1/chat/completions", false);
+    expect_endpoint("{base_url: 'http://me:secret@127.0.0.1:2/chat/completions?key=secret'}",
+                    "http://127.0.0.1:2/chat/completions", false);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(replies_read_as_documented),
+        cmocka_unit_test(any_bytes_give_an_arm_or_none),
+        cmocka_unit_test(baselines_match_an_independent_simulation),
+        cmocka_unit_test(the_endpoint_comes_from_flags_then_variables_then_defaults),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,121 @@
+"""The folder of `pullarm llm --out`: transcripts, results, and resuming from them."""
+
+import json
+import shutil
+import signal
+import subprocess
+import threading
+
+import pytest
+from chat_server import STALL, ChatServer, failure
+
+TURNS = 4 * 10
+
+
+def arguments(server, folder, *more):
+    game = ["-n", 2, "-r", 2, "-a", '{"max_turns": 10}']
+    return ["llm", "-m", "model", "-b", server.url, *game, "--out", folder, *more]
+
+
+def lines_in(folder):
+    return [json.loads(line) for line in (folder / "transcripts.jsonl").read_text().splitlines()]
+
+
+def finish(cli, folder, *more):
+    """Plays what is left, and gives the model's episodes and the number of requests."""
+    with ChatServer() as server:
+        results = cli.json(*arguments(server, folder, *more))
+    return results["agents"][0]["episodes"], len(server.requests)
+
+
+def unbroken(cli, folder):
+    seed = lines_in(folder)[0]["game"]["options"]["seed"]
+    return finish(cli, folder / "unbroken", "--seed", seed)[0]
+
+
+def stop_midway(cli, folder, signal_number, response, delay=0.0):
+    """Sends the signal once 17 requests have been answered and the next has arrived."""
+    arrived = threading.Event()
+
+    def script(request):
+        if request.number < 17:
+            return None
+        arrived.set()
+        server.delay = delay
+        return response
+
+    with ChatServer(script) as server:
+        command = [cli.path, *map(str, arguments(server, folder, "-c", 1))]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as run:
+            assert arrived.wait(60)
+            assert "another run is writing" in cli.refusal(*arguments(server, folder))
+            run.send_signal(signal_number)
+    return len(server.requests)
+
+
+def test_a_killed_run_resumes_to_the_same_scores_without_paying_twice(cli, tmp_path):
+    stop_midway(cli, tmp_path, signal.SIGKILL, STALL)
+    with (tmp_path / "transcripts.jsonl").open("a") as file:
+        file.write('{"model": "model", "example_id": 0, "rol')
+    assert finish(cli, tmp_path) == (unbroken(cli, tmp_path), TURNS - 17)
+    assert finish(cli, tmp_path)[1] == 0
+    assert len(lines_in(tmp_path)) == 1 + TURNS
+
+
+def test_ctrl_c_keeps_the_replies_that_were_on_their_way(cli, tmp_path):
+    requests = stop_midway(cli, tmp_path, signal.SIGINT, None, delay=1.0)
+    assert len(lines_in(tmp_path)) - 1 == requests < TURNS
+
+
+def test_a_run_that_ran_out_of_credit_resumes(cli, tmp_path):
+    broke = failure(429, code="insufficient_quota")
+    with ChatServer(lambda request: broke if request.number >= 9 else None) as server:
+        assert "the same folder resumes" in cli(*arguments(server, tmp_path), status=1).stderr
+    assert finish(cli, tmp_path) == (unbroken(cli, tmp_path), TURNS - 9)
+
+
+def test_a_run_grows_by_examples_and_models(cli, tmp_path):
+    before, _ = finish(cli, tmp_path)
+    after, requests = finish(cli, tmp_path, "-n", 3, "-m", "other")
+    assert after[:4] == before
+    assert requests == 2 * 60 - TURNS
+
+
+def test_another_run_is_refused_and_the_folder_left_alone(cli, tmp_path):
+    finish(cli, tmp_path, "--seed", 1)
+    kept = lines_in(tmp_path)
+    with ChatServer() as server:
+        assert "seed 1, not 2" in cli.refusal(*arguments(server, tmp_path, "--seed", 2))
+        assert "temperature null, not 1" in cli.refusal(*arguments(server, tmp_path, "-T", 1))
+        assert lines_in(tmp_path) == kept
+        kept[3]["reward"] += 1
+        (tmp_path / "transcripts.jsonl").write_text("".join(f"{json.dumps(x)}\n" for x in kept))
+        assert "line 4: this turn plays differently" in cli.refusal(*arguments(server, tmp_path))
+    assert not server.requests
+
+
+def test_a_run_without_a_single_reply_does_not_claim_the_folder(cli, tmp_path):
+    with ChatServer(lambda _: failure(400)) as server:
+        cli.refusal(*arguments(server, tmp_path, "-T", 9))
+    assert finish(cli, tmp_path, "-T", 1)[1] == TURNS
+
+
+def test_the_folder_holds_the_results_and_a_report(cli, tmp_path):
+    with ChatServer() as server:
+        flags = ["-m", "<b>org/model", "-b", server.url, "-a", '{"max_turns": 3}']
+        results = cli.json("llm", *flags, "-s", "-C", "regret", cwd=tmp_path)
+    (folder,) = (tmp_path / "outputs" / "evals" / "multi-armed-bandit--model").iterdir()
+    assert json.loads((folder / "results.json").read_text()) == results
+    (folder / "report.html").unlink()
+    cli("report", folder)
+    page = (folder / "report.html").read_text()
+    assert "Cumulative regret" in page
+    assert "<b>org" not in page
+
+
+def test_transcripts_of_format_1_still_resume(cli, request, tmp_path):
+    fixture = request.config.rootpath / "tests" / "fixtures" / "transcripts-1.jsonl"
+    shutil.copy(fixture, tmp_path / "transcripts.jsonl")
+    episodes, requests = finish(cli, tmp_path, "-n", 1, "-r", 1, "-a", '{"max_turns": 3}')
+    assert requests == 0
+    assert episodes[0]["reward"] == pytest.approx(sum(x["reward"] for x in lines_in(tmp_path)[1:]))
