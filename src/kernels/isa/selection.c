@@ -40,8 +40,9 @@ PA_INLINE void fill_table(const pa_product *p, const float *scales, size_t k, si
             if (k + bit < p->depth)
                 term = vf_all(scales[k + bit]) *
                        vf_load(p->b + (k + bit) * p->b_stride + column + v * VF_LANES);
-            PA_UNROLLED for (size_t i = 0; i < 1U << bit; i++) {
-                subsets[(1U << bit) + i] = subsets[i] + term;
+            const size_t known = 1U << bit;
+            PA_UNROLLED for (size_t i = 0; i < known; i++) {
+                subsets[known + i] = subsets[i] + term;
             }
         }
         PA_UNROLLED for (size_t i = 0; i < 1 << GROUP; i++) { sums[i][v] = subsets[i]; }
