@@ -109,8 +109,9 @@ static void diagonalise(solver *self) {
     const size_t n = self->size;
     const double *a = self->projected;
     const double negligible = 1e-15 * sqrt(dot(a, a, n * n));
-    for (size_t i = 0; i < n * n; i++)
-        self->turn[i] = i / n == i % n;
+    memset(self->turn, 0, n * n * sizeof *self->turn);
+    for (size_t i = 0; i < n; i++)
+        self->turn[i * n + i] = 1;
     for (size_t sweep = 0, turns = 1; turns && sweep < MAX_SWEEPS; sweep++) {
         turns = 0;
         for (size_t p = 0; p < n; p++)
