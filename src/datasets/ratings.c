@@ -37,6 +37,14 @@ static span cell_at(const char *at, const char *end, char separator) {
     return cell;
 }
 
+/* By its letters alone, so that "User ID" and "user_id" are userId too. */
+static bool spells(span cell, const char *name) {
+    for (const char *at = cell.begin; at < cell.end; at++)
+        if (*at != ' ' && *at != '_' && *at != '"' && (!*name || (*at | 0x20) != (*name++ | 0x20)))
+            return false;
+    return !*name;
+}
+
 /* A first line that starts with a number is no header: the columns are then in the usual order. */
 static pullarm_status read_header(span line, layout *form, bool *is_header) {
     const size_t length = (size_t)(line.end - line.begin);
@@ -52,11 +60,8 @@ static pullarm_status read_header(span line, layout *form, bool *is_header) {
     form->columns = 0;
     for (const char *at = line.begin; at <= line.end && form->columns < MAX_COLUMNS;) {
         const span cell = cell_at(at, line.end, separator);
-        const span name = trimmed(cell, " \"");
         uint8_t field = USER;
-        while (field < FIELDS &&
-               !(strlen(field_names[field]) == (size_t)(name.end - name.begin) &&
-                 memcmp(name.begin, field_names[field], strlen(field_names[field])) == 0))
+        while (field < FIELDS && !spells(cell, field_names[field]))
             field++;
         found[form->fields[form->columns++] = field]++;
         at = cell.end + 1;

@@ -124,6 +124,7 @@ def test_each_version_has_its_own_file(tmp_path):
         {"quoting": 1},
         {"header": False},
         {"index": True},
+        {"header": ["User ID", "movie_id", "stars", "TIMESTAMP"]},
         {"columns": ["timestamp", "movieId", "userId"]},
     ],
 )
