@@ -183,6 +183,17 @@ static double largest_feature(const pullarm_dataset *dataset) {
     return largest > 0 ? largest : 1;
 }
 
+/* Nobody asked for the default baselines, so they must not take hours or all the memory. */
+static void lighten_baseline(pa_entrant *entrant) {
+    char name[64];
+    pa_format(name, sizeof name, "approx_%s", entrant->type->component.name);
+    const pa_component *lighter = pa_registry_lookup(&pa_policies, name);
+    if (!entrant->unasked || !lighter || pa_shape_width(&entrant->dataset->shape) <= 1024)
+        return;
+    entrant->type = (const pa_policy_type *)lighter;
+    pa_put_string(entrant->spec, "label", name);
+}
+
 static pullarm_status fit_policy(const pa_entrant *entrant, pa_loaded *loaded,
                                  const pullarm_observer *observer) {
     const pullarm_dataset *dataset = entrant->dataset;
@@ -303,6 +314,7 @@ static pullarm_status make(pullarm_experiment *plan, const pullarm_value *settin
         PA_TRY(load(plan, each, dataset, observer, &loaded));
         each->dataset = loaded->dataset;
         set_protocol(each, loaded, observer);
+        lighten_baseline(each);
         PA_TRY(fit_policy(each, loaded, observer));
         PA_TRY(describe(each, loaded));
         PA_TRY(pa_entrant_encode(plan, each, observer));

@@ -14,7 +14,8 @@ typedef struct pa_entrant {
     /* A map of: policy, dataset and run, each the options given to that; label and dataset_label;
      * variant and setting, the swept values that reached the policy and that reached the rest. */
     pullarm_value *spec;
-    bool tuned; /* it is one of several variants of a policy */
+    bool tuned;   /* it is one of several variants of a policy */
+    bool unasked; /* it is from the default list */
 
     /* Set once the dataset is open: */
     const pullarm_dataset *dataset;

@@ -109,6 +109,7 @@ typedef struct pairing {
     pa_override_target targets[TARGETS];
     const pullarm_value *swept[MAX_SWEPT_KEYS];
     size_t swept_count;
+    bool unasked;
 } pairing;
 
 /* Puts the `number`-th combination of the swept values into `values`, and names it in `spec`. */
@@ -181,6 +182,7 @@ static pullarm_status add_pairing(pullarm_experiment *plan, pairing *pair) {
             .dataset_type = (const pa_dataset_type *)component_of(&pa_datasets, pair->dataset),
             .spec = spec,
             .tuned = tuned,
+            .unasked = pair->unasked,
         };
         PA_TRY(fill_spec(pair, number, spec));
     }
@@ -190,7 +192,8 @@ static pullarm_status add_pairing(pullarm_experiment *plan, pairing *pair) {
 static pullarm_status add_block(pullarm_experiment *plan, pullarm_value *block,
                                 bool dataset_is_open, target_list *all) {
     PA_TRY(check_sweep(pa_member(block, "sweep")));
-    if (!pa_has(block, "policies"))
+    const bool unasked = !pa_has(block, "policies");
+    if (unasked)
         PA_TRY(pullarm_value_set(block, "policies", default_policies));
     PA_TRY(spell_out_all(&pa_policies, block, "policies"));
     if (!dataset_is_open)
@@ -204,6 +207,7 @@ static pullarm_status add_block(pullarm_experiment *plan, pullarm_value *block,
             pair.targets[POLICY] = target_of(&pa_policies, pair.policy);
             pair.targets[DATASET] = target_of(&pa_datasets, dataset);
             pair.targets[RULES] = rules_target();
+            pair.unasked = unasked;
             PA_TRY(add_pairing(plan, &pair));
             if (d == 0)
                 PA_TRY(add_target(all, pair.targets[POLICY]));
