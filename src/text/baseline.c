@@ -2,8 +2,9 @@
 #include "bandit/policy.h"
 #include "text/contest.h"
 
-/* The first rollout's policy has the seed that `pullarm run` would give it on the same rows. */
-static uint64_t policy_seed(const pullarm_text_game *game, pa_deal deal) {
+#include <string.h>
+
+uint64_t pa_baseline_seed(const pullarm_text_game *game, pa_deal deal) {
     const uint64_t first = pa_deal_seed(game, deal);
     return deal.rollout ? pa_rng_at(pa_rng_from(first, "rollouts"), deal.rollout).state >> 11
                         : first;
@@ -44,15 +45,23 @@ static pullarm_status play_episode(pullarm_policy *policy, pa_board *board) {
     return PULLARM_OK;
 }
 
+static bool is_gaussian_thompson(const pullarm_policy *policy) {
+    return strcmp(policy->type->component.name, "thompson") == 0 &&
+           pa_is(policy->options, "likelihood", "gaussian") && policy->selector.epsilon == 0;
+}
+
 static pullarm_status play_all(const pa_baseline *baseline, pa_card *card, pa_pool *pool,
                                pa_board *board, pullarm_policy **policy) {
     const pullarm_text_game *game = card->game;
     const pa_shape shape = game->dataset ? game->dataset->shape : (pa_shape){.arms = game->arms};
     PA_TRY(pa_board_init(board, game));
+    PA_TRY(renew(baseline, &shape, 0, policy));
+    if (!game->dataset && is_gaussian_thompson(*policy))
+        return pa_lockstep_play((*policy)->options, card, pool);
     for (pa_deal deal = {0}; deal.index < card->examples; deal.index++)
         for (deal.rollout = 0; deal.rollout < card->rollouts; deal.rollout++) {
             PA_TRY(pa_board_deal(board, deal));
-            PA_TRY(renew(baseline, &shape, policy_seed(game, deal), policy));
+            PA_TRY(renew(baseline, &shape, pa_baseline_seed(game, deal), policy));
             PA_TRY(play_episode(*policy, board));
             pa_card_add(card, board);
             PA_TRY(pa_pool_advance(pool, 1));

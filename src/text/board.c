@@ -79,25 +79,6 @@ pullarm_status pa_board_deal(pa_board *board, pa_deal deal) {
     return PULLARM_OK;
 }
 
-const pa_move *pa_board_play(pa_board *board, uint32_t arm) {
-    /* Regret compares means where there are any, so that it holds no luck. */
-    const double *worth = board->dataset ? board->row.rewards : board->means;
-    pa_move *move = &board->moves[board->totals.turns++];
-    if (arm == PA_NO_ARM) {
-        *move = (pa_move){arm, PA_INVALID_REWARD, worth[board->best_arm] - PA_INVALID_REWARD};
-        board->totals.invalid++;
-    } else {
-        const double noise =
-            board->luck ? board->game->sigma * pa_rng_normal(&board->luck[arm]) : 0;
-        *move = (pa_move){arm, worth[arm] + noise, worth[board->best_arm] - worth[arm]};
-        board->counts[arm]++;
-        board->sums[arm] += move->reward;
-    }
-    board->totals.reward += move->reward;
-    board->totals.regret += move->regret;
-    return move;
-}
-
 void pa_move_describe(const pa_move *move, pullarm_value *map) {
     if (move->arm == PA_NO_ARM)
         pa_put_new(map, "arm", PULLARM_NULL);

@@ -63,7 +63,24 @@ static inline bool pa_board_is_over(const pa_board *board) {
 }
 
 /* Plays an arm, or PA_NO_ARM, in an episode that is not over. */
-const pa_move *pa_board_play(pa_board *board, uint32_t arm);
+static inline const pa_move *pa_board_play(pa_board *board, uint32_t arm) {
+    /* Regret compares means where there are any, so that it holds no luck. */
+    const double *worth = board->dataset ? board->row.rewards : board->means;
+    pa_move *move = &board->moves[board->totals.turns++];
+    if (arm == PA_NO_ARM) {
+        *move = (pa_move){arm, PA_INVALID_REWARD, worth[board->best_arm] - PA_INVALID_REWARD};
+        board->totals.invalid++;
+    } else {
+        const double noise =
+            board->luck ? board->game->sigma * pa_rng_normal(&board->luck[arm]) : 0;
+        *move = (pa_move){arm, worth[arm] + noise, worth[board->best_arm] - worth[arm]};
+        board->counts[arm]++;
+        board->sums[arm] += move->reward;
+    }
+    board->totals.reward += move->reward;
+    board->totals.regret += move->regret;
+    return move;
+}
 
 /* Follows each move: shows the next row, if there is one. The last stays readable until then. */
 pullarm_status pa_board_turn_up_row(pa_board *board);

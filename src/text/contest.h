@@ -33,6 +33,10 @@ void pa_contest_free(pa_contest *contest);
 
 /* Fills an empty card with a policy's episodes. `pool` may be NULL. */
 pullarm_status pa_baseline_play(const pa_baseline *baseline, pa_card *card, pa_pool *pool);
+/* The same, faster, for Gaussian `thompson` with these resolved options and no dataset. */
+pullarm_status pa_lockstep_play(const pullarm_value *options, pa_card *card, pa_pool *pool);
+/* The first rollout's policy has the seed that `pullarm run` would give it on the same rows. */
+uint64_t pa_baseline_seed(const pullarm_text_game *game, pa_deal deal);
 
 struct pullarm_llm_results {
     pa_contest contest;

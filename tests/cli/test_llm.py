@@ -391,3 +391,23 @@ def test_public_datasets_are_put_into_words(play, data, name, words):
     _, (request, *_) = play(lambda _: None, name, "--data", data, *ONE)
     for phrase in words:
         assert phrase in request.body["messages"][0]["content"]
+
+
+def test_thompson_scores_alike_side_by_side_and_alone(cli):
+    """Any epsilon at all keeps a policy out of the vector lanes."""
+    flags = ["llm", "--policy", "thompson,alone=thompson", "--set", "alone.epsilon=1e-300"]
+    game = ["-a", '{"num_arms": 5, "max_turns": 30, "sigma": 0.5, "seed": 0}', "-r", 3]
+    lanes, alone = cli.json(*flags, *game, "-n", 1500)["agents"]
+    assert 0 < abs(alone["extra_regret_mean"]) < 1.5 * alone["extra_regret_margin"]
+    assert cli.json(*flags, *game, "-n", 7)["agents"][0]["episodes"] == lanes["episodes"][:21]
+
+
+@pytest.mark.parametrize("arms", ["gaussian_arms", "bernoulli_arms"])
+def test_a_run_on_plain_arms_measures_regret_against_the_best_mean(cli, arms):
+    flags = ["--set", "means=[0.2, 0.5, 0.8]", "--rounds", 20000, "--seeds", 1]
+    runs = cli.json("run", arms, "--policy", "random,thompson,horizon_bonus", *flags)["runs"]
+    random, thompson, horizon = runs
+    assert random["reward"] / 20000 == pytest.approx(0.5, abs=0.015)
+    assert random["regret"] / 20000 == pytest.approx(0.3, abs=0.015)
+    assert max(thompson["regret"], horizon["regret"]) < 100
+    assert horizon["options"]["horizon"] == 20000
