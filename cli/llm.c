@@ -18,7 +18,8 @@ static pullarm_status llm(invocation *call) {
     TRY(pullarm_llm(call->settings, terminal_observer(), &results));
     const pullarm_status status = show(results, call->json);
     pullarm_llm_results_destroy(results);
-    return status;
+    TRY(status);
+    return pullarm_value_set(call->settings, "out", "null"); /* its report is drawn already */
 }
 
 /* Those with a letter are vf-eval's. */

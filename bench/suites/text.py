@@ -4,8 +4,9 @@ The simulation is 100,000 episodes of `thompson` in the default game. `pullarm l
 curves and diagnostics; NumPy plays all episodes at once, updates only the pulled arm and keeps only
 the totals. Both are timed in processor seconds.
 
-For the client, 256 episodes of 100 turns are in flight against a loopback server on another core
-that takes 50 ms over each reply, and transcripts are written. The ideal is 100 × 50 ms of wall time.
+For the client, 256 episodes of 100 turns are in flight against a loopback server that takes 50 ms
+over each reply, and transcripts are written. The two share two cores. The ideal is 100 × 50 ms of
+wall time.
 """
 
 import tempfile
