@@ -139,8 +139,10 @@ static void note_reward(pa_committee *self, size_t model, double reward, double 
     pa_payouts *p = &self->payouts;
     if (p->all.weight == 0)
         p->least = p->most = reward;
-    if (p->least < p->most && reward != p->least && reward != p->most)
+    if (!p->scale.graded && p->least < p->most && reward != p->least && reward != p->most) {
         p->scale.graded = true;
+        pa_blend_favour(&self->blend, TREND, 6); /* a line makes most of a few graded rewards */
+    }
     p->least = fmin(p->least, reward);
     p->most = fmax(p->most, reward);
     add_to(&p->all, reward, weight);
@@ -167,6 +169,7 @@ pullarm_status pa_committee_learn(pa_committee *committee, const pa_observation 
     const pa_reward_scale *scale = &committee->payouts.scale;
     if (committee->trend)
         PA_TRY(pa_trend_learn(committee->trend, seen, scale));
-    return committee->learners ? pa_learners_learn(committee->learners, example, scale)
-                               : PULLARM_OK;
+    return committee->learners
+               ? pa_learners_learn(committee->learners, example, scale, committee->blend.weights)
+               : PULLARM_OK;
 }

@@ -135,7 +135,7 @@ static double penalty_for(const pa_trend *trend, const pa_reward_scale *scale) {
     const size_t width = pa_shape_width(&trend->shape);
     const size_t models = trend->shape.per_arm_width ? 1 : trend->shape.arms;
     const bool early = scale->graded && trend->scaling->kept_count < 3 * width * models;
-    return 0.5 + (early ? 0 : 0.1 * pa_noise_ratio(scale) * (double)width);
+    return early ? 0.2 : 0.5 + 0.1 * pa_noise_ratio(scale) * (double)width;
 }
 
 static pullarm_status relearn(pa_trend *trend, const pa_reward_scale *scale) {

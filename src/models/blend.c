@@ -13,6 +13,13 @@ void pa_blend_init(pa_blend *blend, const double prior[N]) {
         blend->weights[i] = blend->prior[i] = prior[i] / total;
 }
 
+void pa_blend_favour(pa_blend *blend, size_t expert, double factor) {
+    const double total = 1 + (factor - 1) * blend->prior[expert];
+    blend->prior[expert] *= factor;
+    for (size_t i = 0; i < N; i++)
+        blend->prior[i] /= total;
+}
+
 pa_opinion pa_blend_mix(const pa_blend *blend, const pa_opinion opinions[N]) {
     pa_opinion mix = {0};
     for (size_t i = 0; i < N; i++) {

@@ -28,6 +28,9 @@ static inline double pa_fading_share(double *seen, double weight) {
 /* Starts from weights in proportion to `prior`. */
 void pa_blend_init(pa_blend *blend, const double prior[PA_BLEND_EXPERTS]);
 
+/* Multiplies an expert's share of the prior. */
+void pa_blend_favour(pa_blend *blend, size_t expert, double factor);
+
 pa_opinion pa_blend_mix(const pa_blend *blend, const pa_opinion opinions[PA_BLEND_EXPERTS]);
 
 /* The opinions must date from before the experts learned this reward. */

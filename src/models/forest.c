@@ -67,10 +67,9 @@ struct pa_forest {
     size_t feature_capacity, target_capacity, link_capacity, pending_capacity, bud_capacity;
 };
 
-pullarm_status pa_forest_create(size_t width, size_t trees, pa_forest **forest) {
+pullarm_status pa_forest_create(size_t width, pa_forest **forest) {
     PA_TRY(PA_ALLOC(*forest, 1));
     (*forest)->width = width;
-    (*forest)->trees = trees;
     return PA_ALLOC((*forest)->gains, width);
 }
 
@@ -99,9 +98,10 @@ void pa_forest_destroy(pa_forest *forest) {
     free(forest);
 }
 
-void pa_forest_clear(pa_forest *forest, pa_rng rng) {
+void pa_forest_clear(pa_forest *forest, size_t trees, pa_rng rng) {
     free_groves(forest);
     memset(forest->gains, 0, forest->width * sizeof *forest->gains);
+    forest->trees = trees;
     forest->count = 0;
     forest->rng = rng;
 }

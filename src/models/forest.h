@@ -12,11 +12,12 @@
 
 typedef struct pa_forest pa_forest;
 
-pullarm_status pa_forest_create(size_t width, size_t trees, pa_forest **forest);
+pullarm_status pa_forest_create(size_t width, pa_forest **forest);
 void pa_forest_destroy(pa_forest *forest);
 
-/* Forgets every row. What follows depends only on `rng` and the calls made from here on. */
-void pa_forest_clear(pa_forest *forest, pa_rng rng);
+/* Comes first, and forgets every row. What follows depends only on `rng` and the calls made from
+ * here on. */
+void pa_forest_clear(pa_forest *forest, size_t trees, pa_rng rng);
 
 /* To fit many rows at once, hold each and then grow. Rewards within `tolerance` count as equal. */
 pullarm_status pa_forest_hold(pa_forest *forest, size_t model, const float *x, double reward,

@@ -8,7 +8,10 @@
 
 #include <math.h>
 
-enum { SPREAD_ROWS = 256 };
+enum {
+    SPREAD_ROWS = 256, /* that set the kernel's width */
+    TRIAL_ROWS = 1024  /* before a learner's size follows its trust */
+};
 
 struct pa_learners {
     pa_learners_setup setup;
@@ -16,6 +19,7 @@ struct pa_learners {
     size_t fitted; /* rows at the last fit */
     uint64_t fits;
     pa_reward_scale scale; /* at the last fit */
+    size_t trees, budget;  /* likewise */
 
     pa_lens lens;
     pa_forest *forest;
@@ -35,7 +39,7 @@ pullarm_status pa_learners_create(const pa_learners_setup *setup, pa_learners **
     PA_TRY(pa_lens_init(&self->lens, setup->width));
     const size_t slots = self->lens.slots;
     if (setup->trees)
-        PA_TRY(pa_forest_create(slots, setup->trees, &self->forest));
+        PA_TRY(pa_forest_create(slots, &self->forest));
     if (setup->budget)
         PA_TRY(pa_process_create(slots, setup->budget, &self->process));
     if (setup->filter)
@@ -83,7 +87,7 @@ void pa_learners_predict(pa_learners *learners, size_t model, const pa_reward_sc
     }
     if (learners->filter) {
         opinions[PA_FILTER] = pa_sparse_filter_predict(learners->filter, model);
-        opinions[PA_FILTER].deviation *= scale->noise * 0.3;
+        opinions[PA_FILTER].deviation *= scale->noise * 0.3; /* a diagonal overstates doubt */
     }
 }
 
@@ -96,7 +100,7 @@ static pullarm_status look_back(pa_learners *self, size_t row) {
 }
 
 static pullarm_status fit_forest(pa_learners *self) {
-    pa_forest_clear(self->forest, stream(self, "forest"));
+    pa_forest_clear(self->forest, self->trees, stream(self, "forest"));
     for (size_t row = 0; row < self->fitted; row++) {
         const pa_example *e = &self->history.examples[row];
         PA_TRY(look_back(self, row));
@@ -105,7 +109,7 @@ static pullarm_status fit_forest(pa_learners *self) {
     return pa_forest_grow(self->forest, 0.02 * self->scale.signal);
 }
 
-/* Measures each slot's variance, and gives the mean squared length of the terms. */
+/* Measures each slot's variance, and gives the mean squared length of a row. */
 static pullarm_status measure_spread(pa_learners *self, double *length) {
     const size_t rows = PA_MIN(self->fitted, SPREAD_ROWS);
     for (size_t j = 0; j < self->lens.slots; j++)
@@ -141,12 +145,13 @@ static void fit_stretch(pa_learners *self) {
     for (size_t j = 0; j < slots; j++) {
         double relevance = 1;
         if (gain > 0 && variance > 0) {
-            const double even = 0.3 / (double)slots;
+            const double even = 0.3 / (double)slots; /* so that no column is written off */
             relevance = (gains[j] / gain + even) / (self->variances[j] / variance + even);
         }
         self->stretch[j] = (float)relevance;
         distance += 2 * relevance * self->variances[j];
     }
+    /* The mean squared distance after stretching: two rows that far apart are about 0.2 alike. */
     const double reach = self->lens.signal ? 0.4 : 0.5;
     for (size_t j = 0; j < slots; j++)
         self->stretch[j] = (float)sqrt(self->stretch[j] * reach / fmax(distance, 1e-3));
@@ -162,7 +167,7 @@ static pullarm_status set_priors(pa_learners *self) {
     PA_TRY(measure_spread(self, &length));
     if (self->process) {
         fit_stretch(self);
-        pa_process_reset(self->process,
+        pa_process_reset(self->process, self->budget,
                          &(pa_process_prior){scale->base, unit, noise, self->stretch});
     }
     if (self->filter)
@@ -202,8 +207,13 @@ static bool is_stale(const pa_learners *self, const pa_reward_scale *scale) {
            scale->signal > 4 * self->scale.signal;
 }
 
+static size_t size_for(const pa_learners *self, size_t full, double trust) {
+    return self->fitted >= TRIAL_ROWS && trust < 0.02 ? (full + 3) / 4 : full;
+}
+
 pullarm_status pa_learners_learn(pa_learners *learners, pa_example example,
-                                 const pa_reward_scale *scale) {
+                                 const pa_reward_scale *scale,
+                                 const double trust[PA_LEARNER_COUNT]) {
     pa_history *history = &learners->history;
     PA_TRY(pa_history_add(history, learners->x, example));
     const bool full = pa_history_is_full(history, learners->setup.memory);
@@ -214,6 +224,9 @@ pullarm_status pa_learners_learn(pa_learners *learners, pa_example example,
         learners->fitted = history->rows.count;
         learners->fits++;
         learners->scale = *scale;
+        learners->trees = size_for(learners, learners->setup.trees,
+                                   trust[PA_SHARP_FOREST] + trust[PA_SMOOTH_FOREST]);
+        learners->budget = size_for(learners, learners->setup.budget, trust[PA_PROCESS]);
     }
     const pullarm_status status =
         refit ? rebuild(learners) : teach(learners, history->rows.count - 1);
@@ -227,6 +240,9 @@ void pa_learners_transfer(pa_learners *learners, size_t models, pa_store *store)
     pa_store_size(store, &learners->fitted, learners->history.rows.count);
     PA_STORE(store, learners->fits);
     PA_STORE(store, learners->scale);
-    if (store->loading && !store->status && learners->fitted)
+    pa_store_size(store, &learners->trees, learners->setup.trees);
+    pa_store_size(store, &learners->budget, learners->setup.budget);
+    if (store->loading && learners->fitted &&
+        pa_store_check(store, learners->trees || !learners->forest))
         pa_store_try(store, rebuild(learners));
 }

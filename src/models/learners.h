@@ -36,8 +36,10 @@ pullarm_status pa_learners_look(pa_learners *learners, pa_vector x);
 void pa_learners_predict(pa_learners *learners, size_t model, const pa_reward_scale *scale,
                          pa_opinion opinions[PA_LEARNER_COUNT]);
 
-/* Look again before the next call. */
+/* `trust` is each learner's weight in the blend: one that has long had almost none is rebuilt at a
+ * quarter of its size, until it earns more. Look again before the next call. */
 pullarm_status pa_learners_learn(pa_learners *learners, pa_example example,
-                                 const pa_reward_scale *scale);
+                                 const pa_reward_scale *scale,
+                                 const double trust[PA_LEARNER_COUNT]);
 
 #endif

@@ -40,8 +40,7 @@ static size_t panels_for(size_t points) { return pa_round_up(points, PA_PANEL) /
 pullarm_status pa_process_create(size_t width, size_t budget, pa_process **process) {
     PA_TRY(PA_ALLOC(*process, 1));
     pa_process *self = *process;
-    *self =
-        (pa_process){.kernels = pa_process_kernels_for(pa_isa()), .width = width, .budget = budget};
+    *self = (pa_process){.kernels = pa_process_kernels_for(pa_isa()), .width = width};
     const size_t padded = pa_round_up(budget, PA_PANEL);
     PA_TRY(PA_ALLOC(self->similarities, 4 * padded));
     self->phi = self->similarities + padded;
@@ -73,8 +72,9 @@ void pa_process_destroy(pa_process *process) {
     free(process);
 }
 
-void pa_process_reset(pa_process *process, const pa_process_prior *prior) {
+void pa_process_reset(pa_process *process, size_t budget, const pa_process_prior *prior) {
     free_bases(process);
+    process->budget = budget;
     process->prior = *prior;
 }
 

@@ -24,8 +24,9 @@ typedef struct pa_process_prior {
 pullarm_status pa_process_create(size_t width, size_t budget, pa_process **process);
 void pa_process_destroy(pa_process *process);
 
-/* Forgets everything. The stretch must stay in place until the next call. */
-void pa_process_reset(pa_process *process, const pa_process_prior *prior);
+/* Comes first, and forgets everything. The budget is at most the one it was made with. The stretch
+ * must stay in place until the next call. */
+void pa_process_reset(pa_process *process, size_t budget, const pa_process_prior *prior);
 
 /* Sets the x of the calls that follow. */
 void pa_process_look(pa_process *process, const float *x);

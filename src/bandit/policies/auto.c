@@ -1,6 +1,7 @@
 /* The policies that tune themselves: auto, and its two non-linear families on their own. Each asks
  * a committee what the arms will pay, and explores by the rule in this file. Every term of that
- * rule is in the rewards' own units, so neither their scale nor their origin matters. */
+ * rule is in the rewards' own units, so neither their scale nor their origin matters. Its
+ * factors were set together on some thirty real and generated problems. */
 #include "bandit/committee.h"
 #include "bandit/policy_type.h"
 #include "base/memory.h"
@@ -13,6 +14,7 @@ enum { FOREST_WIDTH = 512 };
 typedef struct explorer {
     pa_committee committee;
     double rate;
+    double meal; /* the pulls that it takes to get to know an arm */
     bool featureless;
 } explorer;
 
@@ -22,6 +24,7 @@ static pullarm_status init(void *state, const pa_policy_setup *setup, bool is_au
     pa_committee_setup seats = {.shape = setup->shape, .seed = setup->seed};
     self->rate = pa_get_real(setup->options, "exploration_rate");
     self->featureless = setup->featureless;
+    self->meal = setup->featureless ? 5 : 200;
     if (!setup->featureless) {
         seats.memory = pa_get_size(setup->options, "memory");
         seats.budget = pa_get_size(setup->options, "budget");
@@ -47,7 +50,7 @@ static void release(void *state) { pa_committee_free(&((explorer *)state)->commi
 typedef struct mood {
     double doubt;    /* the committee's deviations that are added to its mean */
     double patience; /* over √pulls, for an arm that may just have been unlucky */
-    double hunger;   /* the same, but fading once an arm has had a few hundred pulls */
+    double hunger;   /* the same, but halved once an arm has had `meal` pulls */
     double jitter;   /* over √pulls, the deviation of the score's draw */
     double hope;     /* for an arm with fewer pulls than `quota` */
     double quota;
@@ -105,8 +108,9 @@ static pullarm_status score(void *state, const pa_context *context, pa_scores *s
         const double pulls = committee->earnings[model].weight;
         const double fresh = 1 / sqrt(pulls + 1);
         const double hope = pulls < m.quota ? m.hope : 0;
-        const double bonus = m.doubt * scores->deviations[arm] + hope +
-                             (m.patience + m.hunger / (1 + pulls / 200)) * fresh;
+        const double hunger = m.hunger / (1 + pulls / self->meal);
+        const double bonus =
+            m.doubt * scores->deviations[arm] + (m.patience + hunger) * fresh + hope;
         scores->values[arm] += self->rate * bonus;
         scores->deviations[arm] = self->rate * m.jitter * fresh;
     }

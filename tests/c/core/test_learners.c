@@ -14,8 +14,8 @@ static void draw(pa_rng *rng, float *x, size_t width) {
 
 static pa_forest *empty_forest(size_t width) {
     pa_forest *forest = NULL;
-    assert_ok(pa_forest_create(width, 8, &forest));
-    pa_forest_clear(forest, pa_rng_from(1, "forest"));
+    assert_ok(pa_forest_create(width, &forest));
+    pa_forest_clear(forest, 8, pa_rng_from(1, "forest"));
     return forest;
 }
 
@@ -79,7 +79,7 @@ static void solve(double system[POINTS][POINTS + 1]) {
 static pa_process *empty_process(size_t budget) {
     pa_process *process = NULL;
     assert_ok(pa_process_create(SPACE, budget, &process));
-    pa_process_reset(process, &(pa_process_prior){5, 2, 0.1, stretch});
+    pa_process_reset(process, budget, &(pa_process_prior){5, 2, 0.1, stretch});
     return process;
 }
 
