@@ -87,7 +87,7 @@ def pictures(folder):
 @pytest.mark.parametrize("pooling", ["mean", "cls"])
 def test_bert_equals_transformers_one_review_at_a_time(reviews, pooling):
     model = transformers.AutoModel.from_pretrained(BERT)
-    encoder = Encoder(BERT, "cpu", pooling=pooling, cache=False)
+    encoder = Encoder("bert", "cpu", pooling=pooling, cache=False)
     ours = encoder(batch(reviews))
     assert ours.shape == (4, 1, encoder.width) == (4, 1, 768)
     for text, (vector,) in zip(REVIEWS, ours, strict=True):

@@ -15,7 +15,7 @@ import torch
 from pullarm._arrays import Array, Tensor, as_array
 from pullarm.datasets.tiny_imagenet import CHANNEL_DEVIATIONS, CHANNEL_MEANS, IMAGE_SHAPE
 
-ALIASES = {"bert": "google/bert_uncased_L-2_H-128_A-2", "resnet18": "timm/resnet18.a1_in1k"}
+ALIASES = {"bert": "google-bert/bert-base-uncased", "resnet18": "timm/resnet18.a1_in1k"}
 
 
 class Pretrained(ABC):
