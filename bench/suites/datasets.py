@@ -1,7 +1,7 @@
 """Preparing datasets
 
-Processor time on a generated `ratings.csv` with ml-32m's 32 million rows, 200,948 users and over 80,000
-movies, with uneven activity and popularity. Ours is a whole `pullarm run` of one round
+Processor time on a generated `ratings.csv` with ml-32m's 32 million rows, 200,948 users and over
+80,000 movies, with uneven activity and popularity. Ours is a whole `pullarm run` of one round
 without cached features: reading, choosing movies and users, the split and the SVD. pandas only
 reads the file.
 """
