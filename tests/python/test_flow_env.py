@@ -104,6 +104,21 @@ def test_a_hook_reaches_a_python_stage_a_nested_choice_and_a_constant():
     assert (report.ok, report.exhaustive) == (True, True)
 
 
+def test_a_hook_may_write_straight_into_the_state():
+    class Echo(Stack):
+        def _check_has_constraints(self):
+            return True
+
+        def _apply_constraints_forward(self, action=None, state=None):
+            if self._do_constraints_for_subenv(state, 0, action, False):
+                state[1][0] = state[0][0]
+
+    env = Echo([Choice(), Constant([0])])
+    for state in [env.trajectory_random()[0], *env.get_random_terminating_states(5)]:
+        assert state[1] == state[0]
+    assert env.trajectory_random(backward=True)[0] == env.source
+
+
 def test_settings_can_change_without_hooks_and_the_rest_cannot():
     env = Stack([Choice(), Scrabble("AB"), ContinuousCube()])
     env.subenvs[0].set_available_options([2])

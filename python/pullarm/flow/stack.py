@@ -187,11 +187,15 @@ class Stack(CompositeBase):
 
     def _run_hook(self, action: Action | None, backward: bool) -> None:
         self._enforced, self._in_hook = self.state, True
+        before = clone(self.state)
         try:
             hook = self._apply_constraints_backward if backward else self._apply_constraints_forward
             hook(action, self.state)
         finally:
             self._in_hook = False
+        for index, stage in enumerate(self.subenvs):  # a hook may write straight into the state
+            if not self.equal(self.state[index], before[index]):
+                stage.set_state(self.state[index], stage.done)
 
     def _run_hooks(self, calls: Sequence[tuple[Stack, Action | None]], backward: bool) -> None:
         for stack, action in calls:
