@@ -2,7 +2,8 @@
 
 The first 2,000 rounds of Calvera's published Statlog experiment: `small_mlp`, minibatches of 100,
 and a pass after each of the first 1,024 rounds. Calvera 1.0.2 runs a Lightning trainer each round,
-as its own benchmark does, but without that one's logging and checkpoints.
+as its own benchmark does, but without that one's logging and checkpoints. Both sides are timed
+in processor seconds, and ours include starting the command and loading the data.
 
 The training step is forward, backward, clipping and Adam on that network, with leaky units so that
 no multiplication is skipped. The peak is a loop of nothing but fused multiply-adds.
@@ -10,9 +11,10 @@ no multiplication is skipped. The peak is a loop of nothing but fused multiply-a
 
 import json
 from collections.abc import Iterator
+from functools import partial
 
 from bench import calvera_peer, originals
-from bench.harness import BUILD, DATA, Ratio, pullarm_json, run
+from bench.harness import BUILD, COMMAND, DATA, Ratio, best_seconds, run
 
 ROUNDS = 2000
 
@@ -21,12 +23,12 @@ def measure() -> Iterator[Ratio]:
     data = originals.drawn(originals.statlog(), ROUNDS)
     for policy, settings in calvera_peer.SETTINGS.items():
         options = settings | {"max_steps": calvera_peer.MAX_STEPS, "scale": "none"}
-        runs = pullarm_json(
-            *["run", "statlog", "--policy", policy, "--data", DATA, "--set=gradient_clip_val=20"],
-            *["--rounds", ROUNDS, "--seeds", 3, "--jobs", 1],
+        command = [
+            *[COMMAND, "run", "statlog", "--policy", policy, "--data", DATA, "--json"],
+            *["--rounds", ROUNDS, "--seeds", 1, "--jobs", 1, "--set=gradient_clip_val=20"],
             *(f"--set={key}={value}" for key, value in options.items()),
-        )["runs"]
-        ours = min(each["seconds"] for each in runs)
+        ]
+        ours = best_seconds(partial(run, *command))
         theirs, _ = calvera_peer.play(policy, data, arms=7)
         yield Ratio(f"`{policy}`", "Calvera", ROUNDS / ours, ROUNDS / theirs, "rounds/s", 100)
     step = json.loads(run(BUILD / "bench-training_step").stdout)

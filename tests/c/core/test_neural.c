@@ -375,6 +375,26 @@ TEST(heads_are_added_saved_and_loaded) {
     pullarm_policy_destroy(copy);
 }
 
+/* Each learned four rewards, from two arms that share two features. */
+TEST(stored_policies_still_load) {
+    static const struct {
+        const char *file, *part;
+        double last;
+    } cases[] = {
+        {"tests/fixtures/neural-ucb-1.bin", "z", 5},
+        {"tests/fixtures/neural-linear-1.bin", "theta", 0.3272253},
+        {"tests/fixtures/squarecb-1.bin", "theta", 0.6057186},
+    };
+    for (size_t c = 0; c < PA_COUNT(cases); c++) {
+        pullarm_policy *policy = NULL;
+        assert_ok(pullarm_policy_load(source_path(cases[c].file), &policy));
+        const numbers stored = part(policy, cases[c].part);
+        assert_close(stored.at[stored.count - 1], cases[c].last, 1e-6);
+        world_play(&(world_form){"two arms", 2, 2, 0, false, false}, policy, 0, 5, NULL);
+        pullarm_policy_destroy(policy);
+    }
+}
+
 /* Learns until something fails. */
 static pullarm_status first_failure(const char *name, const char *options) {
     pullarm_policy *policy = create(name, options);
@@ -446,6 +466,7 @@ int main(void) {
         cmocka_unit_test(the_head_counts_each_entry_once),
         cmocka_unit_test(neural_linear_without_a_network_is_lin_ts),
         cmocka_unit_test(heads_are_added_saved_and_loaded),
+        cmocka_unit_test(stored_policies_still_load),
         cmocka_unit_test(divergence_is_reported_with_the_option_to_change),
         cmocka_unit_test(networks_that_do_not_fit_are_refused),
     };
