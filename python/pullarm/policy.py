@@ -166,6 +166,17 @@ class Policy:
                     fail(status, shared="context")
                 return shortcut.arm[0]
 
+        if (
+            context is arm_ids is mask is k is None
+            and not (product or return_probabilities)
+            and type(per_arm) is np.ndarray
+            and per_arm.ndim == 2
+            and per_arm.size
+            and self._k == 1
+            and self._arms
+        ):
+            return self._choose_row(as_array(per_arm, np.float32, "per_arm"))
+
         batch = self._batch(context, per_arm, product, arm_ids, mask)
         size = self._size(k, batch)
         arms = np.empty((batch.count, size), np.uint32)
@@ -178,6 +189,13 @@ class Policy:
         if batch.named:
             chosen = np.frompyfunc(self._arm_name, 1, 1)(chosen)
         return chosen if chances is None else (chosen, batch.answer(chances))
+
+    def _choose_row(self, rows: Array) -> int:
+        """`choose` among one context's rows, with none of a batch's bookkeeping."""
+        contexts, arm = Contexts.per_arm(rows[None]), ffi.new("uint32_t *")
+        out = new_struct("pullarm_choices", arms=arm)
+        check(self._call(lib.pullarm_policy_choose, contexts.struct, out))
+        return int(arm[0])
 
     def probabilities(
         self,

@@ -4,15 +4,20 @@
 
 #include "kernels/triangle.h"
 
+typedef struct pa_tile_sums {
+    double products[PA_TILE_ROWS]; /* each row · weights */
+    double squares[PA_TILE_ROWS];  /* of its features whose place is 0, which the tile lacks */
+} pa_tile_sums;
+
 typedef struct pa_rows_kernels {
     bool (*all_finite)(const float *values, size_t count);
     /* out[r] = rows[r] · weights */
     void (*times)(const float *rows, size_t count, size_t width, const double *weights,
                   double *out);
-    /* Transposes up to PA_TILE_ROWS rows into tile[][PA_TILE_ROWS]. Feature j goes to the tile's
-     * row places[j] - 1, or where that place is 0, its square is added to rest[PA_TILE_ROWS]. */
+    /* Transposes up to PA_TILE_ROWS rows into tile[][PA_TILE_ROWS], feature j going to the tile's
+     * row places[j] - 1, and sums them up on the way. */
     void (*to_tile)(const float *rows, size_t count, size_t width, const uint32_t *places,
-                    double *tile, double *rest);
+                    const double *weights, double *tile, pa_tile_sums *sums);
 } pa_rows_kernels;
 
 PA_KERNELS(rows)

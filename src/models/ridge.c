@@ -84,8 +84,7 @@ void pa_ridge_predict(pa_ridge *ridge, pa_vector x, double *means, double *devia
 
 void pa_ridge_joint_predict(pa_ridge *ridge, const pullarm_matrix *rows, size_t count,
                             double *means, double *deviations) {
-    pa_matrix_times(rows, count, pa_ridge_joint_theta(ridge), means);
-    ridge->layout->joint_deviations(ridge, rows, count, deviations);
+    ridge->layout->joint_predict(ridge, rows, count, means, deviations);
 }
 
 const double *pa_ridge_joint_theta(const pa_ridge *ridge) { return pa_ridge_visible_theta(ridge); }

@@ -70,8 +70,9 @@ static void solve(pa_ridge *ridge, size_t model, pa_vector x) {
     }
 }
 
-static void joint_deviations(pa_ridge *ridge, const pullarm_matrix *rows, size_t count,
-                             double *deviations) {
+static void joint_predict(pa_ridge *ridge, const pullarm_matrix *rows, size_t count, double *means,
+                          double *deviations) {
+    pa_matrix_times(rows, count, pa_ridge_visible_theta(ridge), means);
     for (size_t r = 0; r < count; r++)
         deviations[r] = deviation(inverse_of(ridge, 0), pa_matrix_row(rows, r));
 }
@@ -91,6 +92,6 @@ const pa_ridge_layout pa_ridge_diagonal = {
     .learn = learn,
     .forget = forget,
     .solve = solve,
-    .joint_deviations = joint_deviations,
+    .joint_predict = joint_predict,
     .joint_noise = joint_noise,
 };

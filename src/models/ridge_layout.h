@@ -39,8 +39,8 @@ struct pa_ridge_layout {
     void (*solve)(pa_ridge *ridge, size_t model, pa_vector x);
 
     /* For a joint model, which is never a bank. */
-    void (*joint_deviations)(pa_ridge *ridge, const pullarm_matrix *rows, size_t count,
-                             double *deviations);
+    void (*joint_predict)(pa_ridge *ridge, const pullarm_matrix *rows, size_t count, double *means,
+                          double *deviations);
     /* result = a draw from N(0, A⁻¹) */
     void (*joint_noise)(pa_ridge *ridge, pa_rng *rng);
 };

@@ -208,28 +208,32 @@ static void solve(pa_ridge *ridge, size_t model, pa_vector x) {
 }
 
 /* Up to PA_TILE_ROWS dense rows at once. */
-static void tile_deviations(const pa_ridge *ridge, const float *rows, size_t count,
-                            double *deviations) {
+static void predict_tile(const pa_ridge *ridge, const float *rows, size_t count, double *means,
+                         double *deviations) {
     const factors *all = ridge->inverse;
     const model_factor *m = all->models;
-    double unknown[PA_TILE_ROWS] = {0};
-    pa_rows_kernels_for(pa_isa())->to_tile(rows, count, ridge->width, m->rows, all->tile, unknown);
+    pa_tile_sums sums;
+    pa_rows_kernels_for(pa_isa())->to_tile(rows, count, ridge->width, m->rows,
+                                           pa_ridge_visible_theta(ridge), all->tile, &sums);
     double variances[PA_TILE_ROWS];
     all->kernels->tile_variances(&m->triangle, all->tile, variances);
-    for (size_t r = 0; r < count; r++)
-        deviations[r] = sqrt(variances[r] + ridge->prior * unknown[r]);
+    for (size_t r = 0; r < count; r++) {
+        means[r] = sums.products[r];
+        deviations[r] = sqrt(variances[r] + ridge->prior * sums.squares[r]);
+    }
 }
 
-static void joint_deviations(pa_ridge *ridge, const pullarm_matrix *rows, size_t count,
-                             double *deviations) {
+static void joint_predict(pa_ridge *ridge, const pullarm_matrix *rows, size_t count, double *means,
+                          double *deviations) {
     if (rows->starts) {
+        pa_matrix_times(rows, count, pa_ridge_visible_theta(ridge), means);
         for (size_t r = 0; r < count; r++)
             deviations[r] = sqrt(project(ridge, factor_of(ridge, 0), pa_matrix_row(rows, r)));
         return;
     }
     for (size_t r = 0; r < count; r += PA_TILE_ROWS)
-        tile_deviations(ridge, rows->values + r * ridge->width, PA_MIN(count - r, PA_TILE_ROWS),
-                        deviations + r);
+        predict_tile(ridge, rows->values + r * ridge->width, PA_MIN(count - r, PA_TILE_ROWS),
+                     means + r, deviations + r);
 }
 
 static void joint_noise(pa_ridge *ridge, pa_rng *rng) {
@@ -256,6 +260,6 @@ const pa_ridge_layout pa_ridge_triangle = {
     .forget = forget,
     .assign = assign,
     .solve = solve,
-    .joint_deviations = joint_deviations,
+    .joint_predict = joint_predict,
     .joint_noise = joint_noise,
 };

@@ -136,6 +136,13 @@ def test_per_arm_rows_may_change_in_number_and_combine_with_a_context():
     assert product.choose([user, -user], per_arm=rows[:2], product=True).tolist() == [0, 1]
 
 
+def test_equal_rows_tie_wherever_they_stand():
+    rows = np.random.default_rng(2).normal(size=(50, 19))
+    policy = Policy("lin_ucb")
+    policy.learn(None, np.arange(50), rows[:, 0], per_arm=rows)
+    assert [policy.choose(per_arm=np.tile(row, (37, 1))) for row in rows] == [0] * 50
+
+
 def test_arm_ids_offer_some_of_the_arms():
     policy = Policy("lin_ucb", n_arms=100, exploration_rate=0.01)
     policy.learn([1.0], 1, 5.0, arm_ids=[7, 42])

@@ -32,35 +32,48 @@ static void times(const float *rows, size_t count, size_t width, const double *w
     }
 }
 
-/* One feature of VF_LANES rows. */
-PA_INLINE void place_column(const float *column, uint32_t place, double *tile, double *rest) {
-    for (size_t r = 0; r < VF_LANES; r += VD_LANES) {
-        const vd x = vd_widen(column + r);
+enum { HALVES = VF_LANES / VD_LANES };
+
+/* VF_LANES rows of a tile. */
+typedef struct strip {
+    double *tile;
+    vd products[HALVES], squares[HALVES];
+} strip;
+
+PA_INLINE void add_feature(strip *s, const float *column, uint32_t place, double weight) {
+    for (size_t h = 0; h < HALVES; h++) {
+        const vd x = vd_widen(column + h * VD_LANES);
+        s->products[h] = vd_fma(x, vd_all(weight), s->products[h]);
         if (place)
-            vd_store(tile + (size_t)(place - 1) * PA_TILE_ROWS + r, x);
+            vd_store(s->tile + (size_t)(place - 1) * PA_TILE_ROWS + h * VD_LANES, x);
         else
-            vd_store(rest + r, vd_load(rest + r) + x * x);
+            s->squares[h] += x * x;
     }
 }
 
+/* Rows at the edge take the same arithmetic as the others, so that equal rows tie exactly. */
 static void to_tile(const float *rows, size_t count, size_t width, const uint32_t *places,
-                    double *tile, double *rest) {
-    const size_t whole = VF_LANES > 1 && count == PA_TILE_ROWS ? width - width % VF_LANES : 0;
-    for (size_t j = 0; j < whole; j += VF_LANES)
-        for (size_t r = 0; r < PA_TILE_ROWS; r += VF_LANES) {
+                    const double *weights, double *tile, pa_tile_sums *sums) {
+    for (size_t r = 0; r < count; r += VF_LANES) {
+        const size_t lanes = count - r < VF_LANES ? count - r : VF_LANES;
+        strip s = {0};
+        s.tile = tile + r;
+        size_t j = 0;
+        for (; VF_LANES > 1 && lanes == VF_LANES && j + VF_LANES <= width; j += VF_LANES) {
             float columns[VF_LANES][VF_LANES];
             transpose_square(rows + r * width + j, width, (float *)columns, VF_LANES, false);
             for (size_t c = 0; c < VF_LANES; c++)
-                place_column(columns[c], places[j + c], tile + r, rest + r);
+                add_feature(&s, columns[c], places[j + c], weights[j + c]);
         }
-    for (size_t j = whole; j < width; j++) {
-        double *lanes = places[j] ? tile + (size_t)(places[j] - 1) * PA_TILE_ROWS : NULL;
-        for (size_t r = 0; r < count; r++) {
-            const double x = rows[r * width + j];
-            if (lanes)
-                lanes[r] = x;
-            else
-                rest[r] += x * x;
+        for (; j < width; j++) {
+            float column[VF_LANES] = {0};
+            for (size_t lane = 0; lane < lanes; lane++)
+                column[lane] = rows[(r + lane) * width + j];
+            add_feature(&s, column, places[j], weights[j]);
+        }
+        for (size_t h = 0; h < HALVES; h++) {
+            vd_store(sums->products + r + h * VD_LANES, s.products[h]);
+            vd_store(sums->squares + r + h * VD_LANES, s.squares[h]);
         }
     }
 }

@@ -56,6 +56,9 @@ PA_INLINE void transpose_square(const float *from, size_t from_stride, float *to
                                 bool add) {
     vf rows[VF_LANES];
     PA_UNROLLED for (size_t i = 0; i < VF_LANES; i++) { rows[i] = vf_load(from + i * from_stride); }
+#if defined(PA_BUILD_AVX2)
+    vf_transpose(rows);
+#else
     PA_UNROLLED for (size_t span = 1; span < VF_LANES; span *= 2) {
         vf zipped[VF_LANES + 1];
         PA_UNROLLED for (size_t i = 0; 2 * i < VF_LANES; i++) {
@@ -63,6 +66,7 @@ PA_INLINE void transpose_square(const float *from, size_t from_stride, float *to
         }
         PA_UNROLLED for (size_t i = 0; i < VF_LANES; i++) { rows[i] = zipped[i]; }
     }
+#endif
     PA_UNROLLED for (size_t i = 0; i < VF_LANES; i++) {
         if (add)
             rows[i] += vf_load(to + i * to_stride);

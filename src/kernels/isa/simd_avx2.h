@@ -40,6 +40,24 @@ PA_INLINE void vf_zip(vf a, vf b, vf out[2]) {
     out[1] = _mm256_permute2f128_ps(low, high, 0x31);
 }
 
+/* Half the shuffles that vf_zip would take: the halves are crossed once, at the end. */
+PA_INLINE void vf_transpose(vf rows[VF_LANES]) {
+    PA_UNROLLED for (size_t half = 0; half < VF_LANES; half += 4) {
+        vf *r = rows + half;
+        const vf pairs[] = {_mm256_unpacklo_ps(r[0], r[2]), _mm256_unpacklo_ps(r[1], r[3]),
+                            _mm256_unpackhi_ps(r[0], r[2]), _mm256_unpackhi_ps(r[1], r[3])};
+        PA_UNROLLED for (size_t i = 0; i < 4; i += 2) {
+            r[i] = _mm256_unpacklo_ps(pairs[i], pairs[i + 1]);
+            r[i + 1] = _mm256_unpackhi_ps(pairs[i], pairs[i + 1]);
+        }
+    }
+    PA_UNROLLED for (size_t i = 0; i < 4; i++) {
+        const vf low = _mm256_permute2f128_ps(rows[i], rows[i + 4], 0x20);
+        rows[i + 4] = _mm256_permute2f128_ps(rows[i], rows[i + 4], 0x31);
+        rows[i] = low;
+    }
+}
+
 PA_INLINE uint32_t vf_positive_bits(vf v) {
     return (uint32_t)_mm256_movemask_ps(_mm256_cmp_ps(v, vf_all(0), _CMP_GT_OQ));
 }

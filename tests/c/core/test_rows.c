@@ -43,20 +43,26 @@ TEST(products_match_a_plain_sum) {
 static void check_tile(const float *rows, size_t count, size_t width) {
     uint32_t places[WIDEST];
     double tile[SIZE];
-    double rest[PA_TILE_ROWS] = {0};
-    for (size_t j = 0; j < width; j++)
+    double weights[WIDEST];
+    pa_tile_sums sums;
+    for (size_t j = 0; j < width; j++) {
         places[j] = j % 5 == 3 ? 0 : (uint32_t)(width - j);
-    pa_rows_kernels_for(pa_isa())->to_tile(rows, count, width, places, tile, rest);
+        weights[j] = 1.0 / (double)(j + 1);
+    }
+    pa_rows_kernels_for(pa_isa())->to_tile(rows, count, width, places, weights, tile, &sums);
     for (size_t r = 0; r < count; r++) {
         double squares = 0;
+        double product = 0;
         for (size_t j = 0; j < width; j++) {
             const double x = rows[r * width + j];
+            product += x * weights[j];
             if (places[j])
                 assert_close(tile[(size_t)(places[j] - 1) * PA_TILE_ROWS + r], x, 0);
             else
                 squares += x * x;
         }
-        assert_close(rest[r], squares, 0);
+        assert_close(sums.squares[r], squares, 0);
+        assert_close(sums.products[r], product, 1e-14);
     }
 }
 
@@ -64,7 +70,7 @@ TEST(a_tile_holds_each_feature_in_its_place) {
     const float *rows = random_rows();
     for (size_t width = 1; width <= WIDEST; width++) {
         check_tile(rows, PA_TILE_ROWS, width);
-        check_tile(rows, 5, width);
+        check_tile(rows, 21, width);
     }
 }
 
