@@ -22,9 +22,8 @@ endif
 # $(call compile,FOLDER,OPTIONS)
 compile = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2) && cmake --build build/$(1)
 
-.PHONY: build demo install test tools develop lint format test-c test-python test-sanitized \
+.PHONY: build demo install test tools develop lint tidy format test-c test-python test-sanitized \
         test-threads test-neon bench wheel clean
-.NOTPARALLEL:
 
 build:
 	@sh scripts/packages.sh build
@@ -36,26 +35,32 @@ demo: build
 install: build
 	cmake --install build/plain
 
-test: lint test-c test-sanitized test-threads test-neon test-python
+# Side by side, since installing, pytest and mypy each use only one processor.
+test:
+	$(MAKE) -j 3 $(if $(filter output-sync,$(.FEATURES)),-O) --no-print-directory \
+	    test-python test-c lint tidy test-sanitized test-threads test-neon
 
 tools:
 	@sh scripts/packages.sh build test
 
 $(VENV)/installed-%: requirements/%.txt | tools
 	test -x $(BIN)/python || python3 -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --requirement $<
+	$(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check --requirement $<
 	@touch $@
 
 develop: tools $(VENV)/installed-test
 	$(call compile,release,$(CHECKED) -DPython_EXECUTABLE=$(BIN)/python)
 
-lint: develop
+lint: $(VENV)/installed-test
 	clang-format --dry-run --Werror $(C_FILES)
 	$(BIN)/python scripts/check_layers.py
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
-	printf '%s\n' $(filter-out tests/c/cross/%,$(filter %.c,$(C_FILES))) | xargs -n 8 -P $(JOBS) clang-tidy -p build/release --quiet
+
+tidy: develop
+	printf '%s\n' $(filter-out tests/c/cross/%,$(filter %.c,$(C_FILES))) | \
+	    xargs -n 8 -P $(JOBS) clang-tidy -p build/release --quiet
 
 format: $(VENV)/installed-test
 	clang-format -i $(C_FILES)
@@ -68,16 +73,18 @@ test-python: develop
 	$(BIN)/python -m pytest
 
 test-sanitized: tools
-	$(call compile,sanitized,$(CHECKED) -DPULLARM_SANITIZE=address$(COMMA)undefined)
+	$(call compile,sanitized,$(CHECKED) -DPULLARM_SANITIZE=address$(COMMA)undefined) --target c-tests
 	$(CTEST) build/sanitized
 
 test-threads: tools
-	$(call compile,threads,$(CHECKED) -DPULLARM_SANITIZE=thread) --target test_pool test_run
+	$(call compile,threads,$(CHECKED) -DPULLARM_SANITIZE=thread -DCMAKE_BUILD_TYPE=None) \
+	    --target test_pool test_run
 	$(CTEST) build/threads -R 'test_(pool|run)$$'
 
 test-neon: tools
 ifeq ($(shell uname -sm),Linux x86_64)
-	$(call compile,neon,$(CHECKED) -DPULLARM_CORE_ONLY=ON --toolchain cmake/aarch64.cmake)
+	$(call compile,neon,$(CHECKED) -DPULLARM_CORE_ONLY=ON --toolchain cmake/aarch64.cmake) \
+	    --target c-tests
 	$(CTEST) build/neon -E /scalar
 endif
 

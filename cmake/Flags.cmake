@@ -18,6 +18,6 @@ if(PULLARM_WERROR)
 endif()
 if(PULLARM_SANITIZE)
   add_compile_options(-fsanitize=${PULLARM_SANITIZE} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer -O1 -g1)
+                      -fno-omit-frame-pointer -g1 $<$<CONFIG:Release>:-O1>)
   add_link_options(-fsanitize=${PULLARM_SANITIZE})
 endif()

@@ -47,6 +47,7 @@ void pa_llm_page(pa_page *page, const char *folder, const pullarm_value *results
     pa_page_table(page, &grid);
     if (pa_llm_usage_grid(results, &grid))
         pa_page_table(page, &grid);
+    pa_llm_transcripts(page, agents);
     pa_page_settings(page, "Settings", pa_member(pa_member(results, "game"), "options"));
 }
 

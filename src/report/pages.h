@@ -13,6 +13,8 @@ void pa_flow_page(pa_page *page, const char *folder, const pullarm_value *result
 void pa_evaluate_page(pa_page *page, const char *folder, const pullarm_value *evaluation);
 void pa_llm_page(pa_page *page, const char *folder, const pullarm_value *results);
 
+void pa_llm_transcripts(pa_page *page, const pullarm_value *agents);
+
 /* The tables that a page shares with the terminal. */
 void pa_evaluation_grid(const pullarm_value *evaluation, pa_grid *grid);
 void pa_llm_scores_grid(const pullarm_value *results, pa_grid *grid);

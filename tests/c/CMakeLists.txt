@@ -21,10 +21,12 @@ if(NOT PULLARM_CORE_ONLY)
   list(APPEND tests ${outer_tests})
 endif()
 
+add_custom_target(c-tests)
 foreach(source IN LISTS tests)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test-support)
+  add_dependencies(c-tests ${name})
   # A program that calls require_instruction_set() runs once for each.
   file(STRINGS ${source} per_isa REGEX "require_instruction_set")
   if(per_isa)

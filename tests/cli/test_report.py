@@ -6,6 +6,7 @@ import shutil
 from xml.etree import ElementTree
 
 import pytest
+from chat_server import ChatServer, completion
 
 HOSTILE = "=<img src=x onerror=alert(1)>'\"&</title></svg>"
 
@@ -84,3 +85,11 @@ def test_a_flow_drawn_again(cli, browser, tmp_path):
     cli("report", tmp_path)
     page = open_report(browser, tmp_path, {"loss", "tv", "distribution"})
     assert "The best objects seen" in page.inner_text("body")
+
+
+def test_a_language_model_with_its_transcripts(cli, browser, tmp_path):
+    with ChatServer(lambda request: completion(f"{HOSTILE}\npull 1")) as server:
+        flags = ["-n", 2, "-r", 1, "--set", "max_turns=4", "--out", tmp_path]
+        cli("llm", "-m", HOSTILE, "-b", server.url, *flags)
+    page = open_report(browser, tmp_path, {"regret", "reward"})
+    assert page.locator("blockquote").all_text_contents() == [f"{HOSTILE}\npull 1"] * 8
