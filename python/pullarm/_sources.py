@@ -21,6 +21,7 @@ from pullarm._native import (
     new_struct,
     own,
 )
+from pullarm._records import is_frame
 from pullarm.datasets.base import NativeDataset
 
 _SAMPLED_ROWS = 16
@@ -35,6 +36,8 @@ def open_source(source: Any, rows_played: float) -> Pointer:
         raise TypeError(f"dataset is the class {source.__name__}; pass an instance of it")
     if isinstance(source, tuple | list) and len(source) == 2:
         return _from_pair(*source)
+    if is_frame(source):
+        raise TypeError("pass a frame as pullarm.datasets.TableDataset(frame, label=COLUMN)")
     if not (hasattr(source, "__getitem__") and hasattr(source, "__len__")) or any(
         hasattr(source, mark) for mark in ("shape", "keys")
     ):

@@ -126,10 +126,11 @@ pullarm_status pa_encoding_value(const pa_encoding *encoding, const pa_column *c
     *value = NAN;
     if (listed || column->notation.lenient || pa_cell_is_placeholder(cell))
         return PULLARM_OK;
-    return PA_INVALID(
-        "column '%.80s' has '%.*s', where a %s%s is needed", column->name, PA_SHOW(cell),
-        pa_column_type_names[column->type],
-        column->notation.comma && column->type == PA_COLUMN_NUMBER ? " with a decimal comma" : "");
+    const char *needed = column->type == PA_COLUMN_DATE ? "a date such as 2024-01-31"
+                         : column->notation.comma       ? "a number with a decimal comma"
+                                                        : "a number";
+    return PA_INVALID("column '%.80s' has '%.*s', where %s is needed", column->name, PA_SHOW(cell),
+                      needed);
 }
 
 typedef struct features {

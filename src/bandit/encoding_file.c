@@ -5,7 +5,7 @@
 #include <float.h>
 #include <math.h>
 
-static const char *const orders[] = {"day_first", "month_first", "year_first"};
+static const char *const orders[] = {"day_first", "month_first", "year_first", "unknown"};
 
 static void describe_column(const pa_column *column, pullarm_value *map) {
     pa_put_string(map, "name", column->name);

@@ -48,8 +48,14 @@ enum { PA_UNIT_SIZE = 16 };
  * `unit` receives the currency or unit, or "". A percentage is divided by 100 and has none. */
 bool pa_cell_number(pa_cell cell, bool comma, double *value, char unit[PA_UNIT_SIZE]);
 
-/* Where the day stands in 01/02/03. A four-digit year in front or a month's name overrides it. */
-typedef enum pa_date_order { PA_DAY_FIRST, PA_MONTH_FIRST, PA_YEAR_FIRST } pa_date_order;
+/* Where the day stands in 01/02/03. A four-digit year in front or a month's name overrides it.
+ * While the order is unknown, only a date that it makes no difference to can be read. */
+typedef enum pa_date_order {
+    PA_DAY_FIRST,
+    PA_MONTH_FIRST,
+    PA_YEAR_FIRST,
+    PA_ORDER_UNKNOWN
+} pa_date_order;
 
 /* Reads a date, a time or both as days since 1970 in UTC, which a time without a zone is taken for.
  */

@@ -83,6 +83,12 @@ static bool take_date(cursor *c, pa_date_order order, double *days) {
         order = PA_YEAR_FIRST;
     else if (named)
         order = parts[0].digits ? PA_DAY_FIRST : PA_MONTH_FIRST;
+    else if (order == PA_ORDER_UNKNOWN && (parts[0].value > 12 || parts[0].value == parts[1].value))
+        order = PA_DAY_FIRST;
+    else if (order == PA_ORDER_UNKNOWN && parts[1].value > 12)
+        order = PA_MONTH_FIRST;
+    if (order == PA_ORDER_UNKNOWN)
+        return false;
     const field year = parts[places[order][0]];
     const field month = parts[places[order][1]];
     const field day = parts[places[order][2]];

@@ -97,7 +97,8 @@ static pullarm_status settle_notation(const pa_inference *in, pa_finding *f) {
     } else if (pa_is(in->table->options, "dates", "year_first")) {
         notation->order = PA_YEAR_FIRST;
     } else {
-        notation->order = second ? PA_MONTH_FIRST : PA_DAY_FIRST;
+        const bool known = matters || !pa_is(in->table->options, "dates", "auto");
+        notation->order = !known ? PA_ORDER_UNKNOWN : second ? PA_MONTH_FIRST : PA_DAY_FIRST;
         f->remark = !matters ? NULL : second ? "month first" : "day first";
     }
     const pa_tally strays = pa_readings_strays(readings, second);
@@ -132,6 +133,7 @@ static pullarm_status reconsider_numbers(const pa_inference *in, pa_finding *f,
         values->high < 2 * values->low) {
         pa_column dated = *column;
         dated.type = PA_COLUMN_DATE;
+        dated.notation.order = PA_ORDER_UNKNOWN;
         if (pa_survey_values(f->sample, in->encoding, &dated).count == count)
             *column = dated;
         return PULLARM_OK;

@@ -175,6 +175,8 @@ def test_what_the_table_never_had(frame, saved):
     assert policy.choose(row) == "trial"
     with pytest.raises(ValueError, match="no arm 'silver'"):
         policy.learn(row, "silver", 1)
+    with pytest.raises(ValueError, match="'seen' has '01/02/2024', where a date such as"):
+        policy.choose(row | {"seen": "01/02/2024"})
     with pytest.raises(ValueError, match="needs a column 'shopId'"):
         policy.choose({"hour": 3})
     with pytest.raises(ValueError, match="not trained on a table"):

@@ -120,6 +120,8 @@ TEST(zones_short_years_and_impossible_dates) {
     assert_close(date_in("06:00", PA_DAY_FIRST), 0.25, 0);
     assert_close(date_in("02/01/70", PA_DAY_FIRST), 1, 0);
     assert_close(date_in("02/01/70", PA_MONTH_FIRST), 31, 0);
+    assert_true(isnan(date_in("02/01/70", PA_ORDER_UNKNOWN)));
+    assert_close(date_in("13/01/70", PA_ORDER_UNKNOWN), date_in("1/13/70", PA_ORDER_UNKNOWN), 0);
     assert_close(date_in("70-01-03", PA_YEAR_FIRST), 2, 0);
     static const char *const wrong[] = {"2023-02-29", "2024-13-01",  "1.2.10",           "1 2 2024",
                                         "2024-01",    "2024-01-31x", "2024-01-31 25:00", "May"};
