@@ -97,9 +97,11 @@ void pa_llm_heading(const pullarm_value *results, char *line, size_t size) {
     const char *name = pa_string_or(game, "name", "");
     char shown[128];
     pa_printable(shown, sizeof shown, name, strlen(name));
-    pa_format(line, size, "%s: %zu arms, %zu turns, %zu examples × %zu rollouts, seed %zu", shown,
-              pa_get_size(game, "arms"), pa_get_size(game, "turns"),
-              pa_get_size(results, "num_examples"), pa_get_size(results, "rollouts_per_example"),
+    const size_t examples = pa_get_size(results, "num_examples");
+    const size_t rollouts = pa_get_size(results, "rollouts_per_example");
+    pa_format(line, size, "%s: %zu arms, %zu turns, %zu example%s × %zu rollout%s, seed %zu", shown,
+              pa_get_size(game, "arms"), pa_get_size(game, "turns"), examples,
+              examples == 1 ? "" : "s", rollouts, rollouts == 1 ? "" : "s",
               pa_get_size(results, "seed"));
 }
 

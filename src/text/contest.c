@@ -269,6 +269,20 @@ static pullarm_status open_tournament(pa_tournament *tournament, const pullarm_v
                   : PULLARM_OK;
 }
 
+/* Results without models must not replace those that were paid for. */
+static pullarm_status check_folder_is_free(const pullarm_value *settings) {
+    char path[PA_PATH_SIZE];
+    if (!pa_has(settings, "out"))
+        return PULLARM_OK;
+    PA_TRY(pa_path_join(path, pa_get_string(settings, "out"), PA_TRANSCRIPT_NAME));
+    if (pa_is_file(path))
+        return PA_INVALID("%s holds models' turns; name them with -m, or take another folder",
+                          path);
+    return pa_has(settings, "resume")
+               ? PA_INVALID("there is nothing to resume: %s does not exist", path)
+               : PULLARM_OK;
+}
+
 pullarm_status pa_contest_prepare(pa_contest *contest, const pullarm_value *settings,
                                   const pullarm_observer *observer) {
     *contest = (pa_contest){.tournament.observer = observer};
@@ -283,6 +297,8 @@ pullarm_status pa_contest_prepare(pa_contest *contest, const pullarm_value *sett
     pa_tournament *tournament = &contest->tournament;
     if (models->count)
         PA_TRY(open_tournament(tournament, contest->settings));
+    else
+        PA_TRY(check_folder_is_free(contest->settings));
     if (type)
         PA_TRY(open_dataset(contest, type, observer));
     PA_TRY(make_game(contest, observer));

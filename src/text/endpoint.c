@@ -56,8 +56,13 @@ static bool complete_path(CURLU *url) {
 static bool show_without_credentials(pa_endpoint *endpoint, CURLU *url) {
     static const CURLUPart hidden[] = {CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_QUERY};
     char *shown = NULL;
-    for (size_t i = 0; i < PA_COUNT(hidden); i++)
+    for (size_t i = 0; i < PA_COUNT(hidden); i++) {
+        char *part = NULL;
+        if (curl_url_get(url, hidden[i], &part, 0) == CURLUE_OK)
+            keep_secret(endpoint, part, strlen(part));
+        curl_free(part);
         curl_url_set(url, hidden[i], NULL, 0);
+    }
     if (curl_url_get(url, CURLUPART_URL, &shown, 0))
         return false;
     pa_format(endpoint->shown, sizeof endpoint->shown, "%s", shown);

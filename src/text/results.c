@@ -20,11 +20,10 @@ static void announce(const pa_contest *contest, const pullarm_observer *observer
     const double left = (double)pa_tournament_turns_left(tournament);
     const double kept = (double)tournament->match_count * (double)contest->game->turns - left;
     char number[PA_NUMBER_SIZE];
-    pa_notice(
-        observer, "%s requests to %s: %zu model%s × %zu examples × %zu rollouts × %zu turns%s",
-        pa_format_grouped(number, left, 0), tournament->endpoint.shown, tournament->model_count,
-        tournament->model_count == 1 ? "" : "s", contest->examples, contest->rollouts,
-        contest->game->turns, kept > 0 ? ", less those that are resumed" : "");
+    pa_notice(observer, "%s requests to %s, for %zu episode%s of %zu turns%s",
+              pa_format_grouped(number, left, 0), tournament->endpoint.shown,
+              tournament->match_count, tournament->match_count == 1 ? "" : "s",
+              contest->game->turns, kept > 0 ? ", less the turns that are resumed" : "");
     if (tournament->transcript.file)
         pa_notice(observer, "transcripts go to %s", tournament->transcript.path);
     else

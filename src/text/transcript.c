@@ -52,7 +52,7 @@ static pullarm_status read_header(pa_transcript *transcript) {
 
 pullarm_status pa_transcript_open(pa_transcript *transcript, const char *folder, bool must_exist) {
     *transcript = (pa_transcript){0};
-    PA_TRY(pa_path_join(transcript->path, folder, "transcripts.jsonl"));
+    PA_TRY(pa_path_join(transcript->path, folder, PA_TRANSCRIPT_NAME));
     if (must_exist && !pa_is_file(transcript->path))
         return PA_INVALID("there is nothing to resume: %s does not exist", transcript->path);
     PA_TRY(pa_make_folders(folder));
@@ -159,6 +159,10 @@ pullarm_status pa_transcript_add(pa_transcript *transcript, const pullarm_value 
         else if (errno != EINTR)
             status = PA_SYSTEM("write", transcript->path);
     }
+    transcript->whole += status ? 0 : (off_t)line.length;
+    /* Half a line, as a full disk leaves, would spoil the next one too. */
+    if (status && ftruncate(fileno(transcript->file), transcript->whole) != 0)
+        pa_transcript_close(transcript);
     pa_text_free(&line);
     return status;
 }

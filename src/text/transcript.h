@@ -8,12 +8,14 @@
 
 #include <sys/types.h>
 
+#define PA_TRANSCRIPT_NAME "transcripts.jsonl"
+
 typedef struct pa_transcript {
     FILE *file; /* NULL when the run keeps none */
     char path[PA_PATH_SIZE];
     pullarm_value *header; /* of an earlier run that has turns in the file, or NULL */
     size_t line;           /* the number of those read */
-    off_t whole;           /* where the last whole line that was read ends */
+    off_t whole;           /* where the last whole line ends */
 } pa_transcript;
 
 /* Opens the file in `folder`, which with `must_exist` is not created, and locks it against other

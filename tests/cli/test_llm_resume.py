@@ -1,6 +1,7 @@
 """The folder of `pullarm llm --out`: transcripts, results, and resuming from them."""
 
 import json
+import resource
 import shutil
 import signal
 import subprocess
@@ -74,6 +75,18 @@ def test_a_run_that_ran_out_of_credit_resumes(cli, tmp_path):
     assert finish(cli, tmp_path) == (unbroken(cli, tmp_path), TURNS - 9)
 
 
+def test_a_full_disk_stops_the_run_and_leaves_whole_lines(cli, tmp_path):
+    def small_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+
+    with ChatServer() as server:
+        done = cli(*arguments(server, tmp_path), status=1, preexec_fn=small_disk)
+    assert "cannot write" in done.stderr
+    kept = len(lines_in(tmp_path)) - 1
+    assert finish(cli, tmp_path) == (unbroken(cli, tmp_path), TURNS - kept)
+
+
 def test_a_run_grows_by_examples_and_models(cli, tmp_path):
     before, _ = finish(cli, tmp_path)
     after, requests = finish(cli, tmp_path, "-n", 3, "-m", "other")
@@ -87,6 +100,7 @@ def test_another_run_is_refused_and_the_folder_left_alone(cli, tmp_path):
     with ChatServer() as server:
         assert "seed 1, not 2" in cli.refusal(*arguments(server, tmp_path, "--seed", 2))
         assert "temperature null, not 1" in cli.refusal(*arguments(server, tmp_path, "-T", 1))
+        assert "name them with -m" in cli.refusal("llm", "--out", tmp_path)
         assert lines_in(tmp_path) == kept
         kept[3]["reward"] += 1
         (tmp_path / "transcripts.jsonl").write_text("".join(f"{json.dumps(x)}\n" for x in kept))

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 
-@pytest.mark.parametrize("page", ["python.md", "deploying.md"])
+@pytest.mark.parametrize("page", ["python.md", "deploying.md", "text-bandit.md"])
 def test_a_pages_examples_run(page, request, tmp_path, monkeypatch):
     text = (request.config.rootpath / "docs" / page).read_text()
     blocks = re.findall(r"```python\n(.*?)```", text, flags=re.DOTALL)
