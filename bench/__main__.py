@@ -6,11 +6,12 @@ import multiprocessing
 import os
 import pkgutil
 import re
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from bench import suites
-from bench.harness import COMMAND, ROOT, Ratio, on_cores, run
+from bench.harness import BUILD, COMMAND, ROOT, Ratio, on_cores, run
 
 PAGE = ROOT / "docs" / "performance.md"
 
@@ -72,6 +73,9 @@ def main() -> None:
         os.environ.pop(variable, None)
     for library in ["OMP", "OPENBLAS", "MKL"]:
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    package = [str(ROOT / "python"), str(BUILD / "python")]
+    sys.path[:0] = package
+    os.environ["PYTHONPATH"] = os.pathsep.join(package)
     for name in arguments.suites:
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as fresh_process:
             text = fresh_process.submit(section, name).result()

@@ -106,18 +106,21 @@ class ChatServer:
 
     def __enter__(self):
         self.loop = asyncio.new_event_loop()
-        listening = self.loop.create_server(lambda: _Connection(self), "127.0.0.1", 0, backlog=1024)
-        self.listener = self.loop.run_until_complete(listening)
-        self.url = f"http://127.0.0.1:{self.listener.sockets[0].getsockname()[1]}/v1"
         self.thread = threading.Thread(target=self.loop.run_forever)
         self.thread.start()
+        listening = self.loop.create_server(lambda: _Connection(self), "127.0.0.1", 0, backlog=1024)
+        self.listener = asyncio.run_coroutine_threadsafe(listening, self.loop).result()
+        self.url = f"http://127.0.0.1:{self.listener.sockets[0].getsockname()[1]}/v1"
         return self
 
     def __exit__(self, *_):
+        asyncio.run_coroutine_threadsafe(self._hang_up(), self.loop).result()
         self.loop.call_soon_threadsafe(self.loop.stop)
         self.thread.join()
+        self.loop.close()
+
+    async def _hang_up(self):
         self.listener.close()
         for transport in self.transports:
             transport.abort()
-        self.loop.run_until_complete(asyncio.sleep(0))
-        self.loop.close()
+        await asyncio.sleep(0)
