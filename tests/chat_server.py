@@ -52,6 +52,14 @@ def completion(content, finish_reason="stop", usage=None, **message):
     return Response({**about, "choices": [choice], **({"usage": usage} if usage else {})})
 
 
+def streamed(content):
+    """The same as server-sent events, which verifiers asks for from 0.4 on."""
+    chunk = completion(content).body | {"object": "chat.completion.chunk"}
+    chunk["choices"][0]["delta"] = chunk["choices"][0].pop("message")
+    events = f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n"
+    return Response(events.encode(), headers={"Content-Type": "text/event-stream"})
+
+
 def failure(status, message="scripted failure", headers=None, **error):
     return Response({"error": {"message": message, **error}}, status, headers or {})
 

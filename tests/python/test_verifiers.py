@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from chat_server import ChatServer, completion
+from chat_server import ChatServer, completion, streamed
 
 from pullarm.text import TextBandit
 
@@ -41,6 +41,7 @@ def verifiers(request, cli, tmp_path):
             "PYTHONPATH": os.pathsep.join(map(str, sources)),
             "PATH": os.pathsep.join([str(folder / "bin"), os.environ["PATH"]]),
             "SCRIPTED_KEY": "not-a-key",
+            "PYTHONDONTWRITEBYTECODE": "",  # its three processes each take seconds to import
         }
         done = subprocess.run(
             [folder / "bin" / program, *map(str, arguments)],
@@ -103,7 +104,7 @@ print(json.dumps([[str(row["info"]["arm_means"]) for row in split] for split in 
 
 
 def test_the_current_api_runs_the_taskset(verifiers, tmp_path):
-    with ChatServer(lambda request: completion(f"pull {request.turn}")) as server:
+    with ChatServer(lambda request: streamed(f"pull {request.turn}")) as server:
         verifiers(
             *["0.4.0", "vf-eval", "multi-armed-bandit", "-m", "scripted", "-n", 1, "-r", 1],
             *["--client.base-url", server.url, "--client.api-key-var", "SCRIPTED_KEY"],
