@@ -1,5 +1,5 @@
-/* A policy in a program of your own: it picks one of three offers for each visitor, and learns which
- * suits whom. It needs only the core:
+/* A policy in a program of your own: it picks one of three offers for each visitor, and learns
+ * which suits whom. It needs only the core:
  *
  *     cc choose_and_learn.c $(pkg-config --cflags --libs pullarm-core) */
 #include <pullarm/policy.h>

@@ -53,7 +53,8 @@ void pa_gaussian_chances(const double *means, const double *deviations, const pa
                                    0.2386191860831969,  0.6612093864662645,  0.9324695142031521};
     static const double weights[] = {0.1713244923791704, 0.3607615730481386, 0.4679139345726910,
                                      0.4679139345726910, 0.3607615730481386, 0.1713244923791704};
-    contest c = {means, deviations, offer, -INFINITY}; /* the winning score is at least the origin */
+    contest c = {means, deviations, offer,
+                 -INFINITY}; /* the winning score is at least the origin */
     size_t floor_arm = 0;
     for (size_t arm = 0; arm < offer->arms; arm++)
         if (competes(offer, arm) && means[arm] - reach * spread(&c, arm) > c.origin) {

@@ -1,5 +1,6 @@
-/* The part of cmocka that the core's tests use, for the cross build. The real one would need a second
- * architecture added to the developer's package manager. The first failure ends the program. */
+/* The part of cmocka that the core's tests use, for the cross build. The real one would need a
+ * second architecture added to the developer's package manager. The first failure ends the program.
+ */
 #ifndef TESTS_CROSS_CMOCKA_H
 #define TESTS_CROSS_CMOCKA_H
 
@@ -16,8 +17,10 @@ struct CMUnitTest {
     void *initial_state;
 };
 
-#define cmocka_unit_test(test) {#test, test, NULL, NULL, NULL}
-#define cmocka_run_group_tests(tests, setup, teardown) run_group(tests, sizeof(tests) / sizeof *(tests), setup, teardown)
+#define cmocka_unit_test(test)                                                                     \
+    { #test, test, NULL, NULL, NULL }
+#define cmocka_run_group_tests(tests, setup, teardown)                                             \
+    run_group(tests, sizeof(tests) / sizeof *(tests), setup, teardown)
 int run_group(const struct CMUnitTest *tests, size_t count, fixture *setup, fixture *teardown);
 
 void check_that(int holds, const char *condition, const char *file, int line);
