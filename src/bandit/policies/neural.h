@@ -88,7 +88,7 @@ pullarm_status pa_neural_load(const pa_neural *self, size_t first, const uint32_
 /* Callers send at most this many rows at once, which keeps the tape in the cache. */
 enum { PA_NEURAL_ROWS = 96 };
 
-pullarm_status pa_neural_remember(pa_neural *self, const pa_observation *observation);
+pullarm_status pa_neural_remember(pa_neural *self, const pa_observation *seen);
 /* Counts an update, and says whether it is to run a pass. */
 bool pa_neural_count_update(pa_neural *self, size_t contexts);
 /* One pass over the buffer. Fails if the network diverges or dies. */

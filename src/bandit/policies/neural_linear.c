@@ -69,11 +69,10 @@ static pullarm_status collect(neural_linear *self, size_t first) {
         if (!isfinite(*pa_tape_outputs(tape, row)))
             return pa_neural_overflowed(&self->neural);
         float *to = self->embeddings + (first + row) * width;
-        const pa_vector z = pa_matrix_row(&rows, row);
-        if (z.columns)
-            pa_vector_to_dense(z, width, to);
+        if (rows.starts)
+            pa_vector_to_dense(pa_matrix_row(&rows, row), width, to);
         else
-            memcpy(to, z.values, width * sizeof *to);
+            memcpy(to, rows.values + row * rows.width, width * sizeof *to);
     }
     return PULLARM_OK;
 }

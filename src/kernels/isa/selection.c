@@ -5,8 +5,9 @@
 
 #include "kernels/isa/simd.h"
 
-/* A word holds 32 of A's entries, whose tables for 32 columns take half of the first cache. */
-enum { WORD = 32, GROUP = 4, COLUMNS = 32, MOST_VECTORS = COLUMNS / VF_LANES, ROW_BLOCK = 256 };
+/* A word holds 32 of A's entries. Their tables for a panel take at most 16 KB of cache. */
+enum { WORD = 32, GROUP = 4, MOST_VECTORS = VF_LANES > 8 ? 2 : 4, ROW_BLOCK = 256 };
+enum { PANEL_COLUMNS = MOST_VECTORS * VF_LANES };
 
 typedef vf table[1 << GROUP][MOST_VECTORS];
 
@@ -97,10 +98,10 @@ static void selection_product(const pa_product *given, const float *row_scales,
             s.count = p.depth - s.k < WORD ? p.depth - s.k : WORD;
             read_words(&p, &s);
             size_t column = 0;
-            for (; column + PA_PAD_FLOATS < p.columns; column += COLUMNS)
+            for (; column + PANEL_COLUMNS < p.columns + VF_LANES; column += PANEL_COLUMNS)
                 add_panel(&p, row_scales, depth_scales, &s, column, MOST_VECTORS);
-            if (column < p.columns)
-                add_panel(&p, row_scales, depth_scales, &s, column, MOST_VECTORS / 2);
+            for (; column < p.columns; column += VF_LANES)
+                add_panel(&p, row_scales, depth_scales, &s, column, 1);
         }
     }
 }
