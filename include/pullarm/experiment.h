@@ -73,9 +73,6 @@ PULLARM_API pullarm_status pullarm_results_merge(const char *const *bytes, const
                                                  size_t count, const pullarm_observer *observer,
                                                  pullarm_results **results);
 
-/* Reads a YAML or JSON file. */
-PULLARM_API pullarm_status pullarm_value_load(const char *path, pullarm_value **value);
-
 /* Makes a list of every component, each a map: kind, name, summary and options. An option is a map
  * of name, accepts, help and, unless it is required, default. */
 PULLARM_API pullarm_status pullarm_components(pullarm_value **list);

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "pullarm/experiment.h"
 
 #include <string.h>
 #include <yaml.h>
@@ -224,10 +223,4 @@ pullarm_status pa_yaml_load(const char *path, pullarm_value **value) {
     }
     pa_text_free(&text);
     return status;
-}
-
-pullarm_status pullarm_value_load(const char *path, pullarm_value **value) {
-    PA_REQUIRE(path);
-    PA_REQUIRE(value);
-    return pa_yaml_load(path, value);
 }
