@@ -34,6 +34,8 @@ void check_that(int holds, const char *condition, const char *file, int line);
 #define assert_non_null(pointer) assert_true((pointer) != NULL)
 #define assert_int_equal(a, b) assert_true((uintmax_t)(a) == (uintmax_t)(b))
 #define assert_int_not_equal(a, b) assert_true((uintmax_t)(a) != (uintmax_t)(b))
+#define assert_in_range(n, low, high)                                                              \
+    assert_true((uintmax_t)(n) - (low) <= (uintmax_t)(high) - (low))
 #define assert_string_equal(a, b) assert_true(strcmp(a, b) == 0)
 #define assert_memory_equal(a, b, size) assert_true(memcmp(a, b, size) == 0)
 
