@@ -36,7 +36,7 @@ void pa_llm_scores_grid(const pullarm_value *results, pa_grid *grid) {
     *grid = (pa_grid){.columns = PA_COUNT(headings) + 3};
     for (size_t i = 0; i < PA_COUNT(headings); i++)
         pa_grid_cell(grid, "%s", headings[i]);
-    pa_grid_cell(grid, compared ? "over %s" : "", reference);
+    pa_grid_cell(grid, "%s%s", compared ? "over " : "", compared ? reference : "");
     pa_grid_cell(grid, "%s", compared ? "95%" : "");
     pa_grid_cell(grid, "episodes");
     for (size_t i = 0; i < pullarm_value_count(agents); i++)
@@ -61,7 +61,10 @@ void pa_llm_diagnostics_grid(const pullarm_value *results, pa_grid *grid) {
         for (size_t c = first; c < PA_COUNT(columns); c++) {
             const double share =
                 pa_figure(pa_member(agents->items[i], "diagnostics"), columns[c][0]);
-            pa_grid_cell(grid, isnan(share) ? "" : "%.1f%%", 100 * share);
+            if (isnan(share))
+                pa_grid_cell(grid, "%s", "");
+            else
+                pa_grid_cell(grid, "%.1f%%", 100 * share);
         }
     }
 }

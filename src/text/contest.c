@@ -218,7 +218,7 @@ static pullarm_status make_game(pa_contest *contest, const pullarm_observer *obs
 static pullarm_status brief(const pullarm_text_game *game, const pa_baseline *baseline) {
     const pa_policy_type *type = baseline->type;
     const pullarm_value *defaults = game->dataset ? game->dataset->policy_defaults : NULL;
-    for (size_t i = 0; i < pullarm_value_count(defaults); i++)
+    for (size_t i = 0; defaults && i < defaults->count; i++)
         PA_TRY(pa_policy_suggest(type, baseline->options, defaults->items[i]->key,
                                  defaults->items[i]));
     if (!game->dataset)

@@ -112,7 +112,7 @@ static pullarm_status seat_models(pa_tournament *tournament, const pullarm_value
     for (size_t i = 0; i < names->count; i++)
         tournament->models[i] = (pa_model){.name = names->items[i]->text,
                                            .dialect = pa_dialect_guess(&tournament->endpoint)};
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; names->count && i < count; i++) {
         const size_t episode = i / names->count;
         pa_match *match = &tournament->matches[tournament->match_count++];
         *match = (pa_match){.model = &tournament->models[i % names->count],

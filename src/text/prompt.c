@@ -55,7 +55,7 @@ static void add_arm_names(const pullarm_dataset *dataset, pa_text *out) {
         pa_vocabulary_describe(&dataset->encoding->arms, names);
     for (size_t arm = 0; dataset->type->arm_names && arm < dataset->shape.arms; arm++)
         pa_put_string(names, NULL, dataset->type->arm_names[arm]);
-    for (size_t arm = 0; arm < pullarm_value_count(names); arm++) {
+    for (size_t arm = 0; names && arm < names->count; arm++) {
         pa_text_printf(out, "\nArm %zu: ", arm);
         add_line(out, names->items[arm]->text, names->items[arm]->length, 200);
     }
@@ -116,7 +116,7 @@ void pa_prompt_feedback(const pa_board *board, const pa_move *move, pa_text *out
 static void add_cells(const pullarm_dataset *dataset, size_t index, pa_text *row) {
     pullarm_value *cells = pa_value_new(PULLARM_MAP);
     row->failed |= !cells || dataset->type->record(dataset, index, cells) || cells->failed;
-    for (size_t i = 0; i < pullarm_value_count(cells); i++) {
+    for (size_t i = 0; cells && i < cells->count; i++) {
         const char *cell = pullarm_value_string(cells->items[i]);
         pa_text_printf(row, "%s%s: %s", i ? "; " : "", cells->items[i]->key,
                        cell ? cell : "unknown");

@@ -24,8 +24,7 @@ TEST(replies_read_as_documented) {
                                          "\\boxed{pull}{3}",
                                          "pull +03.",
                                          "_pull 3_",
-                                         "pull\xC2\xA0"
-                                         "3",
+                                         "pull\u00A03",
                                          "pull 3。",
                                          "pull 3, not pull 4.5",
                                          "pull 3 and again pull 3\r\n"};
@@ -76,7 +75,8 @@ TEST(any_bytes_give_an_arm_or_none) {
         }
         char *exact = NULL;
         assert_ok(PA_ALLOC(exact, text.length));
-        memcpy(exact, text.data, text.length);
+        for (size_t i = 0; i < text.length; i++)
+            exact[i] = text.data[i];
         const uint32_t arm = read_reply(exact, text.length, (pa_reading_rule)(trial % 3)).arm;
         assert_true(arm < 10 || arm == PA_NO_ARM);
         valid += arm < 10;
