@@ -161,7 +161,9 @@ void pa_flow_unresolve(const pa_component *component, const pullarm_value *optio
 
 void pa_stage_spec(const pa_stage *stage, pullarm_value *map) {
     pa_flow_unresolve(&stage->type->component, stage->options, map);
-    pullarm_value *stages = stage->stages ? pa_put_new(map, "subenvs", PULLARM_LIST) : NULL;
+    if (!stage->stages)
+        return;
+    pullarm_value *stages = pa_put_new(map, "subenvs", PULLARM_LIST);
     for (size_t i = 0; i < stage->stage_count; i++)
         pa_stage_spec(&stage->stages[i], pa_put_new(stages, NULL, PULLARM_MAP));
 }

@@ -108,7 +108,9 @@ void pa_reward_free(pa_reward *reward) {
 
 void pa_reward_spec(const pa_reward *reward, pullarm_value *map) {
     pa_flow_unresolve(&reward->type->component, reward->options, map);
-    pullarm_value *terms = reward->terms ? pa_put_new(map, "terms", PULLARM_LIST) : NULL;
+    if (!reward->terms)
+        return;
+    pullarm_value *terms = pa_put_new(map, "terms", PULLARM_LIST);
     for (size_t i = 0; i < reward->term_count; i++)
         pa_reward_spec(&reward->terms[i], pa_put_new(terms, NULL, PULLARM_MAP));
 }

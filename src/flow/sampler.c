@@ -253,8 +253,9 @@ static pullarm_status load(const pa_text *file, const pullarm_value *spec,
     PA_TRY(pa_store_begin_load(&store, STORE_KIND, STORE_FORMAT, file->data, file->length));
     pa_store_value(&store, &saved);
     pa_store_flag(&store, &functions);
-    if (store.status == PULLARM_OK &&
-        pa_store_try(&store, rebuild(saved, functions, spec, sampler)))
+    if (store.status == PULLARM_OK)
+        pa_store_try(&store, rebuild(saved, functions, spec, sampler));
+    if (store.status == PULLARM_OK && *sampler)
         transfer(*sampler, &store);
     pullarm_value_destroy(saved);
     return pa_store_end_load(&store);

@@ -185,7 +185,7 @@ static placed piece_at(const tetris *t, const double *board, int row, int column
 
 /* The pieces with nothing above them, by ascending label, and the drop that put each there. */
 static size_t find_uncovered(const tetris *t, const double *board, placed *pieces, size_t *drops) {
-    int tops[MAX_SIDE];
+    int tops[MAX_SIDE] = {0};
     find_tops(t, board, tops);
     size_t count = 0;
     for (int column = 0; column < t->width; column++) {
