@@ -28,6 +28,8 @@ def measure() -> Iterator[Ratio]:
     yield Ratio("MNIST", "NumPy", our_rate("mnist"), 4096 / seconds, "rounds/s", 3)
 
     times = json.loads(run(BUILD / "bench-late_rounds").stdout)
-    yield Ratio("Wheel, rounds 90,000 to 100,000", "10,000 to 20,000", times[9], times[1], "s", 2, True)
+    yield Ratio(
+        "Wheel, rounds 90,000 to 100,000", "10,000 to 20,000", times[9], times[1], "s", 2, True
+    )
     long, short = (peak_megabytes(*AUTO, "wheel", "--rounds", n) for n in [200000, 20000])
     yield Ratio("Peak memory, 200,000 rounds of Wheel", "20,000 rounds", long, short, "MB")
