@@ -144,7 +144,7 @@ static void fit_stretch(pa_learners *self) {
     double distance = 0;
     for (size_t j = 0; j < slots; j++) {
         double relevance = 1;
-        if (gain > 0 && variance > 0) {
+        if (gains && gain > 0 && variance > 0) {
             const double even = 0.3 / (double)slots; /* so that no column is written off */
             relevance = (gains[j] / gain + even) / (self->variances[j] / variance + even);
         }

@@ -141,9 +141,10 @@ static void assign_slots(pa_lens *lens, const sample *s) {
     for (size_t term = 0; term < lens->terms; term++)
         if (!is_crowded(lens) || (float)uses(s, term) > fewest)
             lens->columns[term].slot = owned++;
-    for (size_t term = 0; is_crowded(lens) && term < lens->terms; term++)
+    const size_t shared = lens->slots - owned;
+    for (size_t term = 0; shared && term < lens->terms; term++)
         if ((float)uses(s, term) <= fewest)
-            lens->columns[term].slot = owned + (uint32_t)(pa_mix(term) % (lens->slots - owned));
+            lens->columns[term].slot = owned + (uint32_t)(pa_mix(term) % shared);
 }
 
 static void fit_sample(pa_lens *lens, const sample *s) {
