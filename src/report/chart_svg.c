@@ -60,7 +60,8 @@ static void close_hover(drawing *d) { pa_text_add(&d->body, "</title></rect>\n")
 
 static void describe_mark(drawing *d, const pa_mark *mark) {
     char numbers[3][PA_NUMBER_SIZE];
-    pa_markup(&d->body, d->chart->series[mark->series], 80);
+    const char *label = d->chart->series[mark->series];
+    pa_markup(&d->body, label[0] ? label : d->chart->y_label, 80);
     pa_text_printf(&d->body, isnan(mark->low) ? ": %s" : ": %s (%s to %s)",
                    pa_format_value(numbers[0], mark->y), pa_format_value(numbers[1], mark->low),
                    pa_format_value(numbers[2], mark->high));

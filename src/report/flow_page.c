@@ -42,6 +42,7 @@ static void draw_distribution(pa_page *page, const pullarm_value *results) {
                       .title = "Learned beside target distribution",
                       .x_label = "object, by target probability",
                       .y_label = "probability",
+                      .log_x = true,
                       .from_zero = true};
     add_series(&chart, "target", pa_member(results, "distribution"), NULL, "target");
     add_series(&chart, "learned", pa_member(results, "distribution"), NULL, "learned");

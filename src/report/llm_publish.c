@@ -3,22 +3,29 @@
 #include "report/pages.h"
 #include "text/contest.h"
 
-static void draw_curves(pa_page *page, const pullarm_value *agents, const char *name,
-                        const char *margin_name, const char *title) {
-    pa_chart chart = {.name = name, .title = title, .x_label = "turn", .y_label = name};
+static void draw_curves(pa_page *page, const pullarm_value *agents, const char *key, bool average) {
+    char name[32];
+    char title[32];
+    char margin_key[32];
+    pa_format(name, sizeof name, "%s_%s", average ? "average" : "cumulative", key);
+    pa_format(title, sizeof title, average ? "Average %s so far" : "Cumulative %s", key);
+    pa_format(margin_key, sizeof margin_key, "%s_margin", key);
+    pa_chart chart = {
+        .name = name, .title = title, .x_label = "turn", .y_label = key, .from_zero = true};
     for (size_t i = 0; i < pullarm_value_count(agents); i++) {
         const pullarm_value *curves = pa_member(agents->items[i], "curves");
-        const pullarm_value *means = pa_member(curves, name);
+        const pullarm_value *means = pa_member(curves, key);
         const size_t turns = pullarm_value_count(means);
         const size_t points = PA_MIN(turns, 200);
         pa_chart_series(&chart, pa_string_or(agents->items[i], "name", ""));
         for (size_t point = 1; point <= points; point++) {
             const size_t turn = point * turns / points;
-            const pullarm_value *margin =
-                pullarm_value_at(pa_member(curves, margin_name), turn - 1);
+            const double scale = average ? 1 / (double)turn : 1;
+            const pullarm_value *margin = pullarm_value_at(pa_member(curves, margin_key), turn - 1);
             pa_chart_margin(
-                &chart, (double)turn, pullarm_value_real(means->items[turn - 1]),
-                pullarm_value_type(margin) == PULLARM_NULL ? NAN : pullarm_value_real(margin));
+                &chart, (double)turn, scale * pullarm_value_real(means->items[turn - 1]),
+                pullarm_value_type(margin) == PULLARM_NULL ? NAN
+                                                           : scale * pullarm_value_real(margin));
         }
     }
     pa_page_chart(page, &chart);
@@ -36,8 +43,10 @@ void pa_llm_page(pa_page *page, const char *folder, const pullarm_value *results
                    heading);
     pa_llm_scores_grid(results, &grid);
     pa_page_table(page, &grid);
-    draw_curves(page, agents, "regret", "regret_margin", "Cumulative regret");
-    draw_curves(page, agents, "reward", "reward_margin", "Cumulative reward");
+    draw_curves(page, agents, "regret", false);
+    draw_curves(page, agents, "regret", true);
+    draw_curves(page, agents, "reward", false);
+    draw_curves(page, agents, "reward", true);
     pa_page_text(page, "h2", "How they explored");
     pa_page_text(
         page, "p",

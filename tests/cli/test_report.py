@@ -91,5 +91,5 @@ def test_a_language_model_with_its_transcripts(cli, browser, tmp_path):
     with ChatServer(lambda request: completion(f"{HOSTILE}\npull 1")) as server:
         flags = ["-n", 2, "-r", 1, "--set", "max_turns=4", "--out", tmp_path]
         cli("llm", "-m", "<img>", "-b", server.url, *flags)
-    page = open_report(browser, tmp_path, {"regret", "reward"})
+    page = open_report(browser, tmp_path, {"cumulative_regret", "average_reward"})
     assert page.locator("blockquote").all_text_contents() == [f"{HOSTILE}\npull 1"] * 8

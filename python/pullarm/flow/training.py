@@ -17,6 +17,7 @@ from pullarm._native import (
     Progress,
     check,
     create,
+    draw_report,
     encode,
     fetch_text,
     fetch_value,
@@ -147,6 +148,7 @@ def train(
         check(lib.pullarm_flow_train(value, folder, observer, results, handle))
         sampler = Sampler(own(handle[0], lib.pullarm_flow_sampler_destroy, value), rules)
         sampler.results = from_value(own(results[0], lib.pullarm_value_destroy))
+        draw_report(out, observer)
     return sampler
 
 
