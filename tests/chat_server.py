@@ -9,6 +9,7 @@ import re
 import threading
 import zlib
 from dataclasses import dataclass, field
+from functools import cached_property
 
 DROP = "close the connection without a word"
 STALL = "keep the connection open and say nothing"
@@ -38,7 +39,8 @@ class Response:
     missing: int = 0
     """Bytes that Content-Length promises, but that never come."""
 
-    def encode(self):
+    @cached_property
+    def encoded(self):
         body = self.body if isinstance(self.body, bytes) else json.dumps(self.body).encode()
         headers = {"Content-Type": "application/json", "Content-Length": len(body) + self.missing}
         lines = "".join(f"{name}: {value}\r\n" for name, value in (headers | self.headers).items())
@@ -100,7 +102,7 @@ class _Connection(asyncio.Protocol):
 
     def answer(self, response):
         if isinstance(response, Response):
-            self.transport.write(response.encode())
+            self.transport.write(response.encoded)
         if response is DROP or getattr(response, "missing", 0):
             self.transport.close()
 

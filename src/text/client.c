@@ -3,6 +3,7 @@
 #include "base/pool.h"
 #include "text/exchange.h"
 #include "text/match.h"
+#include "text/transfers.h"
 
 #include <math.h>
 #include <string.h>
@@ -25,7 +26,7 @@ typedef struct client {
     pa_tournament *tournament;
     size_t max_retries;
     double retry_delay;
-    CURLM *multi;
+    pa_transfers transfers;
     seat *seats;
     size_t seat_count, in_flight;
     size_t next, end; /* the matches that still need a seat */
@@ -52,7 +53,7 @@ static pullarm_status send_request(client *self, seat *place) {
                           place->dialect, place->match->episode);
     PA_TRY(pa_exchange_prepare(&place->exchange));
     curl_easy_setopt(place->exchange.handle, CURLOPT_PRIVATE, place);
-    const CURLMcode code = curl_multi_add_handle(self->multi, place->exchange.handle);
+    const CURLMcode code = curl_multi_add_handle(self->transfers.multi, place->exchange.handle);
     if (code)
         return PA_FAIL(PULLARM_FAILED, "libcurl: %s", curl_multi_strerror(code));
     place->in_flight = true;
@@ -144,7 +145,7 @@ static pullarm_status finish(client *self, CURL *handle, CURLcode code, bool sto
     char *private = NULL;
     curl_easy_getinfo(handle, CURLINFO_PRIVATE, &private);
     seat *place = (seat *)private;
-    curl_multi_remove_handle(self->multi, handle);
+    curl_multi_remove_handle(self->transfers.multi, handle);
     place->in_flight = false;
     self->in_flight--;
     self->reached |= code == CURLE_OK;
@@ -160,12 +161,8 @@ static pullarm_status finish(client *self, CURL *handle, CURLcode code, bool sto
 /* Waits for the network, for at most `seconds`, and takes in what has arrived. */
 static pullarm_status take_in(client *self, double seconds, bool stopping) {
     int count = 0;
-    CURLMcode code = curl_multi_poll(self->multi, NULL, 0, (int)ceil(1000 * seconds), NULL);
-    if (!code)
-        code = curl_multi_perform(self->multi, &count);
-    if (code)
-        return PA_FAIL(PULLARM_FAILED, "libcurl: %s", curl_multi_strerror(code));
-    for (const CURLMsg *message; (message = curl_multi_info_read(self->multi, &count));)
+    PA_TRY(pa_transfers_advance(&self->transfers, seconds));
+    for (const CURLMsg *message; (message = curl_multi_info_read(self->transfers.multi, &count));)
         PA_TRY(finish(self, message->easy_handle, message->data.result, stopping));
     return PULLARM_OK;
 }
@@ -234,20 +231,16 @@ static pullarm_status open_client(client *self, const pullarm_value *settings) {
     while (self->seat_count < count)
         PA_TRY(pa_exchange_init(&self->seats[self->seat_count++].exchange,
                                 &self->tournament->endpoint, pa_get_real(settings, "timeout")));
-    self->multi = curl_multi_init();
-    if (!self->multi)
-        return PA_FAIL(PULLARM_NO_MEMORY, "libcurl did not start");
-    curl_multi_setopt(self->multi, CURLMOPT_MAXCONNECTS, (long)count);
-    return PULLARM_OK;
+    return pa_transfers_init(&self->transfers, count);
 }
 
 static void close_client(client *self) {
     for (size_t i = 0; i < self->seat_count; i++) {
         if (self->seats[i].in_flight)
-            curl_multi_remove_handle(self->multi, self->seats[i].exchange.handle);
+            curl_multi_remove_handle(self->transfers.multi, self->seats[i].exchange.handle);
         pa_exchange_free(&self->seats[i].exchange);
     }
-    curl_multi_cleanup(self->multi);
+    pa_transfers_free(&self->transfers);
     free(self->seats);
 }
 
