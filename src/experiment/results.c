@@ -123,7 +123,7 @@ size_t pa_results_runs_of(const pullarm_results *results, size_t entry, bool tun
     const size_t end = place_of(results->runs, results->run_count,
                                 &(pa_run){.entry = entry + 1, .tuning = tuning});
     *first = end > begin ? results->runs + begin : NULL;
-    return end - begin;
+    return *first ? end - begin : 0;
 }
 
 double pa_mean_regret(const pa_run *runs, size_t count) {
