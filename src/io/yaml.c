@@ -192,7 +192,7 @@ static pullarm_status read_document(reader *in, pullarm_value **value) {
     pullarm_value *second = NULL;
     PA_TRY(read_node(in, 0, &second)); /* the document's end */
     PA_TRY(read_node(in, 0, &second));
-    const size_t line = pullarm_value_type(second) == PULLARM_NULL ? 0 : second->line;
+    const size_t line = second && second->type != PULLARM_NULL ? second->line : 0;
     pullarm_value_destroy(second);
     return line ? PA_INVALID("line %zu: a second document; a file holds one", line) : PULLARM_OK;
 }

@@ -4,6 +4,7 @@
 #include "report/page.h"
 #include "report/standings.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { MAX_TUNING_ROWS = 20 };
@@ -42,25 +43,31 @@ static void add_ranks(pa_grid *grid, uint32_t ranks) {
     pa_grid_cell(grid, "%s", text);
 }
 
+/* Blank for a figure that is not known. */
+static void add_figure(pa_grid *grid, const char *before, double figure, int decimals,
+                       const char *after) {
+    char number[PA_NUMBER_SIZE];
+    if (isfinite(figure))
+        pa_grid_cell(grid, "%s%s%s", before, pa_format_grouped(number, figure, decimals), after);
+    else
+        pa_grid_cell(grid, "%s", "");
+}
+
 static void add_row(pa_grid *grid, const pa_standings *standings, size_t rank) {
     const pa_standing *row = &standings->rows[rank];
-    char number[PA_NUMBER_SIZE];
     const int decimals = pa_decimals_for(row->regret.mean);
     pa_grid_cell(grid, "%zu", rank + 1);
     pa_grid_cell(grid, "%s", pa_get_string(row->entry->about, "policy"));
-    pa_grid_cell(grid, "%s", pa_format_grouped(number, row->regret.mean, decimals));
-    pa_grid_cell(grid, row->run_count > 1 ? "± %s" : "",
-                 pa_format_grouped(number, pa_moments_margin(&row->regret), decimals));
+    add_figure(grid, "", row->regret.mean, decimals, "");
+    add_figure(grid, "± ", pa_moments_margin(&row->regret), decimals, "");
     if (!standings->tuning)
         add_ranks(grid, row->beats);
     else
-        pa_grid_cell(grid, row->entry->beaten || standings->partial ? "" : "chosen");
-    pa_grid_cell(grid, row->random_regret > 0 ? "%.1f%%" : "",
-                 100 * row->regret.mean / row->random_regret);
-    pa_grid_cell(grid, "%s",
-                 pa_format_grouped(number, row->reward.mean, pa_decimals_for(row->reward.mean)));
-    pa_grid_cell(grid, row->seconds > 0 ? "%s" : "",
-                 pa_format_grouped(number, pa_run_total(row->runs).round / row->seconds, 0));
+        pa_grid_cell(grid, "%s", row->entry->beaten || standings->partial ? "" : "chosen");
+    add_figure(grid, "", row->random_regret > 0 ? 100 * row->regret.mean / row->random_regret : NAN,
+               1, "%");
+    add_figure(grid, "", row->reward.mean, pa_decimals_for(row->reward.mean), "");
+    add_figure(grid, "", pa_run_total(row->runs).round / row->seconds, 0, "");
 }
 
 void pa_standings_grid(const pa_standings *standings, size_t max_rows, pa_grid *grid) {

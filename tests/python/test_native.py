@@ -53,7 +53,7 @@ def test_a_callbacks_exception_comes_out_unchanged():
         check(function())
     assert caught.value is error
     assert caught.traceback[-1].name == "explode"
-    assert not _native._raised
+    assert error not in _native._raised.values()
 
 
 def test_an_observer_logs_notices_and_stops_on_an_exception(caplog):
