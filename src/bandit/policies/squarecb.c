@@ -26,7 +26,7 @@ typedef struct squarecb {
     size_t weight_capacity, square_capacity;
     struct {
         double rounds, weight;
-        double length; /* the mean of |z|² */
+        double length;            /* the mean of |z|² */
         double mean, least, most; /* of the rewards */
     } seen;
     float *values; /* the latest z */
@@ -91,7 +91,8 @@ static void predict(squarecb *self, const pa_context *context, double *y) {
     for (size_t arm = 0; arm < context->arms; arm++) {
         if (rows || arm == 0)
             z = normalize(self, context->shared, pa_matrix_row(&context->per_arm, arm), false);
-        y[arm] = pa_vector_dot(z, self->weights + (rows ? 0 : pa_arm_id(context, arm)) * self->width);
+        y[arm] =
+            pa_vector_dot(z, self->weights + (rows ? 0 : pa_arm_id(context, arm)) * self->width);
     }
 }
 
@@ -106,9 +107,9 @@ static pullarm_status score(void *state, const pa_context *context, pa_scores *s
             best = arm;
     const double range = self->seen.most - self->seen.least;
     const double round = self->seen.rounds + 1;
-    const double gamma = self->gamma_scale * (self->gamma_exponent == 0.5
-                                                  ? sqrt(round)
-                                                  : pow(round, self->gamma_exponent));
+    const double gamma =
+        self->gamma_scale *
+        (self->gamma_exponent == 0.5 ? sqrt(round) : pow(round, self->gamma_exponent));
     const double top = y[best];
     double rest = 1;
     for (size_t arm = 0; arm < context->arms; arm++) {
