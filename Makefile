@@ -30,7 +30,9 @@ build:
 	$(call compile,plain,-DCMAKE_INSTALL_PREFIX=$(PREFIX))
 
 demo: build
+	@rm -rf build/demo
 	build/plain/pullarm run --out build/demo
+	@echo "Open build/demo/report.html for the charts."
 
 install: build
 	cmake --install build/plain
