@@ -12,6 +12,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 BIN := $(abspath $(VENV))/bin
 C_FILES = $(shell find include src cli tests examples bench -name '*.[ch]')
 CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
+PAIRED = -j 2 $(if $(filter output-sync,$(.FEATURES)),-O) --no-print-directory
 CHECKED = -DPULLARM_TESTS=ON -DPULLARM_WERROR=ON
 
 ifneq ($(shell command -v brew),)
@@ -37,10 +38,10 @@ demo: build
 install: build
 	cmake --install build/plain
 
-# Side by side, since installing, pytest and mypy each use only one processor.
+# Two at a time, since installing and pytest each use only one processor.
 test:
-	$(MAKE) -j 3 $(if $(filter output-sync,$(.FEATURES)),-O) --no-print-directory \
-	    test-python test-c lint tidy test-sanitized test-threads test-neon
+	$(MAKE) $(PAIRED) develop test-sanitized
+	$(MAKE) $(PAIRED) test-python tidy test-neon lint test-threads test-c
 
 tools:
 	@sh scripts/packages.sh build test
