@@ -48,9 +48,8 @@ pullarm_status pullarm_dataset_open(const char *name, const pullarm_value *optio
     PA_REQUIRE(name);
     PA_REQUIRE(dataset);
     *dataset = NULL;
-    pullarm_observer watcher = {0};
-    if (observer)
-        PA_TRY(PA_STRUCT_READ(watcher, observer));
+    pullarm_observer watcher;
+    PA_TRY(pa_observer_read(&watcher, observer));
     const pa_component *component;
     PA_TRY(pa_registry_find(&pa_datasets, name, &component));
     return pa_dataset_open((const pa_dataset_type *)component, options, &watcher, dataset);

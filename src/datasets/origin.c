@@ -47,9 +47,8 @@ pullarm_status pullarm_dataset_info(const char *name, const pullarm_value *optio
 pullarm_status pullarm_dataset_fetch(const char *name, const pullarm_value *options,
                                      const pullarm_observer *observer) {
     PA_REQUIRE(name);
-    pullarm_observer watcher = {0};
-    if (observer)
-        PA_TRY(PA_STRUCT_READ(watcher, observer));
+    pullarm_observer watcher;
+    PA_TRY(pa_observer_read(&watcher, observer));
     const pa_dataset_type *type;
     pullarm_dataset *dataset;
     char path[PA_PATH_SIZE];
