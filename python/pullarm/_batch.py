@@ -20,7 +20,7 @@ class Batch(Contexts):
         per_arm: Tensor,
         product: bool,
         arm_ids: Tensor,
-        mask: Tensor,
+        eligible: Tensor,
         known_arms: int,
         known_count: int | None,
     ) -> None:
@@ -28,9 +28,9 @@ class Batch(Contexts):
         shared = context if context is None or self.named else _features(context, "context", 1)
         rows = None if per_arm is None else _features(per_arm, "per_arm", 2)
         ids = None if arm_ids is None else as_array(arm_ids, np.uint32, "arm_ids", ndim=1)
-        eligible = None if mask is None else as_array(mask, np.bool_, "mask")
-        if eligible is not None and eligible.ndim not in (1, 2):
-            raise ValueError(f"mask has shape {eligible.shape}; it must be [K] or [n][K]")
+        allowed = None if eligible is None else as_array(eligible, np.bool_, "eligible")
+        if allowed is not None and allowed.ndim not in (1, 2):
+            raise ValueError(f"eligible has shape {allowed.shape}; it must be [K] or [n][K]")
 
         counts: dict[str, int] = {}
         arms: dict[str, int] = {} if ids is None else {"arm_ids": len(ids)}
@@ -40,14 +40,14 @@ class Batch(Contexts):
             arms["per_arm"] = rows.shape[-2]
             if rows.ndim == 3:
                 counts["per_arm"] = len(rows)
-        if eligible is not None:
-            arms["mask"] = eligible.shape[-1]
-            if eligible.ndim == 2:
-                counts["mask"] = len(eligible)
+        if allowed is not None:
+            arms["eligible"] = allowed.shape[-1]
+            if allowed.ndim == 2:
+                counts["eligible"] = len(allowed)
         if shared is None and rows is None and known_count is not None:
             counts["arm"] = known_count
         if not arms and not known_arms:
-            raise ValueError("the number of arms is unknown; give the policy n_arms=, or a mask")
+            raise ValueError("the number of arms is unknown; give the policy n_arms=, or eligible=")
         super().__init__(_agreed(counts, "contexts", 1), _agreed(arms, "arms", known_arms))
         self.single = not counts
         self._template = per_arm if context is None else context
@@ -56,9 +56,9 @@ class Batch(Contexts):
             self.fill(self.struct.shared, self._each(shared, "context" in counts, "context"))
         if rows is not None:
             self.fill(self.struct.per_arm, self._each(rows, rows.ndim == 3, "per_arm"))
-        if eligible is not None:
-            eligible = self._each(eligible, eligible.ndim == 2, "mask")
-            self.struct.eligible = self.keep(eligible.view(np.uint8))
+        if allowed is not None:
+            allowed = self._each(allowed, allowed.ndim == 2, "eligible")
+            self.struct.eligible = self.keep(allowed.view(np.uint8))
         self.struct.arm_ids = self.keep(ids)
         self.struct.product = bool(product)
 

@@ -52,8 +52,8 @@ class Policy:
     - `arm_ids`: [K], which of the policy's arms each position offers
 
     Arms are positions, from 0. The first call fixes the widths. Without `per_arm` the number of
-    arms comes from the option `n_arms`, or else the first mask. Threads may share a policy; their
-    calls take turns.
+    arms comes from the option `n_arms`, or else the first `eligible`. Threads may share a policy;
+    their calls take turns.
 
     A policy saved from a table also takes raw rows as `context`: a mapping from column names to
     values, a list of them, or a pandas row or frame. Arms then go by their names, `arm_names`.
@@ -141,20 +141,20 @@ class Policy:
         per_arm: Tensor = None,
         product: bool = False,
         arm_ids: Tensor = None,
-        mask: Tensor = None,
+        eligible: Tensor = None,
         k: int | None = None,
         return_probabilities: bool = False,
     ) -> Any:
         """The arm to play: an int, or [n] for a batch. Learns nothing.
 
-        `mask`, [K] or [n][K], is true for the eligible arms. With `k`, or the option `k` above 1,
-        the result is the k arms, best first: [k] or [n][k]. `return_probabilities` makes it a pair
-        with every arm's chance of being chosen; log the chosen arm's as its propensity.
+        `eligible`, [K] or [n][K], is true for the arms allowed. With `k`, or the option `k` above
+        1, the result is the k arms, best first: [k] or [n][k]. `return_probabilities` makes it a
+        pair with every arm's chance of being chosen; log the chosen arm's as its propensity.
         """
         shortcut = self._shortcut
         if (
             shortcut is not None
-            and per_arm is arm_ids is mask is k is None
+            and per_arm is arm_ids is eligible is k is None
             and not (product or return_probabilities)
             and type(context) is np.ndarray
             and context.shape == shortcut.shape
@@ -167,7 +167,7 @@ class Policy:
                 return shortcut.arm[0]
 
         if (
-            context is arm_ids is mask is k is None
+            context is arm_ids is eligible is k is None
             and not (product or return_probabilities)
             and type(per_arm) is np.ndarray
             and per_arm.ndim == 2
@@ -177,7 +177,7 @@ class Policy:
         ):
             return self._choose_row(as_array(per_arm, np.float32, "per_arm"))
 
-        batch = self._batch(context, per_arm, product, arm_ids, mask)
+        batch = self._batch(context, per_arm, product, arm_ids, eligible)
         size = self._size(k, batch)
         arms = np.empty((batch.count, size), np.uint32)
         chances = np.empty((batch.count, batch.arms)) if return_probabilities else None
@@ -204,11 +204,11 @@ class Policy:
         per_arm: Tensor = None,
         product: bool = False,
         arm_ids: Tensor = None,
-        mask: Tensor = None,
+        eligible: Tensor = None,
         k: int | None = None,
     ) -> Tensor:
         """Each arm's chance of being in the next choice: [K] or [n][K]. Changes nothing."""
-        batch = self._batch(context, per_arm, product, arm_ids, mask)
+        batch = self._batch(context, per_arm, product, arm_ids, eligible)
         chances = np.empty((batch.count, batch.arms))
         out = new_struct("pullarm_choices", k=self._size(k, batch), probabilities=pointer(chances))
         self._apply(lib.pullarm_policy_choose, batch, out)
@@ -342,17 +342,19 @@ class Policy:
         per_arm: Tensor,
         product: bool,
         arm_ids: Tensor,
-        mask: Tensor,
+        eligible: Tensor,
         played: Array | None = None,
     ) -> Batch:
         if is_records(context, self._tabular):
             if per_arm is not None or arm_ids is not None:
-                raise ValueError("raw rows take no per_arm or arm_ids; restrict the arms with mask")
+                raise ValueError(
+                    "raw rows take no per_arm or arm_ids; restrict arms with eligible="
+                )
             with self._lock:
                 context = Encoded(context, self._call)
         # Feedback without features is a batch if it has more dimensions than one choice has.
         count = len(played) if played is not None and played.ndim > (self._k > 1) else None
-        return Batch(context, per_arm, product, arm_ids, mask, self._arms, count)
+        return Batch(context, per_arm, product, arm_ids, eligible, self._arms, count)
 
     def _apply(self, function: Callable[..., int], batch: Batch, out: Pointer) -> None:
         with self._lock:

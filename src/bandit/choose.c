@@ -48,7 +48,7 @@ static pullarm_status make_offer(pullarm_policy *policy, const pa_context *conte
         }
     }
     if (offer->eligible_count == 0)
-        return PA_INVALID("no arm is eligible: the mask is empty, or all it allows are retired");
+        return PA_INVALID("no arm is eligible: each is either forbidden or retired");
     if (offer->eligible_count < k)
         return PA_INVALID("k is %zu, but there are only %zu arms to choose from", k,
                           offer->eligible_count);

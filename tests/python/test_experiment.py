@@ -185,7 +185,7 @@ def test_a_class_of_ones_own_is_a_whole_policy(tmp_path, python):
     policy = Policy(Dice, n_arms=4, epsilon=0.9, sides=[1, 2, 3], seed=5)
     assert (policy.options["epsilon"], policy.options["epsilon_"]) == (None, 0.9)
     policy.learn([1, 2], 3, 0.5, weight=2, propensity=0.25)
-    chances = policy.probabilities([0, 0], mask=[1, 1, 1, 0])
+    chances = policy.probabilities([0, 0], eligible=[1, 1, 1, 0])
     np.testing.assert_allclose(chances, [0, 0.5, 0.5, 0], atol=0.06)  # 4 standard errors
     policy.save(tmp_path / "dice")
     copies = [policy, pickle.loads(pickle.dumps(policy)), Policy.load(tmp_path / "dice")]

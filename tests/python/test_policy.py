@@ -78,7 +78,7 @@ def test_masks_and_changes_of_arms_are_respected(name):
     assert (policy.add_arms(2), policy.n_arms, policy.retired) == (range(3, 5), 5, [1])
     policy.learn(ROWS[0], 4, 1.0)
     mask = [False, True, True, False, True]
-    arms, chances = policy.choose(ROWS[:3], mask=mask, k=2, return_probabilities=True)
+    arms, chances = policy.choose(ROWS[:3], eligible=mask, k=2, return_probabilities=True)
     assert np.sort(arms).tolist() == [[2, 4]] * 3
     np.testing.assert_allclose(chances, [[0, 0, 1, 0, 1]] * 3)
     assert policy.choose(ROWS[0]) != 1
@@ -156,7 +156,7 @@ def test_results_come_in_the_shape_and_kind_of_the_contexts():
     assert policy.choose(ROWS[:1]).shape == policy.choose(ROWS[0], k=1).shape == (1,)
     assert policy.choose(scipy.sparse.csr_array(ROWS[:5]), k=2).shape == (5, 2)
     assert policy.probabilities(ROWS[:0]).shape == (0, 3)
-    assert Policy("lin_ts", k=2).choose(mask=[1, 1, 0]).shape == (2,)
+    assert Policy("lin_ts", k=2).choose(eligible=[1, 1, 0]).shape == (2,)
     assert policy.options["exploration_rate"] == 1
 
 
@@ -170,9 +170,9 @@ def test_results_come_in_the_shape_and_kind_of_the_contexts():
         (lambda p: p.choose(np.array(["1", "2", "3"])), "context"),
         (lambda p: p.choose([1, None, 3]), "context"),
         (lambda p: p.choose(np.ones(3, complex)), "context"),
-        (lambda p: p.choose(ROWS[0], mask=[0, 0, 0]), "mask"),
-        (lambda p: p.choose(ROWS[0], mask=[0, 2, 1]), "mask"),
-        (lambda p: p.choose(ROWS[:2], mask=np.ones((3, 3))), "mask"),
+        (lambda p: p.choose(ROWS[0], eligible=[0, 0, 0]), "eligible"),
+        (lambda p: p.choose(ROWS[0], eligible=[0, 2, 1]), "eligible"),
+        (lambda p: p.choose(ROWS[:2], eligible=np.ones((3, 3))), "eligible"),
         (lambda p: p.choose(ROWS[0], k=2**40), "k is"),
         (lambda p: p.choose(ROWS[0], k=1.5), "k must"),
         (lambda p: p.choose(ROWS[0], arm_ids=[0, 3]), "arm_ids"),
@@ -221,7 +221,7 @@ def test_any_mix_of_shapes_gives_a_choice_or_a_refusal(context, rows, mask, ids,
     policy = Policy("lin_ts", n_arms=arms)
     try:
         _, chances = policy.choose(
-            context, per_arm=rows, mask=mask, arm_ids=ids, return_probabilities=True
+            context, per_arm=rows, eligible=mask, arm_ids=ids, return_probabilities=True
         )
         np.testing.assert_allclose(chances.sum(axis=-1), 1)
         policy.learn(context, arm, arm, per_arm=rows, arm_ids=ids)

@@ -158,7 +158,7 @@ def test_a_policy_chooses_and_learns_by_name(frame, saved):
         assert name == table.arm_names[arm]
         policy.learn(row, name, name == row["plan"])
         twin.learn(x, arm, name == row["plan"])
-    names = policy.choose(frame[:5], k=2, mask=[True, False, True])
+    names = policy.choose(frame[:5], k=2, eligible=[True, False, True])
     assert [sorted(pair) for pair in names] == [["basic", "none"]] * 5
     policy.learn(frame[:5], names, np.ones((5, 2)))
     assert policy.observations == twin.observations + 10

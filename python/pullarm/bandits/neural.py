@@ -83,7 +83,7 @@ class NeuralBandit(NativeBandit[ContextT]):
         if policy.options.get("contextualization_after_network") or (
             self.n_arms and not takes_one_row
         ):
-            twin.probabilities(zeros, mask=np.ones(self.n_arms or 1, bool))
+            twin.probabilities(zeros, eligible=np.ones(self.n_arms or 1, bool))
         else:
             twin.probabilities(per_arm=zeros)
         return twin
