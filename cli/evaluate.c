@@ -2,14 +2,19 @@
 
 #include <string.h>
 
+/* --arms 7 is their number, rather than the name of the only one. */
+static pullarm_status count_arms(pullarm_value *settings) {
+    const pullarm_value *names = pullarm_value_get(settings, "arm_names");
+    const char *first = pullarm_value_string(pullarm_value_at(names, 0));
+    if (pullarm_value_count(names) != 1 || first[strspn(first, "0123456789")] != '\0')
+        return PULLARM_OK;
+    TRY(pullarm_value_set(settings, "n_arms", first));
+    return pullarm_value_set(settings, "arm_names", "null");
+}
+
 static pullarm_status evaluate(invocation *call) {
     TRY(pullarm_value_set_string(call->settings, "log", call->words[0]));
-    const pullarm_value *actions = pullarm_value_get(call->settings, "actions");
-    if (pullarm_value_count(actions) == 1) { /* --actions 7 is their number */
-        const char *only = pullarm_value_string(pullarm_value_at(actions, 0));
-        if (only[strspn(only, "0123456789")] == '\0')
-            TRY(pullarm_value_set(call->settings, "actions", only));
-    }
+    TRY(count_arms(call->settings));
     pullarm_value *evaluation;
     TRY(pullarm_evaluate(call->settings, NULL, terminal_observer(), &evaluation));
     if (call->json)
@@ -24,13 +29,15 @@ static pullarm_status evaluate(invocation *call) {
 
 static const flag flags[] = {
     {"policy", 0, FLAG_NAMES, "policies", "A,B",
-     "names, saved files, always:ACTION, columns:PREFIX or choice:COLUMN"},
-    {"action", 0, FLAG_TEXT, "action", "COLUMN", "a table's column of actions"},
+     "names, saved files, always:ARM, columns:PREFIX or choice:COLUMN"},
+    {"action", 0, FLAG_TEXT, "action", "COLUMN",
+     "a table's column of actions: the arms that the logger took"},
     {"reward", 0, FLAG_TEXT, "reward", "COLUMN", "its column of rewards"},
     {"cost", 0, FLAG_TEXT, "cost", "COLUMN", "or of costs"},
     {"propensity", 0, FLAG_TEXT, "propensity", "COLUMN",
      "the logger's chance of that action; `estimate` to go without"},
-    {"actions", 0, FLAG_NAMES, "actions", "A,B", "all that were on offer (those in the log)"},
+    {"arms", 0, FLAG_NAMES, "arm_names", "A,B",
+     "all that were on offer, or their number (those in the log)"},
     {"set", 0, FLAG_ASSIGNMENT, "set", "KEY=VALUE",
      "an option of evaluate, of the table or of a policy"},
     {"seed", 0, FLAG_VALUE, "seed", "S", "names the folds (0)"},

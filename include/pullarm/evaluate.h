@@ -16,7 +16,7 @@
 typedef struct pullarm_decisions {
     size_t size;
     const pullarm_contexts *contexts;
-    const uint32_t *actions;    /* [count]: the positions that were played */
+    const uint32_t *actions;    /* [count]: the arm that the logger took, as a position */
     const double *rewards;      /* [count]; NaN for one that never came */
     const double *propensities; /* [count]; NULL has them estimated */
     const double *predictions;  /* [count][arms]: a reward model's; NULL has one cross-fitted */

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
     from pullarm.custom import Factory
 
+__all__ = ["Evaluation", "evaluate"]
+
 
 class Evaluation:
     """Prints as the command's table, and holds plain data, so it can be pickled.
@@ -41,13 +43,12 @@ class Evaluation:
     `description` is the whole of `pullarm evaluate --json`; the other attributes are its parts.
     """
 
-    def __init__(self, handle: Pointer) -> None:
-        self.description: dict[str, Any] = from_value(handle)
-        self.rows: int = self.description["rows"]
-        self.logged: dict[str, float] = self.description["logged"]
-        self.estimates: list[dict[str, Any]] = self.description["estimates"]
-        self.verdicts: list[dict[str, Any]] = self.description["verdicts"]
-        self._table = fetch_text(lib.pullarm_evaluation_table, handle)
+    def __init__(self, description: dict[str, Any]) -> None:
+        self.description = description
+        self.rows: int = description["rows"]
+        self.logger: dict[str, float] = description["logger"]
+        self.estimates: list[dict[str, Any]] = description["estimates"]
+        self.verdicts: list[dict[str, Any]] = description["verdicts"]
 
     def estimate(self, policy: str, estimator: str = "dr") -> dict[str, Any]:
         """One of `estimates`: `value`, `low`, `high`, `ess`, `difference` and more."""
@@ -64,10 +65,10 @@ class Evaluation:
         return pandas.DataFrame(self.estimates)
 
     def __repr__(self) -> str:
-        return self._table.rstrip("\n")
+        return fetch_text(lib.pullarm_evaluation_table, to_value(self.description)).rstrip("\n")
 
     def _repr_html_(self) -> str:
-        return f"<pre>{escape(self._table)}</pre>"
+        return f"<pre>{escape(repr(self))}</pre>"
 
 
 def _pick(rows: list[dict[str, Any]], key: str, wanted: str) -> list[dict[str, Any]]:
@@ -87,7 +88,7 @@ def evaluate(
     context: Tensor = None,
     per_arm: Tensor = None,
     product: bool = False,
-    mask: Tensor = None,
+    eligible: Tensor = None,
     n_arms: int | None = None,
     predictions: Tensor = None,
     progress: Progress | None = None,
@@ -97,12 +98,12 @@ def evaluate(
 
     `log` is a file or a pandas frame, whose columns `action`, `reward` and `propensity` name.
     Without it those three are arrays [n], with the actions counted from 0 and NaN for a reward that
-    never came. `context`, `per_arm`, `product` and `mask` are then as in `Policy.choose`, and
+    never came. `context`, `per_arm`, `product` and `eligible` are then as in `Policy.choose`, and
     `predictions` [n][K] may replace the reward model that is otherwise cross-fitted.
 
     `policies` is one policy, a list of them, or a dict from labels to them. Those that `run` takes
     are trained on the log by cross-fitting. A trained `Policy`, or its file, is scored as it
-    stands. So are "random", "always:ACTION", a table's "columns:PREFIX" or "choice:COLUMN", and
+    stands. So are "random", "always:ARM", a table's "columns:PREFIX" or "choice:COLUMN", and
     with arrays, an array of probabilities [n][K].
 
     `pullarm list evaluate` shows the other settings, such as `save="warm.policy"`.
@@ -114,36 +115,36 @@ def evaluate(
         if log is None:
             arrays = _Arrays(action, reward, propensity)
             tables = [*targets.given, *([] if predictions is None else [predictions])]
-            arrays.set_contexts(context, per_arm, product, mask, arrays.arms(n_arms, tables))
+            arrays.set_contexts(context, per_arm, product, eligible, arrays.arms(n_arms, tables))
             arrays.set_tables(targets.given, predictions)
             decisions = arrays.struct
         elif targets.given or any(
-            part is not None for part in (context, per_arm, mask, predictions)
+            part is not None for part in (context, per_arm, eligible, predictions)
         ):
             raise TypeError(
                 "a log's features and probabilities are its columns; arrays need no log"
             )
         else:
             columns = {"action": action, "reward": reward, "propensity": propensity}
-            source = _file_of(log, folder, settings.pop("table", {}))
-            settings = source | {"actions": n_arms} | columns | settings
+            source = _file_of(log, folder, settings.pop("table_options", {}))
+            settings = source | {"n_arms": n_arms} | columns | settings
             decisions = ffi.NULL
         value = to_value(settings)
         found = create("pullarm_value", lib.pullarm_evaluate, value, decisions, observer)
         draw_report(settings.get("out"), observer)
-        return Evaluation(found)
+        return Evaluation(from_value(found))
 
 
 def _file_of(log: Any, folder: str, table: dict[str, object]) -> dict[str, object]:
     if isinstance(log, str | os.PathLike):
-        return {"log": log, "table": table}
+        return {"log": log, "table_options": table}
     if not hasattr(log, "to_csv"):
         raise TypeError(f"log must be a file or a data frame, not {type(log).__name__}")
     path = os.path.join(folder, "frame.csv")
     log.to_csv(path, index=False, lineterminator="\r\n", errors="replace")
     types = {str(name): "category" for name, kind in log.dtypes.items() if kind.name == "category"}
     table = {"separator": ",", "header": True, "types": types} | table
-    return {"log": path, "name": "the data frame", "log_format": "table", "table": table}
+    return {"log": path, "name": "the data frame", "log_format": "table", "table_options": table}
 
 
 def _labelled(policies: Any) -> list[tuple[object, Any]]:
@@ -207,11 +208,11 @@ class _Arrays:
         return int(self._actions.max()) + 1
 
     def set_contexts(
-        self, context: Tensor, per_arm: Tensor, product: bool, mask: Tensor, arms: int
+        self, context: Tensor, per_arm: Tensor, product: bool, eligible: Tensor, arms: int
     ) -> None:
         count = len(self._actions)
-        arms = arms if per_arm is None and mask is None else 0
-        self._contexts = Batch(context, per_arm, product, None, mask, arms, count)
+        arms = arms if per_arm is None and eligible is None else 0
+        self._contexts = Batch(context, per_arm, product, None, eligible, arms, count)
         if self._contexts.count != count:
             raise ValueError(f"there are {count} actions, but {self._contexts.count} contexts")
         self.struct.contexts = self._contexts.struct

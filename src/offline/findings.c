@@ -106,6 +106,7 @@ void pa_study_describe(const pa_study *study, pullarm_value *map) {
     pa_ledger_add_alike(&logged, &study->logged, 1);
     pa_put_integer(map, "format", FORMAT);
     pa_put_string(map, "kind", "evaluate");
+    pa_put_string(map, "version", PULLARM_VERSION);
     pa_put_string(map, "log", log->name);
     pa_put_string(map, "log_format", log->format);
     pa_put_integer(map, "events", (int64_t)study->logged.count + (int64_t)log->without_reward);
@@ -118,7 +119,7 @@ void pa_study_describe(const pa_study *study, pullarm_value *map) {
     pa_put_real(map, "confidence", evidence.bounds.confidence);
     pa_put_real(map, "switch_threshold", study->trials[0].ledger.threshold);
     put_notes(pa_put_new(map, "notes", PULLARM_LIST), study);
-    put_interval(pa_put_new(map, "logged", PULLARM_MAP),
+    put_interval(pa_put_new(map, "logger", PULLARM_MAP),
                  pa_ledger_estimate(&logged, PA_SNIPS, &evidence.bounds).value);
     pullarm_value *estimates = pa_put_new(map, "estimates", PULLARM_LIST);
     pullarm_value *verdicts = pa_put_new(map, "verdicts", PULLARM_LIST);

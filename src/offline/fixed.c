@@ -14,7 +14,7 @@ static size_t position_named(const char *name, size_t arms) {
 static size_t place_of(const pa_log *log, const pullarm_policy *policy, size_t action) {
     if (log->type != &pa_table_log)
         return log->shape.per_arm_width || action < policy->shape.arms ? action : PA_UNKNOWN;
-    const char *name = log->actions.words[action].name;
+    const char *name = log->arms.words[action].name;
     uint32_t arm;
     if (!pullarm_policy_arm_name(policy, 0))
         return position_named(name, policy->shape.arms);
@@ -27,11 +27,11 @@ pullarm_status pa_trial_prepare(pa_study *study, size_t index) {
     const pa_target *target = trial->target = &study->request->targets[index];
     trial->learns = target->kind == PA_TARGET_LEARNER;
     if (target->kind == PA_TARGET_ALWAYS) {
-        trial->always = log->actions.count
-                            ? pa_vocabulary_find(&log->actions, pa_cell_of(target->argument))
+        trial->always = log->arms.count
+                            ? pa_vocabulary_find(&log->arms, pa_cell_of(target->argument))
                             : position_named(target->argument, log->shape.arms);
         if (trial->always == PA_UNKNOWN)
-            pa_notice(study->request->observer, "%s never takes the action '%.80s'", log->name,
+            pa_notice(study->request->observer, "%s never takes the arm '%.80s'", log->name,
                       target->argument);
     }
     if (target->kind != PA_TARGET_SAVED)
@@ -58,8 +58,8 @@ static pullarm_status ask_saved(pa_study *study, size_t index, const pa_decision
     pullarm_policy *policy = trial->target->saved;
     if (trial->places[decision->action] == PA_UNKNOWN && !log->declared)
         return PA_INVALID("the action '%.80s' is not among the %zu arms of %.80s; if that is as "
-                          "it should be, list the log's actions with --actions",
-                          log->actions.words[decision->action].name, policy->shape.arms,
+                          "it should be, list the log's arms with --arms",
+                          log->arms.words[decision->action].name, policy->shape.arms,
                           trial->target->label);
     pa_context context;
     PA_TRY(log->type->view(log, index, &context));

@@ -10,13 +10,20 @@ pullarm_status pa_log_blame(const pa_log *log, pullarm_status status) {
                      log->line);
 }
 
-pullarm_status pa_log_number_actions(pa_log *log, size_t first, size_t count) {
-    pa_vocabulary_free(&log->actions);
+pullarm_status pa_log_number_arms(pa_log *log, size_t first, size_t count) {
+    pa_vocabulary_free(&log->arms);
     for (size_t number = first; number < first + count; number++) {
         char name[24];
         const size_t length = pa_format(name, sizeof name, "%zu", number);
-        PA_TRY(pa_vocabulary_add(&log->actions, (pa_cell){name, length}, NULL));
+        PA_TRY(pa_vocabulary_add(&log->arms, (pa_cell){name, length}, NULL));
     }
+    return PULLARM_OK;
+}
+
+pullarm_status pa_log_refuse(const pa_log *log, const char *const *settings, const char *why) {
+    for (; *settings; settings++)
+        if (pa_has(log->request->settings, *settings))
+            return PA_INVALID("%s has no use for '%s': %s", log->name, *settings, why);
     return PULLARM_OK;
 }
 
@@ -155,7 +162,7 @@ static void stop(pa_log *log) {
         log->type->release(log->state);
     free(log->state);
     log->state = NULL;
-    pa_vocabulary_free(&log->actions);
+    pa_vocabulary_free(&log->arms);
 }
 
 pullarm_status pa_log_open(const pa_request *request, pa_log *log) {

@@ -20,12 +20,12 @@ typedef struct pa_log_type {
     pullarm_status (*next)(pa_log *log, pa_decision *decision);
 
     /* These two are about the decision last read. For a target whose probabilities are in the log:
-     * those of the log's actions. For a saved one: the features in the form that it was made for.
+     * those of the log's arms. For a saved one: the features in the form that it was made for.
      */
     pullarm_status (*chances)(pa_log *log, size_t target, size_t action, double *chances);
     pullarm_status (*view)(pa_log *log, size_t target, pa_context *context);
 
-    /* Optional: gives a policy that learned from the log the names of its features and actions. */
+    /* Optional: gives a policy that learned from the log the names of its features and arms. */
     pullarm_status (*christen)(const pa_log *log, pullarm_policy *policy);
 } pa_log_type;
 
@@ -39,9 +39,9 @@ struct pa_log {
 
     /* Set by `open`. */
     const char *format;
-    pa_shape shape;        /* with per-arm rows, `arms` is the most on offer */
-    pa_vocabulary actions; /* empty if they go by position */
-    bool declared;         /* the user listed the actions */
+    pa_shape shape;     /* with per-arm rows, `arms` is the most on offer */
+    pa_vocabulary arms; /* empty if they go by position */
+    bool declared;      /* the user said which arms there are */
     bool has_propensities, masked, costs;
     const double *predictions; /* of the decision last read, if the log has a model's */
     bool *logged_only;         /* [targets]: only the logged action's probability is known */
@@ -67,8 +67,11 @@ pullarm_status pa_log_lines(const pa_log *log, pa_lines *lines);
 /* Puts the file and line before a failure's message. */
 pullarm_status pa_log_blame(const pa_log *log, pullarm_status status);
 
-/* Replaces the actions by `count` that are named by the numbers from `first`. */
-pullarm_status pa_log_number_actions(pa_log *log, size_t first, size_t count);
+/* Replaces the arms by `count` that are named by the numbers from `first`. */
+pullarm_status pa_log_number_arms(pa_log *log, size_t first, size_t count);
+
+/* Refuses any of these settings, listed up to a NULL, that was given. `why` follows its name. */
+pullarm_status pa_log_refuse(const pa_log *log, const char *const *settings, const char *why);
 
 /* Checks shared by the formats. */
 pullarm_status pa_check_propensity(double propensity);

@@ -16,9 +16,10 @@ static const pullarm_option evaluate_options[] = {
     {"log", TEXT_OR_NULL, "null", NULL, "the file, or - for standard input"},
     {"name", TEXT_OR_NULL, "null", NULL, "its name in results and messages; null takes the file's"},
     {"policies", PULLARM_LIST | PULLARM_NULL, "null", NULL,
-     "each a name, a saved policy's file, always:ACTION, columns:PREFIX or choice:COLUMN, with an "
+     "each a name, a saved policy's file, always:ARM, columns:PREFIX or choice:COLUMN, with an "
      "optional LABEL= before it; or a map of name, label and options"},
-    {"table", PULLARM_MAP, "{}", NULL, "how to read a table: the options of the dataset `table`"},
+    {"table_options", PULLARM_MAP, "{}", NULL,
+     "how to read a table: the options of the dataset `table`"},
     {"set", PULLARM_MAP, "{}", NULL, "options for whatever has them, as KEY or SCOPE.KEY"},
     {"seed", PULLARM_INTEGER, "0", "[0, 1e18]", "names the folds and every other draw"},
     {"jobs", PULLARM_INTEGER | PULLARM_NULL, "null", "[1, 4096]",
@@ -38,8 +39,10 @@ static const pullarm_option method_options[] = {
     {"propensity", COLUMN, "null", NULL,
      "its column of propensities; likewise, and `estimate` goes without"},
     {"time", COLUMN, "null", NULL, "its column to sort by; null keeps the file's order"},
-    {"actions", PULLARM_LIST | PULLARM_INTEGER | PULLARM_NULL, "null", NULL,
-     "the actions on offer, or for --cb text their number; null takes those in the log"},
+    {"arm_names", PULLARM_LIST | PULLARM_NULL, "null", NULL,
+     "all the arms that a table's logger had on offer; null takes those among its actions"},
+    {"n_arms", PULLARM_INTEGER | PULLARM_NULL, "null", "[1, 10000]",
+     "or how many there were, if the log numbers them from 0 or 1"},
     {"confidence", PULLARM_REAL, "0.95", "[0.5, 0.9999]", "of every interval"},
     {"folds", PULLARM_INTEGER, "5", "[2, 100]", "parts into which cross-fitting splits the rows"},
     {"split", PULLARM_STRING, "auto", "auto|shuffled|forward",
@@ -108,7 +111,7 @@ static pullarm_status identify(pa_target *target, const char *name) {
         return load(target);
     const pa_component *component;
     if (pa_registry_find(&pa_policies, name, &component))
-        return PA_INVALID("%s (a policy may also be a saved one's file, always:ACTION, "
+        return PA_INVALID("%s (a policy may also be a saved one's file, always:ARM, "
                           "columns:PREFIX or choice:COLUMN)",
                           pullarm_last_error());
     target->kind = strcmp(component->name, "random") == 0 ? PA_TARGET_UNIFORM : PA_TARGET_LEARNER;
@@ -153,8 +156,10 @@ static pullarm_status apply_overrides(pa_request *request) {
             scopes[count++] = (pa_override_target){
                 pa_registry_schema(&pa_policies, pa_registry_lookup(&pa_policies, t->argument)),
                 "policy", t->label, t->options};
-    scopes[count++] = (pa_override_target){
-        {"table", {pa_table_options}}, "table", NULL, pa_member(request->settings, "table")};
+    scopes[count++] = (pa_override_target){{"table", {pa_table_options}},
+                                           "table",
+                                           NULL,
+                                           pa_member(request->settings, "table_options")};
     scopes[count++] =
         (pa_override_target){{"evaluate", {method_options}}, "evaluate", NULL, request->settings};
     const pullarm_status status =
@@ -176,13 +181,14 @@ static pullarm_status check_method(pa_request *request) {
         pa_put_copy(request->settings, row->name, pa_member(checked, row->name));
     pullarm_value_destroy(checked);
     PA_TRY(pa_value_status(request->settings));
-    const pullarm_value *actions = pa_member(request->settings, "actions");
-    const int64_t count = actions->integer + (int64_t)actions->count;
-    if (actions->type != PULLARM_NULL && (count < 1 || count > PA_MAX_ACTIONS))
-        return PA_INVALID("there must be 1 to %d actions, not %lld", PA_MAX_ACTIONS,
-                          (long long)count);
+    const size_t named = pullarm_value_count(pa_member(request->settings, "arm_names"));
+    if (pa_has(request->settings, "arm_names") && (named < 1 || named > PA_MAX_NAMED_ARMS))
+        return PA_INVALID("arm_names must list 1 to %d arms, not %zu", PA_MAX_NAMED_ARMS, named);
+    if (named && pa_has(request->settings, "n_arms"))
+        return PA_INVALID("give arm_names or n_arms, not both");
     return pa_options_resolve(&(pa_schema){"table", {pa_table_options}},
-                              pa_member(request->settings, "table"), &request->table_options);
+                              pa_member(request->settings, "table_options"),
+                              &request->table_options);
 }
 
 static pullarm_status settle_learner(pa_request *request, pa_target *target) {

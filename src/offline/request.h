@@ -5,11 +5,11 @@
 #include "bandit/policy.h"
 #include "pullarm/evaluate.h"
 
-enum { PA_MAX_ACTIONS = 10000 }; /* that go by name */
+enum { PA_MAX_NAMED_ARMS = 10000 }; /* that go by name */
 
 typedef enum pa_target_kind {
     PA_TARGET_UNIFORM, /* random */
-    PA_TARGET_ALWAYS,  /* always:ACTION */
+    PA_TARGET_ALWAYS,  /* always:ARM */
     PA_TARGET_COLUMNS, /* columns:PREFIX */
     PA_TARGET_CHOICE,  /* choice:COLUMN */
     PA_TARGET_GIVEN,   /* given:INDEX */

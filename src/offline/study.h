@@ -18,7 +18,7 @@ typedef struct pa_trial {
     const pa_target *target;
     bool learns;     /* it is trained on the log */
     size_t known;    /* the log's first rows, which a saved policy has learned from */
-    size_t always;   /* the action of always:ACTION */
+    size_t always;   /* the action of always:ARM */
     size_t *places;  /* a saved policy's arm for each of the log's actions, or PA_UNKNOWN */
     double *chances; /* room for that policy's own */
 

@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-/* Rows from which the columns' types and the actions are first taken. */
+/* Rows from which the columns' types and the arms are first taken. */
 enum { LOOK_AHEAD = 50000 };
 
 /* What one target reads from each row. */
@@ -19,7 +19,7 @@ typedef struct reading {
     pa_rows row;
     size_t count;    /* of its columns of probabilities, or 1 for one of choices */
     size_t *places;  /* [count] */
-    size_t *actions; /* [count]: the log's action behind each, or PA_UNKNOWN */
+    size_t *arms;    /* [count]: the log's arm behind each, or PA_UNKNOWN */
     double *chances; /* [count] */
 } reading;
 
@@ -37,11 +37,11 @@ static pullarm_status add_action(pa_log *log, pa_cell cell) {
     const table_log *self = log->state;
     if (pa_encoding_is_missing(self->encoding, cell))
         return PULLARM_OK;
-    PA_TRY(pa_vocabulary_add(&log->actions, cell, NULL));
-    if (log->actions.count > PA_MAX_ACTIONS)
-        return PA_INVALID("%s: column '%.80s' has over %d different values, too many for actions",
+    PA_TRY(pa_vocabulary_add(&log->arms, cell, NULL));
+    if (log->arms.count > PA_MAX_NAMED_ARMS)
+        return PA_INVALID("%s: column '%.80s' has over %d different values, too many for arms",
                           log->name, self->table.names[self->roles.columns[PA_ROLE_ACTION]],
-                          PA_MAX_ACTIONS);
+                          PA_MAX_NAMED_ARMS);
     return PULLARM_OK;
 }
 
@@ -64,26 +64,26 @@ static pullarm_status scan_for_actions(pa_log *log, pa_lines *lines, pa_table *t
             return PULLARM_OK;
         PA_TRY(add_action(log, table->cells[column]));
         if (row % 65536 == 0)
-            PA_TRY(pa_progress(log->request->observer, "listing the actions", row, 0));
+            PA_TRY(pa_progress(log->request->observer, "listing the arms", row, 0));
     }
 }
 
-/* A number of actions stands for 0 to n - 1, or 1 to n if the log counts that way. */
-static pullarm_status number_actions(pa_log *log, size_t count) {
+/* A number of arms stands for 0 to n - 1, or 1 to n if the log counts that way. */
+static pullarm_status number_arms(pa_log *log, size_t count) {
     char name[24];
     pa_format(name, sizeof name, "%zu", count);
-    const size_t first = pa_vocabulary_find(&log->actions, pa_cell_of("0")) == PA_UNKNOWN &&
-                         pa_vocabulary_find(&log->actions, pa_cell_of(name)) != PA_UNKNOWN;
-    return pa_log_number_actions(log, first, count);
+    const size_t first = pa_vocabulary_find(&log->arms, pa_cell_of("0")) == PA_UNKNOWN &&
+                         pa_vocabulary_find(&log->arms, pa_cell_of(name)) != PA_UNKNOWN;
+    return pa_log_number_arms(log, first, count);
 }
 
-static pullarm_status list_actions(pa_log *log) {
+static pullarm_status list_arms(pa_log *log) {
     const table_log *self = log->state;
-    const pullarm_value *declared = pa_member(log->request->settings, "actions");
-    log->actions.exact = self->encoding->arms.exact;
-    log->declared = declared->type != PULLARM_NULL;
-    if (declared->type == PULLARM_LIST)
-        return pa_vocabulary_add_list(&log->actions, declared);
+    const pullarm_value *settings = log->request->settings;
+    log->arms.exact = self->encoding->arms.exact;
+    log->declared = pa_has(settings, "arm_names") || pa_has(settings, "n_arms");
+    if (pa_has(settings, "arm_names"))
+        return pa_vocabulary_add_list(&log->arms, pa_member(settings, "arm_names"));
     pa_lines lines = {0};
     pa_table table = {0};
     const pullarm_status status = scan_for_actions(log, &lines, &table);
@@ -91,10 +91,10 @@ static pullarm_status list_actions(pa_log *log) {
     pa_lines_free(&lines);
     PA_TRY(status);
     if (log->declared)
-        return number_actions(log, (size_t)declared->integer);
+        return number_arms(log, pa_get_size(settings, "n_arms"));
     pa_report_variant(self->table.observer, self->table.names[self->roles.columns[PA_ROLE_ACTION]],
-                      &log->actions);
-    return pa_vocabulary_sort(&log->actions, NULL);
+                      &log->arms);
+    return pa_vocabulary_sort(&log->arms, NULL);
 }
 
 static bool has_role(const table_log *self, size_t column) {
@@ -106,13 +106,13 @@ static bool has_role(const table_log *self, size_t column) {
 
 static bool is_number(const char *text) { return pa_parse_real(text, strlen(text), &(double){0}); }
 
-/* columns:pi_ takes pi_tea, pi_coffee and so on. Among numbered actions, p takes p0 but not price.
+/* columns:pi_ takes pi_tea, pi_coffee and so on. Among numbered arms, p takes p0 but not price.
  */
 static void gather_columns(const pa_log *log, const char *prefix, reading *own) {
     const table_log *self = log->state;
     bool numbered = true;
-    for (size_t action = 0; action < log->actions.count; action++)
-        numbered &= is_number(log->actions.words[action].name);
+    for (size_t action = 0; action < log->arms.count; action++)
+        numbered &= is_number(log->arms.words[action].name);
     for (size_t column = 0; column < self->table.width; column++) {
         const pa_cell name = pa_cell_of(self->table.names[column]);
         if (!pa_cell_starts(name, prefix) || has_role(self, column))
@@ -121,8 +121,7 @@ static void gather_columns(const pa_log *log, const char *prefix, reading *own) 
         if (!*rest || (numbered && !is_number(rest)))
             continue;
         own->places[own->count] = column;
-        own->actions[own->count++] =
-            pa_vocabulary_find(&log->actions, pa_cell_trim(pa_cell_of(rest)));
+        own->arms[own->count++] = pa_vocabulary_find(&log->arms, pa_cell_trim(pa_cell_of(rest)));
     }
 }
 
@@ -133,7 +132,7 @@ static pullarm_status find_columns(pa_log *log, size_t index) {
     const bool choices = target->kind == PA_TARGET_CHOICE;
     reading *own = &self->readings[index];
     PA_TRY(PA_ALLOC(own->places, table->width));
-    PA_TRY(PA_ALLOC(own->actions, table->width));
+    PA_TRY(PA_ALLOC(own->arms, table->width));
     PA_TRY(PA_ALLOC(own->chances, table->width));
     if (choices || pa_find_name(table->names, table->width, target->argument, 0) != PA_UNKNOWN) {
         log->logged_only[index] = !choices;
@@ -142,9 +141,8 @@ static pullarm_status find_columns(pa_log *log, size_t index) {
         gather_columns(log, target->argument, own);
     }
     if (own->count == 0)
-        return PA_INVALID("%s has no column '%.60s', nor one for each action, such as '%.60s%.60s'",
-                          log->name, target->argument, target->argument,
-                          log->actions.words[0].name);
+        return PA_INVALID("%s has no column '%.60s', nor one for each arm, such as '%.60s%.60s'",
+                          log->name, target->argument, target->argument, log->arms.words[0].name);
     if (choices && has_role(self, own->places[0]))
         return PA_INVALID("a policy cannot know the logger's action, or what came of it");
     for (size_t i = 0; i < own->count; i++)
@@ -220,8 +218,8 @@ static pullarm_status open_log(pa_log *log) {
     pullarm_value *types = pa_member(log->request->table_options, "types");
     if (self->roles.open_bandit && !pa_member(types, "position"))
         PA_TRY(pullarm_value_set(types, "position", "category"));
-    PA_TRY(list_actions(log));
-    if (log->actions.count == 0)
+    PA_TRY(list_arms(log));
+    if (log->arms.count == 0)
         return PA_INVALID("%s has no actions in it", log->name);
     PA_TRY(PA_ALLOC(self->readings, log->request->target_count));
     self->reading_count = log->request->target_count;
@@ -229,7 +227,7 @@ static pullarm_status open_log(pa_log *log) {
     PA_TRY(pa_columns_infer(table, &table->checked.sheet, whole, self->encoding));
     PA_TRY(serve_targets(log, true));
     log->format = self->roles.open_bandit ? "obd" : "table";
-    log->shape = (pa_shape){.shared_width = self->encoding->width, .arms = log->actions.count};
+    log->shape = (pa_shape){.shared_width = self->encoding->width, .arms = log->arms.count};
     log->has_propensities = self->roles.columns[PA_ROLE_PROPENSITY] != PA_UNKNOWN;
     log->costs = self->roles.costs;
     return PULLARM_OK;
@@ -241,7 +239,7 @@ static void release(void *state) {
         reading *own = &self->readings[i];
         pa_encoding_destroy(own->encoding);
         pa_rows_free(&own->row);
-        PA_FREE_ALL(own->places, own->actions, own->chances);
+        PA_FREE_ALL(own->places, own->arms, own->chances);
     }
     free(self->readings);
     pa_rows_free(&self->row);
@@ -263,15 +261,15 @@ static pullarm_status encode(const pa_log *log, const pa_encoding *encoding, pa_
 static pullarm_status read_action(pa_log *log, size_t *action) {
     const table_log *self = log->state;
     const pa_cell cell = self->table.cells[self->roles.columns[PA_ROLE_ACTION]];
-    *action = pa_vocabulary_find(&log->actions, cell);
+    *action = pa_vocabulary_find(&log->arms, cell);
     if (*action != PA_UNKNOWN)
         return PULLARM_OK;
     if (pa_encoding_is_missing(self->encoding, cell))
         return PA_INVALID("there is a reward, but no action");
     if (log->declared || log->thorough)
         return PA_INVALID("the action '%.*s' is not among the %zu arms, '%.60s' to '%.60s'",
-                          PA_SHOW(cell), log->shape.arms, log->actions.words[0].name,
-                          log->actions.words[log->shape.arms - 1].name);
+                          PA_SHOW(cell), log->shape.arms, log->arms.words[0].name,
+                          log->arms.words[log->shape.arms - 1].name);
     log->ended = log->outgrown = true;
     return PULLARM_OK;
 }
@@ -316,7 +314,7 @@ static pullarm_status next(pa_log *log, pa_decision *decision) {
 static pullarm_status read_choice(const pa_log *log, size_t place, double *out) {
     const table_log *self = log->state;
     const pa_cell cell = self->table.cells[place];
-    const size_t action = pa_vocabulary_find(&log->actions, cell);
+    const size_t action = pa_vocabulary_find(&log->arms, cell);
     if (action != PA_UNKNOWN)
         out[action] = 1;
     else if (pa_encoding_is_missing(self->encoding, cell))
@@ -334,7 +332,7 @@ static pullarm_status chances(pa_log *log, size_t target, size_t action, double 
     bool covered = log->declared;
     for (size_t i = 0; i < own->count; i++) {
         const size_t place = own->places[i];
-        const size_t arm = log->logged_only[target] ? action : own->actions[i];
+        const size_t arm = log->logged_only[target] ? action : own->arms[i];
         PA_TRY(pa_encoding_value(self->encoding, &self->encoding->columns[place],
                                  self->table.cells[place], &own->chances[i]));
         if (arm != PA_UNKNOWN)
@@ -344,7 +342,7 @@ static pullarm_status chances(pa_log *log, size_t target, size_t action, double 
     if (!covered)
         return PA_INVALID("the action '%.80s' is not among the arms of %.80s, which has no column "
                           "for it",
-                          log->actions.words[action].name, label);
+                          log->arms.words[action].name, label);
     return pa_check_chances(own->chances, own->count, !log->logged_only[target], label);
 }
 
@@ -355,7 +353,7 @@ static pullarm_status view(pa_log *log, size_t target, pa_context *context) {
 
 static pullarm_status christen(const pa_log *log, pullarm_policy *policy) {
     pa_encoding named = *((table_log *)log->state)->encoding;
-    named.arms = log->actions;
+    named.arms = log->arms;
     return pa_policy_set_encoding(policy, &named);
 }
 

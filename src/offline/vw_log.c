@@ -158,14 +158,13 @@ static pullarm_status choose_features(pa_log *log, const survey *found) {
     return PULLARM_OK;
 }
 
-static pullarm_status name_actions(pa_log *log, const survey *found) {
-    const pullarm_value *actions = pa_member(log->request->settings, "actions");
-    if (actions->type == PULLARM_LIST)
-        return PA_INVALID("for Vowpal Wabbit's --cb, actions is their number");
-    log->declared = actions->type == PULLARM_INTEGER;
-    const int64_t count = log->declared ? actions->integer : PA_MAX(found->top_action, 1);
-    log->shape.arms = (size_t)PA_MIN(count, PA_MAX_ACTIONS);
-    return pa_log_number_actions(log, 1, log->shape.arms);
+static pullarm_status name_arms(pa_log *log, const survey *found) {
+    const pullarm_value *settings = log->request->settings;
+    log->declared = pa_has(settings, "n_arms");
+    const int64_t count =
+        log->declared ? pa_get_integer(settings, "n_arms") : PA_MAX(found->top_action, 1);
+    log->shape.arms = (size_t)PA_MIN(count, PA_MAX_NAMED_ARMS);
+    return pa_log_number_arms(log, 1, log->shape.arms);
 }
 
 static pullarm_status adopt(const pa_log *log, const pa_target *target, lens *own) {
@@ -203,7 +202,7 @@ static pullarm_status settle(pa_log *log, survey *found) {
     log->format = self->adf ? "cb_adf" : "cb";
     log->shape.arms = PA_MAX(found->most_lines, 1);
     if (!self->adf)
-        PA_TRY(name_actions(log, found));
+        PA_TRY(name_arms(log, found));
     PA_TRY(PA_ALLOC(self->lenses, 1 + request->target_count));
     for (; self->lens_count <= request->target_count; self->lens_count++)
         for (size_t part = 0; part < PARTS; part++)
@@ -219,12 +218,11 @@ static pullarm_status settle(pa_log *log, survey *found) {
 }
 
 static pullarm_status open_text(pa_log *log) {
-    static const char *const columns[] = {"action", "reward", "cost", "propensity", "time"};
-    for (size_t i = 0; i < PA_COUNT(columns); i++)
-        if (pa_has(log->request->settings, columns[i]))
-            return PA_INVALID("%s reads as Vowpal Wabbit's text, which has no column for '%s'; for "
-                              "a table, set log_format=table",
-                              log->name, columns[i]);
+    static const char *const unused[] = {"action", "reward",    "cost", "propensity",
+                                         "time",   "arm_names", NULL};
+    PA_TRY(pa_log_refuse(log, unused,
+                         "it reads as Vowpal Wabbit's text, which has no columns and numbers its "
+                         "arms; for a table, set log_format=table"));
     log->has_propensities = log->costs = true;
     survey found = {.names = {{.exact = true}, {.exact = true}}};
     const pullarm_status status = settle(log, &found);

@@ -12,7 +12,7 @@ static void draw_estimates(pa_page *page, const pullarm_value *evaluation, const
     const pullarm_value *estimates = pa_member(evaluation, "estimates");
     chart.kind = PA_CHART_INTERVALS;
     chart.y_label = "mean reward";
-    add_interval(&chart, "the logger", pa_member(evaluation, "logged"));
+    add_interval(&chart, "the logger", pa_member(evaluation, "logger"));
     for (size_t i = 0; i < pullarm_value_count(estimates); i++)
         if (pa_is(estimates->items[i], key, wanted))
             add_interval(&chart, pa_get_string(estimates->items[i], label_key),
@@ -25,7 +25,7 @@ void pa_evaluate_page(pa_page *page, const char *folder, const pullarm_value *ev
     const pullarm_value *verdicts = pa_member(evaluation, "verdicts");
     pa_page_begin(page, folder, "Policies estimated from a log");
     pa_page_printf(page, "p",
-                   "%s: %zu decisions among %zu actions. Intervals are %g%%. Go by dr, the doubly "
+                   "%s: %zu decisions among %zu arms. Intervals are %g%%. Go by dr, the doubly "
                    "robust estimate.",
                    pa_string_or(evaluation, "log", "arrays"), pa_get_size(evaluation, "rows"),
                    pa_get_size(evaluation, "arms"), 100 * pa_get_real(evaluation, "confidence"));

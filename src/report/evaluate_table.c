@@ -17,8 +17,8 @@ static void add_words(pa_text *out, const pullarm_value *words, const char *afte
 }
 
 /* Places enough for the first two figures of the logger's margin. */
-static int places_for(const pullarm_value *logged) {
-    const double margin = (pa_figure(logged, "high") - pa_figure(logged, "low")) / 2;
+static int places_for(const pullarm_value *logger) {
+    const double margin = (pa_figure(logger, "high") - pa_figure(logger, "low")) / 2;
     return margin > 0 ? (int)fmin(fmax(1 - floor(log10(margin)), 0), 12) : 3;
 }
 
@@ -33,10 +33,10 @@ static void add_interval(pa_grid *grid, const pullarm_value *row, int places) {
 }
 
 void pa_evaluation_grid(const pullarm_value *evaluation, pa_grid *grid) {
-    const pullarm_value *logged = pa_member(evaluation, "logged");
+    const pullarm_value *logger = pa_member(evaluation, "logger");
     const pullarm_value *estimates = pa_member(evaluation, "estimates");
     const double percent = 100 * pa_get_real(evaluation, "confidence");
-    const int places = places_for(logged);
+    const int places = places_for(logger);
     char number[PA_NUMBER_SIZE];
     *grid = (pa_grid){.columns = 7, .left_aligned = 1 << 1};
     static const char *const headings[] = {"policy",    "estimator", "reward", NULL,
@@ -48,7 +48,7 @@ void pa_evaluation_grid(const pullarm_value *evaluation, pa_grid *grid) {
             pa_grid_cell(grid, "%g%%", percent);
     pa_grid_cell(grid, "logger");
     pa_grid_cell(grid, "mean");
-    add_interval(grid, logged, places);
+    add_interval(grid, logger, places);
     pa_grid_cell(grid, "%s", "");
     pa_grid_cell(grid, "%s", "");
     pa_grid_cell(grid, "%s", pa_format_grouped(number, pa_figure(evaluation, "rows"), 0));
@@ -76,7 +76,7 @@ pullarm_status pullarm_evaluation_table(const pullarm_value *evaluation, char **
     pa_text out = {0};
     char number[PA_NUMBER_SIZE];
     add_words(&out, pa_member(evaluation, "log"), ": ");
-    pa_text_printf(&out, "%s decisions among %s%zu actions\n",
+    pa_text_printf(&out, "%s decisions among %s%zu arms\n",
                    pa_format_grouped(number, pa_figure(evaluation, "rows"), 0),
                    pa_is(evaluation, "log_format", "cb_adf") ? "up to " : "",
                    pa_get_size(evaluation, "arms"));

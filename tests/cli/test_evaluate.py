@@ -71,7 +71,7 @@ def test_every_kind_of_fixed_policy_gets_the_figures_of_its_formula(cli, write):
     }
     found = cli.json("evaluate", write(frame), "--policy", ",".join(targets))
     assert (found["format"], found["kind"], found["rows"]) == (1, "evaluate", 2000)
-    assert found["logged"]["value"] == pytest.approx(frame.reward.mean(), abs=1e-12)
+    assert found["logger"]["value"] == pytest.approx(frame.reward.mean(), abs=1e-12)
     for policy, (chance, truth) in targets.items():
         w = chance / frame.propensity
         ips, snips = estimate(found, policy, "ips"), estimate(found, policy, "snips")
@@ -136,7 +136,7 @@ def test_a_saved_policy_matches_columns_and_actions_by_name(cli, write, tmp_path
     assert covers(estimate(plain, "p"), 0.79)
     moved = fresh[fresh.columns[::-1]].assign(extra=1.5)
     other = cli.json(
-        "evaluate", write(moved), "--policy", f"p={saved}", "--actions", "water,tea,coffee"
+        "evaluate", write(moved), "--policy", f"p={saved}", "--arms", "water,tea,coffee"
     )
     assert estimate(other, "p", "ips")["value"] == estimate(plain, "p", "ips")["value"]
 
@@ -189,7 +189,7 @@ def test_rows_without_a_reward_are_counted_and_left_out(cli, write):
     gappy.loc[:9, "reward"] = ["", "NA"] * 5
     found = cli.json("evaluate", write(gappy))
     assert (found["events"], found["rows"], found["rows_without_reward"]) == (300, 290, 10)
-    assert found["logged"]["value"] == pytest.approx(frame.reward[10:].mean())
+    assert found["logger"]["value"] == pytest.approx(frame.reward[10:].mean())
     assert "10 rows have no reward" in cli("evaluate", write(gappy)).stdout
 
 
@@ -232,8 +232,8 @@ HEAD = "x,action,reward,propensity\n1.5,a,1,0.5\n2.5,b,0,0.5\n"
         (HEAD + "3,a,1,\n", [], "line 4: there is a reward, but column 'propensity' has no"),
         (HEAD + "3,,1,0.5\n", [], "line 4: there is a reward, but no action"),
         (HEAD + "3,a,lots,0.5\n", [], "line 4: column 'reward' has 'lots'"),
-        (HEAD + "3,c,1,0.5\n", ["--actions", "a,b"], "line 4: the action 'c' is not among"),
-        ("action,reward\n0,1\n1,0\n2,1\n", ["--actions", "2"], "line 4: the action '2' is not"),
+        (HEAD + "3,c,1,0.5\n", ["--arms", "a,b"], "line 4: the action 'c' is not among"),
+        ("action,reward\n0,1\n1,0\n2,1\n", ["--arms", "2"], "line 4: the action '2' is not"),
         (HEAD, ["--action", "acton"], "did you mean 'action'"),
         (HEAD, ["--reward", "action"], "named for two things"),
         (HEAD, ["--policy", "lin_ubc"], "lin_ucb"),
@@ -248,7 +248,7 @@ HEAD = "x,action,reward,propensity\n1.5,a,1,0.5\n2.5,b,0,0.5\n"
         ("1:0:0.5 | a\n2:1:0 | b\n", [], "line 2: the propensity is 0;"),
         ("1:0:0.5 | a\n2:1:1.5 | b\n", [], "line 2: the propensity is 1.5;"),
         ("1:0:0.5 | a\n0:1:0.5 | b\n", [], "line 2: the action is outside the arms"),
-        ("1:0:0.5 | a\n3:1:0.5 | b\n", ["--actions", "2"], "line 2: the action is outside"),
+        ("1:0:0.5 | a\n3:1:0.5 | b\n", ["--arms", "2"], "line 2: the action is outside"),
         ("1:0:0.5 | a\n2:1 | b\n", [], "line 2: the label '2:1' is not action:cost:probability"),
         ("1:0:0.5 | a:nan\n", [], "line 1: the feature 'a:nan' must be finite"),
         ("shared | s\n0:1:0.5 | a\n0:0:0.5 | b\n", [], "line 3: a second label in one block"),

@@ -98,7 +98,7 @@ def test_sparse_contexts_masks_and_per_arm_rows():
     found = pullarm.evaluate(
         policies="random,lin_ucb",
         per_arm=rows,
-        mask=mask,
+        eligible=mask,
         action=action,
         reward=rows[np.arange(2000), action, 0],
         propensity=np.full(2000, 0.5),
@@ -117,7 +117,7 @@ def test_sparse_contexts_masks_and_per_arm_rows():
         ({"reward": [np.nan] * 2}, ValueError, "no decision with a reward"),
         ({"reward": [1]}, ValueError, r"reward has shape \(1,\)"),
         ({"context": np.ones((3, 2))}, ValueError, "2 actions, but 3 contexts"),
-        ({"mask": [True, False]}, ValueError, "row 1: the action 1 is not eligible"),
+        ({"eligible": [True, False]}, ValueError, "row 1: the action 1 is not eligible"),
         ({"policies": np.ones((2, 2))}, ValueError, "row 0: .* add up to 2"),
         ({"policies": "given:0"}, ValueError, "among the 0 given"),
         ({"action": None}, TypeError, "needs a log"),
