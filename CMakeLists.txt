@@ -8,6 +8,7 @@ project(pullarm VERSION ${version} LANGUAGES C
 option(PULLARM_CORE_ONLY "Build libpullarm-core alone, which needs no other library" OFF)
 option(PULLARM_TESTS "Build the tests, examples and benchmarks" OFF)
 option(PULLARM_WERROR "Treat warnings as errors" OFF)
+option(PULLARM_FUZZ "Link the fuzz targets to libFuzzer, which needs clang" OFF)
 set(PULLARM_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 include(GNUInstallDirs)
@@ -33,6 +34,7 @@ if(PULLARM_TESTS)
 endif()
 
 if(PULLARM_TESTS AND NOT PULLARM_CORE_ONLY)
+  add_subdirectory(tests/fuzz)
   file(GLOB programs CONFIGURE_DEPENDS examples/*.c bench/*.c)
   foreach(source IN LISTS programs)
     cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE name)

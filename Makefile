@@ -1,6 +1,7 @@
 # make demo    build, and run the main job
 # make test    everything that CI checks; its parts are targets too
 # make bench   measure against the peers (SUITES="linear" picks some)
+# make fuzz    fuzz each parser for five minutes (TARGETS="table" picks some)
 # make wheel   build the Python package into dist/, and try it
 #
 # Each installs the packages that it misses.
@@ -8,6 +9,8 @@
 PREFIX ?= /usr/local
 VENV ?= .venv
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+FUZZ_SECONDS ?= 300
+TARGETS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 
 BIN := $(abspath $(VENV))/bin
 C_FILES = $(shell find include src cli tests examples bench -name '*.[ch]')
@@ -24,7 +27,7 @@ endif
 compile = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2) && cmake --build build/$(1)
 
 .PHONY: build demo install test tools develop lint tidy format test-c test-python test-sanitized \
-        test-threads test-neon bench wheel clean
+        test-threads test-neon fuzz bench wheel clean
 
 build:
 	@sh scripts/packages.sh build
@@ -81,8 +84,8 @@ test-sanitized: tools
 
 test-threads: tools
 	$(call compile,threads,$(CHECKED) -DPULLARM_SANITIZE=thread -DCMAKE_BUILD_TYPE=None) \
-	    --target test_pool test_run
-	$(CTEST) build/threads -R 'test_(pool|run)$$'
+	    --target thread-tests
+	$(CTEST) build/threads -L threads
 
 test-neon: tools
 ifeq ($(shell uname -sm),Linux x86_64)
@@ -90,6 +93,12 @@ ifeq ($(shell uname -sm),Linux x86_64)
 	    --target c-tests
 	$(CTEST) build/neon -E /scalar
 endif
+
+fuzz:
+	@sh scripts/packages.sh build fuzz
+	$(call compile,fuzz,-DCMAKE_C_COMPILER=clang -DPULLARM_TESTS=ON -DPULLARM_FUZZ=ON \
+	    -DPULLARM_SANITIZE=address$(COMMA)undefined) --target $(TARGETS:%=fuzz_%)
+	sh scripts/fuzz.sh $(FUZZ_SECONDS) $(TARGETS)
 
 bench: develop $(VENV)/installed-bench
 	@sh scripts/packages.sh bench

@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 if(TARGET pullarm-cli)
   install(TARGETS pullarm-cli)
 endif()
-install(DIRECTORY include/pullarm TYPE INCLUDE)
+install(DIRECTORY include/pullarm TYPE INCLUDE PATTERN private.h EXCLUDE)
 
 file(RELATIVE_PATH pc_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
 foreach(library IN LISTS libraries)

@@ -88,9 +88,7 @@ if(NOT PULLARM_CORE_ONLY)
   list(APPEND libraries pullarm)
 endif()
 
-if(PULLARM_TESTS)
-  # Everything, with the internal names still visible.
-  add_library(pullarm-internal STATIC ${all_objects})
-  target_include_directories(pullarm-internal PUBLIC include src)
-  target_link_libraries(pullarm-internal PUBLIC ${all_links})
-endif()
+# Everything, with the internal names still visible: for the tests and the Python extension.
+add_library(pullarm-internal STATIC EXCLUDE_FROM_ALL ${all_objects})
+target_include_directories(pullarm-internal PUBLIC include src)
+target_link_libraries(pullarm-internal PUBLIC ${all_links})

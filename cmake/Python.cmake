@@ -23,7 +23,7 @@ add_custom_command(OUTPUT ${binding} DEPENDS ${generator} ${public_headers}
                    COMMAND Python::Interpreter ${generator} ${PROJECT_SOURCE_DIR}/include ${binding})
 
 add_library(pullarm-python MODULE ${binding})
-target_link_libraries(pullarm-python PRIVATE pullarm-static Python::Module)
+target_link_libraries(pullarm-python PRIVATE pullarm-internal Python::Module)
 target_compile_options(pullarm-python PRIVATE -w -O1) # generated code, which only forwards calls
 # cffi keeps to the stable ABI, so one wheel serves every Python from 3.10 on.
 set_target_properties(pullarm-python PROPERTIES

@@ -1,13 +1,14 @@
 #!/bin/sh
 # Installs the system packages that are missing for a purpose, with apt or Homebrew.
 #
-#   packages.sh build|test|bench|wheel...  install them, or print the line that would
-#   packages.sh --print build              only print the line
+#   packages.sh build|test|fuzz|bench|wheel...  install them, or print the line that would
+#   packages.sh --print build                   only print the line
 set -eu
 
 apt_build="gcc libc6-dev cmake ninja-build pkg-config libarchive-dev libcurl4-openssl-dev
            zlib1g-dev libyaml-dev libjpeg-dev ca-certificates"
 apt_test="libcmocka-dev clang-format clang-tidy git python3 python3-dev python3-venv chromium"
+apt_fuzz="libcmocka-dev clang libclang-rt-dev"
 apt_wheel="git python3 python3-dev python3-venv"
 apt_bench="libopenblas-dev gzip time"
 if [ "$(uname -m)" = x86_64 ]; then
@@ -15,6 +16,7 @@ if [ "$(uname -m)" = x86_64 ]; then
 fi
 brew_build="cmake ninja pkgconf libarchive libyaml jpeg-turbo"
 brew_test="cmocka llvm python"
+brew_fuzz="cmocka llvm"
 brew_wheel="python"
 brew_bench="openblas"
 

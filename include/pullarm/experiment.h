@@ -31,8 +31,6 @@ PULLARM_API pullarm_status pullarm_results_describe(const pullarm_results *resul
 
 /* The comparison as plain text. pullarm_free it. */
 PULLARM_API pullarm_status pullarm_results_table(const pullarm_results *results, char **text);
-/* The same as a fragment of HTML, for a notebook. */
-PULLARM_API pullarm_status pullarm_results_html(const pullarm_results *results, char **html);
 
 /* The curve of the `run`-th entry of "runs": points[count][3], each the round and the total reward
  * and regret up to it. The numbers belong to the results. */
@@ -53,25 +51,6 @@ PULLARM_API pullarm_status pullarm_results_publish(const pullarm_results *result
  * training or a log's evaluation. Sets *drawn unless the folder holds runs of policies instead. */
 PULLARM_API pullarm_status pullarm_report_draw(const char *folder, const pullarm_observer *observer,
                                                bool *drawn);
-
-/* For schedulers. An experiment is checked settings with their datasets loaded. Several threads may
- * run parts of one at once, and the parts' results travel as bytes, to be merged. */
-typedef struct pullarm_experiment pullarm_experiment;
-
-PULLARM_API pullarm_status pullarm_experiment_create(const pullarm_value *settings,
-                                                     const pullarm_dataset *dataset,
-                                                     const pullarm_observer *observer,
-                                                     pullarm_experiment **experiment);
-PULLARM_API void pullarm_experiment_destroy(pullarm_experiment *experiment);
-/* `part` counts from 0. */
-PULLARM_API pullarm_status pullarm_experiment_run(const pullarm_experiment *experiment, size_t part,
-                                                  size_t parts, const pullarm_observer *observer,
-                                                  pullarm_results **results);
-PULLARM_API pullarm_status pullarm_results_serialize(const pullarm_results *results, char **bytes,
-                                                     size_t *length);
-PULLARM_API pullarm_status pullarm_results_merge(const char *const *bytes, const size_t *lengths,
-                                                 size_t count, const pullarm_observer *observer,
-                                                 pullarm_results **results);
 
 /* Makes a list of every component, each a map: kind, name, summary and options. An option is a map
  * of name, accepts, help and, unless it is required, default. */

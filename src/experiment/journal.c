@@ -1,6 +1,7 @@
 #include "experiment/journal.h"
 
 #include "base/memory.h"
+#include "pullarm/private.h"
 
 #include <dirent.h>
 #include <inttypes.h>

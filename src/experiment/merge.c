@@ -1,6 +1,7 @@
 /* Puts the results of shards, or of separate experiments, together. */
 #include "base/memory.h"
 #include "experiment/journal.h"
+#include "pullarm/private.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #define PA_EXPERIMENT_PLAN_H
 
 #include "experiment/play.h"
-#include "pullarm/experiment.h"
+#include "pullarm/private.h"
 
 /* A policy with its options, on a dataset with its own, under rules of play. */
 typedef struct pa_entrant {

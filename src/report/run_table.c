@@ -1,6 +1,7 @@
 /* The tables of `pullarm run`. */
 #include "base/memory.h"
 #include "base/number.h"
+#include "pullarm/private.h"
 #include "report/page.h"
 #include "report/standings.h"
 

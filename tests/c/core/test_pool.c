@@ -42,6 +42,7 @@ TEST(an_observer_cancels) {
 }
 
 int main(void) {
+    uses_threads();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_task_runs_once),
         cmocka_unit_test(a_failure_stops_the_rest_and_keeps_its_message),

@@ -2,7 +2,7 @@
  * tests go through its behaviour at length. */
 #include "base/file.h"
 #include "io/yaml.h"
-#include "pullarm/experiment.h"
+#include "pullarm/private.h"
 #include "support/testing.h"
 
 #define SWEEP                                                                                      \
@@ -96,6 +96,7 @@ TEST(yaml_is_typed_merged_and_bounded) {
 }
 
 int main(void) {
+    uses_threads();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_folders_and_parts_change_nothing),
         cmocka_unit_test(a_calvera_file_leaves_its_logs),

@@ -84,9 +84,9 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
     return remove(path);
 }
 
-static void remove_scratch_folder(void) {
-    nftw(scratch_folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-}
+void remove_folder(const char *path) { nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS); }
+
+static void remove_scratch_folder(void) { remove_folder(scratch_folder); }
 
 const char *scratch_path(const char *name) {
     if (!scratch_folder[0]) {

@@ -38,6 +38,12 @@ void check_close(double actual, double expected, double tolerance, const char *w
  * the status that means "skipped" where the processor lacks it. */
 void require_instruction_set(void);
 
+/* Call first in main, to have the program run under ThreadSanitizer too. */
+static inline void uses_threads(void) {}
+
+/* Removes a folder, if it is there, with all that it holds. */
+void remove_folder(const char *path);
+
 /* What these return lives until the program ends. */
 const pullarm_value *parsed(const char *format, ...) PA_PRINTF(1, 2);
 const pullarm_value *vector_file(const char *name); /* "bandits/linucb.json" */
