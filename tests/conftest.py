@@ -76,9 +76,22 @@ def python():
 
 
 @pytest.fixture(scope="session")
-def data():
+def prefix(tmp_path_factory):
+    """Where the build is installed."""
+    folder = tmp_path_factory.mktemp("prefix")
+    subprocess.check_output(["cmake", "--install", BUILD, "--prefix", folder])
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data_if_any():
+    return DATA if DATA.is_dir() else None
+
+
+@pytest.fixture(scope="session")
+def data(data_if_any):
     """The folder of real datasets."""
-    if not DATA.is_dir():
+    if not data_if_any:
         give_up = pytest.fail if os.environ.get("PULLARM_TEST_STRICT") else pytest.skip
         give_up(f"no real data in {DATA}; set PULLARM_TEST_DATA")
     return DATA

@@ -20,13 +20,6 @@ def output(*command, **environment):
     return subprocess.check_output(command, text=True, env=os.environ | environment)
 
 
-@pytest.fixture(scope="module")
-def prefix(cli, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("prefix")
-    output("cmake", "--install", cli.path.parent, "--prefix", folder)
-    return folder
-
-
 @pytest.fixture
 def example(request):
     return request.config.rootpath / "examples" / "choose_and_learn.c"
