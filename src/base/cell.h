@@ -31,6 +31,11 @@ static inline bool pa_cell_starts(pa_cell cell, const char *prefix) {
     return cell.length >= strlen(prefix) && memcmp(cell.text, prefix, strlen(prefix)) == 0;
 }
 
+/* Without the byte-order mark that it may start with. */
+static inline pa_cell pa_cell_without_mark(pa_cell cell) {
+    return pa_cell_starts(cell, "\xEF\xBB\xBF") ? (pa_cell){cell.text + 3, cell.length - 3} : cell;
+}
+
 /* Without the blanks around it, no-break and zero-width spaces included. */
 pa_cell pa_cell_trim(pa_cell cell);
 

@@ -27,7 +27,7 @@ static bool is_whole_number(pa_cell cell, double *number) {
            fabs(*number) < 1e15;
 }
 
-static uint64_t key_hash(pa_cell cell) {
+uint64_t pa_spelling_key(pa_cell cell) {
     if (cell.length > 1 && cell.text[0] == '\'' && strchr("=+-@", cell.text[1]))
         cell = (pa_cell){cell.text + 1, cell.length - 1}; /* a guard, as pa_csv_cell writes */
     double number;
@@ -63,7 +63,7 @@ static size_t id_of(const pa_vocabulary *vocabulary, uint64_t hash) {
 
 size_t pa_vocabulary_find(const pa_vocabulary *vocabulary, pa_cell cell) {
     const size_t id = id_of(vocabulary, spelling_hash(cell));
-    return id != PA_UNKNOWN || vocabulary->exact ? id : id_of(vocabulary, key_hash(cell));
+    return id != PA_UNKNOWN || vocabulary->exact ? id : id_of(vocabulary, pa_spelling_key(cell));
 }
 
 static pullarm_status make_room(pa_vocabulary *vocabulary) {
@@ -84,7 +84,7 @@ static pullarm_status add_spelling(pa_vocabulary *vocabulary, pa_cell cell, size
     PA_TRY(make_room(vocabulary));
     PA_TRY(PA_RESERVE(vocabulary->words, vocabulary->word_capacity, vocabulary->count + 1));
     const uint64_t hashes[] = {spelling_hash(cell),
-                               vocabulary->exact ? spelling_hash(cell) : key_hash(cell)};
+                               vocabulary->exact ? spelling_hash(cell) : pa_spelling_key(cell)};
     *id = id_of(vocabulary, hashes[1]);
     char **copy =
         *id == PA_UNKNOWN ? &vocabulary->words[vocabulary->count].name : &vocabulary->variant;

@@ -25,6 +25,9 @@ typedef struct pa_vocabulary {
     size_t word_capacity, slot_count, slots_used;
 } pa_vocabulary;
 
+/* Equal for the spellings of one value. */
+uint64_t pa_spelling_key(pa_cell cell);
+
 /* Finds or adds a value. `id` may be NULL. */
 pullarm_status pa_vocabulary_add(pa_vocabulary *vocabulary, pa_cell cell, size_t *id);
 /* Its id, or PA_UNKNOWN. Only reads, so threads may share it. */

@@ -156,17 +156,27 @@ static void report_rewards(const loader *load) {
     pa_notice(load->table.observer, "%zu arms, with rewards in: %s", arms->count, names.text);
 }
 
-/* The last guard against a header that was taken for data. */
-static void check_first_label(const loader *load) {
+/* The last guard against a header or a title that was taken for data: its label never recurs. */
+static pullarm_status check_first_label(const loader *load) {
+    const pa_table *table = &load->table;
     const pa_table_data *self = load->dataset->state;
     const pa_vocabulary *arms = &load->dataset->encoding->arms;
     const struct pa_word *first = &arms->words[self->labels[0]];
-    if (!load->table.has_header && pa_is(load->dataset->options, "header", "auto") &&
-        first->uses == 1)
-        pa_notice(load->table.observer,
-                  "warning: only the first row, on line %zu, has the label '%.60s'; if it is a "
-                  "header or a title, pass --set header=true or skip_lines=N",
-                  pa_sheet_at(&self->sheet, 0).line, first->name);
+    const size_t line = pa_sheet_at(&self->sheet, 0).line;
+    size_t single = 0;
+    for (size_t arm = 0; arm < arms->count; arm++)
+        single += arms->words[arm].uses == 1;
+    if (!table->first_row_in_doubt || first->uses > 1 || 2 * single > self->sheet.count)
+        return PULLARM_OK;
+    if (table->has_header)
+        return PA_INVALID("%s: only line %zu has the label '%.60s'. If it names the columns, pass "
+                          "--set skip_lines=%zu; if it is data, skip_lines=%zu",
+                          table->file, line, first->name, line - 1,
+                          pa_sheet_at(&table->header, 0).line - 1);
+    return PA_INVALID(
+        "%s: only line %zu has the label '%.60s'. If it names the columns, pass --set "
+        "header=true; if it is data, header=false; if a title, skip_lines=%zu",
+        table->file, line, first->name, line);
 }
 
 static pullarm_status load_all(loader *load, pa_lines *lines, const pullarm_observer *observer) {
@@ -177,8 +187,8 @@ static pullarm_status load_all(loader *load, pa_lines *lines, const pullarm_obse
     PA_TRY(find_targets(load));
     PA_TRY(keep_rows(load));
     if (load->labelled) {
+        PA_TRY(check_first_label(load));
         PA_TRY(pa_labels_finish(dataset, load->table.names[load->targets[0]], observer));
-        check_first_label(load);
     } else {
         report_rewards(load);
     }

@@ -192,7 +192,6 @@ size_t pa_most_common(const size_t *sizes, size_t count) {
             best = sizes[i];
         }
     }
-
     return best;
 }
 
@@ -241,6 +240,15 @@ static double regularity(pa_lines preview, char separator, char quote) {
     return (double)lines - doubtful / cells_seen;
 }
 
+/* The lines from the first that has a tab. A title above them splits at its spaces alone. */
+static pa_lines from_first_tab(pa_lines preview) {
+    pa_cell line;
+    for (pa_lines ahead = preview; !pa_lines_next(&ahead, &line.text, &line.length) && line.text &&
+                                   !memchr(line.text, '\t', line.length);)
+        preview = ahead;
+    return preview;
+}
+
 pullarm_status pa_csv_guess_separator(pa_csv *csv) {
     pa_lines preview;
     PA_TRY(pa_lines_preview(csv->lines, &preview));
@@ -254,7 +262,8 @@ pullarm_status pa_csv_guess_separator(pa_csv *csv) {
         }
     }
     /* Spaces are everywhere, so they must win clearly, except over tabs that only align. */
-    if (regularity(preview, ' ', csv->quote) > (csv->separator == '\t' ? best + 0.5 : 2 * best))
+    if (csv->separator == '\t' ? regularity(from_first_tab(preview), ' ', csv->quote) > best + 0.5
+                               : regularity(preview, ' ', csv->quote) > 2 * best)
         csv->separator = ' ';
     return PULLARM_OK;
 }

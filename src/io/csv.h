@@ -14,6 +14,10 @@ typedef struct pa_record {
     char delimiter;
 } pa_record;
 
+static inline pa_cell pa_record_text(pa_record record) {
+    return (pa_cell){record.text, record.length};
+}
+
 /* Writes the first `most` cells, trimmed, and gives the number of all. */
 size_t pa_record_split(pa_record record, pa_cell *cells, size_t most);
 
@@ -31,7 +35,7 @@ void pa_csv_free(pa_csv *csv);
 
 /* Sets the separator to the one that makes the coming lines most regular. */
 pullarm_status pa_csv_guess_separator(pa_csv *csv);
-/* The most common of `count` sizes, and the larger of two that tie.  */
+/* The most common of `count` sizes, and the larger of two that tie. */
 size_t pa_most_common(const size_t *sizes, size_t count);
 
 /* Records kept in memory; start from {0}. */

@@ -11,7 +11,8 @@ const pullarm_option pa_table_options[] = {
      "auto, comma, semicolon, tab, space, or any one character"},
     {"quote", PULLARM_STRING, "double", "double|single|none", "what encloses a cell"},
     {"header", PULLARM_BOOL | PULLARM_STRING, "auto", "auto", "whether a row names the columns"},
-    {"skip_lines", PULLARM_INTEGER, "0", "[0, inf)", "lines above the table"},
+    {"skip_lines", PULLARM_INTEGER | PULLARM_NULL, "null", "[0, inf)",
+     "lines above the table; null finds where titles end"},
     {"decimal", PULLARM_STRING, "auto", "auto|point|comma", "the decimal mark"},
     {"dates", PULLARM_STRING, "auto", "auto|day_first|month_first|year_first",
      "how to read 01/02/03"},
@@ -96,7 +97,7 @@ static pullarm_status read_head(pa_table *table) {
     if (head->count == 0)
         return PA_INVALID("%s is empty", table->file);
     const pa_record first = pa_sheet_at(head, 0);
-    const pa_cell start = pa_cell_trim((pa_cell){first.text, first.length});
+    const pa_cell start = pa_cell_trim(pa_record_text(first));
     if (pa_cell_starts(start, "{\"") || pa_cell_starts(start, "[{") || pa_cell_among(start, "{|["))
         return PA_INVALID("%s is JSON; save it as CSV, or pass pandas.read_json's frame to "
                           "TableDataset",
@@ -183,11 +184,8 @@ typedef enum row_kind { DATA, COMMENT, HEADER, TOTAL } row_kind;
 static bool repeats_header(const pa_table *table) {
     if (table->header.count == 0)
         return false;
-    const pa_record header = pa_sheet_at(&table->header, 0);
-    pa_cell row = {table->record.text, table->record.length};
-    if (row.length == header.length + 3 && pa_cell_starts(row, "\xEF\xBB\xBF"))
-        row = (pa_cell){row.text + 3, header.length};
-    return pa_cells_equal(row, (pa_cell){header.text, header.length});
+    const pa_cell header = pa_record_text(pa_sheet_at(&table->header, 0));
+    return pa_cells_equal(pa_cell_without_mark(pa_record_text(table->record)), header);
 }
 
 static bool is_total(const pa_table *table) {

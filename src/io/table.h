@@ -38,6 +38,7 @@ typedef struct pa_table {
     size_t width;
     const char **names; /* [width], distinct; "column 3" where the file has none */
     bool has_header;
+    bool first_row_in_doubt; /* it may yet be a header or a title, for all that the user said */
 
     const pa_cell *cells; /* [width]: the current row, trimmed; NULL past the last */
     pa_record record;     /* the same, with its line number */

@@ -1,240 +1,179 @@
 #include "io/table_header.h"
 
-#include "base/number.h"
 #include "base/vocabulary.h"
 
-typedef struct row {
-    pa_record record;
-    pa_cell *cells;
-    size_t count, filled;
-} row;
-
-/* The first records of a table, split. */
-typedef struct head {
-    row rows[PA_HEAD_ROWS];
-    size_t count;
-    size_t width; /* that most of them have */
-    bool spaced;  /* its separator is a run of spaces */
-} head;
-
-bool pa_is_comment(pa_record record, size_t count) {
-    const pa_cell text = {record.text, record.length};
-    const bool alone = count == 1 || (text.length > 1 && (uint8_t)text.text[1] <= ' ');
-    return (pa_cell_starts(text, "#") && alone) || pa_cell_starts(text, "```");
-}
-
-static pullarm_status split_head(const pa_sheet *sheet, head *h) {
-    size_t sizes[PA_HEAD_ROWS];
-    size_t several = 0;
-    size_t single = 0; /* below the first that has several */
-    for (; h->count < sheet->count; h->count++) {
-        row *r = &h->rows[h->count];
-        r->record = pa_sheet_at(sheet, h->count);
-        r->count = pa_record_split(r->record, NULL, 0);
-        PA_TRY(PA_ALLOC(r->cells, r->count));
-        pa_record_split(r->record, r->cells, r->count);
-        for (size_t c = 0; c < r->count; c++)
-            r->filled += r->cells[c].length > 0;
-        if (pa_is_comment(r->record, r->count))
-            continue;
-        if (r->count > 1)
-            sizes[several++] = r->count;
-        else
-            single += several > 0;
-    }
-    h->width = several > single ? pa_most_common(sizes, several) : 1;
-    return PULLARM_OK;
-}
-
-static pa_cell cell_at(const row *r, size_t column) {
-    return column < r->count ? r->cells[column] : pa_cell_of(NULL);
-}
-
-static bool is_measure(pa_cell cell) {
-    double value;
-    char unit[PA_UNIT_SIZE];
-    return pa_cell_number(cell, false, &value, unit) || pa_cell_number(cell, true, &value, unit) ||
-           pa_cell_date(cell, PA_DAY_FIRST, &value) || pa_cell_date(cell, PA_MONTH_FIRST, &value);
-}
-
-/* What a row's cells are, compared with those below them. */
-typedef struct votes {
-    size_t names;    /* words above numbers or dates */
-    size_t strange;  /* a word that is not among the few that its column repeats */
-    size_t measures; /* numbers or dates above their like */
-    size_t familiar; /* a word that recurs below */
-    double chance;   /* that a row of data would have all those strange words */
-} votes;
-
-static bool same_record(const row *a, const row *b) {
-    return pa_cells_equal((pa_cell){a->record.text, a->record.length},
-                          (pa_cell){b->record.text, b->record.length});
-}
-
-/* The chance that one more value is new, after Good and Turing: the share of those seen once. */
-static double novelty(const pa_vocabulary *values, size_t present) {
-    double single = 0.5;
-    for (size_t id = 0; id < values->count; id++)
-        single += values->words[id].uses == 1;
-    return single / ((double)present + 0.5);
-}
-
-static void vote_column(const head *h, size_t index, size_t column, votes *tally) {
-    const pa_cell top = cell_at(&h->rows[index], column);
-    if (pa_cell_is_placeholder(top))
-        return;
-    pa_vocabulary below = {0};
-    size_t present = 0;
-    size_t measures = 0;
-    for (const row *r = h->rows + index + 1; r < h->rows + h->count; r++) {
-        const pa_cell cell = cell_at(r, column);
-        if (pa_cell_is_placeholder(cell) || same_record(r, &h->rows[index]))
-            continue;
-        present++;
-        if (is_measure(cell))
-            measures++;
-        else if (pa_vocabulary_add(&below, cell, NULL))
-            break;
-    }
-    const bool numeric = 2 * measures > present;
-    const double chance = novelty(&below, present);
-    if (is_measure(top)) {
-        tally->measures += measures > 0;
-    } else if (pa_vocabulary_find(&below, top) != PA_UNKNOWN) {
-        tally->familiar++;
-    } else if (numeric) {
-        tally->names++;
-    } else if (chance <= 0.25) {
-        tally->strange++;
-        tally->chance *= chance;
-    }
-    pa_vocabulary_free(&below);
-}
-
-static votes vote(const head *h, size_t index) {
-    votes tally = {.chance = 1};
-    for (size_t column = 0; column < h->rows[index].count; column++)
-        vote_column(h, index, column, &tally);
-    return tally;
-}
-
-/* The length of the run 0, 1, 2 ... that pandas writes for columns without names, if the row has
- * no other number. */
-static size_t counting_cells(const row *r) {
-    size_t counted = 0;
-    for (size_t c = 0; c < r->count; c++) {
-        int64_t number;
-        if (pa_parse_integer(r->cells[c].text, r->cells[c].length, &number) &&
-            number == (int64_t)counted)
-            counted++;
-        else if (is_measure(r->cells[c]))
-            return 0;
-    }
-    return counted;
-}
-
-typedef enum verdict { DATA, HEADER, UNCLEAR } verdict;
-
-static verdict judge(const head *h, size_t index) {
-    const votes v = vote(h, index);
-    const size_t counted = counting_cells(&h->rows[index]);
-    if (counted >= 3 && v.familiar == 0)
-        return counted >= 6 || v.names + v.strange > 0 ? HEADER : UNCLEAR;
-    if (v.names > v.familiar && v.names >= v.measures)
-        return HEADER;
-    if (v.measures == 0 && v.names + v.strange > 2 * v.familiar && (v.names || v.chance <= 0.04))
-        return HEADER;
-    if (v.names == 0 && v.chance > 0.04 ? v.familiar > 0 || (v.measures > 0 && v.strange == 0)
-                                        : v.familiar >= v.names + v.strange + (v.measures == 0))
-        return DATA;
-    return index + 1 == h->count ? HEADER : UNCLEAR;
-}
-
-static bool has_name(const head *h, size_t index, const char *name) {
-    const row *r = &h->rows[index];
-    for (size_t c = 0; c < r->count; c++)
-        if (pa_names_alike(r->cells[c], pa_cell_of(name)))
+static bool has_name(const pa_head_row *row, const char *name) {
+    for (size_t column = 0; column < row->count; column++)
+        if (pa_names_alike(row->cells[column], pa_cell_of(name)))
             return true;
     return false;
 }
 
+/* True if the user gave a column by its name, and the row has all that were so given. */
+static bool has_names(const pa_head_row *row, const char *const *expected) {
+    bool any = false;
+    for (; expected && *expected; expected++) {
+        const bool numeric = (*expected)[strspn(*expected, "0123456789")] == '\0';
+        if (!numeric && !has_name(row, *expected))
+            return false;
+        any |= !numeric;
+    }
+    return any;
+}
+
 /* The first full row with every name that the user gave, unless those are a data row's values. */
-static size_t find_named_row(const head *h, const char *const *expected) {
-    for (size_t index = 0; expected && index < h->count; index++) {
-        size_t wanted = 0;
-        size_t found = 0;
-        for (const char *const *name = expected; *name; name++) {
-            const bool numeric = (*name)[strspn(*name, "0123456789")] == '\0';
-            wanted += !numeric;
-            found += !numeric && has_name(h, index, *name);
-        }
-        if (wanted && found == wanted && h->rows[index].count + 1 >= h->width &&
-            2 * h->rows[index].filled > h->width)
-            return vote(h, index).familiar * 2 < h->rows[index].filled ? index : PA_UNKNOWN;
+static size_t find_named_row(const pa_head *head, const char *const *expected) {
+    for (size_t index = 0; index < head->count; index++) {
+        const pa_head_row *row = &head->rows[index];
+        if (row->count + 1 >= head->width && 2 * row->filled > head->width &&
+            has_names(row, expected))
+            return 2 * pa_head_vote(head, index).familiar < row->filled ? index : PA_UNKNOWN;
     }
     return PA_UNKNOWN;
 }
 
-static bool is_empty_below(const head *h, size_t top, size_t column) {
-    for (size_t index = top + 1; index < h->count; index++)
-        if (cell_at(&h->rows[index], column).length)
-            return false;
-    return true;
-}
-
 /* R's write.table quotes its header, and gives the column of row names no cell in it. */
-static bool lacks_row_names(const head *h, size_t top) {
-    const row *r = &h->rows[top];
-    if (r->count + 1 != h->width || r->record.delimiter != '\0' || is_empty_below(h, top, r->count))
+static bool lacks_row_names(const pa_head *head, size_t top) {
+    const pa_head_row *header = &head->rows[top];
+    if (header->count + 1 != head->width || header->record.delimiter != '\0' ||
+        pa_head_is_empty_below(head, top, header->count))
         return false;
-    for (size_t a = top + 1; a < h->count; a++)
-        for (size_t b = a; b < h->count; b++)
-            if (a == b ? h->rows[a].count != h->width
-                       : pa_cells_equal(h->rows[a].cells[0], h->rows[b].cells[0]))
+    for (const pa_head_row *row = header + 1; row < head->rows + head->count; row++) {
+        if (row->count != head->width)
+            return false;
+        for (const pa_head_row *earlier = header + 1; earlier < row; earlier++)
+            if (pa_cells_equal(earlier->cells[0], row->cells[0]))
                 return false;
+    }
     return true;
 }
 
-static bool is_title(const head *h, size_t index) {
-    const row *r = &h->rows[index];
-    if (pa_is_comment(r->record, r->count)) /* unless it is the header that numpy.savetxt writes */
-        return r->count != h->width || r->filled < r->count ||
-               (index + 1 < h->count && judge(h, index + 1) == HEADER);
-    const bool lone = r->filled == 1 && (r->cells[0].length || h->width > 2);
+/* A comment, unless it is the header that numpy.savetxt writes. */
+static bool is_remark(const pa_head *head, size_t index) {
+    const pa_head_row *row = &head->rows[index];
+    return pa_is_comment(row->record, row->count) &&
+           (row->count != head->width || row->filled < row->count ||
+            pa_head_judge(head, index + 1) == PA_ROW_HEADER);
+}
+
+/* A line that is plainly no part of the table. */
+static bool is_title(const pa_head *head, size_t index) {
+    const pa_head_row *row = &head->rows[index];
+    if (pa_is_comment(row->record, row->count))
+        return is_remark(head, index);
+    const bool lone = row->filled == 1 && (row->cells[0].length || head->width > 2);
     /* A sentence may happen to hold the separator, above all if that is a space. */
-    const bool misfit =
-        h->spaced ? r->count != h->width && !lacks_row_names(h, index) : 2 * r->count <= h->width;
-    return (lone || misfit) && !is_measure(r->cells[0]) && vote(h, index).familiar == 0;
+    const bool misfit = head->spaced ? row->count != head->width && !lacks_row_names(head, index)
+                                     : 2 * row->count <= head->width;
+    return (lone || misfit) && !pa_is_measure(row->cells[0]) &&
+           pa_head_vote(head, index).familiar == 0;
 }
 
-/* Finds the header or else the first row of data. */
-static verdict guess_top(const head *h, size_t *top) {
-    for (*top = 0; *top + 1 < h->count && is_title(h, *top);)
-        ++*top;
-    size_t full = *top; /* export details and the names of column groups do not fill a row */
-    while (full + 1 < h->count &&
-           (2 * h->rows[full].filled <= h->width || h->rows[full].count != h->width))
-        full++;
-    if (full > *top && judge(h, full) == HEADER && full + 1 < h->count)
-        *top = full;
-    return judge(h, *top);
+/* The first row from `index` on that is not of the `kind`, or else the last. */
+static size_t skip(const pa_head *head, size_t index, bool (*kind)(const pa_head *, size_t)) {
+    while (index + 1 < head->count && kind(head, index))
+        index++;
+    return index;
 }
 
-/* A line drawn under the header, or the columns' units. Under a header that was only `guessed`, and
- * so may be a title, it can also be the true one. */
-static bool is_subheading(const head *h, size_t index, bool guessed) {
-    const pa_record record = h->rows[index].record;
-    size_t dashes = 0;
-    size_t others = 0;
-    for (size_t i = 0; i < record.length; i++) {
-        dashes += record.text[i] == '-' || record.text[i] == '=';
-        others += !strchr("-=+:| \t", record.text[i]) && record.text[i] != record.delimiter;
+static bool has_space_after_separator(pa_record record) {
+    for (size_t i = 0; record.delimiter && i + 1 < record.length; i++)
+        if (record.text[i] == record.delimiter && record.text[i + 1] == ' ')
+            return true;
+    return false;
+}
+
+static bool is_blank_below(const pa_head *head, size_t index) {
+    const pa_record record = head->rows[index].record;
+    return index + 1 < head->count && head->rows[index + 1].record.line > record.line + 1 &&
+           !memchr(record.text, '\n', record.length);
+}
+
+/* True if the row is written as prose is and the table is not: with a space after its separator,
+ * as in "Sales, by city", or with a blank line under it. */
+static bool is_set_apart(const pa_head *head, size_t index) {
+    bool spaces = has_space_after_separator(head->rows[index].record);
+    bool blank = is_blank_below(head, index);
+    for (size_t lower = (index + head->count + 1) / 2; lower < head->count; lower++) {
+        spaces = spaces && !has_space_after_separator(head->rows[lower].record);
+        blank = blank && !is_blank_below(head, lower);
     }
-    if (others == 0)
-        return dashes >= 3;
-    const votes v = vote(h, index);
-    return (v.names > 0 || (guessed && v.chance <= 0.01)) && v.measures + v.familiar == 0 &&
-           index + 2 < h->count;
+    return spaces || blank;
+}
+
+/* True if the row has no cell for the last column in use. */
+static bool stops_short(const pa_head *head, size_t index) {
+    size_t column = head->width - 1;
+    while (column > 0 && pa_head_is_empty_below(head, index, column))
+        column--;
+    return pa_head_cell(head, index, column).length == 0 && !lacks_row_names(head, index);
+}
+
+/* Titles, export details and the names of column groups: what gives way to a header below. */
+static bool may_be_preamble(const pa_head *head, size_t index) {
+    const pa_head_row *row = &head->rows[index];
+    return row->count != head->width || 2 * row->filled <= head->width || is_set_apart(head, index);
+}
+
+typedef struct start {
+    size_t row;
+    pa_verdict verdict;
+    size_t rival; /* a later row that may as well be the header, or 0 */
+} start;
+
+/* Finds the header or else the first row of data. A title that holds the separator can fill a
+ * narrow table's row. Above data it is then as good as a header; above a header it must give way.
+ */
+static start guess_start(const pa_head *head) {
+    size_t top = skip(head, 0, is_title);
+    const size_t full = skip(head, top, may_be_preamble);
+    if (full + 1 < head->count && pa_head_judge(head, full) == PA_ROW_HEADER)
+        return (start){full, PA_ROW_HEADER, 0};
+    for (size_t next;; top = next) {
+        const pa_verdict verdict = pa_head_judge(head, top);
+        if (top + 1 == head->count)
+            return (start){top, verdict == PA_ROW_DATA ? verdict : PA_ROW_HEADER, 0};
+        if (!is_set_apart(head, top))
+            return (start){top, verdict, 0};
+        if (verdict == PA_ROW_DATA)
+            return (start){top, PA_ROW_UNCLEAR, 0};
+        next = skip(head, top + 1, is_title);
+        const pa_verdict below = pa_head_judge(head, next);
+        const bool gives_way = below == PA_ROW_HEADER || stops_short(head, top) ||
+                               (below == PA_ROW_DATA && is_set_apart(head, next));
+        if (!gives_way)
+            return (start){top, verdict, below == PA_ROW_UNCLEAR ? next : 0};
+    }
+}
+
+/* What the user said, of the lines above the table and of its columns' names, comes first. */
+static start find_start(const pa_table *table, const pa_head *head, size_t named) {
+    const pullarm_value *header = pa_member(table->options, "header");
+    if (pa_has(table->options, "skip_lines")) {
+        const size_t top = skip(head, 0, is_remark);
+        return (start){top, top == named ? PA_ROW_HEADER : pa_head_judge(head, top), 0};
+    }
+    const start found = named == PA_UNKNOWN ? guess_start(head) : (start){named, PA_ROW_HEADER, 0};
+    const bool contradicted = header->type == PULLARM_BOOL &&
+                              found.verdict == (header->integer ? PA_ROW_DATA : PA_ROW_HEADER);
+    return contradicted ? (start){skip(head, 0, is_title), PA_ROW_UNCLEAR, 0} : found;
+}
+
+static bool is_rule(pa_record record) {
+    size_t dashes = 0;
+    for (size_t i = 0; i < record.length; i++) {
+        if (!strchr("-=+:| \t", record.text[i]) && record.text[i] != record.delimiter)
+            return false;
+        dashes += record.text[i] == '-' || record.text[i] == '=';
+    }
+    return dashes >= 3;
+}
+
+/* A line drawn under the header, or the columns' units. */
+static bool is_subheading(const pa_head *head, size_t index) {
+    const pa_votes votes = pa_head_vote(head, index);
+    return is_rule(head->rows[index].record) ||
+           (votes.names > 0 && votes.measures + votes.familiar == 0 && index + 2 < head->count);
 }
 
 /* A second "x" becomes "x.1", as in pandas. */
@@ -257,84 +196,89 @@ static pullarm_status name_column(pa_table *table, size_t column, pa_cell given,
     return status;
 }
 
-static pullarm_status name_columns(pa_table *table, const head *h, size_t top) {
-    const row *r = &h->rows[top];
-    const size_t shift = table->has_header && lacks_row_names(h, top);
-    size_t width = table->has_header ? r->count + shift : h->width;
-    while (table->has_header && width > 1 && !cell_at(r, width - 1 - shift).length &&
-           is_empty_below(h, top, width - 1))
+static pullarm_status name_columns(pa_table *table, const pa_head *head, size_t top) {
+    const size_t shift = table->has_header && lacks_row_names(head, top);
+    size_t width = table->has_header ? head->rows[top].count + shift : head->width;
+    while (table->has_header && width > 1 && !pa_head_cell(head, top, width - 1 - shift).length &&
+           pa_head_is_empty_below(head, top, width - 1))
         width--;
     PA_TRY(PA_ALLOC(table->names, width));
     table->width = width;
     pa_vocabulary used = {.exact = true};
     pa_listing renamed = {0};
     pullarm_status status = PULLARM_OK;
-    for (size_t c = 0; c < width && !status; c++)
-        status = name_column(table, c, cell_at(r, table->has_header ? c - shift : SIZE_MAX), &used,
-                             &renamed);
+    for (size_t column = 0; column < width && !status; column++) {
+        const bool named = table->has_header && column >= shift;
+        const pa_cell given = named ? pa_head_cell(head, top, column - shift) : pa_cell_of(NULL);
+        status = name_column(table, column, given, &used, &renamed);
+    }
     if (renamed.count)
         pa_notice(table->observer, "%s repeats names, which become %s", table->file, renamed.text);
     pa_vocabulary_free(&used);
     return status;
 }
 
-static pullarm_status settle(pa_table *table, head *h, const char *const *expected) {
-    const pullarm_value *option = pa_member(table->options, "header");
-    const bool decided = option->type == PULLARM_BOOL;
-    if (h->width == 1)
+static pullarm_status refuse_doubt(const pa_table *table, const pa_head *head, start found) {
+    const size_t line = head->rows[found.row].record.line;
+    const size_t rival = head->rows[found.rival].record.line;
+    if (found.rival)
+        return PA_INVALID("%s: line %zu may name the columns, or be a title above line %zu; say "
+                          "which with --set skip_lines=%zu or skip_lines=%zu",
+                          table->file, line, rival, line - 1, rival - 1);
+    if (found.verdict == PA_ROW_UNCLEAR && pa_is(table->options, "header", "auto"))
+        return PA_INVALID("%s, line %zu may name the columns or be a row of data; say which with "
+                          "--set header=true or header=false, or if it is a title, skip_lines=%zu",
+                          table->file, line, line);
+    return PULLARM_OK;
+}
+
+/* Takes the header, and a subheading under it, off the queue. */
+static pullarm_status take_header(pa_table *table, const pa_head *head, bool guessed) {
+    size_t *next = &table->unchecked.taken;
+    const pa_record header = head->rows[*next].record;
+    if (guessed && is_set_apart(head, *next))
+        pa_notice(table->observer,
+                  "%s, line %zu is taken to name the columns; if it is a title, pass --set "
+                  "skip_lines=%zu",
+                  table->file, header.line, header.line);
+    PA_TRY(pa_sheet_add(&table->header, header));
+    ++*next;
+    if (*next < head->count && is_subheading(head, *next))
+        pa_notice(table->observer, "%s, line %zu is left out as part of the header", table->file,
+                  head->rows[(*next)++].record.line);
+    table->first_row_in_doubt =
+        guessed && *next < head->count && pa_head_judge(head, *next) != PA_ROW_DATA;
+    return PULLARM_OK;
+}
+
+static pullarm_status settle(pa_table *table, const pa_head *head, const char *const *expected) {
+    if (head->width == 1)
         return PA_INVALID("%s has only one column; if its cells are separated by some other "
                           "character, name that with --set separator=CHARACTER",
                           table->file);
-    size_t top = find_named_row(h, expected);
-    const bool guessed = top == PA_UNKNOWN;
-    const verdict found = guessed ? guess_top(h, &top) : HEADER;
-    if (decided && !(option->integer && found == HEADER))
-        for (top = 0; top + 1 < h->count && is_title(h, top);)
-            top++;
-    const size_t line = h->rows[top].record.line;
-    if (!decided && found == UNCLEAR)
-        return PA_INVALID(
-            "%s, line %zu may name the columns or be a row of data; say which with "
-            "--set header=true or header=false, or pass over a title with skip_lines=N",
-            table->file, line);
-    table->has_header = decided ? option->integer : found == HEADER;
-    if (top > 0)
+    const bool told = !pa_is(table->options, "header", "auto");
+    const size_t named = find_named_row(head, expected);
+    const start found = find_start(table, head, named);
+    PA_TRY(refuse_doubt(table, head, found));
+    table->has_header =
+        told ? pa_get_bool(table->options, "header") : found.verdict == PA_ROW_HEADER;
+    table->first_row_in_doubt = !told;
+    table->unchecked.taken = found.row;
+    if (found.row > 0)
         pa_notice(table->observer,
                   "%s: the table starts at line %zu, and what is above is left out", table->file,
-                  line);
-    table->unchecked.taken = top + table->has_header;
+                  head->rows[found.row].record.line);
     if (table->has_header)
-        PA_TRY(pa_sheet_add(&table->header, h->rows[top].record));
-    if (table->has_header && top + 1 < h->count && is_subheading(h, top + 1, guessed && !decided)) {
-        pa_notice(table->observer, "%s, line %zu is left out as part of the header", table->file,
-                  h->rows[top + 1].record.line);
-        table->unchecked.taken++;
-    }
-    return name_columns(table, h, top);
-}
-
-/* "# a b c" above rows of three cells is a header, whose mark is no column; "# a b" is a comment.
- */
-static void drop_marks(head *h) {
-    for (row *r = h->rows; r < h->rows + h->count && h->spaced; r++)
-        if (r->count > 1 && pa_cell_among(r->cells[0], "#")) {
-            r->filled--;
-            if (r->count == h->width + 1)
-                memmove(r->cells, r->cells + 1, --r->count * sizeof *r->cells);
-        }
+        PA_TRY(
+            take_header(table, head, found.row != named && !pa_has(table->options, "skip_lines")));
+    return name_columns(table, head, found.row);
 }
 
 pullarm_status pa_table_find_header(pa_table *table, const char *const *expected) {
-    head *h;
-    PA_TRY(PA_ALLOC(h, 1));
-    pullarm_status status = split_head(&table->unchecked.sheet, h);
-    if (!status) {
-        h->spaced = table->csv.separator == ' ';
-        drop_marks(h);
-        status = settle(table, h, expected);
-    }
-    for (size_t i = 0; i < h->count; i++)
-        free(h->rows[i].cells);
-    free(h);
+    pa_head *head;
+    pullarm_status status = pa_head_create(&table->unchecked.sheet, table->csv.separator, &head);
+    if (!status)
+        status = settle(table, head, expected);
+    pa_head_destroy(head);
     return status;
 }

@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import lzma
+import random
 import re
 import tarfile
 import zipfile
@@ -247,9 +248,46 @@ def test_members_larger_than_a_block(load, pack, contain):
     assert [table[i][0][0, 0] for i in range(0, len(table), 97)] == list(numbers[::97])
 
 
-def test_a_header_that_passes_for_data_draws_a_warning(load, caplog):
-    load("2023,2024\n5,0\n7,1\n9,0\n", 2)
-    assert "warning: only the first row, on line 1, has the label '2024'" in caplog.text
+def test_a_header_that_passes_for_data_is_caught_by_its_label(load):
+    with pytest.raises(ValueError, match=r"only line 1 has the label '2024'.*header=true"):
+        load("2023,2024\n5,0\n7,1\n9,0\n", 2)
+    assert len(load("2023,2024\n5,0\n7,1\n9,0\n", 2, header=False)) == 4
+
+
+TITLES = ["Sales, by city", "Report, 2024", "Buyers, north", "Survey; wave 2", "Sales,by,city"]
+WORDS = ["north", "south", "red", "blue"]
+COLUMNS = {
+    "words": lambda rng: rng.choice(WORDS),
+    "digits": lambda rng: str(rng.randrange(3)),
+    "amounts": lambda rng: f"{rng.gauss(5, 9):.2f}",
+    "codes": lambda rng: f"u{rng.randrange(10**6)}",
+}
+
+
+def test_a_title_that_holds_the_separator_never_becomes_a_row(load):
+    """A narrow table under a title has its own rows and arms, or the options settle it."""
+    rng, read = random.Random(0), 0
+    for _ in range(600):
+        kinds = [*rng.choices(list(COLUMNS), k=rng.choice([1, 1, 2])), rng.choice(list(COLUMNS)[:2])]
+        rows = [[COLUMNS[kind](rng) for kind in kinds] for _ in range(rng.choice([12, 40]))]
+        header = [["name", "size", "kind"][-len(kinds) :]] * rng.randrange(2)
+        title = rng.choice(TITLES) + rng.choice(["\n", "\n\n"])
+        contents = title + text_of(header + rows, delimiter=rng.choice(",,;\t"))
+        try:
+            table, refusal = load(contents, len(kinds)), None
+            read += 1
+        except ValueError as error:
+            table = load(contents, len(kinds), skip_lines=1, header=bool(header))
+            refusal = str(error)
+        assert refusal is None or "skip_lines=" in refusal, contents
+        assert (len(table), set(table.arm_names)) == (len(rows), {r[-1] for r in rows}), contents
+    assert read > 500
+
+
+def test_a_title_gives_way_to_the_header_below(load):
+    assert list(load("Sales, by city\nsize,kind\n1,a\n2,b\n4,a\n", 2).columns) == ["size"]
+    assert list(load("Sales by city\nx\ty\tz\n1\t5\ta\n2\t3\tb\n", 3).columns) == ["x", "y"]
+    assert list(load("Sales, by city,\n1,5,a\n2,3,b\n4,4,a\n", 3).columns)[0] == "column 1"
 
 
 def test_endless_input_is_refused(load):

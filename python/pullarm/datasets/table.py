@@ -83,7 +83,7 @@ def _save_frame(frame: Any, options: dict[str, Any]) -> tuple[bytes, dict[str, A
     def place(column: object) -> object:
         return names.index(column) + 1 if column in names else column
 
-    options = {"name": "frame", "separator": ",", "header": True, **options}
+    options = {"name": "frame", "separator": ",", "header": True, "skip_lines": 0, **options}
     options["label"] = place(options["label"])
     for key in ("rewards", "ignore"):
         if isinstance(options.get(key), list | tuple):
