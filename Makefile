@@ -26,7 +26,7 @@ endif
 # $(call compile,FOLDER,OPTIONS)
 compile = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2) && cmake --build build/$(1)
 
-.PHONY: build demo install test tools develop lint tidy format test-c test-python test-sanitized \
+.PHONY: build demo install test tools develop lint tidy format docs surface test-c test-python test-sanitized \
         test-threads test-neon fuzz bench wheel clean
 
 build:
@@ -71,6 +71,12 @@ tidy: develop
 format: $(VENV)/installed-test
 	clang-format -i $(C_FILES)
 	$(BIN)/ruff format
+
+docs: develop
+	$(BIN)/python scripts/reference.py build/release/pullarm >docs/reference.md
+
+surface: develop
+	$(BIN)/python -m pytest tests/surface --record
 
 test-c: develop
 	$(CTEST) build/release

@@ -31,6 +31,33 @@ static void print_help(const command *which) {
     printf("\nexample:\n  %s\n", which->example);
 }
 
+static bool has_option(const pullarm_value *component, const char *name, size_t length) {
+    const pullarm_value *options = pullarm_value_get(component, "options");
+    for (size_t i = 0; i < pullarm_value_count(options); i++) {
+        const char *own = text_of(pullarm_value_at(options, i), "name");
+        if (strlen(own) == length && memcmp(own, name, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Whether --set might have been meant. */
+static bool is_an_option(const command *which, const char *name, size_t length) {
+    bool takes_set = false;
+    for (const flag *row = which->flags; row && row->name; row++)
+        takes_set |= strcmp(row->name, "set") == 0;
+    pullarm_value *all = NULL;
+    bool found = false;
+    if (takes_set && pullarm_components(&all) == PULLARM_OK)
+        for (size_t i = 0; i < pullarm_value_count(all); i++) {
+            const pullarm_value *component = pullarm_value_at(all, i);
+            found |= strcmp(text_of(component, "kind"), "settings") != 0 &&
+                     has_option(component, name, length);
+        }
+    pullarm_value_destroy(all);
+    return found;
+}
+
 /* Finds the flag that `argument` names, and the value glued to it, if any. */
 static pullarm_status find_flag(const command *which, char *argument, const flag **found,
                                 char **glued) {
@@ -49,7 +76,10 @@ static pullarm_status find_flag(const command *which, char *argument, const flag
         nearest = shared > nearest_shared ? row : nearest;
         nearest_shared = shared > nearest_shared ? shared : nearest_shared;
     }
-    if (nearest)
+    if (is_long && is_an_option(which, argument + 2, length - 2))
+        refuse("unknown flag %.*s; it is an option, so write --set %.*s=VALUE", (int)length,
+               argument, (int)length - 2, argument + 2);
+    else if (nearest)
         refuse("unknown flag %.*s; did you mean --%s?", (int)length, argument, nearest->name);
     else
         refuse("unknown flag %s; `pullarm %s --help` lists them", argument, which->name);
@@ -111,6 +141,9 @@ static pullarm_status store(pullarm_value *parent, const flag *row, char *text) 
         TRY(child_of(parent, inner, "{}", &parent));
         key = dot + 1;
     }
+    /* Scripts override a flag in this way, but `-m A -b X -m B -b Y` would not do what it seems. */
+    if ((row->kind == FLAG_TEXT || row->kind == FLAG_VALUE) && pullarm_value_get(parent, key))
+        fprintf(stderr, "note: --%s takes one value, so only its last counts\n", row->name);
     switch (row->kind) {
     case FLAG_SWITCH:
         return pullarm_value_set(parent, key, "true");

@@ -52,6 +52,12 @@ typedef struct command {
 pullarm_status parse_arguments(const command *which, char **arguments, invocation *call,
                                bool *helped);
 
+/* A map's member as text; empty if it is none. */
+static inline const char *text_of(const pullarm_value *map, const char *key) {
+    const char *text = pullarm_value_string(pullarm_value_get(map, key));
+    return text ? text : "";
+}
+
 /* Fails with PULLARM_INVALID and this message. */
 pullarm_status refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -49,6 +49,8 @@ static pullarm_status dispatch(char **arguments) {
     const char *name = arguments[0];
     const char *instruction_set;
     TRY(pullarm_instruction_set(&instruction_set));
+    if (strcmp(name, "help") == 0 && arguments[1])
+        return dispatch((char *[]){arguments[1], (char[]){"--help"}, NULL});
     for (const command *const *each = commands; *each; each++)
         if (strcmp((*each)->name, name) == 0)
             return invoke(*each, arguments + 1);

@@ -1,21 +1,12 @@
 #include "cli.h"
 
-static pullarm_status print_comparison(const pullarm_results *results, bool json) {
-    if (json) {
-        pullarm_value *description;
-        TRY(pullarm_results_describe(results, &description));
-        return print_json(description);
-    }
-    char *table;
-    TRY(pullarm_results_table(results, &table));
-    print_text(table);
-    return PULLARM_OK;
-}
-
 pullarm_status print_results(pullarm_results *results, bool json) {
-    pullarm_status status = print_comparison(results, json);
-    if (!status)
+    char *text;
+    pullarm_status status = (json ? pullarm_results_json : pullarm_results_table)(results, &text);
+    if (!status) {
+        print_text(text);
         status = pullarm_results_status(results);
+    }
     pullarm_results_destroy(results);
     return status;
 }

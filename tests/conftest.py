@@ -22,6 +22,10 @@ DATA = Path(os.environ.get("PULLARM_TEST_DATA", ROOT.parent / "shared" / "data")
 sys.path.insert(0, str(BUILD / "python"))
 
 
+def pytest_addoption(parser):
+    parser.addoption("--record", action="store_true", help="add what is new to tests/surface")
+
+
 class Command:
     """Runs `pullarm`, and checks its exit status."""
 

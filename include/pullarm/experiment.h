@@ -25,11 +25,12 @@ PULLARM_API void pullarm_results_destroy(pullarm_results *results);
 /* Fails, saying why, if any run did. */
 PULLARM_API pullarm_status pullarm_results_status(const pullarm_results *results);
 
-/* Makes the map that `pullarm run --json` prints. */
+/* Makes a map: standings, runs, tuning and failures, as in the JSON. */
 PULLARM_API pullarm_status pullarm_results_describe(const pullarm_results *results,
                                                     pullarm_value **description);
 
-/* The comparison as plain text. pullarm_free it. */
+/* What `pullarm run` prints, with and without --json. pullarm_free the text. */
+PULLARM_API pullarm_status pullarm_results_json(const pullarm_results *results, char **json);
 PULLARM_API pullarm_status pullarm_results_table(const pullarm_results *results, char **text);
 
 /* The curve of the `run`-th entry of "runs": points[count][3], each the round and the total reward

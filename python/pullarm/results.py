@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,6 @@ from pullarm._native import (
     decode,
     fail,
     fetch_text,
-    fetch_value,
     ffi,
     lib,
 )
@@ -33,12 +33,14 @@ class Curves(NamedTuple):
 class Results:
     """Prints as the command's table, and holds plain data, so it can be pickled.
 
-    `runs` has a dict for each policy and seed, as in `pullarm run --json`, whose whole output is
-    `description`. Where there are several problems, a policy is named as "problem: policy".
+    `standings` has a dict for each row of that table, and `runs` one for each policy and seed, as
+    in `pullarm run --json`, whose whole output is `description`. Where there are several problems,
+    a policy is named as "problem: policy".
     """
 
     def __init__(self, handle: Pointer) -> None:
-        self.description: dict[str, Any] = fetch_value(lib.pullarm_results_describe, handle)
+        self.description: dict[str, Any] = json.loads(fetch_text(lib.pullarm_results_json, handle))
+        self.standings: list[dict[str, Any]] = self.description["standings"]
         self.runs: list[dict[str, Any]] = self.description["runs"]
         self.failures: list[dict[str, Any]] = self.description["failures"]
         if self.failures:

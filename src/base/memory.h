@@ -45,7 +45,7 @@ static inline void pa_free_all(void **pointers, size_t count) {
 /* A terminated copy of `length` bytes. On failure: NULL, with the message set. */
 char *pa_copy_text(const char *text, size_t length);
 
-/* Refuses, in the name of `what`, a size above the machine's memory or the process's limit. The
+/* Refuses, in the name of `what`, a size above the memory of the machine, container or process. The
  * system would grant it and kill the process later. */
 pullarm_status pa_memory_check(double bytes, const char *what);
 

@@ -1,9 +1,11 @@
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for sched_getaffinity */
 #include "base/pool.h"
 
 #include "base/memory.h"
 #include "base/text.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <time.h>
 #include <unistd.h>
@@ -93,9 +95,19 @@ static size_t start_threads(pa_pool *pool, pthread_t *threads, size_t wanted) {
     return started;
 }
 
+/* A batch scheduler or `taskset` may allow fewer than the machine has. */
+size_t pa_processors(void) {
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return (size_t)CPU_COUNT(&allowed);
+#endif
+    const long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return (size_t)PA_MAX(online, 1);
+}
+
 pullarm_status pa_pool_run(const pa_work *work) {
-    const long processors = sysconf(_SC_NPROCESSORS_ONLN);
-    const size_t jobs = work->jobs ? work->jobs : (size_t)PA_MAX(processors, 1);
+    const size_t jobs = work->jobs ? work->jobs : pa_processors();
     const size_t wanted = PA_MIN(jobs, work->count);
     pthread_t *threads;
     PA_TRY(PA_ALLOC(threads, wanted));

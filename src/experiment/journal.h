@@ -6,9 +6,15 @@
 #define PA_EXPERIMENT_JOURNAL_H
 
 #include "base/file.h"
+#include "base/store.h"
 #include "experiment/results.h"
 
 #include <pthread.h>
+
+enum { PA_JOURNAL_FORMAT = 1 };
+
+/* The body of a run's record. */
+void pa_run_transfer(pa_run *run, pa_store *store);
 
 typedef struct pa_journal {
     FILE *stream; /* NULL when results are not stored; adding and closing then do nothing */

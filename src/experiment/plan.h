@@ -29,7 +29,14 @@ typedef struct pa_entrant {
     pullarm_dataset *embeddings;
 } pa_entrant;
 
-typedef struct pa_loaded pa_loaded;
+/* A dataset, opened once for all the entrants that ask for the same. */
+typedef struct pa_loaded {
+    uint64_t key;
+    const pullarm_dataset *dataset;
+    pullarm_dataset *opened; /* the same, unless it is the caller's */
+    uint64_t checksum;       /* 0 unless results are stored */
+    bool noted_length, noted_scale;
+} pa_loaded;
 
 struct pullarm_experiment {
     pullarm_value *blocks;
@@ -43,6 +50,16 @@ struct pullarm_experiment {
 
 /* Lists the entrants: every dataset with every policy and every swept value that reaches them. */
 pullarm_status pa_plan_sweep(pullarm_experiment *plan, bool dataset_is_open);
+
+/* Finds or opens the entrant's dataset, unless one is `given`. *loaded lasts until the next call.
+ */
+pullarm_status pa_plan_load(pullarm_experiment *plan, pa_entrant *entrant,
+                            const pullarm_dataset *given, const pullarm_observer *observer,
+                            pa_loaded **loaded);
+
+/* Sets the entrant's dataset, protocol and `about`, and the defaults that the dataset suggests. */
+pullarm_status pa_entrant_fit(pa_entrant *entrant, pa_loaded *loaded,
+                              const pullarm_observer *observer);
 
 /* The entrant's policy for one seed, bound to the dataset. */
 pullarm_status pa_entrant_create(const pa_entrant *entrant, const pullarm_dataset *dataset,

@@ -175,67 +175,6 @@ pullarm_status pullarm_results_status(const pullarm_results *results) {
                      results->run_count - good, results->run_count);
 }
 
-static void write_number(pa_text *json, const char *key, double number) {
-    pa_text_printf(json, ", \"%s\": ", key);
-    pa_value_write(json, &(pullarm_value){.type = PULLARM_REAL, .real = number});
-}
-
-static void write_string(pa_text *json, const char *key, const char *string) {
-    pa_text_printf(json, ", \"%s\": ", key);
-    pa_json_string(json, string, strlen(string));
-}
-
-/* Each run is its entry's `about` with more members. That is written once for all its seeds. */
-static void write_runs(const pullarm_results *results, size_t begin, size_t end, pa_text *json) {
-    pa_text about = {0};
-    for (size_t i = begin; i < end && !about.failed; i++) {
-        const pa_run *run = &results->runs[i];
-        if (i == begin || run->entry != run[-1].entry) {
-            about.length = 0;
-            pa_value_write(&about, results->entries[run->entry].about);
-        }
-        pa_text_add(json, i == begin ? "\n" : ",\n");
-        pa_text_append(json, about.data, about.length ? about.length - 1 : 0);
-        pa_text_printf(json, ", \"seed\": %" PRIu64, run->seed);
-        write_string(json, "version", run->version);
-        write_string(json, "instruction_set", run->instruction_set);
-        if (run->status) {
-            write_string(json, "error", run->failure);
-        } else {
-            write_number(json, "reward", pa_run_total(run).reward);
-            write_number(json, "regret", pa_run_total(run).regret);
-            write_number(json, "random_regret", run->record.random_regret);
-            write_number(json, "seconds", run->record.seconds);
-        }
-        pa_text_add(json, "}");
-    }
-    json->failed |= about.failed;
-    pa_text_free(&about);
-}
-
-void pa_results_write(const pullarm_results *results, pa_text *json) {
-    const size_t good = results->scored_count + results->tuning_count;
-    pa_text_add(json, "{\"format\": 1, \"kind\": \"run\", \"runs\": [");
-    write_runs(results, 0, results->scored_count, json);
-    pa_text_add(json, "], \"tuning\": [");
-    write_runs(results, results->scored_count, good, json);
-    pa_text_add(json, "], \"failures\": [");
-    write_runs(results, good, results->run_count, json);
-    pa_text_add(json, "]}");
-}
-
-pullarm_status pullarm_results_describe(const pullarm_results *results,
-                                        pullarm_value **description) {
-    PA_REQUIRE(results);
-    PA_REQUIRE(description);
-    pa_text json = {0};
-    pa_results_write(results, &json);
-    const pullarm_status status =
-        json.failed ? pa_text_status(&json) : pa_value_parse(json.data, json.length, description);
-    pa_text_free(&json);
-    return status;
-}
-
 pullarm_status pullarm_results_curve(const pullarm_results *results, size_t run,
                                      const double **points, size_t *count) {
     PA_REQUIRE(results);

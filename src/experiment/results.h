@@ -66,9 +66,6 @@ size_t pa_results_runs_of(const pullarm_results *results, size_t entry, bool tun
  */
 pullarm_status pa_results_settle(pullarm_results *results);
 
-/* The document of pullarm_results_describe. */
-void pa_results_write(const pullarm_results *results, pa_text *json);
-
 static inline pa_point pa_run_total(const pa_run *run) {
     return run->record.curve[run->record.points - 1];
 }

@@ -147,9 +147,13 @@ static pullarm_status save_best(runner *self) {
     const char *label = pa_get_string(results->entries[entry].about, "policy");
     if (!self->trained[entry])
         return PA_FAIL(PULLARM_FAILED, "%s could not be trained again, to be saved", label);
-    PA_TRY(pa_dataset_equip(self->plan->entrants[entry].dataset, self->trained[entry]));
+    const pa_entrant *entrant = &self->plan->entrants[entry];
+    PA_TRY(pa_dataset_equip(entrant->dataset, self->trained[entry]));
     PA_TRY(pullarm_policy_save(self->trained[entry], path));
     pa_notice(self->observer, "saved %s to %s", label, path);
+    if (!entrant->redraw && entrant->protocol.rounds < entrant->dataset->rows)
+        pa_notice(self->observer, "it learned from %zu of the %zu rows; --rounds all takes them all",
+                  entrant->protocol.rounds, entrant->dataset->rows);
     return PULLARM_OK;
 }
 

@@ -41,9 +41,15 @@ static pullarm_status spell_out(const pa_registry *registry, const pullarm_value
         pa_put_copy(pa_member(*item, "options"), "path", pa_member(*item, "name"));
         pa_put_string(*item, "name", "table");
     }
-    const pa_component *component;
     PA_TRY(pa_value_status(*item));
-    return pa_at_line(pa_registry_find(registry, pa_get_string(*item, "name"), &component), given);
+    const char *name = pa_get_string(*item, "name");
+    const pa_component *component;
+    status = pa_registry_find(registry, name, &component);
+    if (status && pa_is_file(name))
+        status = PA_INVALID("%.200s is a file, but each run trains its policies afresh; `pullarm "
+                            "evaluate` scores a saved one on a log",
+                            name);
+    return pa_at_line(status, given);
 }
 
 /* Makes block[key] a list of spelt-out items. */

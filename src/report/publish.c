@@ -9,6 +9,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 static void add_labels(pa_text *csv, const pullarm_value *about) {
     pa_csv_cell(csv, pa_get_string(about, "problem"));
@@ -36,6 +37,15 @@ typedef struct curve_file {
     size_t points;
 } curve_file;
 
+static void add_mean(pa_text *csv, const pa_moments *totals, double margin_factor) {
+    const double margin = margin_factor * sqrt(totals->squares);
+    pa_text_printf(csv, ",%.9g", totals->mean);
+    if (totals->count > 1)
+        pa_text_printf(csv, ",%.9g,%.9g", totals->mean - margin, totals->mean + margin);
+    else
+        pa_text_add(csv, ",,");
+}
+
 static pullarm_status add_curves(void *user, const pa_standings *standings) {
     curve_file *file = user;
     for (size_t r = 0; r < standings->count && !standings->tuning; r++) {
@@ -46,11 +56,10 @@ static pullarm_status add_curves(void *user, const pa_standings *standings) {
         for (size_t i = 1; i <= kept; i++) {
             const pa_curve_point at = pa_standing_at(row, i * points / kept - 1);
             add_labels(&file->csv, row->entry->about);
-            pa_text_printf(&file->csv,
-                           row->run_count > 1 ? ",%.0f,%.9g,%.9g,%.4g,%.4g\n"
-                                              : ",%.0f,%.9g,%.9g,,\n",
-                           at.round, at.reward.mean, at.regret.mean,
-                           factor * sqrt(at.reward.squares), factor * sqrt(at.regret.squares));
+            pa_text_printf(&file->csv, ",%.0f", at.round);
+            add_mean(&file->csv, &at.reward, factor);
+            add_mean(&file->csv, &at.regret, factor);
+            pa_text_add(&file->csv, "\n");
         }
     }
     return PULLARM_OK;
@@ -62,15 +71,16 @@ static pullarm_status write_curves(const pullarm_results *results, const char *f
     for (size_t i = 1; i < results->scored_count; i++)
         scored += results->runs[i].entry != results->runs[i - 1].entry;
     curve_file file = {.points = PA_MAX(ABOUT_ALL_LINES / scored, FEWEST_POINTS)};
-    pa_text_add(&file.csv, "problem,policy,round,reward,regret,reward_margin,regret_margin\n");
+    pa_text_add(&file.csv, "problem,policy,round,reward_mean,reward_low,reward_high,"
+                           "regret_mean,regret_low,regret_high\n");
     file.csv.failed |= pa_standings_visit(results, add_curves, &file) != PULLARM_OK;
     return pa_text_save_in(&file.csv, folder, "curves.csv");
 }
 
 static pullarm_status write_json(const pullarm_results *results, const char *folder) {
     pa_text json = {0};
-    pa_results_write(results, &json);
-    pa_text_add(&json, "\n");
+    PA_TRY(pullarm_results_json(results, &json.data));
+    json.length = strlen(json.data);
     return pa_text_save_in(&json, folder, "results.json");
 }
 

@@ -16,8 +16,8 @@ target_compile_definitions(test-support PRIVATE PA_SOURCE_DIR="${PROJECT_SOURCE_
 target_link_libraries(test-support PUBLIC pullarm-internal cmocka)
 if(NOT APPLE) # for support/starving.c
   target_compile_definitions(test-support PRIVATE PA_WRAPS_ALLOCATIONS)
-  target_link_options(test-support INTERFACE
-                      LINKER:--wrap=malloc,--wrap=calloc,--wrap=posix_memalign,-u,__wrap_malloc)
+  target_link_options(test-support INTERFACE LINKER:-u,__wrap_malloc
+                      LINKER:--wrap=malloc,--wrap=calloc,--wrap=posix_memalign,--wrap=fsync)
 endif()
 
 file(GLOB tests CONFIGURE_DEPENDS core/test_*.c)

@@ -163,7 +163,7 @@ def test_the_saved_policy_is_the_same_after_a_resume(cli, tmp_path):
 def test_a_stored_folder_still_opens(cli, tmp_path, request):
     stored = request.config.rootpath / "tests" / "fixtures" / "results-1"
     document = cli.json("report", stored, "--out", tmp_path)
-    assert document == json.loads((stored / "results.json").read_text())
+    assert document["runs"] == json.loads((stored / "results.json").read_text())["runs"]
 
 
 CALVERA = """\

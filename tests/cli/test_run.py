@@ -63,7 +63,7 @@ def test_a_longer_run_extends_a_shorter_one(cli, data, tmp_path, dataset):
     (line,) = [
         x for x in (tmp_path / "curves.csv").read_text().splitlines() if x.split(",")[2] == "500"
     ]
-    assert float(line.split(",")[4]) == pytest.approx(short, rel=1e-8)
+    assert float(line.split(",")[6]) == pytest.approx(short, rel=1e-8)
 
 
 def test_each_seed_shuffles_a_drawn_dataset_whose_own_seed_is_fixed(cli):
@@ -208,3 +208,36 @@ def test_list_shows_components_and_options(cli):
     (wheel,) = cli.json("list", "wheel")["components"]
     assert {option["name"]: option["default"] for option in wheel["options"]}["delta"] == 0.9
     assert "nothing is called 'whee'" in cli.refusal("list", "whee")
+
+
+def test_the_standings_are_students_intervals_of_the_runs(cli):
+    from scipy import stats
+
+    results = cli.json("run", "--policy", "random,lin_ts", "--set", "scale=standard", "--seeds", 6)
+    assert [(row["rank"], row["policy"], row["beats"]) for row in results["standings"]] == [
+        (1, "lin_ts", ["random"]),
+        (2, "random", []),
+    ]
+    for row in results["standings"]:
+        for total in ["regret", "reward"]:
+            values = [run[total] for run in results["runs"] if run["policy"] == row["policy"]]
+            interval = stats.ttest_1samp(values, 0).confidence_interval()
+            assert (row[f"{total}_low"], row[f"{total}_high"]) == pytest.approx(interval)
+
+
+def test_slips_of_a_newcomer_are_named(cli, tmp_path):
+    saved = tmp_path / "best.policy"
+    assert "--rounds takes one value" in cli("run", "--rounds", 5, "--rounds", 6).stderr
+    assert "write --set epsilon=VALUE" in cli.refusal("run", "--epsilon", 0.1)
+    assert "each needs a file of its own" in cli.refusal("run", "--save", saved, "--log", saved)
+    cli("run", "--policy", "lin_ts", "--rounds", 50, "--save", saved)
+    assert "`pullarm evaluate` scores a saved one" in cli.refusal("run", "--policy", saved)
+    assert cli("help", "run").stdout == cli("run", "--help").stdout
+
+
+def test_a_saved_policy_is_listed_and_says_what_it_has_not_seen(cli, request, tmp_path):
+    table, saved = request.config.rootpath / "examples" / "customers.csv", tmp_path / "best.policy"
+    command = ["run", table, "--label", "plan", "--policy", "lin_ts", "--save", saved]
+    assert "learned from 300 of the 1000 rows" in cli(*command, "--rounds", 300).stderr
+    assert cli.json("list", saved)["policy"]["observations"] == 300
+    assert '"family"' in cli("list", saved).stdout

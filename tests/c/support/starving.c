@@ -24,6 +24,10 @@ void *__wrap_calloc(size_t count, size_t size) {
 int __wrap_posix_memalign(void **memory, size_t alignment, size_t bytes) {
     return fails(bytes) ? ENOMEM : __real_posix_memalign(memory, alignment, bytes);
 }
+
+/* A job that is run thousands of times would spend all its time waiting for the disk. */
+int __wrap_fsync(int descriptor);
+int __wrap_fsync(int descriptor) { return descriptor < 0 ? -1 : 0; }
 /* NOLINTEND(bugprone-reserved-identifier) */
 #endif
 

@@ -1,0 +1,155 @@
+/* Fits a policy and the rules of play to the dataset, once that is open. */
+#include "base/memory.h"
+#include "base/number.h"
+#include "experiment/plan.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { DEFAULT_ROUNDS = 10000 };
+
+static void set_protocol(pa_entrant *entrant, pa_loaded *loaded, const pullarm_observer *observer) {
+    const pullarm_value *rules = pa_member(entrant->spec, "run");
+    const size_t rows = entrant->dataset->rows;
+    const size_t asked = pa_get_size(entrant->settings, "rounds");
+    const size_t wanted = asked                                 ? asked
+                          : pa_has(entrant->settings, "rounds") ? rows
+                                                                : DEFAULT_ROUNDS;
+    const size_t rounds = PA_MIN(wanted, rows);
+    char number[PA_NUMBER_SIZE];
+    if (asked > rows && !loaded->noted_length)
+        pa_notice(observer, "%s has only %s rows, so each run plays that many rounds",
+                  entrant->dataset->name, pa_format_grouped(number, (double)rows, 0));
+    loaded->noted_length |= asked > rows;
+    entrant->protocol = (pa_protocol){
+        .rounds = rounds,
+        .feedback_delay = pa_get_size(rules, "feedback_delay"),
+        .forward_batch_size = pa_get_size(rules, "forward_batch_size"),
+        .anticipate = pa_get_bool(rules, "anticipate"),
+        .sorted = pa_is(rules, "data_sampler", "sorted"),
+        .points = PA_MIN(pa_get_size(rules, "curve_points"), rounds),
+    };
+}
+
+/* The size of the largest feature in the first rows, or 1 if there is none. */
+static double largest_feature(const pullarm_dataset *dataset) {
+    pa_row row;
+    double largest = 0;
+    const size_t rows = pa_row_init(&row, &dataset->shape) ? 0 : PA_MIN(dataset->rows, 64);
+    for (size_t index = 0; index < rows; index++) {
+        dataset->type->read(dataset, index, &row);
+        const pa_vector parts[] = {row.context.shared, pa_matrix_row(&row.context.per_arm, 0)};
+        for (size_t p = 0; p < PA_COUNT(parts); p++)
+            for (size_t i = 0; i < parts[p].count; i++)
+                largest = fmax(largest, fabsf(parts[p].values[i]));
+    }
+    pa_row_free(&row);
+    return largest > 0 ? largest : 1;
+}
+
+/* Nobody asked for the default baselines, so they must not take hours or all the memory. */
+static void lighten_baseline(pa_entrant *entrant) {
+    char name[64];
+    pa_format(name, sizeof name, "approx_%s", entrant->type->component.name);
+    const pa_component *lighter = pa_registry_lookup(&pa_policies, name);
+    if (!entrant->unasked || !lighter || pa_shape_width(&entrant->dataset->shape) <= 1024)
+        return;
+    entrant->type = (const pa_policy_type *)lighter;
+    pa_put_string(entrant->spec, "label", name);
+}
+
+static pullarm_status fit_policy(const pa_entrant *entrant, pa_loaded *loaded,
+                                 const pullarm_observer *observer) {
+    const pullarm_dataset *dataset = entrant->dataset;
+    const pullarm_value *defaults = dataset->policy_defaults;
+    pullarm_value *options = pa_member(entrant->spec, "policy");
+    for (size_t i = 0; i < pullarm_value_count(defaults); i++)
+        PA_TRY(
+            pa_policy_suggest(entrant->type, options, defaults->items[i]->key, defaults->items[i]));
+    const pullarm_value horizon = {.type = PULLARM_INTEGER,
+                                   .integer = (int64_t)entrant->protocol.rounds};
+    PA_TRY(pa_policy_suggest(entrant->type, options, "horizon", &horizon));
+    if (pa_get_real(options, "k") > (double)dataset->shape.arms)
+        return PA_INVALID("k is %g, but %s has only %zu arms", pa_get_real(options, "k"),
+                          dataset->name, dataset->shape.arms);
+    if (loaded->noted_scale || entrant->type->any_scale || pa_member(options, "scale"))
+        return PULLARM_OK;
+    loaded->noted_scale = true;
+    const double largest = largest_feature(dataset);
+    if (largest > 50 || largest < 0.02)
+        pa_notice(observer,
+                  "%s has features of size %.4g, far from 1; most policies do better with "
+                  "--set scale=standard",
+                  dataset->name, largest);
+    return PULLARM_OK;
+}
+
+static void put_joined(pullarm_value *map, const char *key, const char *first, const char *second) {
+    char joined[PA_MESSAGE_SIZE];
+    pa_format(joined, sizeof joined, "%s%s", first, second);
+    pa_put_string(map, key, joined);
+}
+
+static void put_arm_names(pullarm_value *about, const pullarm_dataset *dataset) {
+    const char *const *fixed = dataset->type->arm_names;
+    pullarm_value *names =
+        pa_put_new(about, "arm_names", dataset->encoding || fixed ? PULLARM_LIST : PULLARM_NULL);
+    if (dataset->encoding)
+        pa_vocabulary_describe(&dataset->encoding->arms, names);
+    for (size_t arm = 0; fixed && arm < dataset->shape.arms; arm++)
+        pa_put_string(names, NULL, fixed[arm]);
+}
+
+static pullarm_status describe(pa_entrant *entrant, const pa_loaded *loaded) {
+    const pullarm_value *spec = entrant->spec;
+    const pa_schema schema = pa_registry_schema(&pa_policies, &entrant->type->component);
+    pullarm_value *options;
+    PA_TRY(pa_options_resolve(&schema, pa_member(spec, "policy"), &options));
+    if (!pa_member(pa_member(spec, "policy"), "seed"))
+        pa_remove(options, "seed");
+    pullarm_value *about = entrant->about = pa_value_new(PULLARM_MAP);
+    const char *dataset = pa_has(spec, "dataset_label") ? pa_get_string(spec, "dataset_label")
+                                                        : entrant->dataset->name;
+    pa_put_string(about, "dataset", dataset);
+    put_joined(about, "problem", dataset, pa_get_string(spec, "setting"));
+    put_joined(about, "policy", pa_get_string(spec, "label"), pa_get_string(spec, "variant"));
+    pa_put_string(about, "type", entrant->type->component.name);
+    pa_put_copy(about, "tuned_as", entrant->tuned ? pa_member(spec, "label") : NULL);
+    pa_put(about, "options", options);
+    pa_put_integer(about, "rounds", (int64_t)entrant->protocol.rounds);
+    pa_put_integer(about, "arms", (int64_t)entrant->dataset->shape.arms);
+    put_arm_names(about, entrant->dataset);
+    pa_put_copy(about, "rules", pa_member(spec, "run"));
+    pullarm_value *dataset_options =
+        pa_put_copy(about, "dataset_options", entrant->dataset->options);
+    pa_remove(dataset_options, "data"); /* where the files lie makes no difference */
+    pa_remove(dataset_options, "dest_path");
+    pa_remove(dataset_options, "path");
+    if (entrant->redraw)
+        pa_remove(dataset_options, "seed");
+    char checksum[17];
+    pa_format(checksum, sizeof checksum, "%016" PRIx64, loaded->checksum);
+    pa_put_string(about, "data_checksum", loaded->checksum ? checksum : NULL);
+    return pa_value_status(about);
+}
+
+pullarm_status pa_entrant_fit(pa_entrant *entrant, pa_loaded *loaded,
+                              const pullarm_observer *observer) {
+    entrant->dataset = loaded->dataset;
+    set_protocol(entrant, loaded, observer);
+    lighten_baseline(entrant);
+    PA_TRY(fit_policy(entrant, loaded, observer));
+    return describe(entrant, loaded);
+}
+
+pullarm_status pa_entrant_create(const pa_entrant *entrant, const pullarm_dataset *dataset,
+                                 uint64_t seed, pullarm_policy **policy) {
+    pullarm_value *options = pa_value_new(PULLARM_MAP);
+    pa_put_integer(options, "seed", (int64_t)seed);
+    pa_put_all(options, pa_member(entrant->spec, "policy"));
+    pullarm_status status = pa_value_status(options);
+    if (!status)
+        status = pullarm_policy_create(entrant->type->component.name, options, policy);
+    pullarm_value_destroy(options);
+    return status ? status : pa_policy_bind(*policy, &dataset->shape);
+}

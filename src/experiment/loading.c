@@ -1,0 +1,71 @@
+/* Opens each dataset of a plan once, however many entrants play it. */
+#include "base/memory.h"
+#include "experiment/plan.h"
+
+static uint64_t hash_vector(pa_vector x, uint64_t hash) {
+    hash = pa_hash(x.values, x.count * sizeof *x.values, hash);
+    return x.columns ? pa_hash(x.columns, x.count * sizeof *x.columns, hash) : hash;
+}
+
+/* Of the rows as policies meet them, so that it does not matter how or where they were stored. */
+static pullarm_status checksum_rows(const pullarm_dataset *dataset, uint64_t *checksum) {
+    pa_row row;
+    pullarm_status status = pa_row_init(&row, &dataset->shape);
+    for (size_t index = 0; index < dataset->rows && !status; index++) {
+        dataset->type->read(dataset, index, &row);
+        status = row.status;
+        *checksum = hash_vector(row.context.shared, *checksum);
+        *checksum = pa_hash(row.rewards, row.context.arms * sizeof *row.rewards, *checksum);
+        /* Rows that every context has in common are read once in a while, not in each. */
+        const bool own = row.context.per_arm.values == row.per_arm_room || index % 64 == 0 ||
+                         !dataset->shape.shared_width;
+        for (size_t arm = 0; own && dataset->shape.per_arm_width && arm < row.context.arms; arm++)
+            *checksum = hash_vector(pa_matrix_row(&row.context.per_arm, arm), *checksum);
+    }
+    pa_row_free(&row);
+    return status;
+}
+
+/* Gives the dataset what the run's settings say of it. */
+static pullarm_status complete_dataset_options(pa_entrant *entrant) {
+    const pa_dataset_type *type = entrant->dataset_type;
+    const pullarm_value *settings = entrant->settings;
+    pullarm_value *options = pa_member(entrant->spec, "dataset");
+    const pa_schema schema = pa_registry_schema(&pa_datasets, &type->component);
+    if (pa_has(settings, "data") && pa_schema_find(&schema, "data"))
+        pa_put_copy(options, "data", pa_member(settings, "data"));
+    if (type->length_option) {
+        if (pa_get_integer(settings, "rounds") && !pa_has(options, type->length_option))
+            pa_put_copy(options, type->length_option, pa_member(settings, "rounds"));
+        entrant->redraw = !pa_has(options, "seed");
+        if (entrant->redraw)
+            pa_put_integer(options, "seed", 0);
+    }
+    return pa_value_status(options);
+}
+
+pullarm_status pa_plan_load(pullarm_experiment *plan, pa_entrant *entrant,
+                            const pullarm_dataset *given, const pullarm_observer *observer,
+                            pa_loaded **loaded) {
+    const pullarm_value *options = pa_member(entrant->spec, "dataset");
+    uint64_t key = 0;
+    if (!given) {
+        PA_TRY(complete_dataset_options(entrant));
+        key = pa_value_hash(options, (uintptr_t)entrant->dataset_type);
+    }
+    for (size_t i = 0; i < plan->loaded_count; i++)
+        if (plan->loaded[i].key == key) {
+            *loaded = &plan->loaded[i];
+            return PULLARM_OK;
+        }
+    PA_TRY(PA_RESERVE(plan->loaded, plan->loaded_capacity, plan->loaded_count + 1));
+    pa_loaded *fresh = *loaded = &plan->loaded[plan->loaded_count++];
+    fresh->key = key;
+    if (!given)
+        PA_TRY(pa_dataset_open(entrant->dataset_type, options, observer, &fresh->opened));
+    fresh->dataset = given ? given : fresh->opened;
+    PA_TRY(pa_dataset_check_playable(fresh->dataset));
+    if (pa_has(plan->settings, "out") && !fresh->dataset->type->length_option)
+        PA_TRY(checksum_rows(fresh->dataset, &fresh->checksum));
+    return PULLARM_OK;
+}
