@@ -19,6 +19,7 @@ endif()
 if(PULLARM_SANITIZE)
   add_compile_options(-fsanitize=${PULLARM_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -g1 $<$<CONFIG:Release>:-O1>)
+  add_compile_definitions(PA_SANITIZED)
   add_link_options(-fsanitize=${PULLARM_SANITIZE})
 endif()
 if(PULLARM_FUZZ)

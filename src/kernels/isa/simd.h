@@ -9,9 +9,14 @@
 #include <stdint.h>
 #include <string.h>
 
+#ifdef PA_SANITIZED /* with a check on every access, unrolled tiles take minutes to compile */
+#define PA_INLINE static inline __attribute__((unused))
+#define PA_UNROLLED
+#else
 #define PA_INLINE static inline __attribute__((always_inline))
 /* Before a loop over vectors that are to stay in registers. */
 #define PA_UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 #if defined(PA_BUILD_AVX512)
 #include "kernels/isa/simd_avx512.h"
