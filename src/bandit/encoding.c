@@ -95,9 +95,7 @@ static inline bool read_short(pa_cell cell, bool comma, double *value) {
             return false;
         word = (word & ~((others << 1) - 1)) | (word & ((others >> 7) - 1)) << 8;
     }
-    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FFU;
-    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFFU;
-    const int64_t digits = (uint32_t)(word * 10000 + (word >> 32));
+    const int64_t digits = pa_eight_digits(word);
     *value = (double)(digits * (1 - 2 * negative));
     if (others)
         *value /= powers[point];
@@ -129,8 +127,9 @@ pullarm_status pa_encoding_value(const pa_encoding *encoding, const pa_column *c
     const char *needed = column->type == PA_COLUMN_DATE ? "a date such as 2024-01-31"
                          : column->notation.comma       ? "a number with a decimal comma"
                                                         : "a number";
-    return PA_INVALID("column '%.80s' has '%.*s', where %s is needed", column->name, PA_SHOW(cell),
-                      needed);
+    const char *unit = column->notation.unit;
+    return PA_INVALID("column '%.80s' has '%.*s', where %s%s%s is needed", column->name,
+                      PA_SHOW(cell), needed, unit[0] ? " in " : "", unit);
 }
 
 typedef struct features {

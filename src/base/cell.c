@@ -28,13 +28,12 @@ pa_cell pa_cell_trim(pa_cell cell) {
 }
 
 static bool is_among(pa_cell cell, const char *words, bool any_case) {
-    for (size_t length; *words; words += length + (words[length] != '\0')) {
-        length = strcspn(words, "|");
-        size_t same = 0;
-        while (length == cell.length && same < length &&
-               words[same] == (cell.text[same] | (any_case && pa_is_letter(cell.text[same])) << 5))
-            same++;
-        if (same == length && length == cell.length)
+    for (size_t length; *words; words += length + (words[length] == '|')) {
+        bool same = true;
+        for (length = 0; words[length] && words[length] != '|'; length++)
+            same = same && length < cell.length &&
+                   words[length] == (any_case ? pa_to_lower(cell.text[length]) : cell.text[length]);
+        if (same && length == cell.length)
             return true;
     }
     return false;
@@ -53,7 +52,8 @@ bool pa_cell_is_missing(pa_cell cell) {
 
 bool pa_cell_is_placeholder(pa_cell cell) {
     return pa_cell_is_missing(cell) ||
-           pa_cell_among(cell, "none|nil|null|na|n/a|n.a.|nan|-nan|missing|unknown|-|--|.|–|—");
+           (cell.length <= strlen("missing") && !pa_is_digit(cell.text[0]) &&
+            pa_cell_among(cell, "none|nil|null|na|n/a|n.a.|nan|-nan|missing|unknown|-|--|.|–|—"));
 }
 
 /* A number's text in ASCII, as far as it is not a unit, and the place reached in it. */
@@ -65,8 +65,8 @@ typedef struct scanner {
 static bool simplify(pa_cell cell, scanner *scan) {
     size_t used = 0;
     for (size_t i = 0, size; i < cell.length; i += size) {
-        uint32_t code = 0;
-        size = pa_utf8_decode(cell.text + i, cell.length - i, &code);
+        uint32_t code = (uint8_t)cell.text[i];
+        size = code < 0x80 ? 1 : pa_utf8_decode(cell.text + i, cell.length - i, &code);
         if (size == 0 || used + size >= sizeof scan->text)
             return false;
         code = pa_unicode_plain(code);
@@ -82,7 +82,7 @@ static bool simplify(pa_cell cell, scanner *scan) {
 }
 
 static bool take(scanner *scan, const char *word) {
-    const bool found = strncmp(scan->at, word, strlen(word)) == 0;
+    const bool found = *scan->at == *word && strncmp(scan->at, word, strlen(word)) == 0;
     if (found)
         scan->at += strlen(word) + strspn(scan->at + strlen(word), " ");
     return found;
@@ -138,11 +138,12 @@ static bool take_unit(scanner *scan, char unit[PA_UNIT_SIZE]) {
     if (length == 0)
         return true;
     if (unit[0] || length >= PA_UNIT_SIZE ||
-        !(pa_is_letter(*scan->at) || *scan->at == '$' || *scan->at & 0x80))
+        !(pa_is_letter(*scan->at) || *scan->at == '$' || *scan->at & 0x80 ||
+          (*scan->at == '%' && length == 1)))
         return false;
     memcpy(unit, scan->at, length);
     unit[length] = '\0';
-    scan->at += length;
+    scan->at += length + strspn(scan->at + length, " ");
     return true;
 }
 
@@ -159,17 +160,27 @@ static bool read_dressed(pa_cell cell, bool comma, double *value, char unit[PA_U
         return false;
     negative |= !has_sign && take(&scan, "-");
     const bool closed = !bracketed || take(&scan, ")");
-    if (take(&scan, "%"))
-        *value /= 100;
-    else if (!take_unit(&scan, unit))
+    if (!take_unit(&scan, unit))
         return false;
+    if (strcmp(unit, "%") == 0)
+        *value /= 100;
     *value = negative ? -*value : *value;
     return (closed || take(&scan, ")")) && *scan.at == '\0';
 }
 
+/* Three digits and no more, as after a mark between thousands. Other scripts' may be there too. */
+static bool starts_with_group(const char *at, const char *end) {
+    const char *digit = at;
+    while (digit < end && pa_is_digit(*digit))
+        digit++;
+    return digit - at == 3 || (digit < end && *digit & 0x80);
+}
+
 bool pa_cell_number(pa_cell cell, bool comma, double *value, char unit[PA_UNIT_SIZE]) {
     unit[0] = '\0';
-    const bool plain = (!comma || !memchr(cell.text, '.', cell.length)) &&
-                       pa_parse_real(cell.text, cell.length, value);
+    const char *point = comma ? memchr(cell.text, '.', cell.length) : NULL;
+    if (point && !starts_with_group(point + 1, cell.text + cell.length))
+        return false;
+    const bool plain = !point && pa_parse_real(cell.text, cell.length, value);
     return (plain || read_dressed(cell, comma, value, unit)) && isfinite(*value);
 }

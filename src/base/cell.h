@@ -17,6 +17,7 @@ typedef struct pa_cell {
 
 static inline bool pa_is_digit(char c) { return c >= '0' && c <= '9'; }
 static inline bool pa_is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
+static inline char pa_to_lower(char c) { return (char)(pa_is_letter(c) ? c | 0x20 : c); }
 
 /* NULL is the empty cell. */
 static inline pa_cell pa_cell_of(const char *string) {
@@ -50,7 +51,7 @@ bool pa_cell_is_placeholder(pa_cell cell);
 enum { PA_UNIT_SIZE = 16 };
 
 /* Reads 1234.5, and also 1,234.5, 1 234.5, (12), 12-, $12, 12% or 12 kg; with `comma`, 1.234,5.
- * `unit` receives the currency or unit, or "". A percentage is divided by 100 and has none. */
+ * `unit` receives the currency or unit, or "". A percentage is divided by 100, and has "%". */
 bool pa_cell_number(pa_cell cell, bool comma, double *value, char unit[PA_UNIT_SIZE]);
 
 /* Where the day stands in 01/02/03. A four-digit year in front or a month's name overrides it.

@@ -138,9 +138,52 @@ static bool take_time(cursor *c, double *seconds) {
     return c->at == c->end;
 }
 
+static int two_digits(const char *at) { return (at[0] - '0') * 10 + (at[1] - '0'); }
+
+/* A 0 in the form stands for any digit. */
+static inline bool has_form(const char *at, const char *form) {
+    bool fits = true;
+    for (size_t i = 0; i < strlen(form); i++)
+        fits &= form[i] == '0' ? pa_is_digit(at[i]) : at[i] == form[i];
+    return fits;
+}
+
+/* A short cut for the two forms in which programs write nearly all dates. */
+static bool read_iso(pa_cell cell, double *days) {
+    enum { DATE_LENGTH = 10, TIMED_LENGTH = 19 };
+    const char *at = cell.text;
+    const bool timed = cell.length == TIMED_LENGTH;
+    if (!timed && cell.length != DATE_LENGTH)
+        return false;
+    if (!has_form(at, "0000-00-00") ||
+        (timed && !((at[DATE_LENGTH] == ' ' || at[DATE_LENGTH] == 'T') &&
+                    has_form(at + DATE_LENGTH + 1, "00:00:00"))) ||
+        !civil_days(two_digits(at) * 100 + two_digits(at + 2), two_digits(at + 5),
+                    two_digits(at + 8), days))
+        return false;
+    if (!timed)
+        return true;
+    const int hour = two_digits(at + 11);
+    const int minute = two_digits(at + 14);
+    const int second = two_digits(at + 17);
+    *days += (hour * 3600 + minute * 60 + second) / 86400.0;
+    return hour < 24 && minute < 60 && second < 60;
+}
+
+static bool has_digits(pa_cell cell, size_t least) {
+    size_t digits = 0;
+    for (size_t i = 0; i < cell.length; i++)
+        digits += pa_is_digit(cell.text[i]);
+    return digits >= least;
+}
+
 bool pa_cell_date(pa_cell cell, pa_date_order order, double *days) {
+    if (read_iso(cell, days))
+        return true;
     cursor c = {cell.text, cell.text + cell.length};
-    const bool dated = cell.length < 3 || (cell.text[1] != ':' && cell.text[2] != ':');
+    if (!has_digits(cell, 3)) /* as in 1:00; this spares words the search for a month */
+        return false;
+    const bool dated = cell.text[1] != ':' && cell.text[2] != ':';
     double seconds = 0;
     *days = 0;
     if (dated && !take_date(&c, order, days))

@@ -26,6 +26,19 @@ static const char *scan_digits(const char *at, const char *end, uint64_t *value)
     return at;
 }
 
+/* The same, eight at a time while there are so many: a program writes up to 17 after the point. */
+static const char *scan_fraction(const char *at, const char *end, uint64_t *value) {
+    const uint64_t ones = 0x0101010101010101U;
+    for (uint64_t word; end - at >= 8; at += 8) {
+        memcpy(&word, at, sizeof word);
+        word ^= '0' * ones;
+        if (((word + 0x76 * ones) | word) & 0x80 * ones)
+            break;
+        *value = *value * 100000000 + pa_eight_digits(word);
+    }
+    return scan_digits(at, end, value);
+}
+
 static const char *scan_exponent(const char *at, const char *end, long *exponent) {
     if (at == end || (*at | 0x20) != 'e')
         return at;
@@ -79,7 +92,7 @@ const char *pa_scan_real(const char *begin, const char *end, double *value) {
     long exponent = 0;
     if (at < end && *at == '.') {
         const char *fraction = at + 1;
-        at = scan_digits(fraction, end, &mantissa);
+        at = scan_fraction(fraction, end, &mantissa);
         exponent = fraction - at;
         digits -= exponent;
     }

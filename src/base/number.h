@@ -16,6 +16,13 @@ locale_t pa_c_locale(void);
  * there is none. A number beyond a double's range reads as infinity; words such as nan do not. */
 const char *pa_scan_real(const char *begin, const char *end, double *value);
 
+/* The number whose decimal digits are the bytes of `word`, each 0 to 9, the lowest byte leading. */
+static inline uint32_t pa_eight_digits(uint64_t word) {
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FFU;
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFFU;
+    return (uint32_t)(word * 10000 + (word >> 32));
+}
+
 /* True if all of the text is one number. */
 bool pa_parse_real(const char *text, size_t length, double *value);
 bool pa_parse_integer(const char *text, size_t length, int64_t *value);

@@ -13,7 +13,28 @@ struct pa_word_slot {
     size_t id;
 };
 
-static uint64_t spelling_hash(pa_cell cell) { return pa_hash(cell.text, cell.length, 0) | 1; }
+static inline uint64_t load(const char *bytes, size_t count) {
+    uint64_t word = 0;
+    memcpy(&word, bytes, count);
+    return word;
+}
+
+/* Every cell of a category is hashed. The last load overlaps the one before, so that unlike pa_hash
+ * this has no loop over the odd bytes, whose end would be mispredicted. */
+static inline uint64_t spelling_hash(pa_cell cell) {
+    const char *at = cell.text;
+    const char *end = at + cell.length;
+    uint64_t hash = 0x9E3779B97F4A7C15U * (cell.length + 1);
+    for (; end - at > 8; at += 8)
+        hash = pa_mix(hash ^ load(at, 8));
+    if (cell.length >= 8)
+        hash ^= load(end - 8, 8);
+    else if (cell.length >= 4)
+        hash ^= load(at, 4) | load(end - 4, 4) << 32;
+    else if (cell.length)
+        hash ^= load(at, 1) | load(at + cell.length / 2, 1) << 8 | load(end - 1, 1) << 16;
+    return pa_mix(hash) | 1;
+}
 
 /* Codes such as 007, 12e3 or 1.10 are not taken for numbers. */
 static bool is_whole_number(pa_cell cell, double *number) {

@@ -57,21 +57,23 @@ static pullarm_status take_sample(pa_inference *in, const pa_sheet *rows) {
     PA_TRY(PA_ALLOC(in->cells, width * count));
     PA_TRY(PA_ALLOC(in->lines, count));
     PA_TRY(PA_ALLOC(row, width));
+    for (size_t c = 0; c < width; c++)
+        in->findings[c] = (pa_finding){.column = &in->encoding->columns[c],
+                                       .sample = {in->cells + c * count, count},
+                                       .forced = in->encoding->columns[c].held_out};
     for (size_t i = 0; i < count; i++) {
         const size_t skipped =
             count < in->rows ? i / RUN * (in->rows - count) / (count / RUN - 1) : 0;
         const pa_record record = pa_sheet_at(rows, i + skipped);
         pa_record_split(record, row, width);
         in->lines[i] = record.line;
-        for (size_t c = 0; c < width; c++)
-            in->cells[c * count + i] =
-                pa_encoding_is_missing(in->encoding, row[c]) ? pa_cell_of(NULL) : row[c];
+        for (size_t c = 0; c < width; c++) {
+            const bool missing = pa_encoding_is_missing(in->encoding, row[c]);
+            in->cells[c * count + i] = missing ? pa_cell_of(NULL) : row[c];
+            in->findings[c].says_na |= missing && pa_cells_equal(row[c], pa_cell_of("NA"));
+        }
     }
     free(row);
-    for (size_t c = 0; c < width; c++)
-        in->findings[c] = (pa_finding){.column = &in->encoding->columns[c],
-                                       .sample = {in->cells + c * count, count},
-                                       .forced = in->encoding->columns[c].held_out};
     return PULLARM_OK;
 }
 
@@ -162,6 +164,17 @@ static void list_findings(const pa_inference *in, size_t type, pa_listing *listi
     }
 }
 
+static void report_na(const pa_inference *in) {
+    pa_listing columns = {0};
+    for (const pa_finding *f = in->findings; f < in->findings + in->table->width; f++)
+        if (f->says_na && is_listed(f, PA_COLUMN_CATEGORY))
+            pa_listing_add(&columns, "%.60s", f->column->name);
+    if (columns.count)
+        pa_notice(in->table->observer,
+                  "NA counts as missing in %s; if it is a value, pass --set not_missing=NA",
+                  columns.text);
+}
+
 static void report(const pa_inference *in) {
     static const char *const headings[] = {"left out", "numbers", "categories", "dates",
                                            "free text"};
@@ -173,6 +186,7 @@ static void report(const pa_inference *in) {
         if (listing.count)
             pa_notice(observer, "%s: %s", headings[type], listing.text);
     }
+    report_na(in);
     char number[PA_NUMBER_SIZE];
     char basis[64] = "";
     if (!in->complete)

@@ -1,56 +1,71 @@
 #include "io/csv.h"
 
-/* Bit i is set where text[i] is the delimiter, for up to 64 bytes. Finding them eight at a time
- * spares a mispredicted branch at the end of every cell. */
-static inline uint64_t find_delimiters(const char *text, size_t length, char delimiter) {
-    const uint64_t low = 0x7F7F7F7F7F7F7F7FU;
-    uint64_t found = 0;
-    size_t at = 0;
-    for (uint64_t word; at + 8 <= length; at += 8) {
-        memcpy(&word, text + at, 8);
-        word ^= 0x0101010101010101U * (uint8_t)delimiter;
-        const uint64_t zeros = ~(((word & low) + low) | word | low);
-        found |= zeros * 0x0002040810204081U >> 56 << at;
+typedef signed char bytes16 __attribute__((vector_size(16)));
+
+/* A bit for each of up to 64 bytes. Finding them all at once spares a mispredicted branch at the
+ * end of every cell. */
+typedef struct marks {
+    uint64_t delimiters, blanks;
+} marks;
+
+/* True also of every byte outside ASCII. */
+static inline bool may_be_blank(char byte) { return (signed char)byte <= ' '; }
+
+static inline uint64_t bits_of(bytes16 matches) {
+    const uint64_t tops = 0x8080808080808080U;
+    const uint64_t gather = 0x0002040810204081U;
+    uint64_t halves[2];
+    memcpy(halves, &matches, sizeof halves);
+    return (halves[0] & tops) * gather >> 56 | (halves[1] & tops) * gather >> 56 << 8;
+}
+
+static inline marks mark_bytes(const char *text, size_t length, char delimiter) {
+    marks found = {0};
+    for (size_t at = 0; at < length && length < 16; at++) {
+        found.delimiters |= (uint64_t)(text[at] == delimiter) << at;
+        found.blanks |= (uint64_t)may_be_blank(text[at]) << at;
     }
-    for (; at < length; at++)
-        found |= (uint64_t)(text[at] == delimiter) << at;
+    for (size_t next = 0; next < length && length >= 16; next += 16) {
+        const size_t at = PA_MIN(next, length - 16); /* the last step overlaps the one before */
+        bytes16 bytes;
+        memcpy(&bytes, text + at, sizeof bytes);
+        found.delimiters |= bits_of(bytes == (signed char)delimiter) << at;
+        found.blanks |= bits_of(bytes <= ' ') << at;
+    }
+    found.blanks &= ~found.delimiters;
     return found;
 }
 
-static inline bool may_be_blank(char byte) { return (signed char)byte <= ' '; }
-
-static inline pa_cell trimmed(const char *begin, const char *end) {
-    if (begin == end || !(may_be_blank(*begin) || may_be_blank(end[-1])))
-        return (pa_cell){begin, (size_t)(end - begin)};
-    begin += *begin == ' ';
-    const pa_cell cell = {begin, (size_t)(end - begin)};
-    return begin < end && (may_be_blank(*begin) || may_be_blank(end[-1])) ? pa_cell_trim(cell)
-                                                                          : cell;
-}
-
-static inline size_t split(pa_record record, pa_cell *cells, size_t most, bool trim) {
-    const char *begin = record.text;
-    size_t count = 0;
-    for (size_t at = 0; at < record.length; at += 64) {
-        const char *block = record.text + at;
-        uint64_t found = find_delimiters(block, PA_MIN(record.length - at, 64), record.delimiter);
-        for (; found; found &= found - 1, count++) {
-            const char *end = block + __builtin_ctzll(found);
-            if (count < most)
-                cells[count] = trim ? trimmed(begin, end) : (pa_cell){begin, (size_t)(end - begin)};
-            begin = end + 1;
-        }
-    }
-    if (count < most)
-        cells[count] = trimmed(begin, record.text + record.length);
-    return count + 1;
+static inline pa_cell trimmed(pa_cell cell) {
+    if (cell.length && cell.text[0] == ' ')
+        cell = (pa_cell){cell.text + 1, cell.length - 1};
+    const bool padded =
+        cell.length && (may_be_blank(cell.text[0]) || may_be_blank(cell.text[cell.length - 1]));
+    return padded ? pa_cell_trim(cell) : cell;
 }
 
 size_t pa_record_split(pa_record record, pa_cell *cells, size_t most) {
-    unsigned char blanks = 0;
-    for (size_t i = 0; i < record.length; i++) /* vectorises, and costs less than trimming */
-        blanks |= may_be_blank(record.text[i]) & (record.text[i] != record.delimiter);
-    return blanks ? split(record, cells, most, true) : split(record, cells, most, false);
+    const uint64_t edges = 1 | (uint64_t)1 << 63;
+    const char *begin = record.text;
+    const char *end = begin + record.length;
+    size_t count = 0;
+    bool padded = record.length && may_be_blank(end[-1]);
+    for (const char *block = begin; block < end; block += PA_MIN(end - block, 64)) {
+        const marks found = mark_bytes(block, (size_t)PA_MIN(end - block, 64), record.delimiter);
+        padded |= (found.blanks & (found.delimiters << 1 | found.delimiters >> 1 | edges)) != 0;
+        for (uint64_t rest = found.delimiters; rest; rest &= rest - 1, count++) {
+            const char *stop = block + __builtin_ctzll(rest);
+            if (count < most)
+                cells[count] = (pa_cell){begin, (size_t)(stop - begin)};
+            begin = stop + 1;
+        }
+    }
+    if (count < most)
+        cells[count] = (pa_cell){begin, (size_t)(end - begin)};
+    count++;
+    for (size_t i = 0; padded && i < PA_MIN(count, most); i++)
+        cells[i] = trimmed(cells[i]);
+    return count;
 }
 
 /* What is left of the current line. */
@@ -266,19 +281,4 @@ pullarm_status pa_csv_guess_separator(pa_csv *csv) {
                                : regularity(preview, ' ', csv->quote) > 2 * best)
         csv->separator = ' ';
     return PULLARM_OK;
-}
-
-pullarm_status pa_sheet_add(pa_sheet *sheet, pa_record record) {
-    PA_TRY(PA_RESERVE(sheet->entries, sheet->capacity, sheet->count + 1));
-    pa_text_append(&sheet->bytes, &record.delimiter, 1);
-    pa_text_append(&sheet->bytes, record.text, record.length);
-    PA_TRY(pa_text_status(&sheet->bytes));
-    sheet->entries[sheet->count++] = (struct pa_sheet_entry){sheet->bytes.length, record.line};
-    return PULLARM_OK;
-}
-
-void pa_sheet_free(pa_sheet *sheet) {
-    pa_text_free(&sheet->bytes);
-    free(sheet->entries);
-    *sheet = (pa_sheet){0};
 }

@@ -38,25 +38,4 @@ pullarm_status pa_csv_guess_separator(pa_csv *csv);
 /* The most common of `count` sizes, and the larger of two that tie. */
 size_t pa_most_common(const size_t *sizes, size_t count);
 
-/* Records kept in memory; start from {0}. */
-typedef struct pa_sheet {
-    size_t count;
-    pa_text bytes; /* each record's delimiter, then its text */
-    struct pa_sheet_entry {
-        size_t end, line;
-    } * entries;
-    size_t capacity;
-} pa_sheet;
-
-pullarm_status pa_sheet_add(pa_sheet *sheet, pa_record record);
-void pa_sheet_free(pa_sheet *sheet);
-
-/* Valid until the sheet next changes. */
-static inline pa_record pa_sheet_at(const pa_sheet *sheet, size_t index) {
-    const size_t start = index ? sheet->entries[index - 1].end : 0;
-    const char *bytes = sheet->bytes.data + start;
-    return (pa_record){bytes + 1, sheet->entries[index].end - start - 1, sheet->entries[index].line,
-                       bytes[0]};
-}
-
 #endif

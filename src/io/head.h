@@ -3,7 +3,7 @@
 #ifndef PA_IO_HEAD_H
 #define PA_IO_HEAD_H
 
-#include "io/csv.h"
+#include "io/sheet.h"
 
 enum { PA_HEAD_ROWS = 300 };
 

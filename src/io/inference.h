@@ -12,6 +12,7 @@ typedef struct pa_finding {
     bool forced;          /* its type is the user's or the caller's */
     pa_readings readings; /* if it holds numbers or dates */
     size_t missing, distinct;
+    bool says_na;       /* a missing cell of it has NA, which may also be a region or a name */
     const char *remark; /* how it is read, or why it is left out */
 } pa_finding;
 

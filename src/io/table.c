@@ -84,7 +84,7 @@ static pullarm_status find_dialect(pa_table *table) {
 /* Reads enough records to find the header among them. */
 static pullarm_status read_head(pa_table *table) {
     pa_sheet *head = &table->unchecked.sheet;
-    while (head->count < PA_HEAD_ROWS && head->bytes.length >> 20 < (head->count < 20 ? 8U : 1U)) {
+    while (head->count < PA_HEAD_ROWS && head->length < (head->count < 20 ? 8U : 1U) << 20) {
         pa_record record;
         PA_TRY(pa_csv_next(&table->csv, &record));
         if (!record.text)
@@ -289,7 +289,7 @@ pullarm_status pa_table_next(pa_table *table) {
 pullarm_status pa_table_look_ahead(pa_table *table, size_t most, bool *whole) {
     pa_sheet *sheet = &table->checked.sheet;
     *whole = false;
-    while (!*whole && sheet->count < most && sheet->bytes.length < 32 << 20) {
+    while (!*whole && sheet->count < most && sheet->length < 32 << 20) {
         PA_TRY(read_row(table));
         *whole = !table->cells;
         if (table->cells)

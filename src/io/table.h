@@ -20,7 +20,7 @@
 #define PA_IO_TABLE_H
 
 #include "base/options.h"
-#include "io/csv.h"
+#include "io/sheet.h"
 
 enum { PA_MAX_COLUMNS = 100000 };
 

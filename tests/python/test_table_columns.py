@@ -84,6 +84,18 @@ def test_missing_values_rare_categories_and_spellings():
     assert features(TableDataset(rows, "y", exact=True))[:, 1:4].sum() == 3
 
 
+def test_na_among_words_is_pointed_out(caplog):
+    frame = pd.DataFrame({"region": ["NA", "EU", "APAC"] * 8, "size": ["NA", "1", "2", "5"] * 6})
+    TableDataset(frame.assign(y=[0, 1] * 12), "y")
+    assert "NA counts as missing in region; if it is a value" in caplog.text
+
+
+def test_a_percentage_is_no_amount_of_money():
+    frame = pd.DataFrame({"spent": ["$5", "$70", "82%", "$1", "$9"], "y": [0, 1, 0, 1, 1]})
+    with pytest.raises(ValueError, match="line 4: column 'spent' has '82%'"):
+        TableDataset(frame, "y")
+
+
 def test_features_do_not_depend_on_the_label(frame):
     other = frame.assign(plan=np.where(frame.hour < 12, "early", "late"))
     np.testing.assert_array_equal(
