@@ -50,8 +50,9 @@ pullarm_status pa_policy_learn(pullarm_policy *policy, const pa_observation *obs
         }
         PA_TRY(show(policy, policy->type->learn, observation));
     }
-    for (size_t i = 0; i < count && policy->observations + i < PA_DIGESTED; i++)
-        policy->digest = pa_digest(policy->digest, observations[i].arm, observations[i].reward);
+    for (size_t i = 0; i < count; i++)
+        pa_trail_extend(&policy->trail, policy->observations + i, observations[i].arm,
+                        observations[i].reward);
     policy->observations += count;
     PA_TRY(update(policy, contexts));
     return scaling ? pa_scaling_keep(scaling, observations, count, contexts) : PULLARM_OK;

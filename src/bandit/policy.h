@@ -6,6 +6,7 @@
 #include "bandit/policy_type.h"
 #include "bandit/scaling.h"
 #include "bandit/selector.h"
+#include "bandit/trail.h"
 #include "pullarm/policy.h"
 
 /* Per-round arrays, each with room for `capacity` arms. */
@@ -23,7 +24,7 @@ struct pullarm_policy {
     pa_rng draws;    /* its n-th child serves the n-th choice */
     uint64_t stream; /* 0, or 1 + the seed that it was given later */
     uint64_t choices, observations;
-    uint64_t digest; /* of its first observations, by which a log that it learned from is known */
+    pa_trail trail;
 
     pa_shape shape;      /* as callers see it; until it is bound only `arms`, which may be 0 */
     void *state;         /* NULL until it is bound */
@@ -37,12 +38,6 @@ struct pullarm_policy {
     pa_observation *batch;
     size_t batch_capacity;
 };
-
-enum { PA_DIGESTED = 256 };
-static inline uint64_t pa_digest(uint64_t digest, size_t arm, double reward) {
-    const float rounded = (float)reward + 0.0F; /* the same for -0 */
-    return pa_hash(&rounded, sizeof rounded, pa_mix(digest) + arm);
-}
 
 /* Fixes the form of the contexts and builds the model. A failure changes nothing. */
 pullarm_status pa_policy_bind(pullarm_policy *policy, const pa_shape *shape);

@@ -75,6 +75,17 @@ static pullarm_status replay(pa_study *study, size_t index, pa_trial *trial, dou
     return PULLARM_OK;
 }
 
+/* It may come out at any row that a saved policy has learned from those so far. */
+static void drop_known_rows(pa_trial *trial, const pa_event *event, size_t rank) {
+    const size_t known = pa_rows_known(trial, event, rank);
+    if (known <= trial->known)
+        return;
+    trial->known = known;
+    trial->ledger = (pa_ledger){.threshold = trial->ledger.threshold};
+    trial->replay = (pa_ledger){.threshold = INFINITY};
+    trial->passed = (pa_moments){0};
+}
+
 static pullarm_status enter_event(pa_study *study, size_t index) {
     const pa_event *event = &study->events.list[index];
     const size_t rank = (size_t)study->logged.count;
@@ -82,6 +93,8 @@ static pullarm_status enter_event(pa_study *study, size_t index) {
     for (size_t target = 0; target < study->request->target_count; target++) {
         pa_trial *trial = &study->trials[target];
         const double *chances = pa_event_layer(&study->events, index, 1 + target);
+        if (trial->target->saved && !trial->learns)
+            drop_known_rows(trial, event, rank);
         if (rank < trial->known)
             continue;
         PA_TRY(replay(study, index, trial, chances[event->action], luck));
@@ -134,7 +147,7 @@ static pullarm_status study_held_rows(pa_study *study) {
                           log->without_reward);
     PA_TRY(PA_ALLOC(study->order, study->held));
     PA_TRY(pa_events_by_time(&study->events, study->order));
-    pa_find_known_rows(study);
+    pa_replace_informed(study);
     PA_TRY(pa_cross_fit(study));
     PA_TRY(open_ledgers(study));
     for (size_t i = 0; i < study->held; i++) {

@@ -71,6 +71,21 @@ static void note(pullarm_value *notes, const char *format, ...) {
     pa_put_string(notes, NULL, text);
 }
 
+static void note_informed(pullarm_value *notes, const pa_study *study, const pa_trial *trial) {
+    const pa_target *target = trial->target;
+    char number[PA_NUMBER_SIZE];
+    if (target->saved && trial->learns)
+        note(notes,
+             "%.80s has learned from these very rows, which would flatter it. In its place, %s "
+             "with the same options is trained afresh on this log alone.",
+             target->label, target->saved->type->component.name);
+    if (trial->known)
+        note(notes,
+             "%.80s has learned from the log up to row %s, and is scored on later rows only.",
+             target->label,
+             pa_format_grouped(number, fmin((double)trial->known, study->logged.count), 0));
+}
+
 /* What a reader must know to take the figures rightly. */
 static void put_notes(pullarm_value *notes, const pa_study *study) {
     const pa_log *log = study->log;
@@ -97,6 +112,8 @@ static void put_notes(pullarm_value *notes, const pa_study *study) {
              pa_format_grouped(number, (double)study->held, 0));
     if (study->unsorted)
         note(notes, "The rows after those are not in order of time, and were read as they stand.");
+    for (size_t index = 0; index < study->request->target_count; index++)
+        note_informed(notes, study, &study->trials[index]);
 }
 
 void pa_study_describe(const pa_study *study, pullarm_value *map) {

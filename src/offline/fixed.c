@@ -104,37 +104,23 @@ pullarm_status pa_fill_fixed(pa_study *study, const pa_decision *decision) {
     return PULLARM_OK;
 }
 
-/* A policy keeps a digest of the first arms and rewards that it learned from. */
-static bool began_with_this_log(const pa_study *study, const pa_trial *trial) {
+size_t pa_rows_known(pa_trial *trial, const pa_event *event, size_t rank) {
     const pullarm_policy *policy = trial->target->saved;
-    const size_t count = PA_MIN(policy->observations, PA_DIGESTED);
-    uint64_t digest = 0;
-    if (count == 0 || count > study->held)
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        const pa_event *event = &study->events.list[study->order[i]];
-        digest = pa_digest(digest, trial->places[event->action], event->reward);
-    }
-    return digest == policy->digest;
+    uint64_t began;
+    if (!pa_tread_advance(&trial->tread, rank, trial->places[event->action], event->reward) ||
+        !pa_trail_find(&policy->trail, trial->tread.digest, &began) || began > policy->observations)
+        return 0;
+    return rank + (policy->observations - began);
 }
 
-void pa_find_known_rows(pa_study *study) {
-    const pa_request *request = study->request;
-    for (pa_trial *trial = study->trials; trial < study->trials + request->target_count; trial++) {
-        const pa_target *target = trial->target;
-        if (!target->saved || !began_with_this_log(study, trial))
-            continue;
-        trial->learns = study->log->ended && target->saved->observations >= study->held;
-        trial->known = trial->learns ? 0 : target->saved->observations;
-        if (trial->learns)
-            pa_notice(request->observer,
-                      "%.80s has learned from these very rows, which would flatter it; in its "
-                      "place, %s with the same options is trained again by cross-fitting",
-                      target->label, target->saved->type->component.name);
-        else
-            pa_notice(request->observer,
-                      "%.80s has learned from the log's first %zu rows, so it is scored on the "
-                      "others only",
-                      target->label, trial->known);
+void pa_replace_informed(pa_study *study) {
+    const size_t count = study->request->target_count;
+    for (pa_trial *trial = study->trials; study->log->ended && trial < study->trials + count;
+         trial++) {
+        for (size_t rank = 0; trial->target->saved && rank < study->held; rank++) {
+            const pa_event *event = &study->events.list[study->order[rank]];
+            trial->learns |= pa_rows_known(trial, event, rank) >= study->held;
+        }
+        trial->tread = (pa_tread){0};
     }
 }

@@ -18,6 +18,7 @@ typedef struct pa_trial {
     const pa_target *target;
     bool learns;     /* it is trained on the log */
     size_t known;    /* the log's first rows, which a saved policy has learned from */
+    pa_tread tread;  /* follows the log, to find that out */
     size_t always;   /* the action of always:ARM */
     size_t *places;  /* a saved policy's arm for each of the log's actions, or PA_UNKNOWN */
     double *chances; /* room for that policy's own */
@@ -61,8 +62,11 @@ static inline pullarm_status pa_chances_of(pullarm_policy *policy, const pa_cont
 pullarm_status pa_trial_prepare(pa_study *study, size_t index);
 /* Fills their layers of the event just read. */
 pullarm_status pa_fill_fixed(pa_study *study, const pa_decision *decision);
-/* Finds the held rows that saved policies have learned from. */
-void pa_find_known_rows(pa_study *study);
+/* Shows a saved policy's trial the next event, which has `rank` before it. If that reveals that the
+ * policy has learned from the log, returns from how many of its first rows, and otherwise 0. */
+size_t pa_rows_known(pa_trial *trial, const pa_event *event, size_t rank);
+/* Makes a learner of each saved policy that has learned from the whole log. */
+void pa_replace_informed(pa_study *study);
 
 /* folds.c: the models that learn. Both fill the remaining layers, and missing propensities. */
 pullarm_status pa_cross_fit(pa_study *study);

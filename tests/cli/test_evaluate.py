@@ -113,9 +113,9 @@ def test_no_policy_is_scored_on_rows_that_it_learned_from(cli, write, tmp_path):
     )
     assert covers(estimate(found, "lin_ucb"), 0.5)
 
-    again = cli("evaluate", log, "--policy", f"lin_ucb={saved}", "--json")
-    assert "has learned from these very rows" in again.stderr
-    assert json.loads(again.stdout)["estimates"] == found["estimates"]
+    again = cli.json("evaluate", log, "--policy", f"lin_ucb={saved}")
+    assert "has learned from these very rows" in again["notes"][0]
+    assert again["estimates"] == found["estimates"]
 
     # In another order the rows are not recognised, which shows how much there was to prevent.
     flattered = cli.json("evaluate", write(frame[::-1], "back.csv"), "--policy", f"p={saved}")

@@ -69,6 +69,36 @@ def test_a_policy_that_learned_these_arrays_is_trained_again():
     assert pullarm.evaluate(policies=policy, **log).verdict("lin_ucb")["trained"]
 
 
+@pytest.mark.parametrize(
+    ("learned", "logged", "train_rows", "scored"),
+    [
+        (slice(0, 3000), slice(2000, 4000), 2000, 1000),  # it was trained, then served
+        (slice(1000, 3000), slice(0, 4000), 1000, 1000),  # that shows only as the rows stream
+        (slice(0, 4000), slice(1000, 3000), 1000, 0),  # the log is the middle of its life
+        (slice(0, 2000), slice(2000, 4000), 1000, 2000),
+    ],
+)
+def test_the_rows_that_a_policy_learned_from_are_found_anywhere(
+    learned, logged, train_rows, scored
+):
+    log, _ = simulate(4000)
+    policy = pullarm.Policy("lin_ucb", n_arms=3)
+    policy.learn(*(log[key][learned] for key in ("context", "action", "reward")))
+    part = {key: values[logged] for key, values in log.items()}
+    found = pullarm.evaluate(policies=policy, train_rows=train_rows, **part)
+    assert found.verdict("lin_ucb")["rows"] == scored
+
+
+def test_rows_that_are_mostly_alike_are_not_taken_for_learned_ones():
+    rng = np.random.default_rng(0)
+    action, reward = rng.random((2, 2, 50_000)) < 0.002
+    policy = pullarm.Policy("thompson", n_arms=2)
+    policy.learn(None, action[0].astype(int), reward[0])
+    log = {"action": action[1].astype(int), "propensity": np.where(action[1], 0.002, 0.998)}
+    found = pullarm.evaluate(policies=policy, reward=reward[1], **log).verdict("thompson")
+    assert (found["rows"], found["trained"]) == (50_000, False)
+
+
 def test_a_frame_gives_what_its_arrays_do_and_a_policy_to_deploy(tmp_path):
     log, _ = simulate(1000)
     arrays = pullarm.evaluate(policies="lin_ucb", **log)
