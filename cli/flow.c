@@ -75,7 +75,7 @@ static pullarm_status sample(job *j) {
 }
 
 static pullarm_status train(job *j) {
-    TRY(refuse_flag(j, "max_states", "max-states"));
+    TRY(pass_on(j, "max_states", "train.max_states"));
     TRY(pass_on(j, "trajectories", "train.trajectories"));
     TRY(pass_on(j, "seed", "train.seed"));
     TRY(read_spec(j));
@@ -98,7 +98,7 @@ static pullarm_status perform(job *j) {
     const bool faulty = ok && !pullarm_value_integer(ok);
     char *text;
     TRY(j->call->json ? pullarm_value_format(j->results, &text)
-                      : pullarm_flow_summarize(j->results, &text));
+                      : pullarm_flow_results_table(j->results, &text));
     print_text(text);
     fputs(j->call->json ? "\n" : "", stdout);
     return faulty ? pullarm_fail(PULLARM_FAILED, "the environment has faults") : PULLARM_OK;
@@ -122,7 +122,8 @@ static const flag flags[] = {
     {"set", 0, FLAG_ASSIGNMENT, "set", "KEY=VALUE",
      "an option of the environment, the reward or train"},
     {"out", 0, FLAG_TEXT, "out", "DIR", "for the checkpoint and results, or samples.csv"},
-    {"max-states", 0, FLAG_VALUE, "max_states", "N", "most states for check to list (200000)"},
+    {"max-states", 0, FLAG_VALUE, "max_states", "N",
+     "most states to list, to check or for exact figures (500000)"},
     {0},
 };
 

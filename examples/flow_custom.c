@@ -44,8 +44,9 @@ static pullarm_status constrain(void *user, const pullarm_flow_restriction *rest
 }
 
 /* The spec names stage 1, so each state here is the subset's six flags. */
-static pullarm_status worth(void *user, size_t count, const double *states, double *rewards) {
-    (void)user;
+static pullarm_status worth(void *user, const pullarm_value *options, size_t count,
+                            const double *states, double *rewards) {
+    (void)user, (void)options;
     for (size_t row = 0; row < count; row++) {
         rewards[row] = 1;
         for (int i = 0; i < ITEMS; i++)
@@ -63,16 +64,19 @@ static void must(pullarm_status status) {
 
 static void print(pullarm_value *results) {
     char *text;
-    must(pullarm_flow_summarize(results, &text));
+    must(pullarm_flow_results_table(results, &text));
     puts(text);
     pullarm_free(text);
     pullarm_value_destroy(results);
 }
 
 int main(void) {
-    const pullarm_flow_rules rules = {sizeof rules, .init = init, .mask = fill_mask, .step = step};
-    must(pullarm_flow_env_register("Subset", "Some of six items.", NULL, &rules));
-    must(pullarm_flow_reward_register("worth", "What the items are worth.", NULL, worth));
+    const pullarm_flow_env_type subset = {sizeof subset, "Subset",          "Some of six items.",
+                                          .init = init,  .mask = fill_mask, .step = step};
+    const pullarm_flow_reward_type reward = {sizeof reward, "worth", "What the items are worth.",
+                                             .compute = worth};
+    must(pullarm_flow_env_register(&subset));
+    must(pullarm_flow_reward_register(&reward));
 
     pullarm_value *spec;
     pullarm_value *stack;
@@ -81,7 +85,7 @@ int main(void) {
                              &stack));
     must(pullarm_value_set_callback(stack, "constrain", (pullarm_function)constrain, NULL));
     must(pullarm_value_parse("{reward: {type: worth, stage: 1},"
-                             " train: {trajectories: 20000, hidden: [32, 32], best: 3}}",
+                             " train: {trajectories: 20000, hidden: [32, 32], best_count: 3}}",
                              &spec));
     must(pullarm_value_set_value(spec, "env", stack));
 

@@ -20,6 +20,6 @@ if __name__ == "__main__":
     print(sampler)
     samples = sampler.sample(3, seed=1)
     for text, value, log_prob in zip(
-        samples.readable, samples.rewards, samples.log_probs, strict=True
+        samples.objects, samples.rewards, samples.log_probs, strict=True
     ):
         print(f"{text}: reward {value:.2f}, probability {np.exp(log_prob):.4f}")

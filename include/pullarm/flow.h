@@ -16,8 +16,7 @@
  * A mask is true where an action is invalid. A Stack's mask is a one-hot of the relevant stage,
  * then that stage's mask, then false. A Stack's action is the stage's kind, its action, then zeros.
  *
- * Limits: 16 levels of Stacks, 1,024 leaves, 1,000,000 actions, and 2^24 numbers in a state, a
- * policy input or the action space. */
+ * docs/limits.md gives the greatest sizes. */
 #ifndef PULLARM_FLOW_H
 #define PULLARM_FLOW_H
 
@@ -129,23 +128,22 @@ PULLARM_API pullarm_status pullarm_flow_sample_actions(pullarm_flow_env *env,
 
 /* Each action's log-probability: a log-density for a continuous one, -infinity for a masked one.
  * `gradients`, if given, gets its derivative by each output: [count][policy_output_dim]. */
-PULLARM_API pullarm_status pullarm_flow_logprobs(pullarm_flow_env *env,
-                                                 const pullarm_flow_outputs *batch,
-                                                 const double *actions, double *logprobs,
-                                                 double *gradients);
+PULLARM_API pullarm_status pullarm_flow_log_probs(pullarm_flow_env *env,
+                                                  const pullarm_flow_outputs *batch,
+                                                  const double *actions, double *log_probs,
+                                                  double *gradients);
 
 /* Random trajectories from the source, numbered from `first`; each depends on its seed and number
- * alone. `objects`, if given, gets the finished states, and `steps` the number of actions. */
+ * alone. `states`, if given, gets the finished states, and `steps` the number of actions. */
 PULLARM_API pullarm_status pullarm_flow_rollouts(pullarm_flow_env *env, uint64_t seed,
-                                                 uint64_t first, size_t count, double *objects,
+                                                 uint64_t first, size_t count, double *states,
                                                  uint64_t *steps);
 
 /* Looks for faults in the rules: in every state if they can be listed, and along random
  * trajectories otherwise. Options: max_states, trajectories and seed. Makes a map of ok, states,
- * exhaustive and problems: for each kind of fault its kind, message, count and shortest trajectory.
- */
+ * exhaustive and problems, each a fault with its message, count and shortest trajectory. */
 PULLARM_API pullarm_status pullarm_flow_check(pullarm_flow_env *env, const pullarm_value *options,
                                               const pullarm_observer *observer,
-                                              pullarm_value **report);
+                                              pullarm_value **results);
 
 #endif

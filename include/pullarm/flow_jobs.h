@@ -3,7 +3,7 @@
  *     pullarm_flow_spec_read("hypergrid", &spec);
  *     pullarm_flow_spec_set(spec, overrides);
  *     pullarm_flow_train(spec, "out", NULL, &results, NULL);
- *     pullarm_flow_summarize(results, &text); */
+ *     pullarm_flow_results_table(results, &text); */
 #ifndef PULLARM_FLOW_JOBS_H
 #define PULLARM_FLOW_JOBS_H
 
@@ -26,13 +26,13 @@ PULLARM_API pullarm_status pullarm_flow_train(const pullarm_value *spec, const c
 
 /* Draws from a checkpoint or, without one, from the random policy of the spec's environment. Either
  * may be NULL. Settings: trajectories, seed, and out, a folder for samples.csv. Makes a map of
- * trajectories, steps, seconds, log_probs ("exact", "estimated" or null) and the first objects. */
+ * trajectories, steps, seconds, the first objects, and whether their log_prob is exact. */
 PULLARM_API pullarm_status pullarm_flow_sample(const pullarm_value *spec, const char *checkpoint,
                                                const pullarm_value *settings,
                                                const pullarm_observer *observer,
                                                pullarm_value **results);
 
 /* The results of training, sampling or pullarm_flow_check as plain text. pullarm_free it. */
-PULLARM_API pullarm_status pullarm_flow_summarize(const pullarm_value *results, char **text);
+PULLARM_API pullarm_status pullarm_flow_results_table(const pullarm_value *results, char **text);
 
 #endif

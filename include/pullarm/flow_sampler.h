@@ -14,18 +14,6 @@
 
 typedef struct pullarm_flow_sampler pullarm_flow_sampler;
 
-/* The option `function` of the reward `function`. It gets `count` states, end to end: whole ones,
- * or that stage's own numbers if the reward names a `stage`. Equal states must earn equal rewards,
- * since they are cached. */
-typedef pullarm_status (*pullarm_flow_reward)(void *user, size_t count, const double *states,
-                                              double *rewards);
-
-/* Makes `name` a type of reward that specs can use. The function's `user` is the reward's options,
- * a const pullarm_value. The strings and options must never be freed. */
-PULLARM_API pullarm_status pullarm_flow_reward_register(const char *name, const char *summary,
-                                                        const pullarm_option *options,
-                                                        pullarm_flow_reward function);
-
 /* `spec` is a map of env, reward and, optionally, train. */
 PULLARM_API pullarm_status pullarm_flow_sampler_create(const pullarm_value *spec,
                                                        pullarm_flow_sampler **sampler);
@@ -46,22 +34,20 @@ PULLARM_API pullarm_status pullarm_flow_sampler_describe(pullarm_flow_sampler *s
                                                          const pullarm_observer *observer,
                                                          pullarm_value **results);
 
-/* Where a draw is written. Each array is optional. */
-typedef struct pullarm_flow_draws {
+/* Where samples are written. Each array is optional. */
+typedef struct pullarm_flow_samples {
     size_t size;
-    double *objects;     /* [count][state_dim] */
+    double *states;      /* [count][state_dim] */
     double *log_rewards; /* [count] */
-    /* [count]: the chance of drawing the object, by any trajectory; a density if it is continuous.
-     */
-    double *log_probs;
-    bool *exact;     /* whether those are exact, or estimated from backward trajectories */
-    uint64_t *steps; /* the actions taken in all */
-} pullarm_flow_draws;
+    double *log_probs;   /* [count]: of drawing the object by any trajectory; it may be a density */
+    bool *exact;         /* whether those are exact, or estimated from backward trajectories */
+    uint64_t *steps;     /* the actions taken in all */
+} pullarm_flow_samples;
 
 /* Objects numbered from `first`; each depends on the seed and its number alone. */
-PULLARM_API pullarm_status pullarm_flow_sampler_draw(pullarm_flow_sampler *sampler, uint64_t seed,
-                                                     uint64_t first, size_t count,
-                                                     const pullarm_flow_draws *draws);
+PULLARM_API pullarm_status pullarm_flow_sampler_sample(pullarm_flow_sampler *sampler, uint64_t seed,
+                                                       uint64_t first, size_t count,
+                                                       const pullarm_flow_samples *samples);
 
 PULLARM_API pullarm_status pullarm_flow_sampler_save(pullarm_flow_sampler *sampler,
                                                      const char *path);

@@ -7,7 +7,7 @@
 #include "pullarm/context.h"
 #include "pullarm/environment.h"
 #include "pullarm/flow.h"
-#include "pullarm/flow_rules.h"
+#include "pullarm/flow_custom.h"
 #include "pullarm/flow_sampler.h"
 #include "pullarm/policy.h"
 #include "pullarm/record.h"

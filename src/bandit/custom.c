@@ -1,11 +1,10 @@
 /* A user's policy, dressed as one of ours. */
-#include "bandit/custom.h"
+#include "pullarm/custom.h"
 
 #include "bandit/policy_type.h"
 #include "base/memory.h"
 
 #include <math.h>
-#include <pthread.h>
 #include <string.h>
 
 typedef struct custom_type {
@@ -150,43 +149,6 @@ static void transfer(void *state, pa_store *store) {
     }
 }
 
-static pullarm_status check_component(const pa_registry *registry, const pa_component *component) {
-    const char *name = component->name;
-    if (!name || !*name || strpbrk(name, " ,.=/"))
-        return PA_INVALID("a %s needs a name, without blanks and any of , . = /", registry->kind);
-    const pa_schema common = {name, {registry->common}};
-    for (const pullarm_option *row = component->options; row && row->name; row++)
-        if (pa_schema_find(&common, row->name))
-            return PA_INVALID("%s: every %s has an option '%s' already; choose another name", name,
-                              registry->kind, row->name);
-    return PULLARM_OK;
-}
-
-pullarm_status pa_custom_register(pa_registry *registry, const pa_component *component,
-                                  size_t size) {
-    /* Every copy stays listed, so that a leak checker has nothing to report. */
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static pa_component **copies;
-    static size_t count;
-    static size_t capacity;
-    PA_TRY(check_component(registry, component));
-    pa_component *copy = pa_allocate(1, size);
-    if (!copy)
-        return PULLARM_NO_MEMORY;
-    memcpy(copy, component, size);
-    copy->summary = copy->summary ? copy->summary : "";
-    pthread_mutex_lock(&lock);
-    pullarm_status status = PA_RESERVE(copies, capacity, count + 1);
-    if (!status)
-        status = pa_registry_add(registry, copy);
-    if (status)
-        free(copy);
-    else
-        copies[count++] = copy;
-    pthread_mutex_unlock(&lock);
-    return status;
-}
-
 pullarm_status pullarm_policy_register(const pullarm_policy_type *type) {
     pullarm_policy_type theirs;
     PA_TRY(PA_STRUCT_READ(theirs, type));
@@ -203,5 +165,5 @@ pullarm_status pullarm_policy_register(const pullarm_policy_type *type) {
                                   .add_arms = add_arms,
                                   .transfer = transfer},
                                  theirs};
-    return pa_custom_register(&pa_policies, &dressed.type.component, sizeof dressed);
+    return pa_registry_add(&pa_policies, &dressed.type.component, sizeof dressed);
 }

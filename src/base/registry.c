@@ -47,20 +47,45 @@ pullarm_status pa_registry_find(const pa_registry *registry, const char *name,
     return PULLARM_INVALID;
 }
 
-pullarm_status pa_registry_add(pa_registry *registry, const pa_component *component) {
+static pullarm_status check_newcomer(const pa_registry *registry, const pa_component *component) {
+    const char *name = component->name;
+    if (!name || !*name || strpbrk(name, " ,.=/"))
+        return PA_INVALID("a %s needs a name, without blanks and any of , . = /", registry->kind);
     for (const pa_component *const *builtin = registry->builtin; *builtin; builtin++)
-        if (strcmp((*builtin)->name, component->name) == 0)
-            return PA_INVALID("'%s' is a built-in %s; choose another name", component->name,
-                              registry->kind);
-    pthread_mutex_lock(&added_lock);
+        if (strcmp((*builtin)->name, name) == 0)
+            return PA_INVALID("'%s' is a built-in %s; choose another name", name, registry->kind);
+    const pa_schema common = {name, {registry->common}};
+    for (const pullarm_option *row = component->options; row && row->name; row++)
+        if (pa_schema_find(&common, row->name))
+            return PA_INVALID("%s: every %s has an option '%s' already; choose another name", name,
+                              registry->kind, row->name);
+    return PULLARM_OK;
+}
+
+static pullarm_status add_copy(pa_registry *registry, const pa_component *component, size_t size) {
+    /* Every copy stays listed, so that a leak checker has nothing to report. */
+    static pa_component **copies;
+    static size_t copy_count;
+    static size_t copy_capacity;
     size_t at = 0;
     while (at < registry->added_count && strcmp(registry->added[at]->name, component->name) != 0)
         at++;
-    const pullarm_status status = PA_RESERVE(registry->added, registry->added_capacity, at + 1);
-    if (status == PULLARM_OK) {
-        registry->added[at] = component;
-        registry->added_count += at == registry->added_count;
-    }
+    PA_TRY(PA_RESERVE(copies, copy_capacity, copy_count + 1));
+    PA_TRY(PA_RESERVE(registry->added, registry->added_capacity, at + 1));
+    pa_component *copy = pa_allocate(1, size);
+    if (!copy)
+        return PULLARM_NO_MEMORY;
+    memcpy(copy, component, size);
+    copy->summary = copy->summary ? copy->summary : "";
+    registry->added[at] = copies[copy_count++] = copy;
+    registry->added_count += at == registry->added_count;
+    return PULLARM_OK;
+}
+
+pullarm_status pa_registry_add(pa_registry *registry, const pa_component *component, size_t size) {
+    PA_TRY(check_newcomer(registry, component));
+    pthread_mutex_lock(&added_lock);
+    const pullarm_status status = add_copy(registry, component, size);
     pthread_mutex_unlock(&added_lock);
     return status;
 }

@@ -20,9 +20,10 @@ const pa_component *pa_registry_lookup(const pa_registry *registry, const char *
 pullarm_status pa_registry_find(const pa_registry *registry, const char *name,
                                 const pa_component **component);
 
-/* Adds a component that lives as long as the process. It takes the place of an added one of the
- * same name, as a notebook that runs a cell again expects; a built-in name is refused. */
-pullarm_status pa_registry_add(pa_registry *registry, const pa_component *component);
+/* Checks a user's component, and adds a copy of the `size` bytes that start with it. It takes the
+ * place of an added one of the same name, as a notebook that runs a cell again expects; a built-in
+ * name is refused. The copy is never freed: handles may outlive its place here. */
+pullarm_status pa_registry_add(pa_registry *registry, const pa_component *component, size_t size);
 
 static inline pa_schema pa_registry_schema(const pa_registry *registry,
                                            const pa_component *component) {

@@ -1,7 +1,6 @@
 /* A user's dataset, dressed as one of ours. Its rows are checked as they are read. */
 #include "datasets/custom.h"
 
-#include "bandit/custom.h"
 #include "base/memory.h"
 #include "datasets/dataset.h"
 
@@ -79,7 +78,7 @@ pullarm_status pa_custom_dataset_register(pa_registry *registry, const pullarm_d
                                   .release = release,
                                   .read = read_row},
                                  theirs};
-    return pa_custom_register(registry, &dressed.type.component, sizeof dressed);
+    return pa_registry_add(registry, &dressed.type.component, sizeof dressed);
 }
 
 pullarm_status pullarm_dataset_register(const pullarm_dataset_type *type) {

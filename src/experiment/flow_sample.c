@@ -24,10 +24,10 @@ typedef struct job {
 
 static pullarm_status draw(job *j, uint64_t first, size_t count) {
     uint64_t steps = 0;
-    const pullarm_flow_draws draws = {sizeof draws, j->objects, j->log_rewards,
-                                      j->log_probs, &j->exact,  &steps};
+    const pullarm_flow_samples samples = {sizeof samples, j->objects, j->log_rewards,
+                                          j->log_probs,   &j->exact,  &steps};
     const double start = pa_seconds();
-    PA_TRY(j->sampler ? pullarm_flow_sampler_draw(j->sampler, j->seed, first, count, &draws)
+    PA_TRY(j->sampler ? pullarm_flow_sampler_sample(j->sampler, j->seed, first, count, &samples)
                       : pullarm_flow_rollouts(j->env, j->seed, first, count, j->objects, &steps));
     j->seconds += pa_seconds() - start;
     j->steps += steps;
@@ -83,11 +83,11 @@ static pullarm_status run(job *j, const pullarm_value *settings, const pullarm_o
         PA_TRY(open_csv(j, pa_get_string(settings, "out")));
     if (j->sampler)
         PA_TRY(pa_sampler_measure(j->sampler, observer));
-    pa_put_integer(results, "format", 1);
-    pa_put_string(results, "kind", "flow sample");
     pa_put_integer(results, "trajectories", (int64_t)total);
     j->shown = pa_put_new(results, "objects", PULLARM_LIST);
-    for (uint64_t first = 0; first < total; first += CHUNK) {
+    /* A full disk ends the loop, and the commit then reports it. */
+    for (uint64_t first = 0; first < total && !(j->csv.stream && ferror(j->csv.stream));
+         first += CHUNK) {
         const size_t count = PA_MIN(CHUNK, total - first);
         PA_TRY(pa_progress(observer, "sampling", first, total));
         PA_TRY(draw(j, first, count));
@@ -96,7 +96,10 @@ static pullarm_status run(job *j, const pullarm_value *settings, const pullarm_o
     }
     pa_put_integer(results, "steps", (int64_t)j->steps);
     pa_put_real(results, "seconds", j->seconds);
-    pa_put_string(results, "log_probs", !j->sampler ? NULL : j->exact ? "exact" : "estimated");
+    if (j->sampler)
+        pa_put_bool(results, "exact", j->exact);
+    else
+        pa_put_new(results, "exact", PULLARM_NULL);
     return j->csv.stream ? pa_atomic_commit(&j->csv) : PULLARM_OK;
 }
 
@@ -108,6 +111,8 @@ static const pullarm_option sample_options[] = {
 };
 
 static pullarm_status open_source(job *j, const pullarm_value *spec, const char *checkpoint) {
+    if (spec)
+        PA_TRY(pa_flow_spec_check(spec));
     if (!checkpoint)
         return pullarm_flow_env_create(pa_member(spec, "env"), &j->env);
     /* How it was trained is the checkpoint's to say. */
@@ -129,8 +134,8 @@ pullarm_status pullarm_flow_sample(const pullarm_value *spec, const char *checkp
     pullarm_observer watcher;
     PA_TRY(pa_observer_read(&watcher, observer));
     pullarm_value *resolved;
-    PA_TRY(pa_options_resolve(&(pa_schema){"sample", {sample_options}}, settings, &resolved));
-    pullarm_value *map = pa_value_new(PULLARM_MAP);
+    PA_TRY(pa_options_resolve(&(pa_schema){"flow sample", {sample_options}}, settings, &resolved));
+    pullarm_value *map = pa_flow_results_new("flow sample");
     job j = {0};
     pullarm_status status = open_source(&j, spec, checkpoint);
     if (status == PULLARM_OK)
@@ -140,7 +145,5 @@ pullarm_status pullarm_flow_sample(const pullarm_value *spec, const char *checkp
     pullarm_flow_env_destroy(j.sampler ? NULL : j.env);
     pullarm_flow_sampler_destroy(j.sampler);
     pullarm_value_destroy(resolved);
-    if (status)
-        pullarm_value_destroy(map);
-    return status ? status : pa_value_finish(map, results);
+    return pa_flow_results_finish(status, map, results);
 }

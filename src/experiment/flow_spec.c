@@ -9,19 +9,6 @@
 
 #include <string.h>
 
-static pullarm_status check_sections(const pullarm_value *spec) {
-    static const pullarm_option sections[] = {
-        {"env", PULLARM_MAP | PULLARM_STRING, NULL, NULL, NULL},
-        {"reward", PULLARM_MAP | PULLARM_STRING | PULLARM_NULL, "null", NULL, NULL},
-        {"train", PULLARM_MAP | PULLARM_NULL, "null", NULL, NULL},
-        {0},
-    };
-    pullarm_value *resolved = NULL;
-    PA_TRY(pa_options_resolve(&(pa_schema){"a flow spec", {sections}}, spec, &resolved));
-    pullarm_value_destroy(resolved);
-    return PULLARM_OK;
-}
-
 static pullarm_status read_file(const char *path, pullarm_value **spec) {
     pullarm_value *document;
     PA_TRY(pa_yaml_load(path, &document));
@@ -30,7 +17,9 @@ static pullarm_status read_file(const char *path, pullarm_value **spec) {
         document = pa_value_new(PULLARM_MAP);
         pa_put(document, "env", env);
     }
-    const pullarm_status status = check_sections(document);
+    pullarm_status status = pa_value_status(document);
+    if (status == PULLARM_OK)
+        status = pa_flow_spec_check(document);
     if (status == PULLARM_OK)
         return pa_value_finish(document, spec);
     pullarm_value_destroy(document);
@@ -39,7 +28,12 @@ static pullarm_status read_file(const char *path, pullarm_value **spec) {
 
 pullarm_status pullarm_flow_spec_read(const char *name, pullarm_value **spec) {
     PA_REQUIRE(name && spec);
-    if (!pa_registry_lookup(&pa_flow_presets, name) && (strpbrk(name, "./") || pa_is_file(name)))
+    const bool is_preset = pa_registry_lookup(&pa_flow_presets, name) != NULL;
+    if (!is_preset && pa_is_folder(name))
+        return PA_INVALID("%s is a folder; name a preset or a spec file, or to sample, a folder "
+                          "with the checkpoint.bin of a training",
+                          name);
+    if (!is_preset && (strpbrk(name, "./") || pa_is_file(name)))
         return read_file(name, spec);
     const pa_component *preset;
     PA_TRY(pa_registry_find(&pa_flow_presets, name, &preset));
@@ -80,6 +74,8 @@ static pullarm_status collect(targets *found, const tree *of, pullarm_value *nod
     PA_TRY(pa_registry_find(of->registry, type, &component));
     PA_TRY(PA_RESERVE(found->list, found->capacity, found->count + 1));
     const char *copy = *label ? pa_copy_text(label, strlen(label)) : NULL;
+    if (*label && !copy)
+        return PULLARM_NO_MEMORY;
     found->list[found->count++] =
         (pa_override_target){pa_registry_schema(of->registry, component), of->kind, copy, node};
     const pullarm_value *branches = pa_member(node, of->branches);
@@ -92,7 +88,7 @@ static pullarm_status collect(targets *found, const tree *of, pullarm_value *nod
 }
 
 static pullarm_status apply(targets *found, pullarm_value *spec, const pullarm_value *overrides) {
-    PA_TRY(check_sections(spec));
+    PA_TRY(pa_flow_spec_check(spec));
     PA_TRY(collect(found, &(tree){&pa_flow_envs, "env", "subenvs"}, pa_member(spec, "env"), ""));
     PA_TRY(collect(found, &(tree){&pa_flow_rewards, "reward", "terms"}, pa_member(spec, "reward"),
                    ""));
@@ -115,7 +111,9 @@ static pullarm_status apply(targets *found, pullarm_value *spec, const pullarm_v
 
 pullarm_status pullarm_flow_spec_set(pullarm_value *spec, const pullarm_value *overrides) {
     PA_REQUIRE(spec);
-    if (pullarm_value_type(overrides) != PULLARM_MAP || overrides->count == 0)
+    if (pullarm_value_type(overrides) & ~(PULLARM_MAP | PULLARM_NULL))
+        return PA_INVALID("the overrides must be a map, as in {length: 4}");
+    if (pullarm_value_count(overrides) == 0)
         return PULLARM_OK;
     targets found = {0};
     const pullarm_status status = apply(&found, spec, overrides);

@@ -29,10 +29,22 @@ void pa_batch_clear(pa_batch *batch) {
     batch->count = batch->transition_count = batch->number_count = 0;
 }
 
+/* How many states a batch meets is known only as it grows. Its arrays then double. */
+static pullarm_status check_room(const pa_batch *batch) {
+    const pa_network *network = &batch->model->network;
+    size_t bytes = (batch->rows.width + 4 * batch->output_width) * sizeof(double);
+    for (size_t l = 0; l < network->depth; l++)
+        bytes += 2 * network->layers[l].stride * sizeof(float);
+    return pa_memory_check(3 * (double)batch->tape.rows * (double)bytes,
+                           "the batch (lower batch_size or hidden)");
+}
+
 pullarm_status pa_batch_row(pa_batch *batch, const double *state, size_t *row) {
     PA_TRY(pa_set_add(&batch->rows, state, row));
     if (*row < batch->tape.rows)
         return PULLARM_OK;
+    if (batch->tape.rows == batch->tape.capacity)
+        PA_TRY(check_room(batch));
     const size_t views = 2 * batch->rows.count;
     PA_TRY(PA_RESERVE(batch->heads, batch->head_capacity, views));
     PA_TRY(PA_RESERVE(batch->masks, batch->mask_capacity, views * batch->mask_width));
@@ -117,8 +129,8 @@ static pullarm_status log_probability(pa_batch *batch, const pa_transition *t, b
     if (view.site.leaf != leaf || !pa_flow_allows(batch->env, leaf, &move))
         *result = -INFINITY;
     else if (continuous)
-        *result = pa_flow_logprob(batch->env, leaf, view.outputs, state, &move,
-                                  gradient_of(batch, t, backward));
+        *result = pa_flow_log_prob(batch->env, leaf, view.outputs, state, &move,
+                                   gradient_of(batch, t, backward));
     else
         *result = view.outputs[t->index] - view.log_total;
     if (isfinite(*result))

@@ -38,6 +38,7 @@ typedef struct pa_trajectory {
 typedef struct pa_exploration {
     double random_action_prob, temperature;
 } pa_exploration;
+#define PA_ON_POLICY ((pa_exploration){.temperature = 1})
 
 typedef struct pa_batch {
     pa_flow_model *model;

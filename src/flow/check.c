@@ -28,7 +28,9 @@ typedef struct checker {
     problem problems[PA_FAULT_COUNT];
     double *path; /* the whole actions that lead to the state under test */
     size_t length, capacity;
+    pa_route route; /* scratch, as are the next two */
     bool *mask;
+    double *action;
 } checker;
 
 static pullarm_status extend(checker *c, const double *action) {
@@ -40,7 +42,7 @@ static pullarm_status extend(checker *c, const double *action) {
 
 /* Files a failure under `fault`. Only what ends the whole check is passed on. */
 static pullarm_status note(checker *c, pa_fault fault, pullarm_status status) {
-    if (status != PULLARM_INVALID && status != PULLARM_FAILED)
+    if (!pa_flow_is_fault(status))
         return status;
     problem *p = &c->problems[fault];
     if (p->count++ > 0 && p->length <= c->length)
@@ -85,21 +87,17 @@ static pullarm_status inspect_state(checker *c, pa_site *site, bool *open) {
                 PA_INVALID("%s: it is not done, yet every action is masked", site->leaf->name));
 }
 
-static const double *action_from(const checker *c, size_t vertex, size_t index) {
-    const pa_site site = pa_flow_locate(c->env, pa_set_at(&c->graph.states, vertex), false);
-    return c->env->shape.action_space + (site.leaf->space_at + index) * c->env->shape.action_dim;
+static const pa_stage *leaf_at(const checker *c, size_t vertex) {
+    return pa_flow_locate(c->env, pa_set_at(&c->graph.states, vertex), false).leaf;
 }
 
-/* Makes the path lead to a vertex, by the ways in that `vertices` records. */
-static pullarm_status retrace(checker *c, const pa_vertex *vertices, size_t vertex) {
-    const size_t width = c->env->shape.action_dim;
+/* Makes the path that of c->route. */
+static pullarm_status follow_route(checker *c) {
     c->length = 0;
-    for (size_t v = vertex; v != 0; v = vertices[v].from)
-        c->length++;
-    PA_TRY(PA_RESERVE(c->path, c->capacity, (c->length + 1) * width));
-    for (size_t v = vertex, at = c->length; v != 0; v = vertices[v].from)
-        memcpy(c->path + --at * width, action_from(c, vertices[v].from, vertices[v].by),
-               width * sizeof *c->path);
+    for (size_t i = 0; i < c->route.length; i++) {
+        const pa_way step = c->route.steps[i];
+        PA_TRY(extend(c, pa_flow_action(c->env, leaf_at(c, step.from), step.action)));
+    }
     return PULLARM_OK;
 }
 
@@ -107,7 +105,8 @@ static pullarm_status inspect_vertex(checker *c, size_t v) {
     const pa_vertex *vertex = &c->graph.vertices[v];
     memcpy(c->inspector.state, pa_set_at(&c->graph.states, v),
            c->graph.states.width * sizeof(double));
-    PA_TRY(retrace(c, c->graph.vertices, v));
+    PA_TRY(pa_route_shortest(&c->graph, v, &c->route));
+    PA_TRY(follow_route(c));
     pa_site site;
     bool open;
     PA_TRY(inspect_state(c, &site, &open));
@@ -119,9 +118,9 @@ static pullarm_status inspect_vertex(checker *c, size_t v) {
     for (size_t a = 0; a < site.leaf->shape.action_count; a++) {
         bool taken = false;
         if (!c->mask[a])
-            PA_TRY(inspect_action(c, action_from(c, v, a), &taken));
+            PA_TRY(inspect_action(c, pa_flow_action(c->env, site.leaf, a), &taken));
         const bool listed =
-            agreed < vertex->edge_count && c->graph.edges[vertex->first_edge + agreed].action == a;
+            agreed < vertex->edge_count && pa_graph_edges(&c->graph, v)[agreed].action == a;
         agreed += listed;
         steady &= taken == listed;
     }
@@ -133,55 +132,20 @@ static pullarm_status inspect_vertex(checker *c, size_t v) {
                            site.leaf->name));
 }
 
-/* Every vertex that the sort left out has a way in from another such, so going back along those
- * must come round. */
-static pullarm_status report_cycle(checker *c, pa_vertex *ways) {
-    const pa_graph *graph = &c->graph;
-    const uint32_t sorted = 1;
-    size_t at = 0;
-    for (size_t i = 0; i < graph->sorted; i++)
-        ways[graph->order[i]].edge_count = sorted;
-    for (size_t v = graph->states.count; v-- > 0;) {
-        const pa_edge *edges = graph->edges + graph->vertices[v].first_edge;
-        for (size_t e = 0; ways[v].edge_count != sorted && e < graph->vertices[v].edge_count; e++)
-            ways[at = edges[e].to] = (pa_vertex){.from = (uint32_t)v, .by = edges[e].action};
-    }
-    for (size_t i = 0; i < graph->states.count; i++)
-        at = ways[at].from;
-    size_t nearest = at;
-    size_t length = 1;
-    for (size_t v = ways[at].from; v != at; v = ways[v].from, length++)
-        nearest = PA_MIN(nearest, v);
-    PA_TRY(retrace(c, graph->vertices, nearest));
-    const size_t width = c->env->shape.action_dim;
-    c->length += length;
-    PA_TRY(PA_RESERVE(c->path, c->capacity, c->length * width));
-    for (size_t i = 1, v = nearest; i <= length; i++, v = ways[v].from)
-        memcpy(c->path + (c->length - i) * width, action_from(c, ways[v].from, ways[v].by),
-               width * sizeof *c->path);
-    return note(
-        c, PA_FAULT_CYCLE,
-        PA_INVALID("%s: the last %zu of these actions lead back to where they began",
-                   pa_flow_locate(c->env, pa_set_at(&graph->states, nearest), false).leaf->name,
-                   length));
+static pullarm_status report_cycle(checker *c) {
+    size_t round;
+    PA_TRY(pa_route_to_cycle(&c->graph, &c->route, &round));
+    PA_TRY(follow_route(c));
+    const pa_stage *leaf = leaf_at(c, c->route.steps[c->route.length - round].from);
+    return note(c, PA_FAULT_CYCLE,
+                PA_INVALID("%s: the last %zu of these actions lead back to where they began",
+                           leaf->name, round));
 }
 
-/* Here `ways` records the longest way in to each vertex, with its length as edge_count. */
-static pullarm_status report_length(checker *c, pa_vertex *ways) {
-    const pa_graph *graph = &c->graph;
-    for (size_t i = 0; i < graph->sorted; i++) {
-        const uint32_t v = graph->order[i];
-        const pullarm_status status = pa_flow_check_length(c->env, ways[v].edge_count);
-        if (status) {
-            PA_TRY(retrace(c, ways, v));
-            return note(c, PA_FAULT_TOO_LONG, status);
-        }
-        const pa_edge *edges = graph->edges + graph->vertices[v].first_edge;
-        for (size_t e = 0; e < graph->vertices[v].edge_count; e++)
-            if (ways[edges[e].to].edge_count <= ways[v].edge_count)
-                ways[edges[e].to] = (pa_vertex){0, ways[v].edge_count + 1, v, edges[e].action};
-    }
-    return PULLARM_OK;
+static pullarm_status report_length(checker *c) {
+    PA_TRY(pa_route_longer_than(&c->graph, c->env->shape.max_traj_length, &c->route));
+    PA_TRY(follow_route(c));
+    return note(c, PA_FAULT_TOO_LONG, pa_flow_check_length(c->env, c->length));
 }
 
 static pullarm_status inspect_graph(checker *c) {
@@ -193,16 +157,12 @@ static pullarm_status inspect_graph(checker *c) {
     for (size_t v = count; v-- > 0;)
         PA_TRY(inspect_vertex(c, v));
     PA_TRY(pa_graph_sort(graph));
-    pa_vertex *ways;
-    PA_TRY(PA_ALLOC(ways, graph->states.count));
-    const pullarm_status status =
-        graph->sorted < graph->states.count ? report_cycle(c, ways) : report_length(c, ways);
-    free(ways);
-    return status;
+    return graph->sorted < graph->states.count ? report_cycle(c) : report_length(c);
 }
 
-static pullarm_status inspect_trajectory(checker *c, pa_rng rng, double *action) {
+static pullarm_status inspect_trajectory(checker *c, pa_rng rng) {
     pullarm_flow_env *env = c->env;
+    double *action = c->action;
     double *state = c->inspector.state;
     memcpy(state, env->shape.source, env->shape.state_dim * sizeof *state);
     for (c->length = 0;;) {
@@ -216,9 +176,7 @@ static pullarm_status inspect_trajectory(checker *c, pa_rng rng, double *action)
             pa_flow_draw(env, site.leaf, NULL, state, &rng, env->action, &move);
         if (drawn)
             return note(c, PA_FAULT_STEP, drawn);
-        memcpy(action + site.leaf->depth, move.action,
-               site.leaf->shape.action_dim * sizeof *action);
-        pa_flow_wrap_action(env, site.leaf, action);
+        pa_flow_wrap_action(env, site.leaf, move.action, action);
         PA_TRY(inspect_action(c, action, &open));
         if (!open)
             return PULLARM_OK;
@@ -240,88 +198,92 @@ static void describe_action(const pullarm_flow_env *env, const double *action,
             pa_put_real(list, NULL, action[i]);
 }
 
-/* Replays the trajectory, so that each action stands beside the state that it leads to. */
-static void describe_problem(checker *c, pa_fault fault, pullarm_value *map) {
-    const problem *p = &c->problems[fault];
-    pullarm_flow_env *env = c->env;
+/* Takes an action, and gives the text of where it leads: NULL once the rules have failed. */
+static pullarm_status replay(checker *c, const double *action, bool *valid, char **text) {
     double *state = c->inspector.state;
-    pa_put_string(map, "kind", fault_names[fault]);
+    pullarm_status status = PULLARM_OK;
+    *text = NULL;
+    if (*valid)
+        status = pullarm_flow_step(c->env, 1, state, action, false, false, valid);
+    *valid &= status == PULLARM_OK;
+    if (*valid)
+        status = pullarm_flow_write(c->env, state, text);
+    return pa_flow_is_fault(status) ? PULLARM_OK : status;
+}
+
+static pullarm_status describe_problem(checker *c, pa_fault fault, pullarm_value *map) {
+    const problem *p = &c->problems[fault];
+    const pullarm_flow_shape *shape = &c->env->shape;
+    pa_put_string(map, "fault", fault_names[fault]);
     pa_put_string(map, "message", p->message);
     pa_put_integer(map, "count", (int64_t)p->count);
     pullarm_value *steps = pa_put_new(map, "trajectory", PULLARM_LIST);
-    memcpy(state, env->shape.source, env->shape.state_dim * sizeof *state);
+    memcpy(c->inspector.state, shape->source, shape->state_dim * sizeof *shape->source);
     bool valid = true;
     for (size_t t = 0; t < p->length; t++) {
-        const double *action = p->actions + t * env->shape.action_dim;
+        const double *action = p->actions + t * shape->action_dim;
         pullarm_value *step = pa_put_new(steps, NULL, PULLARM_MAP);
-        char *text = NULL;
-        if (valid && pullarm_flow_step(env, 1, state, action, false, false, &valid))
-            valid = false;
-        if (valid)
-            pullarm_flow_write(env, state, &text);
-        describe_action(env, action, pa_put_new(step, "action", PULLARM_LIST));
+        char *text;
+        PA_TRY(replay(c, action, &valid, &text));
+        describe_action(c->env, action, pa_put_new(step, "action", PULLARM_LIST));
         pa_put_string(step, "state", text);
         free(text);
     }
+    return PULLARM_OK;
 }
 
-static pullarm_status describe(checker *c, pullarm_value **report) {
-    *report = pa_value_new(PULLARM_MAP);
+static pullarm_status describe(checker *c, pullarm_value *results) {
     size_t faults = 0;
     for (pa_fault fault = 0; fault < PA_FAULT_COUNT; fault++)
         faults += c->problems[fault].count;
-    pa_put_integer(*report, "format", 1);
-    pa_put_string(*report, "kind", "flow check");
-    pa_put_bool(*report, "ok", faults == 0);
-    pa_put_integer(*report, "states", (int64_t)c->states);
-    pa_put_bool(*report, "exhaustive", c->graph.complete);
-    pullarm_value *list = pa_put_new(*report, "problems", PULLARM_LIST);
+    pa_put_bool(results, "ok", faults == 0);
+    pa_put_integer(results, "states", (int64_t)c->states);
+    pa_put_bool(results, "exhaustive", c->graph.complete);
+    pullarm_value *list = pa_put_new(results, "problems", PULLARM_LIST);
     for (pa_fault fault = 0; fault < PA_FAULT_COUNT; fault++)
         if (c->problems[fault].count)
-            describe_problem(c, fault, pa_put_new(list, NULL, PULLARM_MAP));
-    return pa_value_finish(*report, report);
+            PA_TRY(describe_problem(c, fault, pa_put_new(list, NULL, PULLARM_MAP)));
+    return PULLARM_OK;
 }
 
-static pullarm_status check(checker *c, const pullarm_value *options, pullarm_value **report) {
-    PA_TRY(pa_inspector_init(&c->inspector, c->env));
-    PA_TRY(PA_ALLOC(c->mask, c->env->shape.mask_dim));
-    const size_t limit = c->env->shape.continuous ? NEAREST_STATES : SIZE_MAX;
-    PA_TRY(pa_graph_build(&c->graph, c->env, PA_MIN(limit, pa_get_size(options, "max_states")),
-                          true, c->observer));
+static pullarm_status check(checker *c, const pullarm_value *options, pullarm_value *results) {
+    pullarm_flow_env *env = c->env;
+    PA_TRY(pa_inspector_init(&c->inspector, env));
+    PA_TRY(PA_ALLOC(c->mask, env->shape.mask_dim));
+    PA_TRY(PA_ALLOC(c->action, env->shape.action_dim));
+    const size_t most = pa_graph_limit(options, pa_flow_has_functions(env->root.options));
+    const size_t limit = env->shape.continuous ? PA_MIN(most, NEAREST_STATES) : most;
+    PA_TRY(pa_graph_build(&c->graph, env, limit, true, c->observer));
     PA_TRY(inspect_graph(c));
     const size_t count = c->graph.complete ? 0 : pa_get_size(options, "trajectories");
     const pa_rng stream = pa_rng_from(pa_get_size(options, "seed"), "flow check");
-    double *action;
-    PA_TRY(PA_ALLOC(action, c->env->shape.action_dim));
-    pullarm_status status = PULLARM_OK;
-    for (size_t i = 0; i < count && status == PULLARM_OK; i++)
-        status = inspect_trajectory(c, pa_rng_at(stream, i), action);
-    free(action);
-    return status ? status : describe(c, report);
+    for (size_t i = 0; i < count; i++)
+        PA_TRY(inspect_trajectory(c, pa_rng_at(stream, i)));
+    return describe(c, results);
 }
 
 static const pullarm_option check_options[] = {
-    {"max_states", PULLARM_INTEGER, "200000", "[1, 1e8]", "Most states to list."},
-    {"trajectories", PULLARM_INTEGER, "1000", "[1, 1e12]",
-     "Random trajectories to follow when the states cannot be listed."},
-    {"seed", PULLARM_INTEGER, "0", "[0, inf)", "Seed of those trajectories."},
+    {"max_states", PULLARM_INTEGER | PULLARM_NULL, "null", "[0, 1e8]", NULL},
+    {"trajectories", PULLARM_INTEGER, "1000", "[1, 1e12]", NULL},
+    {"seed", PULLARM_INTEGER, "0", "[0, inf)", NULL},
     {0},
 };
 
 pullarm_status pullarm_flow_check(pullarm_flow_env *env, const pullarm_value *options,
-                                  const pullarm_observer *observer, pullarm_value **report) {
-    PA_REQUIRE(env && report);
+                                  const pullarm_observer *observer, pullarm_value **results) {
+    PA_REQUIRE(env && results);
     pullarm_observer watcher;
     PA_TRY(pa_observer_read(&watcher, observer));
     pullarm_value *resolved;
-    PA_TRY(pa_options_resolve(&(pa_schema){"check", {check_options}}, options, &resolved));
+    PA_TRY(pa_options_resolve(&(pa_schema){"flow check", {check_options}}, options, &resolved));
     checker c = {.env = env, .observer = &watcher};
-    const pullarm_status status = check(&c, resolved, report);
+    pullarm_value *map = pa_flow_results_new("flow check");
+    const pullarm_status status = check(&c, resolved, map);
     for (pa_fault fault = 0; fault < PA_FAULT_COUNT; fault++)
         free(c.problems[fault].actions);
-    PA_FREE_ALL(c.path, c.mask);
+    PA_FREE_ALL(c.path, c.route.steps, c.mask, c.action);
     pa_graph_free(&c.graph);
     pa_inspector_free(&c.inspector);
     pullarm_value_destroy(resolved);
-    return status;
+    return pa_flow_results_finish(status, map, results);
 }

@@ -1,6 +1,5 @@
 #include "flow/elite.h"
 
-#include <math.h>
 #include <string.h>
 
 pullarm_status pa_elite_init(pa_elite *elite, pullarm_flow_env *env, size_t capacity) {
@@ -13,23 +12,38 @@ pullarm_status pa_elite_init(pa_elite *elite, pullarm_flow_env *env, size_t capa
 
 void pa_elite_free(pa_elite *elite) { PA_FREE_ALL(elite->ranks, elite->states); }
 
+/* Puts the object at `rank` in its canonical form, and notes its hash. */
+static void settle(pa_elite *elite, size_t rank) {
+    double *object = pa_elite_object(elite, rank);
+    pa_flow_canonicalize(elite->env, object);
+    elite->ranks[rank].hash = pa_hash_numbers(object, elite->env->shape.state_dim);
+}
+
+/* Equal objects may come with rewards that differ in their last bits, so all are looked at. */
+static bool is_repeat(const pa_elite *elite, size_t rank) {
+    for (size_t i = 0; i < elite->count; i++)
+        if (elite->ranks[i].hash == elite->ranks[rank].hash &&
+            pa_same_numbers(pa_elite_object(elite, i), pa_elite_object(elite, rank),
+                            elite->env->shape.state_dim))
+            return true;
+    return false;
+}
+
 void pa_elite_offer(pa_elite *elite, const double *object, double log_reward) {
-    const size_t width = elite->env->shape.state_dim;
     struct pa_elite_rank *ranks = elite->ranks;
-    size_t at = elite->count;
+    const size_t spare = elite->count;
+    size_t at = spare;
     while (at > 0 && ranks[at - 1].log_reward < log_reward)
         at--;
     if (at == elite->capacity)
         return;
-    const struct pa_elite_rank newcomer = {log_reward, ranks[elite->count].slot};
-    double *state = memcpy(pa_elite_object(elite, elite->count), object, width * sizeof *object);
-    pa_flow_canonicalize(elite->env, state);
-    /* Not only among equal rewards: a user's may differ in the last bit from batch to batch. */
-    for (size_t i = 0; i < elite->count; i++)
-        if (fabs(ranks[i].log_reward - log_reward) < 1e-3 &&
-            pa_same_numbers(pa_elite_object(elite, i), state, width))
-            return;
-    memmove(ranks + at + 1, ranks + at, (elite->count - at) * sizeof *ranks);
+    memcpy(pa_elite_object(elite, spare), object, elite->env->shape.state_dim * sizeof *object);
+    settle(elite, spare);
+    if (is_repeat(elite, spare))
+        return;
+    struct pa_elite_rank newcomer = ranks[spare];
+    newcomer.log_reward = log_reward;
+    memmove(ranks + at + 1, ranks + at, (spare - at) * sizeof *ranks);
     ranks[at] = newcomer;
     elite->count += elite->count < elite->capacity;
 }
@@ -42,12 +56,16 @@ static pullarm_status to_text(const pa_elite *elite, size_t rank, pullarm_value 
     return *value ? PULLARM_OK : PULLARM_NO_MEMORY;
 }
 
-static pullarm_status from_text(const pa_elite *elite, size_t rank, const pullarm_value *value) {
+static pullarm_status from_text(pa_elite *elite, size_t rank, const pullarm_value *value) {
     double *object = pa_elite_object(elite, rank);
     const char *text = pullarm_value_string(value);
-    const pullarm_status status = pullarm_flow_read(elite->env, text ? text : "", object);
+    pullarm_status status = pullarm_flow_read(elite->env, text ? text : "", object);
+    if (status == PULLARM_OK)
+        status = pa_flow_validate_object(elite->env, object);
+    PA_TRY(PA_WITHIN(status, "a saved object does not read back"));
     object[0] = 1;
-    return PA_WITHIN(status, "a saved object does not read back");
+    settle(elite, rank);
+    return PULLARM_OK;
 }
 
 void pa_elite_transfer(pa_elite *elite, pa_store *store) {

@@ -11,6 +11,7 @@ typedef struct pa_elite {
     size_t count, capacity;
     struct pa_elite_rank {
         double log_reward;
+        uint64_t hash;
         size_t slot;
     } * ranks;
     double *states; /* by slot, with one to spare */

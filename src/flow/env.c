@@ -3,43 +3,16 @@
 
 #include <string.h>
 
-static const pullarm_option common_options[] = {
-    {"kind", PULLARM_STRING | PULLARM_NULL, "null", NULL,
-     "Stages share actions and policy outputs only if this is equal; null for the type's name."},
-    {"write", PULLARM_CALLBACK | PULLARM_NULL, "null", NULL,
-     "A pullarm_flow_writer for the states' text."},
-    {"read", PULLARM_CALLBACK | PULLARM_NULL, "null", NULL, "The matching pullarm_flow_reader."},
-    {0},
-};
-
-static const pa_component *const builtin[] = {
-    &pa_stack_env.component,    &pa_grid_env.component,
-    &pa_choice_env.component,   &pa_constant_env.component,
-    &pa_scrabble_env.component, &pa_tetris_env.component,
-    &pa_cube_env.component,     NULL,
-};
-
-pa_registry pa_flow_envs = {.kind = "environment", .builtin = builtin, .common = common_options};
-
-pullarm_status pullarm_flow_env_register(const char *name, const char *summary,
-                                         const pullarm_option *options,
-                                         const pullarm_flow_rules *rules) {
-    PA_REQUIRE(name);
-    pullarm_flow_rules r;
-    PA_TRY(PA_STRUCT_READ(r, rules));
+pullarm_status pullarm_flow_env_register(const pullarm_flow_env_type *type) {
+    pullarm_flow_env_type t;
+    PA_TRY(PA_STRUCT_READ(t, type));
     const int continuous =
-        !!r.continuous_mask + !!r.valid_actions + !!r.representative + !!r.sample + !!r.logprob;
-    if (!r.init || !r.step || continuous != (r.mask ? 0 : 5))
-        return PA_INVALID("the environment '%.80s' needs init, step, and either mask or all five "
-                          "functions of a continuous leaf",
-                          name);
-    pa_env_type *type;
-    PA_TRY(PA_ALLOC(type, 1));
-    *type = (pa_env_type){{name, summary ? summary : "", options, NULL}, r};
-    const pullarm_status status = pa_registry_add(&pa_flow_envs, &type->component);
-    if (status)
-        free(type);
-    return status;
+        !!t.continuous_mask + !!t.valid_actions + !!t.representative + !!t.sample + !!t.log_prob;
+    if (!t.init || !t.step || continuous != (t.mask ? 0 : 5))
+        return PA_INVALID("a flow environment needs init, step, and either mask or all five "
+                          "functions of a continuous leaf");
+    const pa_env_type dressed = {{t.name, t.summary, t.options, NULL}, t, .registered = true};
+    return pa_registry_add(&pa_flow_envs, &dressed.component, sizeof dressed);
 }
 
 pullarm_status pullarm_flow_shape_allocate(pullarm_flow_shape *shape) {
@@ -93,7 +66,7 @@ static pullarm_status index_actions(pa_stage *leaf) {
 }
 
 static pullarm_status build_leaf(pa_stage *leaf) {
-    const pullarm_flow_rules *rules = &leaf->type->rules;
+    const pullarm_flow_env_type *rules = &leaf->type->rules;
     pullarm_flow_shape *shape = &leaf->shape;
     leaf->leaf_count = 1;
     leaf->data = pa_allocate(1, rules->data_size);
@@ -136,29 +109,6 @@ static const pullarm_value *callback_in(const pullarm_value *options, const char
     return pa_has(options, key) ? pa_member(options, key) : NULL;
 }
 
-pullarm_status pa_flow_resolve(const pa_registry *registry, const pullarm_value *spec,
-                               const char *example, const pa_component **component,
-                               pullarm_value **options) {
-    if (pullarm_value_string(spec))
-        return pa_registry_resolve(registry, spec->text, NULL, component, options);
-    if (!pa_get_string(spec, "type"))
-        return PA_INVALID("each %s must be a map with a type, as in %s", registry->kind, example);
-    pullarm_value *given;
-    PA_TRY(pa_value_copy(spec, &given));
-    pa_remove(given, "type");
-    const pullarm_status status =
-        pa_registry_resolve(registry, pa_get_string(spec, "type"), given, component, options);
-    pullarm_value_destroy(given);
-    return status;
-}
-
-void pa_flow_unresolve(const pa_component *component, const pullarm_value *options,
-                       pullarm_value *map) {
-    pa_put_string(map, "type", component->name);
-    for (size_t i = 0; i < options->count; i++)
-        pa_put_copy(map, options->items[i]->key, options->items[i]);
-}
-
 void pa_stage_spec(const pa_stage *stage, pullarm_value *map) {
     pa_flow_unresolve(&stage->type->component, stage->options, map);
     if (!stage->stages)
@@ -197,12 +147,32 @@ static pullarm_status make_stages(pa_stage *stack) {
     return PULLARM_OK;
 }
 
-static pullarm_status build(pa_stage *stage, const pullarm_value *spec) {
+static pullarm_status count_leaf(pullarm_flow_env *env, const pa_stage *leaf) {
+    const pullarm_flow_shape *shape = &leaf->shape;
+    env->actions_held += shape->action_count;
+    env->numbers_held +=
+        shape->action_count * shape->action_dim + shape->state_dim + shape->policy_output_dim;
+    if (leaf->first_leaf == PA_FLOW_MAX_LEAVES)
+        return PA_INVALID("an environment has at most %d leaves", PA_FLOW_MAX_LEAVES);
+    if (env->actions_held > PA_FLOW_MAX_ACTIONS_HELD)
+        return PA_INVALID("the leaves up to %s have more than %d actions together, which is the "
+                          "limit",
+                          leaf->name, PA_FLOW_MAX_ACTIONS_HELD);
+    if (env->numbers_held > PA_FLOW_MAX_NUMBERS_HELD)
+        return PA_INVALID("the action spaces, states and policy outputs up to %s take more than %d "
+                          "numbers together, which is the limit",
+                          leaf->name, PA_FLOW_MAX_NUMBERS_HELD);
+    return PULLARM_OK;
+}
+
+static pullarm_status build(pullarm_flow_env *env, pa_stage *stage, const pullarm_value *spec) {
     name_stage(stage, NULL);
     const pullarm_status resolved = resolve(stage, spec);
     PA_TRY(stage->parent ? pa_stage_blame(stage, resolved) : resolved);
-    if (stage->type != &pa_stack_env)
-        return pa_stage_blame(stage, build_leaf(stage));
+    if (stage->type != &pa_stack_env) {
+        PA_TRY(pa_stage_blame(stage, build_leaf(stage)));
+        return count_leaf(env, stage);
+    }
     PA_TRY(pa_stage_blame(stage, make_stages(stage)));
     for (size_t i = 0; i < stage->stage_count; i++) {
         pa_stage *child = &stage->stages[i];
@@ -210,10 +180,8 @@ static pullarm_status build(pa_stage *stage, const pullarm_value *spec) {
                             .position = i,
                             .depth = stage->depth + 1,
                             .first_leaf = stage->first_leaf + stage->leaf_count};
-        PA_TRY(build(child, pa_member(stage->options, "subenvs")->items[i]));
+        PA_TRY(build(env, child, pa_member(stage->options, "subenvs")->items[i]));
         stage->leaf_count += child->leaf_count;
-        if (stage->first_leaf + stage->leaf_count > PA_FLOW_MAX_LEAVES)
-            return PA_INVALID("an environment has at most %d leaves", PA_FLOW_MAX_LEAVES);
     }
     PA_TRY(pa_stage_blame(stage, pa_stack_assemble(stage)));
     return pa_stage_blame(stage, pa_constraints_read(stage));
@@ -234,7 +202,7 @@ static pullarm_status allocate_scratch(pullarm_flow_env *env) {
 
 static pullarm_status create(pullarm_flow_env *env, const pullarm_value *spec) {
     pa_stage *root = &env->root;
-    PA_TRY(build(root, spec));
+    PA_TRY(build(env, root, spec));
     PA_TRY(PA_ALLOC(env->leaves, root->leaf_count));
     root->state_at = 1;
     pa_stage_place(root, env->leaves);
@@ -242,7 +210,8 @@ static pullarm_status create(pullarm_flow_env *env, const pullarm_value *spec) {
         env->settles |= env->leaves[i]->constrained && pa_stage_is_constant(env->leaves[i]);
 
     env->shape = root->shape;
-    PA_TRY(PA_ALLOC(env->shape.source, ++env->shape.state_dim));
+    env->shape.state_dim++; /* the done flag */
+    PA_TRY(PA_ALLOC(env->shape.source, env->shape.state_dim));
     memcpy(env->shape.source + 1, root->shape.source, root->shape.state_dim * sizeof(double));
     return allocate_scratch(env);
 }

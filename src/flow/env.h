@@ -9,6 +9,7 @@
 #include "flow/envs/leaf.h"
 #include "flow/set.h"
 #include "flow/softmax.h"
+#include "flow/spec.h"
 
 typedef struct pa_stage pa_stage;
 
@@ -54,7 +55,8 @@ struct pullarm_flow_env {
     pa_stage root;
     pullarm_flow_shape shape; /* the root's, with the done flag */
     const pa_stage **leaves;
-    bool settles; /* a constraint may write a Constant */
+    bool settles;                      /* a constraint may write a Constant */
+    size_t actions_held, numbers_held; /* by all the leaves, which have limits together */
 
     /* Scratch, each as long as the whole environment's. */
     bool *excluded, *mask;
@@ -76,22 +78,30 @@ static inline const double *pa_stage_action(const pa_stage *leaf, size_t index) 
     return leaf->shape.action_space + index * leaf->shape.action_dim;
 }
 
+/* A leaf's action, as the whole environment has it. */
+static inline const double *pa_flow_action(const pullarm_flow_env *env, const pa_stage *leaf,
+                                           size_t index) {
+    return env->shape.action_space + (leaf->space_at + index) * env->shape.action_dim;
+}
+
+/* Whether a failure is the rules' or their input's, rather than the machine's or the user's wish.
+ */
+static inline bool pa_flow_is_fault(pullarm_status status) {
+    return status == PULLARM_INVALID || status == PULLARM_FAILED;
+}
+
 static inline pullarm_status pa_stage_blame(const pa_stage *stage, pullarm_status status) {
     return PA_WITHIN(status, "%s", stage->name);
 }
 
 /* env.c */
 
-/* Reads a map of `type` and that type's options, or a type's name alone; and writes one again. */
-pullarm_status pa_flow_resolve(const pa_registry *registry, const pullarm_value *spec,
-                               const char *example, const pa_component **component,
-                               pullarm_value **options);
-void pa_flow_unresolve(const pa_component *component, const pullarm_value *options,
-                       pullarm_value *map);
 /* Puts a stage's spec, with every default, into a map. */
 void pa_stage_spec(const pa_stage *stage, pullarm_value *map);
 
 /* stack.c */
+
+extern const pa_env_type pa_stack_env;
 
 /* Sorts the stages into kinds, and makes the Stack's shape from theirs. */
 pullarm_status pa_stack_assemble(pa_stage *stack);
@@ -105,9 +115,11 @@ pa_site pa_flow_locate(const pullarm_flow_env *env, const double *state, bool ba
 /* Moves past a leaf's EOS; and makes a leaf the active one, not done. */
 void pa_stage_finish(const pa_stage *leaf, double *state);
 void pa_stage_activate(const pa_stage *leaf, double *state);
-/* Fill in what surrounds a leaf's mask or action, which is in place already. */
+/* Fills in what surrounds a leaf's mask, which is in place already. */
 void pa_flow_wrap_mask(const pullarm_flow_env *env, const pa_stage *leaf, bool *mask);
-void pa_flow_wrap_action(const pullarm_flow_env *env, const pa_stage *leaf, double *action);
+/* Makes a whole action of a leaf's own. */
+void pa_flow_wrap_action(const pullarm_flow_env *env, const pa_stage *leaf, const double *own,
+                         double *action);
 /* The leaf that a whole mask is about. */
 pullarm_status pa_flow_unwrap_mask(const pullarm_flow_env *env, const bool *mask,
                                    const pa_stage **leaf);
@@ -159,6 +171,8 @@ void pa_parents_free(pa_parents *parents);
 /* states.c */
 
 pullarm_status pa_stage_validate(const pa_stage *stage, const double *numbers);
+/* Also refuses a state that is short of its last stage. */
+pullarm_status pa_flow_validate_object(const pullarm_flow_env *env, const double *state);
 /* Both zero their output first. */
 pullarm_status pa_flow_policy_input(const pullarm_flow_env *env, const double *state,
                                     double *input);
@@ -184,8 +198,8 @@ pullarm_status pa_flow_draw(pullarm_flow_env *env, const pa_stage *leaf, const d
                             const double *state, pa_rng *rng, double *action,
                             pullarm_flow_move *move);
 /* The move must be allowed. `gradient` is NULL or gets every output's derivative. */
-double pa_flow_logprob(pullarm_flow_env *env, const pa_stage *leaf, const double *outputs,
-                       const double *state, const pullarm_flow_move *move, double *gradient);
+double pa_flow_log_prob(pullarm_flow_env *env, const pa_stage *leaf, const double *outputs,
+                        const double *state, const pullarm_flow_move *move, double *gradient);
 /* Refuses a trajectory that has outrun the environment's bound. */
 pullarm_status pa_flow_check_length(const pullarm_flow_env *env, size_t steps);
 

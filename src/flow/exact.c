@@ -79,7 +79,7 @@ static pullarm_status push(pa_exact *exact, pa_batch *batch, const uint32_t *ord
         if (is_object(graph, order[i]))
             continue;
         const pa_vertex *vertex = &graph->vertices[order[i]];
-        const pa_edge *edges = graph->edges + vertex->first_edge;
+        const pa_edge *edges = pa_graph_edges(graph, order[i]);
         pa_view view;
         PA_TRY(pa_batch_view(batch, row++, false, &view));
         for (size_t e = 0; e < vertex->edge_count; e++)

@@ -4,13 +4,19 @@
 
 enum { MOST_BYTES = 1 << 28, PROGRESS_EVERY = 4096 };
 
-static pullarm_status add_vertex(pa_graph *graph, const double *state, size_t from, size_t by,
+size_t pa_graph_limit(const pullarm_value *options, bool slow) {
+    if (pa_has(options, "max_states"))
+        return pa_get_size(options, "max_states");
+    return slow ? 20000 : 500000;
+}
+
+static pullarm_status add_vertex(pa_graph *graph, const double *state, pa_way found,
                                  size_t *index) {
     const size_t count = graph->states.count;
     PA_TRY(PA_RESERVE(graph->vertices, graph->vertex_capacity, count + 1));
     PA_TRY(pa_set_add(&graph->states, state, index));
     if (*index == count)
-        graph->vertices[count] = (pa_vertex){.from = (uint32_t)from, .by = (uint32_t)by};
+        graph->vertices[count] = (pa_vertex){.found = found};
     return PULLARM_OK;
 }
 
@@ -30,10 +36,8 @@ typedef struct builder {
     bool *mask;
 } builder;
 
-static pullarm_status excuse(const builder *b, size_t vertex, pullarm_status status) {
-    if (b->tolerant && (status == PULLARM_INVALID || status == PULLARM_FAILED))
-        return PULLARM_OK;
-    return pa_flow_blame(b->env, pa_set_at(&b->graph->states, vertex), status);
+static pullarm_status excuse(const builder *b, pullarm_status status) {
+    return b->tolerant && pa_flow_is_fault(status) ? PULLARM_OK : status;
 }
 
 static pullarm_status add_edge(const builder *b, size_t from, pa_site site, size_t action) {
@@ -46,7 +50,7 @@ static pullarm_status add_edge(const builder *b, size_t from, pa_site site, size
         PA_TRY(pa_stage_validate(leaf, b->next + leaf->state_at));
     pa_flow_canonicalize(b->env, b->next);
     size_t to;
-    PA_TRY(add_vertex(graph, b->next, from, action, &to));
+    PA_TRY(add_vertex(graph, b->next, (pa_way){(uint32_t)from, (uint32_t)action}, &to));
     PA_TRY(PA_RESERVE(graph->edges, graph->edge_capacity, graph->edge_count + 1));
     graph->edges[graph->edge_count++] = (pa_edge){(uint32_t)to, (uint32_t)action};
     graph->vertices[from].edge_count++;
@@ -61,10 +65,8 @@ static pullarm_status expand(const builder *b, size_t vertex) {
         return PULLARM_OK;
     PA_TRY(pa_flow_lean_mask(b->env, site, state, b->mask));
     for (size_t a = 0; a < site.leaf->shape.action_count && !is_full(b->graph, b->limit); a++)
-        if (!b->mask[a]) {
-            const pullarm_status status = add_edge(b, vertex, site, a);
-            PA_TRY(b->tolerant ? excuse(b, vertex, status) : status);
-        }
+        if (!b->mask[a])
+            PA_TRY(excuse(b, add_edge(b, vertex, site, a)));
     return PULLARM_OK;
 }
 
@@ -73,11 +75,12 @@ static pullarm_status search(builder *b, const pullarm_observer *observer) {
     size_t source;
     PA_TRY(PA_ALLOC(b->next, b->env->shape.state_dim));
     PA_TRY(PA_ALLOC(b->mask, b->env->shape.mask_dim));
-    PA_TRY(add_vertex(graph, b->env->shape.source, 0, 0, &source));
+    PA_TRY(add_vertex(graph, b->env->shape.source, (pa_way){0}, &source));
     for (size_t v = 0; v < graph->states.count; graph->expanded = ++v) {
         if (v % PROGRESS_EVERY == PROGRESS_EVERY - 1)
             PA_TRY(pa_progress(observer, "listing states", v, 0));
-        PA_TRY(excuse(b, v, expand(b, v)));
+        const pullarm_status status = excuse(b, expand(b, v));
+        PA_TRY(pa_flow_blame(b->env, pa_set_at(&graph->states, v), status));
         if (is_full(graph, b->limit))
             return PULLARM_OK;
     }

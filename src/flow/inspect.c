@@ -94,13 +94,9 @@ pullarm_status pa_inspect_encoding(pa_inspector *in) {
     return PULLARM_OK;
 }
 
-static const double *whole_action(const pa_inspector *in, const pa_stage *leaf, size_t index) {
-    return in->env->shape.action_space + (leaf->space_at + index) * in->env->shape.action_dim;
-}
-
 static pullarm_status inspect_parent(pa_inspector *in, const double *parent, size_t index) {
     const pa_stage *leaf = in->parents.leaf;
-    const double *action = whole_action(in, leaf, index);
+    const double *action = pa_flow_action(in->env, leaf, index);
     const char *complaint = NULL;
     bool valid = false;
     copy(in, in->other, parent);
@@ -139,7 +135,7 @@ pullarm_status pa_inspect_parents(pa_inspector *in) {
                               in->parents.indices[p]));
     for (size_t a = 0; !leaf->shape.continuous && a < leaf->shape.action_count; a++)
         if (!in->mask[a]) {
-            const label by = action_label(in, whole_action(in, leaf, a));
+            const label by = action_label(in, pa_flow_action(in->env, leaf, a));
             return PA_INVALID("%s: the backward mask allows %s, but no parent is listed for it",
                               leaf->name, by.text);
         }

@@ -1,20 +1,18 @@
 #include "flow/loss.h"
 
-static const pa_component *const builtin[] = {
-    &pa_trajectory_balance.component, &pa_detailed_balance.component, &pa_vargrad.component,
-    &pa_forward_looking.component,    &pa_flow_matching.component,    NULL,
-};
-
-pa_registry pa_flow_losses = {.kind = "loss", .builtin = builtin};
+static pullarm_status find_named(const pullarm_value *train, const pa_component **component) {
+    for (size_t i = 0; (*component = pa_registry_at(&pa_flow_losses, i)); i++) {
+        const char *abbreviation = ((const pa_loss_type *)*component)->abbreviation;
+        if (abbreviation && pa_is(train, "loss", abbreviation))
+            return PULLARM_OK;
+    }
+    return pa_registry_find(&pa_flow_losses, pa_get_string(train, "loss"), component);
+}
 
 pullarm_status pa_loss_find(const pullarm_flow_env *env, const pullarm_value *train,
                             const pa_loss_type **loss) {
-    const pa_component *const *each = builtin;
-    while (*each && !pa_is(train, "loss", ((const pa_loss_type *)*each)->abbreviation))
-        each++;
-    const pa_component *component = *each;
-    if (!component)
-        PA_TRY(pa_registry_find(&pa_flow_losses, pa_get_string(train, "loss"), &component));
+    const pa_component *component;
+    PA_TRY(find_named(train, &component));
     *loss = (const pa_loss_type *)component;
     for (size_t l = 0; (*loss)->needs_parents && l < env->root.leaf_count; l++)
         if (env->leaves[l]->shape.continuous)

@@ -25,15 +25,13 @@ typedef struct pa_lesson {
 
 typedef struct pa_loss_type {
     pa_component component;
-    const char *abbreviation;
+    const char *abbreviation; /* where the literature has one */
     bool learns_backward, learns_flow, needs_parents;
     size_t least_batch;
     pullarm_status (*evaluate)(pa_lesson *lesson);
 } pa_loss_type;
 
 extern pa_registry pa_flow_losses;
-extern const pa_loss_type pa_trajectory_balance, pa_vargrad, pa_detailed_balance,
-    pa_forward_looking, pa_flow_matching;
 
 /* Finds the loss that the training options name, and refuses one that does not suit. */
 pullarm_status pa_loss_find(const pullarm_flow_env *env, const pullarm_value *train,

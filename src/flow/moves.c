@@ -14,7 +14,7 @@ static void apply_exclusions(const bool *excluded, size_t count, bool backward, 
 
 pullarm_status pa_flow_mask(pullarm_flow_env *env, pa_site site, const double *state, bool *mask) {
     const pa_stage *leaf = site.leaf;
-    const pullarm_flow_rules *rules = &leaf->type->rules;
+    const pullarm_flow_env_type *rules = &leaf->type->rules;
     const double *numbers = state + leaf->state_at;
     memset(mask, true, leaf->shape.mask_dim);
     if (site.done && !leaf->shape.continuous) {
@@ -66,8 +66,8 @@ bool pa_flow_allows(const pullarm_flow_env *env, const pa_stage *leaf,
 
 /* A user's leaf may read what a constraint has set elsewhere, so the constraint is asked first. */
 static pullarm_status prepare(pullarm_flow_env *env, const pa_stage *leaf, const double *state) {
-    const bool registered = leaf->type->rules.size != 0;
-    return registered && leaf->constrained ? pa_flow_restrict(env, leaf, state) : PULLARM_OK;
+    const bool asks = leaf->type->registered && leaf->constrained;
+    return asks ? pa_flow_restrict(env, leaf, state) : PULLARM_OK;
 }
 
 pullarm_status pa_flow_move(pullarm_flow_env *env, pa_site site, double *state,

@@ -13,7 +13,7 @@ pullarm_status pa_oracle_init(pa_oracle *oracle, pullarm_flow_env *env, const pu
     PA_TRY(pa_reward_init(&oracle->reward, env, spec));
     if (pa_reward_is_costly(&oracle->reward))
         oracle->limit =
-            PA_MIN(pa_get_size(train, "cache"), MOST_CACHE_BYTES / width / sizeof(double));
+            PA_MIN(pa_get_size(train, "cache_size"), MOST_CACHE_BYTES / width / sizeof(double));
     return PA_ALLOC(oracle->state, width);
 }
 

@@ -19,7 +19,8 @@ typedef struct pa_oracle {
     size_t place_capacity;
 } pa_oracle;
 
-/* Reads reward_min and cache among the training options. pa_oracle_free follows a failure too. */
+/* Reads reward_min and cache_size among the training options. pa_oracle_free follows a failure too.
+ */
 pullarm_status pa_oracle_init(pa_oracle *oracle, pullarm_flow_env *env, const pullarm_value *spec,
                               const pullarm_value *train);
 void pa_oracle_free(pa_oracle *oracle);

@@ -16,7 +16,7 @@ pullarm_status pa_flow_draw(pullarm_flow_env *env, const pa_stage *leaf, const d
     if (count == 0)
         return refuse_dead_end(leaf, move->backward);
     if (leaf->shape.continuous) {
-        const pullarm_flow_rules *rules = &leaf->type->rules;
+        const pullarm_flow_env_type *rules = &leaf->type->rules;
         rules->sample(leaf->data,
                       outputs ? outputs : env->shape.random_policy_output + leaf->output_at,
                       state + leaf->state_at, move->mask, move->backward, pa_rng_bits(rng), action);
@@ -35,14 +35,14 @@ pullarm_status pa_flow_draw(pullarm_flow_env *env, const pa_stage *leaf, const d
     return PULLARM_OK;
 }
 
-double pa_flow_logprob(pullarm_flow_env *env, const pa_stage *leaf, const double *outputs,
-                       const double *state, const pullarm_flow_move *move, double *gradient) {
+double pa_flow_log_prob(pullarm_flow_env *env, const pa_stage *leaf, const double *outputs,
+                        const double *state, const pullarm_flow_move *move, double *gradient) {
     const size_t count = leaf->shape.policy_output_dim;
     if (leaf->shape.continuous) {
         if (gradient)
             memset(gradient, 0, count * sizeof *gradient);
-        return leaf->type->rules.logprob(leaf->data, outputs, state + leaf->state_at, move,
-                                         gradient);
+        return leaf->type->rules.log_prob(leaf->data, outputs, state + leaf->state_at, move,
+                                          gradient);
     }
     const double log_total = pa_softmax(outputs, move->mask, count, env->weights);
     for (size_t a = 0; gradient && a < count; a++)
@@ -114,8 +114,7 @@ static pullarm_status sample_row(pullarm_flow_env *env, const pullarm_flow_outpu
     const bool random = pa_rng_uniform(&rng) < random_action_prob;
     PA_TRY(
         pa_flow_draw(env, r.leaf, random ? NULL : r.outputs, r.state, &rng, env->action, &r.move));
-    memcpy(action + r.leaf->depth, r.move.action, r.leaf->shape.action_dim * sizeof *action);
-    pa_flow_wrap_action(env, r.leaf, action);
+    pa_flow_wrap_action(env, r.leaf, r.move.action, action);
     return PULLARM_OK;
 }
 
@@ -139,30 +138,30 @@ pullarm_status pullarm_flow_sample_actions(pullarm_flow_env *env, const pullarm_
 }
 
 static pullarm_status score_row(pullarm_flow_env *env, const pullarm_flow_outputs *batch, size_t i,
-                                const double *action, double *logprob, double *gradient) {
+                                const double *action, double *log_prob, double *gradient) {
     row r;
     PA_TRY(open_row(env, batch, i, &r));
     if (gradient)
         memset(gradient, 0, env->shape.policy_output_dim * sizeof *gradient);
-    *logprob = -INFINITY;
+    *log_prob = -INFINITY;
+    /* Another stage's action is merely masked; what is no stage's is an error. */
     if (!pa_flow_unwrap_action(env, r.leaf, action, &r.move.index))
-        return pullarm_flow_action_index(env, action,
-                                         &r.move.index); /* another stage's is masked */
+        return pullarm_flow_action_index(env, action, &r.move.index);
     r.move.action = action + r.leaf->depth;
     if (pa_flow_allows(env, r.leaf, &r.move))
-        *logprob = pa_flow_logprob(env, r.leaf, r.outputs, r.state, &r.move,
-                                   gradient ? gradient + r.leaf->output_at : NULL);
+        *log_prob = pa_flow_log_prob(env, r.leaf, r.outputs, r.state, &r.move,
+                                     gradient ? gradient + r.leaf->output_at : NULL);
     return PULLARM_OK;
 }
 
-pullarm_status pullarm_flow_logprobs(pullarm_flow_env *env, const pullarm_flow_outputs *batch,
-                                     const double *actions, double *logprobs, double *gradients) {
+pullarm_status pullarm_flow_log_probs(pullarm_flow_env *env, const pullarm_flow_outputs *batch,
+                                      const double *actions, double *log_probs, double *gradients) {
     pullarm_flow_outputs rows;
     PA_TRY(open_batch(env, batch, actions, &rows));
-    PA_REQUIRE(logprobs || rows.count == 0);
+    PA_REQUIRE(log_probs || rows.count == 0);
     for (size_t i = 0; i < rows.count; i++) {
         const pullarm_status status =
-            score_row(env, &rows, i, actions + i * env->shape.action_dim, &logprobs[i],
+            score_row(env, &rows, i, actions + i * env->shape.action_dim, &log_probs[i],
                       gradients ? gradients + i * env->shape.policy_output_dim : NULL);
         PA_TRY(PA_WITHIN(status, "row %zu", i));
     }
@@ -192,7 +191,7 @@ static pullarm_status roll(pullarm_flow_env *env, pa_rng rng, double *state, uin
 }
 
 pullarm_status pullarm_flow_rollouts(pullarm_flow_env *env, uint64_t seed, uint64_t first,
-                                     size_t count, double *objects, uint64_t *steps) {
+                                     size_t count, double *states, uint64_t *steps) {
     PA_REQUIRE(env);
     double *spare;
     PA_TRY(PA_ALLOC(spare, env->shape.state_dim));
@@ -200,7 +199,7 @@ pullarm_status pullarm_flow_rollouts(pullarm_flow_env *env, uint64_t seed, uint6
     uint64_t total = 0;
     pullarm_status status = PULLARM_OK;
     for (size_t i = 0; i < count && status == PULLARM_OK; i++) {
-        double *state = objects ? objects + i * env->shape.state_dim : spare;
+        double *state = states ? states + i * env->shape.state_dim : spare;
         status = pa_flow_blame(env, state, roll(env, pa_rng_at(stream, first + i), state, &total));
     }
     free(spare);

@@ -7,55 +7,22 @@ enum { IDENTITY, ABSOLUTE, POWER, EXPONENTIAL, SHIFT, PRODUCT, TRANSFORMS };
 static const char *const transform_names[TRANSFORMS] = {"identity",    "absolute", "power",
                                                         "exponential", "shift",    "product"};
 
-static const pullarm_option common_options[] = {
-    {"stage", PULLARM_INTEGER | PULLARM_LIST | PULLARM_NULL, "null", "[0, inf)",
-     "The stage that it reads, or a list of indices for a nested one; null for all."},
-    {"transform", PULLARM_STRING, "identity", "identity|absolute|power|exponential|shift|product",
-     "Turns the value q into the reward: q, |q|, q^β, α·exp(βq), q + β or βq."},
-    {"alpha", PULLARM_REAL, "1", "(0, inf)", "The transform's α."},
-    {"beta", PULLARM_REAL, "1", NULL, "The transform's β."},
-    {0},
-};
-
-static const pa_component *const builtin[] = {
-    &pa_hypergrid_reward.component, &pa_corners_reward.component,
-    &pa_scrabble_reward.component,  &pa_tetris_reward.component,
-    &pa_uniform_reward.component,   &pa_weights_reward.component,
-    &pa_sum_reward.component,       &pa_product_reward.component,
-    &pa_function_reward.component,  NULL,
-};
-
-pa_registry pa_flow_rewards = {.kind = "reward", .builtin = builtin, .common = common_options};
-
-pullarm_status pullarm_flow_reward_register(const char *name, const char *summary,
-                                            const pullarm_option *options,
-                                            pullarm_flow_reward function) {
-    PA_REQUIRE(name && function);
-    pa_reward_type *type;
-    PA_TRY(PA_ALLOC(type, 1));
-    *type = pa_function_reward;
-    type->component = (pa_component){name, summary ? summary : "", options, NULL};
-    type->function = function;
-    const pullarm_status status = pa_registry_add(&pa_flow_rewards, &type->component);
-    if (status)
-        free(type);
-    return status;
-}
-
 static pullarm_status find_leaves(pa_reward *reward) {
-    const pa_env_type *const *reads = reward->type->reads;
+    const char *const *reads = reward->type->reads;
     const pa_stage *stage = reward->stage;
+    if (!reads[0])
+        return PULLARM_OK;
     PA_TRY(PA_ALLOC(reward->leaves, stage->leaf_count));
     for (size_t i = 0; i < stage->leaf_count; i++) {
         const pa_stage *leaf = reward->env->leaves[stage->first_leaf + i];
-        if (leaf->type == reads[0] || leaf->type == reads[1])
+        const char *type = leaf->type->component.name;
+        if (strcmp(type, reads[0]) == 0 || (reads[1] && strcmp(type, reads[1]) == 0))
             reward->leaves[reward->leaf_count++] = leaf;
     }
-    if (reward->leaf_count > 0 || !reads[0])
+    if (reward->leaf_count > 0)
         return PULLARM_OK;
-    return PA_INVALID("it reads a built-in %s%s%s, and %s has none", reads[0]->component.name,
-                      reads[1] ? " or " : "", reads[1] ? reads[1]->component.name : "",
-                      stage->name);
+    return PA_INVALID("it reads a built-in %s%s%s, and %s has none", reads[0],
+                      reads[1] ? " or " : "", reads[1] ? reads[1] : "", stage->name);
 }
 
 static pullarm_status prepare(pa_reward *reward) {
@@ -69,6 +36,9 @@ static pullarm_status prepare(pa_reward *reward) {
     if (pa_has(options, "stage"))
         PA_TRY(pa_stage_find(reward->stage, pa_member(options, "stage"), &reward->stage));
     PA_TRY(find_leaves(reward));
+    reward->data = pa_allocate(1, reward->type->data_size);
+    if (!reward->data)
+        return PULLARM_NO_MEMORY;
     return reward->type->init ? reward->type->init(reward) : PULLARM_OK;
 }
 
@@ -101,8 +71,9 @@ pullarm_status pa_reward_init_terms(pa_reward *reward) {
 void pa_reward_free(pa_reward *reward) {
     for (size_t i = 0; i < reward->term_count; i++)
         pa_reward_free(&reward->terms[i]);
-    PA_FREE_ALL(reward->terms, reward->leaves, reward->numbers);
-    pa_set_free(&reward->words);
+    if (reward->data && reward->type->release)
+        reward->type->release(reward->data);
+    PA_FREE_ALL(reward->terms, reward->leaves, reward->data, reward->numbers);
     pullarm_value_destroy(reward->options);
 }
 
@@ -116,7 +87,7 @@ void pa_reward_spec(const pa_reward *reward, pullarm_value *map) {
 }
 
 bool pa_reward_is_costly(const pa_reward *reward) {
-    bool costly = reward->type->values == pa_function_reward.values;
+    bool costly = reward->type->costly;
     for (size_t i = 0; i < reward->term_count; i++)
         costly |= pa_reward_is_costly(&reward->terms[i]);
     return costly;

@@ -4,21 +4,23 @@
 #define PA_FLOW_REWARD_H
 
 #include "flow/env.h"
-#include "pullarm/flow_sampler.h"
 
 typedef struct pa_reward pa_reward;
 
 typedef struct pa_reward_type {
     pa_component component;
     /* The types of leaf that it reads. It gets every such leaf of its stage, and needs one. */
-    const pa_env_type *reads[2];
-    pullarm_status (*init)(pa_reward *reward); /* optional */
+    const char *reads[2];
+    bool costly;      /* so that its values are cached */
+    size_t data_size; /* allocated for it, zeroed */
+    /* Both optional. `release` also meets a reward whose `init` failed. */
+    pullarm_status (*init)(pa_reward *reward);
+    void (*release)(void *data);
     /* One of these two. Both take whole states. */
     double (*value)(const pa_reward *reward, const double *state);
     pullarm_status (*values)(pa_reward *reward, size_t count, const double *states, double *values);
     /* Optional: whether an object lies on a mode, and a hash that tells the modes apart. */
     bool (*mode)(const pa_reward *reward, const double *state, uint64_t *which);
-    pullarm_flow_reward function; /* a registered type's */
 } pa_reward_type;
 
 struct pa_reward {
@@ -32,19 +34,13 @@ struct pa_reward {
     size_t term_count;
     size_t transform;
     double alpha, beta;
-
-    /* For the type to use; `numbers` and `words` are freed for it. */
-    double parameters[4];
-    double *numbers;
+    void *data;
+    double mode_count; /* for `init` to set; 0 if unknown */
+    double *numbers;   /* scratch, for the type to reserve */
     size_t capacity;
-    pa_set words;
-    double mode_count; /* 0 if unknown */
 };
 
 extern pa_registry pa_flow_rewards;
-extern const pa_reward_type pa_hypergrid_reward, pa_corners_reward, pa_scrabble_reward,
-    pa_tetris_reward, pa_uniform_reward, pa_weights_reward, pa_sum_reward, pa_product_reward,
-    pa_function_reward;
 
 /* `spec` is a map with a type, or a type's name alone. pa_reward_free follows a failure too. */
 pullarm_status pa_reward_init(pa_reward *reward, pullarm_flow_env *env, const pullarm_value *spec);

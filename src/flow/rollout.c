@@ -131,7 +131,7 @@ pullarm_status pa_batch_roll(pa_batch *batch, size_t count, pa_rng stream, uint6
 pullarm_status pa_batch_retrace(pa_batch *batch, size_t count, const double *objects, pa_rng stream,
                                 uint64_t first) {
     const size_t bytes = batch->rows.width * sizeof(double);
-    rollout r = {.batch = batch, .count = count, .backward = true, .exploration = {0, 1}};
+    rollout r = {.batch = batch, .count = count, .backward = true, .exploration = PA_ON_POLICY};
     PA_TRY(begin(&r, stream, first));
     memcpy(batch->objects + r.first * batch->rows.width, objects, count * bytes);
     memcpy(batch->states, objects, count * bytes);

@@ -1,5 +1,5 @@
-/* The inside of a sampler. It is built and saved in sampler.c, trained in train.c, and drawn from
- * and described in assess.c. */
+/* The inside of a sampler. It is built in sampler.c, trained in train.c, saved in checkpoint.c,
+ * drawn from in sample.c and described in assess.c. */
 #ifndef PA_FLOW_SAMPLER_H
 #define PA_FLOW_SAMPLER_H
 
@@ -7,10 +7,12 @@
 #include "flow/exact.h"
 #include "flow/loss.h"
 #include "models/adam.h"
+#include "pullarm/flow_sampler.h"
 
 /* A point on the training curve. The means are over the iterations since the last point. */
 typedef struct pa_flow_point {
-    double trajectories, loss, log_z, mean_log_reward, modes;
+    uint64_t trajectories, modes;
+    double loss, log_z, mean_log_reward;
     double tv; /* NaN where it was not measured */
 } pa_flow_point;
 
@@ -24,8 +26,7 @@ struct pullarm_flow_sampler {
     pa_batch batch;
     pa_lesson lesson;
     pa_exact exact;
-    size_t exact_limit;
-    bool has_functions;   /* in the spec, where a file cannot keep them */
+    size_t max_states;
     uint64_t measured_at; /* the iterations, plus one, for which `exact` holds */
     double *spare;        /* states or rewards in passing */
     size_t spare_capacity;
@@ -43,6 +44,9 @@ struct pullarm_flow_sampler {
     pa_elite elite;
     pa_set modes; /* a hash of each */
 };
+
+/* The trajectories that go through the network together, outside training. */
+enum { PA_SAMPLER_CHUNK = 64 };
 
 extern const pa_component pa_flow_train_settings;
 

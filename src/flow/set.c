@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static uint64_t hash_of(const double *row, size_t width) {
+uint64_t pa_hash_numbers(const double *row, size_t width) {
     uint64_t hash = 0;
     for (size_t i = 0; i < width; i++) {
         const double number = row[i] + 0.0; /* -0 is 0 */
@@ -27,7 +27,7 @@ bool pa_same_numbers(const double *a, const double *b, size_t width) {
 /* The slot that holds the row, or the empty one where it would go. */
 static uint32_t *slot_of(const pa_set *set, const double *row) {
     const size_t last = set->slot_count - 1;
-    for (size_t at = hash_of(row, set->width) & last;; at = (at + 1) & last) {
+    for (size_t at = pa_hash_numbers(row, set->width) & last;; at = (at + 1) & last) {
         uint32_t *slot = set->slots + at;
         if (!*slot || pa_same_numbers(pa_set_at(set, *slot - 1), row, set->width))
             return slot;

@@ -19,6 +19,7 @@ static inline const double *pa_set_at(const pa_set *set, size_t index) {
     return set->numbers + index * set->width;
 }
 
+uint64_t pa_hash_numbers(const double *row, size_t width);
 bool pa_same_numbers(const double *a, const double *b, size_t width);
 size_t pa_set_find(const pa_set *set, const double *row);
 /* Finds the row, or else adds it as the last. */

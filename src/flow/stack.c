@@ -151,7 +151,9 @@ void pa_flow_wrap_mask(const pullarm_flow_env *env, const pa_stage *leaf, bool *
         mask[leaf->parent->mask_at + leaf->position] = true;
 }
 
-void pa_flow_wrap_action(const pullarm_flow_env *env, const pa_stage *leaf, double *action) {
+void pa_flow_wrap_action(const pullarm_flow_env *env, const pa_stage *leaf, const double *own,
+                         double *action) {
+    memcpy(action + leaf->depth, own, leaf->shape.action_dim * sizeof *action);
     for (size_t i = leaf->depth + leaf->shape.action_dim; i < env->shape.action_dim; i++)
         action[i] = 0;
     for (; leaf->parent; leaf = leaf->parent)
@@ -199,4 +201,6 @@ static const pullarm_option options[] = {
 };
 
 const pa_env_type pa_stack_env = {
-    {"Stack", "Environments run one after another, as stages of one object.", options, NULL}, {0}};
+    .component = {"Stack", "Environments run one after another, as stages of one object.", options,
+                  NULL},
+};

@@ -8,7 +8,7 @@ static pullarm_status validate_leaf(const pa_stage *leaf, const double *numbers)
     for (size_t i = 0; i < leaf->shape.state_dim; i++)
         if (!isfinite(numbers[i]))
             return PA_INVALID("the state has no finite number at position %zu", i);
-    const pullarm_flow_rules *rules = &leaf->type->rules;
+    const pullarm_flow_env_type *rules = &leaf->type->rules;
     return rules->validate ? rules->validate(leaf->data, numbers) : PULLARM_OK;
 }
 
@@ -31,6 +31,10 @@ static pullarm_status validate(const pa_stage *stage, const double *numbers, boo
 
 pullarm_status pa_stage_validate(const pa_stage *stage, const double *numbers) {
     return validate(stage, numbers, false);
+}
+
+pullarm_status pa_flow_validate_object(const pullarm_flow_env *env, const double *state) {
+    return validate(&env->root, state + 1, true);
 }
 
 pullarm_status pullarm_flow_validate(pullarm_flow_env *env, size_t count, const double *states) {

@@ -59,7 +59,7 @@ static pullarm_status read_pieces(const pa_stage *stage, cursor *c, bool last, d
         const pullarm_status status = read_whole(stage, c->at, numbers);
         if (end)
             *end = ';';
-        if (status == PULLARM_OK || status == PULLARM_CANCELLED) {
+        if (!pa_flow_is_fault(status)) {
             pass(c, end);
             return status;
         }
@@ -121,7 +121,7 @@ pullarm_status pullarm_flow_read(pullarm_flow_env *env, const char *text, double
 }
 
 pullarm_status pa_flow_blame(pullarm_flow_env *env, const double *state, pullarm_status status) {
-    if (status == PULLARM_OK || status == PULLARM_CANCELLED)
+    if (!pa_flow_is_fault(status))
         return status;
     char reason[PA_MESSAGE_SIZE];
     pa_format(reason, sizeof reason, "%s", pullarm_last_error());

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { CURVE_POINTS = 100, MOST_MEASURES = 20 };
+enum { CURVE_POINTS = 100, FEWEST_MEASURES = 4, MOST_MEASURES = 20 };
 static const double progress_seconds = 0.05;
 
 static pa_rng stream_for(const pullarm_flow_sampler *s, const char *purpose) {
@@ -28,8 +28,8 @@ static pullarm_status replay(pullarm_flow_sampler *s) {
     const size_t kept = PA_MIN(s->elite.count, pa_get_size(s->train, "replay_size"));
     if (kept == 0)
         return PULLARM_OK;
-    const size_t count = pa_has(s->train, "replay_batch")
-                             ? pa_get_size(s->train, "replay_batch")
+    const size_t count = pa_has(s->train, "replay_batch_size")
+                             ? pa_get_size(s->train, "replay_batch_size")
                              : (pa_get_size(s->train, "batch_size") + 3) / 4;
     const size_t width = s->env->shape.state_dim;
     const pa_rng stream = pa_rng_at(stream_for(s, "flow replay"), s->tally.iterations);
@@ -81,8 +81,9 @@ static pullarm_status count_mode(pullarm_flow_sampler *s, double *object, double
     } else if (!reward->type->mode || !reward->type->mode(reward, object, &which)) {
         return PULLARM_OK;
     }
+    const double hash = (double)(which >> 11); /* as many bits as a double holds */
     size_t index;
-    return pa_set_add(&s->modes, &(double){(double)(which >> 11)}, &index);
+    return pa_set_add(&s->modes, &hash, &index);
 }
 
 /* The share of the rates to use now. */
@@ -99,24 +100,28 @@ static double warmth(const pullarm_flow_sampler *s) {
     return fmin(1, (double)(s->tally.trajectories + s->batch.count) / fmax(span, 1));
 }
 
-static pullarm_status update(pullarm_flow_sampler *s) {
-    const double share = schedule(s);
-    const pa_adam_settings settings = {.rate = share * warmth(s) *
-                                               pa_get_real(s->train, "learning_rate"),
-                                       .clip = pa_get_real(s->train, "clip")};
-    if (!pa_adam_step(&s->adam, &s->model.network, &settings))
-        return PA_FAIL(PULLARM_FAILED,
-                       "training diverged after %llu trajectories; lower learning_rate, or bring "
-                       "the log-rewards closer together",
-                       (unsigned long long)s->tally.trajectories);
+/* Adam, for the one number that has a rate of its own. */
+static void update_scale(pullarm_flow_sampler *s, double rate) {
     struct pa_flow_tally *t = &s->tally;
     const double gradient = s->lesson.scale_gradient;
     t->scale_m += (1 - PA_ADAM_BETA1) * (gradient - t->scale_m);
     t->scale_v += (1 - PA_ADAM_BETA2) * (gradient * gradient - t->scale_v);
     const double m = t->scale_m / (1 - pow(PA_ADAM_BETA1, (double)s->adam.steps));
     const double v = t->scale_v / (1 - pow(PA_ADAM_BETA2, (double)s->adam.steps));
-    s->model.log_scale -=
-        share * pa_get_real(s->train, "log_z_rate") * m / (sqrt(v) + PA_ADAM_EPSILON);
+    s->model.log_scale -= rate * m / (sqrt(v) + PA_ADAM_EPSILON);
+}
+
+static pullarm_status update(pullarm_flow_sampler *s) {
+    const double share = schedule(s);
+    const pa_adam_settings settings = {.rate = share * warmth(s) *
+                                               pa_get_real(s->train, "learning_rate"),
+                                       .clip = pa_get_real(s->train, "gradient_clip_val")};
+    if (!pa_adam_step(&s->adam, &s->model.network, &settings))
+        return PA_FAIL(PULLARM_FAILED,
+                       "training diverged after %llu trajectories; lower learning_rate, or bring "
+                       "the log-rewards closer together",
+                       (unsigned long long)s->tally.trajectories);
+    update_scale(s, share * pa_get_real(s->train, "log_z_learning_rate"));
     return PULLARM_OK;
 }
 
@@ -140,7 +145,7 @@ static pullarm_status iterate(pullarm_flow_sampler *s, size_t count) {
 }
 
 pullarm_status pa_sampler_measure(pullarm_flow_sampler *sampler, const pullarm_observer *observer) {
-    PA_TRY(pa_exact_prepare(&sampler->exact, &sampler->oracle, sampler->exact_limit, observer));
+    PA_TRY(pa_exact_prepare(&sampler->exact, &sampler->oracle, sampler->max_states, observer));
     if (!sampler->exact.listed || sampler->measured_at == sampler->tally.iterations + 1)
         return PULLARM_OK;
     PA_TRY(pa_exact_measure(&sampler->exact, &sampler->batch));
@@ -151,24 +156,33 @@ pullarm_status pa_sampler_measure(pullarm_flow_sampler *sampler, const pullarm_o
 /* Whether training has passed one of `marks` even steps since the curve's last point. */
 static bool is_due(const pullarm_flow_sampler *s, uint64_t marks) {
     const uint64_t total = pa_get_size(s->train, "trajectories");
-    const uint64_t before =
-        s->point_count ? (uint64_t)s->curve[s->point_count - 1].trajectories : 0;
+    const uint64_t before = s->point_count ? s->curve[s->point_count - 1].trajectories : 0;
     return s->tally.trajectories * marks / total != before * marks / total;
+}
+
+/* One measure for every so many trajectories as there are states costs a few percent. A short
+ * training may spend as much as one of the default length, so that it has a curve too. */
+static uint64_t measure_count(const pullarm_flow_sampler *s) {
+    const uint64_t budget = PA_MAX(pa_get_size(s->train, "trajectories"), 100000);
+    return PA_MIN(PA_MAX(1 + budget / s->exact.graph.sorted, FEWEST_MEASURES), MOST_MEASURES);
 }
 
 static pullarm_status record(pullarm_flow_sampler *s) {
     if (s->tally.window == 0 || !is_due(s, CURVE_POINTS))
         return PULLARM_OK;
-    /* One measure for every so many trajectories as there are states costs a few percent. */
-    const size_t affordable = pa_get_size(s->train, "trajectories") / (s->exact.graph.sorted + 1);
-    const bool measures = s->exact.listed && is_due(s, PA_MIN(affordable + 1, MOST_MEASURES));
+    const bool measures = s->exact.listed && is_due(s, measure_count(s));
     if (measures)
         PA_TRY(pa_sampler_measure(s, NULL));
     PA_TRY(PA_RESERVE(s->curve, s->point_capacity, s->point_count + 1));
     struct pa_flow_tally *t = &s->tally;
     s->curve[s->point_count++] = (pa_flow_point){
-        (double)t->trajectories,       t->loss_sum / t->window, s->lesson.log_z,
-        t->log_reward_sum / t->window, (double)s->modes.count,  measures ? s->exact.tv : NAN};
+        .trajectories = t->trajectories,
+        .modes = s->modes.count,
+        .loss = t->loss_sum / t->window,
+        .log_z = s->lesson.log_z,
+        .mean_log_reward = t->log_reward_sum / t->window,
+        .tv = measures ? s->exact.tv : NAN,
+    };
     t->window = t->loss_sum = t->log_reward_sum = 0;
     return PULLARM_OK;
 }
@@ -190,7 +204,7 @@ static pullarm_status run(pullarm_flow_sampler *s, const char *checkpoint,
     double saved = counted;
     double reported = -INFINITY;
     bool warned = false;
-    PA_TRY(pa_exact_prepare(&s->exact, &s->oracle, s->exact_limit, observer));
+    PA_TRY(pa_exact_prepare(&s->exact, &s->oracle, s->max_states, observer));
     for (;;) {
         PA_TRY(record(s));
         const double now = pa_seconds();

@@ -12,7 +12,8 @@ static pullarm_status draw(const char *folder, const pullarm_value *results,
     static const struct {
         const char *kind;
         void (*fill)(pa_page *page, const char *folder, const pullarm_value *results);
-    } pages[] = {{"flow", pa_flow_page}, {"evaluate", pa_evaluate_page}, {"llm", pa_llm_page}};
+    } pages[] = {
+        {"flow train", pa_flow_page}, {"evaluate", pa_evaluate_page}, {"llm", pa_llm_page}};
     if (pa_get_integer(results, "format") > NEWEST_FORMAT)
         return PA_INVALID("it has format %" PRId64 ", from a newer pullarm",
                           pa_get_integer(results, "format"));

@@ -1,6 +1,5 @@
 /* The report of `pullarm flow train`. */
 #include "base/memory.h"
-#include "report/axis.h"
 #include "report/pages.h"
 
 #include <string.h>
@@ -50,32 +49,24 @@ static void draw_distribution(pa_page *page, const pullarm_value *results) {
 }
 
 static void add_figures(pa_page *page, const pullarm_value *results) {
-    static const char *const rows[][2] = {
-        {"trajectories", "trajectories"},
-        {"seconds", "seconds"},
-        {"loss", "loss"},
-        {"tv", "total variation, exact"},
-        {"jsd", "Jensen-Shannon divergence, exact"},
-        {"log_z", "log Z, learned"},
-        {"true_log_z", "log Z, true"},
-        {"modes_found", "modes found"},
-        {"modes", "modes in all"},
-        {"objects", "objects in all"},
-    };
-    pa_grid grid = {.columns = 2};
-    pa_grid_cell(&grid, "At the end");
-    pa_grid_cell(&grid, "%s", "");
-    for (size_t i = 0; i < PA_COUNT(rows); i++) {
-        char number[PA_NUMBER_SIZE];
-        if (!pa_has(results, rows[i][0]))
-            continue;
-        pa_grid_cell(&grid, "%s", rows[i][1]);
-        pa_grid_cell(&grid, "%s", pa_format_value(number, pa_figure(results, rows[i][0])));
-    }
+    char heading[256];
+    pa_grid grid;
+    pa_flow_heading(results, heading, sizeof heading);
+    pa_page_text(page, "p", heading);
+    pa_flow_figures_grid(results, &grid);
     pa_page_table(page, &grid);
     if (!pa_has(results, "tv"))
-        pa_page_settings(page, "The states cannot be listed, so there are only estimates",
-                         pa_member(results, "estimates"));
+        pa_page_text(page, "p", "The states were not listed, so there are only estimates.");
+}
+
+static void add_best(pa_page *page, const pullarm_value *best) {
+    if (pullarm_value_count(best))
+        pa_page_text(page, "h2", "The best objects seen");
+    for (size_t i = 0; i < PA_MIN(pullarm_value_count(best), MAX_OBJECTS); i++) {
+        const char *object = pa_string_or(best->items[i], "object", "");
+        pa_page_printf(page, "pre", "reward %.6g%s%s", pa_figure(best->items[i], "reward"),
+                       strchr(object, '\n') ? "\n" : "   ", object);
+    }
 }
 
 void pa_flow_page(pa_page *page, const char *folder, const pullarm_value *results) {
@@ -92,13 +83,6 @@ void pa_flow_page(pa_page *page, const char *folder, const pullarm_value *result
     draw_curve(page, results, "modes_found", "Modes found", "modes", false);
     draw_curve(page, results, "mean_log_reward", "Mean log reward of the batches", "log reward",
                false);
-    const pullarm_value *best = pa_member(results, "best");
-    if (pullarm_value_count(best))
-        pa_page_text(page, "h2", "The best objects seen");
-    for (size_t i = 0; i < PA_MIN(pullarm_value_count(best), MAX_OBJECTS); i++) {
-        const char *object = pa_string_or(best->items[i], "object", "");
-        pa_page_printf(page, "pre", "reward %.6g%s%s", pa_figure(best->items[i], "reward"),
-                       strchr(object, '\n') ? "\n" : "   ", object);
-    }
+    add_best(page, pa_member(results, "best"));
     pa_page_settings(page, "Settings", pa_member(results, "spec"));
 }

@@ -3,8 +3,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "base/value.h"
-#include "report/grid.h"
+#include "report/pages.h"
 
 #include <string.h>
 
@@ -62,7 +61,7 @@ static void summarize_check(pa_text *out, const pullarm_value *report) {
     for (size_t i = 0; i < pullarm_value_count(problems); i++) {
         const pullarm_value *problem = problems->items[i];
         const figure count = count_of(problem, "count");
-        pa_text_printf(out, "\n%s (%s found): ", pa_get_string(problem, "kind"), count.text);
+        pa_text_printf(out, "\n%s (%s found): ", pa_string_or(problem, "fault", "?"), count.text);
         add_object(out, pa_get_string(problem, "message"), 2);
         add_trajectory(out, pa_member(problem, "trajectory"));
     }
@@ -89,10 +88,11 @@ static void summarize_sample(pa_text *out, const pullarm_value *results) {
     const figure steps = count_of(results, "steps");
     add_objects(out, objects);
     pa_text_printf(out, "\n%s %strajectories, %s steps, in %.3g s.", trajectories.text,
-                   pa_has(results, "log_probs") ? "" : "random ", steps.text,
+                   pa_has(results, "exact") ? "" : "random ", steps.text,
                    pa_get_real(results, "seconds"));
-    if (pa_has(results, "log_probs"))
-        pa_text_printf(out, " Log-probabilities are %s.", pa_get_string(results, "log_probs"));
+    if (pa_has(results, "exact"))
+        pa_text_printf(out, " Log-probabilities are %s.",
+                       pa_get_bool(results, "exact") ? "exact" : "estimated");
     if (pullarm_value_count(objects) < pa_get_size(results, "trajectories"))
         pa_text_printf(out, " The first %zu are shown; --out writes all.",
                        pullarm_value_count(objects));
@@ -104,49 +104,65 @@ static void add_row(pa_grid *grid, const char *name, const pullarm_value *map, c
     if (!pa_has(map, key))
         return;
     pa_grid_cell(grid, "%s", name);
-    pa_grid_cell(grid, "%.4g", pa_get_real(map, key));
+    if (pullarm_value_type(pa_member(map, key)) == PULLARM_INTEGER)
+        pa_grid_cell(grid, "%s", count_of(map, key).text);
+    else
+        pa_grid_cell(grid, "%.4g", pa_get_real(map, key));
     pa_grid_cell(grid, "%s", remark);
 }
 
-static void add_figures(pa_text *out, const pullarm_value *results) {
-    const pullarm_value *estimates = pa_member(results, "estimates");
-    char remark[128];
-    pa_grid grid = {.columns = 3, .left_aligned = 1U << 2};
-    add_row(&grid, "loss", results, "loss", "mean of the last batches");
-    add_row(&grid, "log Z", results, "log_z", "as learned");
-    pa_format(remark, sizeof remark, "exact, over %s objects", count_of(results, "objects").text);
-    add_row(&grid, "true log Z", results, "true_log_z", remark);
-    add_row(&grid, "total variation", results, "tv", "exact");
-    add_row(&grid, "Jensen-Shannon", results, "jsd", "exact");
-    pa_format(remark, sizeof remark, "± %.2g, by importance sampling of %s trajectories",
-              pa_get_real(estimates, "log_z_error"), count_of(estimates, "samples").text);
-    add_row(&grid, "estimated log Z", estimates, "log_z", remark);
-    add_row(&grid, "effective samples", estimates, "ess", "of those");
-    add_row(&grid, "estimated variation", estimates, "trajectory_tv",
+void pa_flow_figures_grid(const pullarm_value *results, pa_grid *grid) {
+    const pullarm_value *estimate = pa_member(results, "estimate");
+    char remark[160];
+    *grid = (pa_grid){.columns = 3, .left_aligned = 1U << 2};
+    pa_grid_cell(grid, "figure");
+    pa_grid_cell(grid, "value");
+    pa_grid_cell(grid, "how it is known");
+    add_row(grid, "loss", results, "loss", "mean of the last batches");
+    add_row(grid, "log Z", results, "log_z", "as learned");
+    pa_format(remark, sizeof remark, "exact, over %s objects",
+              count_of(results, "object_count").text);
+    add_row(grid, "true log Z", results, "true_log_z", remark);
+    add_row(grid, "total variation", results, "tv", "exact");
+    add_row(grid, "Jensen-Shannon", results, "jsd", "exact");
+    pa_format(remark, sizeof remark, "95%% interval %.4g to %.4g, by importance sampling",
+              pa_get_real(estimate, "log_z_low"), pa_get_real(estimate, "log_z_high"));
+    add_row(grid, "estimated log Z", estimate, "log_z", remark);
+    pa_format(remark, sizeof remark, "of %s fresh trajectories",
+              count_of(estimate, "trajectories").text);
+    add_row(grid, "effective samples", estimate, "ess", remark);
+    add_row(grid, "estimated variation", estimate, "trajectory_tv",
             "over trajectories; blind to modes never drawn");
-    pa_format(remark, sizeof remark, pa_has(results, "modes") ? "of %s" : "distinct objects",
-              count_of(results, "modes").text);
-    add_row(&grid, "modes found", results, "modes_found", remark);
-    pa_grid_finish(&grid, out);
+    pa_format(remark, sizeof remark, "of %s", count_of(results, "mode_count").text);
+    add_row(grid, "modes found", results, "modes_found",
+            pa_has(results, "mode_count") ? remark : "distinct objects");
+}
+
+void pa_flow_heading(const pullarm_value *results, char *line, size_t size) {
+    const pullarm_value *train = pa_member(pa_member(results, "spec"), "train");
+    pa_format(line, size, "Trained by %s on %s trajectories, in %s iterations and %.3g s.",
+              pa_string_or(train, "loss", "?"), count_of(results, "trajectories").text,
+              count_of(results, "iterations").text, pa_get_real(results, "seconds"));
 }
 
 static void summarize_training(pa_text *out, const pullarm_value *results) {
     const pullarm_value *best = pa_member(results, "best");
-    const char *loss = pa_get_string(pa_member(pa_member(results, "spec"), "train"), "loss");
-    pa_text_printf(out, "Trained by %s on %s trajectories, in %s iterations and %.3g s.\n\n",
-                   loss ? loss : "?", count_of(results, "trajectories").text,
-                   count_of(results, "iterations").text, pa_get_real(results, "seconds"));
-    add_figures(out, results);
+    char heading[256];
+    pa_grid grid;
+    pa_flow_heading(results, heading, sizeof heading);
+    pa_text_printf(out, "%s\n\n", heading);
+    pa_flow_figures_grid(results, &grid);
+    pa_grid_finish(&grid, out);
     if (pullarm_value_count(best)) {
         pa_text_add(out, "\nThe best objects seen:\n");
         add_objects(out, best);
     }
 }
 
-pullarm_status pullarm_flow_summarize(const pullarm_value *results, char **text) {
+pullarm_status pullarm_flow_results_table(const pullarm_value *results, char **text) {
     PA_REQUIRE(text);
     pa_text out = {0};
-    if (pa_is(results, "kind", "flow"))
+    if (pa_is(results, "kind", "flow train"))
         summarize_training(&out, results);
     else if (pa_is(results, "kind", "flow sample"))
         summarize_sample(&out, results);

@@ -17,6 +17,8 @@ void pa_llm_transcripts(pa_page *page, const pullarm_value *agents);
 
 /* The tables that a page shares with the terminal. */
 void pa_evaluation_grid(const pullarm_value *evaluation, pa_grid *grid);
+void pa_flow_figures_grid(const pullarm_value *results, pa_grid *grid);
+void pa_flow_heading(const pullarm_value *results, char *line, size_t size);
 void pa_llm_scores_grid(const pullarm_value *results, pa_grid *grid);
 void pa_llm_diagnostics_grid(const pullarm_value *results, pa_grid *grid);
 bool pa_llm_usage_grid(const pullarm_value *results, pa_grid *grid); /* false without models */

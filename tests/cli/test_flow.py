@@ -22,7 +22,7 @@ def test_every_preset_passes_the_check_and_trains(cli, preset, exhaustive):
     assert (report["ok"], report["problems"], report["exhaustive"]) == (True, [], exhaustive)
     results = cli.json("flow", "train", preset, "--trajectories", 2000, "--set", "hidden=16")
     assert (results["format"], results["trajectories"], results["iterations"]) == (1, 2000, 125)
-    assert (results["tv"] is None) == (results["estimates"] is not None) == (not exhaustive)
+    assert (results["tv"] is None) == (results["estimate"] is not None) == (not exhaustive)
     assert results["loss"] < results["curve"][0]["loss"]
 
 
@@ -71,7 +71,7 @@ def test_random_samples_obey_the_constraints_and_extend_shorter_runs(cli, tmp_pa
 def test_a_trained_folder_holds_results_and_gives_samples(cli, tmp_path):
     text = cli("flow", "train", *SMALL, "--trajectories", 30_000, "--out", tmp_path).stdout
     results = json.loads((tmp_path / "results.json").read_text())
-    assert (results["format"], results["kind"], results["modes_found"]) == (1, "flow", 4)
+    assert (results["format"], results["kind"], results["modes_found"]) == (1, "flow train", 4)
     assert f"{results['tv']:.4g}   exact" in text
     assert results["true_log_z"] == pytest.approx(math.log(64 * 0.1 + 16 * 0.5 + 4 * 2))
     rows = results["distribution"]
@@ -80,7 +80,7 @@ def test_a_trained_folder_holds_results_and_gives_samples(cli, tmp_path):
     learned = {row["object"]: row["learned"] for row in rows}
     for target in [[tmp_path], [tmp_path / "checkpoint.bin"], [*SMALL, "--out", tmp_path]]:
         samples = cli.json("flow", "sample", *target)
-        assert samples["log_probs"] == "exact"
+        assert samples["exact"] is True
         for each in samples["objects"]:
             assert math.exp(each["log_prob"]) == pytest.approx(learned[each["object"]])
             assert round(each["reward"], 9) in (0.1, 0.6, 2.6)

@@ -257,7 +257,7 @@ def test_other_bad_input():
         (lambda: Stack([]), "at least one stage"),
         (lambda: Grid(length=1), "length is 1"),
         (lambda: Choice(options_available=[4]), "there is no option 4"),
-        (lambda: flow.make({"type": "Stack", "subenvs": [{"type": "Gird"}]}), "stage 0: an env"),
+        (lambda: flow.make({"type": "Stack", "subenvs": [{"type": "Gird"}]}), "0: .* .Grid."),
         (lambda: env.set_state(env.source, True), "only at its last stage"),
         (lambda: env.readable2state("Stage 0; [0 0]; 9"), r"stage 1 \(Choice\): there is no"),
         (lambda: env.sample_actions_batch(np.zeros((1, 6)), [mask]), r"must be \(batch, 7\)"),
@@ -298,7 +298,7 @@ class Raises(Basket):
 
 
 @pytest.mark.parametrize(
-    ("broken", "kind", "steps", "words"),
+    ("broken", "fault", "steps", "words"),
     [
         (DeadEnd, "dead_end", 2, "every action is masked"),
         (BadUndo, "undo", 2, "not where it began"),
@@ -307,10 +307,10 @@ class Raises(Basket):
         (Raises, "encoding", 2, "ZeroDivisionError"),
     ],
 )
-def test_check_catches_faults_in_python(broken, kind, steps, words):
+def test_check_catches_faults_in_python(broken, fault, steps, words):
     env = Stack([Constant([0]), broken()])
     report = flow.check(env)
-    (problem,) = [problem for problem in report.problems if problem.kind == kind]
+    (problem,) = [problem for problem in report.problems if problem.fault == fault]
     assert not report
     assert f"stage 1 ({broken.__name__})" in problem.message
     assert words in problem.message

@@ -43,7 +43,7 @@ def check_header(env, header):
     assert_close(env.random_policy_output, header["random_policy_output"])
 
 
-def logprobs(env, outputs, actions, backward):
+def log_probs(env, outputs, actions, backward):
     mask = env._mask(env.state, env.done, backward)
     count = len(actions)
     return env.get_logprobs(
@@ -69,7 +69,7 @@ def check_queries(env, line, outputs, asked):
         valid = list(map(action_of, line[f"valid_{suffix}"]))
         assert asked.get_valid_actions(state=state, done=done, backward=backward) == valid
         if line[f"logp_valid_{suffix}"] is not None:
-            assert_close(logprobs(env, outputs, valid, backward), line[f"logp_valid_{suffix}"])
+            assert_close(log_probs(env, outputs, valid, backward), line[f"logp_valid_{suffix}"])
 
 
 def check_parents(env, line):
@@ -107,7 +107,7 @@ def test_every_field_matches(path):
         if line["action"] is not None:
             action = action_of(line["action"])
             assert env.action2representative(action) == action_of(line["representative"])
-            assert_close(logprobs(env, outputs, [action], backward)[0], line["logp"])
+            assert_close(log_probs(env, outputs, [action], backward)[0], line["logp"])
             assert steps[line["dir"]](action)[1:] == (action, True)
-            assert_close(logprobs(env, outputs, [action], not backward)[0], line["logp_reverse"])
+            assert_close(log_probs(env, outputs, [action], not backward)[0], line["logp_reverse"])
     assert asked.is_source()

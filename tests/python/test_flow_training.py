@@ -24,7 +24,7 @@ def coupled(first, option, second):
 @pytest.mark.parametrize(
     "options",
     [
-        *({"loss": loss} for loss in ["tb", "db", "vg", "fl", "fm"]),
+        *({"loss": loss} for loss in ["tb", "db", "vargrad", "forward_looking", "fm"]),
         {"backward": "uniform", "random_action_prob": 0.1, "temperature": 1.5, "replay_size": 10},
     ],
     ids=str,
@@ -69,7 +69,7 @@ def test_a_choice_and_a_cube_match_a_known_density(loss):
     sampler = flow.train(env, reward, trajectories=40_000, hidden=[32, 32], loss=loss)
     assert sampler.tv is None
     assert sampler.log_z == pytest.approx(math.log(4), abs=0.05)
-    assert sampler.estimates["log_z"] == pytest.approx(math.log(4), abs=0.02)
+    assert sampler.estimate["log_z"] == pytest.approx(math.log(4), abs=0.02)
     samples = sampler.sample(6000, seed=0)
     option, x, y = columns(samples.states)
     assert np.mean(option == 1) == pytest.approx(0.25, abs=0.025)
@@ -90,10 +90,10 @@ def test_python_stages_and_hooks_train_and_resume_in_a_new_environment(tmp_path)
             raise ZeroDivisionError("mine")
         return [1 + len(basket["items"]) for _, basket, _ in proxies]
 
-    options = {"trajectories": 480, "hidden": [16], "replay_size": 4, "cache": 0}
+    options = {"trajectories": 480, "hidden": [16], "replay_size": 4, "cache_size": 0}
     env = Shop()
     whole = flow.train(env, reward, **options)
-    assert whole.objects == 4 * 1 + 7 * 2 + 8 * 3
+    assert whole.object_count == 4 * 1 + 7 * 2 + 8 * 3
     assert (env.state, env.subenvs[1].limit) == (env.source, 3)
     budget[0] = 12
     with pytest.raises(ZeroDivisionError, match="mine"):
@@ -116,7 +116,7 @@ def test_python_and_the_command_train_the_same_sampler(cli, tmp_path):
     assert isinstance(loaded.env, Grid)
     assert loaded.sample(1500, seed=4).states == sampler.sample(1500, seed=4).states
     drawn = cli.json("flow", "sample", tmp_path, "--seed", 4)["objects"]
-    assert [each["object"] for each in drawn] == sampler.sample(10, seed=4).readable
+    assert [each["object"] for each in drawn] == sampler.sample(10, seed=4).objects
 
 
 def test_a_function_may_be_one_term_and_read_one_stage():

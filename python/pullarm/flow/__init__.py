@@ -4,7 +4,7 @@
 
     env = Stack([Choice(["red", "blue"]), Grid(n_dim=2, length=8)])
     sampler = train(env, reward="hypergrid", trajectories=20_000)
-    print(sampler.tv, sampler.sample(5).readable)
+    print(sampler.tv, sampler.sample(5).objects)
 
 The classes have the names, arguments and state formats of Mila's gflownet library.
 """

@@ -7,9 +7,9 @@ import torch
 
 class WithGradients(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, outputs: Any, logprobs: Any, gradients: Any) -> Any:
+    def forward(context: Any, outputs: Any, log_probs: Any, gradients: Any) -> Any:
         context.save_for_backward(gradients)
-        return logprobs.clone()
+        return log_probs.clone()
 
     @staticmethod
     @torch.autograd.function.once_differentiable

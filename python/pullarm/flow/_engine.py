@@ -12,7 +12,7 @@ import numpy as np
 from pullarm._arrays import Array, as_array, view
 from pullarm._native import Pointer, callback, create, ffi, lib, to_value
 from pullarm.flow._foreign import ForeignPart, leaves_being_built
-from pullarm.flow._states import Action, State, as_action
+from pullarm.flow._states import Action, State, whole_where_possible
 
 if TYPE_CHECKING:
     from pullarm.flow.base import GFlowNetEnv
@@ -154,7 +154,7 @@ class Engine(Rules):
     def action_space(self) -> list[Action]:
         shape = self.shape
         rows = view(shape.action_space, np.float64, shape.action_count, shape.action_dim)
-        return [as_action(row) for row in rows.tolist()]
+        return [whole_where_possible(row) for row in rows.tolist()]
 
     def action(self, action: Any) -> Pointer | None:
         """None for what is not `action_dim` numbers."""

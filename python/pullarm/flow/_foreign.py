@@ -140,12 +140,12 @@ def _register() -> object:
     functions: dict[str, Callable[..., object]] = {"init": _init}
     for name in ["mask", "step", "parents", "policy_input"]:
         functions[name] = _delegate(name)
-    fields = dict(ffi.typeof("pullarm_flow_rules").fields)
+    fields = dict(ffi.typeof("pullarm_flow_env_type").fields)
     callbacks = {name: callback(fields[name].type, call) for name, call in functions.items()}
     texts = [b"Python", b"An environment written in Python.", b"path", b"Set by pullarm.flow."]
     name, summary, option, help_ = kept = [ffi.new("char[]", text) for text in texts]
     row: dict[str, Any] = {"name": option, "types": lib.PULLARM_LIST, "help": help_}
     options = ffi.new("pullarm_option[]", [row, {}])
-    rules = new_struct("pullarm_flow_rules", data_size=8, **callbacks)
-    check(lib.pullarm_flow_env_register(name, summary, options, rules))
+    about = {"name": name, "summary": summary, "options": options, "data_size": 8}
+    check(lib.pullarm_flow_env_register(new_struct("pullarm_flow_env_type", **about, **callbacks)))
     return callbacks, kept, options

@@ -58,8 +58,8 @@ def find_tensor(data: object) -> object:
     return find_tensor(data[0]) if isinstance(data, list | tuple) and data else None
 
 
-def as_action(numbers: list[float]) -> Action:
-    return tuple(int(x) if x.is_integer() else x for x in numbers)
+def whole_where_possible(numbers: list[float]) -> tuple[float, ...]:
+    return tuple([int(x) if x.is_integer() else x for x in numbers])
 
 
 def plain_action(action: Any) -> Any:

@@ -16,7 +16,15 @@ from pullarm._native import Pointer, check, ffi, lib, new_struct
 from pullarm.flow._engine import Engine
 from pullarm.flow._foreign import ForeignPart
 from pullarm.flow._parts import Part
-from pullarm.flow._states import Action, State, as_action, clone, find_tensor, freeze, plain_action
+from pullarm.flow._states import (
+    Action,
+    State,
+    clone,
+    find_tensor,
+    freeze,
+    plain_action,
+    whole_where_possible,
+)
 
 Env = TypeVar("Env", bound="GFlowNetEnv")
 
@@ -270,7 +278,7 @@ class GFlowNetEnv:
             check(
                 lib.pullarm_flow_sample_actions(engine.handle, batch, *settings, pointer(actions))
             )
-        return [as_action(row) for row in actions.tolist()]
+        return [whole_where_possible(row) for row in actions.tolist()]
 
     def get_logprobs(
         self,
@@ -285,15 +293,15 @@ class GFlowNetEnv:
             batch, _kept = self._batch(engine, policy_outputs, mask, states_from, is_backward)
             taken = engine.rows(actions, np.float64, "actions", self.action_dim)
             _check_rows(engine, batch.count, actions=taken)
-            logprobs, tensor = np.empty(batch.count), is_torch(policy_outputs)
+            log_probs, tensor = np.empty(batch.count), is_torch(policy_outputs)
             wanted = tensor and policy_outputs.requires_grad
             gradients = np.empty((batch.count, self.policy_output_dim)) if wanted else None
-            results = pointer(logprobs), pointer(gradients)
-            check(lib.pullarm_flow_logprobs(engine.handle, batch, pointer(taken), *results))
+            results = pointer(log_probs), pointer(gradients)
+            check(lib.pullarm_flow_log_probs(engine.handle, batch, pointer(taken), *results))
         if not tensor:
-            return logprobs
+            return log_probs
         kind = policy_outputs.dtype if policy_outputs.is_floating_point() else None
-        result = like(logprobs, policy_outputs).to(kind)
+        result = like(log_probs, policy_outputs).to(kind)
         if gradients is None:
             return result
         from pullarm.flow._autograd import WithGradients

@@ -11,7 +11,7 @@ from pullarm._arrays import Array, Tensor, as_array, pointer, view
 from pullarm._native import check, encode, fetch_text, ffi, lib, own
 from pullarm.flow._engine import Engine
 from pullarm.flow._parts import Part
-from pullarm.flow._states import Action, State, plain_action
+from pullarm.flow._states import Action, State, plain_action, whole_where_possible
 from pullarm.flow.base import GFlowNetEnv
 
 Env = TypeVar("Env", bound="BuiltinEnv")
@@ -187,7 +187,7 @@ class BuiltinEnv(GFlowNetEnv):
         return state  # type: ignore[no-any-return]
 
     def _from_numbers(self, numbers: list[float]) -> State:
-        return list(map(int, numbers))
+        return list(whole_where_possible(numbers))
 
     def _checked(self, state: State) -> State:
         """A copy of a well-formed state, in our own format."""

@@ -15,7 +15,7 @@ from pullarm.flow.specs import Spec, make
 class Problem:
     """A kind of fault, with the shortest trajectory from the source that was seen to show it."""
 
-    kind: str
+    fault: str
     message: str
     count: int
     actions: list[Action]
@@ -59,14 +59,15 @@ class _WatchfulEngine(Engine):
 def check(
     env: GFlowNetEnv | Spec,
     *,
-    max_states: int = 20_000,
-    trajectories: int = 200,
+    max_states: int | None = None,
+    trajectories: int = 1000,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> CheckReport:
     """Looks for dead ends, steps that do not undo, wrong parents, cycles and unreadable text.
 
-    It walks every state if there are at most `max_states`, and random trajectories otherwise.
+    It walks every state if there are at most `max_states`, and random trajectories otherwise. The
+    default is 500,000, or 20,000 where a stage or a hook is written in Python.
     """
     env = env.copy() if isinstance(env, GFlowNetEnv) else make(env)
     options = to_value({"max_states": max_states, "trajectories": trajectories, "seed": seed})
@@ -75,7 +76,7 @@ def check(
     report = from_value(value)
     problems = [
         Problem(
-            problem["kind"],
+            problem["fault"],
             problem["message"],
             problem["count"],
             [
@@ -85,5 +86,5 @@ def check(
         )
         for problem in report["problems"]
     ]
-    text = fetch_text(lib.pullarm_flow_summarize, value)
+    text = fetch_text(lib.pullarm_flow_results_table, value)
     return CheckReport(report["ok"], report["states"], report["exhaustive"], problems, text)

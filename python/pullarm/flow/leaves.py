@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import string
 from collections.abc import Iterable, Mapping, Sequence
@@ -313,3 +314,9 @@ class ContinuousCube(BuiltinEnv):
 def _flags(flags: Any) -> list[bool]:
     listed = flags if hasattr(flags, "tolist") else list(flags)
     return as_array(listed, np.bool_, "ignored_dims", 1).tolist()  # type: ignore[no-any-return]
+
+
+@functools.cache
+def engine_leaf(name: str) -> type[BuiltinEnv]:
+    """A class for a leaf of the engine's that has none written here. Its state is its numbers."""
+    return type(name, (BuiltinEnv,), {"_type": name})

@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 from pullarm._native import encode, fetch_value, lib
 from pullarm.flow.base import GFlowNetEnv
-from pullarm.flow.leaves import Choice, Constant, ContinuousCube, Grid, Scrabble, Tetris
+from pullarm.flow.leaves import (
+    Choice,
+    Constant,
+    ContinuousCube,
+    Grid,
+    Scrabble,
+    Tetris,
+    engine_leaf,
+)
 from pullarm.flow.stack import Stack
 
 Spec: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any]"
@@ -16,11 +24,12 @@ Spec: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any]"
 
 EnvClass = TypeVar("EnvClass", bound=type[GFlowNetEnv])
 
-_CLASSES: dict[str, Any] = {
+_CLASSES: dict[str, Callable[..., GFlowNetEnv]] = {
     kind.__name__: kind
     for kind in [Stack, Grid, Choice, Constant, Scrabble, Tetris, ContinuousCube]
 }
 _BUILT_IN = frozenset(_CLASSES)
+_ENGINE_KEYS = {"type", "kind", "write", "read", "constrain"}
 
 
 def register(kind: EnvClass) -> EnvClass:
@@ -55,16 +64,15 @@ def make(spec: Spec, **kwargs: Any) -> Any:
 def _build(spec: Any, kwargs: dict[str, Any], path: tuple[int, ...]) -> GFlowNetEnv:
     spec = {"type": spec} if isinstance(spec, str) else spec
     where = f"stage {'.'.join(map(str, path))}: " if path else ""
-    if not isinstance(spec, Mapping) or spec.get("type") not in _CLASSES:
-        raise ValueError(f"{where}an environment needs a type, one of {', '.join(_CLASSES)}")
-    arguments = dict(spec)
-    kind = _CLASSES[arguments.pop("type")]
-    for engine_only in ["kind", "write", "read", "constrain"]:
-        arguments.pop(engine_only, None)
-    if "subenvs" in arguments:
+    if not isinstance(spec, Mapping) or not isinstance(spec.get("type"), str):
+        raise ValueError(f"{where}an environment needs a type, such as {', '.join(_CLASSES)}")
+    arguments = {key: value for key, value in spec.items() if key not in _ENGINE_KEYS}
+    if isinstance(arguments.get("subenvs"), list | tuple):
         stages = enumerate(arguments["subenvs"])
         arguments["subenvs"] = [_build(stage, kwargs, (*path, i)) for i, stage in stages]
     try:
-        return kind(**arguments, **kwargs)  # type: ignore[no-any-return]
+        if spec["type"] not in _CLASSES:
+            return engine_leaf(spec["type"])(arguments, **kwargs)
+        return _CLASSES[spec["type"]](**arguments, **kwargs)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{where}{error}") from error

@@ -40,7 +40,8 @@ class Samples:
     """Objects, with each one's reward and the log of its chance (or density) of being drawn."""
 
     states: list[State]
-    readable: list[str]
+    objects: list[str]
+    """The states as text."""
     rewards: Array
     log_probs: Array | None
     exact: bool
@@ -95,29 +96,29 @@ class Sampler:
 
     def __str__(self) -> str:
         brief = to_value(self.results | {"distribution": None, "curve": None})
-        return fetch_text(lib.pullarm_flow_summarize, brief).rstrip()
+        return fetch_text(lib.pullarm_flow_results_table, brief).rstrip()
 
     def sample(self, count: int, seed: int | None = None, log_probs: bool = True) -> Samples:
         """Draws objects. Where the states cannot be listed, `log_probs` costs 16 more rollouts."""
         count = as_count(count, "count", 0)
         seed = self.env._draw(None) if seed is None else as_count(seed, "seed", 0)
-        objects = np.empty((count, 1 + self._rules.root.width))
+        packed = np.empty((count, 1 + self._rules.root.width))
         log_rewards, chances = np.empty(count), np.empty(count) if log_probs else None
         exact, chunk = ffi.new("_Bool *"), 1024  # between chunks, Python sees to Ctrl-C
         with self._rules as rules:
             for first in range(0, count, chunk):
                 arrays = {
-                    "objects": pointer(objects[first:]),
+                    "states": pointer(packed[first:]),
                     "log_rewards": pointer(log_rewards[first:]),
                     "log_probs": pointer(None if chances is None else chances[first:]),
                 }
-                draws = new_struct("pullarm_flow_draws", exact=exact, **arrays)
+                samples = new_struct("pullarm_flow_samples", exact=exact, **arrays)
                 size = min(chunk, count - first)
-                check(lib.pullarm_flow_sampler_draw(self._handle, seed, first, size, draws))
-            states = rules.unpack_batch(pointer(objects), count)
+                check(lib.pullarm_flow_sampler_sample(self._handle, seed, first, size, samples))
+            states = rules.unpack_batch(pointer(packed), count)
             env = lib.pullarm_flow_sampler_env(self._handle)
-            readable = [fetch_text(lib.pullarm_flow_write, env, pointer(row)) for row in objects]
-        return Samples(states, readable, np.exp(log_rewards), chances, bool(exact[0]))
+            objects = [fetch_text(lib.pullarm_flow_write, env, pointer(row)) for row in packed]
+        return Samples(states, objects, np.exp(log_rewards), chances, bool(exact[0]))
 
     def save(self, path: Path) -> None:
         with self._rules:

@@ -43,8 +43,8 @@ static const pullarm_option options[] = {
 
 const pa_env_type pa_constant_env = {
     {"Constant", "Fixed numbers, whose only action is EOS.", options, NULL},
-    {.data_size = sizeof(const pullarm_value *),
-     .init = init,
-     .mask = fill_mask,
-     .write = write_text},
+    .rules = {.data_size = sizeof(const pullarm_value *),
+              .init = init,
+              .mask = fill_mask,
+              .write = write_text},
 };

@@ -256,8 +256,8 @@ static double log_density(const cube *c, const double *outputs, const double *st
     return total;
 }
 
-static double logprob(void *data, const double *outputs, const double *state,
-                      const pullarm_flow_move *move, double *gradient) {
+static double log_prob(void *data, const double *outputs, const double *state,
+                       const pullarm_flow_move *move, double *gradient) {
     const cube *c = data;
     const bool exits = move->index == (move->backward ? JUMP : EOS);
     const bool draws = !exits && move->index != EOS;
@@ -319,17 +319,17 @@ static const pullarm_option options[] = {
 
 const pa_env_type pa_cube_env = {
     {"ContinuousCube", "A point in the unit cube, reached by continuous steps.", options, NULL},
-    {.data_size = sizeof(cube),
-     .init = init,
-     .step = step,
-     .validate = validate,
-     .policy_input = centred,
-     .proxy = centred,
-     .write = write_text,
-     .exclude = exclude,
-     .continuous_mask = fill_mask,
-     .valid_actions = valid_actions,
-     .representative = representative,
-     .sample = sample,
-     .logprob = logprob},
+    .rules = {.data_size = sizeof(cube),
+              .init = init,
+              .step = step,
+              .validate = validate,
+              .policy_input = centred,
+              .proxy = centred,
+              .write = write_text,
+              .exclude = exclude,
+              .continuous_mask = fill_mask,
+              .valid_actions = valid_actions,
+              .representative = representative,
+              .sample = sample,
+              .log_prob = log_prob},
 };

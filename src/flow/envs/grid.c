@@ -28,9 +28,10 @@ static size_t count_moves(size_t dims, size_t reach, double largest) {
 /* Writes, over zeros, the action that follows `previous` in lexicographic order. */
 static void next_action(const grid *g, double largest, const double *previous, double *action) {
     size_t raised = 0;
-    for (size_t i = 0, used = 0; i < g->dims && used<g->reach; used += previous[i++]> 0)
-        if (previous[i] < largest)
-            raised = i;
+    for (size_t i = 0, used = 0; i < g->dims && used < g->reach; i++) {
+        raised = previous[i] < largest ? i : raised;
+        used += previous[i] != 0;
+    }
     for (size_t i = 0; i <= raised; i++)
         action[i] = previous[i] + (i == raised);
 }
@@ -126,12 +127,12 @@ static const pullarm_option options[] = {
 
 const pa_env_type pa_grid_env = {
     {"Grid", "A walk on a hypergrid that may stop at any cell.", options, NULL},
-    {.data_size = sizeof(grid),
-     .init = init,
-     .mask = fill_mask,
-     .step = step,
-     .release = release,
-     .validate = validate,
-     .policy_input = policy_input,
-     .proxy = fill_proxy},
+    .rules = {.data_size = sizeof(grid),
+              .init = init,
+              .mask = fill_mask,
+              .step = step,
+              .release = release,
+              .validate = validate,
+              .policy_input = policy_input,
+              .proxy = fill_proxy},
 };

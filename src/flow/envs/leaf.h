@@ -4,18 +4,22 @@
 
 #include "base/memory.h"
 #include "base/registry.h"
-#include "pullarm/flow_rules.h"
+#include "pullarm/flow_custom.h"
 
 enum {
     PA_FLOW_MAX_DEPTH = 16,
     PA_FLOW_MAX_LEAVES = 1024,
     PA_FLOW_MAX_ACTIONS = 1000000,
-    PA_FLOW_MAX_NUMBERS = 1 << 24
+    PA_FLOW_MAX_NUMBERS = 1 << 24,
+    /* Twins count once in a Stack's sizes, yet each has arrays of its own. */
+    PA_FLOW_MAX_ACTIONS_HELD = 2 * PA_FLOW_MAX_ACTIONS,
+    PA_FLOW_MAX_NUMBERS_HELD = 2 * PA_FLOW_MAX_NUMBERS
 };
 
 typedef struct pa_env_type {
     pa_component component;
-    pullarm_flow_rules rules;
+    pullarm_flow_env_type rules; /* the name, summary and options are the component's */
+    bool registered;             /* by a user */
 } pa_env_type;
 
 struct pullarm_flow_text {
@@ -23,8 +27,6 @@ struct pullarm_flow_text {
 };
 
 extern pa_registry pa_flow_envs;
-extern const pa_env_type pa_stack_env, pa_grid_env, pa_choice_env, pa_constant_env, pa_scrabble_env,
-    pa_tetris_env, pa_cube_env;
 
 /* Refuses numbers that are not whole and within [0, most]. */
 pullarm_status pa_leaf_check_whole(const double *state, size_t count, size_t most);
@@ -56,5 +58,8 @@ pullarm_status pa_names_find(const pa_names *names, const char *name, size_t len
 pullarm_status pa_names_keep(const pa_names *names, const pullarm_value *kept, bool *excluded);
 /* Allocates a shape whose actions are (1) to (count), then (-1). */
 pullarm_status pa_names_shape(const pa_names *names, pullarm_flow_shape *shape);
+
+/* The alphabet of a Scrabble, given its data. */
+const pa_names *pa_scrabble_letters(const void *data);
 
 #endif

@@ -6,10 +6,12 @@
 #define BLANKS " \t\r\n"
 
 typedef struct scrabble {
-    pa_names letters; /* first, where the reward finds it */
+    pa_names letters;
     size_t max_length;
     const char *pad;
 } scrabble;
+
+const pa_names *pa_scrabble_letters(const void *data) { return &((const scrabble *)data)->letters; }
 
 static pullarm_status list_letters(const pullarm_value *given, pullarm_value **list) {
     if (given->type == PULLARM_LIST)
@@ -138,14 +140,14 @@ static const pullarm_option options[] = {
 
 const pa_env_type pa_scrabble_env = {
     {"Scrabble", "A word, spelled letter by letter.", options, NULL},
-    {.data_size = sizeof(scrabble),
-     .init = init,
-     .mask = fill_mask,
-     .step = step,
-     .release = release,
-     .validate = validate,
-     .policy_input = policy_input,
-     .write = write_text,
-     .read = read_text,
-     .exclude = exclude},
+    .rules = {.data_size = sizeof(scrabble),
+              .init = init,
+              .mask = fill_mask,
+              .step = step,
+              .release = release,
+              .validate = validate,
+              .policy_input = policy_input,
+              .write = write_text,
+              .read = read_text,
+              .exclude = exclude},
 };

@@ -53,7 +53,7 @@ static pullarm_status forward_looking(pa_lesson *lesson) {
     return balance(lesson, lesson->numbers);
 }
 
-const pa_loss_type pa_detailed_balance = {
+const pa_loss_type pa_detailed_balance_loss = {
     {"detailed_balance", "Balances each transition against learned flows (db).", NULL, NULL},
     .abbreviation = "db",
     .learns_backward = true,
@@ -61,10 +61,9 @@ const pa_loss_type pa_detailed_balance = {
     .evaluate = detailed_balance,
 };
 
-const pa_loss_type pa_forward_looking = {
-    {"forward_looking", "Detailed balance, guided by the rewards of unfinished states (fl).", NULL,
+const pa_loss_type pa_forward_looking_loss = {
+    {"forward_looking", "Detailed balance, guided by the rewards of unfinished states.", NULL,
      NULL},
-    .abbreviation = "fl",
     .learns_backward = true,
     .learns_flow = true,
     .evaluate = forward_looking,

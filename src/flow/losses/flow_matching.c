@@ -75,7 +75,7 @@ static pullarm_status flow_matching(pa_lesson *lesson) {
     return PULLARM_OK;
 }
 
-const pa_loss_type pa_flow_matching = {
+const pa_loss_type pa_flow_matching_loss = {
     {"flow_matching", "Matches the flows into and out of each state; discrete only (fm).", NULL,
      NULL},
     .abbreviation = "fm",

@@ -42,16 +42,15 @@ static pullarm_status vargrad(pa_lesson *lesson) {
     return PULLARM_OK;
 }
 
-const pa_loss_type pa_trajectory_balance = {
+const pa_loss_type pa_trajectory_balance_loss = {
     {"trajectory_balance", "Balances whole trajectories against a learned log Z (tb).", NULL, NULL},
     .abbreviation = "tb",
     .learns_backward = true,
     .evaluate = trajectory_balance,
 };
 
-const pa_loss_type pa_vargrad = {
-    {"vargrad", "The variance, within a batch, of the trajectories' log Z (vg).", NULL, NULL},
-    .abbreviation = "vg",
+const pa_loss_type pa_vargrad_loss = {
+    {"vargrad", "The variance, within a batch, of the trajectories' log Z.", NULL, NULL},
     .learns_backward = true,
     .least_batch = 2,
     .evaluate = vargrad,

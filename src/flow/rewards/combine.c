@@ -1,7 +1,7 @@
 /* Sums and products of other rewards, each of which may read a stage of its own. */
 #include "flow/reward.h"
 
-static pullarm_status combine(pa_reward *reward, size_t count, const double *states,
+static pullarm_status combine(pa_reward *reward, size_t count, const double *states, bool adds,
                               double *values) {
     PA_TRY(PA_RESERVE(reward->numbers, reward->capacity, count));
     PA_TRY(pa_reward_values(reward->terms, count, states, values));
@@ -9,9 +9,18 @@ static pullarm_status combine(pa_reward *reward, size_t count, const double *sta
         const double *term = reward->numbers;
         PA_TRY(pa_reward_values(&reward->terms[t], count, states, reward->numbers));
         for (size_t i = 0; i < count; i++)
-            values[i] = reward->type == &pa_sum_reward ? values[i] + term[i] : values[i] * term[i];
+            values[i] = adds ? values[i] + term[i] : values[i] * term[i];
     }
     return PULLARM_OK;
+}
+
+static pullarm_status add(pa_reward *reward, size_t count, const double *states, double *values) {
+    return combine(reward, count, states, true, values);
+}
+
+static pullarm_status multiply(pa_reward *reward, size_t count, const double *states,
+                               double *values) {
+    return combine(reward, count, states, false, values);
 }
 
 static const pullarm_option options[] = {
@@ -22,11 +31,11 @@ static const pullarm_option options[] = {
 const pa_reward_type pa_sum_reward = {
     {"sum", "The sum of other rewards.", options, NULL},
     .init = pa_reward_init_terms,
-    .values = combine,
+    .values = add,
 };
 
 const pa_reward_type pa_product_reward = {
     {"product", "The product of other rewards.", options, NULL},
     .init = pa_reward_init_terms,
-    .values = combine,
+    .values = multiply,
 };

@@ -7,18 +7,21 @@
 
 #include <math.h>
 
-enum { MU, VARIANCE, GAUSSIAN, THRESHOLD };
+typedef struct corners {
+    double mu, variance;
+    bool gaussian, thresholded;
+} corners;
 
 static pullarm_status init(pa_reward *reward) {
-    reward->parameters[MU] = pa_get_real(reward->options, "mu");
-    reward->parameters[VARIANCE] = pa_get_real(reward->options, "sigma");
-    reward->parameters[GAUSSIAN] = pa_get_bool(reward->options, "do_gaussians");
-    reward->parameters[THRESHOLD] = pa_get_bool(reward->options, "do_threshold");
+    const pullarm_value *options = reward->options;
+    *(corners *)reward->data =
+        (corners){pa_get_real(options, "mu"), pa_get_real(options, "sigma"),
+                  pa_get_bool(options, "do_gaussians"), pa_get_bool(options, "do_threshold")};
     return PA_ALLOC(reward->numbers, reward->env->shape.proxy_dim);
 }
 
 static double value(const pa_reward *reward, const double *state) {
-    const double *p = reward->parameters;
+    const corners *c = reward->data;
     double squares = 0;
     double dims = 0;
     bool on_plateau = true;
@@ -28,16 +31,18 @@ static double value(const pa_reward *reward, const double *state) {
         leaf->type->rules.proxy(leaf->data, state + leaf->state_at, reward->numbers);
         for (size_t i = 0; i < leaf->shape.proxy_dim; i++) {
             const double y = fabs(reward->numbers[i]);
-            squares += (y - p[MU]) * (y - p[MU]);
+            squares += (y - c->mu) * (y - c->mu);
             on_plateau &= y >= 0.5;
             on_peak &= y >= 0.6 && y < 0.8;
         }
         dims += (double)leaf->shape.proxy_dim;
     }
-    if (p[GAUSSIAN] == 0)
+    if (!c->gaussian)
         return 0.01 + 0.5 * on_plateau + 2 * on_peak;
-    const double q = exp(-(dims * log(2 * PA_PI * p[VARIANCE]) + squares / p[VARIANCE]) / 2);
-    return p[THRESHOLD] == 0 || q >= 100 ? q : q >= 3 ? 10 : q >= 2 ? 2 : 1e-6;
+    const double q = exp(-(dims * log(2 * PA_PI * c->variance) + squares / c->variance) / 2);
+    if (!c->thresholded || q >= 100)
+        return q;
+    return q >= 3 ? 10 : q >= 2 ? 2 : 1e-6;
 }
 
 static const pullarm_option options[] = {
@@ -51,7 +56,8 @@ static const pullarm_option options[] = {
 
 const pa_reward_type pa_corners_reward = {
     {"corners", "A Gaussian bump in each corner of the Grids and Cubes.", options, NULL},
-    .reads = {&pa_grid_env, &pa_cube_env},
+    .reads = {"Grid", "ContinuousCube"},
+    .data_size = sizeof(corners),
     .init = init,
     .value = value,
 };

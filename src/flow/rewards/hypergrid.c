@@ -7,7 +7,9 @@
 
 #include <math.h>
 
-enum { R0, R1, R2 };
+typedef struct heights {
+    double floor, plateau, peak;
+} heights;
 
 typedef struct place {
     bool on_plateau, on_peak;
@@ -19,12 +21,17 @@ static bool is_peak(double offset, double last) {
     return 5 * offset > 3 * last && 5 * offset < 4 * last;
 }
 
+/* A Grid's policy input is a one-hot for each coordinate. */
+static double last_cell(const pa_stage *grid) {
+    const size_t length = grid->shape.policy_input_dim / grid->shape.state_dim;
+    return (double)length - 1;
+}
+
 static place place_of(const pa_reward *reward, const double *state) {
     place p = {true, true, 0};
     for (size_t l = 0; l < reward->leaf_count; l++) {
         const pa_stage *leaf = reward->leaves[l];
-        const size_t length = leaf->shape.policy_input_dim / leaf->shape.state_dim;
-        const double last = (double)length - 1;
+        const double last = last_cell(leaf);
         for (size_t i = 0; i < leaf->shape.state_dim; i++) {
             const double offset = 2 * state[leaf->state_at + i] - last;
             p.on_plateau &= 2 * fabs(offset) > last;
@@ -36,15 +43,15 @@ static place place_of(const pa_reward *reward, const double *state) {
 }
 
 static pullarm_status init(pa_reward *reward) {
-    reward->parameters[R0] = pa_get_real(reward->options, "r0");
-    reward->parameters[R1] = pa_get_real(reward->options, "r1");
-    reward->parameters[R2] = pa_get_real(reward->options, "r2");
+    const pullarm_value *options = reward->options;
+    *(heights *)reward->data = (heights){pa_get_real(options, "r0"), pa_get_real(options, "r1"),
+                                         pa_get_real(options, "r2")};
     reward->mode_count = 1;
     for (size_t l = 0; l < reward->leaf_count; l++) {
-        const double length = pa_get_real(reward->leaves[l]->options, "length");
+        const double last = last_cell(reward->leaves[l]);
         bool has_peak = false; /* a short grid may have no cell there */
-        for (size_t cell = 0; !has_peak && (double)cell < length; cell++)
-            has_peak = is_peak(fabs(2 * (double)cell - (length - 1)), length - 1);
+        for (size_t cell = 0; !has_peak && (double)cell <= last; cell++)
+            has_peak = is_peak(fabs(2 * (double)cell - last), last);
         reward->mode_count *= has_peak ? exp2((double)reward->leaves[l]->shape.state_dim) : 0;
     }
     return PULLARM_OK;
@@ -52,8 +59,8 @@ static pullarm_status init(pa_reward *reward) {
 
 static double value(const pa_reward *reward, const double *state) {
     const place p = place_of(reward, state);
-    const double *r = reward->parameters;
-    return r[R0] + r[R1] * p.on_plateau + r[R2] * p.on_peak;
+    const heights *r = reward->data;
+    return r->floor + r->plateau * p.on_plateau + r->peak * p.on_peak;
 }
 
 static bool mode(const pa_reward *reward, const double *state, uint64_t *which) {
@@ -71,7 +78,8 @@ static const pullarm_option options[] = {
 
 const pa_reward_type pa_hypergrid_reward = {
     {"hypergrid", "A peak near each corner of the Grids' coordinates.", options, NULL},
-    .reads = {&pa_grid_env},
+    .reads = {"Grid"},
+    .data_size = sizeof(heights),
     .init = init,
     .value = value,
     .mode = mode,

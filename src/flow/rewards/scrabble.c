@@ -14,65 +14,76 @@ static size_t place_in_alphabet(char c) {
     return upper >= 'A' && upper <= 'Z' ? (size_t)(upper - 'A' + 1) : 0;
 }
 
-/* A word's key is its letters' places, then zeros. reward->numbers holds one key, and then for each
- * leaf the place of each of its letters. */
-static double *places_of(const pa_reward *reward, size_t leaf) {
-    return reward->numbers + reward->words.width + leaf * 2 * ALPHABET;
-}
+/* Words are known by their letters' places in the alphabet, then zeros. */
+typedef struct scorer {
+    bool has_vocabulary;
+    pa_set vocabulary;
+    double *word;                    /* scratch */
+    uint8_t (*places)[2 * ALPHABET]; /* of each leaf's letters, which may come in both cases */
+} scorer;
 
-static pullarm_status learn_letters(const pa_stage *leaf, double *places) {
-    const pa_names *letters = leaf->data; /* a Scrabble starts with its names */
+static pullarm_status learn_letters(const pa_stage *leaf, uint8_t *places) {
+    const pa_names *letters = pa_scrabble_letters(leaf->data);
     for (size_t i = 1; i <= letters->count; i++) {
         const char *name = pa_names_at(letters, i);
         if (!place_in_alphabet(name[0]) || name[1])
             return PA_INVALID("%s has the letter '%.80s'; only A to Z have values", leaf->name,
                               name);
-        places[i - 1] = (double)place_in_alphabet(name[0]);
+        places[i - 1] = (uint8_t)place_in_alphabet(name[0]);
     }
     return PULLARM_OK;
 }
 
-static pullarm_status learn_word(pa_reward *reward, const pullarm_value *word) {
+static pullarm_status learn_word(scorer *s, const pullarm_value *word) {
     if (!word->text)
         return PA_INVALID("words must be a list of words");
     const size_t length = strlen(word->text);
-    if (length > reward->words.width)
+    if (length > s->vocabulary.width)
         return PULLARM_OK;
-    for (size_t i = 0; i < reward->words.width; i++) {
-        reward->numbers[i] = i < length ? (double)place_in_alphabet(word->text[i]) : 0;
-        if (i < length && reward->numbers[i] == 0)
+    for (size_t i = 0; i < s->vocabulary.width; i++) {
+        s->word[i] = i < length ? (double)place_in_alphabet(word->text[i]) : 0;
+        if (i < length && s->word[i] == 0)
             return PA_INVALID("the word '%.80s' has more than the letters A to Z", word->text);
     }
     size_t index;
-    return pa_set_add(&reward->words, reward->numbers, &index);
+    return pa_set_add(&s->vocabulary, s->word, &index);
 }
 
 static pullarm_status init(pa_reward *reward) {
-    for (size_t l = 0; l < reward->leaf_count; l++)
-        reward->words.width = PA_MAX(reward->words.width, reward->leaves[l]->shape.state_dim);
-    PA_TRY(PA_ALLOC(reward->numbers, reward->words.width + reward->leaf_count * 2 * ALPHABET));
-    for (size_t l = 0; l < reward->leaf_count; l++)
-        PA_TRY(learn_letters(reward->leaves[l], places_of(reward, l)));
+    scorer *s = reward->data;
+    PA_TRY(PA_ALLOC(s->places, reward->leaf_count));
+    for (size_t l = 0; l < reward->leaf_count; l++) {
+        s->vocabulary.width = PA_MAX(s->vocabulary.width, reward->leaves[l]->shape.state_dim);
+        PA_TRY(learn_letters(reward->leaves[l], s->places[l]));
+    }
+    PA_TRY(PA_ALLOC(s->word, s->vocabulary.width));
     const pullarm_value *words = pa_member(reward->options, "words");
+    s->has_vocabulary = words->type == PULLARM_LIST;
     for (size_t i = 0; i < words->count; i++)
-        PA_TRY(learn_word(reward, words->items[i]));
-    reward->parameters[0] = words->type == PULLARM_LIST;
+        PA_TRY(learn_word(s, words->items[i]));
     return PULLARM_OK;
 }
 
+static void release(void *data) {
+    scorer *s = data;
+    pa_set_free(&s->vocabulary);
+    PA_FREE_ALL(s->word, s->places);
+}
+
 static double value(const pa_reward *reward, const double *state) {
-    double *key = reward->numbers;
+    const scorer *s = reward->data;
     double total = 0;
     for (size_t l = 0; l < reward->leaf_count; l++) {
         const pa_stage *leaf = reward->leaves[l];
-        const double *word = state + leaf->state_at;
+        const double *letters = state + leaf->state_at;
         double score = 0;
-        memset(key, 0, reward->words.width * sizeof *key);
-        for (size_t i = 0; i < leaf->shape.state_dim && word[i] != 0; i++) {
-            key[i] = places_of(reward, l)[(size_t)word[i] - 1];
-            score += points[(size_t)key[i] - 1];
+        memset(s->word, 0, s->vocabulary.width * sizeof *s->word);
+        for (size_t i = 0; i < leaf->shape.state_dim && letters[i] != 0; i++) {
+            const uint8_t place = s->places[l][(size_t)letters[i] - 1];
+            s->word[i] = place;
+            score += points[place - 1];
         }
-        if (reward->parameters[0] == 0 || pa_set_find(&reward->words, key) != PA_NO_ROW)
+        if (!s->has_vocabulary || pa_set_find(&s->vocabulary, s->word) != PA_NO_ROW)
             total += score;
     }
     return total;
@@ -86,7 +97,9 @@ static const pullarm_option options[] = {
 
 const pa_reward_type pa_scrabble_reward = {
     {"scrabble", "The sum of the letters' values.", options, NULL},
-    .reads = {&pa_scrabble_env},
+    .reads = {"Scrabble"},
+    .data_size = sizeof(scorer),
     .init = init,
+    .release = release,
     .value = value,
 };

@@ -18,6 +18,6 @@ static const pullarm_option options[] = {
 
 const pa_reward_type pa_tetris_reward = {
     {"tetris", "How much of the board is filled.", options, NULL},
-    .reads = {&pa_tetris_env},
+    .reads = {"Tetris"},
     .value = value,
 };

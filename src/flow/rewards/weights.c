@@ -23,7 +23,7 @@ static const pullarm_option options[] = {
 
 const pa_reward_type pa_weights_reward = {
     {"weights", "A value for each option of a Choice.", options, NULL},
-    .reads = {&pa_choice_env},
+    .reads = {"Choice"},
     .init = init,
     .value = value,
 };

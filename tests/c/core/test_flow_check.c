@@ -64,19 +64,22 @@ static pullarm_status policy_input(void *data, const double *state, double *inpu
     return PULLARM_OK;
 }
 
-static const pullarm_flow_rules rules = {.size = sizeof rules,
-                                         .data_size = sizeof(counter),
-                                         .init = init,
-                                         .mask = fill_mask,
-                                         .step = step,
-                                         .parents = list_parents,
-                                         .write = write_text,
-                                         .policy_input = policy_input};
+static const pullarm_option counter_options[] = {{"fault", PULLARM_STRING, "none", NULL, ""}, {0}};
+
+static const pullarm_flow_env_type rules = {.size = sizeof rules,
+                                            .name = "Counter",
+                                            .options = counter_options,
+                                            .data_size = sizeof(counter),
+                                            .init = init,
+                                            .mask = fill_mask,
+                                            .step = step,
+                                            .parents = list_parents,
+                                            .write = write_text,
+                                            .policy_input = policy_input};
 
 static int register_counter(void **unused) {
     (void)unused;
-    static const pullarm_option options[] = {{"fault", PULLARM_STRING, "none", NULL, ""}, {0}};
-    return (int)pullarm_flow_env_register("Counter", "Counts.", options, &rules);
+    return (int)pullarm_flow_env_register(&rules);
 }
 
 static pullarm_value *report_on(const pullarm_value *spec) {
@@ -92,7 +95,7 @@ static const pullarm_value *problem_in(const pullarm_value *report, const char *
     const pullarm_value *problems = pa_member(report, "problems");
     assert_false(pa_get_bool(report, "ok"));
     for (size_t i = 0; i < problems->count; i++)
-        if (pa_is(problems->items[i], "kind", kind))
+        if (pa_is(problems->items[i], "fault", kind))
             return problems->items[i];
     fail_at(__FILE__, __LINE__, "no problem of the kind %s", kind);
 }
@@ -176,10 +179,15 @@ TEST(sound_environments_pass) {
 }
 
 TEST(incomplete_rules_are_not_registered) {
-    pullarm_flow_rules partial = rules;
+    pullarm_flow_env_type partial = rules;
     partial.mask = NULL;
-    assert_invalid(pullarm_flow_env_register("Partial", NULL, NULL, &partial), "either mask or");
-    assert_invalid(pullarm_flow_env_register("Grid", NULL, NULL, &rules), "built-in");
+    assert_invalid(pullarm_flow_env_register(&partial), "either mask or");
+    pullarm_flow_env_type other = rules;
+    other.name = "Grid";
+    assert_invalid(pullarm_flow_env_register(&other), "built-in flow environment");
+    other.name = "Hider";
+    other.options = (const pullarm_option[]){{"kind", PULLARM_STRING, "x", NULL, ""}, {0}};
+    assert_invalid(pullarm_flow_env_register(&other), "has an option 'kind' already");
 }
 
 int main(void) {

@@ -146,7 +146,8 @@ TEST(bad_specs_name_the_stage) {
         {"[]", "a map with a type"},
         {STACK(""), "Stack: subenvs is empty"},
         {STACK("{type: Grid}, " STACK("")), "stage 1 (Stack): subenvs is empty"},
-        {STACK("{type: Grid}, {type: Gird}"), "stage 1: unknown environment 'Gird'; did you mean"},
+        {STACK("{type: Grid}, {type: Gird}"),
+         "stage 1: unknown flow environment 'Gird'; did you mean"},
         {STACK(STACK("{type: Grid, length: 1}")), "stage 0.0: Grid: length is 1"},
         {"{type: Grid, n_dim: 40, max_dim_per_action: -1}", "more than 1000000 actions"},
         {"{type: Grid, n_dim: 4000, length: 100000}", "policy input takes 400000000 numbers"},
@@ -234,10 +235,10 @@ TEST(bad_rows_name_the_row_and_the_stage) {
     const pullarm_flow_outputs batch = {sizeof batch, 1, outputs, mask, NULL, false};
     assert_invalid(pullarm_flow_sample_actions(env, &batch, 0, 0, 0, action), "temperature is 0");
     assert_invalid(pullarm_flow_sample_actions(env, &batch, 2, 1, 0, action), "random_action_prob");
-    double logprob = 0;
-    assert_ok(pullarm_flow_logprobs(env, &batch, (double[]){1, 1, 0}, &logprob, NULL));
-    assert_true(logprob == -INFINITY);
-    assert_invalid(pullarm_flow_logprobs(env, &batch, (double[]){1, 5, 0}, &logprob, NULL),
+    double log_prob = 0;
+    assert_ok(pullarm_flow_log_probs(env, &batch, (double[]){1, 1, 0}, &log_prob, NULL));
+    assert_true(log_prob == -INFINITY);
+    assert_invalid(pullarm_flow_log_probs(env, &batch, (double[]){1, 5, 0}, &log_prob, NULL),
                    "(1, 5, 0) is not one of its actions");
     outputs[2] = NAN;
     assert_invalid(pullarm_flow_sample_actions(env, &batch, 0, 1, 0, action),

@@ -24,11 +24,11 @@ static void draw(visit *v, double random_action_prob, double temperature, double
                                           pa_rng_bits(&v->rng), action));
 }
 
-static double logprob(const visit *v, const double *outputs, const double *action,
-                      double *gradient) {
+static double log_prob(const visit *v, const double *outputs, const double *action,
+                       double *gradient) {
     const pullarm_flow_outputs batch = batch_of(v, outputs);
     double result = NAN;
-    assert_ok(pullarm_flow_logprobs(v->env, &batch, action, &result, gradient));
+    assert_ok(pullarm_flow_log_probs(v->env, &batch, action, &result, gradient));
     return result;
 }
 
@@ -121,7 +121,7 @@ static double integrate(const visit *v, const double *outputs, size_t index, dou
     const bool *ignored = v->mask + v->leaf->mask_at + 3;
     *moment = 0;
     if (!v->leaf->shape.continuous || isinf(delta[0]) || (v->backward && delta[2] == 1))
-        return exp(logprob(v, outputs, action, NULL));
+        return exp(log_prob(v, outputs, action, NULL));
     enum { CELLS = 48 };
     const double low = delta[2] == 1 ? 0 : pa_get_real(v->leaf->options, "min_incr");
     double total = 0;
@@ -137,7 +137,7 @@ static double integrate(const visit *v, const double *outputs, size_t index, dou
             volume *= (high - low) * 6 * t * (1 - t) / CELLS;
             rest /= CELLS;
         }
-        const double mass = volume * exp(logprob(v, outputs, action, NULL));
+        const double mass = volume * exp(log_prob(v, outputs, action, NULL));
         total += mass;
         *moment += mass * delta[ignored[0]];
     }
@@ -204,13 +204,13 @@ static void has_true_gradient(visit *v) {
     double gradient[MOST];
     double nudged[MOST];
     draw(v, 0, 1, action);
-    logprob(v, v->outputs, action, gradient);
+    log_prob(v, v->outputs, action, gradient);
     memcpy(nudged, v->outputs, sizeof nudged);
     for (size_t i = 0; i < v->env->shape.policy_output_dim; i++) {
         nudged[i] = v->outputs[i] + h;
-        const double above = logprob(v, nudged, action, NULL);
+        const double above = log_prob(v, nudged, action, NULL);
         nudged[i] = v->outputs[i] - h;
-        assert_close(gradient[i], (above - logprob(v, nudged, action, NULL)) / (2 * h), 1e-6);
+        assert_close(gradient[i], (above - log_prob(v, nudged, action, NULL)) / (2 * h), 1e-6);
         nudged[i] = v->outputs[i];
     }
 }

@@ -84,14 +84,14 @@ static void check_header(const trace *t) {
     pullarm_value_destroy(description);
 }
 
-static double logprob(const trace *t, const double *state, const double *action, bool backward) {
+static double log_prob(const trace *t, const double *state, const double *action, bool backward) {
     const numbers outputs =
         numbers_of(pa_member(t->header, "policy_outputs")->items[pa_get_size(t->line, "po")]);
     bool mask[MOST_NUMBERS];
     double result = NAN;
     assert_ok(pullarm_flow_masks(t->env, 1, state, backward, mask));
     const pullarm_flow_outputs batch = {sizeof batch, 1, outputs.at, mask, state, backward};
-    assert_ok(pullarm_flow_logprobs(t->env, &batch, action, &result, NULL));
+    assert_ok(pullarm_flow_log_probs(t->env, &batch, action, &result, NULL));
     return result;
 }
 
@@ -110,7 +110,7 @@ static void check_direction(const trace *t, const double *state, bool backward) 
         const numbers action = numbers_of(valid->items[i]);
         expect_action(t, indices[i], valid->items[i]);
         if (logps->type == PULLARM_LIST)
-            assert_close(logprob(t, state, action.at, backward),
+            assert_close(log_prob(t, state, action.at, backward),
                          pullarm_value_real(logps->items[i]), 1e-9);
     }
 }
@@ -186,10 +186,10 @@ static void check_step(const trace *t, double *state) {
     bool valid = false;
     assert_ok(pullarm_flow_action_index(t->env, action.at, &index));
     expect_action(t, index, pa_member(t->line, "representative"));
-    assert_close(logprob(t, state, action.at, backward), pa_get_real(t->line, "logp"), 1e-9);
+    assert_close(log_prob(t, state, action.at, backward), pa_get_real(t->line, "logp"), 1e-9);
     assert_ok(pullarm_flow_step(t->env, 1, state, action.at, backward, false, &valid));
     assert_true(valid);
-    assert_close(logprob(t, state, action.at, !backward), pa_get_real(t->line, "logp_reverse"),
+    assert_close(log_prob(t, state, action.at, !backward), pa_get_real(t->line, "logp_reverse"),
                  1e-9);
     seen.steps++;
 }

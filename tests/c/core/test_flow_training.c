@@ -10,7 +10,7 @@
     "{type: Stack, subenvs: [Choice, {type: ContinuousCube, n_comp: 2, min_incr: 0.2}, Grid],"     \
     " constraints: [{when: {stage: 0, is: 1}, then: {stage: 1, ignored_dims: [1, 0]}}]}"
 
-static const char *const losses[] = {"tb", "vg", "db", "fl", "fm"};
+static const char *const losses[] = {"tb", "vargrad", "db", "forward_looking", "fm"};
 
 static pullarm_flow_sampler *sampler_from(const pullarm_value *spec) {
     pullarm_flow_sampler *sampler = NULL;
@@ -41,7 +41,7 @@ static void expect_true_gradient(const char *env, const char *loss, const char *
     pullarm_flow_sampler *s = sampler_from(
         parsed("{env: %s, reward: {type: corners, sigma: 0.3}, train: {loss: %s, backward: %s,"
                " hidden: [5], trajectories: 24, batch_size: 8, replay_size: 4, temperature: 2,"
-               " random_action_prob: 0.2, learning_rate: 0.03, exact_limit: 0}}",
+               " random_action_prob: 0.2, learning_rate: 0.03, max_states: 0}}",
                env, loss, backward));
     pa_network *network = &s->model.network;
     assert_ok(pullarm_flow_sampler_train(s, NULL, NULL));
@@ -123,7 +123,7 @@ TEST(exact_probabilities_match_frequencies_and_backward_estimates) {
     enum { DRAWS = 20000 };
     const char *form = "{env: {type: Stack, subenvs: [{type: Grid, length: 2},"
                        "   {type: Tetris, width: 4, height: 2, pieces: [O, I]}]},"
-                       " reward: tetris, train: {hidden: [8], trajectories: 800, exact_limit: %d,"
+                       " reward: tetris, train: {hidden: [8], trajectories: 800, max_states: %d,"
                        "   learning_rate: 0.02}}";
     pullarm_flow_sampler *s = sampler_from(parsed(form, 1000));
     pullarm_flow_sampler *unlisted = sampler_from(parsed(form, 0));
@@ -131,9 +131,10 @@ TEST(exact_probabilities_match_frequencies_and_backward_estimates) {
     assert_ok(pullarm_flow_sampler_train(unlisted, NULL, NULL));
     const size_t width = s->env->shape.state_dim;
     bool exact = false;
-    const pullarm_flow_draws draws = {sizeof draws, scratch(DRAWS * width, sizeof(double)),
-                                      .log_probs = scratch(DRAWS, sizeof(double)), .exact = &exact};
-    assert_ok(pullarm_flow_sampler_draw(s, 1, 0, DRAWS, &draws));
+    const pullarm_flow_samples draws = {sizeof draws, scratch(DRAWS * width, sizeof(double)),
+                                        .log_probs = scratch(DRAWS, sizeof(double)),
+                                        .exact = &exact};
+    assert_ok(pullarm_flow_sampler_sample(s, 1, 0, DRAWS, &draws));
     assert_true(exact);
     /* Each of 4 cells with two Os, two Is, or one O in the middle. */
     assert_int_equal(s->exact.count, 12);
@@ -144,16 +145,16 @@ TEST(exact_probabilities_match_frequencies_and_backward_estimates) {
         const double p = s->exact.mass[s->exact.objects[o]];
         double frequency = 0;
         for (size_t i = 0; i < DRAWS; i++)
-            frequency += pa_same_numbers(draws.objects + i * width, object, width) / (double)DRAWS;
+            frequency += pa_same_numbers(draws.states + i * width, object, width) / (double)DRAWS;
         assert_close(frequency, p, 4.5 * sqrt(p / DRAWS));
         tv += fabs(p - exp(s->exact.log_rewards[o]) / 10) / 2;
     }
     assert_close(s->exact.tv, tv, 1e-12);
 
     double estimated[100];
-    assert_ok(pullarm_flow_sampler_draw(
+    assert_ok(pullarm_flow_sampler_sample(
         unlisted, 1, 50, 100,
-        &(pullarm_flow_draws){sizeof draws, .log_probs = estimated, .exact = &exact}));
+        &(pullarm_flow_samples){sizeof draws, .log_probs = estimated, .exact = &exact}));
     assert_false(exact);
     double ratio = 0;
     for (size_t i = 0; i < 100; i++)
@@ -208,8 +209,9 @@ static struct {
     double at_two_one;
 } oracle;
 
-static pullarm_status counting(void *user, size_t count, const double *states, double *rewards) {
-    (void)user;
+static pullarm_status counting(void *user, const pullarm_value *options, size_t count,
+                               const double *states, double *rewards) {
+    (void)user, (void)options;
     for (size_t i = 0; i < count; i++, states += 3)
         rewards[i] = states[1] == 2 && states[2] == 1 ? oracle.at_two_one : 1 + states[1];
     oracle.asked += count;
@@ -219,7 +221,8 @@ static pullarm_status counting(void *user, size_t count, const double *states, d
 
 static int register_reward(void **unused) {
     (void)unused;
-    return (int)pullarm_flow_reward_register("counting", "Counts its calls.", NULL, counting);
+    const pullarm_flow_reward_type type = {sizeof type, "counting", .compute = counting};
+    return (int)pullarm_flow_reward_register(&type);
 }
 
 static pullarm_flow_sampler *counting_sampler(const char *train, double at_two_one) {
@@ -234,7 +237,10 @@ TEST(a_function_is_asked_once_for_each_object) {
     static const struct {
         const char *train;
         size_t asked;
-    } cases[] = {{"loss: tb", 9}, {"exact_limit: 0", 9}, {"loss: fl", 18}, {"cache: 0", 409}};
+    } cases[] = {{"loss: tb", 9},
+                 {"max_states: 0", 9},
+                 {"loss: forward_looking", 18},
+                 {"cache_size: 0", 409}};
     for (size_t i = 0; i < PA_COUNT(cases); i++) {
         pullarm_flow_sampler *s = counting_sampler(cases[i].train, 1);
         assert_ok(pullarm_flow_sampler_train(s, NULL, NULL));
@@ -251,8 +257,7 @@ TEST(a_bad_reward_is_reported_with_its_object) {
                  {NAN, "at '[2 1]': the reward is NaN"},
                  {INFINITY, "at '[2 1]': the reward is inf"}};
     for (size_t i = 0; i < PA_COUNT(cases); i++) {
-        pullarm_flow_sampler *s =
-            counting_sampler(i ? "exact_limit: 0" : "seed: 0", cases[i].value);
+        pullarm_flow_sampler *s = counting_sampler(i ? "max_states: 0" : "seed: 0", cases[i].value);
         assert_invalid(pullarm_flow_sampler_train(s, NULL, NULL), cases[i].words);
         pullarm_flow_sampler_destroy(s);
     }
@@ -274,7 +279,7 @@ TEST(a_run_that_fails_saves_and_resumes_ends_the_same) {
     const char *path = scratch_path("checkpoint.bin");
     for (size_t i = 0; i < PA_COUNT(losses); i++) {
         char train[128];
-        pa_format(train, sizeof train, "loss: %s, cache: 0, replay_size: 3, mode_threshold: 3",
+        pa_format(train, sizeof train, "loss: %s, cache_size: 0, replay_size: 3, mode_threshold: 3",
                   losses[i]);
         pullarm_flow_sampler *unbroken = counting_sampler(train, 7);
         assert_ok(pullarm_flow_sampler_train(unbroken, NULL, NULL));
@@ -296,24 +301,72 @@ TEST(a_run_that_fails_saves_and_resumes_ends_the_same) {
     }
 }
 
-TEST(a_checkpoint_of_format_1_opens) {
+/* The file is the preset `mixed` after 4,000 trajectories, with hidden=[8] and replay_size=4. */
+TEST(a_checkpoint_of_format_1_samples_and_trains_as_it_did) {
+    static const struct {
+        const char *start;
+        double log_prob;
+    } expected[] = {{"Stage 3; vowels; A E A; [6 6]; [0.35", -7.9571},
+                    {"Stage 3; any; B A K; [1 0]; [0.62", -10.0131},
+                    {"Stage 3; any; Z Z B; [7 7]; [0.73", -7.9233}};
+    enum { COUNT = PA_COUNT(expected) };
     const char *path = source_path("tests/fixtures/flow-sampler-1.bin");
     pullarm_flow_sampler *s = NULL;
     assert_ok(pullarm_flow_sampler_load(path, NULL, &s));
-    assert_ok(pa_sampler_measure(s, NULL));
-    assert_int_equal(s->tally.trajectories, 4000);
-    assert_close(s->exact.tv, s->curve[s->point_count - 1].tv, 1e-5);
-    assert_true(s->exact.tv < 0.1);
+    const size_t width = s->env->shape.state_dim;
+    double log_probs[COUNT];
+    const pullarm_flow_samples samples = {sizeof samples, scratch(COUNT * width, sizeof(double)),
+                                          .log_probs = log_probs};
+    assert_ok(pullarm_flow_sampler_sample(s, 0, 0, COUNT, &samples));
+    for (size_t i = 0; i < COUNT; i++) {
+        const char *text = text_of(s->env, samples.states + i * width);
+        assert_memory_equal(text, expected[i].start, strlen(expected[i].start));
+        assert_close(log_probs[i], expected[i].log_prob, 1e-3); /* instruction sets differ */
+    }
+
+    pullarm_value *spec = NULL;
+    assert_ok(pa_value_copy(s->spec, &spec));
     pullarm_flow_sampler_destroy(s);
-    assert_invalid(pullarm_flow_sampler_load(
-                       path, parsed("{env: {type: Grid, length: 5}, reward: hypergrid}"), &s),
-                   "it was trained with env.length = 4, not 5");
+    pa_put_integer(pa_member(spec, "train"), "trajectories", 4160);
+    assert_ok(pullarm_flow_sampler_load(path, spec, &s));
+    assert_ok(pullarm_flow_sampler_train(s, NULL, NULL));
+    assert_int_equal(s->tally.iterations, 260);
+    assert_close(s->lesson.log_z, 11.0533, 1e-3);
+    pullarm_flow_sampler_destroy(s);
+
+    pa_put_integer(pa_member(pa_member(spec, "env"), "subenvs")->items[2], "length", 5);
+    assert_invalid(pullarm_flow_sampler_load(path, spec, &s),
+                   "it was trained with env.subenvs.2.length = 8, not 5");
+    pullarm_value_destroy(spec);
+}
+
+TEST(a_checkpoint_opens_though_it_lacks_a_newer_option) {
+    const char *path = scratch_path("older.bin");
+    pullarm_flow_sampler *s = counting_sampler("seed: 0", 1);
+    pa_remove(pa_member(s->spec, "train"), "warmup");
+    pa_remove(pa_member(s->spec, "env"), "cell_min");
+    assert_ok(pullarm_flow_sampler_save(s, path));
+    pullarm_flow_sampler_destroy(s);
+    assert_ok(pullarm_flow_sampler_load(path, NULL, &s));
+    assert_close(pa_get_real(s->train, "warmup"), 0.2, 0);
+    pullarm_flow_sampler_destroy(s);
+}
+
+TEST(a_short_training_has_a_curve_of_total_variation) {
+    pullarm_flow_sampler *s =
+        sampler_from(parsed("{env: {type: Grid, n_dim: 3, length: 8}, reward: hypergrid, train: "
+                            "{hidden: [4], trajectories: 320}}"));
+    assert_ok(pullarm_flow_sampler_train(s, NULL, NULL));
+    assert_int_equal(s->point_count, 20);
+    for (size_t i = 0; i < s->point_count; i++)
+        assert_true(s->curve[i].tv > 0);
+    pullarm_flow_sampler_destroy(s);
 }
 
 TEST(what_does_not_suit_is_refused_up_front) {
     static const char *const cases[][2] = {
         {"env: " MIXED ", reward: uniform, train: {loss: fm}", "stage 1 (ContinuousCube) is cont"},
-        {"env: Grid, reward: uniform, train: {loss: vg, batch_size: 1}", "at least 2"},
+        {"env: Grid, reward: uniform, train: {loss: vargrad, batch_size: 1}", "at least 2"},
         {"env: Grid, reward: uniform, train: {loss: vargard}", "did you mean 'vargrad'"},
         {"env: Grid, reward: uniform, train: {hidden: [1.5]}", "hidden: width 1"},
         {"env: Grid", "reward is missing"},
@@ -339,7 +392,9 @@ int main(void) {
         cmocka_unit_test(a_function_is_asked_once_for_each_object),
         cmocka_unit_test(a_bad_reward_is_reported_with_its_object),
         cmocka_unit_test(a_run_that_fails_saves_and_resumes_ends_the_same),
-        cmocka_unit_test(a_checkpoint_of_format_1_opens),
+        cmocka_unit_test(a_checkpoint_of_format_1_samples_and_trains_as_it_did),
+        cmocka_unit_test(a_checkpoint_opens_though_it_lacks_a_newer_option),
+        cmocka_unit_test(a_short_training_has_a_curve_of_total_variation),
         cmocka_unit_test(what_does_not_suit_is_refused_up_front),
     };
     return cmocka_run_group_tests(tests, register_reward, NULL);

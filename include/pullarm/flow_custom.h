@@ -1,9 +1,15 @@
-/* Writing a GFlowNet environment, or a constraint between stages. The built-in leaves use this
- * same interface; examples/flow_custom.c shows both.
+/* GFlowNet environments, constraints and rewards of your own; examples/flow_custom.c has one of
+ * each. The built-in leaves use this same interface.
  *
- * Here a state is the leaf's own numbers. The library keeps the done flag and takes EOS itself. */
-#ifndef PULLARM_FLOW_RULES_H
-#define PULLARM_FLOW_RULES_H
+ *     pullarm_flow_env_register(&(pullarm_flow_env_type){
+ *         sizeof(pullarm_flow_env_type), "Mine", "my idea", options,
+ *         .init = init, .mask = mask, .step = step});
+ *
+ * The struct is copied, but its strings, its options and `user` must last as long as the process.
+ * Registering a name again replaces it for later calls; a built-in name is refused. A function that
+ * fails returns pullarm_fail(status, message). */
+#ifndef PULLARM_FLOW_CUSTOM_H
+#define PULLARM_FLOW_CUSTOM_H
 
 #include "pullarm/flow.h"
 
@@ -22,8 +28,11 @@ typedef struct pullarm_flow_move {
     const bool *mask;     /* of the state that it starts from; for continuous leaves only */
 } pullarm_flow_move;
 
-typedef struct pullarm_flow_rules {
+/* A leaf. Its states here are its own numbers: the library keeps the done flag, and takes EOS. */
+typedef struct pullarm_flow_env_type {
     size_t size;
+    const char *name, *summary;
+    const pullarm_option *options; /* may be NULL */
     size_t data_size; /* the library allocates this much, zeroed, for each environment */
 
     /* Sets the shape's sizes, calls pullarm_flow_shape_allocate, then fills in the source and the
@@ -64,18 +73,15 @@ typedef struct pullarm_flow_rules {
     void (*sample)(void *data, const double *outputs, const double *state, const bool *mask,
                    bool backward, uint64_t seed, double *action);
     /* The mask allows the move. `gradient` is NULL, or zeroed and as long as the outputs. */
-    double (*logprob)(void *data, const double *outputs, const double *state,
-                      const pullarm_flow_move *move, double *gradient);
-} pullarm_flow_rules;
+    double (*log_prob)(void *data, const double *outputs, const double *state,
+                       const pullarm_flow_move *move, double *gradient);
+} pullarm_flow_env_type;
 
 /* Checks the sizes against the limits and allocates the arrays, which the library frees. The fixed
  * and random policy outputs start as ones and the rest as zeros. */
 PULLARM_API pullarm_status pullarm_flow_shape_allocate(pullarm_flow_shape *shape);
 
-/* Makes `name` a type that specs can use. The strings and options must never be freed. */
-PULLARM_API pullarm_status pullarm_flow_env_register(const char *name, const char *summary,
-                                                     const pullarm_option *options,
-                                                     const pullarm_flow_rules *rules);
+PULLARM_API pullarm_status pullarm_flow_env_register(const pullarm_flow_env_type *type);
 
 /* A question to a Stack's constraint: given the finished stages, what may this leaf do? */
 typedef struct pullarm_flow_restriction {
@@ -90,5 +96,23 @@ typedef struct pullarm_flow_restriction {
 /* The signature of a Stack's option `constrain`. */
 typedef pullarm_status (*pullarm_flow_constraint)(void *user,
                                                   const pullarm_flow_restriction *restriction);
+
+/* The option `function` of the reward `function`. It gets `count` states, end to end: whole ones,
+ * or that stage's own numbers if the reward names a `stage`. Equal states must earn equal rewards,
+ * since they are cached. */
+typedef pullarm_status (*pullarm_flow_reward)(void *user, size_t count, const double *states,
+                                              double *rewards);
+
+/* The same under a name, with options. `stage` and the transforms come with it. */
+typedef struct pullarm_flow_reward_type {
+    size_t size;
+    const char *name, *summary;
+    const pullarm_option *options; /* may be NULL */
+    void *user;
+    pullarm_status (*compute)(void *user, const pullarm_value *options, size_t count,
+                              const double *states, double *rewards);
+} pullarm_flow_reward_type;
+
+PULLARM_API pullarm_status pullarm_flow_reward_register(const pullarm_flow_reward_type *type);
 
 #endif
