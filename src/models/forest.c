@@ -7,7 +7,8 @@
 
 #define NO_ROW UINT32_MAX
 
-enum { CUTS = 8 }; /* tried at each node */
+enum { CUTS = 8 };     /* tried at each node */
+enum { ABREAST = 16 }; /* trees that are read at once */
 
 /* In the smooth reading, a split of this many rows is half believed. */
 static const float shrinkage = 30;
@@ -88,14 +89,8 @@ void pa_forest_destroy(pa_forest *forest) {
     if (!forest)
         return;
     free_groves(forest);
-    free(forest->groves);
-    free(forest->gains);
-    free(forest->features);
-    free(forest->targets);
-    free(forest->links);
-    free(forest->pending);
-    free(forest->buds);
-    free(forest);
+    PA_FREE_ALL(forest->groves, forest->gains, forest->features, forest->targets, forest->links,
+                forest->pending, forest->buds, forest);
 }
 
 void pa_forest_clear(pa_forest *forest, size_t trees, pa_rng rng) {
@@ -196,32 +191,45 @@ typedef struct cuts {
     float thresholds[CUTS];
 } cuts;
 
-/* The squared error that each cut removes. One pass serves all, so each row is fetched once, and
- * all CUTS entries are worked out, so that the loop is unrolled and vectorised. */
+/* Four lanes are what every processor has, so these need no kernel. */
+typedef float quad __attribute__((vector_size(16)));
+typedef int32_t quad_mask __attribute__((vector_size(16)));
+enum { QUADS = CUTS / 4 };
+
+/* All ones where x goes right, for four of the cuts. The values go straight into their lanes: a
+ * vector loaded from four fresh stores would stall, and take as long as the rest of the forest. */
+static inline quad_mask sides_of(const float *x, const cuts *k, size_t first) {
+    const uint32_t *at = k->columns + first;
+    quad thresholds;
+    memcpy(&thresholds, k->thresholds + first, sizeof thresholds);
+    return (quad){x[at[0]], x[at[1]], x[at[2]], x[at[3]]} > thresholds;
+}
+
+static inline quad where(quad_mask mask, float value) {
+    return (quad)(mask & (quad_mask)(quad){value, value, value, value});
+}
+
+/* The squared error that each cut removes. One pass serves all, so each row is fetched once. */
 static void weigh_cuts(const pa_forest *forest, const crowd *c, const cuts *k, double gains[CUTS]) {
     const double range = c->most - c->least;
     const double per_weight = 1 / c->weight;
     const double per_range = 1 / range;
-    float shares[CUTS] = {0};
-    float excesses[CUTS] = {0};
+    quad shares[QUADS] = {0};
+    quad excesses[QUADS] = {0};
     for (size_t i = 0; i < c->count; i++) {
         const target *t = &forest->targets[c->rows[i]];
-        const float *x = features_of(forest, c->rows[i]);
         const float share = (float)(t->weight * per_weight);
         const float excess = share * (float)((t->reward - c->mean) * per_range);
-        float values[CUTS];
-        for (size_t j = 0; j < CUTS; j++)
-            values[j] = x[k->columns[j]];
-#pragma GCC unroll 1
-        for (size_t j = 0; j < CUTS; j++) {
-            const float right = values[j] > k->thresholds[j] ? 1.0F : 0.0F;
-            shares[j] += right * share;
-            excesses[j] += right * excess;
+        for (size_t q = 0; q < QUADS; q++) {
+            const quad_mask right = sides_of(features_of(forest, c->rows[i]), k, 4 * q);
+            shares[q] += where(right, share);
+            excesses[q] += where(right, excess);
         }
     }
     for (size_t j = 0; j < k->count; j++) {
-        const double balance = fmax(shares[j] * (1 - shares[j]), 1e-5);
-        gains[j] = c->weight * range * range * excesses[j] * excesses[j] / balance;
+        const float share = shares[j / 4][j % 4];
+        const float excess = excesses[j / 4][j % 4];
+        gains[j] = c->weight * range * range * excess * excess / PA_MAX(share * (1 - share), 1e-5);
     }
 }
 
@@ -341,10 +349,37 @@ pullarm_status pa_forest_learn(pa_forest *forest, size_t model, const float *x, 
     return PULLARM_OK;
 }
 
+static void add_departure(double sums[2], double departure) {
+    sums[0] += departure;
+    sums[1] += departure * departure;
+}
+
 /* From the sum and the sum of squares of the trees' departures from `base`. */
 static pa_opinion opinion_of(double base, const double sums[2], size_t trees) {
     const double mean = sums[0] / (double)trees;
     return (pa_opinion){base + mean, sqrt(fmax(sums[1] / (double)trees - mean * mean, 0))};
+}
+
+/* One tree's way down to its leaf. */
+typedef struct descent {
+    const node *nodes, *at;
+    double shrunk; /* the steps of the mean so far, each as far as it is believed */
+} descent;
+
+/* Takes the trees down a level at a time, so that they wait for memory together, not in turn. */
+static void descend(descent *ways, size_t count, const float *x) {
+    uint32_t going = 0;
+    for (size_t t = 0; t < count; t++)
+        going |= (uint32_t)(ways[t].at->left != 0) << t;
+    while (going)
+        for (uint32_t left = going; left; left &= left - 1) {
+            const int t = __builtin_ctz(left);
+            const node *n = ways[t].at;
+            const node *child = ways[t].nodes + n->left + (x[n->column] > n->threshold);
+            ways[t].at = child;
+            ways[t].shrunk += (child->mean - n->mean) * (n->weight / (n->weight + shrinkage));
+            going ^= (uint32_t)(child->left == 0) << t;
+        }
 }
 
 bool pa_forest_predict(const pa_forest *forest, size_t model, const float *x, pa_opinion *sharp,
@@ -355,18 +390,16 @@ bool pa_forest_predict(const pa_forest *forest, size_t model, const float *x, pa
     const double base = trees[0].nodes[0].mean;
     double leaves[2] = {0};
     double shrunk[2] = {0};
-    for (size_t t = 0; t < forest->trees; t++) {
-        const node *n = trees[t].nodes;
-        double value = 0;
-        while (n->left) {
-            const node *child = trees[t].nodes + n->left + (x[n->column] > n->threshold);
-            value += (child->mean - n->mean) * (n->weight / (n->weight + shrinkage));
-            n = child;
+    for (size_t first = 0; first < forest->trees; first += ABREAST) {
+        const size_t count = PA_MIN(ABREAST, forest->trees - first);
+        descent ways[ABREAST];
+        for (size_t t = 0; t < count; t++)
+            ways[t] = (descent){trees[first + t].nodes, trees[first + t].nodes, 0};
+        descend(ways, count, x);
+        for (size_t t = 0; t < count; t++) {
+            add_departure(leaves, ways[t].at->mean - base);
+            add_departure(shrunk, ways[t].shrunk);
         }
-        leaves[0] += n->mean - base;
-        leaves[1] += (n->mean - base) * (n->mean - base);
-        shrunk[0] += value;
-        shrunk[1] += value * value;
     }
     *sharp = opinion_of(base, leaves, forest->trees);
     *smooth = opinion_of(base, shrunk, forest->trees);

@@ -6,6 +6,7 @@
 #include "models/vector.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Errors, in deviations of the prior. */
 static const double worth_keeping = 0.07;
@@ -14,7 +15,7 @@ static const double worth_learning = 0.02;
 /* One model's points, and its belief about the weights of φ. */
 typedef struct basis {
     size_t count;
-    float *features; /* in panels */
+    pa_panel_column *features; /* [panels][width] */
     pa_panel *panels;
     float *whitener;   /* the triangle L⁻¹ */
     float *covariance; /* a symmetric triangle */
@@ -34,8 +35,33 @@ struct pa_process {
     float *similarities, *phi, *step, *spare; /* [budget], padded to a panel */
 };
 
-static size_t triangle(size_t size) { return size * (size + 1) / 2; }
+static size_t triangle(size_t size) { return pa_block_row(pa_round_up(size, PA_PAD_FLOATS)); }
 static size_t panels_for(size_t points) { return pa_round_up(points, PA_PANEL) / PA_PANEL; }
+
+static float dot(const float *a, const float *b, size_t count) {
+    enum { LANES = 8 }; /* so that the additions need not wait for each other */
+    float sums[LANES] = {0};
+    size_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        for (size_t lane = 0; lane < LANES; lane++)
+            sums[lane] += a[i + lane] * b[i + lane];
+    float sum = 0;
+    for (size_t lane = 0; lane < LANES; lane++)
+        sum += sums[lane] + (i + lane < count ? a[i + lane] * b[i + lane] : 0);
+    return sum;
+}
+
+/* The position of the first of the largest. */
+static size_t largest(const float *values, size_t count) {
+    size_t best = 0;
+    float top = values[0];
+    for (size_t i = 1; i < count; i++)
+        if (values[i] > top) {
+            top = values[i];
+            best = i;
+        }
+    return best;
+}
 
 pullarm_status pa_process_create(size_t width, size_t budget, pa_process **process) {
     PA_TRY(PA_ALLOC(*process, 1));
@@ -53,10 +79,7 @@ pullarm_status pa_process_create(size_t width, size_t budget, pa_process **proce
 static void free_bases(pa_process *self) {
     for (size_t model = 0; model < self->basis_capacity; model++) {
         basis *b = &self->bases[model];
-        free(b->features);
-        free(b->panels);
-        free(b->whitener);
-        free(b->covariance);
+        PA_FREE_ALL(b->features, b->panels, b->whitener, b->covariance);
         *b = (basis){0};
     }
 }
@@ -65,11 +88,7 @@ void pa_process_destroy(pa_process *process) {
     if (!process)
         return;
     free_bases(process);
-    free(process->bases);
-    free(process->values);
-    free(process->columns);
-    free(process->similarities);
-    free(process);
+    PA_FREE_ALL(process->bases, process->values, process->columns, process->similarities, process);
 }
 
 void pa_process_reset(pa_process *process, size_t budget, const pa_process_prior *prior) {
@@ -78,10 +97,20 @@ void pa_process_reset(pa_process *process, size_t budget, const pa_process_prior
     process->prior = *prior;
 }
 
+/* The nearest bfloat16, as the upper half of a float's bits. */
+static uint32_t shortened(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return (bits + 0x8000) & 0xFFFF0000;
+}
+
+/* The query is rounded as the points are, which keeps their kernel matrix positive definite. */
 void pa_process_look(pa_process *process, const float *x) {
     float *values = process->values;
-    for (size_t j = 0; j < process->width; j++)
-        values[j] = x[j] * process->prior.stretch[j];
+    for (size_t j = 0; j < process->width; j++) {
+        const uint32_t bits = shortened(x[j] * process->prior.stretch[j]);
+        memcpy(&values[j], &bits, sizeof bits);
+    }
     const pa_vector sparse =
         pa_vector_compress((pa_vector){process->width, values, NULL}, values, process->columns);
     process->query = (pa_query){sparse.count, values, process->columns, 0};
@@ -106,23 +135,22 @@ pa_opinion pa_process_predict(pa_process *process, size_t model) {
  * gives φ one more entry, whose weight nothing is known about. */
 static pullarm_status keep(pa_process *self, basis *b, float novelty) {
     const size_t n = b->count;
-    const size_t panel_size = self->width * PA_PANEL;
-    PA_TRY(PA_RESERVE(b->features, b->feature_capacity, panels_for(n + 1) * panel_size));
+    PA_TRY(PA_RESERVE(b->features, b->feature_capacity, panels_for(n + 1) * self->width));
     PA_TRY(PA_RESERVE(b->panels, b->panel_capacity, panels_for(n + 1)));
     PA_TRY(PA_RESERVE(b->whitener, b->whitener_capacity, triangle(n + 1)));
     PA_TRY(PA_RESERVE(b->covariance, b->covariance_capacity, triangle(n + 1)));
-    float *lane = b->features + n / PA_PANEL * panel_size + n % PA_PANEL;
+    pa_panel_column *panel = b->features + n / PA_PANEL * self->width;
+    const int shift = n % PA_PANEL < PA_PANEL / 2 ? 16 : 0;
     for (size_t i = 0; i < self->query.count; i++)
-        lane[(size_t)self->columns[i] * PA_PANEL] = self->values[i];
+        panel[self->columns[i]].pairs[n % (PA_PANEL / 2)] |= shortened(self->values[i]) >> shift;
     b->panels[n / PA_PANEL].squares[n % PA_PANEL] = self->query.squares;
 
-    float *row = b->whitener + triangle(n);
+    self->kernels->transposed_times(b->whitener, n, self->phi, self->spare);
     self->phi[n] = sqrtf(novelty);
-    self->kernels->transposed_times(b->whitener, n, self->phi, row);
-    row[n] = -1;
+    self->spare[n] = -1;
     for (size_t i = 0; i <= n; i++)
-        row[i] /= -self->phi[n];
-    b->covariance[triangle(n) + n] = 1;
+        b->whitener[pa_block_row(n) + i] = self->spare[i] / -self->phi[n];
+    b->covariance[pa_block_row(n) + n] = 1;
     self->similarities[n] = 1;
     b->count++;
     return PULLARM_OK;
@@ -131,28 +159,22 @@ static pullarm_status keep(pa_process *self, basis *b, float novelty) {
 /* A Kalman step on the weights of φ, carried over to the points' coefficients. */
 static void update(pa_process *self, basis *b, double error, double noise) {
     const size_t n = b->count;
-    self->kernels->times(b->covariance, n, self->phi, self->step);
-    self->kernels->transposed_times(b->covariance, n, self->phi, self->spare);
-    double variance = 0;
-    for (size_t i = 0; i < n; i++) { /* both products had the diagonal */
-        self->step[i] += self->spare[i] - b->covariance[triangle(i) + i] * self->phi[i];
-        variance += self->step[i] * self->phi[i];
-    }
+    self->kernels->symmetric_times(b->covariance, n, self->phi, self->step);
+    const double variance = dot(self->step, self->phi, n);
     if (!(variance > 0))
         return; /* all that could be learned here is lost in rounding */
     const double gain = 1 / (variance + noise);
     self->kernels->add_outer(b->covariance, n, self->step, (float)-gain);
     self->kernels->transposed_times(b->whitener, n, self->step, self->spare);
-    for (size_t i = 0; i < n; i++)
-        b->panels[i / PA_PANEL].coefficients[i % PA_PANEL] +=
-            (float)(gain * error * self->spare[i]);
+    const float rate = (float)(gain * error);
+    for (size_t first = 0; first < n; first += PA_PANEL)
+        for (size_t i = 0; i < PA_MIN(n - first, PA_PANEL); i++)
+            b->panels[first / PA_PANEL].coefficients[i] += rate * self->spare[first + i];
 }
 
 static pullarm_status correct(pa_process *self, basis *b, double error, double weight) {
     self->kernels->times(b->whitener, b->count, self->similarities, self->phi);
-    float novelty = 1;
-    for (size_t i = 0; i < b->count; i++)
-        novelty -= self->phi[i] * self->phi[i];
+    const float novelty = 1 - dot(self->phi, self->phi, b->count);
     double noise = fmax(self->prior.noise / weight, 1e-3);
     /* A point too like the others would cost precision, and with more noise it adds less. */
     const bool wanted = fabs(error) > worth_keeping && novelty > 0.01 + 0.02 * self->prior.noise;
@@ -175,9 +197,7 @@ pullarm_status pa_process_learn(pa_process *process, size_t model, double reward
         pa_denormals_restore(mode);
         PA_TRY(status);
     }
-    size_t nearest = 0;
-    for (size_t i = 1; i < b->count; i++)
-        nearest = process->similarities[i] > process->similarities[nearest] ? i : nearest;
+    const size_t nearest = largest(process->similarities, b->count);
     b->panels[nearest / PA_PANEL].support[nearest % PA_PANEL] += (float)weight;
     return PULLARM_OK;
 }

@@ -28,7 +28,7 @@ void pa_process_destroy(pa_process *process);
  * must stay in place until the next call. */
 void pa_process_reset(pa_process *process, size_t budget, const pa_process_prior *prior);
 
-/* Sets the x of the calls that follow. */
+/* Sets the x of the calls that follow. Once stretched, it is seen to 8 significant bits. */
 void pa_process_look(pa_process *process, const float *x);
 /* The deviation is a share of the prior's. */
 pa_opinion pa_process_predict(pa_process *process, size_t model);

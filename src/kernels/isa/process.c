@@ -2,28 +2,33 @@
 
 #include "kernels/isa/simd.h"
 
-enum { PANEL_VECTORS = PA_PANEL / VF_LANES };
+enum { PANEL_VECTORS = PA_PANEL / VF_LANES, HALF = PANEL_VECTORS / 2 };
 
-PA_INLINE void panel_dots(const pa_query *x, const float *features, vf dots[PANEL_VECTORS]) {
-    for (size_t v = 0; v < PANEL_VECTORS; v++)
-        dots[v] = vf_all(0);
+PA_INLINE void panel_dots(const pa_query *x, const pa_panel_column *features,
+                          vf dots[PANEL_VECTORS]) {
+    PA_UNROLLED for (size_t v = 0; v < PANEL_VECTORS; v++) { dots[v] = vf_all(0); }
     for (size_t i = 0; i < x->count; i++) {
-        const float *line = features + (size_t)x->columns[i] * PA_PANEL;
-        for (size_t v = 0; v < PANEL_VECTORS; v++)
-            dots[v] = vf_fma(vf_all(x->values[i]), vf_load(line + v * VF_LANES), dots[v]);
+        const uint32_t *pairs = features[x->columns[i]].pairs;
+        const vf value = vf_all(x->values[i]);
+        PA_UNROLLED for (size_t v = 0; v < HALF; v++) {
+            vf halves[2];
+            vf_load_halves(pairs + v * VF_LANES, halves);
+            dots[v] = vf_fma(value, halves[0], dots[v]);
+            dots[HALF + v] = vf_fma(value, halves[1], dots[HALF + v]);
+        }
     }
 }
 
 PA_INLINE vf fourth_power(vf x) { return (x * x) * (x * x); }
 
-static void compare(const pa_query *x, const float *features, size_t width, const pa_panel *panels,
-                    size_t count, float *similarities, float sums[2]) {
+static void compare(const pa_query *x, const pa_panel_column *features, size_t width,
+                    const pa_panel *panels, size_t count, float *similarities, float sums[2]) {
     const vf one = vf_all(1);
     vf mean = vf_all(0);
     vf support = vf_all(0);
     for (size_t p = 0; p < count; p++) {
         vf dots[PANEL_VECTORS];
-        panel_dots(x, features + p * width * PA_PANEL, dots);
+        panel_dots(x, features + p * width, dots);
         for (size_t v = 0; v < PANEL_VECTORS; v++) {
             const size_t at = v * VF_LANES;
             const vf squares = vf_load(panels[p].squares + at) + vf_all(x->squares);
@@ -38,41 +43,69 @@ static void compare(const pa_query *x, const float *features, size_t width, cons
     sums[1] = vf_sum(support);
 }
 
-PA_INLINE float dot(const float *a, const float *b, size_t count) {
-    vf sums[2] = {vf_all(0), vf_all(0)};
-    size_t i = 0;
-    for (; i + VF_LANES + VF_LANES <= count; i += VF_LANES + VF_LANES) {
-        sums[0] = vf_fma(vf_load(a + i), vf_load(b + i), sums[0]);
-        sums[1] = vf_fma(vf_load(a + i + VF_LANES), vf_load(b + i + VF_LANES), sums[1]);
-    }
-    float sum = vf_sum(sums[0] + sums[1]);
-    for (; i < count; i++)
-        sum += a[i] * b[i];
-    return sum;
-}
+/* Rows go four at a time, which share the loads of x and the loads and stores of `out`. */
+enum { ROWS = 4 };
 
-PA_INLINE void add_multiple(float *to, const float *from, size_t count, float factor) {
-    size_t i = 0;
-    for (; i + VF_LANES <= count; i += VF_LANES)
-        vf_store(to + i, vf_fma(vf_all(factor), vf_load(from + i), vf_load(to + i)));
-    for (; i < count; i++)
-        to[i] += factor * from[i];
+PA_INLINE size_t row_length(size_t i) { return (i / PA_PAD_FLOATS + 1) * PA_PAD_FLOATS; }
+
+/* One pass over the triangle for the products along its rows, those down its columns, or both. With
+ * both, the columns stop short of the diagonal's blocks, which hold their two halves. */
+PA_INLINE void multiply(const float *triangle, size_t size, const float *x, float *out, bool along,
+                        bool down) {
+    memset(out, 0, (size ? row_length(size - 1) : 0) * sizeof *out);
+    for (size_t i = 0; i < size; i += ROWS) {
+        const float *rows = triangle + pa_block_row(i);
+        const size_t length = row_length(i);
+        const size_t columns = !down ? 0 : along ? length - PA_PAD_FLOATS : length;
+        vf factors[ROWS];
+        vf dots[ROWS] = {0};
+        PA_UNROLLED for (size_t r = 0; r < ROWS; r++) { factors[r] = vf_all(x[i + r]); }
+        size_t j = 0;
+        for (; j < columns; j += VF_LANES) {
+            vf sum = vf_load(out + j);
+            PA_UNROLLED for (size_t r = 0; r < ROWS; r++) {
+                const vf entries = vf_load(rows + r * length + j);
+                sum = vf_fma(entries, factors[r], sum);
+                dots[r] = vf_fma(entries, vf_load(x + j), dots[r]);
+            }
+            vf_store(out + j, sum);
+        }
+        for (; j < length; j += VF_LANES) {
+            PA_UNROLLED for (size_t r = 0; r < ROWS; r++) {
+                dots[r] = vf_fma(vf_load(rows + r * length + j), vf_load(x + j), dots[r]);
+            }
+        }
+        for (size_t r = 0; along && r < ROWS; r++)
+            out[i + r] = vf_sum(dots[r]);
+    }
 }
 
 static void times(const float *triangle, size_t size, const float *x, float *out) {
-    for (size_t i = 0; i < size; triangle += ++i)
-        out[i] = dot(triangle, x, i + 1);
+    multiply(triangle, size, x, out, true, false);
 }
 
 static void transposed_times(const float *triangle, size_t size, const float *x, float *out) {
-    memset(out, 0, size * sizeof *out);
-    for (size_t i = 0; i < size; triangle += ++i)
-        add_multiple(out, triangle, i + 1, x[i]);
+    multiply(triangle, size, x, out, false, true);
+}
+
+static void symmetric_times(const float *triangle, size_t size, const float *x, float *out) {
+    multiply(triangle, size, x, out, true, true);
 }
 
 static void add_outer(float *triangle, size_t size, const float *x, float factor) {
-    for (size_t i = 0; i < size; triangle += ++i)
-        add_multiple(triangle, x, i + 1, factor * x[i]);
+    for (size_t i = 0; i < size; i += ROWS) {
+        float *rows = triangle + pa_block_row(i);
+        const size_t length = row_length(i);
+        vf factors[ROWS];
+        PA_UNROLLED for (size_t r = 0; r < ROWS; r++) { factors[r] = vf_all(factor * x[i + r]); }
+        for (size_t j = 0; j < length; j += VF_LANES) {
+            const vf terms = vf_load(x + j);
+            PA_UNROLLED for (size_t r = 0; r < ROWS; r++) {
+                float *at = rows + r * length + j;
+                vf_store(at, vf_fma(factors[r], terms, vf_load(at)));
+            }
+        }
+    }
 }
 
-PA_KERNEL_TABLE(process) = {compare, times, transposed_times, add_outer};
+PA_KERNEL_TABLE(process) = {compare, times, transposed_times, symmetric_times, add_outer};

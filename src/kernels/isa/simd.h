@@ -56,6 +56,17 @@ PA_INLINE vf vf_load(const float *from) {
 PA_INLINE void vd_store(double *to, vd v) { memcpy(to, &v, sizeof v); }
 PA_INLINE void vf_store(float *to, vf v) { memcpy(to, &v, sizeof v); }
 
+/* Reads VF_LANES words as the upper 16 bits of two floats each: low halves, then high ones. */
+PA_INLINE void vf_load_halves(const uint32_t *from, vf out[2]) {
+    typedef uint32_t words __attribute__((vector_size(sizeof(vf))));
+    words pairs;
+    memcpy(&pairs, from, sizeof pairs);
+    const words low = pairs << 16;
+    const words high = pairs & 0xFFFF0000;
+    memcpy(&out[0], &low, sizeof low);
+    memcpy(&out[1], &high, sizeof high);
+}
+
 /* log₂(lanes) perfect shuffles transpose a square of vectors. */
 PA_INLINE void transpose_square(const float *from, size_t from_stride, float *to, size_t to_stride,
                                 bool add) {

@@ -56,8 +56,15 @@ TEST(rows_that_no_cut_can_part_get_their_weighted_mean) {
     pa_forest_destroy(forest);
 }
 
-enum { POINTS = 41, SPACE = 9 };
-static const float stretch[SPACE] = {0.3F, 0.3F, 0.3F, 0.2F, 0.2F, 0.2F, 0.1F, 0.1F, 0};
+enum { POINTS = 70, SPACE = 9 };
+static const float stretch[SPACE] = {0.25F, 0.25F, 0.25F, 0.25F, 0.25F, 0.25F, 0.125F, 0.125F, 0};
+
+/* Points that the process's 8 bits hold exactly. */
+static void draw_points(pa_rng *rng, float *values, size_t count) {
+    draw(rng, values, count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = roundf(32 * values[i]) / 32;
+}
 
 static double similarity(const float *a, const float *b) {
     double distance = 0;
@@ -88,7 +95,7 @@ TEST(within_its_budget_the_process_is_an_exact_gaussian_process) {
     double system[POINTS][POINTS + 1];
     pa_rng rng = pa_rng_from(2, "points");
     pa_process *process = empty_process(POINTS);
-    draw(&rng, (float *)x, sizeof x / sizeof(float));
+    draw_points(&rng, (float *)x, sizeof x / sizeof(float));
     for (size_t i = 0; i < POINTS; i++) {
         const double weight = (double)(1 + i % 3);
         pa_process_look(process, x[i]);
@@ -101,7 +108,7 @@ TEST(within_its_budget_the_process_is_an_exact_gaussian_process) {
     solve(system);
     for (size_t trial = 0; trial < 20; trial++) {
         float query[SPACE];
-        draw(&rng, query, SPACE);
+        draw_points(&rng, query, SPACE);
         double expected = 5;
         for (size_t i = 0; i < POINTS; i++)
             expected += system[i][POINTS] * similarity(x[i], query);
