@@ -32,18 +32,4 @@ typedef struct pullarm_contexts {
     const uint32_t *arm_ids; /* optional [arms]: which of the policy's arms each position offers */
 } pullarm_contexts;
 
-/* Writes out what "a model for each arm" stands for: out[count][arms][arms * width], in which arm
- * a's row holds the features in block a and zeros elsewhere. Policies never need this form. */
-PULLARM_API pullarm_status pullarm_contextualize(const float *features, size_t count, size_t width,
-                                                 size_t arms, float *out);
-
-/* The way back. True if contexts[count][arms][arms * width] have that form, and then
- * features[count][width] holds what they were made from. */
-PULLARM_API bool pullarm_decontextualize(const float *contexts, size_t count, size_t width,
-                                         size_t arms, float *features);
-/* The same for single arms' rows[count][arms * width]. blocks[count] receives whose each is; a row
- * of zeros counts as arm 0's. */
-PULLARM_API bool pullarm_decontextualize_rows(const float *rows, size_t count, size_t width,
-                                              size_t arms, float *features, uint32_t *blocks);
-
 #endif

@@ -101,11 +101,6 @@ typedef struct pullarm_dataset_type {
 
 PULLARM_API pullarm_status pullarm_dataset_register(const pullarm_dataset_type *type);
 
-/* Supplies pretrained encoders to runs, as the Python package does. The type's name and options are
- * ignored: it is opened with `dataset`, that one's `options`, `model` and `device`, and gives the
- * same rows with their embeddings as the shared vector. */
-PULLARM_API pullarm_status pullarm_encoders_install(const pullarm_dataset_type *type);
-
 /* A dataset that is in memory already. It has `labels` or `rewards`. */
 typedef struct pullarm_arrays {
     size_t size;

@@ -28,8 +28,7 @@ typedef struct pullarm_choices {
     /* [count][arms]: each arm's chance of being chosen, with the policy's own draws integrated
      * out. A row sums to k. Log the chosen arm's as its propensity. */
     double *probabilities;
-    double *scores;                 /* [count][arms]: what the selector was given */
-    double *selector_probabilities; /* [count]: the choice's chance, given those scores */
+    double *scores; /* [count][arms]: what the arms were ranked by, draws included */
 } pullarm_choices;
 
 typedef struct pullarm_feedback {

@@ -7,7 +7,58 @@
 
 /* Policies and Calvera's classes */
 
+/* Writes out what "a model for each arm" stands for: out[count][arms][arms * width], in which arm
+ * a's row holds the features in block a and zeros elsewhere. Policies never need this form. */
+pullarm_status pullarm_contextualize(const float *features, size_t count, size_t width, size_t arms,
+                                     float *out);
+
+/* The way back. True if contexts[count][arms][arms * width] have that form, and then
+ * features[count][width] holds what they were made from. */
+bool pullarm_decontextualize(const float *contexts, size_t count, size_t width, size_t arms,
+                             float *features);
+/* The same for single arms' rows[count][arms * width]. blocks[count] receives whose each is; a row
+ * of zeros counts as arm 0's. */
+bool pullarm_decontextualize_rows(const float *rows, size_t count, size_t width, size_t arms,
+                                  float *features, uint32_t *blocks);
+
+/* Turns scores into choices. */
+typedef struct pullarm_selector pullarm_selector;
+
+/* The options are those that every policy has: selector, k, epsilon and seed. */
+pullarm_status pullarm_selector_create(const pullarm_value *options, pullarm_selector **selector);
+void pullarm_selector_destroy(pullarm_selector *selector);
+
+/* From scores[count][arms], marks the choice in chosen[count][arms]. Optional probabilities[count]
+ * receives the chance of each row's choice. Ties go to the lowest arm. `stream` names the draws, so
+ * a caller who numbers its calls can resume from that number alone. */
+pullarm_status pullarm_selector_choose(pullarm_selector *selector, uint64_t stream,
+                                       const double *scores, size_t count, size_t arms,
+                                       uint8_t *chosen, double *probabilities);
+
+/* Checks a batch whose contexts are [context_count][context_arms][...] and whose rewards are
+ * [count][arms]: the counts agree, and there is a context for each arm or one for all. */
+pullarm_status pullarm_environment_check(size_t context_count, size_t context_arms, size_t count,
+                                         size_t arms);
+
+/* What a choice earned. Each array is optional; room for [count][arms] is always enough. */
+typedef struct pullarm_outcome {
+    size_t size;
+    uint32_t *arms;  /* [count][k], ascending */
+    double *rewards; /* [count][k] */
+    double *regrets; /* [count]: the k largest rewards minus those earned */
+} pullarm_outcome;
+
+/* Plays chosen[count][arms], which holds 0 and 1 with the same number of ones, *k, in each row,
+ * against every arm's rewards[count][arms]. */
+pullarm_status pullarm_environment_play(const double *rewards, const double *chosen, size_t count,
+                                        size_t arms, size_t *k, const pullarm_outcome *outcome);
+
 /* Datasets */
+
+/* Supplies pretrained encoders to runs. The type's name and options are
+ * ignored: it is opened with `dataset`, that one's `options`, `model` and `device`, and gives the
+ * same rows with their embeddings as the shared vector. */
+pullarm_status pullarm_encoders_install(const pullarm_dataset_type *type);
 
 /* Flows */
 

@@ -5,7 +5,6 @@
 /* In libpullarm-core, which needs only libc, libm and pthreads: */
 #include "pullarm/base.h"
 #include "pullarm/context.h"
-#include "pullarm/environment.h"
 #include "pullarm/flow.h"
 #include "pullarm/flow_custom.h"
 #include "pullarm/flow_sampler.h"

@@ -51,6 +51,8 @@ from pullarm._native import (
     to_value,
 )
 
+__all__ = ["register"]
+
 Factory: TypeAlias = Callable[..., Any]
 """A class, or a `functools.partial` of one."""
 

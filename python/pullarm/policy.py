@@ -30,6 +30,9 @@ from pullarm._native import (
     to_value,
 )
 from pullarm._records import Encoded, is_records
+from pullarm._stored import frame, unframe
+
+__all__ = ["Policy"]
 
 _FLOATS = frozenset({np.dtype(np.float32), np.dtype(np.float64)})
 _NUMBERS = frozenset({int, float, bool, np.float32, np.float64, np.int64, np.bool_})
@@ -323,9 +326,10 @@ class Policy:
 
     def __getstate__(self) -> dict[str, Any]:
         saved = fetch_bytes(self._call, lib.pullarm_policy_serialize)
-        return {"saved": saved, "class": self._custom and (self._custom.factory, self.name)}
+        return frame({"saved": saved, "class": self._custom and (self._custom.factory, self.name)})
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        state = unframe(stored, "the pickled policy")
         if state["class"]:
             custom.register(*state["class"])
         self._adopt(lib.pullarm_policy_deserialize, state["saved"], len(state["saved"]))

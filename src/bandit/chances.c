@@ -13,12 +13,9 @@ static const double panel = 1;
 typedef struct contest {
     const double *means, *deviations;
     const pa_offer *offer;
-    double origin; /* levels count from here, so that the smallest steps keep their digits */
+    /* The least that can win. Levels count from here, so the smallest steps keep their digits. */
+    double origin;
 } contest;
-
-static bool competes(const pa_offer *offer, size_t arm) {
-    return !offer->eligible || offer->eligible[arm];
-}
 
 /* A deviation lost in the rounding of its mean counts as none. */
 static double spread(const contest *c, size_t arm) {
@@ -26,7 +23,8 @@ static double spread(const contest *c, size_t arm) {
 }
 
 static bool can_exceed(const contest *c, size_t arm, double level) {
-    return competes(c->offer, arm) && c->means[arm] - c->origin + reach * spread(c, arm) > level;
+    return pa_is_offered(c->offer, arm) &&
+           c->means[arm] - c->origin + reach * spread(c, arm) > level;
 }
 
 /* The chance that no score exceeds `level`. In `hazards`, each arm's density there over its own
@@ -53,11 +51,10 @@ void pa_gaussian_chances(const double *means, const double *deviations, const pa
                                    0.2386191860831969,  0.6612093864662645,  0.9324695142031521};
     static const double weights[] = {0.1713244923791704, 0.3607615730481386, 0.4679139345726910,
                                      0.4679139345726910, 0.3607615730481386, 0.1713244923791704};
-    contest c = {means, deviations, offer,
-                 -INFINITY}; /* the winning score is at least the origin */
+    contest c = {means, deviations, offer, -INFINITY};
     size_t floor_arm = 0;
     for (size_t arm = 0; arm < offer->arms; arm++)
-        if (competes(offer, arm) && means[arm] - reach * spread(&c, arm) > c.origin) {
+        if (pa_is_offered(offer, arm) && means[arm] - reach * spread(&c, arm) > c.origin) {
             c.origin = means[arm] - reach * spread(&c, arm);
             floor_arm = arm;
         }
@@ -92,10 +89,10 @@ void pa_weighted_chances(const double *weights, const pa_offer *offer, size_t k,
         before = certain;
         double total = 0;
         for (size_t arm = 0; arm < offer->arms; arm++)
-            total += competes(offer, arm) && chances[arm] < 1 ? weights[arm] : 0;
+            total += pa_is_offered(offer, arm) && chances[arm] < 1 ? weights[arm] : 0;
         const double left = (double)(k - PA_MIN(before, k));
         for (size_t arm = 0; arm < offer->arms; arm++) {
-            if (!competes(offer, arm) || chances[arm] == 1)
+            if (!pa_is_offered(offer, arm) || chances[arm] == 1)
                 continue;
             const double share =
                 total > 0 ? weights[arm] / total : 1 / (double)(offer->eligible_count - before);

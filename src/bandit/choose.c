@@ -11,9 +11,7 @@
 enum { SAMPLES = 1024 };
 
 void pa_workspace_free(pa_workspace *work) {
-    free(work->values);
-    free(work->chosen);
-    free(work->eligible);
+    PA_FREE_ALL(work->values, work->chosen, work->eligible);
     *work = (pa_workspace){0};
 }
 
@@ -31,7 +29,7 @@ static pullarm_status make_room(pa_workspace *work, size_t arms) {
     return PULLARM_OK;
 }
 
-/* Joins the caller's mask with the retired arms, and makes sure that k arms remain. */
+/* Takes the retired arms from the eligible ones, and makes sure that k arms remain. */
 static pullarm_status make_offer(pullarm_policy *policy, const pa_context *context, size_t k,
                                  pa_offer *offer) {
     pa_workspace *work = &policy->work;
@@ -172,9 +170,6 @@ static pullarm_status decide(pullarm_policy *policy, const pa_context *context, 
         out->arms[i] = work->chosen[i];
     for (size_t arm = 0; out->scores && arm < context->arms; arm++)
         out->scores[arm] = pa_is_eligible(&d.context, arm) ? d.scores[arm] : -INFINITY;
-    if (out->selector_probabilities)
-        *out->selector_probabilities =
-            pa_selector_chance(&d.selector, d.scores, &d.offer, work->chosen);
     return out->probabilities ? write_probabilities(&d, out->probabilities) : PULLARM_OK;
 }
 
@@ -207,8 +202,6 @@ pullarm_status pullarm_policy_choose(pullarm_policy *policy, const pullarm_conte
         out.arms = out.arms ? out.arms + out.k : NULL;
         out.scores = out.scores ? out.scores + in.arms : NULL;
         out.probabilities = out.probabilities ? out.probabilities + in.arms : NULL;
-        out.selector_probabilities =
-            out.selector_probabilities ? out.selector_probabilities + 1 : NULL;
     }
     policy->choices += out.arms ? in.count : 0;
     return PULLARM_OK;

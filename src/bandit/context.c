@@ -4,7 +4,6 @@
 #include "kernels/rows.h"
 
 #include <math.h>
-#include <string.h>
 
 /* The position of the first value that is NaN or infinite, or `count`. */
 static size_t first_not_finite(const float *values, size_t count) {
@@ -121,17 +120,4 @@ pa_vector pa_join(pa_joiner *joiner, pa_vector shared, pa_vector row) {
         count = place(joiner, place(joiner, 0, shared, 1, 0), row, 1, shape->shared_width);
     return (pa_vector){count, joiner->values,
                        count == pa_shape_width(shape) ? NULL : joiner->columns};
-}
-
-pullarm_status pullarm_contextualize(const float *features, size_t count, size_t width, size_t arms,
-                                     float *out) {
-    PA_REQUIRE(features);
-    PA_REQUIRE(out);
-    PA_TRY(pa_shape_check(&(pa_shape){.shared_width = width, .arms = arms}));
-    memset(out, 0, count * arms * arms * width * sizeof *out);
-    for (size_t i = 0; i < count; i++)
-        for (size_t arm = 0; arm < arms; arm++)
-            memcpy(out + ((i * arms + arm) * arms + arm) * width, features + i * width,
-                   width * sizeof *out);
-    return PULLARM_OK;
 }

@@ -37,8 +37,16 @@ pullarm_status pa_policy_anticipate(pullarm_policy *policy, const pa_observation
     return PULLARM_OK;
 }
 
+static pullarm_status check_rewards(const pullarm_policy *policy,
+                                    const pa_observation *observations, size_t count) {
+    for (size_t i = 0; policy->type->check_reward && i < count; i++)
+        PA_TRY(policy->type->check_reward(policy->options, observations[i].reward));
+    return PULLARM_OK;
+}
+
 pullarm_status pa_policy_learn(pullarm_policy *policy, const pa_observation *observations,
                                size_t count, size_t contexts) {
+    PA_TRY(check_rewards(policy, observations, count));
     pa_scaling *scaling = policy->scaling;
     if (scaling && pa_scaling_observe(scaling, observations, count) && scaling->kept_count)
         PA_TRY(relearn_kept(policy));
@@ -99,6 +107,8 @@ static pullarm_status gather(pullarm_policy *policy, const pullarm_contexts *con
         entry->defer_training = feedback->defer_training;
         *count += entry->weight > 1e-100; /* less is nothing, and 1 / weight must stay in range */
     }
+    if (!policy->state) /* so that a refusal does not fix its form */
+        PA_TRY(check_rewards(policy, policy->batch, *count));
     return pa_policy_meet(policy, contexts);
 }
 
@@ -110,7 +120,8 @@ pullarm_status pullarm_policy_learn(pullarm_policy *policy, const pullarm_contex
     PA_REQUIRE(policy);
     PA_TRY(PA_STRUCT_READ(in, contexts));
     PA_TRY(PA_STRUCT_READ(given, feedback));
-    PA_REQUIRE(feedback->rewards);
+    if (!given.rewards)
+        return PA_INVALID("feedback needs the rewards");
     PA_TRY(gather(policy, &in, &given, &count));
     return count ? pa_policy_learn(policy, policy->batch, count, in.count) : PULLARM_OK;
 }

@@ -47,9 +47,7 @@ void pullarm_policy_destroy(pullarm_policy *policy) {
     pa_rows_free(&policy->encoder.rows);
     pullarm_value_destroy(policy->feature_names);
     pullarm_value_destroy(policy->options);
-    free(policy->retired);
-    free(policy->batch);
-    free(policy);
+    PA_FREE_ALL(policy->retired, policy->batch, policy);
 }
 
 pullarm_status pa_policy_restart(pullarm_policy *policy) {

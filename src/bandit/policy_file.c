@@ -25,6 +25,7 @@ pullarm_status pullarm_policy_serialize(const pullarm_policy *policy, char **byt
     pa_trail_describe(&policy->trail, pa_put_new(description, "trail", PULLARM_LIST));
     pa_store store;
     pa_store_begin_save(&store, "policy", FORMAT);
+    pa_store_try(&store, pa_value_status(description));
     pa_store_value(&store, &description);
     pullarm_value_destroy(description);
     transfer_model((pullarm_policy *)policy, &store); /* saving only reads */
@@ -90,6 +91,8 @@ pullarm_status pullarm_policy_save(const pullarm_policy *policy, const char *pat
 
 pullarm_status pullarm_policy_load(const char *path, pullarm_policy **policy) {
     PA_REQUIRE(path);
+    PA_REQUIRE(policy);
+    *policy = NULL;
     pa_text bytes = {0};
     pullarm_status status = pa_file_read(path, SIZE_MAX, &bytes);
     if (!status) {

@@ -49,6 +49,8 @@ typedef struct pa_policy_type {
     pullarm_status (*score)(void *state, const pa_context *context, pa_scores *scores);
     /* The arm was played, and its reward will come later, marked as anticipated. */
     pullarm_status (*anticipate)(void *state, const pa_observation *observation);
+    /* Refuses a reward that these options rule out, before any of its update is learned. */
+    pullarm_status (*check_reward)(const pullarm_value *options, double reward);
     /* An update is a `learn` for each observation, then one `update`, which is told how many
      * contexts they came from. */
     pullarm_status (*learn)(void *state, const pa_observation *observation);

@@ -13,10 +13,7 @@ pullarm_status pa_scaler_init(pa_scaler *scaler, size_t width) {
 }
 
 void pa_scaler_free(pa_scaler *scaler) {
-    free(scaler->nonzero);
-    free(scaler->centres);
-    free(scaler->factors);
-    free(scaler->centred);
+    PA_FREE_ALL(scaler->nonzero, scaler->centres, scaler->factors, scaler->centred);
     pa_rows_free(&scaler->scaled);
 }
 

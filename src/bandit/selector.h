@@ -31,6 +31,10 @@ typedef struct pa_offer {
     size_t eligible_count;
 } pa_offer;
 
+static inline bool pa_is_offered(const pa_offer *offer, size_t arm) {
+    return !offer->eligible || offer->eligible[arm];
+}
+
 /* Writes the k best arms, best first; ties go to the lowest. */
 void pa_top_k(const double *scores, const uint8_t *eligible, size_t arms, size_t k, uint32_t *best);
 

@@ -74,9 +74,7 @@ void pa_trend_destroy(pa_trend *trend) {
         return;
     destroy_model(trend->model, trend->options);
     pa_scaling_destroy(trend->scaling);
-    free(trend->means);
-    free(trend->deviations);
-    free(trend);
+    PA_FREE_ALL(trend->means, trend->deviations, trend);
 }
 
 pullarm_status pa_trend_add_arms(pa_trend *trend, size_t arms) {

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum { DEFAULT_ROUNDS = 10000 };
 
@@ -47,15 +48,25 @@ static double largest_feature(const pullarm_dataset *dataset) {
     return largest > 0 ? largest : 1;
 }
 
-/* Nobody asked for the default baselines, so they must not take hours or all the memory. */
-static void lighten_baseline(pa_entrant *entrant) {
-    char name[64];
-    pa_format(name, sizeof name, "approx_%s", entrant->type->component.name);
-    const pa_component *lighter = pa_registry_lookup(&pa_policies, name);
-    if (!entrant->unasked || !lighter || pa_shape_width(&entrant->dataset->shape) <= 1024)
+/* Nobody asked for the default baselines, so they must be worth their time. On wide contexts a full
+ * covariance costs more than all the others, and explores for longer than a run lasts. */
+static void replace_wide_baseline(pa_entrant *entrant, const pullarm_observer *observer) {
+    enum { WIDEST = 512 };
+    const char *name = entrant->type->component.name;
+    const char *other = strcmp(name, "lin_ucb") == 0  ? "kernel"
+                        : strcmp(name, "lin_ts") == 0 ? "forest"
+                                                      : NULL;
+    if (!entrant->unasked || !other || pa_shape_width(&entrant->dataset->shape) <= WIDEST)
         return;
-    entrant->type = (const pa_policy_type *)lighter;
-    pa_put_string(entrant->spec, "label", name);
+    pa_notice(observer, "beyond %d features, %s takes the place of %s; --policy can name either",
+              WIDEST, other, name);
+    entrant->type = (const pa_policy_type *)pa_registry_lookup(&pa_policies, other);
+    pa_put_string(entrant->spec, "label", other);
+    const pa_schema common = {other, {pa_policies.common}};
+    pullarm_value *options = pa_member(entrant->spec, "policy");
+    for (size_t i = options->count; i-- > 0;)
+        if (!pa_schema_find(&common, options->items[i]->key))
+            pa_remove(options, options->items[i]->key);
 }
 
 static pullarm_status fit_policy(const pa_entrant *entrant, pa_loaded *loaded,
@@ -137,7 +148,7 @@ pullarm_status pa_entrant_fit(pa_entrant *entrant, pa_loaded *loaded,
                               const pullarm_observer *observer) {
     entrant->dataset = loaded->dataset;
     set_protocol(entrant, loaded, observer);
-    lighten_baseline(entrant);
+    replace_wide_baseline(entrant, observer);
     PA_TRY(fit_policy(entrant, loaded, observer));
     return describe(entrant, loaded);
 }

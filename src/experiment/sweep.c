@@ -12,7 +12,8 @@ enum { POLICY, DATASET, RULES, TARGETS };
 
 static const char default_policies[] =
     "[auto, {name: lin_ucb, options: {scale: standard}}, "
-    "{name: lin_ts, options: {scale: standard}}, squarecb, random]";
+    "{name: lin_ts, options: {scale: standard}}, {name: squarecb, options: {scale: standard}}, "
+    "random]";
 
 static const pullarm_option item_options[] = {
     {"name", PULLARM_STRING, NULL, NULL, ""},

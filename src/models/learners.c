@@ -57,10 +57,7 @@ void pa_learners_destroy(pa_learners *learners) {
     pa_forest_destroy(learners->forest);
     pa_process_destroy(learners->process);
     pa_sparse_filter_destroy(learners->filter);
-    free(learners->stretch);
-    free(learners->means);
-    free(learners->variances);
-    free(learners);
+    PA_FREE_ALL(learners->stretch, learners->means, learners->variances, learners);
 }
 
 pullarm_status pa_learners_look(pa_learners *learners, pa_vector x) {

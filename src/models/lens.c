@@ -28,9 +28,7 @@ pullarm_status pa_lens_init(pa_lens *lens, size_t width) {
 }
 
 void pa_lens_free(pa_lens *lens) {
-    free(lens->columns);
-    free(lens->centred);
-    free(lens->dense);
+    PA_FREE_ALL(lens->columns, lens->centred, lens->dense);
     pa_rows_free(&lens->seen);
 }
 
@@ -165,9 +163,7 @@ pullarm_status pa_lens_fit(pa_lens *lens, const pa_rows *rows, size_t count) {
     const pullarm_status status = take_sample(rows, count, lens->terms, &s);
     if (!status)
         fit_sample(lens, &s);
-    free(s.starts);
-    free(s.values);
-    free(s.room);
+    PA_FREE_ALL(s.starts, s.values, s.room);
     return status;
 }
 

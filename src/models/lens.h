@@ -1,9 +1,10 @@
-/* Turns raw features into ones between which distances make sense. It tells two kinds apart:
+/* Turns raw features into ones between which distances make sense. It tells two kinds apart.
  *
- *   a table   has columns in units of their own. Each is measured from its median in its usual
- *             departure from that, on a scale that turns logarithmic for outliers. Flags stay
- * flags. a signal  has many columns of one size: pixels, embeddings, words. They are not scaled one
- * by one. Square roots keep a few large values from deciding, and the row gets length 1. In a large
+ * A table has columns in units of their own. Each is measured from its median in its usual
+ * departure from that, on a scale that turns logarithmic for outliers. Flags stay flags.
+ *
+ * A signal has many columns of one size: pixels, embeddings, words. They are not scaled one by one.
+ * Square roots keep a few large values from deciding, and the row gets length 1. In a large
  * vocabulary, common words count for less. */
 #ifndef PA_MODELS_LENS_H
 #define PA_MODELS_LENS_H

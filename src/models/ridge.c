@@ -59,12 +59,7 @@ void pa_ridge_destroy(pa_ridge *ridge) {
         return;
     if (ridge->inverse)
         ridge->layout->release(ridge);
-    free(ridge->inverse);
-    free(ridge->result);
-    free(ridge->held_theta);
-    free(ridge->b);
-    free(ridge->theta);
-    free(ridge);
+    PA_FREE_ALL(ridge->inverse, ridge->result, ridge->held_theta, ridge->b, ridge->theta, ridge);
 }
 
 void pa_ridge_transfer(pa_ridge *ridge, pa_store *store) {

@@ -55,15 +55,11 @@ static pullarm_status grow(pa_ridge *ridge, size_t models) {
 static void release(pa_ridge *ridge) {
     factors *all = ridge->inverse;
     for (size_t model = 0; model < all->capacity; model++) {
-        free(all->models[model].triangle.w);
-        free(all->models[model].triangle.d);
-        free(all->models[model].features);
-        free(all->models[model].rows);
+        PA_FREE_ALL(all->models[model].triangle.w, all->models[model].triangle.d,
+                    all->models[model].features, all->models[model].rows);
     }
-    void *const arrays[] = {all->models,     all->known_values, all->f,      all->v,   all->gain,
-                            all->known_rows, all->columns,      all->values, all->tile};
-    for (size_t i = 0; i < PA_COUNT(arrays); i++)
-        free(arrays[i]);
+    PA_FREE_ALL(all->models, all->known_values, all->f, all->v, all->gain, all->known_rows,
+                all->columns, all->values, all->tile);
 }
 
 static void transfer(pa_ridge *ridge, pa_store *store) {

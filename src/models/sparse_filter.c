@@ -36,9 +36,7 @@ pullarm_status pa_sparse_filter_create(size_t width, size_t product_at, pa_spars
 void pa_sparse_filter_destroy(pa_sparse_filter *filter) {
     if (!filter)
         return;
-    free(filter->weights);
-    free(filter->features);
-    free(filter);
+    PA_FREE_ALL(filter->weights, filter->features, filter);
 }
 
 void pa_sparse_filter_reset(pa_sparse_filter *filter, double mean, double deviation, double noise) {

@@ -98,8 +98,6 @@ void pa_rows_transfer(pa_rows *rows, size_t width, pa_store *store) {
 }
 
 void pa_rows_free(pa_rows *rows) {
-    free(rows->starts);
-    free(rows->values);
-    free(rows->columns);
+    PA_FREE_ALL(rows->starts, rows->values, rows->columns);
     *rows = (pa_rows){0};
 }

@@ -63,6 +63,8 @@ def test_a_run_without_policies_compares_it_with_baselines():
     assert [run["policy"] for run in runs] == ["auto", "lin_ucb", "lin_ts", "squarecb", "random"]
 
 
-def test_the_baselines_of_a_very_wide_problem_keep_only_a_diagonal():
-    runs = pullarm.run((np.eye(20, 5000), np.arange(20) % 2), seeds=1).runs
-    assert [run["policy"] for run in runs][1:3] == ["approx_lin_ucb", "approx_lin_ts"]
+def test_a_wide_problem_gets_baselines_that_can_learn_it():
+    wide = np.eye(20, 5000), np.arange(20) % 2
+    runs = pullarm.run(wide, seeds=1, set={"lambda_": 2, "epsilon": 0.5}).runs
+    assert [run["policy"] for run in runs][1:3] == ["kernel", "forest"]
+    assert runs[1]["options"]["epsilon"] == 0.5

@@ -49,6 +49,18 @@ class Model:
         self._journal: list[Step] | None = []
         self._journal_rows = 0
 
+    def state(self) -> dict[str, Any]:
+        """Its attributes, without a class that a later version might lack."""
+        journal = self._journal and [tuple(step) for step in self._journal]
+        return vars(self) | {"_journal": journal}
+
+    @classmethod
+    def restored(cls, state: dict[str, Any]) -> Model:
+        model = cls.__new__(cls)
+        vars(model).update(state)
+        model._journal = model._journal and [Step(*step) for step in model._journal]
+        return model
+
     def read(self, contexts: Array) -> Array:
         """The features of float32 contexts [n][K][D]: [n][d], or as they are in the form "rows"."""
         offered = contexts.shape[1]

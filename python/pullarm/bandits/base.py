@@ -11,6 +11,7 @@ import numpy as np
 
 from pullarm._arrays import Array, Tensor, as_array, as_count, like
 from pullarm._encoders import as_encoder, hash_tokens
+from pullarm._stored import frame, unframe
 from pullarm.bandits._model import Model, Step
 from pullarm.bandits.buffers import (
     AbstractBanditDataBuffer,
@@ -61,13 +62,22 @@ class AbstractBandit(ABC, Generic[ContextT]):
         return self
 
     def state_dict(self) -> dict[str, Any]:
-        """A copy of everything: model, buffer, counters and random state. It can be pickled."""
-        return {"type": type(self).__name__, "state": copy.deepcopy(vars(self))}
+        """A copy of everything: model, buffer, counters and random state.
+
+        It can be pickled, and later versions load it.
+        """
+        return copy.deepcopy(self.__getstate__())
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        if state_dict.get("type") != type(self).__name__:
+        if unframe(state_dict, "state_dict").get("type") != type(self).__name__:
             raise ValueError(f"state_dict is not that of a {type(self).__name__}")
-        vars(self).update(copy.deepcopy(state_dict["state"]))
+        self.__setstate__(copy.deepcopy(state_dict))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return frame({"type": type(self).__name__, "state": dict(vars(self))})
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        vars(self).update(unframe(stored, "the pickled bandit")["state"])
 
 
 class DummyBandit(AbstractBandit[ContextT]):
@@ -86,7 +96,7 @@ class DummyBandit(AbstractBandit[ContextT]):
         if shape[1] == 1 and self.n_arms is None:
             raise ValueError("all arms share one context, so the bandit needs n_arms=")
         arms = self.n_arms if shape[1] == 1 and self.n_arms else shape[1]
-        return _answer(*self.selector.select(np.zeros((shape[0], arms)), first), first)
+        return _answer(*self.selector._select(np.zeros((shape[0], arms)), first), first)
 
     def record_feedback(
         self, contextualized_actions: ContextT, rewards: Tensor, chosen_actions: Tensor = None
@@ -131,7 +141,7 @@ class NativeBandit(AbstractBandit[ContextT]):
         self._model = Model(name, options, self.n_arms, recognize_blocks)
         self._anticipates = anticipate
         self._anticipated = 0  # entries whose rewards have yet to be learned
-        self._learned = 0  # the buffer's `added` at the last update
+        self._learned = 0  # the buffer's `_added` at the last update
         self._entries_per_sample = 1
         self._last_arms: Array | None = None
         self._template: Tensor = None
@@ -141,6 +151,15 @@ class NativeBandit(AbstractBandit[ContextT]):
         """The engine's policy, with all feedback learned. Disjoint contexts are [d] to it."""
         self.update()
         return self._model.policy
+
+    def __getstate__(self) -> dict[str, Any]:
+        stored = super().__getstate__()
+        stored["state"]["_model"] = self._model.state()
+        return stored
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        super().__setstate__(stored)
+        self._model = Model.restored(stored["state"]["_model"])
 
     def _as_rows(self, contextualized_actions: Any) -> Array:
         """Contexts as float32 [n][K][n_features]."""
@@ -171,7 +190,7 @@ class NativeBandit(AbstractBandit[ContextT]):
         if type(self.selector) is ArgMaxSelector:
             chosen, chances = arms == np.arange(contexts.arms), np.ones(len(rows))
         else:
-            chosen, chances = self.selector.select(scores, template)
+            chosen, chances = self.selector._select(scores, template)
             arms = _arms_of(chosen)
         if len(rows):
             self._last_arms = arms
@@ -198,7 +217,7 @@ class NativeBandit(AbstractBandit[ContextT]):
         chosen = self._one_hot(chosen_actions, count, size, needed=bool(shared))
         rows = rows.repeat(size, axis=1) if shared and size > 1 else rows
         entries = rows.reshape(count * size, self.n_features).copy()
-        self.buffer.adopt(entries, payouts.flatten(), chosen, first_part(contextualized_actions))
+        self.buffer._adopt(entries, payouts.flatten(), chosen, first_part(contextualized_actions))
         self._entries_per_sample = size
 
     def _one_hot(self, chosen_actions: Tensor, count: int, size: int, needed: bool) -> Array | None:
@@ -225,10 +244,10 @@ class NativeBandit(AbstractBandit[ContextT]):
     def update(self) -> None:
         """Learns the feedback recorded since the last update. `forward` starts with this."""
         buffer = self.buffer
-        if buffer.added == self._learned:
+        if buffer._added == self._learned:
             return
         entries = self._new_entries()
-        recorded, self._learned = buffer.added - self._learned, buffer.added
+        recorded, self._learned = buffer._added - self._learned, buffer._added
         anticipated = min(self._anticipated, recorded)
         self._anticipated -= anticipated
         if self.clear_buffer_after_train:
@@ -241,7 +260,7 @@ class NativeBandit(AbstractBandit[ContextT]):
             self._learn(entries[split:], anticipated=False)
 
     def _new_entries(self) -> list[Entry]:
-        return self.buffer.since(self._learned)
+        return self.buffer._since(self._learned)
 
     def _learn(self, entries: list[Entry], anticipated: bool) -> None:
         size = 1 if len(entries) % self._entries_per_sample else self._entries_per_sample
@@ -253,6 +272,12 @@ class NativeBandit(AbstractBandit[ContextT]):
         if all(one_hot is not None for one_hot in chosen):
             arms = np.array([each.argmax() for each in chosen], np.uint32).reshape(-1, size)
         self._model.learn(rows, arms, np.array(rewards, np.float64).reshape(-1, size), anticipated)
+
+
+def arguments_of(variables: dict[str, Any]) -> dict[str, Any]:
+    """A constructor's arguments, from its `locals()`: Calvera's signatures are long."""
+    named = {k: v for k, v in variables.items() if k not in {"self", "options", "__class__"}}
+    return named | dict(variables["options"])
 
 
 def first_part(contexts: Any) -> Tensor:

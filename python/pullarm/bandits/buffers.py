@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from pullarm._arrays import Array, Tensor, as_count, draw_seed, is_torch, to_device, to_numpy
+from pullarm._stored import frame, unframe
 
 Data: TypeAlias = tuple[Any, Tensor, Tensor, Tensor]
 """Contexts, embeddings, rewards and chosen arms. The second and the last may be None."""
@@ -62,8 +63,7 @@ class AbstractBanditDataBuffer:
         self.retrieval_strategy = retrieval_strategy
         self.max_size = None if max_size is None else as_count(max_size, "max_size")
         self.device = device
-        self.added = 0
-        """Entries ever added, so that a reader can tell which are new to it."""
+        self._added = 0  # ever, so that a reader can tell which entries are new to it
         self._entries: deque[Entry] = deque(maxlen=self.max_size)
         self._source_device: object = None
         self._layout: object = None
@@ -88,9 +88,9 @@ class AbstractBanditDataBuffer:
             contexts = _rows(given, count, "contextualized_actions")
         embeddings = _optional_rows(embedded_actions, count, "embedded_actions")
         chosen = _optional_rows(chosen_actions, count, "chosen_actions")
-        self.adopt(contexts, payouts, chosen, given, embeddings)
+        self._adopt(contexts, payouts, chosen, given, embeddings)
 
-    def adopt(
+    def _adopt(
         self,
         contexts: Array | tuple[Array, ...],
         rewards: Array,
@@ -118,15 +118,15 @@ class AbstractBanditDataBuffer:
                     None if chosen is None else chosen[i],
                 )
             )
-        self.added += len(rewards)
+        self._added += len(rewards)
 
     def _visible(self) -> Array:
         indices = self.retrieval_strategy.get_training_indices(len(self._entries))
         return to_numpy(indices, "the training indices")
 
-    def since(self, added: int, visible_only: bool = True) -> list[Entry]:
-        """The entries that came after `added` had this value."""
-        first = len(self._entries) - (self.added - added)
+    def _since(self, added: int, visible_only: bool = True) -> list[Entry]:
+        """The entries that came after `_added` had this value."""
+        first = len(self._entries) - (self._added - added)
         if not visible_only or type(self.retrieval_strategy) is AllDataRetrievalStrategy:
             indices: Iterable[int] = range(max(first, 0), len(self._entries))
         else:
@@ -195,9 +195,16 @@ class AbstractBanditDataBuffer:
         loaded = AbstractBanditDataBuffer(
             state_dict["retrieval_strategy"], state_dict["max_size"], self.device
         )
-        loaded.added = self.added
+        loaded._added = self._added
         loaded.add_batch(*(state_dict[field] for field in _FIELDS))
         vars(self).update(vars(loaded))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return frame(vars(self) | {"_entries": [tuple(entry) for entry in self._entries]})
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        vars(self).update(unframe(stored, "the pickled buffer"))
+        self._entries = deque((Entry(*entry) for entry in self._entries), self.max_size)
 
 
 class TensorDataBuffer(AbstractBanditDataBuffer):

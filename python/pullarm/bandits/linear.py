@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from pullarm._arrays import Array, Tensor, as_count, draw_seed, like
-from pullarm.bandits.base import NativeBandit
+from pullarm.bandits.base import NativeBandit, arguments_of
 from pullarm.bandits.buffers import AbstractBanditDataBuffer
 from pullarm.bandits.selectors import AbstractSelector
 from pullarm.datasets.base import ContextT
@@ -104,18 +104,7 @@ class LinearUCBBandit(LinearBandit[ContextT]):
         exploration_rate: float = 1.0,
         **options: Any,
     ) -> None:
-        super().__init__(
-            n_features,
-            selector,
-            buffer,
-            train_batch_size,
-            eps,
-            lambda_,
-            lazy_uncertainty_update,
-            clear_buffer_after_train,
-            exploration_rate=exploration_rate,
-            **options,
-        )
+        super().__init__(**arguments_of(locals()))
 
 
 class LinearTSBandit(LinearBandit[ContextT]):
@@ -137,18 +126,8 @@ class LinearTSBandit(LinearBandit[ContextT]):
         seed: int | None = None,
         **options: Any,
     ) -> None:
-        super().__init__(
-            n_features,
-            selector,
-            buffer,
-            train_batch_size,
-            eps,
-            lambda_,
-            lazy_uncertainty_update,
-            clear_buffer_after_train,
-            seed=draw_seed(seed),
-            **options,
-        )
+        seed = draw_seed(seed)
+        super().__init__(**arguments_of(locals()))
 
 
 class DiagonalPrecApproxLinearUCBBandit(LinearUCBBandit[ContextT]):

@@ -12,7 +12,7 @@ from pullarm._arrays import Array, Tensor, draw_seed, like
 from pullarm._encoders import is_pretrained
 from pullarm._native import check, lib
 from pullarm.bandits import _chain
-from pullarm.bandits.base import NativeBandit
+from pullarm.bandits.base import NativeBandit, arguments_of
 from pullarm.bandits.buffers import (
     AbstractBanditDataBuffer,
     AllDataRetrievalStrategy,
@@ -54,7 +54,7 @@ class NeuralBandit(NativeBandit[ContextT]):
             options["encoder"], network = network, "linear"
         named = _chain.is_description(network)
         described = {"network": network} if named else {"layers": _chain.read(network)}
-        self._chain = None if named else copy.deepcopy(network)
+        self._network = None if named else copy.deepcopy(network)
         if given := {"data_strategy", "window_size", "max_buffer_size"} & options.keys():
             raise TypeError(f"{min(given)} belongs to the buffer; pass buffer=")
         super().__init__(
@@ -72,14 +72,16 @@ class NeuralBandit(NativeBandit[ContextT]):
         self._initial_samples: int = options["initial_train_steps"]
         self._samples_between: float = options["min_samples_required_for_training"] or math.inf
         self._overruled: bool | None = None
-        if self._chain is not None:
+        if self._network is not None:
             self._untrained()  # refuses a network that does not fit
 
     def _untrained(self) -> Policy:
         """A policy like ours that has met a context, and so has a model to look at."""
         policy = self._model.policy
         twin, zeros = Policy(policy.name, **policy.options), np.zeros((1, self.n_features))
-        takes_one_row = self._chain is not None and _chain.inputs(self._chain) == self.n_features
+        takes_one_row = (
+            self._network is not None and _chain.inputs(self._network) == self.n_features
+        )
         if policy.options.get("contextualization_after_network") or (
             self.n_arms and not takes_one_row
         ):
@@ -104,7 +106,7 @@ class NeuralBandit(NativeBandit[ContextT]):
         if self._overruled is not None:
             return self._overruled
         policy = self._model.policy
-        waiting = (self.buffer.added - self._learned) // self._entries_per_sample
+        waiting = (self.buffer._added - self._learned) // self._entries_per_sample
         samples, fresh = policy.inspect("schedule")[:2] if policy.observations else (0, 0)
         due = samples + waiting <= self._initial_samples or fresh + waiting >= self._samples_between
         return bool(waiting and due)
@@ -116,7 +118,7 @@ class NeuralBandit(NativeBandit[ContextT]):
     def update(self) -> None:
         train, self._overruled = self._overruled, None
         # Anticipated entries and others reach the engine in two calls, which get one pass.
-        if train is None and 0 < self._anticipated < self.buffer.added - self._learned:
+        if train is None and 0 < self._anticipated < self.buffer._added - self._learned:
             train = self.should_train_network
         self._model.defer_training = train is not None
         super().update()
@@ -126,7 +128,7 @@ class NeuralBandit(NativeBandit[ContextT]):
 
     def _new_entries(self) -> list[Entry]:
         """All of them: the engine applies the window itself."""
-        return self.buffer.since(self._learned, visible_only=False)
+        return self.buffer._since(self._learned, visible_only=False)
 
     @property
     def losses(self) -> Array:
@@ -135,9 +137,9 @@ class NeuralBandit(NativeBandit[ContextT]):
 
     def trained_network(self) -> Network:
         """A copy of the torch network that was passed in, with the weights as they are now."""
-        if self._chain is None:
+        if self._network is None:
             raise TypeError('this bandit has no torch network; see policy.inspect("parameters")')
-        return _chain.with_weights(self._chain, self._part("parameters"))
+        return _chain.with_weights(self._network, self._part("parameters"))
 
 
 class _ConfidenceBandit(NeuralBandit[ContextT]):
@@ -171,7 +173,7 @@ class NeuralUCBBandit(_ConfidenceBandit[ContextT]):
         warm_start: bool = True,
         **options: Any,
     ) -> None:
-        super().__init__(**_arguments(locals()))
+        super().__init__(**arguments_of(locals()))
 
 
 class NeuralTSBandit(_ConfidenceBandit[ContextT]):
@@ -198,7 +200,7 @@ class NeuralTSBandit(_ConfidenceBandit[ContextT]):
         warm_start: bool = True,
         **options: Any,
     ) -> None:
-        super().__init__(**_arguments(locals()))
+        super().__init__(**arguments_of(locals()))
 
 
 class NeuralLinearBandit(NeuralBandit[ContextT]):
@@ -243,7 +245,7 @@ class NeuralLinearBandit(NeuralBandit[ContextT]):
         if n_features is None:
             n_features = _chain.inputs(network)
         options.setdefault("recognize_blocks", not contextualization_after_network)
-        super().__init__(**_arguments(locals()))
+        super().__init__(**arguments_of(locals()))
 
     @property
     def theta(self) -> Tensor:
@@ -261,12 +263,6 @@ class NeuralLinearBandit(NeuralBandit[ContextT]):
         numbers = self._part("inverse")
         models = len(self._part("b")) ** 2 // len(numbers)
         return like(block_diagonal(numbers, models), self._template)
-
-
-def _arguments(variables: dict[str, Any]) -> dict[str, Any]:
-    """A constructor's arguments, from its `locals()`."""
-    named = {k: v for k, v in variables.items() if k not in {"self", "options", "__class__"}}
-    return named | dict(variables["options"])
 
 
 def _buffer_options(buffer: object) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from pullarm._arrays import Array, Tensor, as_array, draw_seed, like, pointer
 from pullarm._native import check, create, lib, to_value
+from pullarm._stored import frame, unframe
 
 
 class AbstractSelector(ABC):
@@ -17,7 +18,7 @@ class AbstractSelector(ABC):
     @abstractmethod
     def __call__(self, scores: Tensor) -> Tensor: ...
 
-    def select(self, scores: Array, template: object) -> tuple[Array, Array]:
+    def _select(self, scores: Array, template: object) -> tuple[Array, Array]:
         """The choice, and each row's chance of it given the scores; 1 unless a subclass knows.
 
         `template` is an array of the kind that the bandit's caller uses.
@@ -50,29 +51,37 @@ class _NativeSelector(AbstractSelector):
             self._made_for = options
 
     def __call__(self, scores: Tensor) -> Tensor:
-        chosen, _ = self._select(as_array(scores, np.float64, "scores", ndim=2))
+        chosen, _ = self._draw(as_array(scores, np.float64, "scores", ndim=2))
         return like(chosen.astype(np.int64), scores)
 
-    def select(self, scores: Array, template: object) -> tuple[Array, Array]:
+    def _select(self, scores: Array, template: object) -> tuple[Array, Array]:
         if type(self).__call__ is not _NativeSelector.__call__:
-            return super().select(scores, template)
-        return self._select(as_array(scores, np.float64, "scores", ndim=2))
+            return super()._select(scores, template)
+        return self._draw(as_array(scores, np.float64, "scores", ndim=2))
 
-    def _select(self, scores: Array) -> tuple[Array, Array]:
+    def _draw(self, scores: Array) -> tuple[Array, Array]:
         self._refresh()
         count, arms = scores.shape
         chosen, chances = np.empty((count, arms), np.uint8), np.empty(count)
-        check(lib.pullarm_selector_seek(self._handle, self._calls))
         check(
             lib.pullarm_selector_choose(
-                self._handle, pointer(scores), count, arms, pointer(chosen), pointer(chances)
+                self._handle,
+                self._calls,
+                pointer(scores),
+                count,
+                arms,
+                pointer(chosen),
+                pointer(chances),
             )
         )
         self._calls += 1
         return chosen, chances
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_handle": None, "_made_for": None}
+        return frame({k: v for k, v in vars(self).items() if k not in ("_handle", "_made_for")})
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        vars(self).update(unframe(stored, "the pickled selector"), _made_for=None)
 
 
 class ArgMaxSelector(_NativeSelector):

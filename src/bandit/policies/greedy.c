@@ -17,7 +17,6 @@ const pa_policy_type pa_policy_greedy = {
                   NULL},
     .state_size = sizeof(pa_tally),
     .score = score,
-    .learn = pa_tally_learn,
     PA_TALLY_MEMBERS,
 };
 
@@ -31,6 +30,5 @@ const pa_policy_type pa_policy_epsilon_greedy = {
                   options, NULL},
     .state_size = sizeof(pa_tally),
     .score = score,
-    .learn = pa_tally_learn,
     PA_TALLY_MEMBERS,
 };

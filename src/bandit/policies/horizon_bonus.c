@@ -49,6 +49,5 @@ const pa_policy_type pa_policy_horizon_bonus = {
     .state_size = sizeof(horizon_bonus),
     .init = init,
     .score = score,
-    .learn = pa_tally_learn,
     PA_TALLY_MEMBERS,
 };

@@ -61,9 +61,7 @@ static void release(void *state) {
     pa_ridge_destroy(self->ridge);
     pa_joiner_free(&self->joiner);
     pa_rows_free(&self->joined);
-    free(self->means);
-    free(self->deviations);
-    free(self->reduced);
+    PA_FREE_ALL(self->means, self->deviations, self->reduced);
 }
 
 /* out[arm] = weights · the arm's whole feature vector, without building it. */

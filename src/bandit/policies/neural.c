@@ -91,9 +91,7 @@ void pa_neural_free(pa_neural *self) {
     pa_tape_free(&self->tape);
     pa_tape_free(&self->training_tape);
     pa_replay_free(&self->replay);
-    free(self->initial);
-    free(self->order);
-    free(self->losses.entries);
+    PA_FREE_ALL(self->initial, self->order, self->losses.entries);
 }
 
 void pa_neural_transfer(pa_neural *self, pa_store *store) {

@@ -53,9 +53,7 @@ static void release(void *state) {
     neural_linear *self = state;
     pa_neural_free(&self->neural);
     pa_ridge_destroy(self->head);
-    free(self->awaited);
-    free(self->embeddings);
-    free(self->by_id);
+    PA_FREE_ALL(self->awaited, self->embeddings, self->by_id);
 }
 
 /* Copies the embeddings on the tape to self->embeddings, from row `first` on. */

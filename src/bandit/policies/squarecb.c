@@ -61,10 +61,8 @@ static pullarm_status init(void *state, const pa_policy_setup *setup) {
 static void release(void *state) {
     squarecb *self = state;
     pa_joiner_free(&self->joiner);
-    void *const arrays[] = {self->sizes,  self->weights, self->squares,
-                            self->values, self->columns, self->steps};
-    for (size_t i = 0; i < PA_COUNT(arrays); i++)
-        free(arrays[i]);
+    PA_FREE_ALL(self->sizes, self->weights, self->squares, self->values, self->columns,
+                self->steps);
 }
 
 /* z: the non-zero features in units of their mean size, this one included, and the intercept. */

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <math.h>
 #include <string.h>
 
 void pa_tally_release(void *state) { free(((pa_tally *)state)->arms); }
@@ -32,6 +33,9 @@ void pa_tally_transfer(void *state, pa_store *store) {
     PA_STORE_ARRAY(store, tally->arms, count);
     PA_STORE(store, tally->pulls);
     PA_STORE(store, tally->rounds);
+    for (size_t id = 0; id < count; id++)
+        pa_store_check(store, tally->arms[id].pulls >= 0 &&
+                                  isfinite(tally->arms[id].pulls + tally->arms[id].sum));
 }
 
 pullarm_status pa_tally_inspect(void *state, const char *part, double **numbers, size_t *count) {

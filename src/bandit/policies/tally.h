@@ -32,9 +32,9 @@ void pa_tally_transfer(void *state, pa_store *store);
 /* The parts are "pulls" and "sums", by id, up to the last arm that was played. */
 pullarm_status pa_tally_inspect(void *state, const char *part, double **numbers, size_t *count);
 
-/* The members that the tables of these policies share; `learn` is each one's own choice. */
+/* The members that the tables of these policies share. */
 #define PA_TALLY_MEMBERS                                                                           \
-    .any_scale = true, .context_free = true, .release = pa_tally_release,                          \
+    .any_scale = true, .context_free = true, .release = pa_tally_release, .learn = pa_tally_learn, \
     .update = pa_tally_update, .transfer = pa_tally_transfer, .inspect = pa_tally_inspect
 
 /* A Gaussian belief about each arm's mean, given Gaussian noise of known size. */

@@ -41,18 +41,16 @@ static pullarm_status score(void *state, const pa_context *context, pa_scores *s
     return PULLARM_OK;
 }
 
-static pullarm_status learn(void *state, const pa_observation *observation) {
-    const double reward = observation->reward;
-    if (((thompson *)state)->bernoulli && (reward < 0 || reward > 1))
-        return PA_FAIL(PULLARM_FAILED,
-                       "thompson met a reward of %g, but likelihood=bernoulli needs them in [0, 1]",
-                       reward);
-    return pa_tally_learn(state, observation);
+static pullarm_status check_reward(const pullarm_value *options, double reward) {
+    if ((reward < 0 || reward > 1) && pa_is(options, "likelihood", "bernoulli"))
+        return PA_INVALID(
+            "thompson met a reward of %g, but likelihood=bernoulli needs them in [0, 1]", reward);
+    return PULLARM_OK;
 }
 
 static const pullarm_option options[] = {
     {"likelihood", PULLARM_STRING, "gaussian", "gaussian|bernoulli",
-     "of a reward; bernoulli starts from a uniform prior, and ignores the three options below"},
+     "of a reward; bernoulli has a uniform prior, and ignores prior_mean, prior_std and noise_std"},
     {0},
 };
 
@@ -61,6 +59,6 @@ const pa_policy_type pa_policy_thompson = {
     .state_size = sizeof(thompson),
     .init = init,
     .score = score,
-    .learn = learn,
+    .check_reward = check_reward,
     PA_TALLY_MEMBERS,
 };

@@ -38,6 +38,5 @@ const pa_policy_type pa_policy_ucb1 = {
     .state_size = sizeof(ucb1),
     .init = init,
     .score = score,
-    .learn = pa_tally_learn,
     PA_TALLY_MEMBERS,
 };

@@ -109,10 +109,12 @@ PA_INLINE void update(size_t width, pa_bank bank, size_t lane, const float *x, d
         break;
 
 static void predict_any(const pa_bank *bank, const float *x, double *means, double *deviations) {
-    WITH_WIDTH(predict, bank, x, means, deviations)
+    WITH_WIDTH(predict, bank, x, means, deviations);
 }
 
 static void update_any(const pa_bank *bank, size_t lane, const float *x, double reward,
-                       double weight){WITH_WIDTH(update, bank, lane, x, reward, weight)}
+                       double weight) {
+    WITH_WIDTH(update, bank, lane, x, reward, weight);
+}
 
 PA_KERNEL_TABLE(bank) = {predict_any, update_any};

@@ -85,12 +85,14 @@ static void tile_variances(const pa_triangle *triangle, const double *tile, doub
         for (size_t j = 0; j < triangle->size; j += COLUMNS) {
             vd f[COLUMNS][VECTORS] = {0};
             const size_t begun = j + COLUMNS <= triangle->size ? COLUMNS : 0;
-            PA_UNROLLED /* the block's corner holds ones and zeros, which need no products */
-                for (size_t i = 0; i < begun; i++) for (size_t r = 0; r < VECTORS; r++) {
+            /* The block's corner holds ones and zeros, which need no products. */
+            PA_UNROLLED for (size_t i = 0; i < begun; i++) {
                 const double *w = triangle->w + pa_triangle_row(j + i) + j;
-                f[i][r] = vd_load(tile + (j + i) * PA_TILE_ROWS + first + r * VD_LANES);
-                for (size_t c = 0; c < i; c++)
-                    f[c][r] = vd_fma(vd_all(w[c]), f[i][r], f[c][r]);
+                for (size_t r = 0; r < VECTORS; r++) {
+                    f[i][r] = vd_load(tile + (j + i) * PA_TILE_ROWS + first + r * VD_LANES);
+                    for (size_t c = 0; c < i; c++)
+                        f[c][r] = vd_fma(vd_all(w[c]), f[i][r], f[c][r]);
+                }
             }
             for (size_t i = j + begun; i < triangle->size; i++) {
                 const double *w = triangle->w + pa_triangle_row(i) + j;

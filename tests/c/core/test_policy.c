@@ -1,7 +1,9 @@
 /* The handle around every policy: forms of context, scaling, probabilities, files and refusals. */
 #include "bandit/chances.h"
 #include "bandit/scaler.h"
+#include "bandit/selector.h"
 #include "base/file.h"
+#include "pullarm/private.h"
 #include "support/world.h"
 
 static const world_form shared = {"shared", 4, 3, 0, false, false};
@@ -248,8 +250,48 @@ TEST(damaged_files_are_refused_by_name) {
                    "policy: the saved policy has format 99, from a newer");
 }
 
+TEST(the_k_best_come_in_order_with_ties_to_the_lowest) {
+    enum { ARMS = 40 };
+    pa_rng rng = pa_rng_from(0, "ranks");
+    double scores[ARMS];
+    uint8_t eligible[ARMS];
+    uint32_t best[ARMS];
+    for (size_t k = 1; k <= ARMS / 2; k++) {
+        for (size_t arm = 0; arm < ARMS; arm++) {
+            scores[arm] = (double)pa_rng_below(&rng, 12);
+            eligible[arm] = arm % 2 || pa_rng_below(&rng, 2);
+        }
+        pa_top_k(scores, eligible, ARMS, k, best);
+        for (size_t rank = 0; rank < k; rank++) {
+            size_t top = ARMS;
+            for (size_t arm = 0; arm < ARMS; arm++)
+                top = eligible[arm] && (top == ARMS || scores[arm] > scores[top]) ? arm : top;
+            assert_int_equal(best[rank], top);
+            eligible[top] = 0;
+        }
+    }
+}
+
+TEST(a_reward_that_the_likelihood_rules_out_spoils_nothing_of_its_batch) {
+    pullarm_policy *policy = NULL;
+    assert_ok(pullarm_policy_create("thompson", parsed("{likelihood: bernoulli}"), &policy));
+    const pullarm_contexts two = {.size = sizeof two, .count = 2, .arms = 2};
+    pullarm_feedback feedback = {sizeof feedback, (uint32_t[]){0, 1}, (double[]){1, 0}, .k = 1};
+    assert_ok(pullarm_policy_learn(policy, &two, &feedback));
+    feedback.rewards = (double[]){1, 2};
+    assert_invalid(pullarm_policy_learn(policy, &two, &feedback), "needs them in [0, 1]");
+    double *pulls = NULL;
+    size_t count = 0;
+    assert_ok(pullarm_policy_inspect(policy, "pulls", &pulls, &count));
+    assert_close(pulls[0], 1, 0);
+    pullarm_free(pulls);
+    pullarm_policy_destroy(policy);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_k_best_come_in_order_with_ties_to_the_lowest),
+        cmocka_unit_test(a_reward_that_the_likelihood_rules_out_spoils_nothing_of_its_batch),
         cmocka_unit_test(structure_changes_the_cost_but_not_the_scores),
         cmocka_unit_test(linear_policies_learn),
         cmocka_unit_test(thompson_scores_are_the_posterior_of_each_arm),

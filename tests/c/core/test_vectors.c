@@ -1,5 +1,5 @@
 /* The environment, contextualizer, selectors and LinUCB against values recorded from Calvera. */
-#include "pullarm/environment.h"
+#include "pullarm/private.h"
 #include "support/world.h"
 
 /* Calvera ran in float64, and our contexts are float32. */
@@ -72,7 +72,7 @@ static void check_selector(const pullarm_value *example) {
                                 &selector));
     uint8_t *chosen = scratch(count * arms, 1);
     const pullarm_status status =
-        pullarm_selector_choose(selector, doubles_of(scores), count, arms, chosen, NULL);
+        pullarm_selector_choose(selector, 0, doubles_of(scores), count, arms, chosen, NULL);
     pullarm_selector_destroy(selector);
     assert_int_equal(status, pa_has(example, "error") ? PULLARM_INVALID : PULLARM_OK);
     const double *expected = status ? NULL : doubles_of(pa_member(example, "chosen"));
