@@ -1,6 +1,69 @@
 #include "cli.h"
 
 #include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { PATH_SIZE = 4096, NAME_SIZE = 100 };
+
+static const char *string_in(const pullarm_value *map, const char *key) {
+    return pullarm_value_string(pullarm_value_get(map, key));
+}
+
+/* The end of a name such as org/model, as part of a folder's. */
+static void name_for_folder(char out[NAME_SIZE], const char *name) {
+    const char *slash = strrchr(name, '/');
+    snprintf(out, NAME_SIZE, "%s", slash ? slash + 1 : name);
+    for (char *at = out; *at; at++)
+        if (*at <= ' ' || *at > '~' || *at == ':')
+            *at = '_';
+}
+
+/* Like vf-eval's: outputs/evals/GAME--MODEL/ and eight hexadecimal digits. */
+static pullarm_status choose_fresh_folder(pullarm_value *settings) {
+    const char *first =
+        pullarm_value_string(pullarm_value_at(pullarm_value_get(settings, "models"), 0));
+    const char *named = string_in(settings, "game");
+    char game[NAME_SIZE];
+    char model[NAME_SIZE];
+    char path[PATH_SIZE];
+    name_for_folder(game, named ? named : "multi-armed-bandit");
+    name_for_folder(model, first ? first : "policies");
+    uint32_t digits = (uint32_t)time(NULL) ^ (uint32_t)getpid() << 16;
+    do
+        snprintf(path, sizeof path, "outputs/evals/%s--%s/%08x", game, model, digits++);
+    while (access(path, F_OK) == 0);
+    return pullarm_value_set_string(settings, "out", path);
+}
+
+static pullarm_status choose_resumed_folder(pullarm_value *settings, const char *folder) {
+    const char *out = string_in(settings, "out");
+    char path[PATH_SIZE];
+    snprintf(path, sizeof path, "%s/transcripts.jsonl", folder);
+    if (out && strcmp(out, folder) != 0)
+        return refuse("--resume and --out name different folders; a run resumes where it was kept");
+    if (access(path, F_OK) != 0)
+        return refuse("there is nothing to resume: %s does not exist", path);
+    return pullarm_value_set_string(settings, "out", folder);
+}
+
+/* The library knows only `out`, so the flags under "vf_eval" end here. */
+static pullarm_status make_settings(const invocation *call, pullarm_value *settings) {
+    const pullarm_value *theirs = pullarm_value_get(call->settings, "vf_eval");
+    for (size_t i = 0; i < pullarm_value_count(call->settings); i++) {
+        const pullarm_value *member = pullarm_value_at(call->settings, i);
+        if (member != theirs)
+            TRY(pullarm_value_set_value(settings, pullarm_value_key(member), member));
+    }
+    if (call->word_count)
+        TRY(pullarm_value_set_string(settings, "game", call->words[0]));
+    if (string_in(theirs, "resume"))
+        return choose_resumed_folder(settings, string_in(theirs, "resume"));
+    if (pullarm_value_get(theirs, "save_results") && !string_in(settings, "out"))
+        return choose_fresh_folder(settings);
+    return PULLARM_OK;
+}
 
 static pullarm_status show(const pullarm_llm_results *results, bool json) {
     char *text;
@@ -12,12 +75,16 @@ static pullarm_status show(const pullarm_llm_results *results, bool json) {
 }
 
 static pullarm_status llm(invocation *call) {
-    if (call->word_count)
-        TRY(pullarm_value_set_string(call->settings, "game", call->words[0]));
-    pullarm_llm_results *results;
-    TRY(pullarm_llm(call->settings, terminal_observer(), &results));
-    const pullarm_status status = show(results, call->json);
+    pullarm_value *settings;
+    pullarm_llm_results *results = NULL;
+    TRY(pullarm_value_parse("{}", &settings));
+    pullarm_status status = make_settings(call, settings);
+    if (!status)
+        status = pullarm_llm(settings, terminal_observer(), &results);
+    if (!status)
+        status = show(results, call->json);
     pullarm_llm_results_destroy(results);
+    pullarm_value_destroy(settings);
     TRY(status);
     return pullarm_value_set(call->settings, "out", "null"); /* its report is drawn already */
 }
@@ -25,7 +92,7 @@ static pullarm_status llm(invocation *call) {
 /* Those with a letter are vf-eval's. */
 static const flag flags[] = {
     {"model", 'm', FLAG_TEXTS, "models", "NAME", "a model; repeat it to compare several"},
-    {"api-base-url", 'b', FLAG_TEXT, "base_url", "URL",
+    {"api-base-url", 'b', FLAG_TEXT, "api_base_url", "URL",
      "its server (OPENAI_BASE_URL, or OpenAI's)"},
     {"api-key-var", 'k', FLAG_TEXT, "api_key_var", "NAME",
      "variable with the key (OPENAI_API_KEY)"},
@@ -41,7 +108,7 @@ static const flag flags[] = {
     {"max-concurrent", 'c', FLAG_VALUE, "max_concurrent", "N", "episodes at once (32)"},
     {"timeout", 0, FLAG_VALUE, "timeout", "SECONDS", "for one request (600)"},
     {"max-retries", 0, FLAG_VALUE, "max_retries", "N", "for one request (6)"},
-    {"prompt", 0, FLAG_TEXT, "prompt_file", "FILE", "rules to show in place of ours"},
+    {"prompt-file", 0, FLAG_TEXT, "prompt_file", "FILE", "rules to show in place of ours"},
     {"seed", 0, FLAG_VALUE, "seed", "S", "names the instances and their luck (a fresh one)"},
     {"label", 0, FLAG_TEXT, "dataset_options.label", "COLUMN", "the table's column to guess"},
     {"rewards", 0, FLAG_NAMES, "dataset_options.rewards", "A,B",
@@ -51,9 +118,11 @@ static const flag flags[] = {
     {"jobs", 0, FLAG_VALUE, "jobs", "N", "threads for the policies"},
     {"out", 0, FLAG_TEXT, "out", "DIR", "keep transcripts and a report here, and resume from it"},
     {"output-dir", 'o', FLAG_TEXT, "out", "DIR", "the same"},
-    {"resume", 'R', FLAG_TEXT, "resume", "DIR", "the same, if it holds a run already"},
-    {"save-results", 's', FLAG_SWITCH, "save_results", NULL, "keep them under outputs/evals"},
-    {"state-columns", 'C', FLAG_NAMES, "state_columns", "A,B", "no effect: all state is kept"},
+    {"resume", 'R', FLAG_TEXT, "vf_eval.resume", "DIR", "the same, if it holds a run already"},
+    {"save-results", 's', FLAG_SWITCH, "vf_eval.save_results", NULL,
+     "keep them under outputs/evals"},
+    {"state-columns", 'C', FLAG_NAMES, "vf_eval.state_columns", "A,B",
+     "no effect: all state is kept"},
     {0},
 };
 

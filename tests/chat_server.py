@@ -3,24 +3,37 @@
 Its default player depends on the conversation alone, so scores can be compared between runs.
 """
 
-import asyncio
 import json
 import re
+import selectors
+import socket
 import threading
+import time
 import zlib
+from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
 DROP = "close the connection without a word"
 STALL = "keep the connection open and say nothing"
+LENGTH = re.compile(rb"\r\ncontent-length: *(\d+)", re.IGNORECASE)
 
 
 @dataclass
 class Request:
     number: int
-    path: str
-    headers: dict
+    head: str
     raw: bytes
+
+    @property
+    def path(self):
+        return self.head.split()[1]
+
+    @property
+    def headers(self):
+        pairs = (line.partition(": ") for line in self.head.split("\r\n")[1:])
+        return {name.lower(): value for name, _, value in pairs}
 
     @property
     def body(self):
@@ -75,62 +88,93 @@ def play(request):
     return completion(f"pull {arm}", usage=usage)
 
 
-class _Connection(asyncio.Protocol):
-    def __init__(self, server):
-        self.server = server
-        self.received = b""
-
-    def connection_made(self, transport):
-        self.transport = transport
-        self.server.transports.append(transport)
-
-    def data_received(self, data):
-        self.received += data
-        head, ended, raw = self.received.partition(b"\r\n\r\n")
-        if not ended:
-            return
-        first, *lines = head.decode().split("\r\n")
-        headers = {name.lower(): value for name, _, value in (s.partition(": ") for s in lines)}
-        if len(raw) < int(headers.get("content-length", 0)):
-            return
-        self.received = b""
-        server = self.server
-        request = Request(len(server.requests), first.split()[1], headers, raw)
-        server.requests.append(request)
-        due = server.loop.time() + server.delay
-        server.loop.call_at(due, self.answer, server.script(request) or play(request))
-
-    def answer(self, response):
-        if isinstance(response, Response):
-            self.transport.write(response.encoded)
-        if response is DROP or getattr(response, "missing", 0):
-            self.transport.close()
-
-
 class ChatServer:
-    """`script(request)` gives a Response, DROP, STALL, or None to let the default player reply."""
+    """`script(request)` gives a Response, DROP, STALL, or None to let the default player reply.
 
-    def __init__(self, script=lambda request: None, delay=0.0):
-        self.script, self.delay = script, delay
-        self.requests, self.transports = [], []
+    Each answer leaves `delay` seconds after its request was read. The server is a plain loop on one
+    thread: it shares its cores with the client in a benchmark, and asyncio costs twice as much.
+    With `keep=False` requests are only counted.
+    """
+
+    def __init__(self, script=lambda request: None, delay=0.0, keep=True):
+        self.script, self.delay, self.keep = script, delay, keep
+        self.requests, self.count = [], 0
+        self._answers = deque()
+        self._received = {}
+        self._error = None
 
     def __enter__(self):
-        self.loop = asyncio.new_event_loop()
-        self.thread = threading.Thread(target=self.loop.run_forever)
-        self.thread.start()
-        listening = self.loop.create_server(lambda: _Connection(self), "127.0.0.1", 0, backlog=1024)
-        self.listener = asyncio.run_coroutine_threadsafe(listening, self.loop).result()
-        self.url = f"http://127.0.0.1:{self.listener.sockets[0].getsockname()[1]}/v1"
+        self._listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
+        self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}/v1"
+        self._bell, self._ringer = socket.socketpair()
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._listener, selectors.EVENT_READ, self._accept)
+        self._selector.register(self._bell, selectors.EVENT_READ)
+        self._thread = threading.Thread(target=self._serve)
+        self._thread.start()
         return self
 
     def __exit__(self, *_):
-        asyncio.run_coroutine_threadsafe(self._hang_up(), self.loop).result()
-        self.loop.call_soon_threadsafe(self.loop.stop)
-        self.thread.join()
-        self.loop.close()
+        self._ringer.close()
+        self._thread.join()
+        if self._error:
+            raise self._error
 
-    async def _hang_up(self):
-        self.listener.close()
-        for transport in self.transports:
-            transport.abort()
-        await asyncio.sleep(0)
+    def _serve(self):
+        try:
+            while self._attend():
+                pass
+        except Exception as error:  # a script's, which the test should see
+            self._error = error
+        finally:
+            for each in [*self._received, self._listener, self._bell, self._selector]:
+                each.close()
+
+    def _attend(self):
+        """Waits for something to do, and does it. False once the bell has rung."""
+        wait = self._answers[0][0] - time.monotonic() if self._answers else None
+        for key, _ in self._selector.select(wait):
+            if key.fileobj is self._bell:
+                return False
+            key.data(key.fileobj)
+        while self._answers and self._answers[0][0] <= time.monotonic():
+            self._answer(*self._answers.popleft()[1:])
+        return True
+
+    def _accept(self, listener):
+        connection, _ = listener.accept()
+        self._received[connection] = b""
+        self._selector.register(connection, selectors.EVENT_READ, self._read)
+
+    def _hang_up(self, connection):
+        if self._received.pop(connection, None) is not None:
+            self._selector.unregister(connection)
+            connection.close()
+
+    def _read(self, connection):
+        try:
+            data = connection.recv(1 << 16)
+        except OSError:
+            data = b""
+        if not data:
+            self._hang_up(connection)
+            return
+        self._received[connection] += data
+        head, ended, raw = self._received[connection].partition(b"\r\n\r\n")
+        length = LENGTH.search(head)
+        if not ended or (length and len(raw) < int(length[1])):
+            return
+        self._received[connection] = b""
+        due = time.monotonic() + self.delay
+        request = Request(self.count, head.decode(), raw)
+        self.count += 1
+        if self.keep:
+            self.requests.append(request)
+        self._answers.append((due, connection, self.script(request) or play(request)))
+
+    def _answer(self, connection, response):
+        if isinstance(response, Response):
+            with suppress(OSError):  # the client may have gone
+                connection.sendall(response.encoded)
+        if response is DROP or getattr(response, "missing", 0):
+            self._hang_up(connection)

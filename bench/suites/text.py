@@ -42,14 +42,14 @@ def client_seconds(in_flight: int, delay: float) -> float:
     reply = completion("pull 3")
     with (
         on_cores(2),
-        ChatServer(lambda _: reply, delay) as server,
+        ChatServer(lambda _: reply, delay, keep=False) as server,
         tempfile.TemporaryDirectory() as out,
     ):
         flags = ["-n", in_flight, "-r", 1, "-c", in_flight, "--out", out]
         start = time.perf_counter()
         run(COMMAND, "llm", "-m", "scripted", "-b", server.url, *flags)
         seconds = time.perf_counter() - start
-    assert len(server.requests) == in_flight * TURNS
+    assert server.count == in_flight * TURNS
     return seconds
 
 

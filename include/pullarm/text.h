@@ -36,7 +36,8 @@ PULLARM_API pullarm_status pullarm_text_episode_create(const pullarm_text_game *
                                                        pullarm_text_episode **episode);
 PULLARM_API void pullarm_text_episode_destroy(pullarm_text_episode *episode);
 
-/* Makes the list of chat messages to send next, each a map of role and content. */
+/* Makes the list of chat messages to send next, each a map of role and content. Thinking is
+ * left out of earlier replies, and their broken bytes and NULs have become U+FFFD. */
 PULLARM_API pullarm_status pullarm_text_episode_messages(const pullarm_text_episode *episode,
                                                          pullarm_value **messages);
 
@@ -54,7 +55,8 @@ PULLARM_API pullarm_status pullarm_text_episode_describe(const pullarm_text_epis
 
 typedef struct pullarm_llm_results pullarm_llm_results;
 
-/* `pullarm list llm` shows the settings. `settings` and `observer` may be NULL. */
+/* Plays everything, and fills the folder `out` if the settings name one; `pullarm list llm` shows
+ * them. `settings` and `observer` may be NULL. */
 PULLARM_API pullarm_status pullarm_llm(const pullarm_value *settings,
                                        const pullarm_observer *observer,
                                        pullarm_llm_results **results);
@@ -62,6 +64,10 @@ PULLARM_API void pullarm_llm_results_destroy(pullarm_llm_results *results);
 
 /* Fails if some model finished no episode, and so has no score. */
 PULLARM_API pullarm_status pullarm_llm_results_status(const pullarm_llm_results *results);
+
+/* Makes the map that `pullarm llm --json` prints. */
+PULLARM_API pullarm_status pullarm_llm_results_describe(const pullarm_llm_results *results,
+                                                        pullarm_value **description);
 
 /* What `pullarm llm` prints, with and without --json. pullarm_free the text. */
 PULLARM_API pullarm_status pullarm_llm_results_json(const pullarm_llm_results *results,

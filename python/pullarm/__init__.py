@@ -9,6 +9,7 @@ The other modules load on first use, so a service that only needs a `Policy` pay
 from importlib import import_module
 from importlib.util import find_spec
 
+from pullarm._llm import LlmResults, llm
 from pullarm._native import decode, lib
 from pullarm.custom import register
 from pullarm.experiment import components, report, run
@@ -16,7 +17,18 @@ from pullarm.offline import Evaluation, evaluate
 from pullarm.policy import Policy
 from pullarm.results import Results
 
-__all__ = ["Evaluation", "Policy", "Results", "components", "evaluate", "register", "report", "run"]
+__all__ = [
+    "Evaluation",
+    "LlmResults",
+    "Policy",
+    "Results",
+    "components",
+    "evaluate",
+    "llm",
+    "register",
+    "report",
+    "run",
+]
 __version__ = decode(lib.pullarm_version())
 
 

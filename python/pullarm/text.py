@@ -6,34 +6,21 @@
         bandit.step(chat(bandit.messages))
     print(bandit.reward, bandit.regret)
 
-`evaluate` does the whole job of `pullarm llm`.
+`pullarm.llm` does the whole job of `pullarm llm`.
 """
 
 from __future__ import annotations
 
-import json
 import operator
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from pullarm._native import (
-    Observer,
-    Path,
-    Pointer,
-    Progress,
-    create,
-    encode,
-    fetch_text,
-    fetch_value,
-    ffi,
-    lib,
-    to_value,
-)
+from pullarm._native import Observer, Pointer, create, encode, fetch_value, ffi, lib, to_value
 
-__all__ = ["Evaluation", "Move", "TextBandit", "create_mab_dataset", "evaluate"]
+__all__ = ["Move", "TextBandit", "create_mab_dataset"]
 
-Messages = list[dict[str, str]]
+_Messages = list[dict[str, str]]
 _STATE = frozenset(
     {"reward", "regret", "step_count", "invalid_count", "arm_counts", "arm_rewards", "arm_means"}
 )
@@ -90,7 +77,7 @@ class TextBandit:
         self._lock = threading.Lock()
         self.reset()
 
-    def reset(self, index: int = 0, split: str = "eval", rollout: int = 0) -> Messages:
+    def reset(self, index: int = 0, split: str = "eval", rollout: int = 0) -> _Messages:
         """Starts an instance and returns its first messages. Rollouts differ in luck alone."""
         deal = encode(split, "split"), _count(index, "index"), _count(rollout, "rollout")
         self._episode = create(
@@ -106,16 +93,14 @@ class TextBandit:
         return Move(**self._call(lib.pullarm_text_episode_step, raw, len(raw), cut_off))
 
     @property
-    def messages(self) -> Messages:
+    def messages(self) -> _Messages:
         """What to send to the model now."""
-        # A reply may hold NUL, which only JSON carries across whole.
-        with self._lock:
-            value = create("pullarm_value", lib.pullarm_text_episode_messages, self._episode)
-        messages: Messages = json.loads(fetch_text(lib.pullarm_value_format, value))
+        messages: _Messages = self._call(lib.pullarm_text_episode_messages)
         return messages
 
     @property
     def state(self) -> dict[str, Any]:
+        """The episode so far, with the keys of one in `pullarm llm --json`."""
         state: dict[str, Any] = self._call(lib.pullarm_text_episode_describe)
         return state
 
@@ -157,33 +142,3 @@ def create_mab_dataset(
         }
         for index in range(_count(num_examples, "num_examples"))
     ]
-
-
-class Evaluation(dict[str, Any]):
-    """What `pullarm llm --json` prints. As a string it is the command's tables."""
-
-    table = ""
-
-    def __str__(self) -> str:
-        return self.table
-
-
-def evaluate(
-    game: Path = "multi-armed-bandit",
-    models: str | Sequence[str] = (),
-    policies: str | Sequence[str] | None = None,
-    *,
-    progress: Progress | None = None,
-    **settings: object,
-) -> Evaluation:
-    """Plays models at a chat endpoint beside policies. `pullarm list llm` shows the settings."""
-    settings |= {
-        "game": game,
-        "models": [models] if isinstance(models, str) else list(models),
-        "policies": policies.split(",") if isinstance(policies, str) else policies,
-    }
-    with Observer(progress) as observer:
-        results = create("pullarm_llm_results", lib.pullarm_llm, to_value(settings), observer)
-    evaluation = Evaluation(json.loads(fetch_text(lib.pullarm_llm_results_json, results)))
-    evaluation.table = fetch_text(lib.pullarm_llm_results_table, results)
-    return evaluation

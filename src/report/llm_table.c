@@ -1,10 +1,21 @@
 /* The tables that `pullarm llm` prints. They read the --json document, stored or fresh. */
 #include "base/memory.h"
 #include "base/number.h"
-#include "report/pages.h"
-#include "text/contest.h"
+#include "report/llm.h"
+#include "text/results.h"
 
 #include <string.h>
+
+pa_llm_interval pa_llm_interval_of(const pullarm_value *map, const char *name) {
+    static const char *const ends[] = {"mean", "low", "high"};
+    double figures[PA_COUNT(ends)];
+    for (size_t i = 0; i < PA_COUNT(ends); i++) {
+        char key[32];
+        pa_format(key, sizeof key, "%s_%s", name, ends[i]);
+        figures[i] = pa_figure(map, key);
+    }
+    return (pa_llm_interval){figures[0], figures[1], figures[2]};
+}
 
 static void add_figure(pa_grid *grid, const char *before, double figure) {
     char number[PA_NUMBER_SIZE];
@@ -14,44 +25,54 @@ static void add_figure(pa_grid *grid, const char *before, double figure) {
         pa_grid_cell(grid, "%s%s", before, pa_format_grouped(number, figure, 2));
 }
 
-static void add_scores(pa_grid *grid, const pullarm_value *agent, bool is_reference) {
-    const double extra = is_reference ? NAN : pa_figure(agent, "extra_regret_mean");
-    const size_t complete = pa_get_size(agent, "complete");
-    const size_t incomplete = pa_get_size(agent, "incomplete");
+static void add_interval(pa_grid *grid, const char *sign, pa_llm_interval interval) {
+    add_figure(grid, sign, interval.mean);
+    add_figure(grid, "± ", (interval.high - interval.low) / 2);
+}
+
+/* `reference` is NULL when there is nothing to compare. */
+static void add_scores(pa_grid *grid, const pullarm_value *agent, const char *reference) {
+    const size_t complete = pa_get_size(agent, "complete_count");
+    const size_t incomplete = pa_get_size(agent, "incomplete_count");
     pa_grid_cell(grid, "%s", pa_string_or(agent, "name", ""));
     add_figure(grid, "", pa_figure(agent, "reward_mean"));
     add_figure(grid, "", pa_figure(agent, "reward_std"));
-    add_figure(grid, "", pa_figure(agent, "regret_mean"));
-    add_figure(grid, "± ", pa_figure(agent, "regret_margin"));
-    add_figure(grid, extra > 0 ? "+" : "", extra);
-    add_figure(grid, "± ", is_reference ? NAN : pa_figure(agent, "extra_regret_margin"));
+    add_interval(grid, "", pa_llm_interval_of(agent, "regret"));
+    if (reference) {
+        const pa_llm_interval extra = pa_is(agent, "name", reference)
+                                          ? (pa_llm_interval){NAN, NAN, NAN}
+                                          : pa_llm_interval_of(agent, "extra_regret");
+        add_interval(grid, extra.mean > 0 ? "+" : "", extra);
+    }
     pa_grid_cell(grid, incomplete ? "%zu of %zu" : "%zu", complete, complete + incomplete);
 }
 
 void pa_llm_scores_grid(const pullarm_value *results, pa_grid *grid) {
     static const char *const headings[] = {"agent", "reward", "std", "regret", "95%"};
     const pullarm_value *agents = pa_member(results, "agents");
-    const char *reference = pa_string_or(results, "reference", "");
-    const bool compared = reference[0] && pullarm_value_count(agents) > 1;
-    *grid = (pa_grid){.columns = PA_COUNT(headings) + 3};
+    const char *reference =
+        pullarm_value_count(agents) > 1 ? pa_get_string(results, "reference") : NULL;
+    *grid = (pa_grid){.columns = PA_COUNT(headings) + (reference ? 3 : 1)};
     for (size_t i = 0; i < PA_COUNT(headings); i++)
         pa_grid_cell(grid, "%s", headings[i]);
-    pa_grid_cell(grid, "%s%s", compared ? "over " : "", compared ? reference : "");
-    pa_grid_cell(grid, "%s", compared ? "95%" : "");
+    if (reference) {
+        pa_grid_cell(grid, "over %s", reference);
+        pa_grid_cell(grid, "95%%");
+    }
     pa_grid_cell(grid, "episodes");
     for (size_t i = 0; i < pullarm_value_count(agents); i++)
-        add_scores(grid, agents->items[i], pa_is(agents->items[i], "name", reference));
+        add_scores(grid, agents->items[i], reference);
 }
 
 void pa_llm_diagnostics_grid(const pullarm_value *results, pa_grid *grid) {
-    static const char *const columns[][2] = {{"suffix_failures", "suffix failures"},
-                                             {"greedy", "greedy"},
-                                             {"least_pulled", "least pulled"},
+    static const char *const columns[][2] = {{"suffix_failure_share", "suffix failures"},
+                                             {"greedy_share", "greedy"},
+                                             {"least_pulled_share", "least pulled"},
                                              {"coverage", "coverage"},
-                                             {"invalid", "invalid"}};
+                                             {"invalid_share", "invalid"}};
     const pullarm_value *agents = pa_member(results, "agents");
     /* The first two need an arm that is best throughout. */
-    const size_t first = pa_has(pa_member(pa_member(results, "game"), "options"), "sigma") ? 0 : 2;
+    const size_t first = pa_llm_has_means(results) ? 0 : 2;
     *grid = (pa_grid){.columns = 1 + PA_COUNT(columns) - first};
     pa_grid_cell(grid, "agent");
     for (size_t c = first; c < PA_COUNT(columns); c++)

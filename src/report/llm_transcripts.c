@@ -1,40 +1,14 @@
 /* The first few episodes of each model, turn by turn, from the folder's transcripts.jsonl. */
-#include "base/file.h"
 #include "base/memory.h"
-#include "io/lines.h"
-#include "report/pages.h"
+#include "report/llm.h"
+#include "text/transcript.h"
 
 enum { EXAMPLES = 3, MAX_MODELS = 8, MAX_TURNS = 200, MAX_PAGE_BYTES = 3 << 20 };
 
-static pullarm_status collect(pa_lines *lines, pullarm_value *turns) {
-    const char *line;
-    size_t length;
-    PA_TRY(pa_source_next(lines->source, &line));
-    while (line) {
-        PA_TRY(pa_lines_next(lines, &line, &length));
-        pullarm_value *turn = NULL;
-        if (line && pa_value_parse(line, length, &turn) == PULLARM_OK && pa_has(turn, "model") &&
-            pa_get_size(turn, "example_id") < EXAMPLES && pa_get_size(turn, "rollout") == 0 &&
-            pa_get_size(turn, "turn") <= MAX_TURNS)
-            pa_put(turns, NULL, turn);
-        else
-            pullarm_value_destroy(turn); /* a line that a crash cut short is passed over too */
-    }
-    return pa_value_status(turns);
-}
-
-static pullarm_status read_turns(const char *folder, pullarm_value *turns) {
-    char path[PA_PATH_SIZE];
-    pa_source *source;
-    PA_TRY(pa_path_join(path, folder, "transcripts.jsonl"));
-    if (!pa_is_file(path))
+static pullarm_status keep_turn(void *turns, const pullarm_value *turn) {
+    if (pa_get_size(turn, "turn") > MAX_TURNS)
         return PULLARM_OK;
-    PA_TRY(pa_source_open(path, &source));
-    pa_lines lines = {.source = source};
-    const pullarm_status status = collect(&lines, turns);
-    pa_lines_free(&lines);
-    pa_source_close(source);
-    return status;
+    return pa_put_copy(turns, NULL, turn) ? PULLARM_OK : PULLARM_NO_MEMORY;
 }
 
 static void add_turn(pa_page *page, const pullarm_value *turn) {
@@ -68,8 +42,8 @@ static void add_episode(pa_page *page, const pullarm_value *turns, const char *m
 
 void pa_llm_transcripts(pa_page *page, const pullarm_value *agents) {
     pullarm_value *turns = pa_value_new(PULLARM_LIST);
-    if (!page->status && pa_is(pullarm_value_at(agents, 0), "kind", "model"))
-        page->status = read_turns(page->folder, turns);
+    if (!page->status && pa_get_bool(pullarm_value_at(agents, 0), "is_model"))
+        page->status = pa_transcript_sample(page->folder, EXAMPLES, keep_turn, turns);
     if (pullarm_value_count(turns)) {
         pa_page_text(page, "h2", "Transcripts");
         pa_page_text(page, "p",

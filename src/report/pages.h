@@ -13,16 +13,10 @@ void pa_flow_page(pa_page *page, const char *folder, const pullarm_value *result
 void pa_evaluate_page(pa_page *page, const char *folder, const pullarm_value *evaluation);
 void pa_llm_page(pa_page *page, const char *folder, const pullarm_value *results);
 
-void pa_llm_transcripts(pa_page *page, const pullarm_value *agents);
-
 /* The tables that a page shares with the terminal. */
 void pa_evaluation_grid(const pullarm_value *evaluation, pa_grid *grid);
 void pa_flow_figures_grid(const pullarm_value *results, pa_grid *grid);
 void pa_flow_heading(const pullarm_value *results, char *line, size_t size);
-void pa_llm_scores_grid(const pullarm_value *results, pa_grid *grid);
-void pa_llm_diagnostics_grid(const pullarm_value *results, pa_grid *grid);
-bool pa_llm_usage_grid(const pullarm_value *results, pa_grid *grid); /* false without models */
-void pa_llm_heading(const pullarm_value *results, char *line, size_t size);
 
 /* For reading stored results, which may lack anything. An unknown figure is NaN. */
 static inline double pa_figure(const pullarm_value *map, const char *key) {

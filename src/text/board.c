@@ -19,14 +19,17 @@ pullarm_status pa_board_init(pa_board *board, const pullarm_text_game *game) {
 }
 
 void pa_board_free(pa_board *board) {
-    free(board->moves);
-    free(board->counts);
-    free(board->sums);
-    free(board->means);
-    free(board->luck);
-    free(board->order);
+    PA_FREE_ALL(board->moves, board->counts, board->sums, board->means, board->luck, board->order);
     pa_row_free(&board->row);
     pullarm_dataset_destroy(board->drawn);
+}
+
+double pa_board_bytes(const pullarm_text_game *game) {
+    const size_t per_turn = sizeof(pa_move) + sizeof(uint32_t);
+    const size_t per_arm = sizeof(uint32_t) + 2 * sizeof(double) + sizeof(pa_rng);
+    const size_t features = game->dataset ? game->dataset->shape.shared_width : 0;
+    return (double)(sizeof(pa_board) + game->turns * per_turn + game->arms * per_arm +
+                    features * (sizeof(float) + sizeof(uint32_t)));
 }
 
 uint64_t pa_deal_seed(const pullarm_text_game *game, pa_deal deal) {
@@ -49,7 +52,7 @@ static void deal_arms(pa_board *board, pa_deal deal) {
 pullarm_status pa_board_turn_up_row(pa_board *board) {
     pa_row *row = &board->row;
     board->dataset->type->read(board->dataset, board->order[board->totals.turns], row);
-    pa_top_k(row->rewards, row->context.eligible, row->context.arms, 1, &board->best_arm);
+    pa_top_k(row->rewards, NULL, board->game->arms, 1, &board->best_arm);
     return row->status;
 }
 
@@ -77,6 +80,13 @@ pullarm_status pa_board_deal(pa_board *board, pa_deal deal) {
         return deal_rows(board, deal);
     deal_arms(board, deal);
     return PULLARM_OK;
+}
+
+double pa_board_penalty(const pa_board *board) {
+    double penalty = -1;
+    for (size_t arm = 0; board->dataset && arm < board->game->arms; arm++)
+        penalty = PA_MIN(penalty, board->row.rewards[arm]);
+    return penalty;
 }
 
 void pa_move_describe(const pa_move *move, pullarm_value *map) {

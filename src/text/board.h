@@ -10,8 +10,6 @@
 #include "text/game.h"
 #include "text/reply.h"
 
-#define PA_INVALID_REWARD (-1.0)
-
 typedef struct pa_deal {
     bool train;
     uint64_t index, rollout;
@@ -35,11 +33,11 @@ typedef struct pa_board {
     pa_move *moves;   /* [turns] */
     uint32_t *counts; /* [arms] */
     double *sums;     /* [arms] */
+    uint32_t best_arm;
 
     /* Without a dataset: */
     double *means; /* [arms] */
     pa_rng *luck;  /* [arms] */
-    uint32_t best_arm;
 
     /* With one: */
     const pullarm_dataset *dataset;
@@ -52,6 +50,9 @@ typedef struct pa_board {
 pullarm_status pa_board_init(pa_board *board, const pullarm_text_game *game);
 void pa_board_free(pa_board *board);
 
+/* About how much memory one takes. */
+double pa_board_bytes(const pullarm_text_game *game);
+
 /* Starts an episode, on a new board or a used one. */
 pullarm_status pa_board_deal(pa_board *board, pa_deal deal);
 
@@ -62,13 +63,18 @@ static inline bool pa_board_is_over(const pa_board *board) {
     return board->totals.turns == board->game->turns;
 }
 
+/* What an invalid turn pays: -1, or the row's lowest reward if that is less. Where rewards are
+ * costs, saying nothing would otherwise beat every arm. */
+double pa_board_penalty(const pa_board *board);
+
 /* Plays an arm, or PA_NO_ARM, in an episode that is not over. */
 static inline const pa_move *pa_board_play(pa_board *board, uint32_t arm) {
     /* Regret compares means where there are any, so that it holds no luck. */
     const double *worth = board->dataset ? board->row.rewards : board->means;
     pa_move *move = &board->moves[board->totals.turns++];
     if (arm == PA_NO_ARM) {
-        *move = (pa_move){arm, PA_INVALID_REWARD, worth[board->best_arm] - PA_INVALID_REWARD};
+        const double penalty = pa_board_penalty(board);
+        *move = (pa_move){arm, penalty, worth[board->best_arm] - penalty};
         board->totals.invalid++;
     } else {
         const double noise =

@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "base/pool.h"
 #include "text/exchange.h"
-#include "text/match.h"
+#include "text/tournament.h"
 #include "text/transfers.h"
 
 #include <math.h>
@@ -10,14 +10,20 @@
 #include <sys/resource.h>
 
 enum { MAX_SEATS = 4096, MAX_NOTICES = 5 };
+
 /* In seconds. The first two are those of OpenAI's own client. */
-static const double longest_backoff = 8, longest_wait = 120, grace = 10, tick = 0.05;
+static const double longest_backoff = 8;
+static const double longest_wait = 120; /* whatever the server asks for */
+static const double grace = 10;         /* for replies on their way when a run stops */
+static const double tick = 0.05;        /* between reports of progress */
 
 typedef struct seat {
     pa_exchange exchange;
+    pa_chat_request request;
     pa_match *match;
     bool in_flight;
-    double due; /* when to send, if it is not in flight */
+    double due;  /* when to send, if it is not in flight */
+    double sent; /* if it is */
     size_t failures;
     pa_dialect dialect; /* in which the request was written */
 } seat;
@@ -43,28 +49,29 @@ static void seat_next_match(client *self, seat *place) {
         self->next++;
     place->match = self->next < self->end ? &matches[self->next++] : NULL;
     place->failures = 0;
+    pa_chat_request_restart(&place->request);
 }
 
 static pullarm_status send_request(client *self, seat *place) {
     pa_model *model = place->match->model;
     place->dialect = model->dialect;
-    place->exchange.body.length = 0;
-    pa_chat_write_request(&place->exchange.body, model->name, self->tournament->sampling,
-                          place->dialect, place->match->episode);
-    PA_TRY(pa_exchange_prepare(&place->exchange));
+    PA_TRY(pa_chat_request_write(&place->request, model->name, self->tournament->sampling,
+                                 place->dialect, place->match->episode));
+    pa_exchange_prepare(&place->exchange, &place->request.body);
     curl_easy_setopt(place->exchange.handle, CURLOPT_PRIVATE, place);
     const CURLMcode code = curl_multi_add_handle(self->transfers.multi, place->exchange.handle);
     if (code)
         return PA_FAIL(PULLARM_FAILED, "libcurl: %s", curl_multi_strerror(code));
     place->in_flight = true;
+    place->sent = pa_seconds();
     self->in_flight++;
     model->requests++;
     return PULLARM_OK;
 }
 
-static pullarm_status take_answer(client *self, seat *place, const pullarm_value *turn) {
+static pullarm_status take_answer(client *self, seat *place, pullarm_value *turn) {
     pa_match *match = place->match;
-    match->model->has_answered = true;
+    pa_put_real(turn, "seconds", round(1e6 * (pa_seconds() - place->sent)) / 1e6);
     place->failures = 0;
     self->done++;
     PA_TRY(pa_match_play(self->tournament, match, turn));
@@ -122,6 +129,14 @@ static bool adapt(const client *self, const seat *place, pa_verdict verdict) {
     return model->dialect.no_temperature != place->dialect.no_temperature;
 }
 
+/* Whether every other request would fail alike. Once a model has played a turn, in this run or a
+ * resumed one, a refusal is taken to be about the one conversation. */
+static bool would_recur(const pa_model *model, pa_verdict verdict) {
+    if (verdict == PA_UNREACHABLE || verdict == PA_MISDIRECTED || verdict == PA_OUT_OF_CREDIT)
+        return true;
+    return verdict != PA_OVERFLOW && model->turns == 0;
+}
+
 /* A failure that every request would meet stops the run; any other costs at most its episode. */
 static pullarm_status take_failure(client *self, seat *place, const pa_answer *answer) {
     const pa_model *model = place->match->model;
@@ -133,12 +148,12 @@ static pullarm_status take_failure(client *self, seat *place, const pa_answer *a
     }
     if ((verdict == PA_OTHER_CAP || verdict == PA_NO_TEMPERATURE) && adapt(self, place, verdict))
         return PULLARM_OK;
-    const bool outside = verdict == PA_UNREACHABLE || verdict == PA_OUT_OF_CREDIT;
-    const bool own = verdict == PA_TRY_AGAIN || verdict == PA_OVERFLOW;
-    if (outside || verdict == PA_MISDIRECTED || (!own && !model->has_answered))
-        return PA_FAIL(outside ? PULLARM_IO : PULLARM_INVALID, "%s at %s: %s", model->name,
-                       self->tournament->endpoint.shown, answer->problem);
-    return give_up_match(self, place, answer->problem);
+    if (!would_recur(model, verdict))
+        return give_up_match(self, place, answer->problem);
+    const bool theirs =
+        verdict == PA_TRY_AGAIN || verdict == PA_UNREACHABLE || verdict == PA_OUT_OF_CREDIT;
+    return PA_FAIL(theirs ? PULLARM_IO : PULLARM_INVALID, "%s at %s: %s", model->name,
+                   self->tournament->endpoint.shown, answer->problem);
 }
 
 static pullarm_status finish(client *self, CURL *handle, CURLcode code, bool stopping) {
@@ -209,9 +224,12 @@ static pullarm_status stop(client *self, pullarm_status status) {
         if (take_in(self, tick, true))
             break;
     return PA_FAIL(status, "%s%s", reason,
-                   self->done ? "; the turns so far are kept, and the same folder resumes" : "");
+                   pa_tournament_turns_left(tournament) < self->total
+                       ? "; the turns so far are kept, and the same folder resumes"
+                       : "");
 }
 
+/* Each seat takes a socket. */
 static size_t count_seats(const client *self, int64_t asked) {
     const size_t wanted =
         PA_MIN(asked > 0 ? (size_t)asked : MAX_SEATS, self->tournament->match_count);
@@ -239,6 +257,7 @@ static void close_client(client *self) {
         if (self->seats[i].in_flight)
             curl_multi_remove_handle(self->transfers.multi, self->seats[i].exchange.handle);
         pa_exchange_free(&self->seats[i].exchange);
+        pa_text_free(&self->seats[i].request.body);
     }
     pa_transfers_free(&self->transfers);
     free(self->seats);

@@ -3,9 +3,11 @@
 #include "base/memory.h"
 
 #include <string.h>
+#include <strings.h>
 
 /* A shorter key is a placeholder for a server that takes any, and could be part of a move. */
 enum { MIN_SECRET_LENGTH = 6 };
+enum { LONGEST_WORD = 15 };
 
 typedef struct provider {
     const char *name, *url, *variable;
@@ -18,6 +20,8 @@ static const provider providers[] = {
     {"openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", true},
     {"prime", "https://api.pinference.ai/api/v1", "PRIME_API_KEY", true},
     {"deepseek", "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY", true},
+    {"minimax", "https://api.minimax.chat/v1", "MINIMAX_API_KEY", true},
+    {"glm", "https://open.bigmodel.cn/api/paas/v4", "GLM_API_KEY", true},
     {"vllm", "http://localhost:8000/v1", "VLLM_API_KEY", false},
     {"local", "http://localhost:8000/v1", "VLLM_API_KEY", false},
 };
@@ -95,6 +99,29 @@ static bool is_plain_ascii(const char *text, size_t length) {
     return true;
 }
 
+static bool names_a_credential(const char *line, const char *colon) {
+    static const char *const signs[] = {"auth", "key", "token", "secret", "pass", "cookie"};
+    for (const char *at = line; at < colon; at++)
+        for (size_t i = 0; i < PA_COUNT(signs); i++)
+            if (strncasecmp(at, signs[i], strlen(signs[i])) == 0)
+                return true;
+    return false;
+}
+
+/* A header's last word is a secret unless it could be an ordinary word, as in "X-Title: bandit":
+ * starring that out of a model's replies would change its game. */
+static void keep_credential(pa_endpoint *endpoint, const char *line, const char *colon) {
+    const char *end = colon + strlen(colon);
+    while (end[-1] == ' ')
+        end--;
+    const char *word = end;
+    while (word > colon + 1 && word[-1] != ' ')
+        word--;
+    if (end - word > LONGEST_WORD || names_a_credential(line, colon))
+        keep_secret(endpoint, word, (size_t)(end - word));
+}
+
+/* An Authorization header takes the place of the key, and sets `key_source`. */
 static pullarm_status add_own_headers(pa_endpoint *endpoint, const pullarm_value *lines) {
     for (size_t i = 0; i < pullarm_value_count(lines); i++) {
         const char *line = pullarm_value_string(lines->items[i]);
@@ -102,8 +129,10 @@ static pullarm_status add_own_headers(pa_endpoint *endpoint, const pullarm_value
         if (!colon || colon == line || !is_plain_ascii(line, strlen(line)))
             return PA_INVALID("header %zu is not one line of ASCII in the form 'Name: value'",
                               i + 1);
-        const char *last_word = strrchr(colon, ' ') ? strrchr(colon, ' ') + 1 : colon + 1;
-        keep_secret(endpoint, last_word, strlen(last_word));
+        keep_credential(endpoint, line, colon);
+        if (strncasecmp(line, "Authorization:", strlen("Authorization:")) == 0)
+            pa_format(endpoint->key_source, sizeof endpoint->key_source,
+                      "check the header Authorization");
         PA_TRY(add_header(endpoint, line));
     }
     return PULLARM_OK;
@@ -144,18 +173,20 @@ static pullarm_status add_key(pa_endpoint *endpoint, const char *variable, bool 
 pullarm_status pa_endpoint_init(pa_endpoint *endpoint, const pullarm_value *settings) {
     *endpoint = (pa_endpoint){.secrets = pa_value_new(PULLARM_LIST)};
     const provider *known = provider_of(settings);
-    const char *base = pa_get_string(settings, "base_url");
+    const char *base = pa_get_string(settings, "api_base_url");
     const char *inherited = pa_has(settings, "provider") ? NULL : getenv("OPENAI_BASE_URL");
-    const char *source = base ? "the base URL" : "OPENAI_BASE_URL";
-    base = base ? base : inherited && inherited[0] ? inherited : known->url;
+    const char *source = base ? "api_base_url" : "OPENAI_BASE_URL";
+    if (!base)
+        base = inherited && inherited[0] ? inherited : known->url;
     PA_TRY(set_url(endpoint, base, source));
 
     const char *variable = pa_get_string(settings, "api_key_var");
     const bool hosted = known->needs_key && strncmp(base, known->url, strlen(known->url)) == 0;
-    PA_TRY(add_key(endpoint, variable ? variable : known->variable, variable || hosted));
+    PA_TRY(add_own_headers(endpoint, pa_member(settings, "headers")));
+    if (!endpoint->key_source[0])
+        PA_TRY(add_key(endpoint, variable ? variable : known->variable, variable || hosted));
     PA_TRY(add_header(endpoint, "Content-Type: application/json"));
     PA_TRY(add_header(endpoint, "Expect:")); /* asking leave to send costs a round trip */
-    PA_TRY(add_own_headers(endpoint, pa_member(settings, "headers")));
     return pa_value_status(endpoint->secrets);
 }
 

@@ -13,8 +13,8 @@ typedef struct pa_endpoint {
     char key_source[160];   /* for the message about a refused key */
 } pa_endpoint;
 
-/* Reads base_url, api_key_var, provider and headers, and the environment; makes no request. Call
- * pa_endpoint_free afterwards, whether or not this succeeded. */
+/* Reads api_base_url, api_key_var, provider and headers, and the environment; makes no request.
+ * Call pa_endpoint_free afterwards, whether or not this succeeded. */
 pullarm_status pa_endpoint_init(pa_endpoint *endpoint, const pullarm_value *settings);
 void pa_endpoint_free(pa_endpoint *endpoint);
 

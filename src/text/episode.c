@@ -8,16 +8,36 @@
 /* Of a longer reply only the end is sent back, or one runaway would swell every later request. */
 enum { MAX_REPLAYED_BYTES = 1 << 16 };
 
-static void write_message(pa_text *json, const char *role, const char *content, size_t length) {
-    pa_text_printf(json, "{\"role\": \"%s\", \"content\": ", role);
-    pa_json_string(json, content, length);
-    pa_text_add(json, "}");
+/* Broken bytes become U+FFFD, and so does NUL, at which C callers would stop reading. */
+static void remember(pullarm_text_episode *episode, const char *role, pa_span content) {
+    pa_text *earlier = &episode->earlier;
+    pa_text_append(earlier, role, strlen(role) + 1);
+    for (const char *at = content.begin;; at++) {
+        const size_t sound = pa_sound_length(at, (size_t)(content.end - at));
+        pa_text_append(earlier, at, sound);
+        at += sound;
+        if (at == content.end)
+            break;
+        pa_text_add_utf8(earlier, 0xFFFD);
+    }
+    pa_text_append(earlier, "", 1);
 }
 
-static void remember(pullarm_text_episode *episode, const char *role, const char *content,
-                     size_t length) {
-    write_message(&episode->earlier, role, content, length);
-    pa_text_add(&episode->earlier, ", ");
+static pa_span span_of(const char *string) { return (pa_span){string, string + strlen(string)}; }
+
+bool pa_episode_next_earlier(const pullarm_text_episode *episode, size_t *cursor,
+                             pa_message *message) {
+    if (*cursor == episode->earlier.length)
+        return false;
+    message->role = episode->earlier.data + *cursor;
+    message->content = span_of(message->role).end + 1;
+    *cursor = (size_t)(span_of(message->content).end + 1 - episode->earlier.data);
+    return true;
+}
+
+static pullarm_status status_of_words(const pullarm_text_episode *episode) {
+    PA_TRY(pa_text_status(&episode->earlier));
+    return pa_text_status(&episode->message);
 }
 
 /* Writes the message that follows `move`, or the first one if that is NULL. */
@@ -39,8 +59,7 @@ static pullarm_status compose(pullarm_text_episode *episode, const pa_move *move
         pa_text_add(message, "\n");
     }
     pa_prompt_turn(board, message);
-    PA_TRY(pa_text_status(&episode->earlier));
-    return pa_text_status(message);
+    return status_of_words(episode);
 }
 
 static pullarm_status start(pullarm_text_episode *episode, const pullarm_text_game *game,
@@ -49,7 +68,7 @@ static pullarm_status start(pullarm_text_episode *episode, const pullarm_text_ga
     PA_TRY(pa_board_deal(&episode->board, deal));
     const char *system = pa_get_string(game->options, "system_prompt");
     if (system)
-        remember(episode, "system", system, strlen(system));
+        remember(episode, "system", span_of(system));
     return compose(episode, NULL);
 }
 
@@ -86,30 +105,30 @@ void pullarm_text_episode_destroy(pullarm_text_episode *episode) {
     free(episode);
 }
 
-void pa_episode_write_messages(const pullarm_text_episode *episode, pa_text *json) {
-    pa_text_add(json, "[");
-    pa_text_append(json, episode->earlier.data, episode->earlier.length);
-    write_message(json, "user", episode->message.data, episode->message.length);
-    pa_text_add(json, "]");
+static void put_message(pullarm_value *list, pa_message message) {
+    pullarm_value *map = pa_put_new(list, NULL, PULLARM_MAP);
+    pa_put_string(map, "role", message.role);
+    pa_put_string(map, "content", message.content);
 }
 
 pullarm_status pullarm_text_episode_messages(const pullarm_text_episode *episode,
                                              pullarm_value **messages) {
     PA_REQUIRE(episode);
     PA_REQUIRE(messages);
-    pa_text json = {0};
-    pa_episode_write_messages(episode, &json);
-    const pullarm_status status =
-        json.failed ? pa_text_status(&json) : pa_value_parse(json.data, json.length, messages);
-    pa_text_free(&json);
-    return status;
+    PA_TRY(status_of_words(episode));
+    pullarm_value *list = pa_value_new(PULLARM_LIST);
+    pa_message message;
+    for (size_t cursor = 0; pa_episode_next_earlier(episode, &cursor, &message);)
+        put_message(list, message);
+    put_message(list, pa_episode_latest(episode));
+    return pa_value_finish(list, messages);
 }
 
 static void remember_exchange(pullarm_text_episode *episode, pa_span reply) {
     if (reply.end - reply.begin > MAX_REPLAYED_BYTES)
         reply.begin = reply.end - MAX_REPLAYED_BYTES;
-    remember(episode, "user", episode->message.data, episode->message.length);
-    remember(episode, "assistant", reply.begin, (size_t)(reply.end - reply.begin));
+    remember(episode, "user", span_of(episode->message.data));
+    remember(episode, "assistant", reply);
 }
 
 /* Plays an arm, and keeps what later messages will need of this turn. */
@@ -139,6 +158,12 @@ static pullarm_status describe_move(const pullarm_text_episode *episode, const p
     return pa_value_finish(map, description);
 }
 
+static pa_reading_rule rule_for(const pullarm_text_game *game, bool cut_off) {
+    if (game->strict)
+        return PA_READ_BARE;
+    return cut_off ? PA_READ_OWN_LINE : PA_READ_ANYWHERE;
+}
+
 pullarm_status pullarm_text_episode_step(pullarm_text_episode *episode, const char *reply,
                                          size_t length, bool cut_off, pullarm_value **move) {
     PA_REQUIRE(episode);
@@ -146,11 +171,9 @@ pullarm_status pullarm_text_episode_step(pullarm_text_episode *episode, const ch
     const pullarm_text_game *game = board->game;
     if (pa_board_is_over(board))
         return PA_INVALID("this episode is over: it has had its %zu turns", game->turns);
+    PA_TRY(status_of_words(episode));
     const pa_span visible = pa_reply_visible(reply ? reply : "", reply ? length : 0);
-    const pa_reading reading = pa_reply_read(visible, game->arms,
-                                             game->strict ? PA_READ_BARE
-                                             : cut_off    ? PA_READ_OWN_LINE
-                                                          : PA_READ_ANYWHERE);
+    const pa_reading reading = pa_reply_read(visible, game->arms, rule_for(game, cut_off));
     const pa_move *played = play(episode, visible, reading.arm);
     board->totals.ambiguous += reading.ambiguous;
     board->totals.cut_off += cut_off && reading.arm == PA_NO_ARM;

@@ -1,4 +1,4 @@
-/* A board, and the conversation about it. */
+/* A board, and the conversation about it. All its words are UTF-8 without NUL. */
 #ifndef PA_TEXT_EPISODE_H
 #define PA_TEXT_EPISODE_H
 
@@ -7,12 +7,21 @@
 struct pullarm_text_episode {
     pa_board board;
     pa_text message; /* the game's latest, which awaits a reply */
-    pa_text earlier; /* those before it, as JSON, each followed by a comma */
+    pa_text earlier; /* the role and content of each before it, all terminated; it only grows */
     pa_text recap;   /* for a summary with a dataset: a line for each turn */
 };
 
-/* Appends the JSON list of the messages to send. */
-void pa_episode_write_messages(const pullarm_text_episode *episode, pa_text *json);
+typedef struct pa_message {
+    const char *role, *content;
+} pa_message;
+
+/* Gives the earlier message at *cursor, which starts at 0, and moves on. False after the last. */
+bool pa_episode_next_earlier(const pullarm_text_episode *episode, size_t *cursor,
+                             pa_message *message);
+
+static inline pa_message pa_episode_latest(const pullarm_text_episode *episode) {
+    return (pa_message){"user", episode->message.data};
+}
 
 /* Releases the conversation of an episode that will not be played on; its board stays. */
 void pa_episode_forget_words(pullarm_text_episode *episode);

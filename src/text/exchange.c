@@ -40,7 +40,9 @@ static size_t receive_header(char *bytes, size_t one, size_t length, void *user)
     pa_exchange *exchange = user;
     char line[1024];
     char *value;
-    pa_format(line, sizeof line, "%.*s", (int)(one * length), bytes);
+    const size_t kept = PA_MIN(one * length, sizeof line - 1);
+    memcpy(line, bytes, kept);
+    line[kept] = '\0';
     if ((value = value_of(line, "retry-after-ms:")) && seconds_to_wait(value) >= 0) {
         exchange->response.retry_after = seconds_to_wait(value) / 1000;
         exchange->exact_wait = true;
@@ -48,8 +50,7 @@ static size_t receive_header(char *bytes, size_t one, size_t length, void *user)
         exchange->response.retry_after = seconds_to_wait(value);
     } else if ((value = value_of(line, "location:"))) {
         pa_endpoint_redact(exchange->endpoint, value, strlen(value));
-        pa_format(exchange->location, sizeof exchange->location, "%.*s", (int)strcspn(value, "?"),
-                  value);
+        pa_printable(exchange->location, sizeof exchange->location, value, strcspn(value, "?"));
     }
     return length;
 }
@@ -64,6 +65,9 @@ pullarm_status pa_exchange_init(pa_exchange *exchange, const pa_endpoint *endpoi
     curl_easy_setopt(handle, CURLOPT_FOLLOWLOCATION, 0L); /* the key goes where the user said */
     curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(1000 * timeout));
     curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
+    /* libcurl frees this after each request, and at its default of 64 kB that makes glibc sweep
+     * up all its small blocks every time. */
+    curl_easy_setopt(handle, CURLOPT_UPLOAD_BUFFERSIZE, 16384L);
     curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, exchange->error);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive_body);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, exchange);
@@ -74,20 +78,15 @@ pullarm_status pa_exchange_init(pa_exchange *exchange, const pa_endpoint *endpoi
 
 void pa_exchange_free(pa_exchange *exchange) {
     curl_easy_cleanup(exchange->handle);
-    pa_text_free(&exchange->body);
     pa_text_free(&exchange->response.body);
 }
 
-pullarm_status pa_exchange_prepare(pa_exchange *exchange) {
-    PA_TRY(pa_text_status(&exchange->body));
-    pa_text_free(&exchange->response.body);
+void pa_exchange_prepare(pa_exchange *exchange, const pa_text *body) {
     exchange->response.retry_after = -1;
     exchange->exact_wait = false;
     exchange->location[0] = exchange->error[0] = '\0';
-    curl_easy_setopt(exchange->handle, CURLOPT_POSTFIELDSIZE_LARGE,
-                     (curl_off_t)exchange->body.length);
-    curl_easy_setopt(exchange->handle, CURLOPT_POSTFIELDS, exchange->body.data);
-    return PULLARM_OK;
+    curl_easy_setopt(exchange->handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->length);
+    curl_easy_setopt(exchange->handle, CURLOPT_POSTFIELDS, body->data);
 }
 
 static void read_broken_transfer(pa_exchange *exchange, CURLcode code, pa_answer *answer) {
@@ -106,25 +105,31 @@ static void read_broken_transfer(pa_exchange *exchange, CURLcode code, pa_answer
     }
 }
 
-pullarm_status pa_exchange_finish(pa_exchange *exchange, CURLcode code, pa_answer *answer) {
-    pa_response *response = &exchange->response;
-    PA_TRY(pa_text_status(&response->body));
-    if (code != CURLE_OK) {
-        read_broken_transfer(exchange, code, answer);
-        return PULLARM_OK;
-    }
-    curl_easy_getinfo(exchange->handle, CURLINFO_RESPONSE_CODE, &response->status);
-    PA_TRY(pa_chat_read_response(exchange->endpoint, response, answer));
+static void add_advice(const pa_exchange *exchange, pa_answer *answer) {
+    const long status = exchange->response.status;
     const size_t length = strlen(answer->problem);
     char *rest = answer->problem + length;
     const size_t room = sizeof answer->problem - length;
-    if (response->status / 100 == 3)
+    if (status / 100 == 3)
         pa_format(answer->problem, sizeof answer->problem,
-                  "HTTP %ld: redirects are not followed; this one leads to %s", response->status,
+                  "HTTP %ld: redirects are not followed; this one leads to %s", status,
                   exchange->location);
-    else if (response->status == 401)
+    else if (status == 401)
         pa_format(rest, room, " (%s)", exchange->endpoint->key_source);
-    else if (response->status == 404)
+    else if (status == 404 || status == 405)
         pa_format(rest, room, " (check the model's name, and the base URL: most end in /v1)");
-    return PULLARM_OK;
+}
+
+pullarm_status pa_exchange_finish(pa_exchange *exchange, CURLcode code, pa_answer *answer) {
+    pa_response *response = &exchange->response;
+    pullarm_status status = pa_text_status(&response->body);
+    if (!status && code != CURLE_OK) {
+        read_broken_transfer(exchange, code, answer);
+    } else if (!status) {
+        curl_easy_getinfo(exchange->handle, CURLINFO_RESPONSE_CODE, &response->status);
+        status = pa_response_read(exchange->endpoint, response, answer);
+        add_advice(exchange, answer);
+    }
+    pa_text_free(&response->body);
+    return status;
 }

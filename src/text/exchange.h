@@ -2,12 +2,11 @@
 #ifndef PA_TEXT_EXCHANGE_H
 #define PA_TEXT_EXCHANGE_H
 
-#include "text/chat.h"
+#include "text/response.h"
 
 typedef struct pa_exchange {
     const pa_endpoint *endpoint;
     CURL *handle;
-    pa_text body;
     pa_response response;
     bool exact_wait; /* retry-after-ms was given, and wins over Retry-After */
     char location[256], error[CURL_ERROR_SIZE];
@@ -17,8 +16,8 @@ typedef struct pa_exchange {
 pullarm_status pa_exchange_init(pa_exchange *exchange, const pa_endpoint *endpoint, double timeout);
 void pa_exchange_free(pa_exchange *exchange);
 
-/* Readies the handle to send `body`. */
-pullarm_status pa_exchange_prepare(pa_exchange *exchange);
+/* Readies the handle to send `body`, which must stay as it is until the transfer ends. */
+void pa_exchange_prepare(pa_exchange *exchange, const pa_text *body);
 /* Makes sense of a transfer that has ended with `code`. */
 pullarm_status pa_exchange_finish(pa_exchange *exchange, CURLcode code, pa_answer *answer);
 

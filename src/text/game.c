@@ -13,14 +13,16 @@ static const pullarm_option multi_armed_options[] = {
 };
 
 static const pullarm_option contextual_options[] = {
-    {"max_characters", PULLARM_INTEGER, "2000", "[1, 1000000]", "a longer row is cut to this"},
+    {"max_characters", PULLARM_INTEGER, "2000", "[1, 1000000]",
+     "characters of a row that are shown"},
     {0},
 };
 
 static const pullarm_option common[] = {
     {"max_turns", PULLARM_INTEGER, "100", "[1, 100000]", "turns in an episode"},
-    {"num_train_examples", PULLARM_INTEGER, "1000", "[0, 1e9]", "instances for training"},
-    {"num_eval_examples", PULLARM_INTEGER, "100", "[0, 1e9]", "other instances, for evaluation"},
+    {"num_train_examples", PULLARM_INTEGER, "1000", "[0, 1e9]", "instances in the split `train`"},
+    {"num_eval_examples", PULLARM_INTEGER, "100", "[0, 1e9]",
+     "other instances, in the split `eval`, which `pullarm llm` plays"},
     {"seed", PULLARM_INTEGER | PULLARM_NULL, "null", "[0, 1e18]",
      "names the instances and their luck; null draws one"},
     {"history", PULLARM_STRING, "full", "full|summary",
@@ -33,8 +35,9 @@ static const pullarm_option common[] = {
     {0},
 };
 
-static const pa_component multi_armed = {
-    "multi-armed-bandit", "arms with hidden means, pulled by name", multi_armed_options, NULL};
+static const pa_component multi_armed = {"multi-armed-bandit",
+                                         "arms with hidden means, for a language model to pull",
+                                         multi_armed_options, NULL};
 static const pa_component contextual = {"contextual-bandit",
                                         "a dataset's rows, shown as text: `pullarm llm DATASET`",
                                         contextual_options, NULL};
@@ -53,7 +56,23 @@ static pullarm_status take_dataset(pullarm_text_game *game) {
                           dataset->shape.arms, MAX_ARMS);
     game->arms = dataset->shape.arms;
     game->turns = PA_MIN(game->turns, dataset->rows);
-    return PULLARM_OK;
+    if (dataset->encoding)
+        pa_vocabulary_describe(&dataset->encoding->arms, game->arm_names);
+    for (size_t arm = 0; dataset->type->arm_names && arm < game->arms; arm++)
+        pa_put_string(game->arm_names, NULL, dataset->type->arm_names[arm]);
+    return pa_value_status(game->arm_names);
+}
+
+static pullarm_status check_words(const pullarm_value *options, const char *key) {
+    const pullarm_value *words = pa_member(options, key);
+    if (!pa_has(options, key))
+        return PULLARM_OK;
+    if (words->length > PA_MAX_PROMPT_BYTES)
+        return PA_INVALID("%s has %zu bytes; the limit is 1 MiB", key, words->length);
+    const size_t sound = pa_sound_length(words->text, words->length);
+    return sound == words->length
+               ? PULLARM_OK
+               : PA_INVALID("%s is not UTF-8 text: see byte %zu", key, sound + 1);
 }
 
 static pullarm_status init(pullarm_text_game *game, const pullarm_value *given) {
@@ -63,6 +82,10 @@ static pullarm_status init(pullarm_text_game *game, const pullarm_value *given) 
     if (!pa_has(options, "seed"))
         pa_put_integer(options, "seed", (int64_t)pa_fresh_seed());
     PA_TRY(pa_value_status(options));
+    PA_TRY(check_words(options, "prompt"));
+    PA_TRY(check_words(options, "system_prompt"));
+    game->arm_names = pa_value_new(PULLARM_LIST);
+    PA_TRY(pa_value_status(game->arm_names));
     game->arms = pa_get_size(options, "num_arms");
     game->turns = pa_get_size(options, "max_turns");
     game->sigma = pa_get_real(options, "sigma");
@@ -91,6 +114,7 @@ void pullarm_text_game_destroy(pullarm_text_game *game) {
     if (!game)
         return;
     pullarm_value_destroy(game->options);
+    pullarm_value_destroy(game->arm_names);
     pa_text_free(&game->rules);
     free(game);
 }

@@ -5,6 +5,8 @@
 #include "datasets/dataset.h"
 #include "pullarm/text.h"
 
+enum { PA_MAX_PROMPT_BYTES = 1 << 20 };
+
 /* Two entries: the game without a dataset, then the game with one. */
 extern pa_registry pa_text_games;
 
@@ -15,6 +17,7 @@ static inline pa_schema pa_text_game_schema(bool contextual) {
 struct pullarm_text_game {
     pullarm_value *options;         /* resolved, with a seed */
     const pullarm_dataset *dataset; /* NULL for the multi-armed bandit */
+    pullarm_value *arm_names;       /* a list, empty unless a dataset names its arms */
     size_t arms, turns;
     double sigma;
     uint64_t seed;

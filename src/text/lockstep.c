@@ -4,7 +4,7 @@
 #include "bandit/policies/tally.h"
 #include "base/memory.h"
 #include "kernels/draws.h"
-#include "text/contest.h"
+#include "text/baseline.h"
 
 #include <math.h>
 
@@ -35,7 +35,7 @@ static pullarm_status deal_lane(lockstep *self, size_t lane, pa_deal deal) {
     return PULLARM_OK;
 }
 
-static pullarm_status play_next(lockstep *self, pa_card *card, size_t lanes) {
+static pullarm_status play_next(lockstep *self, pa_card *card, size_t lanes, pa_pool *pool) {
     const pullarm_text_game *game = card->game;
     const pa_draws_kernels *kernels = pa_draws_kernels_for(pa_isa());
     for (size_t lane = 0, episode = card->filled; lane < lanes; lane++, episode++)
@@ -48,6 +48,7 @@ static pullarm_status play_next(lockstep *self, pa_card *card, size_t lanes) {
             pa_board_play(&self->boards[lane], best[lane]);
         for (size_t lane = 0; lane < lanes; lane++)
             believe(self, lane, best[lane]);
+        PA_TRY(pa_check_in(pool, turn));
     }
     for (size_t lane = 0; lane < lanes; lane++)
         pa_card_add(card, &self->boards[lane]);
@@ -61,14 +62,14 @@ static pullarm_status play_all(lockstep *self, pa_card *card, pa_pool *pool) {
         PA_TRY(pa_board_init(&self->boards[lane], card->game));
     while (card->filled < episodes) {
         const size_t lanes = PA_MIN(episodes - card->filled, PA_DRAW_LANES);
-        PA_TRY(play_next(self, card, lanes));
+        PA_TRY(play_next(self, card, lanes, pool));
         PA_TRY(pa_pool_advance(pool, lanes));
     }
     return PULLARM_OK;
 }
 
-pullarm_status pa_lockstep_play(const pullarm_value *options, pa_card *card, pa_pool *pool) {
-    lockstep self = {.prior = pa_prior_read(options)};
+pullarm_status pa_lockstep_play(const pa_baseline *baseline, pa_card *card, pa_pool *pool) {
+    lockstep self = {.prior = pa_prior_read(baseline->resolved)};
     const pullarm_status status = play_all(&self, card, pool);
     for (size_t lane = 0; lane < PA_DRAW_LANES; lane++)
         pa_board_free(&self.boards[lane]);

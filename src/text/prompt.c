@@ -4,21 +4,21 @@
 
 #include <string.h>
 
-enum { MAX_UNNAMED_FEATURES = 100 };
+enum { MAX_UNNAMED_FEATURES = 100, MAX_NAME_CHARACTERS = 200 };
 
-#define HOW_TO_PULL                                                                                \
+#define GOAL                                                                                       \
     "You have {max_turns} turns, and your goal is the highest total reward. A reply without a "    \
-    "valid pull uses up its turn and pays -1.\n\n"
+    "valid pull uses up its turn and pays -1"
 
 static const char multi_armed_rules[] =
     "You face {num_arms} slot machines, called arms and numbered 0 to {last_arm}. Each arm has a "
     "fixed, hidden mean between 0 and 1. Pulling it pays that mean plus random noise with a "
-    "standard deviation of {sigma}.\n\n" HOW_TO_PULL;
+    "standard deviation of {sigma}.\n\n" GOAL ".\n\n";
 
 static const char contextual_rules[] =
     "On each turn you see a case, and choose one of {num_arms} arms, numbered 0 to {last_arm}. "
     "What an arm pays depends on the case, and you learn only what your own choice paid."
-    "{arm_names}\n\n" HOW_TO_PULL;
+    "{arm_names}\n\n" GOAL ", or as little as the worst arm if that is less.\n\n";
 
 static const char loose_format[] =
     "On each turn, end your reply with a line of the form `pull N`, where N is an arm's number.";
@@ -35,32 +35,29 @@ pullarm_status pa_prompt_check_dataset(const pullarm_dataset *dataset) {
                       dataset->name, MAX_UNNAMED_FEATURES);
 }
 
-/* Appends up to `limit` characters on one line, so that data cannot pose as the game's own words.
- */
+/* Control characters, and Unicode's separators of lines and paragraphs. */
+static bool may_break_line(uint32_t code) {
+    return code < ' ' || (code >= 0x7F && code < 0xA0) || code == 0x2028 || code == 0x2029;
+}
+
+/* Appends up to `limit` characters on one line, so that data cannot pose as the game's words. */
 static void add_line(pa_text *out, const char *text, size_t length, size_t limit) {
     size_t at = 0;
     for (size_t shown = 0; at < length && shown < limit; shown++) {
         uint32_t code = 0xFFFD;
-        at += PA_MAX(pa_utf8_decode(text + at, length - at, &code), 1);
-        const bool control =
-            code < ' ' || (code >= 0x7F && code < 0xA0) || code >> 1 == 0x2028 >> 1;
-        pa_text_add_utf8(out, control ? ' ' : code);
+        const size_t size = pa_utf8_decode(text + at, length - at, &code);
+        at += PA_MAX(size, 1);
+        pa_text_add_utf8(out, may_break_line(code) ? ' ' : code);
     }
     pa_text_add(out, at < length ? " [...]" : "");
 }
 
-static void add_arm_names(const pullarm_dataset *dataset, pa_text *out) {
-    pullarm_value *names = pa_value_new(PULLARM_LIST);
-    if (dataset->encoding)
-        pa_vocabulary_describe(&dataset->encoding->arms, names);
-    for (size_t arm = 0; dataset->type->arm_names && arm < dataset->shape.arms; arm++)
-        pa_put_string(names, NULL, dataset->type->arm_names[arm]);
-    for (size_t arm = 0; names && arm < names->count; arm++) {
+static void add_arm_names(const pullarm_text_game *game, pa_text *out) {
+    for (size_t arm = 0; arm < game->arm_names->count; arm++) {
+        const pullarm_value *name = game->arm_names->items[arm];
         pa_text_printf(out, "\nArm %zu: ", arm);
-        add_line(out, names->items[arm]->text, names->items[arm]->length, 200);
+        add_line(out, name->text, name->length, MAX_NAME_CHARACTERS);
     }
-    out->failed |= !names || names->failed;
-    pullarm_value_destroy(names);
 }
 
 static const char *const placeholders[] = {"num_arms", "last_arm", "max_turns", "sigma",
@@ -77,8 +74,8 @@ static pullarm_status fill_in(const pullarm_text_game *game, const char *name, p
             continue;
         if (i < PA_COUNT(numbers))
             pa_text_printf(out, "%g", numbers[i]);
-        else if (game->dataset)
-            add_arm_names(game->dataset, out);
+        else
+            add_arm_names(game, out);
         return PULLARM_OK;
     }
     if (suggestion.best && strlen(name) > strlen("arm"))
@@ -89,7 +86,8 @@ static pullarm_status fill_in(const pullarm_text_game *game, const char *name, p
 
 pullarm_status pa_prompt_rules(const pullarm_text_game *game, pa_text *out) {
     const char *own = pa_get_string(game->options, "prompt");
-    for (const char *at = own ? own : game->dataset ? contextual_rules : multi_armed_rules; *at;) {
+    const char *ours = game->dataset ? contextual_rules : multi_armed_rules;
+    for (const char *at = own ? own : ours; *at;) {
         char name[32];
         const size_t length = *at == '{' ? strspn(at + 1, "abcdefghijklmnopqrstuvwxyz_") : 0;
         if (length == 0 || length >= sizeof name || at[length + 1] != '}') {
@@ -100,7 +98,8 @@ pullarm_status pa_prompt_rules(const pullarm_text_game *game, pa_text *out) {
         PA_TRY(fill_in(game, name, out));
         at += length + 2;
     }
-    pa_text_add(out, own ? "" : game->strict ? strict_format : loose_format);
+    if (!own)
+        pa_text_add(out, game->strict ? strict_format : loose_format);
     return pa_text_status(out);
 }
 

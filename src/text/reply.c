@@ -18,6 +18,17 @@ static bool take(const char **at, const char *end, const char *word) {
     return true;
 }
 
+size_t pa_sound_length(const char *bytes, size_t length) {
+    size_t at = 0;
+    for (size_t size; at < length && bytes[at]; at += size) {
+        uint32_t code;
+        size = (uint8_t)bytes[at] < 0x80 ? 1 : pa_utf8_decode(bytes + at, length - at, &code);
+        if (size == 0)
+            break;
+    }
+    return at;
+}
+
 pa_span pa_reply_visible(const char *reply, size_t length) {
     const char *end = reply + length;
     pa_span visible = {reply, end};
@@ -133,10 +144,9 @@ pa_reading pa_reply_read(pa_span visible, size_t arms, pa_reading_rule rule) {
     for (const char *at = visible.begin; at < visible.end;)
         at = read_line(at, visible.end, &found);
     int64_t number = found.any_alone ? found.last_alone : found.last;
-    const bool named = rule == PA_READ_BARE
-                           ? read_command(visible.begin, visible.end, &number) == visible.end
-                       : rule == PA_READ_OWN_LINE ? found.any_alone
-                                                  : found.any;
+    bool named = rule == PA_READ_OWN_LINE ? found.any_alone : found.any;
+    if (rule == PA_READ_BARE)
+        named = read_command(visible.begin, visible.end, &number) == visible.end;
     const bool valid = named && number >= 0 && (uint64_t)number < arms;
     return (pa_reading){valid ? (uint32_t)number : PA_NO_ARM, found.ambiguous};
 }

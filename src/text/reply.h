@@ -12,6 +12,9 @@ typedef struct pa_span {
     const char *begin, *end;
 } pa_span;
 
+/* How many of the first bytes are UTF-8 without NUL. */
+size_t pa_sound_length(const char *bytes, size_t length);
+
 /* What is left of a reply without its thinking and the white space around the rest. */
 pa_span pa_reply_visible(const char *reply, size_t length);
 

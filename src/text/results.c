@@ -1,8 +1,9 @@
-/* Plays a contest, and tells how it went. */
+#include "text/results.h"
+
 #include "base/memory.h"
 #include "base/number.h"
-#include "text/contest.h"
 
+#include <math.h>
 #include <string.h>
 
 static pa_card *baseline_cards(const pullarm_llm_results *results) {
@@ -37,6 +38,11 @@ static pullarm_status play_models(pullarm_llm_results *results, const pullarm_ob
     for (size_t i = 0; i < tournament->match_count; i++)
         pa_card_add(&results->cards[i % tournament->model_count],
                     &tournament->matches[i].episode->board);
+    for (size_t i = 0; i < tournament->model_count; i++) {
+        const pa_model *model = &tournament->models[i];
+        results->cards[i].seconds_per_turn =
+            model->turns ? model->seconds / (double)model->turns : NAN;
+    }
     return PULLARM_OK;
 }
 
@@ -49,23 +55,23 @@ static size_t reference_of(const pa_contest *contest) {
     return 0;
 }
 
+static void describe_baseline(const pa_baseline *baseline, pullarm_value *map) {
+    pa_put_string(map, "name", baseline->label);
+    pa_put_bool(map, "is_model", false);
+    pa_put_string(map, "type", baseline->type->component.name);
+    pa_put_copy(map, "options", baseline->resolved);
+}
+
 static void describe_agent(const pullarm_llm_results *results, size_t index, pullarm_value *map) {
     const pa_contest *contest = &results->contest;
     const pa_tournament *tournament = &contest->tournament;
-    const bool is_model = index < tournament->model_count;
-    const pa_baseline *baseline =
-        is_model ? NULL : &contest->baselines[index - tournament->model_count];
-    pa_put_string(map, "name", baseline ? baseline->label : tournament->models[index].name);
-    pa_put_string(map, "kind", baseline ? "policy" : "model");
-    if (baseline) {
-        pa_put_string(map, "type", baseline->type->component.name);
-        pa_put_copy(map, "options", baseline->options);
-    } else {
+    const pa_card *reference =
+        contest->baseline_count ? baseline_cards(results) + reference_of(contest) : NULL;
+    if (index < tournament->model_count)
         pa_model_describe(tournament, &tournament->models[index], map);
-    }
-    pa_card_describe(
-        &results->cards[index],
-        contest->baseline_count ? baseline_cards(results) + reference_of(contest) : NULL, map);
+    else
+        describe_baseline(&contest->baselines[index - tournament->model_count], map);
+    pa_card_describe(&results->cards[index], reference, map);
 }
 
 static pullarm_status summarise(pullarm_llm_results *results, double seconds) {
@@ -77,6 +83,8 @@ static pullarm_status summarise(pullarm_llm_results *results, double seconds) {
     pa_put_string(map, "kind", "llm");
     pa_put_string(map, "version", PULLARM_VERSION);
     pa_put(map, "game", game);
+    pa_put_copy(map, "arm_names",
+                contest->game->arm_names->count ? contest->game->arm_names : NULL);
     pa_put_integer(map, "seed", (int64_t)contest->game->seed);
     pa_put_integer(map, "num_examples", (int64_t)contest->examples);
     pa_put_integer(map, "rollouts_per_example", (int64_t)contest->rollouts);
@@ -136,8 +144,8 @@ pullarm_status pullarm_llm_results_status(const pullarm_llm_results *results) {
     return PULLARM_OK;
 }
 
-static void write_episode(const pullarm_llm_results *results, size_t agent, size_t episode,
-                          pa_text *json) {
+static pullarm_value *describe_episode(const pullarm_llm_results *results, size_t agent,
+                                       size_t episode) {
     const pa_tournament *tournament = &results->contest.tournament;
     pullarm_value *map = pa_value_new(PULLARM_MAP);
     pa_card_describe_episode(&results->cards[agent], episode, map);
@@ -146,12 +154,35 @@ static void write_episode(const pullarm_llm_results *results, size_t agent, size
         pa_put_string(map, "error", match->problem);
         pa_put_bool(map, "history_dropped", match->history_dropped);
     }
-    json->failed |= !map;
-    pa_value_write(json, map);
-    pullarm_value_destroy(map);
+    return map;
 }
 
-/* Writes a map up to the key `last`, whose value and the closing brace are left to the caller. */
+pullarm_status pullarm_llm_results_describe(const pullarm_llm_results *results,
+                                            pullarm_value **description) {
+    PA_REQUIRE(results);
+    PA_REQUIRE(description);
+    pullarm_value *map;
+    PA_TRY(pa_value_copy(results->summary, &map));
+    for (size_t agent = 0; agent < results->card_count; agent++) {
+        pullarm_value *episodes =
+            pa_put_new(pa_member(map, "agents")->items[agent], "episodes", PULLARM_LIST);
+        for (size_t episode = 0; episode < results->cards[agent].filled; episode++)
+            pa_put(episodes, NULL, describe_episode(results, agent, episode));
+    }
+    return pa_value_finish(map, description);
+}
+
+static void write_episodes(const pullarm_llm_results *results, size_t agent, pa_text *json) {
+    for (size_t episode = 0; episode < results->cards[agent].filled; episode++) {
+        pullarm_value *map = describe_episode(results, agent, episode);
+        json->failed |= !map;
+        pa_text_add(json, episode ? ", " : "");
+        pa_value_write(json, map);
+        pullarm_value_destroy(map);
+    }
+}
+
+/* Writes a map up to the opening of the list `last`; the items and "]}" are left to the caller. */
 static void write_opening(const pullarm_value *map, const char *last, pa_text *json) {
     pa_text_add(json, "{");
     for (size_t i = 0; i < map->count && strcmp(map->items[i]->key, last) != 0; i++) {
@@ -159,19 +190,16 @@ static void write_opening(const pullarm_value *map, const char *last, pa_text *j
         pa_value_write(json, map->items[i]);
         pa_text_add(json, ", ");
     }
-    pa_text_printf(json, "\"%s\": ", last);
+    pa_text_printf(json, "\"%s\": [", last);
 }
 
 /* Episodes are written one by one: as a tree, a million of them would take gigabytes. */
 void pa_llm_write(const pullarm_llm_results *results, pa_text *json) {
     write_opening(results->summary, "agents", json);
     for (size_t agent = 0; agent < results->card_count; agent++) {
-        pa_text_add(json, agent ? ", " : "[");
+        pa_text_add(json, agent ? ", " : "");
         write_opening(pa_member(results->summary, "agents")->items[agent], "episodes", json);
-        for (size_t episode = 0; episode < results->cards[agent].filled; episode++) {
-            pa_text_add(json, episode ? ", " : "[");
-            write_episode(results, agent, episode, json);
-        }
+        write_episodes(results, agent, json);
         pa_text_add(json, "]}");
     }
     pa_text_add(json, "]}");

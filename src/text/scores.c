@@ -6,6 +6,17 @@
 #include <math.h>
 #include <string.h>
 
+enum { CURVE_POINTS = 200 };
+
+typedef enum quantity { REWARD, REGRET, QUANTITIES } quantity;
+static const char *const quantity_names[QUANTITIES] = {"reward", "regret"};
+
+double pa_card_bytes(const pullarm_text_game *game, double episodes) {
+    const size_t per_episode = sizeof(pa_totals) + game->arms * (sizeof(uint32_t) + sizeof(double));
+    return episodes * (double)per_episode +
+           (double)((6 * game->turns + 3 * game->arms) * sizeof(double));
+}
+
 pullarm_status pa_card_init(pa_card *card, const pullarm_text_game *game, size_t examples,
                             size_t rollouts) {
     *card = (pa_card){.game = game, .examples = examples, .rollouts = rollouts};
@@ -13,69 +24,15 @@ pullarm_status pa_card_init(pa_card *card, const pullarm_text_game *game, size_t
     PA_TRY(PA_ALLOC(card->totals, episodes));
     PA_TRY(PA_ALLOC(card->counts, pa_times(episodes, game->arms)));
     PA_TRY(PA_ALLOC(card->sums, pa_times(episodes, game->arms)));
-    PA_TRY(PA_ALLOC(card->instance, 2 * game->turns));
-    PA_TRY(PA_ALLOC(card->means, 2 * game->turns));
-    PA_TRY(PA_ALLOC(card->squares, 2 * game->turns));
-    return PA_ALLOC(card->room, 3 * game->arms);
+    PA_TRY(PA_ALLOC(card->instance, QUANTITIES * game->turns));
+    PA_TRY(PA_ALLOC(card->means, QUANTITIES * game->turns));
+    PA_TRY(PA_ALLOC(card->squares, QUANTITIES * game->turns));
+    return pa_diagnostics_init(&card->diagnostics, game);
 }
 
 void pa_card_free(pa_card *card) {
-    free(card->totals);
-    free(card->counts);
-    free(card->sums);
-    free(card->instance);
-    free(card->means);
-    free(card->squares);
-    free(card->room);
-}
-
-static bool fails_suffix(const pa_board *board) {
-    const size_t turns = board->game->turns;
-    for (size_t turn = PA_MAX(turns / 2, 1); turn <= turns; turn++)
-        if (board->moves[turn - 1].arm == board->best_arm)
-            return false;
-    return true;
-}
-
-/* Plays the episode over. An arm that has not been tried is never the greedy choice. */
-static size_t count_greedy_pulls(const pa_board *board, double *room) {
-    const size_t arms = board->game->arms;
-    double *pulls = room;
-    double *sums = room + arms;
-    double *averages = room + 2 * arms;
-    for (size_t arm = 0; arm < arms; arm++) {
-        pulls[arm] = sums[arm] = 0;
-        averages[arm] = -INFINITY;
-    }
-    size_t greedy = 0;
-    for (const pa_move *move = board->moves; move < board->moves + board->game->turns; move++) {
-        if (move->arm == PA_NO_ARM)
-            continue;
-        double top = -INFINITY;
-        for (size_t arm = 0; arm < arms; arm++)
-            top = PA_MAX(averages[arm], top);
-        greedy += (pulls[move->arm] > 0) & (averages[move->arm] == top);
-        sums[move->arm] += move->reward;
-        averages[move->arm] = sums[move->arm] / ++pulls[move->arm];
-    }
-    return greedy;
-}
-
-static void diagnose(pa_card *card, const pa_board *board) {
-    pa_diagnostics *sum = &card->diagnostics;
-    uint32_t least = UINT32_MAX;
-    for (size_t arm = 0; arm < card->game->arms; arm++) {
-        least = PA_MIN(least, board->counts[arm]);
-        sum->arms_tried += board->counts[arm] > 0;
-    }
-    sum->least_pulls += least;
-    sum->invalid += board->totals.invalid;
-    sum->ambiguous += board->totals.ambiguous;
-    sum->cut_off += board->totals.cut_off;
-    if (!board->dataset) {
-        sum->suffix_failures += fails_suffix(board);
-        sum->greedy_pulls += (double)count_greedy_pulls(board, card->room);
-    }
+    PA_FREE_ALL(card->totals, card->counts, card->sums, card->instance, card->means, card->squares);
+    pa_diagnostics_free(&card->diagnostics);
 }
 
 static void add_to_instance(pa_card *card, const pa_board *board) {
@@ -84,8 +41,8 @@ static void add_to_instance(pa_card *card, const pa_board *board) {
     for (size_t turn = 0; turn < card->game->turns; turn++) {
         reward += board->moves[turn].reward;
         regret += board->moves[turn].regret;
-        card->instance[2 * turn] += reward;
-        card->instance[2 * turn + 1] += regret;
+        card->instance[QUANTITIES * turn + REWARD] += reward;
+        card->instance[QUANTITIES * turn + REGRET] += regret;
     }
     card->instance_rollouts++;
 }
@@ -93,7 +50,7 @@ static void add_to_instance(pa_card *card, const pa_board *board) {
 static void close_instance(pa_card *card) {
     const double per_rollout = 1 / (double)card->instance_rollouts;
     const double per_instance = 1 / (double)++card->instances;
-    for (size_t i = 0; i < 2 * card->game->turns; i++) {
+    for (size_t i = 0; i < QUANTITIES * card->game->turns; i++) {
         const double x = card->instance[i] * per_rollout;
         const double step = x - card->means[i];
         card->means[i] += step * per_instance;
@@ -111,85 +68,97 @@ void pa_card_add(pa_card *card, const pa_board *board) {
     memcpy(card->sums + episode * arms, board->sums, arms * sizeof *board->sums);
     if (pa_board_is_over(board)) {
         card->complete++;
-        diagnose(card, board);
+        pa_diagnostics_add(&card->diagnostics, board);
         add_to_instance(card, board);
     }
     if (card->filled % card->rollouts == 0 && card->instance_rollouts)
         close_instance(card);
 }
 
-/* A quantity over complete episodes, and over the instances' averages of those. */
-typedef struct estimate {
-    pa_moments episodes, instances;
-} estimate;
+/* A quantity of each of a card's episodes, less the same of another card's if there is one. */
+typedef struct measure {
+    const pa_card *card, *less;
+    quantity which;
+} measure;
 
-static estimate measure(const pa_card *card, bool regret, const pa_card *less) {
-    estimate found = {0};
+static double quantity_of(const pa_card *card, size_t episode, quantity which) {
+    return which == REWARD ? card->totals[episode].reward : card->totals[episode].regret;
+}
+
+/* Over the complete ones among `count` episodes. */
+static pa_moments moments_of(measure of, size_t first, size_t count) {
+    pa_moments moments = {0};
+    for (size_t i = first; i < first + count; i++)
+        if (of.card->totals[i].turns == of.card->game->turns)
+            pa_moments_add(&moments, quantity_of(of.card, i, of.which) -
+                                         (of.less ? quantity_of(of.less, i, of.which) : 0));
+    return moments;
+}
+
+/* The cluster-robust margin: each instance's departure from the mean weighs as its complete
+ * episodes do in that mean. With none missing, this is Student's over the instances' averages. */
+static double margin_of(measure of, const pa_moments *all) {
+    const pa_card *card = of.card;
+    const double usual_count = all->count / (double)card->instances;
+    pa_moments departures = {0};
     for (size_t first = 0; first < card->filled; first += card->rollouts) {
-        pa_moments instance = {0};
-        for (size_t i = first; i < first + card->rollouts; i++) {
-            const pa_totals *totals = &card->totals[i];
-            if (totals->turns < card->game->turns)
-                continue;
-            const double x =
-                (regret ? totals->regret : totals->reward) - (less ? less->totals[i].regret : 0);
-            pa_moments_add(&instance, x);
-            pa_moments_add(&found.episodes, x);
-        }
+        const pa_moments instance = moments_of(of, first, card->rollouts);
         if (instance.count > 0)
-            pa_moments_add(&found.instances, instance.mean);
+            pa_moments_add(&departures, (instance.mean - all->mean) * instance.count / usual_count);
     }
-    return found;
+    return pa_moments_margin(&departures);
 }
 
-static void put_estimate(pullarm_value *map, const char *mean, const char *margin, estimate found) {
-    pa_put_real(map, mean, found.episodes.count > 0 ? found.episodes.mean : NAN);
-    pa_put_real(map, margin, pa_moments_margin(&found.instances));
+static void put_interval(pullarm_value *map, const char *name, double mean, double margin) {
+    static const char *const ends[] = {"mean", "low", "high"};
+    const double figures[] = {mean, mean - margin, mean + margin};
+    for (size_t i = 0; i < PA_COUNT(ends); i++) {
+        char key[32];
+        pa_format(key, sizeof key, "%s_%s", name, ends[i]);
+        pa_put_figure(map, key, figures[i]);
+    }
 }
 
-static void describe_diagnostics(const pa_card *card, pullarm_value *map) {
-    const pa_diagnostics *sum = &card->diagnostics;
-    const double episodes = card->complete ? (double)card->complete : NAN;
-    const double turns = episodes * (double)card->game->turns;
-    const double arms = (double)card->game->arms;
-    const bool fixed_best = !card->game->dataset;
-    pa_put_real(map, "suffix_failures", fixed_best ? sum->suffix_failures / episodes : NAN);
-    pa_put_real(map, "least_pulled", arms * sum->least_pulls / turns);
-    pa_put_real(map, "greedy", fixed_best ? sum->greedy_pulls / turns : NAN);
-    pa_put_real(map, "coverage", sum->arms_tried / (episodes * arms));
-    pa_put_real(map, "invalid", sum->invalid / turns);
-    pa_put_real(map, "ambiguous", sum->ambiguous / turns);
-    pa_put_real(map, "cut_off", sum->cut_off / turns);
+static pa_moments put_measure(pullarm_value *map, const char *name, measure of) {
+    const pa_moments all = moments_of(of, 0, of.card->filled);
+    if (all.count > 0)
+        put_interval(map, name, all.mean, margin_of(of, &all));
+    else
+        put_interval(map, name, NAN, NAN);
+    return all;
 }
 
-static void describe_curves(const pa_card *card, pullarm_value *map) {
-    static const char *const names[2][2] = {{"reward", "reward_margin"},
-                                            {"regret", "regret_margin"}};
-    /* The margin grows with the root of the squares, so one call serves every turn. */
-    const double unit = pa_moments_margin(&(pa_moments){(double)card->instances, 0, 1});
-    for (size_t which = 0; which < 2; which++) {
-        pullarm_value *means = pa_put_new(map, names[which][0], PULLARM_LIST);
-        pullarm_value *margins = pa_put_new(map, names[which][1], PULLARM_LIST);
-        for (size_t turn = 0; card->instances && turn < card->game->turns; turn++) {
-            pa_put_real(means, NULL, card->means[2 * turn + which]);
-            pa_put_real(margins, NULL, unit * sqrt(card->squares[2 * turn + which]));
+static void describe_curve(const pa_card *card, pullarm_value *curve) {
+    const size_t turns = card->game->turns;
+    const size_t points = card->instances ? PA_MIN(turns, CURVE_POINTS) : 0;
+    const double factor = pa_margin_factor(card->instances);
+    for (size_t point = 1; point <= points; point++) {
+        const size_t turn = point * turns / points;
+        pullarm_value *map = pa_put_new(curve, NULL, PULLARM_MAP);
+        pa_put_integer(map, "turn", (int64_t)turn);
+        for (size_t which = 0; which < QUANTITIES; which++) {
+            const size_t at = QUANTITIES * (turn - 1) + which;
+            put_interval(map, quantity_names[which], card->means[at],
+                         factor * sqrt(card->squares[at]));
         }
     }
 }
 
 void pa_card_describe(const pa_card *card, const pa_card *reference, pullarm_value *map) {
-    const estimate reward = measure(card, false, NULL);
-    const pa_moments *all = &reward.episodes;
-    pa_put_integer(map, "complete", (int64_t)card->complete);
-    pa_put_integer(map, "incomplete", (int64_t)(card->filled - card->complete));
-    put_estimate(map, "reward_mean", "reward_margin", reward);
+    pa_put_integer(map, "complete_count", (int64_t)card->complete);
+    pa_put_integer(map, "incomplete_count", (int64_t)(card->filled - card->complete));
+    const pa_moments reward = put_measure(map, "reward", (measure){card, NULL, REWARD});
     /* The population form, as vf-eval prints it. */
-    pa_put_real(map, "reward_std", all->count > 0 ? sqrt(all->squares / all->count) : NAN);
-    put_estimate(map, "regret_mean", "regret_margin", measure(card, true, NULL));
-    put_estimate(map, "extra_regret_mean", "extra_regret_margin",
-                 reference ? measure(card, true, reference) : (estimate){0});
-    describe_diagnostics(card, pa_put_new(map, "diagnostics", PULLARM_MAP));
-    describe_curves(card, pa_put_new(map, "curves", PULLARM_MAP));
+    pa_put_figure(map, "reward_std", reward.count > 0 ? sqrt(reward.squares / reward.count) : NAN);
+    put_measure(map, "regret", (measure){card, NULL, REGRET});
+    if (reference)
+        put_measure(map, "extra_regret", (measure){card, reference, REGRET});
+    else
+        put_interval(map, "extra_regret", NAN, NAN);
+    pa_put_figure(map, "seconds_per_turn", card->seconds_per_turn);
+    pa_diagnostics_describe(&card->diagnostics, card->game,
+                            pa_put_new(map, "diagnostics", PULLARM_MAP));
+    describe_curve(card, pa_put_new(map, "curve", PULLARM_LIST));
 }
 
 void pa_card_describe_episode(const pa_card *card, size_t episode, pullarm_value *map) {

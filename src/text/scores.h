@@ -1,21 +1,11 @@
 /* One agent's episodes, and the statistics over them.
  *
- * Only complete episodes count. Rollouts of one instance are correlated, so every interval is
- * Student's over per-instance averages. The diagnostics are those of Krishnamurthy et al. (2024)
- * and Schmied et al. (2025). */
+ * Only complete episodes count. Rollouts of one instance are correlated, so every interval takes
+ * instances, not episodes, as the independent draws. */
 #ifndef PA_TEXT_SCORES_H
 #define PA_TEXT_SCORES_H
 
-#include "text/board.h"
-
-/* Sums over complete episodes. */
-typedef struct pa_diagnostics {
-    double suffix_failures; /* the best arm went unplayed from half-time on */
-    double least_pulls;     /* of the least pulled arm */
-    double greedy_pulls;    /* of an arm with the best average so far */
-    double arms_tried;
-    double invalid, ambiguous, cut_off;
-} pa_diagnostics;
+#include "text/diagnostics.h"
 
 typedef struct pa_card {
     const pullarm_text_game *game;
@@ -26,13 +16,16 @@ typedef struct pa_card {
     uint32_t *counts;  /* [episodes][arms] */
     double *sums;      /* [episodes][arms] */
     pa_diagnostics diagnostics;
+    double seconds_per_turn; /* for the caller to set */
 
     /* Cumulative reward and regret by turn, each [turns][2]. */
     double *instance;        /* summed over the complete rollouts of the current instance */
     double *means, *squares; /* Welford's, over the instances before it */
     size_t instance_rollouts, instances;
-    double *room; /* [3][arms] */
 } pa_card;
+
+/* About how much memory one takes. */
+double pa_card_bytes(const pullarm_text_game *game, double episodes);
 
 /* Call pa_card_free afterwards, whether or not this succeeded. */
 pullarm_status pa_card_init(pa_card *card, const pullarm_text_game *game, size_t examples,

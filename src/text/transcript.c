@@ -10,27 +10,38 @@
 enum { FORMAT = 1 };
 static const char kind[] = "llm transcripts";
 
-/* Gives NULL at the end. A last line without its end was torn by a crash, and does not count. */
-static pullarm_status read_line(pa_transcript *transcript, pullarm_value **entry) {
-    char *line = NULL;
-    size_t capacity = 0;
-    const ssize_t length = getline(&line, &capacity, transcript->file);
-    pullarm_status status = PULLARM_OK;
+/* Leaves *length 0 at the end. A last line without its end was torn by a crash, and does not count.
+ * The buffer is getline's. */
+static pullarm_status next_line(pa_transcript *transcript, size_t *length) {
+    const ssize_t got = getline(&transcript->buffer, &transcript->capacity, transcript->file);
+    *length = got > 0 && transcript->buffer[got - 1] == '\n' ? (size_t)got : 0;
+    if (got < 0 && !feof(transcript->file))
+        return PA_SYSTEM("read", transcript->path);
+    transcript->line += *length > 0;
+    transcript->whole += (off_t)*length;
+    return PULLARM_OK;
+}
+
+static pullarm_status blame(const pa_transcript *transcript, pullarm_status status) {
+    return PA_WITHIN(status, "%s, line %zu", transcript->path, transcript->line);
+}
+
+/* Gives NULL at the end. Passes over the blank lines and byte order mark that an editor may add. */
+static pullarm_status read_entry(pa_transcript *transcript, pullarm_value **entry) {
+    static const char mark[] = "\xEF\xBB\xBF";
+    size_t length;
     *entry = NULL;
-    if (length < 0 && !feof(transcript->file)) {
-        status = PA_SYSTEM("read", transcript->path);
-    } else if (length > 0 && line[length - 1] == '\n') {
-        transcript->line++;
-        transcript->whole += length;
-        status = pa_value_parse(line, (size_t)length, entry);
-        status = PA_WITHIN(status, "%s, line %zu", transcript->path, transcript->line);
-    }
-    free(line);
-    return status;
+    do
+        PA_TRY(next_line(transcript, &length));
+    while (length && strspn(transcript->buffer, " \t\r\n") == length);
+    if (!length)
+        return PULLARM_OK;
+    const size_t skip = strncmp(transcript->buffer, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+    return blame(transcript, pa_value_parse(transcript->buffer + skip, length - skip, entry));
 }
 
 static pullarm_status read_header(pa_transcript *transcript) {
-    PA_TRY(read_line(transcript, &transcript->header));
+    PA_TRY(read_entry(transcript, &transcript->header));
     if (!transcript->header)
         return PULLARM_OK;
     if (!pa_is(transcript->header, "kind", kind))
@@ -50,11 +61,9 @@ static pullarm_status read_header(pa_transcript *transcript) {
     return PULLARM_OK;
 }
 
-pullarm_status pa_transcript_open(pa_transcript *transcript, const char *folder, bool must_exist) {
+pullarm_status pa_transcript_open(pa_transcript *transcript, const char *folder) {
     *transcript = (pa_transcript){0};
     PA_TRY(pa_path_join(transcript->path, folder, PA_TRANSCRIPT_NAME));
-    if (must_exist && !pa_is_file(transcript->path))
-        return PA_INVALID("there is nothing to resume: %s does not exist", transcript->path);
     PA_TRY(pa_make_folders(folder));
     transcript->file = fopen(transcript->path, "a+e");
     if (!transcript->file)
@@ -69,6 +78,7 @@ pullarm_status pa_transcript_open(pa_transcript *transcript, const char *folder,
 void pa_transcript_close(pa_transcript *transcript) {
     if (transcript->file)
         fclose(transcript->file);
+    free(transcript->buffer);
     pullarm_value_destroy(transcript->header);
     *transcript = (pa_transcript){0};
 }
@@ -91,56 +101,128 @@ static pullarm_status check_member(const pullarm_value *then, const pullarm_valu
 }
 
 /* The sizes of the splits may differ, since they move no instance. */
-static pullarm_status check_same(const pullarm_value *then, const pullarm_value *now) {
+static bool may_differ(const char *key) {
+    return strcmp(key, "num_train_examples") == 0 || strcmp(key, "num_eval_examples") == 0;
+}
+
+static pullarm_status check_members(const pullarm_value *then, const pullarm_value *now) {
     const pullarm_value *const both[] = {then, now};
     for (size_t side = 0; side < PA_COUNT(both); side++)
         for (size_t i = 0; pullarm_value_type(both[side]) == PULLARM_MAP && i < both[side]->count;
-             i++) {
-            const char *key = both[side]->items[i]->key;
-            if (strcmp(key, "options") == 0)
-                PA_TRY(check_same(pa_member(then, key), pa_member(now, key)));
-            else if (strcmp(key, "num_train_examples") != 0 &&
-                     strcmp(key, "num_eval_examples") != 0)
-                PA_TRY(check_member(then, now, key));
-        }
+             i++)
+            if (!may_differ(both[side]->items[i]->key))
+                PA_TRY(check_member(then, now, both[side]->items[i]->key));
     return PULLARM_OK;
 }
 
-static pullarm_status resume(pa_transcript *transcript, const pullarm_value *game,
-                             const pullarm_value *sampling, pa_replay *replay, void *user) {
-    pullarm_status status = check_same(pa_member(transcript->header, "game"), game);
-    if (!status)
-        status = check_same(pa_member(transcript->header, "sampling"), sampling);
-    PA_TRY(PA_WITHIN(status, "%s holds another run", transcript->path));
-    for (;;) {
-        pullarm_value *turn;
-        PA_TRY(read_line(transcript, &turn));
-        if (!turn)
-            return PULLARM_OK;
-        status = replay(user, turn);
-        pullarm_value_destroy(turn);
-        PA_TRY(PA_WITHIN(status, "%s, line %zu", transcript->path, transcript->line));
-    }
+/* The stored options are resolved again, so that one which is newer than the file has its default.
+ */
+static pullarm_status check_same_run(const pullarm_value *then, const pullarm_value *now,
+                                     const pullarm_text_game *game) {
+    static const char *const facts[] = {"name", "prompt_version"};
+    const pullarm_value *stored = pa_member(then, "game");
+    const pa_schema schema = pa_text_game_schema(game->dataset != NULL);
+    for (size_t i = 0; i < PA_COUNT(facts); i++)
+        PA_TRY(check_member(stored, pa_member(now, "game"), facts[i]));
+    PA_TRY(check_members(pa_member(then, "sampling_args"), pa_member(now, "sampling_args")));
+    pullarm_value *options = NULL;
+    PA_TRY(pa_options_resolve(&schema, pa_member(stored, "options"), &options));
+    const pullarm_status status = check_members(options, game->options);
+    pullarm_value_destroy(options);
+    return status;
 }
 
-pullarm_status pa_transcript_begin(pa_transcript *transcript, const pullarm_value *game,
-                                   const pullarm_value *sampling, pa_replay *replay, void *user) {
-    if (!transcript->file)
-        return PULLARM_OK;
-    if (transcript->header)
-        PA_TRY(resume(transcript, game, sampling, replay, user));
-    if (ftruncate(fileno(transcript->file), transcript->whole) != 0)
-        return PA_SYSTEM("write", transcript->path);
-    if (transcript->header)
-        return PULLARM_OK;
+static pullarm_status make_header(const pullarm_text_game *game, const pullarm_value *sampling,
+                                  pullarm_value **made) {
+    pullarm_value *description;
+    PA_TRY(pullarm_text_game_describe(game, &description));
     pullarm_value *header = pa_value_new(PULLARM_MAP);
     pa_put_integer(header, "format", FORMAT);
     pa_put_string(header, "kind", kind);
-    pa_put_copy(header, "game", game);
-    pa_put_copy(header, "sampling", sampling);
-    const pullarm_status status =
-        header ? pa_transcript_add(transcript, header) : PULLARM_NO_MEMORY;
+    pa_put_string(header, "version", PULLARM_VERSION);
+    pa_put(header, "game", description);
+    pa_put_copy(header, "sampling_args", sampling);
+    return pa_value_finish(header, made);
+}
+
+static pullarm_status replay_all(pa_transcript *transcript, pa_turn_visitor *replay, void *user) {
+    for (;;) {
+        pullarm_value *turn;
+        PA_TRY(read_entry(transcript, &turn));
+        if (!turn)
+            return PULLARM_OK;
+        const pullarm_status status = replay(user, turn);
+        pullarm_value_destroy(turn);
+        PA_TRY(blame(transcript, status));
+    }
+}
+
+static pullarm_status drop_torn_line(const pa_transcript *transcript) {
+    return ftruncate(fileno(transcript->file), transcript->whole) == 0
+               ? PULLARM_OK
+               : PA_SYSTEM("write", transcript->path);
+}
+
+pullarm_status pa_transcript_begin(pa_transcript *transcript, const pullarm_text_game *game,
+                                   const pullarm_value *sampling, pa_turn_visitor *replay,
+                                   void *user) {
+    if (!transcript->file)
+        return PULLARM_OK;
+    pullarm_value *header;
+    PA_TRY(make_header(game, sampling, &header));
+    pullarm_status status = PULLARM_OK;
+    if (transcript->header) {
+        status = check_same_run(transcript->header, header, game);
+        status = status ? PA_WITHIN(status, "%s holds another run", transcript->path)
+                        : replay_all(transcript, replay, user);
+    }
+    if (!status)
+        status = drop_torn_line(transcript);
+    if (!status && !transcript->header)
+        status = pa_transcript_add(transcript, header);
     pullarm_value_destroy(header);
+    return status;
+}
+
+/* The number after a key, or -1. Inside a string the key's quotes would be escaped. */
+static long peek_number(const char *line, const char *key) {
+    const char *found = strstr(line, key);
+    return found ? strtol(found + strlen(key), NULL, 10) : -1;
+}
+
+/* Few lines are wanted, so each gets a glance before it is parsed. */
+static pullarm_status visit_sample(pa_transcript *transcript, size_t examples,
+                                   pa_turn_visitor *visit, void *user) {
+    for (;;) {
+        size_t length;
+        PA_TRY(next_line(transcript, &length));
+        if (!length)
+            return PULLARM_OK;
+        if ((size_t)peek_number(transcript->buffer, "\"example_id\":") >= examples ||
+            peek_number(transcript->buffer, "\"rollout\":") != 0)
+            continue;
+        pullarm_value *turn;
+        pullarm_status status = pa_value_parse(transcript->buffer, length, &turn);
+        if (status == PULLARM_INVALID)
+            continue;
+        if (!status)
+            status = visit(user, turn);
+        pullarm_value_destroy(turn);
+        PA_TRY(status);
+    }
+}
+
+pullarm_status pa_transcript_sample(const char *folder, size_t examples, pa_turn_visitor *visit,
+                                    void *user) {
+    pa_transcript transcript = {0};
+    PA_TRY(pa_path_join(transcript.path, folder, PA_TRANSCRIPT_NAME));
+    if (!pa_is_file(transcript.path))
+        return PULLARM_OK;
+    transcript.file = fopen(transcript.path, "re");
+    if (!transcript.file)
+        return PA_SYSTEM("open", transcript.path);
+    const pullarm_status status = visit_sample(&transcript, examples, visit, user);
+    pa_transcript_close(&transcript);
     return status;
 }
 

@@ -4,7 +4,7 @@
 #define PA_TEXT_TRANSCRIPT_H
 
 #include "base/file.h"
-#include "base/value.h"
+#include "text/game.h"
 
 #include <sys/types.h>
 
@@ -14,20 +14,29 @@ typedef struct pa_transcript {
     FILE *file; /* NULL when the run keeps none */
     char path[PA_PATH_SIZE];
     pullarm_value *header; /* of an earlier run that has turns in the file, or NULL */
-    size_t line;           /* the number of those read */
-    off_t whole;           /* where the last whole line ends */
+    char *buffer;          /* the line read last */
+    size_t capacity;
+    size_t line; /* the number of those read */
+    off_t whole; /* where the last whole line ends */
 } pa_transcript;
 
-/* Opens the file in `folder`, which with `must_exist` is not created, and locks it against other
- * runs. Call pa_transcript_close afterwards, whether or not this succeeded. */
-pullarm_status pa_transcript_open(pa_transcript *transcript, const char *folder, bool must_exist);
+/* Opens or creates the file in `folder`, and locks it against other runs. Call pa_transcript_close
+ * afterwards, whether or not this succeeded. */
+pullarm_status pa_transcript_open(pa_transcript *transcript, const char *folder);
 void pa_transcript_close(pa_transcript *transcript);
+
+typedef pullarm_status pa_turn_visitor(void *user, const pullarm_value *turn);
 
 /* Starts the file with this game and sampling, or else checks that it was started with the same and
  * shows `replay` every turn in it. */
-typedef pullarm_status pa_replay(void *user, const pullarm_value *turn);
-pullarm_status pa_transcript_begin(pa_transcript *transcript, const pullarm_value *game,
-                                   const pullarm_value *sampling, pa_replay *replay, void *user);
+pullarm_status pa_transcript_begin(pa_transcript *transcript, const pullarm_text_game *game,
+                                   const pullarm_value *sampling, pa_turn_visitor *replay,
+                                   void *user);
+
+/* Shows `visit` the turns in the file of `folder`, if there is one, that belong to the first
+ * rollout of the first `examples`. It takes no lock, and passes over lines that it cannot read. */
+pullarm_status pa_transcript_sample(const char *folder, size_t examples, pa_turn_visitor *visit,
+                                    void *user);
 
 /* Once this returns, the turn survives the death of the process. */
 pullarm_status pa_transcript_add(pa_transcript *transcript, const pullarm_value *turn);

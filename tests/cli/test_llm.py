@@ -1,6 +1,7 @@
 """`pullarm llm` against a scripted server: scores, the protocol and its failures."""
 
 import json
+import math
 import socket
 import statistics
 import time
@@ -21,6 +22,10 @@ def arguments(server, *more, turns=5):
 
 def first(response, count=1):
     return lambda request: response if request.number < count else None
+
+
+def interval_of(agent, name):
+    return [agent[f"{name}_{end}"] for end in ["mean", "low", "high"]]
 
 
 @pytest.fixture
@@ -55,20 +60,50 @@ def test_statistics_follow_from_the_episodes(cli):
     pairs = zip(model["episodes"], reference["episodes"], strict=True)
     extra = [ours["regret"] - theirs["regret"] for ours, theirs in pairs]
 
-    def margin(values):
+    def interval(values):
         instances = [statistics.mean(values[i : i + 3]) for i in range(0, 18, 3)]
-        return pytest.approx(stats.t.ppf(0.975, 5) * stats.sem(instances))
+        mean = statistics.mean(values)
+        return pytest.approx([mean, *stats.t.interval(0.95, 5, mean, stats.sem(instances))])
 
     assert reference["name"] == "horizon_bonus"
-    assert model["reward_mean"] == pytest.approx(statistics.mean(rewards))
     assert model["reward_std"] == pytest.approx(statistics.pstdev(rewards))
-    assert model["reward_margin"] == margin(rewards)
-    assert model["extra_regret_mean"] == pytest.approx(statistics.mean(extra))
-    assert model["extra_regret_margin"] == margin(extra)
-    assert model["curves"]["reward_margin"][-1] == margin(rewards)
-    assert model["curves"]["regret"][-1] == pytest.approx(model["regret_mean"])
+    assert interval_of(model, "reward") == interval(rewards)
+    assert interval_of(model, "extra_regret") == interval(extra)
+    assert interval_of(model["curve"][-1], "reward") == interval(rewards)
+    assert interval_of(model["curve"][-1], "regret") == pytest.approx(interval_of(model, "regret"))
     assert model["usage"]["completion_tokens"] == 2 * 18 * 12
     assert model["usage"]["reasoning_tokens"] is None
+
+
+def test_a_baseline_can_be_asked_for_by_its_name_in_the_table(cli):
+    usual = cli.json("llm", "--seed", 0)["agents"][1]
+    (named,) = cli.json("llm", "--seed", 0, "--policy", usual["name"])["agents"]
+    assert (named["name"], named["episodes"]) == ("tuned_ucb", usual["episodes"])
+    assert (named["type"], named["options"]["exploration_rate"]) == ("ucb1", 0.1)
+
+
+def test_a_key_has_one_type_at_every_level(cli, tmp_path):
+    types = {}
+
+    def visit(value):
+        for key, member in value.items() if isinstance(value, dict) else []:
+            if member is not None:
+                assert types.setdefault(key, type(member)) is type(member), key
+            visit(member)
+        for item in value if isinstance(value, list) else []:
+            visit(item)
+
+    with ChatServer() as server:
+        results = cli.json(*arguments(server, "--out", tmp_path))
+    visit(results)
+    visit([json.loads(line) for line in (tmp_path / "transcripts.jsonl").read_text().splitlines()])
+    assert list(results)[:3] == ["format", "kind", "version"]
+    assert types["complete"] is bool
+
+
+def test_more_episodes_than_memory_holds_are_refused_at_once(cli):
+    flags = ["-n", 10**9, "-r", 10**6, "--set", "num_arms=100000"]
+    assert "this many episodes needs" in cli("llm", *flags, status=1).stderr
 
 
 def test_models_and_policies_meet_the_same_luck(cli):
@@ -194,13 +229,26 @@ def test_a_lasting_failure_costs_its_episode_alone(play, undisturbed, response, 
     assert broken["error"]
     assert rest == undisturbed[1:]
     assert len(sent) == 2 + requests + 15
-    assert (model["complete"], model["incomplete"]) == (3, 1)
-    assert model["reward_mean"] == pytest.approx(statistics.mean(e["reward"] for e in rest))
+    assert (model["complete_count"], model["incomplete_count"]) == (3, 1)
+    # The cluster-robust error of a mean over two instances, with one episode and two.
+    alone, *pair = (episode["reward"] for episode in rest)
+    mean = (alone + sum(pair)) / 3
+    error = math.sqrt(2 * ((alone - mean) ** 2 + (sum(pair) - 2 * mean) ** 2)) / 3
+    expected = [mean, *stats.t.interval(0.95, 1, mean, error)]
+    assert interval_of(model, "reward") == pytest.approx(expected)
 
 
 def test_a_model_without_a_complete_episode_has_no_score(play):
     model, _ = play(lambda _: failure(400, code="context_length_exceeded"), status=1)
-    assert (model["reward_mean"], model["regret_mean"], model["incomplete"]) == (None, None, 4)
+    assert interval_of(model, "regret") == [None] * 3
+    assert (model["reward_mean"], model["incomplete_count"], model["curve"]) == (None, 4, [])
+
+
+def test_a_server_that_never_works_stops_the_run_after_one_episodes_tries(cli):
+    with ChatServer(lambda _: Response(b"<html>Sign in</html>")) as server:
+        done = cli(*arguments(server, "-n", 100, "-c", 1, "--max-retries", 2), status=1)
+    assert "HTTP 200 without a chat completion: <html>Sign in" in done.stderr
+    assert len(server.requests) == 3
 
 
 @pytest.mark.parametrize(
@@ -245,7 +293,7 @@ def test_a_reasoning_models_refusals_are_learned_once(cli, undisturbed):
         done = cli(*arguments(server, "-t", 99, "-T", 0.7, "--json"))
     model = json.loads(done.stdout)["agents"][0]
     assert model["episodes"] == undisturbed
-    assert model["sampling"] == {"max_completion_tokens": 99}
+    assert model["sampling_args"] == {"max_completion_tokens": 99}
     assert done.stderr.count("refuses a temperature") == 1
     assert len(server.requests) <= 20 + 2 * 4
 
@@ -310,6 +358,15 @@ def test_the_key_is_shown_and_stored_nowhere(cli, tmp_path):
     assert KEY[:8] not in said + (tmp_path / "transcripts.jsonl").read_text()
 
 
+def test_only_headers_that_may_be_credentials_are_blanked_out_of_replies(play):
+    headers = ["X-Title: bandit", "api-key: hunter22 ", f"Authorization: Token {KEY}"]
+    flags = [word for header in headers for word in ["--header", header]]
+    reply = completion(f"bandit hunter22 {KEY}")
+    _, (_, second, *_) = play(lambda _: reply, *flags, *ONE, env={"OPENAI_API_KEY": "unused"})
+    assert second.body["messages"][1]["content"] == f"bandit ******** {'*' * len(KEY)}"
+    assert "unused" not in second.head
+
+
 def test_a_redirect_is_not_followed(cli):
     with ChatServer() as elsewhere:
         moved = Response(b"", 307, {"Location": f"{elsewhere.url}/chat/completions"})
@@ -325,7 +382,13 @@ def test_a_redirect_is_not_followed(cli):
         (["-a", '{"sigma": -1}'], "sigma is -1"),
         (["-a", "[1]"], "must be a map"),
         (["-S", '{"stream": true}'], "may not set 'stream'"),
+        (["-S", '{"stream": "yes"}'], "may not set 'stream'"),
         (["-n", 0], "no examples"),
+        (["-c", 4097], "max_concurrent is 4097"),
+        (["--set", "num_arms=100001"], "num_arms is 100001"),
+        (["-a", '{"system_prompt": "a\\u0000"}'], "not UTF-8 text: see byte 2"),
+        (["-m", "caf\udce9"], "model 2 is not UTF-8"),
+        (["--policy", ",".join(f"p{i}=random" for i in range(1000))], "must be 1 to 1000"),
         (["-m", "model"], "named twice"),
         (["-k", "UNSET_VARIABLE"], "UNSET_VARIABLE is not set"),
         (["--policy", "thomson"], "thompson"),
@@ -345,13 +408,26 @@ def test_bad_usage_costs_no_request(cli, flags, words):
 
 def test_a_prompt_file_reads_the_same_however_it_was_saved(play, cli, tmp_path):
     path = tmp_path / "prompt.txt"
-    path.write_bytes('\ufeffArms 0 to {last_arm}.\r\nNo {"json"} please.\r\n'.encode())
-    _, (request, *_) = play(lambda _: None, "--prompt", path, "--set", "system_prompt=Be brief")
-    system, user = request.body["messages"]
-    assert system == {"role": "system", "content": "Be brief"}
-    assert user["content"].startswith('Arms 0 to 9.\nNo {"json"} please.\n\nTurn 1 of 5.')
-    path.write_bytes("Arms".encode("utf-16"))
-    assert "not UTF-8" in cli.refusal("llm", "--prompt", path)
+    for encoding in ["utf-8-sig", "utf-16", "cp1252"]:
+        path.write_bytes('Arms 0 to {last_arm}.\r\nNo {"café"} please.\r\n'.encode(encoding))
+        flags = ["--prompt-file", path, "--set", "system_prompt=Be brief"]
+        _, (request, *_) = play(lambda _: None, *flags, *ONE)
+        system, user = request.body["messages"]
+        assert system == {"role": "system", "content": "Be brief"}
+        assert user["content"].startswith('Arms 0 to 9.\nNo {"café"} please.\n\nTurn 1 of 5.')
+    path.write_text("x" * 2**20)
+    cli("llm", "--prompt-file", path, *ONE)
+    for text, words in [("x" * 2**20 + "\nx", "at most 1 MiB"), (" \n", "is empty")]:
+        path.write_text(text)
+        assert words in cli.refusal("llm", "--prompt-file", path)
+
+
+def test_saying_nothing_beats_no_arm_where_rewards_are_costs(cli, tmp_path):
+    table = tmp_path / "costs.csv"
+    table.write_text("km,bus,taxi\n" + "".join(f"{km},-{km + 5},-{km + 8}\n" for km in range(20)))
+    with ChatServer(lambda _: completion("no")) as server:
+        model = cli.json(*arguments(server, table, "--rewards", "bus,taxi"))["agents"][0]
+    assert model["regret_mean"] == 5 * 3
 
 
 def test_a_table_is_shown_by_column_name_without_its_label(cli, tmp_path):
@@ -398,7 +474,8 @@ def test_thompson_scores_alike_side_by_side_and_alone(cli):
     flags = ["llm", "--policy", "thompson,alone=thompson", "--set", "alone.epsilon=1e-300"]
     game = ["-a", '{"num_arms": 5, "max_turns": 30, "sigma": 0.5, "seed": 0}', "-r", 3]
     lanes, alone = cli.json(*flags, *game, "-n", 1500)["agents"]
-    assert 0 < abs(alone["extra_regret_mean"]) < 1.5 * alone["extra_regret_margin"]
+    mean, low, high = interval_of(alone, "extra_regret")
+    assert 0 < abs(mean) < 0.75 * (high - low)
     assert cli.json(*flags, *game, "-n", 7)["agents"][0]["episodes"] == lanes["episodes"][:21]
 
 

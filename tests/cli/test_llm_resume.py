@@ -1,5 +1,6 @@
 """The folder of `pullarm llm --out`: transcripts, results, and resuming from them."""
 
+import csv
 import json
 import resource
 import shutil
@@ -8,7 +9,7 @@ import subprocess
 import threading
 
 import pytest
-from chat_server import STALL, ChatServer, failure
+from chat_server import STALL, ChatServer, completion, failure
 
 TURNS = 4 * 10
 
@@ -127,9 +128,61 @@ def test_the_folder_holds_the_results_and_a_report(cli, tmp_path):
     assert "<b>org" not in page
 
 
-def test_transcripts_of_format_1_still_resume(cli, request, tmp_path):
-    fixture = request.config.rootpath / "tests" / "fixtures" / "transcripts-1.jsonl"
-    shutil.copy(fixture, tmp_path / "transcripts.jsonl")
-    episodes, requests = finish(cli, tmp_path, "-n", 1, "-r", 1, "-a", '{"max_turns": 3}')
-    assert requests == 0
-    assert episodes[0]["reward"] == pytest.approx(sum(x["reward"] for x in lines_in(tmp_path)[1:]))
+def test_an_episode_that_is_refused_again_does_not_stop_the_resumed_run(cli, tmp_path):
+    with ChatServer(lambda request: failure(403) if request.number == 3 else None) as server:
+        before = cli.json(*arguments(server, tmp_path, "-c", 1))["agents"][0]
+    with ChatServer(lambda _: failure(403)) as server:
+        after = cli.json(*arguments(server, tmp_path))["agents"][0]
+    assert (after["episodes"], after["incomplete_count"]) == (before["episodes"], 1)
+    assert after["seconds_per_turn"] == pytest.approx(before["seconds_per_turn"])
+
+
+def test_resume_takes_the_place_of_out(cli, tmp_path):
+    finish(cli, tmp_path)
+    assert finish(cli, tmp_path, "-R", tmp_path)[1] == 0
+    assert "different folders" in cli.refusal("llm", "-R", tmp_path, "--out", tmp_path / "other")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text,
+        lambda text: "\ufeff" + text.replace("\n", "\r\n\r\n"),
+        lambda text: text.replace(', "strict": false', ""),
+    ],
+    ids=["as written", "after an editor", "older than an option"],
+)
+def test_transcripts_of_format_1_still_resume(cli, request, tmp_path, change):
+    text = (request.config.rootpath / "tests" / "fixtures" / "transcripts-1.jsonl").read_text()
+    (tmp_path / "transcripts.jsonl").write_text(change(text))
+    (episode,), requests = finish(cli, tmp_path, "-n", 1, "-r", 1, "-a", '{"max_turns": 3}')
+    turns = [json.loads(line) for line in text.splitlines()[1:]]
+    assert (requests, episode["invalid_count"]) == (0, 1)
+    assert episode["reward"] == pytest.approx(sum(turn["reward"] for turn in turns))
+    assert episode["regret"] == pytest.approx(sum(turn["regret"] for turn in turns))
+
+
+def test_results_of_format_1_are_still_drawn(cli, request, tmp_path):
+    fixture = request.config.rootpath / "tests" / "fixtures" / "llm-results-1.json"
+    shutil.copy(fixture, tmp_path / "results.json")
+    cli("report", tmp_path)
+    model = json.loads(fixture.read_text())["agents"][0]
+
+    def figures(chart, column):
+        with (tmp_path / "charts" / f"{chart}.csv").open() as file:
+            return [float(row[column]) for row in csv.DictReader(file) if row["series"] == "model"]
+
+    assert figures("cumulative_regret", "regret")[-1] == pytest.approx(model["regret_mean"])
+    assert figures("regret_against_time", "high") == pytest.approx([model["regret_high"]])
+    shares = model["diagnostics"]
+    assert figures("arm_shares", "share") == pytest.approx(
+        [*shares["rank_shares"], shares["invalid_share"]]
+    )
+
+
+def test_a_datasets_chart_names_the_arms_that_were_pulled_most(cli, tmp_path):
+    table = tmp_path / "letters.csv"
+    table.write_text("x,letter\n" + "".join(f"{i},{'abcdefghijkl'[i % 12]}\n" for i in range(48)))
+    with ChatServer(lambda _: completion("pull 11")) as server:
+        cli(*arguments(server, tmp_path, table, "--label", "letter"))
+    assert "model,l,1,," in (tmp_path / "charts" / "arm_shares.csv").read_text()

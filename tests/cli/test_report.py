@@ -91,5 +91,7 @@ def test_a_language_model_with_its_transcripts(cli, browser, tmp_path):
     with ChatServer(lambda request: completion(f"{HOSTILE}\npull 1")) as server:
         flags = ["-n", 2, "-r", 1, "--set", "max_turns=4", "--out", tmp_path]
         cli("llm", "-m", "<img>", "-b", server.url, *flags)
-    page = open_report(browser, tmp_path, {"cumulative_regret", "average_reward"})
+    page = open_report(
+        browser, tmp_path, {"cumulative_regret", "regret_against_time", "arm_shares"}
+    )
     assert page.locator("blockquote").all_text_contents() == [f"{HOSTILE}\npull 1"] * 8

@@ -1,15 +1,17 @@
 """The text bandit from Python."""
 
+import pickle
 import re
 
 import numpy as np
 import pytest
-from chat_server import ChatServer
+from chat_server import ChatServer, failure
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from pullarm.text import TextBandit, create_mab_dataset, evaluate
+import pullarm
+from pullarm.text import TextBandit, create_mab_dataset
 
 
 def means_of(rows):
@@ -91,10 +93,10 @@ def test_the_parser_agrees_with_a_regular_expression(reply):
     assert TextBandit(num_arms=20, seed=0).step(reply).arm == arm_by_regex(reply)
 
 
-def test_a_reply_is_sent_back_whole():
+def test_a_reply_is_sent_back_whole_but_for_nul():
     bandit = TextBandit(seed=0)
     bandit.step('a\0"é\\ pull 1')
-    assert bandit.messages[1] == {"role": "assistant", "content": 'a\0"é\\ pull 1'}
+    assert bandit.messages[1] == {"role": "assistant", "content": 'a\ufffd"é\\ pull 1'}
 
 
 def test_mistakes_are_named():
@@ -108,13 +110,42 @@ def test_mistakes_are_named():
         TextBandit().step(3)
 
 
-def test_evaluate_plays_the_game_that_a_loop_plays():
+def test_llm_plays_the_game_that_a_loop_plays():
     with ChatServer() as server:
         game = {"max_turns": 6, "seed": 2}
-        results = evaluate(models="m", base_url=server.url, env_args=game, max_concurrent=1)
+        results = pullarm.llm(models="m", api_base_url=server.url, env_args=game, max_concurrent=1)
     bandit = TextBandit(**game)
     bandit.reset(4, rollout=2)
     for message in server.requests[-1].body["messages"][1::2]:
         bandit.step(message["content"])
     assert bandit.messages == server.requests[-1].body["messages"]
     assert "horizon_bonus" in str(results)
+
+
+def test_results_are_plain_data_and_frames():
+    results = pullarm.llm(policies="greedy, random", num_examples=4, seed=0)
+    results = pickle.loads(pickle.dumps(results))
+    regrets = results.to_frame().groupby("agent")["regret"].mean()
+    assert regrets["random"] == pytest.approx(results.agent("random")["regret_mean"])
+    curves = results.to_frame(curves=True).set_index(["agent", "turn"])
+    assert curves.loc[("greedy", 100), "regret_mean"] == pytest.approx(regrets["greedy"])
+    with pytest.raises(ValueError, match="one of greedy, random"):
+        results.agent("gpt")
+
+
+def test_shares_by_rank_follow_from_the_episodes():
+    (agent,) = pullarm.llm(policies="thompson", rollouts_per_example=1, seed=1).agents
+    means = means_of(create_mab_dataset(5, seed=1, split="eval"))
+    counts = [episode["arm_counts"] for episode in agent["episodes"]]
+    ranked = np.take_along_axis(np.array(counts), np.argsort(-np.array(means)), axis=1)
+    assert agent["diagnostics"]["rank_shares"] == pytest.approx(ranked.mean(axis=0)[:5] / 100)
+
+
+def test_a_model_without_a_score_is_logged_or_raised(caplog):
+    overflow = failure(400, code="context_length_exceeded")
+    with ChatServer(lambda request: overflow if b"small" in request.raw else None) as server:
+        settings = {"api_base_url": server.url, "env_args": {"max_turns": 2}}
+        assert pullarm.llm(models=["large", "small"], **settings).agent("large")["complete_count"]
+        assert "small finished no episode" in caplog.text
+        with pytest.raises(RuntimeError, match="small finished no episode"):
+            pullarm.llm(models="small", **settings)

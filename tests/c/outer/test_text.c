@@ -1,6 +1,6 @@
 /* The reply parser, the baselines' scores, and where requests would go. */
 #include "support/testing.h"
-#include "text/contest.h"
+#include "text/results.h"
 
 enum { INVALID = -1 };
 
@@ -109,7 +109,8 @@ TEST(baselines_match_an_independent_simulation) {
         {"ucb1", 63.47, 9.26, 27.463, .018, {0, .424, .232, 1}},
         {"random", 50.02, 10.03, 40.906, .029, {.005, .546, .099, 1}},
     };
-    static const char *const shares[] = {"suffix_failures", "least_pulled", "greedy", "coverage"};
+    static const char *const shares[] = {"suffix_failure_share", "least_pulled_share",
+                                         "greedy_share", "coverage"};
     const double widening = sqrt(1 + 100000.0 / EPISODES);
     pullarm_llm_results *results = NULL;
     assert_ok(pullarm_llm(
@@ -152,12 +153,12 @@ TEST(the_endpoint_comes_from_flags_then_variables_then_defaults) {
     unsetenv("OPENROUTER_API_KEY");
     expect_refusal("{}", "OPENAI_API_KEY is not set");
     expect_refusal("{provider: openrouter}", "OPENROUTER_API_KEY is not set");
-    expect_refusal("{base_url: 'localhost:8000'}", "is not a URL");
+    expect_refusal("{api_base_url: 'localhost:8000'}", "is not a URL");
     setenv("OPENAI_API_KEY", "made-up", 1);
     expect_endpoint("{}", "https://api.openai.com/v1/chat/completions", true);
     setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1/", 1);
     expect_endpoint("{}", "http://127.0.0.1:1/v1/chat/completions", false);
-    expect_endpoint("{base_url: 'http://me:secret@127.0.0.1:2/chat/completions?key=secret'}",
+    expect_endpoint("{api_base_url: 'http://me:secret@127.0.0.1:2/chat/completions?key=secret'}",
                     "http://127.0.0.1:2/chat/completions", false);
 }
 

@@ -1,21 +1,26 @@
 /* Models, and the episodes that they play through an endpoint. */
-#ifndef PA_TEXT_MATCH_H
-#define PA_TEXT_MATCH_H
+#ifndef PA_TEXT_TOURNAMENT_H
+#define PA_TEXT_TOURNAMENT_H
 
-#include "text/chat.h"
+#include "text/request.h"
+#include "text/response.h"
 #include "text/transcript.h"
 
 typedef struct pa_model {
     const char *name;
     pa_dialect dialect;
     bool cap_switched;
-    bool has_answered; /* in this run, as opposed to a resumed one */
     bool warned_of_cap, warned_of_dropping, warned_of_retry;
-    uint64_t requests, retries;
-    uint64_t tokens[PA_TOKEN_KINDS]; /* over all its turns, resumed ones included */
+    uint64_t requests, retries; /* of this run */
+
+    /* Over all its turns, resumed ones included: */
+    uint64_t turns;
+    double seconds; /* that their replies took */
+    uint64_t tokens[PA_TOKEN_KINDS];
     bool tokens_known[PA_TOKEN_KINDS];
 } pa_model;
 
+/* One model in one episode. */
 typedef struct pa_match {
     pa_model *model;
     size_t example, rollout;
@@ -51,10 +56,11 @@ static inline bool pa_match_is_on(const pa_match *match) {
     return !match->problem && !pa_board_is_over(&match->episode->board);
 }
 
-/* Plays a model's answer, and adds it to the transcript. */
+/* Plays a model's answer, and adds it to the transcript. `turn` is as in pa_answer, with seconds.
+ */
 pullarm_status pa_match_play(pa_tournament *tournament, pa_match *match, const pullarm_value *turn);
 
-/* Puts what was sent to a model, and what that took, into a map. */
+/* Puts a model's name, what was sent to it and what that took into a map. */
 void pa_model_describe(const pa_tournament *tournament, const pa_model *model, pullarm_value *map);
 
 /* Plays every match to its end, or until it has to be given up. Reads the settings max_concurrent,

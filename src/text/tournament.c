@@ -1,15 +1,20 @@
-#include "text/match.h"
+#include "text/tournament.h"
 
 #include "base/memory.h"
 
 #include <math.h>
 #include <string.h>
 
-static void count_tokens(pa_match *match, const pullarm_value *turn) {
+static void count_costs(pa_match *match, const pullarm_value *turn) {
     pa_model *model = match->model;
+    model->turns++;
+    model->seconds += fmax(pa_get_real(turn, "seconds"), 0);
     for (size_t i = 0; i < PA_TOKEN_KINDS; i++) {
-        model->tokens[i] += pa_get_size(turn, pa_token_kinds[i]);
-        model->tokens_known[i] |= pa_has(turn, pa_token_kinds[i]);
+        const pullarm_value *count = pa_member(turn, pa_token_kinds[i]);
+        if (pa_is_token_count(count)) {
+            model->tokens[i] += (uint64_t)count->integer;
+            model->tokens_known[i] = true;
+        }
     }
     const int64_t prompt_tokens = pa_get_integer(turn, "prompt_tokens");
     match->history_dropped |= !match->episode->board.game->summarise && prompt_tokens > 0 &&
@@ -22,7 +27,7 @@ static pullarm_status step(pa_match *match, const pullarm_value *turn, const pa_
     const pa_board *board = &match->episode->board;
     PA_TRY(pullarm_text_episode_step(match->episode, reply->text, reply->length,
                                      pa_is(turn, "finish_reason", "length"), NULL));
-    count_tokens(match, turn);
+    count_costs(match, turn);
     *move = &board->moves[board->totals.turns - 1];
     if (pa_board_is_over(board))
         pa_episode_forget_words(match->episode);
@@ -46,18 +51,24 @@ static void warn(const pa_tournament *tournament, const pa_match *match) {
     }
 }
 
-pullarm_status pa_match_play(pa_tournament *tournament, pa_match *match,
-                             const pullarm_value *turn) {
-    pullarm_value *line = pa_value_new(PULLARM_MAP);
+static void describe_turn(const pa_match *match, const pullarm_value *turn, pullarm_value *line) {
     pa_put_string(line, "model", match->model->name);
     pa_put_integer(line, "example_id", (int64_t)match->example);
     pa_put_integer(line, "rollout", (int64_t)match->rollout);
     pa_put_integer(line, "turn", match->episode->board.totals.turns + 1);
     pa_put_string(line, "prompt", match->episode->message.data);
-    for (size_t i = 0; i < turn->count; i++)
-        pa_put_copy(line, turn->items[i]->key, turn->items[i]);
+    pa_put_all(line, turn);
+}
+
+pullarm_status pa_match_play(pa_tournament *tournament, pa_match *match,
+                             const pullarm_value *turn) {
+    PA_TRY(pa_value_status(turn));
+    pullarm_value *line = pa_value_new(PULLARM_MAP);
+    describe_turn(match, turn, line);
     const pa_move *move = NULL;
-    pullarm_status status = line ? step(match, turn, &move) : PULLARM_NO_MEMORY;
+    pullarm_status status = pa_value_status(line);
+    if (!status)
+        status = step(match, turn, &move);
     if (!status) {
         pa_move_describe(move, line);
         warn(tournament, match);
@@ -101,11 +112,7 @@ static pullarm_status replay(void *user, const pullarm_value *turn) {
 }
 
 static pullarm_status seat_models(pa_tournament *tournament, const pullarm_value *names) {
-    const size_t count =
-        pa_times(pa_times(tournament->examples, tournament->rollouts), names->count);
-    PA_TRY(
-        pa_memory_check((double)count * (double)(2048 + tournament->game->turns * sizeof(pa_move)),
-                        "this many episodes"));
+    const size_t count = tournament->examples * tournament->rollouts * names->count;
     PA_TRY(PA_ALLOC(tournament->models, names->count));
     PA_TRY(PA_ALLOC(tournament->matches, count));
     tournament->model_count = names->count;
@@ -125,13 +132,9 @@ static pullarm_status seat_models(pa_tournament *tournament, const pullarm_value
 }
 
 pullarm_status pa_tournament_begin(pa_tournament *tournament, const pullarm_value *names) {
-    pullarm_value *game;
     PA_TRY(seat_models(tournament, names));
-    PA_TRY(pullarm_text_game_describe(tournament->game, &game));
-    const pullarm_status status = pa_transcript_begin(&tournament->transcript, game,
-                                                      tournament->sampling, replay, tournament);
-    pullarm_value_destroy(game);
-    return status;
+    return pa_transcript_begin(&tournament->transcript, tournament->game, tournament->sampling,
+                               replay, tournament);
 }
 
 void pa_tournament_free(pa_tournament *tournament) {
@@ -154,8 +157,10 @@ uint64_t pa_tournament_turns_left(const pa_tournament *tournament) {
 }
 
 void pa_model_describe(const pa_tournament *tournament, const pa_model *model, pullarm_value *map) {
+    pa_put_string(map, "name", model->name);
+    pa_put_bool(map, "is_model", true);
     pa_put_string(map, "endpoint", tournament->endpoint.shown);
-    pullarm_value *sent = pa_put_new(map, "sampling", PULLARM_MAP);
+    pullarm_value *sent = pa_put_new(map, "sampling_args", PULLARM_MAP);
     for (size_t i = 0; i < tournament->sampling->count; i++) {
         const pullarm_value *item = tournament->sampling->items[i];
         const char *name = pa_dialect_name(model->dialect, item->key);
@@ -163,6 +168,7 @@ void pa_model_describe(const pa_tournament *tournament, const pa_model *model, p
             pa_put_copy(sent, name, item);
     }
     pullarm_value *usage = pa_put_new(map, "usage", PULLARM_MAP);
+    pa_put_integer(usage, "turns", (int64_t)model->turns);
     pa_put_integer(usage, "requests", (int64_t)model->requests);
     pa_put_integer(usage, "retries", (int64_t)model->retries);
     for (size_t i = 0; i < PA_TOKEN_KINDS; i++)

@@ -1,0 +1,26 @@
+/* What the tables and the page of `pullarm llm` share. All of it reads the --json document. */
+#ifndef PA_REPORT_LLM_H
+#define PA_REPORT_LLM_H
+
+#include "report/pages.h"
+
+typedef struct pa_llm_interval {
+    double mean, low, high;
+} pa_llm_interval;
+
+/* The members NAME_mean, NAME_low and NAME_high. */
+pa_llm_interval pa_llm_interval_of(const pullarm_value *map, const char *name);
+
+/* False for a game with a dataset, where no arm is best throughout. */
+static inline bool pa_llm_has_means(const pullarm_value *results) {
+    return pa_has(pa_member(pa_member(results, "game"), "options"), "sigma");
+}
+
+void pa_llm_heading(const pullarm_value *results, char *line, size_t size);
+void pa_llm_scores_grid(const pullarm_value *results, pa_grid *grid);
+void pa_llm_diagnostics_grid(const pullarm_value *results, pa_grid *grid);
+bool pa_llm_usage_grid(const pullarm_value *results, pa_grid *grid); /* false without models */
+
+void pa_llm_transcripts(pa_page *page, const pullarm_value *agents);
+
+#endif
