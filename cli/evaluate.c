@@ -36,6 +36,7 @@ static const flag flags[] = {
     {"cost", 0, FLAG_TEXT, "cost", "COLUMN", "or of costs"},
     {"propensity", 0, FLAG_TEXT, "propensity", "COLUMN",
      "the logger's chance of that action; `estimate` to go without"},
+    {"eligible", 0, FLAG_TEXT, "eligible", "COLUMN", "the arms that were allowed, as A|B (all)"},
     {"arms", 0, FLAG_NAMES, "arm_names", "A,B",
      "all that were on offer, or their number (those in the log)"},
     {"set", 0, FLAG_ASSIGNMENT, "set", "KEY=VALUE",

@@ -102,6 +102,11 @@ static inline bool read_short(pa_cell cell, bool comma, double *value) {
     return true;
 }
 
+static bool read_long(const pa_column *column, pa_cell cell, double *value) {
+    char unit[PA_UNIT_SIZE];
+    return cell.length && pa_cell_number(cell, column->notation.comma, value, unit) && !unit[0];
+}
+
 static bool read_value(const pa_column *column, pa_cell cell, double *value) {
     const pa_notation *notation = &column->notation;
     const bool dates = column->type == PA_COLUMN_DATE;
@@ -244,9 +249,20 @@ static pullarm_status put_number(features *out, const pa_encoding *encoding,
     return put_cell(out, encoding, &plain, cell);
 }
 
+void pa_encoding_numbers(const pa_encoding *encoding, const pa_cell *cells, double *numbers) {
+    const pa_column *const end = encoding->columns + encoding->column_count;
+    for (const pa_column *column = encoding->columns; column < end; column++) {
+        double value;
+        const bool read = column->width && column->type == PA_COLUMN_NUMBER &&
+                          (read_short(cells[column->place], column->notation.comma, &value) ||
+                           read_long(column, cells[column->place], &value));
+        numbers[column->place] = read ? value : NAN;
+    }
+}
+
 pullarm_status pa_encode(const pa_encoding *encoding, const pa_cell *cells, const double *numbers,
                          float *values, uint32_t *columns, pa_vector *result) {
-    const bool plain = !numbers && !encoding->missing.count;
+    const bool plain = !encoding->missing.count;
     size_t count = 0;
     const pa_column *const end = encoding->columns + encoding->column_count;
     for (const pa_column *column = encoding->columns; column < end; column++) {
@@ -254,11 +270,12 @@ pullarm_status pa_encode(const pa_encoding *encoding, const pa_cell *cells, cons
             continue;
         const pa_cell cell = cells[column->place];
         const bool numeric = column->type == PA_COLUMN_NUMBER;
-        double value;
-        if (plain && numeric && read_short(cell, column->notation.comma, &value)) {
+        double value = numbers ? numbers[column->place] : NAN;
+        if (plain && numeric &&
+            (numbers ? fabs(value) <= FLT_MAX : read_short(cell, column->notation.comma, &value))) {
             values[count] = (float)value;
             columns[count] = (uint32_t)column->offset;
-            count += value != 0;
+            count += (float)value != 0;
             continue;
         }
         features out = {values, columns, count};

@@ -75,6 +75,10 @@ bool pa_encoding_is_missing(const pa_encoding *encoding, pa_cell cell);
 pullarm_status pa_encoding_value(const pa_encoding *encoding, const pa_column *column, pa_cell cell,
                                  double *value);
 
+/* Reads a row's plain numbers once, for several encodings to take as their `numbers`. The other
+ * columns get NaN. */
+void pa_encoding_numbers(const pa_encoding *encoding, const pa_cell *cells, double *numbers);
+
 /* Encodes a row of trimmed cells as a sparse vector, in arrays with room for `width` features.
  * `numbers` may be NULL, and is read as in pullarm_records. A failure names the column. */
 pullarm_status pa_encode(const pa_encoding *encoding, const pa_cell *cells, const double *numbers,

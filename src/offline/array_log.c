@@ -30,8 +30,8 @@ static pullarm_status open_arrays(pa_log *log) {
     array_log *self = log->state;
     const pa_request *request = log->request;
     const pullarm_decisions *decisions = request->decisions;
-    static const char *const unused[] = {"log",  "action", "reward",    "cost", "propensity",
-                                         "time", "n_arms", "arm_names", NULL};
+    static const char *const unused[] = {"log",      "action", "reward", "cost",      "propensity",
+                                         "eligible", "time",   "n_arms", "arm_names", NULL};
     PA_TRY(pa_log_refuse(log, unused, "it is given as arrays"));
     PA_TRY(PA_STRUCT_READ(self->in, decisions));
     const pullarm_contexts *contexts = self->in.contexts;

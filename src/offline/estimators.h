@@ -5,6 +5,7 @@
 #ifndef PA_OFFLINE_ESTIMATORS_H
 #define PA_OFFLINE_ESTIMATORS_H
 
+#include "base/memory.h"
 #include "base/stats.h"
 
 #include <stdbool.h>
@@ -39,18 +40,32 @@ typedef struct pa_ledger {
     size_t matches, switched;      /* rows with a weight above 0, and above τ */
     double kept_sum, kept_squares; /* of the weights up to τ */
     double largest_weight, possible_weight;
-    double least_expected, most_expected;
 } pa_ledger;
 
 void pa_ledger_add(pa_ledger *ledger, const pa_scored *row);
-/* Adds rows that all have one weight and no predictions, and so need only their rewards' moments.
- */
+/* Adds rows of one weight and no predictions, which need only their rewards' moments. */
 void pa_ledger_add_alike(pa_ledger *ledger, const pa_moments *rewards, double weight);
+
+typedef struct pa_range {
+    double least, most;
+} pa_range;
+
+static inline void pa_range_add(pa_range *range, double x) {
+    range->least = PA_MIN(range->least, x);
+    range->most = PA_MAX(range->most, x);
+}
+
+static inline double pa_range_end(pa_range range, double side) {
+    return side > 0 ? range.most : range.least;
+}
 
 /* What an interval assumes. */
 typedef struct pa_bounds {
     double confidence;
-    double least_reward, most_reward;
+    pa_range rewards, predictions;
+    /* What the target is expected to gain by learning from the rows that score it. The interval is
+     * longer by this much, on that side. */
+    double training_gain;
 } pa_bounds;
 
 typedef struct pa_interval {

@@ -1,7 +1,5 @@
 #include "offline/events.h"
 
-#include "base/memory.h"
-
 #include <string.h>
 
 /* A sparse row is taken as it is, which is several times as fast as looking for zeros in it. */
@@ -15,13 +13,21 @@ static pullarm_status add_row(pa_rows *rows, pa_vector x) {
     return PULLARM_OK;
 }
 
+static pullarm_status add_shared(pa_events *events, pa_vector x) {
+    const size_t width = events->shape.shared_width;
+    if (width > PA_NARROW)
+        return add_row(&events->shared, x);
+    PA_TRY(PA_RESERVE(events->narrow, events->narrow_capacity, (events->count + 1) * width));
+    pa_vector_to_dense(x, width, events->narrow + events->count * width);
+    return PULLARM_OK;
+}
+
 pullarm_status pa_events_add(pa_events *events, const pa_decision *decision) {
     const pa_context *context = &decision->context;
     const size_t offered = events->offered + context->arms;
     PA_TRY(PA_RESERVE(events->list, events->list_capacity, events->count + 1));
     PA_TRY(PA_RESERVE(events->numbers, events->number_capacity, offered * events->layers));
-    if (events->shape.shared_width)
-        PA_TRY(add_row(&events->shared, context->shared));
+    PA_TRY(add_shared(events, context->shared));
     for (size_t arm = 0; events->shape.per_arm_width && arm < context->arms; arm++)
         PA_TRY(add_row(&events->per_arm, pa_matrix_row(&context->per_arm, arm)));
     if (events->masked) {
@@ -40,31 +46,24 @@ void pa_events_clear(pa_events *events) {
 }
 
 void pa_events_free(pa_events *events) {
-    PA_FREE_ALL(events->list, events->eligible, events->numbers);
+    PA_FREE_ALL(events->list, events->narrow, events->eligible, events->numbers);
     pa_rows_free(&events->shared);
     pa_rows_free(&events->per_arm);
 }
 
 size_t pa_events_bytes(const pa_events *events) {
     const size_t features = pa_rows_end(&events->shared) + pa_rows_end(&events->per_arm);
-    return events->count * sizeof(pa_event) + features * (sizeof(float) + sizeof(uint32_t)) +
+    const size_t narrow = events->shape.shared_width > PA_NARROW ? 0 : events->shape.shared_width;
+    return events->count * (sizeof(pa_event) + narrow * sizeof(float)) +
+           features * (sizeof(float) + sizeof(uint32_t)) +
            events->offered * events->layers * sizeof(double);
 }
 
-pa_context pa_event_context(const pa_events *events, size_t index) {
-    const pa_event *event = &events->list[index];
-    const pa_shape *shape = &events->shape;
-    pa_context context = {.arms = event->arms};
-    if (shape->shared_width)
-        context.shared = pa_rows_at(&events->shared, index);
-    if (context.shared.count == shape->shared_width)
-        context.shared.columns = NULL; /* a full row takes the models' dense path */
-    if (shape->per_arm_width)
-        context.per_arm = pa_matrix_from(pa_rows_matrix(&events->per_arm, shape->per_arm_width),
-                                         event->first_arm);
-    if (events->masked)
-        context.eligible = events->eligible + event->first_arm;
-    return context;
+double pa_events_mean_reward(const pa_events *events) {
+    double sum = 0;
+    for (size_t i = 0; i < events->count; i++)
+        sum += events->list[i].reward;
+    return sum / (double)events->count;
 }
 
 pa_observation pa_event_observation(const pa_events *events, size_t index) {

@@ -3,6 +3,10 @@
 #define PA_OFFLINE_EVENTS_H
 
 #include "bandit/context.h"
+#include "base/memory.h"
+
+/* Shared vectors up to this width are kept dense, which is the models' quickest path. */
+enum { PA_NARROW = 32 };
 
 typedef struct pa_decision {
     pa_context context;
@@ -26,10 +30,11 @@ typedef struct pa_events {
 
     size_t count, offered;
     pa_event *list;
+    float *narrow; /* [event][shared_width], in place of `shared` */
     pa_rows shared, per_arm;
     uint8_t *eligible;
     double *numbers; /* [event][layer][arm] */
-    size_t list_capacity, eligible_capacity, number_capacity;
+    size_t list_capacity, narrow_capacity, eligible_capacity, number_capacity;
 } pa_events;
 
 /* Some of the events, by index. */
@@ -38,13 +43,40 @@ typedef struct pa_selection {
     size_t count;
 } pa_selection;
 
+/* Its first `count`, or all if it has no more; and what follows those. */
+static inline pa_selection pa_selection_head(pa_selection rows, size_t count) {
+    return (pa_selection){rows.indices, PA_MIN(count, rows.count)};
+}
+static inline pa_selection pa_selection_tail(pa_selection rows, size_t count) {
+    return (pa_selection){rows.indices + count, rows.count - count};
+}
+
 /* Copies a decision in. Its layers are for the caller to fill. */
 pullarm_status pa_events_add(pa_events *events, const pa_decision *decision);
 void pa_events_clear(pa_events *events);
 void pa_events_free(pa_events *events);
 size_t pa_events_bytes(const pa_events *events);
+double pa_events_mean_reward(const pa_events *events);
 
-pa_context pa_event_context(const pa_events *events, size_t index);
+static inline pa_context pa_event_context(const pa_events *events, size_t index) {
+    const pa_event *event = &events->list[index];
+    const pa_shape *shape = &events->shape;
+    pa_context context = {.arms = event->arms};
+    if (shape->shared_width > PA_NARROW)
+        context.shared = pa_rows_at(&events->shared, index);
+    else if (shape->shared_width)
+        context.shared =
+            (pa_vector){shape->shared_width, events->narrow + index * shape->shared_width, NULL};
+    if (context.shared.count == shape->shared_width)
+        context.shared.columns = NULL;
+    if (shape->per_arm_width)
+        context.per_arm = pa_matrix_from(pa_rows_matrix(&events->per_arm, shape->per_arm_width),
+                                         event->first_arm);
+    if (events->masked)
+        context.eligible = events->eligible + event->first_arm;
+    return context;
+}
+
 pa_observation pa_event_observation(const pa_events *events, size_t index);
 
 static inline double *pa_event_layer(const pa_events *events, size_t index, size_t layer) {

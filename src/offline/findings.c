@@ -8,20 +8,18 @@ enum { FORMAT = 1 };
 
 static pa_evidence weigh_evidence(const pa_study *study) {
     const pa_log *log = study->log;
+    const double mean_propensity = study->propensity_sum / study->logged.count;
     pa_evidence evidence = {
-        .bounds = {pa_get_real(study->request->settings, "confidence"), study->least_reward,
-                   study->most_reward},
-        .one_reward = study->least_reward == study->most_reward,
-        .one_action = log->shape.arms == 1,
-        .deterministic =
-            study->propensity_sum / study->logged.count > (log->has_propensities ? 1 - 1e-6 : 0.95),
+        .bounds = {pa_get_real(study->request->settings, "confidence"), study->rewards,
+                   study->predictions, 0},
+        .one_reward = study->rewards.least == study->rewards.most,
+        .one_arm = log->shape.arms == 1,
+        .deterministic = mean_propensity > (log->has_propensities ? 1 - 1e-6 : 0.95),
+        .timid = mean_propensity > 0.95,
         .estimated = !log->has_propensities,
     };
-    if (evidence.one_reward) { /* ten rows without a click do not show that there are none */
-        const double other = study->most_reward != 0 ? 0 : log->costs ? -1 : 1;
-        evidence.bounds.least_reward = fmin(study->least_reward, other);
-        evidence.bounds.most_reward = fmax(study->most_reward, other);
-    }
+    if (evidence.one_reward) /* ten rows without a click do not show that there are none */
+        pa_range_add(&evidence.bounds.rewards, study->rewards.most != 0 ? 0 : log->costs ? -1 : 1);
     return evidence;
 }
 
@@ -32,9 +30,11 @@ static void put_interval(pullarm_value *map, pa_interval interval) {
 }
 
 static void put_estimate(pullarm_value *map, const pa_trial *trial, pa_estimator estimator,
-                         const pa_bounds *bounds) {
+                         pa_bounds bounds) {
     const pa_ledger *ledger = estimator == PA_REPLAY ? &trial->replay : &trial->ledger;
-    const pa_estimate estimate = pa_ledger_estimate(ledger, estimator, bounds);
+    if (estimator == PA_REPLAY) /* it is the value while learning, and misses no rows */
+        bounds.training_gain = 0;
+    const pa_estimate estimate = pa_ledger_estimate(ledger, estimator, &bounds);
     pa_put_string(map, "policy", trial->target->label);
     pa_put_string(map, "estimator", pa_estimator_names[estimator]);
     put_interval(map, estimate.value);
@@ -53,6 +53,7 @@ static void put_verdict(pullarm_value *map, const pa_trial *trial, const pa_evid
     pa_put_string(map, "reason", verdict.reason);
     pa_put_string(map, "cause", verdict.cause);
     pa_put_bool(map, "trained", trial->learns);
+    pa_put_real(map, "training_gain", evidence->bounds.training_gain);
     pa_put_integer(map, "rows", (int64_t)ledger->rows);
     pa_put_integer(map, "matches", (int64_t)ledger->matches);
     pa_put_real(map, "mean_weight", pa_mean_weight(ledger));
@@ -98,8 +99,8 @@ static void put_notes(pullarm_value *notes, const pa_study *study) {
              log->without_reward == 1 ? "row has" : "rows have",
              log->without_reward == 1 ? "was" : "were");
     if (!log->has_propensities)
-        note(notes, "No column of propensities was given. They were estimated from the features, "
-                    "and the intervals take them as right.");
+        note(notes, "No propensities were given. They were estimated from the features, and the "
+                    "intervals take them as right.");
     if (study->forward)
         note(notes,
              "%sModels learn from earlier rows only, and policies trained here are scored "
@@ -108,8 +109,11 @@ static void put_notes(pullarm_value *notes, const pa_study *study) {
                  ? "The propensities drift, as a learning logger's do. "
                  : "");
     if (study->logged.count > (double)study->held)
-        note(notes, "Models learn from the first %s rows; train_rows raises that.",
-             pa_format_grouped(number, (double)study->held, 0));
+        note(notes, "Models learn from the first %s rows; train_rows raises that.%s",
+             pa_format_grouped(number, (double)study->held, 0),
+             study->kept ? " The policy that is saved has learned from all, and may differ from "
+                           "its estimate."
+                         : "");
     if (study->unsorted)
         note(notes, "The rows after those are not in order of time, and were read as they stand.");
     for (size_t index = 0; index < study->request->target_count; index++)
@@ -118,7 +122,7 @@ static void put_notes(pullarm_value *notes, const pa_study *study) {
 
 void pa_study_describe(const pa_study *study, pullarm_value *map) {
     const pa_log *log = study->log;
-    const pa_evidence evidence = weigh_evidence(study);
+    pa_evidence evidence = weigh_evidence(study);
     pa_ledger logged = {.threshold = INFINITY};
     pa_ledger_add_alike(&logged, &study->logged, 1);
     pa_put_integer(map, "format", FORMAT);
@@ -133,6 +137,7 @@ void pa_study_describe(const pa_study *study, pullarm_value *map) {
     pa_put_bool(map, "costs", log->costs);
     pa_put_string(map, "propensities", log->has_propensities ? "logged" : "estimated");
     pa_put_string(map, "split", study->forward ? "forward" : "shuffled");
+    pa_put_integer(map, "folds", (int64_t)study->folds);
     pa_put_real(map, "confidence", evidence.bounds.confidence);
     pa_put_real(map, "switch_threshold", study->trials[0].ledger.threshold);
     put_notes(pa_put_new(map, "notes", PULLARM_LIST), study);
@@ -141,8 +146,9 @@ void pa_study_describe(const pa_study *study, pullarm_value *map) {
     pullarm_value *estimates = pa_put_new(map, "estimates", PULLARM_LIST);
     pullarm_value *verdicts = pa_put_new(map, "verdicts", PULLARM_LIST);
     for (const pa_trial *t = study->trials; t < study->trials + study->request->target_count; t++) {
+        evidence.bounds.training_gain = t->training_gains / fmax(t->ledger.rows, 1);
         for (pa_estimator estimator = 0; estimator < PA_ESTIMATORS; estimator++)
-            put_estimate(pa_put_new(estimates, NULL, PULLARM_MAP), t, estimator, &evidence.bounds);
+            put_estimate(pa_put_new(estimates, NULL, PULLARM_MAP), t, estimator, evidence.bounds);
         put_verdict(pa_put_new(verdicts, NULL, PULLARM_MAP), t, &evidence);
     }
     pa_put_copy(map, "settings", study->request->settings);

@@ -9,16 +9,24 @@ static size_t position_named(const char *name, size_t arms) {
     return whole ? (size_t)number : PA_UNKNOWN;
 }
 
-/* A policy's arms go by name if it has names, and otherwise by number: from 0 in a table, and from
- * 1 in Vowpal Wabbit's text. */
-static size_t place_of(const pa_log *log, const pullarm_policy *policy, size_t action) {
+/* In a table, a policy's arms go by name if it has names, and otherwise by number from 0. */
+static size_t place_of(const pa_log *log, const pullarm_policy *policy, size_t arm) {
     if (log->type != &pa_table_log)
-        return log->shape.per_arm_width || action < policy->shape.arms ? action : PA_UNKNOWN;
-    const char *name = log->arms.words[action].name;
-    uint32_t arm;
+        return log->shape.per_arm_width || arm < policy->shape.arms ? arm : PA_UNKNOWN;
+    const char *name = log->arms.words[arm].name;
+    uint32_t place;
     if (!pullarm_policy_arm_name(policy, 0))
         return position_named(name, policy->shape.arms);
-    return pullarm_policy_find_arm(policy, name, &arm) ? PA_UNKNOWN : arm;
+    return pullarm_policy_find_arm(policy, name, &place) ? PA_UNKNOWN : place;
+}
+
+static size_t arm_named(const pa_log *log, const char *name) {
+    const size_t arm = log->arms.count ? pa_vocabulary_find(&log->arms, pa_cell_of(name))
+                                       : position_named(name, log->shape.arms);
+    if (arm == PA_UNKNOWN)
+        pa_notice(log->request->observer, "%s never takes the arm '%.80s'; it has %s", log->name,
+                  name, pa_log_arms(log).text);
+    return arm;
 }
 
 pullarm_status pa_trial_prepare(pa_study *study, size_t index) {
@@ -26,20 +34,16 @@ pullarm_status pa_trial_prepare(pa_study *study, size_t index) {
     pa_trial *trial = &study->trials[index];
     const pa_target *target = trial->target = &study->request->targets[index];
     trial->learns = target->kind == PA_TARGET_LEARNER;
-    if (target->kind == PA_TARGET_ALWAYS) {
-        trial->always = log->arms.count
-                            ? pa_vocabulary_find(&log->arms, pa_cell_of(target->argument))
-                            : position_named(target->argument, log->shape.arms);
-        if (trial->always == PA_UNKNOWN)
-            pa_notice(study->request->observer, "%s never takes the arm '%.80s'", log->name,
-                      target->argument);
-    }
+    if (target->kind == PA_TARGET_ALWAYS)
+        trial->always = arm_named(log, target->argument);
     if (target->kind != PA_TARGET_SAVED)
         return PULLARM_OK;
     PA_TRY(PA_ALLOC(trial->places, log->shape.arms));
-    for (size_t action = 0; action < log->shape.arms; action++)
-        trial->places[action] = place_of(log, target->saved, action);
-    return PA_ALLOC(trial->chances, PA_MAX(log->shape.arms, target->saved->shape.arms));
+    for (size_t arm = 0; arm < log->shape.arms; arm++)
+        trial->places[arm] = place_of(log, target->saved, arm);
+    const size_t arms = PA_MAX(log->shape.arms, target->saved->shape.arms);
+    PA_TRY(PA_ALLOC(trial->eligible, arms));
+    return PA_ALLOC(trial->chances, arms);
 }
 
 static void spread_evenly(const pa_context *context, double *chances) {
@@ -49,6 +53,15 @@ static void spread_evenly(const pa_context *context, double *chances) {
     const double share = 1 / (double)eligible;
     for (size_t arm = 0; arm < context->arms; arm++)
         chances[arm] = pa_is_eligible(context, arm) ? share : 0;
+}
+
+/* Carries the log's mask over to a saved policy's arms. */
+static const uint8_t *restrict_arms(const pa_trial *trial, const pa_context *logged, size_t arms) {
+    memset(trial->eligible, 0, arms);
+    for (size_t arm = 0; arm < logged->arms; arm++)
+        if (trial->places[arm] != PA_UNKNOWN)
+            trial->eligible[trial->places[arm]] = logged->eligible[arm];
+    return trial->eligible;
 }
 
 static pullarm_status ask_saved(pa_study *study, size_t index, const pa_decision *decision,
@@ -65,6 +78,8 @@ static pullarm_status ask_saved(pa_study *study, size_t index, const pa_decision
     PA_TRY(log->type->view(log, index, &context));
     if (!policy->shape.per_arm_width)
         context.arms = policy->shape.arms;
+    if (log->masked)
+        context.eligible = restrict_arms(trial, &decision->context, context.arms);
     PA_TRY(pa_chances_of(policy, &context, trial->chances));
     for (size_t arm = 0; arm < decision->context.arms; arm++)
         chances[arm] = trial->places[arm] == PA_UNKNOWN ? 0 : trial->chances[trial->places[arm]];

@@ -8,17 +8,30 @@
 
 #include <math.h>
 
+/* With this many rows, three folds leave each model plenty, at half the cost of five. */
+enum { MANY_ROWS = 50000 };
+/* The rows of a fold on which a learner's progress is measured. */
+enum { PROBED = 1000 };
+
+/* One model for one fold. The last fold's is kept, for the rows that stream past. */
+typedef struct task {
+    pa_study *study;
+    size_t model, fold;
+    bool keep;
+    pa_selection taught, asked;
+    pa_pool *pool;
+} task;
+
 typedef struct fitting {
     pa_study *study;
     size_t folds;
     bool forward;
     uint8_t *fold_of; /* by place in the study's order */
+    size_t models;    /* for each fold */
+    pullarm_status (*fit)(const struct fitting *f, const task *t);
     size_t *learners; /* the trials that learn */
-    size_t first_model, models;
+    double *gains;    /* [fold][learner]: summed over the fold's rows */
 } fitting;
-
-/* What a task trains. Learners follow. */
-enum { ACTION_MODEL, REWARD_MODEL, FIRST_LEARNER };
 
 /* A logger that learns grows surer. This is Cox and Stuart's (1955) sign test for a trend. */
 static bool propensities_drift(const pa_study *study) {
@@ -40,7 +53,7 @@ static bool propensities_drift(const pa_study *study) {
 static void assign_folds(fitting *f, bool forward) {
     const size_t rows = f->study->held;
     f->forward = forward;
-    f->folds = pa_get_size(f->study->request->settings, "folds") * (forward ? 2 : 1);
+    f->folds = f->study->folds * (forward ? 2 : 1);
     pa_rng rng = pa_rng_at(f->study->rng, 0);
     for (size_t i = 0; i < rows; i++) {
         const size_t other = forward ? i : pa_rng_below(&rng, i + 1);
@@ -71,17 +84,44 @@ static pullarm_status teach(pullarm_policy *policy, const pa_events *events, pa_
     return PULLARM_OK;
 }
 
-/* One model for one fold. The fold after the last has no rows: its model is kept for the blocks. */
-typedef struct task {
-    size_t model, fold;
-    pa_selection taught, asked;
-    pa_pool *pool;
-} task;
+/* Asks the policy about the rows, and gives what the reward model expects it to earn on one. */
+static pullarm_status probe(pullarm_policy *policy, const pa_events *events, size_t layer,
+                            pa_selection rows, double *value) {
+    PA_TRY(ask_learner(policy, events, layer, rows, NULL));
+    *value = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        const double *rewards = pa_event_layer(events, rows.indices[i], 0);
+        const double *chances = pa_event_layer(events, rows.indices[i], layer);
+        for (size_t arm = 0; arm < events->list[rows.indices[i]].arms; arm++)
+            *value += chances[arm] * rewards[arm] / (double)rows.count;
+    }
+    return PULLARM_OK;
+}
+
+/* A fold's policy lacks a share of the log, and where learning is still steep, it earns much less
+ * than the one that is saved. What it gained from the last such share of its own rows measures
+ * that, and errs on the generous side, as learning slows. */
+static pullarm_status train_and_ask(pullarm_policy *policy, const task *t, size_t layer,
+                                    double *gain) {
+    const pa_events *events = &t->study->events;
+    const size_t early = t->taught.count * t->taught.count / t->study->held;
+    const pa_selection probed = pa_selection_head(t->asked, PROBED);
+    double before;
+    double after;
+    PA_TRY(teach(policy, events, pa_selection_head(t->taught, early), t->pool));
+    PA_TRY(probe(policy, events, layer, probed, &before));
+    PA_TRY(teach(policy, events, pa_selection_tail(t->taught, early), t->pool));
+    PA_TRY(probe(policy, events, layer, probed, &after));
+    PA_TRY(pa_pool_advance(t->pool, probed.count));
+    PA_TRY(ask_learner(policy, events, layer, pa_selection_tail(t->asked, probed.count), t->pool));
+    *gain = (after - before) * (double)t->asked.count;
+    return t->keep ? teach(policy, events, t->asked, NULL) : PULLARM_OK;
+}
 
 static pullarm_status fit_learner(const fitting *f, const task *t) {
-    pa_events *events = &f->study->events;
-    const size_t index = f->learners[t->model - FIRST_LEARNER];
-    pa_trial *trial = &f->study->trials[index];
+    const pa_events *events = &t->study->events;
+    const size_t index = f->learners[t->model];
+    pa_trial *trial = &t->study->trials[index];
     if (f->forward && t->fold < f->folds / 2) {
         for (size_t i = 0; i < t->asked.count; i++)
             *pa_event_layer(events, t->asked.indices[i], 1 + index) = NAN;
@@ -89,35 +129,40 @@ static pullarm_status fit_learner(const fitting *f, const task *t) {
     }
     pullarm_policy *policy;
     PA_TRY(pa_target_create(trial->target, &events->shape, &policy));
-    pullarm_status status = teach(policy, events, t->taught, t->pool);
-    if (!status)
-        status = ask_learner(policy, events, 1 + index, t->asked, t->pool);
-    if (t->fold == f->folds)
+    const pullarm_status status =
+        train_and_ask(policy, t, 1 + index, &f->gains[t->fold * f->models + t->model]);
+    if (t->keep)
         trial->frozen = policy;
     else
         pullarm_policy_destroy(policy);
     return status;
 }
 
-static pullarm_status fit_predictor(const fitting *f, const task *t) {
-    pa_study *study = f->study;
-    const bool of_rewards = t->model == REWARD_MODEL;
+static pullarm_status fit_predictor(const task *t, pa_prediction what, pa_predictor **kept) {
+    const pa_rng rng = pa_rng_at(pa_rng_at(t->study->rng, 1 + what), t->fold);
     pa_predictor *predictor;
-    PA_TRY(pa_predictor_fit(of_rewards ? PA_PREDICT_REWARDS : PA_PREDICT_ACTIONS, &study->events,
-                            t->taught, pa_rng_at(pa_rng_at(study->rng, 1 + t->model), t->fold),
-                            &predictor));
-    const pullarm_status status = pa_predictor_apply(predictor, &study->events, t->asked);
-    if (t->fold == f->folds)
-        *(of_rewards ? &study->rewards : &study->actions) = predictor;
+    PA_TRY(pa_predictor_fit(what, &t->study->events, t->taught, rng, &predictor));
+    const pullarm_status status = pa_predictor_apply(predictor, &t->study->events, t->asked);
+    if (t->keep)
+        *kept = predictor;
     else
         pa_predictor_destroy(predictor);
     return status ? status : pa_pool_advance(t->pool, t->taught.count + t->asked.count);
 }
 
+static pullarm_status fit_actions(const fitting *f, const task *t) {
+    return fit_predictor(t, PA_PREDICT_ACTIONS, &f->study->action_model);
+}
+
+static pullarm_status fit_rewards(const fitting *f, const task *t) {
+    return fit_predictor(t, PA_PREDICT_REWARDS, &f->study->reward_model);
+}
+
 static pullarm_status run_task(void *user, size_t index, pa_pool *pool) {
     const fitting *f = user;
     const size_t rows = f->study->held;
-    task t = {f->first_model + index % f->models, index / f->models, .pool = pool};
+    task t = {f->study, index % f->models, index / f->models, .pool = pool};
+    t.keep = t.fold + 1 == f->folds && !f->study->log->ended;
     uint32_t *room;
     PA_TRY(PA_ALLOC(room, 2 * rows));
     t.taught.indices = room;
@@ -127,56 +172,70 @@ static pullarm_status run_task(void *user, size_t index, pa_pool *pool) {
             room[rows + t.asked.count++] = f->study->order[i];
         else if (!f->forward || f->fold_of[i] < t.fold)
             room[t.taught.count++] = f->study->order[i];
-    pullarm_status status = t.model < FIRST_LEARNER ? fit_predictor(f, &t) : fit_learner(f, &t);
+    pullarm_status status = f->fit(f, &t);
     if (!status)
         status = pa_pool_advance(pool, rows - t.taught.count - t.asked.count);
     free(room);
     return status;
 }
 
-static pullarm_status fit_models(fitting *f, size_t first, size_t end, const char *name) {
-    const pa_study *study = f->study;
-    f->first_model = first;
-    f->models = end - first;
-    const size_t tasks = f->models * (f->folds + !study->log->ended);
-    if (tasks == 0)
+static pullarm_status fit_models(fitting *f, pullarm_status (*fit)(const fitting *, const task *),
+                                 size_t models, const char *name) {
+    const pa_request *request = f->study->request;
+    const size_t tasks = models * f->folds;
+    f->fit = fit;
+    f->models = models;
+    return pa_pool_run(&(pa_work){tasks, pa_get_size(request->settings, "jobs"), run_task, f,
+                                  request->observer, name, tasks * f->study->held});
+}
+
+static pullarm_status fit_learners(fitting *f) {
+    pa_study *study = f->study;
+    size_t count = 0;
+    PA_TRY(PA_ALLOC(f->learners, study->request->target_count));
+    for (size_t index = 0; index < study->request->target_count; index++)
+        if (study->trials[index].learns)
+            f->learners[count++] = index;
+    if (count == 0)
         return PULLARM_OK;
-    return pa_pool_run(&(pa_work){tasks, pa_get_size(study->request->settings, "jobs"), run_task, f,
-                                  study->request->observer, name, tasks * study->held});
+    PA_TRY(PA_ALLOC(f->gains, count * f->folds));
+    PA_TRY(fit_models(f, fit_learner, count, "training the policies"));
+    for (size_t i = 0; i < count * f->folds; i++)
+        study->trials[f->learners[i % count]].training_gains += f->gains[i];
+    return PULLARM_OK;
 }
 
 static pullarm_status fit_all(fitting *f) {
     pa_study *study = f->study;
-    const pullarm_value *settings = study->request->settings;
     PA_TRY(PA_ALLOC(f->fold_of, study->held));
-    PA_TRY(PA_ALLOC(f->learners, study->request->target_count));
-    size_t learners = 0;
-    for (size_t index = 0; index < study->request->target_count; index++)
-        if (study->trials[index].learns)
-            f->learners[learners++] = index;
-    study->forward = pa_is(settings, "split", "auto") ? propensities_drift(study)
-                                                      : pa_is(settings, "split", "forward");
     if (!study->log->has_propensities) {
         assign_folds(f, false);
-        PA_TRY(fit_models(f, ACTION_MODEL, REWARD_MODEL, "estimating propensities"));
+        PA_TRY(fit_models(f, fit_actions, 1, "estimating propensities"));
     }
     assign_folds(f, study->forward);
-    return fit_models(f, study->log->predictions ? FIRST_LEARNER : REWARD_MODEL,
-                      FIRST_LEARNER + learners, "cross-fitting");
+    if (!study->log->predictions)
+        PA_TRY(fit_models(f, fit_rewards, 1, "modelling the rewards"));
+    return fit_learners(f);
 }
 
 pullarm_status pa_cross_fit(pa_study *study) {
+    const pullarm_value *settings = study->request->settings;
+    study->folds = pa_has(settings, "folds") ? pa_get_size(settings, "folds")
+                   : study->held < MANY_ROWS ? 5
+                                             : 3;
+    study->forward = pa_is(settings, "split", "auto") ? propensities_drift(study)
+                                                      : pa_is(settings, "split", "forward");
     fitting f = {.study = study};
     const pullarm_status status = fit_all(&f);
-    PA_FREE_ALL(f.fold_of, f.learners);
+    PA_FREE_ALL(f.fold_of, f.learners, f.gains);
     return status;
 }
 
 pullarm_status pa_fill_learned(pa_study *study, pa_selection block) {
-    if (study->actions)
-        PA_TRY(pa_predictor_apply(study->actions, &study->events, block));
-    if (study->rewards)
-        PA_TRY(pa_predictor_apply(study->rewards, &study->events, block));
+    if (study->action_model)
+        PA_TRY(pa_predictor_apply(study->action_model, &study->events, block));
+    if (study->reward_model)
+        PA_TRY(pa_predictor_apply(study->reward_model, &study->events, block));
     for (size_t index = 0; index < study->request->target_count; index++)
         if (study->trials[index].frozen)
             PA_TRY(

@@ -10,6 +10,15 @@ pullarm_status pa_log_blame(const pa_log *log, pullarm_status status) {
                      log->line);
 }
 
+pa_listing pa_log_arms(const pa_log *log) {
+    pa_listing names = {0};
+    if (log->arms.count == 0)
+        pa_listing_add(&names, "0 to %zu", log->shape.arms - 1);
+    for (size_t arm = 0; arm < log->arms.count; arm++)
+        pa_listing_add(&names, "%.40s", log->arms.words[arm].name);
+    return names;
+}
+
 pullarm_status pa_log_number_arms(pa_log *log, size_t first, size_t count) {
     pa_vocabulary_free(&log->arms);
     for (size_t number = first; number < first + count; number++) {
@@ -81,8 +90,12 @@ static pullarm_status spool(pa_log *log, const char *path) {
     const int descriptor = mkstemp(log->path);
     log->spooled = descriptor >= 0;
     FILE *copy = log->spooled ? fdopen(descriptor, "wb") : NULL;
-    if (!copy)
-        return PA_SYSTEM("write", log->path);
+    if (!copy) {
+        const pullarm_status status = PA_SYSTEM("write", log->path);
+        if (log->spooled)
+            close(descriptor);
+        return status;
+    }
     FILE *from = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
     const pullarm_status status =
         from ? copy_out(from, path, copy, log->path) : PA_SYSTEM("read", path);

@@ -26,7 +26,7 @@ typedef struct pa_log_type {
     pullarm_status (*view)(pa_log *log, size_t target, pa_context *context);
 
     /* Optional: gives a policy that learned from the log the names of its features and arms. */
-    pullarm_status (*christen)(const pa_log *log, pullarm_policy *policy);
+    pullarm_status (*name_features)(const pa_log *log, pullarm_policy *policy);
 } pa_log_type;
 
 struct pa_log {
@@ -67,6 +67,8 @@ pullarm_status pa_log_lines(const pa_log *log, pa_lines *lines);
 /* Puts the file and line before a failure's message. */
 pullarm_status pa_log_blame(const pa_log *log, pullarm_status status);
 
+/* Their names, for a message. */
+pa_listing pa_log_arms(const pa_log *log);
 /* Replaces the arms by `count` that are named by the numbers from `first`. */
 pullarm_status pa_log_number_arms(pa_log *log, size_t first, size_t count);
 

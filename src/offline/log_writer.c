@@ -79,6 +79,7 @@ pullarm_status pa_log_writer_open(pa_log_writer *writer, const char *path,
         pa_notice(observer, "%s has %zu features a round, too many for columns; the log holds %zu",
                   dataset->name, all, writer->width);
     PA_TRY(PA_ALLOC(writer->dense, writer->width));
+    PA_TRY(PA_ALLOC(writer->taken, shape->arms));
     PA_TRY(pa_atomic_open(&writer->file, path));
     const bool clash = writer->named && name_columns(writer);
     name_numbers(writer);
@@ -150,12 +151,22 @@ pullarm_status pa_log_writer_see(void *writer, size_t index, const pa_row *row,
         add_number(&self->line, choice->probabilities[*arm] / (double)choice->k);
         pa_text_add(&self->line, "\n");
         PA_TRY(flush_line(self));
+        self->taken[*arm] = true;
         self->explored |= choice->probabilities[*arm] < 1;
     }
     return PULLARM_OK;
 }
 
 pullarm_status pa_log_writer_commit(pa_log_writer *writer) {
+    const size_t arms = writer->dataset->shape.arms;
+    size_t taken = 0;
+    for (size_t arm = 0; arm < arms; arm++)
+        taken += writer->taken[arm];
+    if (taken < arms)
+        pa_notice(
+            writer->observer,
+            "the log has only %zu of the %zu arms in it; tell evaluate of the others with --arms",
+            taken, arms);
     if (!writer->explored)
         pa_notice(writer->observer, "every propensity is 1, so this log can evaluate no other "
                                     "policy; add some exploration, as with --set epsilon=0.1");
@@ -165,5 +176,5 @@ pullarm_status pa_log_writer_commit(pa_log_writer *writer) {
 void pa_log_writer_free(pa_log_writer *writer) {
     pa_atomic_abandon(&writer->file);
     pa_text_free(&writer->line);
-    free(writer->dense);
+    PA_FREE_ALL(writer->dense, writer->taken);
 }

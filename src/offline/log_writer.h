@@ -13,7 +13,8 @@ typedef struct pa_log_writer {
     bool named;   /* the features are a table's columns */
     size_t width; /* otherwise: this many numbers, which go through `dense` */
     float *dense;
-    bool explored; /* some decision was left to chance */
+    uint8_t *taken; /* [arms] */
+    bool explored;  /* some decision was left to chance */
 } pa_log_writer;
 
 /* pa_log_writer_free must follow, whatever the status. */

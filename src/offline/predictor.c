@@ -48,8 +48,8 @@ static inline float scaled(const pa_scaler *scaler, size_t column, float value) 
     return (float)PA_MAX(capped, -largest_input);
 }
 
-/* Writes one part of the inputs, and returns how many there are by now. Sparse inputs stay so: a
- * zero is not centred. */
+/* Writes one part of the inputs, and returns how many there are by now. Sparse inputs stay so: an
+ * absent one is not centred. */
 static size_t put_inputs(pa_predictor *self, const pa_scaler *scaler, pa_vector x, size_t count) {
     const size_t offset = scaler == &self->shared ? 0 : self->shared.width;
     if (self->sparse) {
@@ -60,6 +60,11 @@ static size_t put_inputs(pa_predictor *self, const pa_scaler *scaler, pa_vector 
         return count;
     }
     float *values = self->values + offset;
+    if (x.count == scaler->width) { /* a loop that vectorises */
+        for (size_t j = 0; j < x.count; j++)
+            values[j] = scaled(scaler, j, x.values[j]);
+        return self->inputs;
+    }
     memcpy(values, self->zeros + offset, scaler->width * sizeof *values);
     for (size_t i = 0; i < x.count; i++)
         values[pa_vector_column(x, i)] = scaled(scaler, pa_vector_column(x, i), x.values[i]);
@@ -203,15 +208,17 @@ static pullarm_status hold_out_and_train(pa_predictor *self, const pa_events *ev
     return status;
 }
 
-/* Fits the scalers and the range of rewards, and gives the mean reward. */
+/* Fits the scalers and the range of rewards, and gives the mean reward. Without rows to learn from,
+ * any constant in the range would do. */
 static double survey(pa_predictor *self, const pa_events *events, pa_selection rows) {
     pa_moments rewards = {0};
-    double most = self->least = rows.count ? events->list[rows.indices[0]].reward : 0;
-    for (size_t i = 0; rows.count == 0 && i < events->count; i++) /* any constant would do */
-        most = self->least += events->list[i].reward / (double)events->count;
+    double most = self->least =
+        rows.count ? events->list[rows.indices[0]].reward : pa_events_mean_reward(events);
     size_t filled = 0;
     for (size_t i = 0; i < rows.count; i++) {
-        const pa_observation seen = pa_event_observation(events, rows.indices[i]);
+        const pa_event *event = &events->list[rows.indices[i]];
+        const pa_context context = pa_event_context(events, rows.indices[i]);
+        const pa_observation seen = pa_observe(&context, event->action, event->reward);
         pa_scaler_observe(&self->shared, seen.shared);
         pa_scaler_observe(&self->per_arm, seen.row);
         filled += seen.shared.count + seen.row.count;

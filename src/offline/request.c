@@ -33,18 +33,22 @@ static const pullarm_option evaluate_options[] = {
 static const pullarm_option method_options[] = {
     {"log_format", PULLARM_STRING, "auto", "auto|table|cb|cb_adf",
      "a table, or Vowpal Wabbit's text for --cb or --cb_adf"},
-    {"action", COLUMN, "null", NULL, "a table's column of actions; null looks for one by name"},
-    {"reward", COLUMN, "null", NULL, "its column of rewards; likewise"},
+    {"action", COLUMN, "null", NULL,
+     "a table's column of the arms taken; null looks for action or arm"},
+    {"reward", COLUMN, "null", NULL, "its column of rewards; null looks for reward or click"},
     {"cost", COLUMN, "null", NULL, "or its column of costs"},
     {"propensity", COLUMN, "null", NULL,
-     "its column of propensities; likewise, and `estimate` goes without"},
+     "its column of propensities; null looks for one by name, and `estimate` goes without"},
+    {"eligible", COLUMN, "null", NULL,
+     "its column of the arms that were allowed, as A|B; null looks for eligible_arms"},
     {"time", COLUMN, "null", NULL, "its column to sort by; null keeps the file's order"},
     {"arm_names", PULLARM_LIST | PULLARM_NULL, "null", NULL,
      "all the arms that a table's logger had on offer; null takes those among its actions"},
     {"n_arms", PULLARM_INTEGER | PULLARM_NULL, "null", "[1, 10000]",
      "or how many there were, if the log numbers them from 0 or 1"},
     {"confidence", PULLARM_REAL, "0.95", "[0.5, 0.9999]", "of every interval"},
-    {"folds", PULLARM_INTEGER, "5", "[2, 100]", "parts into which cross-fitting splits the rows"},
+    {"folds", PULLARM_INTEGER | PULLARM_NULL, "null", "[2, 100]",
+     "parts into which cross-fitting splits the rows; null is 5, or 3 from 50,000 rows on"},
     {"split", PULLARM_STRING, "auto", "auto|shuffled|forward",
      "forward trains on earlier rows only; auto does so if the propensities drift"},
     {"train_rows", PULLARM_INTEGER, "100000", "[1000, 1000000000]",
@@ -165,6 +169,10 @@ static pullarm_status apply_overrides(pa_request *request) {
     const pullarm_status status =
         pa_overrides_apply(pa_member(request->settings, "set"), scopes, count);
     free(scopes);
+    if (status == PULLARM_INVALID && count == 2)
+        return PA_INVALID(
+            "%s (only a policy that is trained here takes options; a saved one keeps its own)",
+            pullarm_last_error());
     return status;
 }
 

@@ -1,9 +1,9 @@
 /* One evaluation under way.
  *
  * The log's first rows are held in memory and cross-fitted: each is scored by models that learned
- * from other folds. The rest of a longer log streams past in blocks, scored by models that learned
- * from all the held rows. Either way an event's layers are filled first, and entered in the ledgers
- * after. */
+ * from other folds. The rest of a longer log streams past in blocks, scored by the last fold's
+ * models, whose policies first learn that fold too. Either way an event's layers are filled first,
+ * and entered in the ledgers after. */
 #ifndef PA_OFFLINE_STUDY_H
 #define PA_OFFLINE_STUDY_H
 
@@ -16,15 +16,20 @@
  * where it may not be scored. */
 typedef struct pa_trial {
     const pa_target *target;
-    bool learns;     /* it is trained on the log */
-    size_t known;    /* the log's first rows, which a saved policy has learned from */
-    pa_tread tread;  /* follows the log, to find that out */
-    size_t always;   /* the action of always:ARM */
-    size_t *places;  /* a saved policy's arm for each of the log's actions, or PA_UNKNOWN */
-    double *chances; /* room for that policy's own */
+    size_t always; /* the arm of always:ARM */
 
+    /* A saved policy's. */
+    size_t *places;    /* its arm for each of the log's, or PA_UNKNOWN */
+    double *chances;   /* by its own arms */
+    uint8_t *eligible; /* likewise */
+    size_t known;      /* the log's first rows, which it has learned from */
+    pa_tread tread;    /* follows the log, to find that out */
+
+    bool learns;              /* it is trained on the log */
     pullarm_policy *frozen;   /* learned from all the held rows */
     pullarm_policy *replayed; /* learns as replay goes */
+    double training_gains;    /* pa_bounds' training_gain, summed over the rows */
+
     pa_ledger ledger, replay;
     pa_moments passed; /* the rewards of the rows that replay did not keep */
 } pa_trial;
@@ -37,17 +42,23 @@ typedef struct pa_study {
 
     pa_events events;
     uint32_t *order; /* of the held rows, by time */
-    size_t held;
-    bool forward;                    /* models learn from earlier rows only */
-    pa_predictor *rewards, *actions; /* learned from all the held rows */
-    pullarm_policy *kept;            /* learns from every row, to be saved */
+    size_t held, folds;
+    bool forward;                              /* models learn from earlier rows only */
+    pa_predictor *reward_model, *action_model; /* for the rows that stream past */
+    pullarm_policy *kept;                      /* learns from every row, to be saved */
 
     double least_propensity, mean_reward; /* of the held rows */
-    pa_moments logged;
+    pa_moments logged;                    /* the rewards */
+    pa_range rewards, predictions;
     double propensity_sum;
-    double least_reward, most_reward, latest;
+    double latest; /* time */
     bool unsorted;
 } pa_study;
+
+/* Reads an open log to its end, or until it is outgrown. pa_study_free must follow, whatever the
+ * status. */
+pullarm_status pa_study_run(pa_log *log, pa_study *study);
+void pa_study_free(pa_study *study);
 
 /* Each arm's chance of being the one that the policy chooses. */
 static inline pullarm_status pa_chances_of(pullarm_policy *policy, const pa_context *context,

@@ -15,6 +15,7 @@ static const struct {
      {"logged_propensity", "propensity", "propensity_score", "pscore", "action_prob", "probability",
       "prob"},
      NULL},
+    {"eligible", {"eligible_arms"}, NULL},
     {"time", {NULL}, "timestamp"},
 };
 
@@ -35,7 +36,8 @@ static const pullarm_value *setting_of(const pullarm_value *settings, pa_role ro
 void pa_roles_named(const pullarm_value *settings, const char *names[PA_ROLES + 1]) {
     for (pa_role role = 0; role < PA_ROLES; role++) {
         const pullarm_value *given = setting_of(settings, role);
-        const char *name = given || role != PA_ROLE_ACTION ? pullarm_value_string(given) : "action";
+        const char *usual = role == PA_ROLE_ACTION ? "action" : NULL;
+        const char *name = given ? pullarm_value_string(given) : usual;
         if (name && !pa_parse_integer(name, strlen(name), &(int64_t){0}))
             *names++ = name;
     }
@@ -102,10 +104,32 @@ static pullarm_status hold_out(const pa_table *table, pa_role role, pa_encoding 
     const bool dates =
         role == PA_ROLE_TIME && !pa_parse_real(first.text, first.length, &(double){0});
     roles->yes_or_no |= words;
-    pa_hold_out(column, role == PA_ROLE_ACTION || words || first.length == 0 ? PA_COLUMN_IGNORED
-                        : dates                                              ? PA_COLUMN_DATE
-                                                                             : PA_COLUMN_NUMBER);
+    if (role == PA_ROLE_ACTION || role == PA_ROLE_ELIGIBLE || words || first.length == 0)
+        pa_hold_out(column, PA_COLUMN_IGNORED);
+    else
+        pa_hold_out(column, dates ? PA_COLUMN_DATE : PA_COLUMN_NUMBER);
     return PULLARM_OK;
+}
+
+static void report(const pa_table *table, const pullarm_value *settings, const pa_roles *roles) {
+    pa_listing found = {0};
+    for (pa_role role = 0; role < PA_ROLES; role++)
+        if (roles->columns[role] != PA_UNKNOWN)
+            pa_listing_add(&found, "%s '%.60s'",
+                           role == PA_ROLE_REWARD && roles->costs ? "cost"
+                                                                  : roles_known[role].setting,
+                           table->names[roles->columns[role]]);
+    pa_notice(table->observer, "%scolumns: %s",
+              roles->open_bandit ? "the Open Bandit Dataset's " : "", found.text);
+    if (roles->columns[PA_ROLE_PROPENSITY] != PA_UNKNOWN || pa_has(settings, "propensity"))
+        return;
+    for (size_t i = 0; i < table->width; i++) {
+        const pa_cell name = pa_cell_of(table->names[i]);
+        if (pa_cell_among(name, "p|pi|ps|chance") || pa_cell_starts(name, "prob") ||
+            pa_cell_starts(name, "propens"))
+            pa_notice(table->observer,
+                      "if '%.60s' holds the propensities, name it with --propensity", name.text);
+    }
 }
 
 pullarm_status pa_roles_find(const pa_table *table, const pullarm_value *settings,
@@ -120,15 +144,7 @@ pullarm_status pa_roles_find(const pa_table *table, const pullarm_value *setting
     }
     if (pa_is(settings, "propensity", "estimate")) /* it stays held out, as it betrays the action */
         roles->columns[PA_ROLE_PROPENSITY] = PA_UNKNOWN;
-    pa_listing found = {0};
-    for (pa_role role = 0; role < PA_ROLES; role++)
-        if (roles->columns[role] != PA_UNKNOWN)
-            pa_listing_add(&found, "%s '%.60s'",
-                           role == PA_ROLE_REWARD && roles->costs ? "cost"
-                                                                  : roles_known[role].setting,
-                           table->names[roles->columns[role]]);
-    pa_notice(table->observer, "%scolumns: %s",
-              roles->open_bandit ? "the Open Bandit Dataset's " : "", found.text);
+    report(table, settings, roles);
     return PULLARM_OK;
 }
 

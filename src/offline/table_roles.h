@@ -8,12 +8,13 @@ typedef enum pa_role {
     PA_ROLE_ACTION,
     PA_ROLE_REWARD, /* or cost */
     PA_ROLE_PROPENSITY,
+    PA_ROLE_ELIGIBLE,
     PA_ROLE_TIME,
     PA_ROLES
 } pa_role;
 
 typedef struct pa_roles {
-    size_t columns[PA_ROLES]; /* PA_UNKNOWN for the last two, where there is none */
+    size_t columns[PA_ROLES]; /* PA_UNKNOWN for the last three, where there is none */
     bool costs;
     bool yes_or_no; /* the rewards are words */
     bool open_bandit;

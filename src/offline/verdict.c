@@ -27,8 +27,19 @@ static pa_verdict say(const char *verdict, const char *cause, const char *format
 static pa_verdict blame_the_logger(const pa_ledger *ledger) {
     return CANNOT_TELL("deterministic_logger",
                        "the logger is deterministic, and never tries %.3g%% of this policy's "
-                       "choices; log with some exploration",
+                       "choices; log with some exploration, such as epsilon=0.1",
                        100 * (1 - pa_mean_weight(ledger)));
+}
+
+static pa_verdict blame_the_weights(double mean, const pa_evidence *evidence) {
+    const char *why = "the logger seldom or never takes some of this policy's choices, or the "
+                      "propensities are too large";
+    if (mean > 1)
+        why = "the propensities are too small, or rows or arms are missing from the log";
+    else if (evidence->timid)
+        why = "the logger hardly explores, and has not tried this policy's choices; log with more "
+              "exploration, such as epsilon=0.1";
+    return CANNOT_TELL("mean_weight", "the mean weight is %.3g, where 1 is due: %s", mean, why);
 }
 
 static pa_verdict compare(const pa_ledger *ledger, const pa_evidence *evidence) {
@@ -42,9 +53,11 @@ static pa_verdict compare(const pa_ledger *ledger, const pa_evidence *evidence) 
                    -gain.value, percent, -gain.high, -gain.low);
     if (evidence->deterministic && pa_weights_are_off(ledger) && pa_mean_weight(ledger) < 1)
         return blame_the_logger(ledger);
+    if (pa_weights_are_off(ledger)) /* more rows would not help */
+        return blame_the_weights(pa_mean_weight(ledger), evidence);
     return CANNOT_TELL("interval",
                        "the difference from the logger may be anything from %+.3g to %+.3g (%g%%); "
-                       "more rows would narrow that",
+                       "more rows or more exploration would narrow that",
                        gain.low, gain.high, percent);
 }
 
@@ -59,22 +72,18 @@ static pa_verdict judge(const pa_ledger *ledger, const pa_evidence *evidence) {
                            "the logger seems deterministic, as the features foretell its actions");
     if (evidence->deterministic && mean < 1 - tolerated_gap)
         return blame_the_logger(ledger);
-    if (evidence->one_action)
+    if (evidence->one_arm)
         return CANNOT_TELL("deterministic_logger",
-                           "the logger is deterministic: it takes only one action");
+                           "the logger is deterministic: it takes only one arm");
     if (mean > 1 - 1e-6 && ledger->largest_weight < 1 + 1e-6)
         return CANNOT_TELL("same_policy", "on every row it chooses just as the logger did");
     if ((double)ledger->matches < fewest_rows)
         return CANNOT_TELL("few_matches",
-                           "too few matches: the logger took an action of this policy's in %zu of "
+                           "too few matches: the logger chose as this policy might in %zu of "
                            "%.0f rows",
                            ledger->matches, ledger->rows);
     if (fabs(mean - 1) > tolerated_gap && pa_weights_are_off(ledger))
-        return CANNOT_TELL("mean_weight", "the mean weight is %.3g, far from 1: %s", mean,
-                           mean < 1 ? "the logger seldom or never takes some of this policy's "
-                                      "actions, or the propensities are too large"
-                                    : "the propensities are too small, or rows or actions are "
-                                      "missing from the log");
+        return blame_the_weights(mean, evidence);
     if (robust.ess < fewest_rows)
         return CANNOT_TELL("huge_weights",
                            "huge weights: the largest is %.3g, and the %.0f rows are worth only "
@@ -85,7 +94,8 @@ static pa_verdict judge(const pa_ledger *ledger, const pa_evidence *evidence) {
     if (weighted.low > robust.value.high || weighted.high < robust.value.low)
         return CANNOT_TELL("disagreement",
                            "dr (%.3g) and snips (%.3g) disagree: a feature may have been recorded "
-                           "after the action, or the propensities are wrong",
+                           "after the action, or the propensities are wrong, or the log does not "
+                           "say which arms were eligible",
                            robust.value.value, weighted.value);
     return compare(ledger, evidence);
 }

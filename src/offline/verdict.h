@@ -8,8 +8,9 @@
 typedef struct pa_evidence {
     pa_bounds bounds;
     bool one_reward;    /* every row paid the same */
-    bool one_action;    /* there was no other to take */
+    bool one_arm;       /* there was no other to take */
     bool deterministic; /* every propensity is 1, or is estimated to be nearly so */
+    bool timid;         /* they are nearly all nearly 1 */
     bool estimated;     /* the log has no propensities */
 } pa_evidence;
 

@@ -218,8 +218,8 @@ static pullarm_status settle(pa_log *log, survey *found) {
 }
 
 static pullarm_status open_text(pa_log *log) {
-    static const char *const unused[] = {"action", "reward",    "cost", "propensity",
-                                         "time",   "arm_names", NULL};
+    static const char *const unused[] = {"action",   "reward", "cost",      "propensity",
+                                         "eligible", "time",   "arm_names", NULL};
     PA_TRY(pa_log_refuse(log, unused,
                          "it reads as Vowpal Wabbit's text, which has no columns and numbers its "
                          "arms; for a table, set log_format=table"));
@@ -376,7 +376,7 @@ static pullarm_status view(pa_log *log, size_t target, pa_context *context) {
     return PULLARM_OK;
 }
 
-static pullarm_status christen(const pa_log *log, pullarm_policy *policy) {
+static pullarm_status name_features(const pa_log *log, pullarm_policy *policy) {
     const vw_log *self = log->state;
     pullarm_value *names = pa_value_new(PULLARM_MAP);
     for (size_t part = 0; part < PARTS; part++)
@@ -385,4 +385,4 @@ static pullarm_status christen(const pa_log *log, pullarm_policy *policy) {
     return pa_value_finish(names, &policy->feature_names);
 }
 
-const pa_log_type pa_vw_log = {sizeof(vw_log), open_text, release, next, NULL, view, christen};
+const pa_log_type pa_vw_log = {sizeof(vw_log), open_text, release, next, NULL, view, name_features};

@@ -24,11 +24,12 @@ void pa_evaluate_page(pa_page *page, const char *folder, const pullarm_value *ev
     const pullarm_value *notes = pa_member(evaluation, "notes");
     const pullarm_value *verdicts = pa_member(evaluation, "verdicts");
     pa_page_begin(page, folder, "Policies estimated from a log");
-    pa_page_printf(page, "p",
-                   "%s: %zu decisions among %zu arms. Intervals are %g%%. Go by dr, the doubly "
-                   "robust estimate.",
-                   pa_string_or(evaluation, "log", "arrays"), pa_get_size(evaluation, "rows"),
-                   pa_get_size(evaluation, "arms"), 100 * pa_get_real(evaluation, "confidence"));
+    pa_page_printf(
+        page, "p",
+        "%s: %zu decisions among %zu arms. Intervals are %g%%. Go by dr, the doubly robust "
+        "estimate, unless a ? in the table says that the log does not support it.",
+        pa_string_or(evaluation, "log", "arrays"), pa_get_size(evaluation, "rows"),
+        pa_get_size(evaluation, "arms"), 100 * pa_get_real(evaluation, "confidence"));
     for (size_t i = 0; i < pullarm_value_count(notes); i++)
         pa_page_text(page, "p", pullarm_value_string(notes->items[i]));
     for (size_t i = 0; i < pullarm_value_count(verdicts); i++) {

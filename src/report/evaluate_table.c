@@ -32,6 +32,29 @@ static void add_interval(pa_grid *grid, const pullarm_value *row, int places) {
                  pa_figure(row, "high"));
 }
 
+/* True if the log's weights can carry an estimate of this policy. */
+static bool is_supported(const pullarm_value *evaluation, const char *policy) {
+    const pullarm_value *verdicts = pa_member(evaluation, "verdicts");
+    for (size_t i = 0; i < pullarm_value_count(verdicts); i++) {
+        const pullarm_value *row = pullarm_value_at(verdicts, i);
+        if (pa_is(row, "policy", policy))
+            return pa_is(row, "cause", "interval") || pa_is(row, "cause", "same_policy");
+    }
+    return false;
+}
+
+static void add_estimate(pa_grid *grid, const pullarm_value *row, const char *label,
+                         const char *mark, int places) {
+    char number[PA_NUMBER_SIZE];
+    pa_grid_cell(grid, "%s", label);
+    pa_grid_cell(grid, "%s%s", pa_string_or(row, "estimator", ""), mark);
+    add_interval(grid, row, places);
+    add_figure(grid, pa_figure(row, "difference"), true, places);
+    pa_grid_cell(grid, "[%+.*f, %+.*f]", places, pa_figure(row, "difference_low"), places,
+                 pa_figure(row, "difference_high"));
+    pa_grid_cell(grid, "%s", pa_format_grouped(number, pa_figure(row, "ess"), 0));
+}
+
 void pa_evaluation_grid(const pullarm_value *evaluation, pa_grid *grid) {
     const pullarm_value *logger = pa_member(evaluation, "logger");
     const pullarm_value *estimates = pa_member(evaluation, "estimates");
@@ -54,19 +77,34 @@ void pa_evaluation_grid(const pullarm_value *evaluation, pa_grid *grid) {
     pa_grid_cell(grid, "%s", pa_format_grouped(number, pa_figure(evaluation, "rows"), 0));
     for (size_t i = 0; i < pullarm_value_count(estimates); i++) {
         const pullarm_value *row = pullarm_value_at(estimates, i);
-        const char *policy = pa_get_string(row, "policy");
-        const char *estimator = pa_get_string(row, "estimator");
-        const bool again =
-            i && policy && pa_is(pullarm_value_at(estimates, i - 1), "policy", policy);
-        pa_grid_cell(grid, "%s", again || !policy ? "" : policy);
-        pa_grid_cell(grid, "%s%s", estimator ? estimator : "",
-                     pa_is(row, "estimator", "dr") ? " *" : "");
-        add_interval(grid, row, places);
-        add_figure(grid, pa_figure(row, "difference"), true, places);
-        pa_grid_cell(grid, "[%+.*f, %+.*f]", places, pa_figure(row, "difference_low"), places,
-                     pa_figure(row, "difference_high"));
-        pa_grid_cell(grid, "%s", pa_format_grouped(number, pa_figure(row, "ess"), 0));
+        const char *policy = pa_string_or(row, "policy", "");
+        const bool again = i && pa_is(pullarm_value_at(estimates, i - 1), "policy", policy);
+        const char *mark = !pa_is(row, "estimator", "dr")     ? ""
+                           : is_supported(evaluation, policy) ? " *"
+                                                              : " ?";
+        add_estimate(grid, row, again ? "" : policy, mark, places);
     }
+}
+
+static void add_legend(pa_text *out, const pullarm_value *evaluation) {
+    const pullarm_value *verdicts = pa_member(evaluation, "verdicts");
+    bool supported = false;
+    bool unsupported = false;
+    bool trained = false;
+    for (size_t i = 0; i < pullarm_value_count(verdicts); i++) {
+        const pullarm_value *row = pullarm_value_at(verdicts, i);
+        const bool sound = is_supported(evaluation, pa_string_or(row, "policy", ""));
+        supported |= sound;
+        unsupported |= !sound;
+        trained |= pa_get_bool(row, "trained");
+    }
+    if (supported)
+        pa_text_add(out, "* the estimate to go by\n");
+    if (unsupported)
+        pa_text_add(out,
+                    "? this log supports none of the policy's estimates; the reason is below\n");
+    if (trained)
+        pa_text_add(out, "For a policy trained here, replay is what it earns while it learns.\n");
 }
 
 pullarm_status pullarm_evaluation_table(const pullarm_value *evaluation, char **text) {
@@ -87,7 +125,8 @@ pullarm_status pullarm_evaluation_table(const pullarm_value *evaluation, char **
     pa_grid grid;
     pa_evaluation_grid(evaluation, &grid);
     pa_grid_finish(&grid, &out);
-    pa_text_add(&out, "* the estimate to go by\n\n");
+    add_legend(&out, evaluation);
+    pa_text_add(&out, "\n");
     const pullarm_value *verdicts = pa_member(evaluation, "verdicts");
     for (size_t i = 0; i < pullarm_value_count(verdicts); i++) {
         const pullarm_value *row = pullarm_value_at(verdicts, i);

@@ -5,7 +5,7 @@
 #include "pullarm/evaluate.h"
 #include "support/testing.h"
 
-static const pa_bounds clicks = {0.95, 0, 1};
+static const pa_bounds clicks = {0.95, {0, 1}, {0, 1}, 0};
 
 /* Evaluates one policy that is given by its probabilities. */
 static pullarm_value *evaluated(size_t count, size_t arms, pullarm_decisions log,
