@@ -35,11 +35,13 @@ static pullarm_status data(invocation *call) {
         TRY(pullarm_dataset_fetch(name, options, terminal_observer()));
     pullarm_value *info;
     TRY(pullarm_dataset_info(name, options, &info));
-    if (call->json)
+    const pullarm_status status = get ? pullarm_value_set(info, "kind", "data get") : PULLARM_OK;
+    if (!status && call->json)
         return print_json(info);
-    print_info(info);
+    if (!status)
+        print_info(info);
     pullarm_value_destroy(info);
-    return PULLARM_OK;
+    return status;
 }
 
 static const flag flags[] = {

@@ -14,8 +14,8 @@ PULLARM_API pullarm_status pullarm_dataset_open(const char *name, const pullarm_
                                                 pullarm_dataset **dataset);
 PULLARM_API void pullarm_dataset_destroy(pullarm_dataset *dataset);
 
-/* Makes a map: name, options, rows, arms, shared_width, per_arm_width and product. A table also
- * has its encoding, a map whose `columns` describe the features and whose `arms` are names. */
+/* Makes a map: name, options, rows, arms, arm_names (or null), shared_width, per_arm_width and
+ * product. A table also has its encoding, a map whose `columns` describe the features. */
 PULLARM_API pullarm_status pullarm_dataset_describe(const pullarm_dataset *dataset,
                                                     pullarm_value **description);
 
@@ -24,9 +24,9 @@ PULLARM_API pullarm_status pullarm_dataset_describe(const pullarm_dataset *datas
 PULLARM_API pullarm_status pullarm_dataset_fetch(const char *name, const pullarm_value *options,
                                                  const pullarm_observer *observer);
 
-/* Makes a map of a public dataset, without loading it: name, summary, credit, licence, home and
- * downloads. Each of those has name, url, bytes, sha256, the member of an archive that the sum is
- * of or null, and the path of a copy or null. */
+/* Makes the map that `pullarm data info --json` prints, without loading the dataset: name, summary,
+ * credit, licence, home and downloads. Each of those has name, url, bytes, sha256, the member of an
+ * archive that the sum is of or null, and the path of a copy or null. */
 PULLARM_API pullarm_status pullarm_dataset_info(const char *name, const pullarm_value *options,
                                                 pullarm_value **info);
 
@@ -45,21 +45,5 @@ typedef struct pullarm_rows {
 PULLARM_API pullarm_status pullarm_dataset_read(const pullarm_dataset *dataset,
                                                 const size_t *indices, size_t count,
                                                 const pullarm_rows *rows);
-
-/* Token ids as features, since they are names and not quantities. Each row of ids[count][length] is
- * hashed, where its mask is not 0, into a row of length 1 of features[count][width]. */
-PULLARM_API pullarm_status pullarm_hash_tokens(const int64_t *ids, const int64_t *mask,
-                                               size_t count, size_t length, size_t width,
-                                               float *features);
-
-/* The text behind a row of imdb: as written, or `cleaned` as it is before it is tokenised.
- * pullarm_free it. */
-PULLARM_API pullarm_status pullarm_dataset_text(const pullarm_dataset *dataset, size_t index,
-                                                bool cleaned, char **text);
-
-/* Makes a map of a table's row as it was written: each feature column's name and its text, or null
- * where that is missing. The label, the rewards and columns that were left out are not in it. */
-PULLARM_API pullarm_status pullarm_dataset_record(const pullarm_dataset *dataset, size_t index,
-                                                  pullarm_value **record);
 
 #endif

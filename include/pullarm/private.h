@@ -60,6 +60,21 @@ pullarm_status pullarm_environment_play(const double *rewards, const double *cho
  * same rows with their embeddings as the shared vector. */
 pullarm_status pullarm_encoders_install(const pullarm_dataset_type *type);
 
+/* Token ids as features, since they are names and not quantities. Each row of ids[count][length] is
+ * hashed, where its mask is not 0, into a row of length 1 of features[count][width]. */
+pullarm_status pullarm_hash_tokens(const int64_t *ids, const int64_t *mask, size_t count,
+                                   size_t length, size_t width, float *features);
+
+/* The text behind a row of imdb: as written, or `cleaned` as it is before it is tokenised.
+ * pullarm_free it. */
+pullarm_status pullarm_dataset_text(const pullarm_dataset *dataset, size_t index, bool cleaned,
+                                    char **text);
+
+/* Makes a map of a table's row as it was written: each feature column's name and its text, or null
+ * where that is missing. The label, the rewards and columns that were left out are not in it. */
+pullarm_status pullarm_dataset_record(const pullarm_dataset *dataset, size_t index,
+                                      pullarm_value **record);
+
 /* Flows */
 
 /* Runs */

@@ -55,10 +55,7 @@ class _Embeddings:
         from pullarm.torch.encoders import EncodedDataset
 
         kind = {"imdb": datasets.ImdbMovieReviews, "tiny_imagenet": datasets.TinyImageNetDataset}
-        folder, fallback = options.pop("data"), options.pop("dest_path")
-        self.dataset = EncodedDataset(
-            kind[dataset](folder or fallback, **options), model, device=device
-        )
+        self.dataset = EncodedDataset(kind[dataset](**options), model, device=device)
         self._rows: dict[int, tuple[Array, Array]] = {}
         self._lock = Lock()
 

@@ -72,7 +72,7 @@ static void read_bernoulli(const pullarm_dataset *dataset, size_t index, pa_row 
 static const pullarm_option family[] = {
     {"num_arms", PULLARM_INTEGER | PULLARM_NULL, "null", "[1, 16777216]",
      "null is 10, or as many as there are means"},
-    {"num_samples", PULLARM_INTEGER, "10000", "[1, inf)", "rows; a run makes as many as rounds"},
+    PA_DATASET_LENGTH_OPTION("num_samples", "10000"),
     PA_DATASET_SEED_OPTION,
     {0},
 };

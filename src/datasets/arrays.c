@@ -1,6 +1,6 @@
 /* A dataset copied from the caller's arrays. */
 #include "base/memory.h"
-#include "datasets/labelled.h"
+#include "datasets/dataset.h"
 #include "pullarm/custom.h"
 
 #include <string.h>

@@ -72,7 +72,7 @@ static void read_arms(const pullarm_dataset *dataset, size_t index, pa_row *row)
 }
 
 static const pullarm_option options[] = {
-    {"n_samples", PULLARM_INTEGER, "2000", "[1, inf)", "rows; a run makes as many as rounds"},
+    PA_DATASET_LENGTH_OPTION("n_samples", "2000"),
     {"num_actions", PULLARM_INTEGER, "20", "[1, 16777216]", "arms in a row"},
     {"context_size", PULLARM_INTEGER, "80", "[1, 67108864]", "features of each arm"},
     {"function_type", PULLARM_STRING, "linear", "linear|quadratic|cosine",

@@ -74,6 +74,7 @@ pullarm_status pa_custom_dataset_register(pa_registry *registry, const pullarm_d
     PA_REQUIRE(theirs.read);
     const custom_type dressed = {{.component = {theirs.name, theirs.summary, theirs.options, NULL},
                                   .state_size = sizeof(custom),
+                                  .lazy = true,
                                   .open = open_custom,
                                   .release = release,
                                   .read = read_row},

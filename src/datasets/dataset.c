@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "datasets/clean_text.h"
 #include "datasets/files.h"
+#include "datasets/image_features.h"
 
 #include <math.h>
 #include <string.h>
@@ -68,6 +69,16 @@ void pullarm_dataset_destroy(pullarm_dataset *dataset) {
     free(dataset);
 }
 
+void pa_dataset_put_arm_names(const pullarm_dataset *dataset, pullarm_value *map) {
+    const char *const *fixed = dataset->type->arm_names;
+    pullarm_value *names =
+        pa_put_new(map, "arm_names", dataset->encoding || fixed ? PULLARM_LIST : PULLARM_NULL);
+    if (dataset->encoding)
+        pa_vocabulary_describe(&dataset->encoding->arms, names);
+    for (size_t arm = 0; fixed && arm < dataset->shape.arms; arm++)
+        pa_put_string(names, NULL, fixed[arm]);
+}
+
 pullarm_status pullarm_dataset_describe(const pullarm_dataset *dataset,
                                         pullarm_value **description) {
     PA_REQUIRE(dataset);
@@ -77,6 +88,7 @@ pullarm_status pullarm_dataset_describe(const pullarm_dataset *dataset,
     pa_put_copy(map, "options", dataset->options);
     pa_put_integer(map, "rows", (int64_t)dataset->rows);
     pa_shape_describe(&dataset->shape, map);
+    pa_dataset_put_arm_names(dataset, map);
     if (dataset->encoding)
         pa_encoding_describe(dataset->encoding, pa_put_new(map, "encoding", PULLARM_MAP));
     return pa_value_finish(map, description);
@@ -135,16 +147,20 @@ static void write_row(const pa_shape *shape, const pa_row *row, size_t at,
         memcpy(out->rewards + at * shape->arms, row->rewards, shape->arms * sizeof *row->rewards);
 }
 
+/* What the row's features were made from. */
 static pullarm_status write_original(const pullarm_dataset *dataset, size_t index, size_t at,
                                      const pullarm_rows *out) {
     const pa_dataset_type *type = dataset->type;
-    if ((out->tokens && !type->tokens) || (out->images && !type->image))
-        return PA_INVALID("%s has no %s", dataset->name,
-                          out->tokens && !type->tokens ? "tokens" : "images");
+    if (out->tokens && !type->tokens)
+        return PA_INVALID("%s has no tokens", dataset->name);
+    if (out->images && !type->image)
+        return PA_INVALID("%s has no images", dataset->name);
     if (out->tokens)
         PA_TRY(type->tokens(dataset, index,
                             out->tokens + at * 3 * pa_get_size(dataset->options, "max_len")));
-    return out->images ? type->image(dataset, index, out->images + at * 3 * 64 * 64) : PULLARM_OK;
+    if (out->images)
+        PA_TRY(type->image(dataset, index, out->images + at * 3 * PA_IMAGE_SIDE * PA_IMAGE_SIDE));
+    return PULLARM_OK;
 }
 
 static pullarm_status check_index(const pullarm_dataset *dataset, size_t index) {

@@ -5,8 +5,7 @@
 #include "bandit/context.h"
 #include "bandit/encoding.h"
 #include "base/registry.h"
-#include "pullarm/dataset.h"
-#include "pullarm/policy.h"
+#include "pullarm/private.h"
 
 /* One row, and the room to build it in. `context` and `rewards` start out pointing at that room,
  * dense; a reader fills it, or points them into the dataset's own memory instead. */
@@ -30,6 +29,9 @@ typedef struct pa_dataset_type {
      * depends only on the seed and i. */
     const char *length_option;
 
+    /* Its rows come from the user's code, which may take long over each. */
+    bool lazy;
+
     /* Sets `shape`, `rows` and the state. */
     pullarm_status (*open)(pullarm_dataset *dataset, const pullarm_observer *observer);
     /* Optional. Also meets a state whose `open` failed. */
@@ -45,7 +47,7 @@ typedef struct pa_dataset_type {
     pullarm_status (*image)(const pullarm_dataset *dataset, size_t index, float *image);
     /* Optional: puts a table's cells into a map, as pullarm_dataset_record describes. */
     pullarm_status (*record)(const pullarm_dataset *dataset, size_t index, pullarm_value *map);
-    /* Optional, for text games: the names of the arms, and of the shared features. A feature named
+    /* Optional: the names of the arms, and for text games of the shared features. A feature named
      * "group: value" is one of a group of indicators. */
     const char *const *arm_names, *const *feature_names;
 
@@ -78,7 +80,9 @@ bool pa_names_a_table(const char *name);
      "folder that is searched too, and downloaded into; null takes the user's cache"}
 /* clang-format on */
 
-/* The row of every dataset that is drawn. */
+/* The two rows of every dataset that is drawn. */
+#define PA_DATASET_LENGTH_OPTION(name, rows)                                                       \
+    { name, PULLARM_INTEGER, rows, "[1, inf)", "rows; a run makes as many as rounds" }
 #define PA_DATASET_SEED_OPTION                                                                     \
     {                                                                                              \
         "seed", PULLARM_INTEGER | PULLARM_NULL, "null", "[0, inf)",                                \
@@ -95,6 +99,13 @@ pullarm_status pa_dataset_check_playable(const pullarm_dataset *dataset);
 /* Gives a policy that was trained on the dataset whatever it needs to be used without it. */
 pullarm_status pa_dataset_equip(const pullarm_dataset *dataset, pullarm_policy *policy);
 
+/* Puts the list of its arms' names into a map as `arm_names`, or null if they have none. */
+void pa_dataset_put_arm_names(const pullarm_dataset *dataset, pullarm_value *map);
+
+/* Of the rows as policies meet them, so that it does not matter how or where they were stored. Of a
+ * lazy dataset it takes 256, evenly spread. */
+pullarm_status pa_dataset_checksum(const pullarm_dataset *dataset, uint64_t *checksum);
+
 /* Opens a drawn dataset again, with another seed. */
 pullarm_status pa_dataset_redraw(const pullarm_dataset *original, uint64_t seed,
                                  pullarm_dataset **dataset);
@@ -109,5 +120,11 @@ pullarm_status pa_rewards_check(const double *rewards, size_t rows, size_t arms)
 
 pullarm_status pa_row_init(pa_row *row, const pa_shape *shape);
 void pa_row_free(pa_row *row);
+
+/* For labelled data: the label's arm pays 1, and the others 0. */
+static inline void pa_row_reward_label(pa_row *row, size_t label) {
+    for (size_t arm = 0; arm < row->context.arms; arm++)
+        row->reward_room[arm] = arm == label;
+}
 
 #endif

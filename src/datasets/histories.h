@@ -8,8 +8,7 @@
 typedef struct pa_history_rules {
     size_t movies;     /* the most rated are kept, ties going to the lower id */
     size_t min_movies; /* and then the users who rated this many of them */
-    size_t
-        held_out; /* the future is what is later than a user's rating before their last so many */
+    size_t held_out;   /* a user's last so many are the future, but for ties with an earlier one */
 } pa_history_rules;
 
 /* Users and movies are numbered by their first appearance among the ratings kept. Start both tables

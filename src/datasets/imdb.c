@@ -2,7 +2,7 @@
  * BERT tokens are made on request. */
 #include "base/memory.h"
 #include "datasets/clean_text.h"
-#include "datasets/labelled.h"
+#include "datasets/files.h"
 #include "datasets/wordpiece.h"
 #include "datasets/words.h"
 #include "io/tree.h"
@@ -40,10 +40,10 @@ static pullarm_status take_review(void *user, const char *name, pa_leaf *leaf) {
     PA_TRY(pa_leaf_read(leaf, &text, &length));
     if (strlen(text) != length)
         return PA_INVALID("a review must be UTF-8 text, and this holds zero bytes, as UTF-16 does");
-    const size_t mark = strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    const pa_cell written = pa_cell_without_mark((pa_cell){text, length});
     PA_TRY(PA_RESERVE(self->reviews, self->capacity, self->count + 1));
     review *added = &self->reviews[self->count++];
-    *added = (review){pa_copy_text(file, strlen(file)), pa_copy_text(text + mark, length - mark),
+    *added = (review){pa_copy_text(file, strlen(file)), pa_copy_text(written.text, written.length),
                       positive};
     return added->name && added->text ? PULLARM_OK : PULLARM_NO_MEMORY;
 }

@@ -19,9 +19,4 @@ void pa_labelled_release(void *state);
 void pa_labelled_read(const pullarm_dataset *dataset, size_t index, pa_row *row);
 void pa_labelled_prefetch(const pullarm_dataset *dataset, size_t index);
 
-static inline void pa_row_reward_label(pa_row *row, size_t label) {
-    for (size_t arm = 0; arm < row->context.arms; arm++)
-        row->reward_room[arm] = arm == label;
-}
-
 #endif

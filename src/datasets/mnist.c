@@ -3,7 +3,7 @@
  * An IDX file is big-endian 32-bit words, a magic number and then each dimension, followed by one
  * byte for each pixel or label. */
 #include "base/memory.h"
-#include "datasets/labelled.h"
+#include "datasets/files.h"
 
 enum { SIDE = 28, PIXELS = SIDE * SIDE, DIGITS = 10, PARTS = 2, MAX_IMAGES = 10000000 };
 enum { LABEL_MAGIC = 0x801, IMAGE_MAGIC = 0x803 };

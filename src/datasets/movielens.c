@@ -7,10 +7,11 @@
 #include "datasets/histories.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 
-enum { FORMAT = 1, MAX_USERS = 1 << 26 };
+enum { FORMAT = 1 };
 
 typedef struct movielens {
     size_t rank;
@@ -77,17 +78,27 @@ static void transfer_future(pa_pattern *future, pa_store *store) {
         pa_store_check(store, future->columns[i] < future->width);
 }
 
+static bool are_finite(const float *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!isfinite(values[i]))
+            return false;
+    return true;
+}
+
 static void transfer(const pullarm_dataset *dataset, pa_store *store) {
     movielens *self = dataset->state;
     PA_STORE(store, self->rank);
     PA_STORE(store, self->future.width);
-    pa_store_size(store, &self->future.rows, MAX_USERS);
-    if (!pa_store_check(store, self->rank == dataset->shape.shared_width &&
+    const size_t left = store->loading ? (size_t)(store->end - store->at) : SIZE_MAX;
+    pa_store_size(store, &self->future.rows, left / sizeof *self->future.starts);
+    if (!pa_store_check(store, self->future.rows > 0 && self->rank == dataset->shape.shared_width &&
                                    self->future.width == dataset->shape.arms) ||
         (store->loading && !pa_store_try(store, make_room(self))))
         return;
     PA_STORE_ARRAY(store, self->users, self->future.rows * self->rank);
     PA_STORE_ARRAY(store, self->movies, self->future.width * self->rank);
+    pa_store_check(store, are_finite(self->users, self->future.rows * self->rank) &&
+                              are_finite(self->movies, self->future.width * self->rank));
     transfer_future(&self->future, store);
 }
 

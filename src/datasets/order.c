@@ -3,31 +3,34 @@
 #include "base/memory.h"
 #include "datasets/dataset.h"
 
+static pullarm_status find_best_arms(const pullarm_dataset *dataset, const uint32_t *order,
+                                     size_t count, uint32_t *best) {
+    pa_row row;
+    pullarm_status status = pa_row_init(&row, &dataset->shape);
+    for (size_t i = 0; i < count && !status; i++) {
+        dataset->type->read(dataset, order[i], &row);
+        pa_top_k(row.rewards, NULL, dataset->shape.arms, 1, &best[i]);
+        status = row.status;
+    }
+    pa_row_free(&row);
+    return status;
+}
+
 /* A stable counting sort by each row's best arm. */
 static pullarm_status sort_rows(const pullarm_dataset *dataset, uint32_t *order, size_t count) {
     const size_t arms = dataset->shape.arms;
-    pa_row row;
-    uint32_t *keys = NULL; /* [count] keys, [count] rows, then [arms + 1] places */
-    const pullarm_status status =
-        pa_row_init(&row, &dataset->shape) || PA_ALLOC(keys, 2 * count + arms + 1)
-            ? PULLARM_NO_MEMORY
-            : PULLARM_OK;
-    if (!status) {
-        uint32_t *rows = keys + count;
-        uint32_t *places = rows + count;
-        for (size_t i = 0; i < count; i++) {
-            rows[i] = order[i];
-            dataset->type->read(dataset, order[i], &row);
-            pa_top_k(row.rewards, NULL, arms, 1, &keys[i]);
-            places[keys[i] + 1]++;
-        }
-        for (size_t arm = 1; arm < arms; arm++)
-            places[arm] += places[arm - 1];
-        for (size_t i = 0; i < count; i++)
-            order[places[keys[i]]++] = rows[i];
-    }
-    free(keys);
-    pa_row_free(&row);
+    uint32_t *best;
+    PA_TRY(PA_ALLOC(best, 2 * count + arms + 1));
+    uint32_t *rows = memcpy(best + count, order, count * sizeof *order);
+    uint32_t *places = rows + count; /* [arms + 1] */
+    const pullarm_status status = find_best_arms(dataset, order, count, best);
+    for (size_t i = 0; i < count; i++)
+        places[best[i] + 1]++;
+    for (size_t arm = 1; arm < arms; arm++)
+        places[arm] += places[arm - 1];
+    for (size_t i = 0; i < count; i++)
+        order[places[best[i]]++] = rows[i];
+    free(best);
     return status;
 }
 

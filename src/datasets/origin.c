@@ -12,6 +12,8 @@ static pullarm_status find_public(const char *name, const pa_dataset_type **type
 static void describe(const pullarm_dataset *dataset, pullarm_value *map) {
     const pa_origin *origin = dataset->type->origin;
     pa_put_integer(map, "format", 1);
+    pa_put_string(map, "kind", "data info");
+    pa_put_string(map, "version", PULLARM_VERSION);
     pa_put_string(map, "name", dataset->type->component.name);
     pa_put_string(map, "summary", dataset->type->component.summary);
     pa_put_string(map, "credit", origin->credit);

@@ -5,7 +5,7 @@
  * (cubic), sin 5x (sin), or xᵢxⱼ for i ≤ j (linear_comb). */
 #include "base/memory.h"
 #include "base/random.h"
-#include "datasets/labelled.h"
+#include "datasets/dataset.h"
 
 #include <math.h>
 
@@ -77,7 +77,7 @@ static void read_point(const pullarm_dataset *dataset, size_t index, pa_row *row
 
 static const pullarm_option options[] = {
     {"n_features", PULLARM_INTEGER, "2", "[1, 1000000]", "features in a row"},
-    {"num_samples", PULLARM_INTEGER, "10000", "[1, inf)", "rows; a run makes as many as rounds"},
+    PA_DATASET_LENGTH_OPTION("num_samples", "10000"),
     {"noise_std", PULLARM_REAL, "0.1", "[0, 1e15]", "deviation of the noise at the boundary"},
     PA_DATASET_SEED_OPTION,
     {0},

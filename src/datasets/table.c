@@ -1,8 +1,8 @@
 /* A user's own table, with a label or a column of rewards for each arm. */
 #include "datasets/table.h"
 
+#include "base/file.h"
 #include "base/number.h"
-#include "datasets/labelled.h"
 #include "io/libsvm.h"
 #include "io/table.h"
 
@@ -21,11 +21,9 @@ static pullarm_status load(pullarm_dataset *dataset, pa_lines *lines,
 
 static pullarm_status open_table(pullarm_dataset *dataset, const pullarm_observer *observer) {
     const char *path = pa_get_string(dataset->options, "path");
-    const char *slash = strrchr(path, '/');
-    const char *name = pa_has(dataset->options, "name") ? pa_get_string(dataset->options, "name")
-                       : strcmp(path, "-") == 0         ? "standard input"
-                       : slash                          ? slash + 1
-                                                        : path;
+    const char *name = pa_get_string(dataset->options, "name");
+    if (!name)
+        name = strcmp(path, "-") == 0 ? "standard input" : pa_path_base(path);
     dataset->name = pa_copy_text(name, strlen(name));
     if (!dataset->name)
         return PULLARM_NO_MEMORY;

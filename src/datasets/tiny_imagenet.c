@@ -1,8 +1,8 @@
 /* Tiny ImageNet, from Stanford's CS231n. Policies see an image's descriptors. The JPEGs are kept,
  * at a sixth of the size of their pixels, and decoded again when the full image is asked for. */
 #include "base/memory.h"
+#include "datasets/files.h"
 #include "datasets/image_features.h"
-#include "datasets/labelled.h"
 #include "io/jpeg.h"
 #include "io/tree.h"
 
@@ -97,8 +97,7 @@ static int compare_places(const void *left, const void *right) {
 static pullarm_status apply_annotations(tiny_imagenet *self) {
     static const char gaps[] = " \t\r\n";
     const bool names_classes = self->class_count == 0;
-    const char *at = self->annotations ? self->annotations : "";
-    at += strncmp(at, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    const char *at = pa_cell_without_mark(pa_cell_of(self->annotations)).text;
     qsort(self->pictures, self->count, sizeof *self->pictures, compare_names);
     for (at += strspn(at, gaps); *at; at += strspn(at, gaps)) {
         char name[NAME_SIZE] = {0};

@@ -52,7 +52,7 @@ static void read_point(const pullarm_dataset *dataset, size_t index, pa_row *row
 }
 
 static const pullarm_option options[] = {
-    {"num_samples", PULLARM_INTEGER, "10000", "[1, inf)", "rows; a run makes as many as rounds"},
+    PA_DATASET_LENGTH_OPTION("num_samples", "10000"),
     {"delta", PULLARM_REAL, "0.9", "[0, 1]", "radius beyond which one arm pays the large reward"},
     {"mu_small", PULLARM_REAL, "1.0", "[-1e15, 1e15]", "mean of the small reward"},
     {"std_small", PULLARM_REAL, "0.01", "[0, 1e15]", "its standard deviation"},

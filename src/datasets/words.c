@@ -5,9 +5,9 @@
 #include "datasets/words.h"
 
 #include "bandit/context.h"
-#include "base/memory.h"
+#include "base/cell.h"
 #include "base/random.h"
-#include "pullarm/dataset.h"
+#include "pullarm/private.h"
 
 #include <math.h>
 #include <string.h>
@@ -26,8 +26,6 @@ static const char function_words[][8] = {
     "to",    "up",    "us",      "ve",   "was",   "we",    "were",  "what", "when", "where",
     "which", "while", "who",     "will", "with",  "would", "you",   "your"};
 
-static bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
-
 static int compare_words(const void *a, const void *b) { return strcmp(a, b); }
 
 static int compare_hashes(const void *a, const void *b) {
@@ -39,22 +37,23 @@ static int compare_hashes(const void *a, const void *b) {
 static bool is_negation(const char *word, const char *rest) {
     const size_t apostrophe = rest[0] == '\'' ? 1 : strncmp(rest, "\xE2\x80\x99", 3) == 0 ? 3 : 0;
     return strcmp(word, "not") == 0 || strcmp(word, "no") == 0 || strcmp(word, "never") == 0 ||
-           (apostrophe && (rest[apostrophe] | 0x20) == 't' && !is_letter(rest[apostrophe + 1]));
+           (apostrophe && pa_to_lower(rest[apostrophe]) == 't' &&
+            !pa_is_letter(rest[apostrophe + 1]));
 }
 
 static size_t list_hashes(const char *text, uint64_t *hashes) {
     size_t count = 0;
     bool negated = false;
     while (*text) {
-        if (!is_letter(*text)) {
+        if (!pa_is_letter(*text)) {
             negated &= !strchr(".,!?;", *text++);
             continue;
         }
         char word[LONGEST + 1] = {0};
         size_t length = 0;
-        for (; is_letter(*text); text++)
+        for (; pa_is_letter(*text); text++)
             if (length < LONGEST)
-                word[length++] = (char)(*text | 0x20);
+                word[length++] = pa_to_lower(*text);
         if (is_negation(word, text)) {
             hashes[count++] = pa_hash("not", 3, 0);
             negated = true;

@@ -101,16 +101,6 @@ static void put_joined(pullarm_value *map, const char *key, const char *first, c
     pa_put_string(map, key, joined);
 }
 
-static void put_arm_names(pullarm_value *about, const pullarm_dataset *dataset) {
-    const char *const *fixed = dataset->type->arm_names;
-    pullarm_value *names =
-        pa_put_new(about, "arm_names", dataset->encoding || fixed ? PULLARM_LIST : PULLARM_NULL);
-    if (dataset->encoding)
-        pa_vocabulary_describe(&dataset->encoding->arms, names);
-    for (size_t arm = 0; fixed && arm < dataset->shape.arms; arm++)
-        pa_put_string(names, NULL, fixed[arm]);
-}
-
 static pullarm_status describe(pa_entrant *entrant, const pa_loaded *loaded) {
     const pullarm_value *spec = entrant->spec;
     const pa_schema schema = pa_registry_schema(&pa_policies, &entrant->type->component);
@@ -129,7 +119,7 @@ static pullarm_status describe(pa_entrant *entrant, const pa_loaded *loaded) {
     pa_put(about, "options", options);
     pa_put_integer(about, "rounds", (int64_t)entrant->protocol.rounds);
     pa_put_integer(about, "arms", (int64_t)entrant->dataset->shape.arms);
-    put_arm_names(about, entrant->dataset);
+    pa_dataset_put_arm_names(entrant->dataset, about);
     pa_put_copy(about, "rules", pa_member(spec, "run"));
     pullarm_value *dataset_options =
         pa_put_copy(about, "dataset_options", entrant->dataset->options);

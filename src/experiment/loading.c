@@ -2,30 +2,6 @@
 #include "base/memory.h"
 #include "experiment/plan.h"
 
-static uint64_t hash_vector(pa_vector x, uint64_t hash) {
-    hash = pa_hash(x.values, x.count * sizeof *x.values, hash);
-    return x.columns ? pa_hash(x.columns, x.count * sizeof *x.columns, hash) : hash;
-}
-
-/* Of the rows as policies meet them, so that it does not matter how or where they were stored. */
-static pullarm_status checksum_rows(const pullarm_dataset *dataset, uint64_t *checksum) {
-    pa_row row;
-    pullarm_status status = pa_row_init(&row, &dataset->shape);
-    for (size_t index = 0; index < dataset->rows && !status; index++) {
-        dataset->type->read(dataset, index, &row);
-        status = row.status;
-        *checksum = hash_vector(row.context.shared, *checksum);
-        *checksum = pa_hash(row.rewards, row.context.arms * sizeof *row.rewards, *checksum);
-        /* Rows that every context has in common are read once in a while, not in each. */
-        const bool own = row.context.per_arm.values == row.per_arm_room || index % 64 == 0 ||
-                         !dataset->shape.shared_width;
-        for (size_t arm = 0; own && dataset->shape.per_arm_width && arm < row.context.arms; arm++)
-            *checksum = hash_vector(pa_matrix_row(&row.context.per_arm, arm), *checksum);
-    }
-    pa_row_free(&row);
-    return status;
-}
-
 /* Gives the dataset what the run's settings say of it. */
 static pullarm_status complete_dataset_options(pa_entrant *entrant) {
     const pa_dataset_type *type = entrant->dataset_type;
@@ -66,6 +42,6 @@ pullarm_status pa_plan_load(pullarm_experiment *plan, pa_entrant *entrant,
     fresh->dataset = given ? given : fresh->opened;
     PA_TRY(pa_dataset_check_playable(fresh->dataset));
     if (pa_has(plan->settings, "out") && !fresh->dataset->type->length_option)
-        PA_TRY(checksum_rows(fresh->dataset, &fresh->checksum));
+        PA_TRY(pa_dataset_checksum(fresh->dataset, &fresh->checksum));
     return PULLARM_OK;
 }

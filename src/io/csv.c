@@ -223,36 +223,35 @@ static double doubt(pa_cell cell) {
 }
 
 /* The number of lines that split into the usual number of cells, less the cells' mean doubt, which
- * settles a near tie such as that in 1,5;2,5. */
-static double regularity(pa_lines preview, char separator, char quote) {
+ * settles a near tie such as that in 1,5;2,5. It counts as far as the quotes make sense. */
+static pullarm_status rate(pa_lines preview, char separator, char quote, double *regularity) {
     pa_csv csv = {&preview, separator, quote, {0}};
     size_t sizes[200];
     size_t spans[PA_COUNT(sizes)];
     size_t count = 0;
-    size_t lines_seen = 0;
     double cells_seen = 1;
     double doubtful = 0;
     pa_record record;
-    while (lines_seen < PA_COUNT(sizes) && !pa_csv_next(&csv, &record) && record.text) {
-        const size_t span = PA_MIN(preview.number - record.line + 1, PA_COUNT(sizes) - lines_seen);
-        lines_seen += span;
+    for (size_t left = PA_COUNT(sizes); left && !pa_csv_next(&csv, &record) && record.text;) {
         pa_cell cells[16];
-        const size_t size = pa_record_split(record, cells, PA_COUNT(cells));
-        if (size < 2)
+        spans[count] = PA_MIN(preview.number - record.line + 1, left);
+        sizes[count] = pa_record_split(record, cells, PA_COUNT(cells));
+        left -= spans[count];
+        if (sizes[count] < 2)
             continue;
-        spans[count] = span;
-        sizes[count++] = size;
-        for (size_t c = 0; c < PA_MIN(size, PA_COUNT(cells)); c++) {
+        for (size_t c = 0; c < PA_MIN(sizes[count], PA_COUNT(cells)); c++) {
             doubtful += doubt(cells[c]);
             cells_seen++;
         }
+        count++;
     }
-    pa_csv_free(&csv);
     const size_t usual = pa_most_common(sizes, count);
-    size_t lines = 0;
+    *regularity = -doubtful / cells_seen;
     for (size_t i = 0; i < count; i++)
-        lines += sizes[i] == usual ? spans[i] : 0;
-    return (double)lines - doubtful / cells_seen;
+        *regularity += sizes[i] == usual ? (double)spans[i] : 0;
+    const pullarm_status status = pa_text_status(&csv.scratch);
+    pa_csv_free(&csv);
+    return status;
 }
 
 /* The lines from the first that has a tab. A title above them splits at its spaces alone. */
@@ -268,17 +267,19 @@ pullarm_status pa_csv_guess_separator(pa_csv *csv) {
     pa_lines preview;
     PA_TRY(pa_lines_preview(csv->lines, &preview));
     double best = 0;
+    double regularity;
     csv->separator = ',';
     for (const char *each = separators; *each; each++) {
-        const double score = regularity(preview, *each, csv->quote);
-        if (score > best) {
-            best = score;
+        PA_TRY(rate(preview, *each, csv->quote, &regularity));
+        if (regularity > best) {
+            best = regularity;
             csv->separator = *each;
         }
     }
     /* Spaces are everywhere, so they must win clearly, except over tabs that only align. */
-    if (csv->separator == '\t' ? regularity(from_first_tab(preview), ' ', csv->quote) > best + 0.5
-                               : regularity(preview, ' ', csv->quote) > 2 * best)
+    const bool tabs = csv->separator == '\t';
+    PA_TRY(rate(tabs ? from_first_tab(preview) : preview, ' ', csv->quote, &regularity));
+    if (regularity > (tabs ? best + 0.5 : 2 * best))
         csv->separator = ' ';
     return PULLARM_OK;
 }

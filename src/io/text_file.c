@@ -1,23 +1,18 @@
 #include "io/text_file.h"
 
 #include "base/cell.h"
+#include "base/file.h"
 #include "io/charset.h"
-
-#include <strings.h>
 
 static const char workbook[] = "a spreadsheet workbook; save the sheet as CSV, or pass "
                                "pandas.read_excel's frame to TableDataset";
 
-static const char *base_name(const char *member) {
-    const char *slash = strrchr(member, '/');
-    return slash ? slash + 1 : member;
-}
-
 static bool is_incidental(const char *member) {
-    const char *name = base_name(member);
+    const char *name = pa_path_base(member);
+    const pa_cell stem = {name, strcspn(name, ".")};
     const char *dot = strrchr(name, '.');
-    return name[0] == '.' || strncasecmp(name, "readme", 6) == 0 ||
-           strncasecmp(name, "licen", 5) == 0 || strcmp(name, "Index") == 0 ||
+    return name[0] == '.' || pa_cell_among(stem, "readme|license|licence") ||
+           strcmp(name, "Index") == 0 ||
            (dot && pa_cell_among(pa_cell_of(dot + 1), "md|names|pdf|doc|docx|html"));
 }
 
@@ -74,7 +69,7 @@ pullarm_status pa_text_file_find(pa_source *source, const char *member) {
             break;
         if (is_workbook_part(name))
             return PA_INVALID("%s is %s", path, workbook);
-        if (member ? strcmp(name, member) == 0 || strcmp(base_name(name), member) == 0
+        if (member ? strcmp(name, member) == 0 || strcmp(pa_path_base(name), member) == 0
                    : !is_incidental(name))
             return check_text(source);
         if (!name[0])

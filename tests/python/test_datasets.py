@@ -1,3 +1,4 @@
+import inspect
 import pickle
 
 import numpy as np
@@ -86,3 +87,34 @@ def test_mnist_starts_with_a_five(data):
     contexts, rewards = mnist[0]
     assert (len(mnist), contexts.shape, contexts.max()) == (70_000, (10, 7840), 255)
     assert rewards.argmax() == 5
+
+
+CLASSES = {
+    "wheel": "WheelBanditDataset",
+    "statlog": "StatlogDataset",
+    "covertype": "CovertypeDataset",
+    "mnist": "MNISTDataset",
+    "movielens": "MovieLensDataset",
+    "imdb": "ImdbMovieReviews",
+    "tiny_imagenet": "TinyImageNetDataset",
+    "synthetic_sin": "SinSyntheticDataset",
+    "synthetic_combinatorial": "SyntheticCombinatorialDataset",
+}
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_keywords_are_the_engines_options(name):
+    (component,) = (each for each in pullarm.components("dataset") if each["name"] == name)
+    options = {option["name"]: option["default"] for option in component["options"]}
+    keywords = inspect.signature(getattr(pullarm.datasets, CLASSES[name])).parameters
+    assert keywords.keys() - {"tokenizer", "native_features"} == options.keys()
+    for key in options.keys() - {"dest_path", "seed"}:  # whose defaults are Calvera's
+        assert keywords[key].default in (options[key], inspect.Parameter.empty)
+
+
+def test_data_is_searched_and_arms_have_their_names(tmp_path):
+    for part in ("trn", "tst"):
+        (tmp_path / f"shuttle.{part}").write_text("1 2 3 4 5 6 7 8 9 4\n")
+    shuttle = pullarm.datasets.StatlogDataset(data=tmp_path)
+    assert (len(shuttle), shuttle.arm_names[shuttle.sort_key(0)]) == (2, "High")
+    assert WheelBanditDataset(5, 0.5).arm_names is None

@@ -133,6 +133,19 @@ def test_a_long_dataset_is_asked_only_for_the_rows_played_and_once():
     assert len(dataset.asked) == len(set(dataset.asked)) <= 16 + 20
 
 
+def test_storing_results_reads_only_a_sample_of_a_long_dataset(tmp_path):
+    class Long(Largest):
+        def __len__(self):
+            return 100_000
+
+        def __getitem__(self, idx):
+            return super().__getitem__(idx % len(X))
+
+    dataset = Long()
+    run(dataset, "random", rounds=10, seeds=2, out=tmp_path)
+    assert len(dataset.asked) <= 16 + 256 + 20
+
+
 def test_a_native_dataset_is_played_as_it_is_unless_a_subclass_changes_it():
     class Flat(WheelBanditDataset):
         def __getitem__(self, idx):

@@ -81,6 +81,7 @@ class NativeDataset(AbstractDataset[Any]):
         shared, per_arm = facts["shared_width"], facts["per_arm_width"]
         disjoint = disjoint and shared > 0 and per_arm == 0
         self.name: str = facts["name"]
+        self.arm_names: list[str] | None = facts["arm_names"]
         self.num_actions = facts["arms"]
         self.context_size = joined_width(shared, per_arm, facts["product"])
         self.context_size *= self.num_actions if disjoint else 1

@@ -1,7 +1,7 @@
 """Classification as a bandit: the label's arm pays 1 and the others 0. Contexts are disjoint.
 
-`dest_path` is searched for the files, as are `PULLARM_DATA` and the user's cache, and what is
-missing is downloaded into it.
+The files are looked for in `data`, `dest_path`, `PULLARM_DATA` and the user's cache, and what is
+missing is downloaded into `dest_path`.
 """
 
 from __future__ import annotations
@@ -13,19 +13,19 @@ from pullarm.datasets.base import NativeDataset
 class CovertypeDataset(NativeDataset):
     """Kinds of forest: 581,012 rows, 54 features, 7 arms."""
 
-    def __init__(self, dest_path: Path | None = "./data") -> None:
-        super().__init__("covertype", dest_path=dest_path)
+    def __init__(self, dest_path: Path | None = "./data", *, data: Path | None = None) -> None:
+        super().__init__("covertype", dest_path=dest_path, data=data)
 
 
 class MNISTDataset(NativeDataset):
     """Handwritten digits: 70,000 rows, 784 pixels from 0 to 255, 10 arms."""
 
-    def __init__(self, dest_path: Path | None = "./data") -> None:
-        super().__init__("mnist", dest_path=dest_path)
+    def __init__(self, dest_path: Path | None = "./data", *, data: Path | None = None) -> None:
+        super().__init__("mnist", dest_path=dest_path, data=data)
 
 
 class StatlogDataset(NativeDataset):
     """Space shuttle sensors: 58,000 rows, 9 features, 7 arms."""
 
-    def __init__(self, dest_path: Path | None = None) -> None:
-        super().__init__("statlog", dest_path=dest_path)
+    def __init__(self, dest_path: Path | None = None, *, data: Path | None = None) -> None:
+        super().__init__("statlog", dest_path=dest_path, data=data)

@@ -24,10 +24,13 @@ class MovieLensDataset(NativeDataset):
         min_movies: int = 10,
         version: str = "ml-latest-small",
         store_features: bool = True,
+        *,
+        data: Path | None = None,
     ) -> None:
         super().__init__(
             "movielens",
             dest_path=dest_path,
+            data=data,
             svd_rank=svd_rank,
             outer_product=outer_product,
             k=k,

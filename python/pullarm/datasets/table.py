@@ -60,10 +60,6 @@ class TableDataset(NativeDataset):
             super()._open()
 
     @property
-    def arm_names(self) -> list[str]:
-        return list(self._facts["encoding"]["arms"])
-
-    @property
     def columns(self) -> dict[str, str]:
         """Each feature column's type: number, category, date or text. Empty for LIBSVM."""
         return {each["name"]: each["type"] for each in self._facts["encoding"]["columns"]}

@@ -30,12 +30,14 @@ class TinyImageNetDataset(NativeDataset):
         split: str = "train",
         max_classes: int = 10,
         *,
+        data: Path | None = None,
         native_features: bool = False,
     ) -> None:
         super().__init__(
             "tiny_imagenet",
             disjoint=False,
             dest_path=dest_path,
+            data=data,
             split=split,
             max_classes=max_classes,
         )

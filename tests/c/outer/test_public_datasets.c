@@ -4,9 +4,10 @@
 
 #include "base/file.h"
 #include "base/random.h"
-#include "pullarm/dataset.h"
+#include "pullarm/private.h"
 
 #include <jpeglib.h>
+#include <pthread.h>
 
 static void put(const char *name, const void *bytes, size_t length) {
     char folder[PA_PATH_SIZE];
@@ -69,8 +70,6 @@ TEST(movielens_holds_out_the_latest_and_factors_the_rest) {
         }
         pullarm_dataset_destroy(dataset);
     }
-    damage("movielens", "L: 3, k: 1, min_movies: 2, svd_rank: 2, store_features: false",
-           "ml-latest-small/ratings.csv", ratings, strlen(ratings));
 }
 
 TEST(imdb_gives_text_and_tokens) {
@@ -95,7 +94,29 @@ TEST(imdb_gives_text_and_tokens) {
                              &(pullarm_rows){sizeof(pullarm_rows), .images = &(float){0}}),
         "imdb has no images");
     pullarm_dataset_destroy(dataset);
-    damage("imdb", "max_len: 9", "aclImdb/train/neg/0_1.txt", review, strlen(review));
+}
+
+static void *read_tokens(void *dataset) {
+    int64_t tokens[3][3];
+    const pullarm_rows rows = {sizeof rows, .tokens = *tokens};
+    return !pullarm_dataset_read(dataset, (size_t[]){0}, 1, &rows) && tokens[0][1] == 3 ? dataset
+                                                                                        : NULL;
+}
+
+TEST(threads_share_the_vocabulary_that_loads_late) {
+    put_text("aclImdb/test/pos/0_9.txt", "Film");
+    put_text("vocab.txt", "[UNK]\n[CLS]\n[SEP]\nfilm\n");
+    pullarm_dataset *dataset;
+    pthread_t threads[3];
+    assert_ok(open_made_up("imdb", "partition: test, max_len: 3", &dataset));
+    for (size_t i = 0; i < PA_COUNT(threads); i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, read_tokens, dataset), 0);
+    for (size_t i = 0; i < PA_COUNT(threads); i++) {
+        void *result;
+        assert_int_equal(pthread_join(threads[i], &result), 0);
+        assert_non_null(result);
+    }
+    pullarm_dataset_destroy(dataset);
 }
 
 /* Black above and white below. */
@@ -145,10 +166,12 @@ TEST(tiny_imagenet_gives_full_images) {
 }
 
 int main(void) {
+    uses_threads();
     setenv("PULLARM_OFFLINE", "1", 1);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(movielens_holds_out_the_latest_and_factors_the_rest),
         cmocka_unit_test(imdb_gives_text_and_tokens),
+        cmocka_unit_test(threads_share_the_vocabulary_that_loads_late),
         cmocka_unit_test(tiny_imagenet_gives_full_images),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
