@@ -1,0 +1,101 @@
+/* The flow jobs, with each allocation failing in turn. */
+#include "base/file.h"
+#include "pullarm/flow_jobs.h"
+#include "support/starving.h"
+
+typedef struct task {
+    const char *file, *out;
+    const pullarm_value *overrides, *settings;
+} task;
+
+static task task_for(const char *spec, const char *overrides, const char *settings) {
+    const task t = {scratch_path("spec.yaml"), scratch_path("out"), parsed("%s", overrides),
+                    parsed("%s", settings)};
+    assert_ok(pa_file_write(t.file, spec, strlen(spec)));
+    return t;
+}
+
+/* Takes the results over, and folds them into the answer. */
+static pullarm_status digest(pullarm_status status, pullarm_value **results, uint64_t *answer) {
+    char *table = NULL;
+    if (status == PULLARM_OK)
+        status = pullarm_flow_results_table(*results, &table);
+    if (status == PULLARM_OK) {
+        pa_remove(*results, "seconds");
+        *answer = pa_value_hash(*results, *answer);
+    }
+    pullarm_free(table);
+    pullarm_value_destroy(*results);
+    *results = NULL;
+    return status;
+}
+
+static pullarm_status check(const void *input, uint64_t *answer) {
+    const task *t = input;
+    pullarm_value *spec = NULL;
+    pullarm_value *results = NULL;
+    pullarm_flow_env *env = NULL;
+    *answer = 0;
+    pullarm_status status = pullarm_flow_spec_read(t->file, &spec);
+    if (status == PULLARM_OK)
+        status = pullarm_flow_env_create(pa_member(spec, "env"), &env);
+    if (status == PULLARM_OK)
+        status = digest(pullarm_flow_check(env, t->settings, NULL, &results), &results, answer);
+    pullarm_flow_env_destroy(env);
+    pullarm_value_destroy(spec);
+    return status;
+}
+
+static pullarm_status train_and_sample(const void *input, uint64_t *answer) {
+    const task *t = input;
+    char checkpoint[PA_PATH_SIZE];
+    pullarm_value *spec = NULL;
+    pullarm_value *results = NULL;
+    *answer = 0;
+    remove_folder(t->out);
+    PA_TRY(pa_path_join(checkpoint, t->out, "checkpoint.bin"));
+    pullarm_status status = pullarm_flow_spec_read(t->file, &spec);
+    if (status == PULLARM_OK)
+        status = pullarm_flow_spec_set(spec, t->overrides);
+    if (status == PULLARM_OK)
+        status = digest(pullarm_flow_train(spec, t->out, NULL, &results, NULL), &results, answer);
+    if (status == PULLARM_OK)
+        status = digest(pullarm_flow_sample(NULL, checkpoint, t->settings, NULL, &results),
+                        &results, answer);
+    pullarm_value_destroy(spec);
+    return status;
+}
+
+TEST(checking_a_constrained_stack_with_a_dead_end) {
+    const task t = task_for(
+        "{type: Stack, subenvs: [{type: Choice, n_options: 2}, {type: Choice, options: [a]},"
+        "   {type: Tetris, width: 2, height: 2}, {type: ContinuousCube, n_dim: 1, min_incr: 0.9}],"
+        " constraints: [{when: {stage: 0, is: 1}, then: {stage: 1, options: []}}]}",
+        "{}", "{trajectories: 1}");
+    fail_each_allocation(check, &t);
+}
+
+TEST(training_with_exact_figures) {
+    const task t = task_for(
+        "{env: {type: Scrabble, letters: A, max_length: 1}, reward: {type: scrabble, words: [a]},"
+        " train: {loss: fm, hidden: [2], trajectories: 4, batch_size: 2, mode_threshold: 1}}",
+        "{replay_size: 1}", "{trajectories: 1}");
+    fail_each_allocation(train_and_sample, &t);
+}
+
+TEST(training_with_estimates) {
+    const task t = task_for(
+        "{env: {type: Stack, subenvs: [ContinuousCube]}, reward: {type: sum, terms: [corners]},"
+        " train: {loss: db, hidden: [2], trajectories: 2, estimate_trajectories: 2}}",
+        "{subenvs.0.min_incr: 0.9}", "{trajectories: 1}");
+    fail_each_allocation(train_and_sample, &t);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(checking_a_constrained_stack_with_a_dead_end),
+        cmocka_unit_test(training_with_exact_figures),
+        cmocka_unit_test(training_with_estimates),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
