@@ -75,6 +75,7 @@ static pullarm_status search(builder *b, const pullarm_observer *observer) {
     size_t source;
     PA_TRY(PA_ALLOC(b->next, b->env->shape.state_dim));
     PA_TRY(PA_ALLOC(b->mask, b->env->shape.mask_dim));
+    PA_TRY(PA_RESERVE(graph->edges, graph->edge_capacity, 1));
     PA_TRY(add_vertex(graph, b->env->shape.source, (pa_way){0}, &source));
     for (size_t v = 0; v < graph->states.count; graph->expanded = ++v) {
         if (v % PROGRESS_EVERY == PROGRESS_EVERY - 1)
