@@ -14,6 +14,7 @@ from bench import suites
 from bench.harness import BUILD, COMMAND, ROOT, Ratio, on_cores, run
 
 PAGE = ROOT / "docs" / "performance.md"
+NOT_MET, LOST = "(not met)", "(the peer wins)"
 
 
 def figure(number: float) -> str:
@@ -29,7 +30,7 @@ def table_row(row: Ratio) -> str:
         row.peer,
         figure(row.theirs),
         f"**{figure(row.ratio)}**",
-        target + (" (not met)" if row.short else ""),
+        f"{target} {NOT_MET if row.short else LOST if row.lost else ''}".strip(),
     ]
     return f"| {' | '.join(cells)} |"
 
@@ -61,6 +62,18 @@ def store(name: str, text: str) -> None:
     PAGE.write_text(f"{before.rstrip()}\n\n{opening}\n{text}\n{closing}{after}")
 
 
+def behind() -> str:
+    """Points to the page's rows that miss a target or lose to a peer."""
+    lines = []
+    for title, body in re.findall(r"^## (.+)\n((?:(?!## ).*\n)*)", PAGE.read_text(), re.MULTILINE):
+        link = f"[{title}](#{re.sub('[^a-z -]', '', title.lower()).replace(' ', '-')})"
+        for row in body.splitlines():
+            if row.endswith((f"{NOT_MET} |", f"{LOST} |")):
+                work, _, peer = row.strip("| ").split(" | ")[:3]
+                lines.append(f"- {link}: {work}, against {peer}")
+    return "\n".join(["## Where a peer wins, or a target is missed", "", *(lines or ["Nowhere."])])
+
+
 def main() -> None:
     known = [module.name for module in pkgutil.iter_modules(suites.__path__)]
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
@@ -81,6 +94,7 @@ def main() -> None:
             text = fresh_process.submit(section, name).result()
         if not arguments.dry:
             store(name, text)
+            store("behind", behind())
 
 
 if __name__ == "__main__":

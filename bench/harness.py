@@ -16,6 +16,7 @@ BUILD = Path(os.environ.get("PULLARM_BUILD", ROOT / "build" / "release")).resolv
 DATA = Path(os.environ.get("PULLARM_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
 PEERS = Path(os.environ.get("PULLARM_PEERS", ROOT / "build" / "peers")).resolve()
 COMMAND = BUILD / "pullarm"
+RIVALS = ["Calvera", "gfnx", "gzip", "Mila", "NumPy", "pandas", "torchgfn", "Vowpal Wabbit"]
 CORES = sorted(os.sched_getaffinity(0))
 
 
@@ -34,6 +35,12 @@ class Ratio:
     @property
     def ratio(self) -> float:
         return self.ours / self.theirs
+
+    @property
+    def lost(self) -> bool:
+        """Whether another library does better."""
+        worse = self.ratio > 1.01 if self.lower_is_better else self.ratio < 0.99
+        return worse and any(rival in self.peer for rival in RIVALS)
 
     @property
     def short(self) -> bool:
@@ -87,7 +94,9 @@ def on_cores(count: int) -> Iterator[None]:
 def peer_python(name: str, *requirements: str) -> Path:
     """The interpreter of an environment that holds these packages, made on first use."""
     python = PEERS / name / "bin" / "python"
-    if not python.exists():
+    finished = PEERS / name / "installed"
+    if not finished.exists():
         run(sys.executable, "-m", "venv", PEERS / name)
         run(python, "-m", "pip", "install", *requirements)
+        finished.touch()
     return python

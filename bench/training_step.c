@@ -1,4 +1,4 @@
-/* Prints, as JSON, the GFLOP/s of a whole training step and of this core at its best. The step is
+/* Prints the GFLOP/s of a whole training step, which is
  * the neural bandits' on Statlog: 100 sparse rows through 63-128-128-1, backward, clipping and
  * Adam. Only the products' own multiply-adds count, and none on the inputs' zeros. The units are
  * leaky, because plain ReLUs take a shortcut that does fewer operations than are counted here. */
@@ -9,42 +9,9 @@
 #include <stdio.h>
 #include <time.h>
 
-enum { ARMS = 7, WIDTH = 9, UNITS = 128, ROWS = 100, STEPS = 50, TRIES = 20, TURNS = 1 << 20 };
+enum { ARMS = 7, WIDTH = 9, UNITS = 128, ROWS = 100, STEPS = 50, TRIES = 20 };
 
 static double seconds(void) { return (double)clock() / CLOCKS_PER_SEC; }
-
-/* Defines a function that does nothing but independent fused multiply-adds on registers, and
- * returns how many operations that was. The empty asm keeps the compiler from dropping them. */
-#define SPIN(name, attributes, vector, fma, in_register, chains)                                   \
-    attributes static double name(void) {                                                          \
-        vector sums[chains] = {0};                                                                 \
-        vector x = {0};                                                                            \
-        __asm__ volatile("" : in_register(x));                                                     \
-        for (size_t turn = 0; turn < TURNS; turn++) {                                              \
-            _Pragma("GCC unroll 24") for (size_t i = 0; i < (chains); i++) {                       \
-                vector sum = fma(sums[i], x, x);                                                   \
-                __asm__ volatile("" : in_register(sum));                                           \
-                sums[i] = sum;                                                                     \
-            }                                                                                      \
-        }                                                                                          \
-        return 2.0 * TURNS * sizeof sums / sizeof(float);                                          \
-    }
-
-#if defined(__x86_64__)
-#include <immintrin.h>
-SPIN(spin_avx2, __attribute__((target("avx2,fma"))), __m256, _mm256_fmadd_ps, "+x", 12)
-SPIN(spin_avx512, __attribute__((target("avx512f"))), __m512, _mm512_fmadd_ps, "+v", 24)
-static double spin(void) {
-    return pa_isa_available(PA_AVX512) ? spin_avx512()
-           : pa_isa_available(PA_AVX2) ? spin_avx2()
-                                       : 0;
-}
-#elif defined(__aarch64__)
-#include <arm_neon.h>
-SPIN(spin, , float32x4_t, vfmaq_f32, "+w", 24)
-#else
-static double spin(void) { return 0; }
-#endif
 
 typedef struct trainee {
     pa_network network;
@@ -86,12 +53,8 @@ int main(void) {
     trainee t = {0};
     pullarm_status status = prepare(&t);
     double training = 0;
-    double peak = 0;
     for (size_t attempt = 0; attempt < TRIES && !status; attempt++) {
-        double start = seconds();
-        const double spun = spin();
-        peak = fmax(peak, spun / (seconds() - start));
-        start = seconds();
+        const double start = seconds();
         for (size_t i = 0; i < STEPS && !status; i++)
             status = step(&t);
         training = fmax(training, work / (seconds() - start));
@@ -99,7 +62,7 @@ int main(void) {
     if (status)
         fprintf(stderr, "%s\n", pullarm_last_error());
     else
-        printf("{\"training\": %.1f, \"peak\": %.1f}\n", training / 1e9, peak / 1e9);
+        printf("%.1f\n", training / 1e9);
     pa_tape_free(&t.tape);
     pa_adam_free(&t.adam);
     pa_network_free(&t.network);

@@ -13,7 +13,7 @@ for name in "$@"; do
     words=tests/fuzz/$name.dict
     [ -f "$words" ] || words=""
     log=$build/$name.log
-    if ! "$build/tests/fuzz/fuzz_$name" -max_total_time="$seconds" -timeout=20 \
+    if ! "$build/tests/fuzz/fuzz_$name" -max_total_time="$seconds" -timeout=20 -len_control=20 \
         ${words:+-dict=$words} -artifact_prefix="$build/failures/$name-" \
         "$build/corpus/$name" "tests/fuzz/corpus/$name" >"$log" 2>&1; then
         grep -vE '^(#[0-9]|INFO:|.NEW_FUNC)' "$log" | tail -n 80

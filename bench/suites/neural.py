@@ -4,17 +4,13 @@ The first 2,000 rounds of Calvera's published Statlog experiment: `small_mlp`, m
 and a pass after each of the first 1,024 rounds. Calvera 1.0.2 runs a Lightning trainer each round,
 as its own benchmark does, but without that one's logging and checkpoints. Both sides are timed
 in processor seconds, and ours include starting the command and loading the data.
-
-The training step is forward, backward, clipping and Adam on that network, with leaky units so that
-no multiplication is skipped. The peak is a loop of nothing but fused multiply-adds.
 """
 
-import json
 from collections.abc import Iterator
 from functools import partial
 
 from bench import calvera_peer, originals
-from bench.harness import BUILD, COMMAND, DATA, Ratio, best_seconds, run
+from bench.harness import COMMAND, DATA, Ratio, best_seconds, run
 
 ROUNDS = 2000
 
@@ -31,7 +27,3 @@ def measure() -> Iterator[Ratio]:
         ours = best_seconds(partial(run, *command))
         theirs, _ = calvera_peer.play(policy, data, arms=7)
         yield Ratio(f"`{policy}`", "Calvera", ROUNDS / ours, ROUNDS / theirs, "rounds/s", 100)
-    step = json.loads(run(BUILD / "bench-training_step").stdout)
-    yield Ratio(
-        "A training step", "The core's peak", step["training"], step["peak"], "GFLOP/s", 0.6
-    )

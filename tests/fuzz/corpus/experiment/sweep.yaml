@@ -1,7 +1,7 @@
-dataset: [wheel, {name: synthetic_linear, label: easy, n_features: 3}]
+dataset: [wheel, {name: synthetic_linear, label: easy, options: {n_features: 3}}]
 policies:
   - random
-  - &ucb {name: lin_ucb, label: bold, exploration_rate: 2}
+  - &ucb {name: lin_ucb, label: bold, options: {exploration_rate: 2}}
   - {<<: *ucb, label: "shy"}
   - ts=lin_ts
 set: {scale: standard, dataset.num_samples: 40}
