@@ -1,10 +1,14 @@
-# make demo    build, and run the main job
-# make test    everything that CI checks; its parts are targets too
-# make bench   measure against the peers (SUITES="linear" picks some)
-# make fuzz    fuzz each parser for five minutes (TARGETS="table" picks some)
-# make wheel   build the Python package into dist/, and try it
+# make demo     build, and run the main job
+# make install  the command, the headers and the libraries (PREFIX=/usr/local)
+# make test     everything that CI checks; its parts are targets too
+# make wheel    build the Python package into dist/, and try it
+# make bench    measure against the peers (SUITES="linear" picks some)
+# make fuzz     fuzz each parser for five minutes (TARGETS="table" picks some)
+# make format   lay out the C and the Python
+# make docs     write docs/reference.md again
+# make surface  record new functions, flags, options and keys as promises
 #
-# Each installs the packages that it misses.
+# Each installs the system packages that it misses, unless PULLARM_NO_INSTALL=1.
 
 PREFIX ?= /usr/local
 VENV ?= .venv
@@ -26,12 +30,15 @@ endif
 # $(call compile,FOLDER,OPTIONS)
 compile = cmake -S . -B build/$(1) -G Ninja --log-level=WARNING $(2) && cmake --build build/$(1)
 
-.PHONY: build demo install test tools develop lint tidy format docs surface test-c test-python test-sanitized \
+.PHONY: build help demo install test tools develop lint tidy format docs surface test-c test-python test-sanitized \
         test-threads test-neon fuzz bench wheel clean
 
 build:
 	@sh scripts/packages.sh build
 	$(call compile,plain,-DCMAKE_INSTALL_PREFIX=$(PREFIX))
+
+help:
+	@sed -n '/^$$/q; s/^# *//p' Makefile
 
 demo: build
 	@rm -rf build/demo

@@ -3,6 +3,8 @@
 #
 #   packages.sh build|test|fuzz|bench|wheel...  install them, or print the line that would
 #   packages.sh --print build                   only print the line
+#
+# With PULLARM_NO_INSTALL=1 it installs nothing, and leaves it to the build to find what is there.
 set -eu
 
 apt_build="gcc libc6-dev cmake ninja-build pkg-config libarchive-dev libcurl4-openssl-dev
@@ -50,6 +52,10 @@ done
 
 if $print_only; then
     echo "$installer$missing"
+    exit 0
+fi
+if [ "${PULLARM_NO_INSTALL:-}" = 1 ]; then
+    echo "Not installing:$missing" >&2
     exit 0
 fi
 if [ "${installer%% *}" = sudo ] && ! sudo -n true 2>/dev/null && ! { [ -t 0 ] && sudo -v; }; then

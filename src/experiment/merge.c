@@ -22,12 +22,12 @@ void pa_note_mixed_builds(const pullarm_results *results, const pullarm_observer
 
 static size_t count_missing(const pullarm_results *results) {
     size_t missing = 0;
-    for (size_t e = 0; e < results->entry_count; e++) {
-        const pa_entry *entry = &results->entries[e];
-        for (uint64_t seed = entry->first_seed; seed < entry->first_seed + entry->seeds; seed++) {
-            missing += !entry->beaten && !pa_results_find(results, e, seed, false);
-            missing += entry->family && !pa_results_find(results, e, seed + PA_TUNING_OFFSET, true);
-        }
+    for (const pa_entry *e = results->entries; e < results->entries + results->entry_count; e++)
+        missing += (e->beaten ? 0 : e->seeds) + (e->family ? e->seeds : 0);
+    for (const pa_run *run = results->runs; run < results->runs + results->run_count; run++) {
+        const pa_entry *entry = &results->entries[run->entry];
+        const uint64_t first = entry->first_seed + (run->tuning ? PA_TUNING_OFFSET : 0);
+        missing -= run->seed - first < entry->seeds && (!run->tuning || entry->family);
     }
     return missing;
 }
