@@ -147,18 +147,17 @@ static pullarm_status refuse(const pa_schema *schema, const pullarm_option *opti
 
 static pullarm_status refuse_unknown(const pa_schema *schema, const pullarm_value *value) {
     pa_suggestion suggestion = {.word = value->key};
-    pa_text names = {0};
+    pa_listing names = {0};
     for (size_t i = 0; pa_schema_at(schema, i); i++) {
         pa_suggestion_offer(&suggestion, pa_schema_at(schema, i)->name);
-        pa_text_printf(&names, "%s%s", i ? ", " : "", pa_schema_at(schema, i)->name);
+        pa_listing_add(&names, "%s", pa_schema_at(schema, i)->name);
     }
     if (suggestion.best)
         pa_error_set("%s has no option '%.80s'; did you mean '%s'?", schema->owner, value->key,
                      suggestion.best);
     else
         pa_error_set("%s has no option '%.80s'; it has %s", schema->owner, value->key,
-                     names.data ? names.data : "none");
-    pa_text_free(&names);
+                     names.count ? names.text : "none");
     return pa_at_line(PULLARM_INVALID, value);
 }
 

@@ -33,28 +33,26 @@ static reach key_reach(const char *key, const pa_override_target *target) {
 static pullarm_status refuse_unknown(const char *key, const pa_override_target *targets,
                                      size_t count) {
     pa_suggestion suggestion = {.word = option_name(key)};
-    pa_text in_scope = {0};
-    pa_text all = {0};
+    pa_listing in_scope = {0};
+    pa_listing all = {0};
     for (size_t t = 0; t < count; t++) {
         const char *name = targets[t].label ? targets[t].label : targets[t].schema.owner;
-        pa_text_printf(&all, "%s%s", t ? ", " : "", name);
+        pa_listing_add(&all, "%s", name);
         if (scope_reach(key, &targets[t]) == MISSES)
             continue;
-        pa_text_printf(&in_scope, "%s%s", in_scope.length ? ", " : "", name);
+        pa_listing_add(&in_scope, "%s", name);
         for (size_t i = 0; pa_schema_at(&targets[t].schema, i); i++)
             pa_suggestion_offer(&suggestion, pa_schema_at(&targets[t].schema, i)->name);
     }
     const int scope = (int)(option_name(key) - key);
-    if (!in_scope.data)
-        pa_error_set("cannot set '%.80s': it names none of %s", key, all.data ? all.data : "these");
+    if (!in_scope.count)
+        pa_error_set("cannot set '%.80s': it names none of %s", key, all.count ? all.text : "these");
     else if (suggestion.best)
         pa_error_set("nothing here has the option '%.80s'; did you mean '%.*s%s'?", key, scope, key,
                      suggestion.best);
     else
         pa_error_set("'%.80s' is not an option of %s; `pullarm list NAME` shows each one's options",
-                     option_name(key), in_scope.data);
-    pa_text_free(&in_scope);
-    pa_text_free(&all);
+                     option_name(key), in_scope.text);
     return PULLARM_INVALID;
 }
 

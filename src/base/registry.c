@@ -31,19 +31,18 @@ pullarm_status pa_registry_find(const pa_registry *registry, const char *name,
     if (*component)
         return PULLARM_OK;
     pa_suggestion suggestion = {.word = name};
-    pa_text names = {0};
+    pa_listing names = {0};
     const pa_component *known;
     for (size_t i = 0; (known = pa_registry_at(registry, i)); i++) {
         pa_suggestion_offer(&suggestion, known->name);
-        pa_text_printf(&names, "%s%s", i ? ", " : "", known->name);
+        pa_listing_add(&names, "%s", known->name);
     }
     if (suggestion.best)
         pa_error_set("unknown %s '%.80s'; did you mean '%s'?", registry->kind, name,
                      suggestion.best);
     else
         pa_error_set("unknown %s '%.80s'; choose from %s", registry->kind, name,
-                     names.data ? names.data : "");
-    pa_text_free(&names);
+                     names.text);
     return PULLARM_INVALID;
 }
 

@@ -83,6 +83,18 @@ static pullarm_status check_labels(const pullarm_experiment *plan) {
     return PULLARM_OK;
 }
 
+/* The results are held until the end, so a sweep that would outgrow the memory must not start. */
+static pullarm_status check_room(const pullarm_experiment *plan) {
+    enum { BESIDES_THE_CURVE = 2000 }; /* the run's record, and its line of JSON */
+    double bytes = 0;
+    for (const pa_entrant *e = plan->entrants; e < plan->entrants + plan->entrant_count; e++)
+        bytes += pa_get_real(e->settings, "seeds") *
+                 (double)(e->protocol.points * sizeof(pa_point) +
+                          e->dataset->shape.arms * sizeof(uint64_t) + BESIDES_THE_CURVE);
+    const pullarm_status status = pa_memory_check(bytes / (double)plan->shards, "holding them");
+    return PA_WITHIN(status, "too many seeds or curve_points for one shard");
+}
+
 /* For "save" and "log", which both keep something of the best policy. A place that cannot be
  * written is found now, not after the runs. */
 static pullarm_status check_output(const pullarm_experiment *plan, const char *key) {
@@ -120,6 +132,7 @@ static pullarm_status make(pullarm_experiment *plan, const pullarm_value *settin
         PA_TRY(pa_entrant_encode(plan, each, observer));
     }
     PA_TRY(check_labels(plan));
+    PA_TRY(check_room(plan));
     const char *log = pa_get_string(plan->settings, "log");
     if (log && pa_is(plan->settings, "save", log))
         return PA_INVALID("save and log both name %s; each needs a file of its own", log);
