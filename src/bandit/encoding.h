@@ -95,6 +95,9 @@ pullarm_status pa_encoding_copy(const pa_encoding *encoding, pa_encoding **copy)
 /* Sets each column's place to that of its name, or says which is absent. */
 pullarm_status pa_encoding_match(pa_encoding *encoding, const char *const *names, size_t count);
 
+/* Only such text comes back from a saved file as it went in. */
+bool pa_is_utf8(pa_cell text);
+
 /* Gives a policy its own copy. What is fixed of its form must suit the encoding's width and arms.
  */
 pullarm_status pa_policy_set_encoding(pullarm_policy *policy, const pa_encoding *encoding);

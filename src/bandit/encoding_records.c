@@ -5,6 +5,14 @@
 #include <float.h>
 #include <math.h>
 
+bool pa_is_utf8(pa_cell text) {
+    uint32_t code;
+    size_t at = 0;
+    for (size_t size = 1; size && at < text.length; at += size)
+        size = pa_utf8_decode(text.text + at, text.length - at, &code);
+    return at == text.length;
+}
+
 pullarm_status pa_policy_set_encoding(pullarm_policy *policy, const pa_encoding *encoding) {
     const pa_shape *shape = &policy->shape;
     if (policy->state && (shape->shared_width != encoding->width || shape->per_arm_width))
@@ -173,8 +181,8 @@ pullarm_status pullarm_policy_add_named_arm(pullarm_policy *policy, const char *
     PA_REQUIRE(name);
     PA_TRY(require_encoding(policy));
     const pa_cell cell = pa_cell_trim(pa_cell_of(name));
-    if (cell.length == 0)
-        return PA_INVALID("an arm's name cannot be blank");
+    if (cell.length == 0 || !pa_is_utf8(cell))
+        return PA_INVALID("an arm's name must be UTF-8, and cannot be blank");
     if (pa_vocabulary_find(&policy->encoder.encoding->arms, cell) != PA_UNKNOWN)
         return PA_INVALID("this policy has an arm '%.80s' already", name);
     pa_encoding *spare;

@@ -68,8 +68,10 @@ pullarm_status pullarm_policy_deserialize(const char *bytes, size_t length,
     pa_store store;
     PA_TRY(pa_store_begin_load(&store, "policy", FORMAT, bytes, length));
     pullarm_value *description = NULL;
+    const char *text = store.at + sizeof(uint64_t); /* after its length */
     pa_store_value(&store, &description);
-    if (!store.status && pa_store_try(&store, rebuild(description, policy)))
+    if (!store.status && pa_store_check(&store, pa_is_utf8((pa_cell){text, store.at - text})) &&
+        pa_store_try(&store, rebuild(description, policy)))
         transfer_model(*policy, &store);
     pullarm_value_destroy(description);
     if (pa_store_end_load(&store)) {

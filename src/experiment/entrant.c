@@ -51,7 +51,7 @@ static double largest_feature(const pullarm_dataset *dataset) {
 /* Nobody asked for the default baselines, so they must be worth their time. On wide contexts a full
  * covariance costs more than all the others, and explores for longer than a run lasts. */
 static void replace_wide_baseline(pa_entrant *entrant, const pullarm_observer *observer) {
-    enum { WIDEST = 512 };
+    enum { WIDEST = 256 };
     const char *name = entrant->type->component.name;
     const char *other = strcmp(name, "lin_ucb") == 0  ? "kernel"
                         : strcmp(name, "lin_ts") == 0 ? "forest"

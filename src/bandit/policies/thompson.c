@@ -31,7 +31,8 @@ static void score_bernoulli(const thompson *self, const pa_context *context, pa_
     scores->kind = PA_SCORES_SAMPLED;
     for (size_t position = 0; position < context->arms; position++) {
         const pa_arm_tally arm = pa_tally_at(&self->tally, context, position);
-        scores->values[position] = pa_rng_beta(scores->rng, 1 + arm.sum, 1 + arm.pulls - arm.sum);
+        const double wins = fmax(0, fmin(arm.sum, arm.pulls)); /* whatever a file held */
+        scores->values[position] = pa_rng_beta(scores->rng, 1 + wins, 1 + (arm.pulls - wins));
     }
 }
 
