@@ -26,7 +26,7 @@ optimizer = optax.multi_transform(
 
 def logits(layers, x):
     for weights, biases in layers[:-1]:
-        x = jax.nn.leaky_relu(x @ weights + biases)
+        x = jax.nn.relu(x @ weights + biases)
     x = x @ layers[-1][0] + layers[-1][1]
     return {"forward_logits": x[..., : DIMS + 1], "backward_logits": x[..., DIMS + 1 :]}
 

@@ -4,9 +4,9 @@
 
 static pullarm_status plan(const pullarm_value *hidden, pa_architecture *architecture) {
     if (hidden->type == PULLARM_LIST)
-        return pa_architecture_add_list(architecture, hidden, PA_LEAKY_RELU);
-    PA_TRY(pa_architecture_add(architecture, (size_t)hidden->integer, PA_LEAKY_RELU));
-    return pa_architecture_add(architecture, (size_t)hidden->integer, PA_LEAKY_RELU);
+        return pa_architecture_add_list(architecture, hidden, PA_RELU);
+    PA_TRY(pa_architecture_add(architecture, (size_t)hidden->integer, PA_RELU));
+    return pa_architecture_add(architecture, (size_t)hidden->integer, PA_RELU);
 }
 
 static void start_from_broad_policy(pa_flow_model *model) {
@@ -50,6 +50,7 @@ pullarm_status pa_flow_model_init(pa_flow_model *model, pullarm_flow_env *env,
     PA_TRY(PA_WITHIN(planned, "hidden"));
     PA_TRY(pa_architecture_add(&architecture, head * (1 + backward) + flow, PA_LINEAR));
     PA_TRY(pa_network_init(&model->network, &architecture));
+    model->network.skips_zeros = true;
     pa_network_randomize(&model->network, pa_rng_from(pa_get_size(train, "seed"), "flow network"));
     start_from_broad_policy(model);
     return PULLARM_OK;
@@ -75,5 +76,9 @@ pullarm_status pa_flow_model_encode(pa_flow_model *model, const double *state, p
         model->columns[count] = (uint32_t)i;
         count += input[i] != 0;
     }
+    for (size_t i = 0; i < count; i++)
+        if (!isfinite(model->values[i]))
+            return PA_INVALID("policy input %u is %g, which is not finite in float32",
+                              model->columns[i], input[model->columns[i]]);
     return pa_tape_add(tape, (pa_vector){count, model->values, model->columns}, 0);
 }

@@ -34,6 +34,9 @@ typedef struct pa_adam_update {
 
 typedef struct pa_network_kernels {
     void (*product)(const pa_product *product);
+    /* The same, in time with the entries of A that are not zero: the faster while under half are.
+     * A is padded, in both directions if it is a transpose, and A and B are finite. */
+    void (*skipping_product)(const pa_product *product);
     /* The same with sparse rows for A. */
     void (*sparse_product)(const pa_product *product, const pullarm_matrix *a);
     /* C += AᵀB for `depth` sparse rows A. Reads only `columns`, `depth`, B and C. */

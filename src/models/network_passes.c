@@ -88,6 +88,15 @@ pullarm_matrix pa_tape_inputs(const pa_tape *tape, size_t layer) {
     return (pullarm_matrix){.width = tape->width, .values = tape->dense_inputs};
 }
 
+/* `padded` says that A is a layer's values or errors, which may be mostly zeros. With few columns,
+ * finding those costs more than it saves. */
+static void multiply(const pa_network *network, const pa_product *product, bool padded) {
+    if (network->skips_zeros && padded && product->columns >= 64)
+        network->kernels->skipping_product(product);
+    else
+        network->kernels->product(product);
+}
+
 void pa_layer_apply(const pa_network *network, const pa_layer *layer, const float *padded,
                     const pullarm_matrix *inputs, size_t rows, float leak, float *out) {
     if (layer->stride == 1) {
@@ -116,7 +125,7 @@ void pa_layer_apply(const pa_network *network, const pa_layer *layer, const floa
     if (inputs->starts)
         network->kernels->sparse_product(&product, inputs);
     else
-        network->kernels->product(&product);
+        multiply(network, &product, layer != network->layers);
 }
 
 void pa_network_forward(const pa_network *network, pa_tape *tape) {
@@ -196,14 +205,15 @@ void pa_network_propagate(pa_network *network, pa_tape *tape) {
             pa_selection_kernels_for(pa_isa())->product(&product, pa_tape_errors(tape, 0),
                                                         output_weights(network));
         else
-            network->kernels->product(&product);
+            multiply(network, &product, layer->stride > 1);
     }
     pa_denormals_restore(mode);
 }
 
 /* sums[a's columns][columns] += aᵀb, over `rows` rows of both. */
 static void add_outer(const pa_network *network, size_t rows, const pullarm_matrix *a,
-                      size_t a_columns, const pullarm_matrix *b, size_t columns, float *sums) {
+                      size_t a_columns, const pullarm_matrix *b, size_t columns, bool padded,
+                      float *sums) {
     const pa_product product = {
         .rows = a_columns,
         .columns = columns,
@@ -222,7 +232,7 @@ static void add_outer(const pa_network *network, size_t rows, const pullarm_matr
     if (a->starts)
         network->kernels->sparse_outer(&product, a);
     else
-        network->kernels->product(&product);
+        multiply(network, &product, padded);
 }
 
 /* Builds ∂Wᵀ where Wᵀ was, which the next step makes stale in any case. */
@@ -256,16 +266,16 @@ static void add_gradient(pa_network *network, const pa_tape *tape, size_t l, siz
     float *weights = network->gradient + layer->weights;
     float *biases = network->gradient + layer->biases;
     if (layer->stride == 1) {
-        add_outer(network, rows, &errors, 1, &inputs, layer->inputs, weights);
+        add_outer(network, rows, &errors, 1, &inputs, layer->inputs, false, weights);
         for (size_t row = 0; row < rows && !layer->unbiased; row++)
             *biases += errors.values[row];
         return;
     }
     const pullarm_matrix ones = {.width = 0, .values = &(const float){1}};
     if (!only_selects(network, tape, l))
-        add_outer(network, rows, &inputs, layer->inputs, &errors, layer->outputs, weights);
+        add_outer(network, rows, &inputs, layer->inputs, &errors, layer->outputs, l > 0, weights);
     if (!layer->unbiased)
-        add_outer(network, rows, &ones, 1, &errors, layer->outputs, biases);
+        add_outer(network, rows, &ones, 1, &errors, layer->outputs, false, biases);
 }
 
 void pa_network_backward(pa_network *network, pa_tape *tape) {

@@ -167,6 +167,81 @@ static void sparse_outer(const pa_product *given, const pullarm_matrix *rows) {
     }
 }
 
+static void transpose(size_t rows, size_t columns, const float *from, size_t from_stride, float *to,
+                      size_t to_stride, bool add) {
+    for (size_t j = 0; j < columns; j += VF_LANES)
+        for (size_t i = 0; i < rows; i += VF_LANES)
+            transpose_square(from + i * from_stride + j, from_stride, to + j * to_stride + i,
+                             to_stride, add);
+}
+
+/* A product that skips zeros goes block by block, so that a block's panel of B stays in the first
+ * cache, and a word holds a bit for each term of a row. */
+enum { BLOCK = 64 };
+
+PA_INLINE uint64_t nonzero_bits(const float *a, size_t count) {
+    uint64_t bits = 0;
+    for (size_t k = 0; k < count; k += VF_LANES) {
+        const vf x = vf_load(a + k);
+        bits |= (uint64_t)vf_positive_bits(vf_max(x, -x)) << k;
+    }
+    return bits & (UINT64_MAX >> (BLOCK - count));
+}
+
+PA_INLINE size_t skipping_panels(const pa_product *p, const uint64_t *terms, size_t column,
+                                 size_t vectors) {
+    for (; fits(p, column, vectors); column += vectors * VF_LANES)
+        for (size_t row = 0; row < p->rows; row++) {
+            vf sums[WIDEST];
+            begin_row(p, row, column, vectors, sums);
+            for (uint64_t left = terms[row]; left; left &= left - 1) {
+                const size_t k = (size_t)__builtin_ctzll(left);
+                const vf x = vf_all(p->a[row * p->a_stride + k]);
+                const float *b = p->b + k * p->b_stride + column;
+                PA_UNROLLED for (size_t v = 0; v < vectors; v++) {
+                    sums[v] = vf_fma(x, vf_load(b + v * VF_LANES), sums[v]);
+                }
+            }
+            end_row(p, row, column, vectors, sums);
+        }
+    return column;
+}
+
+/* The part of a product from a row and a term on. C holds the sums from one block to the next. */
+PA_INLINE pa_product block_of(const pa_product *whole, size_t row, size_t k) {
+    pa_product p = *whole;
+    p.rows = p.rows - row < BLOCK ? p.rows - row : BLOCK;
+    p.depth = p.depth - k < BLOCK ? p.depth - k : BLOCK;
+    p.a += row * p.a_stride + k * p.a_step;
+    p.b += k * p.b_stride;
+    p.c += row * p.c_stride;
+    p.start = k ? p.c : p.start ? p.start + row * p.start_stride : NULL;
+    p.start_stride = k ? p.c_stride : p.start_stride;
+    const bool last = k + BLOCK >= whole->depth;
+    p.gate = last && p.gate ? p.gate + row * p.c_stride : NULL;
+    p.leak = last ? p.leak : 1;
+    return p;
+}
+
+static void skipping_product(const pa_product *whole) {
+    uint64_t terms[BLOCK];
+    _Alignas(64) float turned[BLOCK * BLOCK];
+    for (size_t row = 0; row < whole->rows; row += BLOCK)
+        for (size_t k = 0; k < whole->depth; k += BLOCK) {
+            pa_product p = block_of(whole, row, k);
+            if (p.a_step != 1) {
+                transpose(p.depth, p.rows, p.a, p.a_step, turned, BLOCK, false);
+                p.a = turned;
+                p.a_stride = BLOCK;
+            }
+            for (size_t r = 0; r < p.rows; r++)
+                terms[r] = nonzero_bits(p.a + r * p.a_stride, p.depth);
+            size_t column = skipping_panels(&p, terms, 0, WIDEST);
+            column = skipping_panels(&p, terms, column, WIDEST / 2);
+            skipping_panels(&p, terms, column, 1);
+        }
+}
+
 static void add_dots(size_t rows, size_t columns, const float *a, size_t a_stride, const float *b,
                      size_t b_stride, float *out) {
     enum { SUMS = 4, STEP = SUMS * VF_LANES };
@@ -183,14 +258,6 @@ static void add_dots(size_t rows, size_t columns, const float *a, size_t a_strid
             sums[0] = vf_fma(vf_load(a + i), vf_load(b + i), sums[0]);
         out[row] += vf_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
     }
-}
-
-static void transpose(size_t rows, size_t columns, const float *from, size_t from_stride, float *to,
-                      size_t to_stride, bool add) {
-    for (size_t j = 0; j < columns; j += VF_LANES)
-        for (size_t i = 0; i < rows; i += VF_LANES)
-            transpose_square(from + i * from_stride + j, from_stride, to + j * to_stride + i,
-                             to_stride, add);
 }
 
 static void add_to_inverses(size_t columns, float scale, const float *terms, float *inverses) {
@@ -215,5 +282,5 @@ static void adam(const pa_adam_update *given) {
     }
 }
 
-PA_KERNEL_TABLE(network) = {product,   sparse_product,  sparse_outer, add_dots,
-                            transpose, add_to_inverses, adam};
+PA_KERNEL_TABLE(network) = {product,  skipping_product, sparse_product,  sparse_outer,
+                            add_dots, transpose,        add_to_inverses, adam};

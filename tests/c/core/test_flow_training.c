@@ -306,9 +306,9 @@ TEST(a_checkpoint_of_format_1_samples_and_trains_as_it_did) {
     static const struct {
         const char *start;
         double log_prob;
-    } expected[] = {{"Stage 3; vowels; A E A; [6 6]; [0.35", -7.9571},
-                    {"Stage 3; any; B A K; [1 0]; [0.62", -10.0131},
-                    {"Stage 3; any; Z Z B; [7 7]; [0.73", -7.9233}};
+    } expected[] = {{"Stage 3; vowels; A E A; [6 6]; [0.42", -8.6840},
+                    {"Stage 3; any; B A K; [1 0]; [0.62", -9.8408},
+                    {"Stage 3; any; Z Z B; [7 7]; [0.74", -7.4799}};
     enum { COUNT = PA_COUNT(expected) };
     const char *path = source_path("tests/fixtures/flow-sampler-1.bin");
     pullarm_flow_sampler *s = NULL;
@@ -331,7 +331,7 @@ TEST(a_checkpoint_of_format_1_samples_and_trains_as_it_did) {
     assert_ok(pullarm_flow_sampler_load(path, spec, &s));
     assert_ok(pullarm_flow_sampler_train(s, NULL, NULL));
     assert_int_equal(s->tally.iterations, 260);
-    assert_close(s->lesson.log_z, 11.0533, 1e-3);
+    assert_close(s->lesson.log_z, 10.9285, 1e-3);
     pullarm_flow_sampler_destroy(s);
 
     pa_put_integer(pa_member(pa_member(spec, "env"), "subenvs")->items[2], "length", 5);

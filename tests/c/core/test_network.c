@@ -169,6 +169,29 @@ TEST(results_depend_neither_on_batching_nor_on_sparsity) {
     release(&pieces);
 }
 
+TEST(skipping_zeros_changes_no_result) {
+    static const size_t row_counts[] = {1, 13, 64, 65, 150};
+    for (size_t i = 0; i < PA_COUNT(row_counts); i++) {
+        const size_t rows = row_counts[i];
+        const float *x = random_numbers(rows * 21, rows);
+        const float *errors = random_numbers(rows * 70, rows + 1);
+        trainee t[2];
+        for (int skips = 0; skips < 2; skips++) {
+            t[skips] = build(parsed("[21, 128, 3, 233, 65, 70]"), PA_RELU, PA_LINEAR);
+            t[skips].network.skips_zeros = skips;
+            forward(&t[skips], x, rows);
+            backward(&t[skips], errors);
+        }
+        for (size_t row = 0; row < rows; row++)
+            assert_memory_equal(pa_tape_outputs(&t[0].tape, row), pa_tape_outputs(&t[1].tape, row),
+                                70 * sizeof(float));
+        for (size_t at = 0; at < t[0].network.size; at++)
+            assert_close(t[1].network.gradient[at], t[0].network.gradient[at], 0);
+        release(&t[0]);
+        release(&t[1]);
+    }
+}
+
 TEST(the_shortcut_under_a_lone_output_keeps_the_gradient) {
     const char *sizes[] = {"[3, 5, 1, 1]", "[4, 49, 37, 1]", "[2, 9, 128, 64, 1]",
                            "[3, 17, 270, 1]"};
@@ -403,6 +426,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gradients_agree_with_finite_differences_at_awkward_sizes),
         cmocka_unit_test(results_depend_neither_on_batching_nor_on_sparsity),
+        cmocka_unit_test(skipping_zeros_changes_no_result),
         cmocka_unit_test(the_shortcut_under_a_lone_output_keeps_the_gradient),
         cmocka_unit_test(folding_keeps_the_outputs_and_the_gradient),
         cmocka_unit_test(an_offset_places_a_row_in_a_block),
