@@ -129,7 +129,7 @@ static const flag flags[] = {
 
 const command flow_command = {
     .name = "flow",
-    .words = "check|sample|train (hypergrid | lattice | mixed | SPEC.yaml | TRAINED_DIR)",
+    .words = "check|sample|train (hypergrid | lattice | mixed | SPEC.yaml), or sample TRAINED_DIR",
     .min_words = 2,
     .max_words = 2,
     .summary = "check a GFlowNet environment, train a sampler on it, and draw objects",

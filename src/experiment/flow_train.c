@@ -11,12 +11,18 @@ static pullarm_status resume(const char *checkpoint, const pullarm_observer *obs
     pullarm_value *whole;
     PA_TRY(pa_value_copy((*sampler)->spec, &whole));
     pullarm_flow_sampler_destroy(*sampler);
-    const pullarm_status status = pullarm_flow_sampler_load(checkpoint, whole, sampler);
+    pullarm_status status = pullarm_flow_sampler_load(checkpoint, whole, sampler);
     pullarm_value_destroy(whole);
+    if (status == PULLARM_OK)
+        status = pa_sampler_check_functions(*sampler);
     PA_TRY(PA_WITHIN(status, "cannot resume (choose another folder to start afresh)"));
+    const uint64_t done = (*sampler)->tally.trajectories;
     char count[PA_NUMBER_SIZE];
-    pa_notice(observer, "resuming after %s trajectories",
-              pa_format_grouped(count, (double)(*sampler)->tally.trajectories, 0));
+    pa_format_grouped(count, (double)done, 0);
+    if (done < pa_get_size((*sampler)->train, "trajectories"))
+        pa_notice(observer, "resuming after %s trajectories", count);
+    else
+        pa_notice(observer, "%s trajectories are done already; ask for more to train on", count);
     return PULLARM_OK;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 
+#include <math.h>
 #include <string.h>
 
 #define STORE_KIND "sampler"
@@ -79,7 +80,8 @@ static pullarm_status compare_as_json(const pullarm_value *saved, const pullarm_
     pullarm_status status = theirs.failed || ours.failed ? PULLARM_NO_MEMORY : PULLARM_OK;
     if (status == PULLARM_OK && strcmp(theirs.data, ours.data) != 0)
         status =
-            PA_INVALID("it was trained with %s = %.120s, not %.120s", path, theirs.data, ours.data);
+            PA_INVALID("it was trained with %s = %.120s%s, not %.120s%s", path, theirs.data,
+                       theirs.length > 120 ? "..." : "", ours.data, ours.length > 120 ? "..." : "");
     pa_text_free(&theirs);
     pa_text_free(&ours);
     return status;
@@ -157,4 +159,38 @@ pullarm_status pullarm_flow_sampler_load(const char *path, const pullarm_value *
         *sampler = NULL;
     }
     return status;
+}
+
+/* A reward in float32 may round differently in another batch. Without a cache it may be noisy. */
+static pullarm_status check_reward(pullarm_flow_sampler *s, const double *object, double before) {
+    double now = before;
+    if (s->oracle.limit > 0)
+        PA_TRY(pa_oracle_ask(&s->oracle, 1, object, &now));
+    if (fabs(now - before) <= 1e-3 * fmax(1, fabs(before)))
+        return PULLARM_OK;
+    return pa_flow_blame(s->env, object,
+                         PA_INVALID("the reward was %.6g and is now %.6g; if it is meant to be "
+                                    "noisy, set cache_size to 0",
+                                    exp(before), exp(now)));
+}
+
+static pullarm_status check_reachable(pullarm_flow_sampler *s, const double *object) {
+    pa_batch_clear(&s->batch);
+    pullarm_status status =
+        pa_batch_retrace(&s->batch, 1, object, pa_rng_from(0, "flow resumption"), 0);
+    if (status == PULLARM_OK)
+        status = pa_batch_score(&s->batch);
+    if (status != PULLARM_INVALID)
+        return status;
+    return pa_flow_blame(s->env, object, PA_INVALID("the rules no longer lead there"));
+}
+
+pullarm_status pa_sampler_check_functions(pullarm_flow_sampler *sampler) {
+    enum { MOST_OBJECTS = 10 };
+    const pa_elite *elite = &sampler->elite;
+    for (size_t i = 0; sampler->has_own_code && i < PA_MIN(elite->count, MOST_OBJECTS); i++) {
+        PA_TRY(check_reward(sampler, pa_elite_object(elite, i), elite->ranks[i].log_reward));
+        PA_TRY(check_reachable(sampler, pa_elite_object(elite, i)));
+    }
+    return PULLARM_OK;
 }

@@ -17,18 +17,40 @@ static pullarm_status read_numbers(const pa_stage *leaf, const pullarm_value *li
     return pa_stage_validate(leaf, numbers);
 }
 
+/* A user's leaf is not asked, since its mask may depend on constraints that are not yet in force.
+ */
+static pullarm_status check_ending(const pa_stage *leaf, const double *numbers) {
+    if (leaf->type->registered)
+        return PULLARM_OK;
+    bool *mask;
+    PA_TRY(PA_ALLOC(mask, leaf->shape.mask_dim));
+    memset(mask, true, leaf->shape.mask_dim);
+    pullarm_status status = leaf->type->rules.mask(leaf->data, numbers, false, mask);
+    if (status == PULLARM_OK && mask[leaf->shape.eos])
+        status =
+            PA_INVALID("%s never ends in that state, so the rule would never apply", leaf->name);
+    free(mask);
+    return status;
+}
+
+/* Leaves the canonical form of the numbers in rule->ending. */
+static const double *as_ending(const pa_constraint *rule, const double *numbers) {
+    const pa_stage *leaf = rule->when;
+    memmove(rule->ending, numbers, leaf->shape.state_dim * sizeof *numbers);
+    if (leaf->type->rules.canonicalize)
+        leaf->type->rules.canonicalize(leaf->data, rule->ending);
+    return rule->ending;
+}
+
 /* An ending is a state's text, or the list of its numbers. */
 static pullarm_status add_ending(pa_constraint *rule, const pullarm_value *ending) {
-    const pa_stage *leaf = rule->when;
-    double *numbers;
-    PA_TRY(PA_ALLOC(numbers, leaf->shape.state_dim));
-    pullarm_status status = ending->text ? pa_stage_read(leaf, ending->text, numbers)
-                                         : read_numbers(leaf, ending, numbers);
+    if (pullarm_value_type(pullarm_value_at(ending, 0)) == PULLARM_STRING)
+        return PA_INVALID("a state is one text or a list of numbers; for several, use `in`");
+    PA_TRY(ending->text ? pa_stage_read(rule->when, ending->text, rule->ending)
+                        : read_numbers(rule->when, ending, rule->ending));
+    PA_TRY(check_ending(rule->when, rule->ending));
     size_t index;
-    if (status == PULLARM_OK)
-        status = pa_set_add(&rule->endings, numbers, &index);
-    free(numbers);
-    return status;
+    return pa_set_add(&rule->endings, as_ending(rule, rule->ending), &index);
 }
 
 /* Finds the leaf that a clause names, and which of the Stack's own stages holds it. */
@@ -63,6 +85,7 @@ static pullarm_status read_when(const pa_stage *stack, const pullarm_value *clau
                           "function instead",
                           rule->when->name);
     rule->endings.width = rule->when->shape.state_dim;
+    PA_TRY(PA_ALLOC(rule->ending, rule->endings.width));
     for (size_t i = 0; i < (several ? test->count : 1); i++)
         PA_TRY(add_ending(rule, several ? test->items[i] : test));
     return PULLARM_OK;
@@ -73,7 +96,7 @@ static pullarm_status read_then(const pa_stage *stack, const pullarm_value *clau
     const pullarm_value *effect = predicate_of(clause);
     if (!effect)
         return PA_INVALID("`then` must be a stage and one of options, letters, ignored_dims or "
-                          "state, as in {stage: 1, options: [a, b]}");
+                          "state, as in {stage: 1, options: [a, b]}, or a list of such");
     size_t position;
     PA_TRY(find_leaf(stack, clause, &rule->then, &position));
     pa_stage *leaf = (pa_stage *)rule->then; /* still being built */
@@ -92,21 +115,27 @@ static pullarm_status read_then(const pa_stage *stack, const pullarm_value *clau
         leaf, leaf->type->rules.exclude(leaf->data, effect->key, effect, rule->excluded));
 }
 
-static pullarm_status read_rule(const pa_stage *stack, const pullarm_value *spec,
-                                pa_constraint *rule) {
+/* Adds a rule for each part of the `then`. */
+static pullarm_status read_rules(pa_stage *stack, const pullarm_value *spec, size_t *capacity) {
     if (spec->count != 2 || !pa_has(spec, "when") || !pa_has(spec, "then"))
         return PA_INVALID("it must be a map of `when` and `then`");
-    PA_TRY(read_when(stack, pa_member(spec, "when"), rule));
-    return read_then(stack, pa_member(spec, "then"), rule);
+    const pullarm_value *then = pa_member(spec, "then");
+    const bool several = then->type == PULLARM_LIST && then->count > 0;
+    for (size_t i = 0; i < (several ? then->count : 1); i++) {
+        PA_TRY(PA_RESERVE(stack->constraints, *capacity, stack->constraint_count + 1));
+        pa_constraint *rule = &stack->constraints[stack->constraint_count++];
+        PA_TRY(read_when(stack, pa_member(spec, "when"), rule));
+        PA_TRY(read_then(stack, several ? then->items[i] : then, rule));
+    }
+    return PULLARM_OK;
 }
 
 pullarm_status pa_constraints_read(pa_stage *stack) {
     const pullarm_value *list = pa_member(stack->options, "constraints");
-    PA_TRY(PA_ALLOC(stack->constraints, list->count));
-    stack->constraint_count = list->count;
+    size_t capacity = 0;
     for (size_t i = 0; i < list->count; i++) {
         const pullarm_value *spec = list->items[i];
-        const pullarm_status status = read_rule(stack, spec, &stack->constraints[i]);
+        const pullarm_status status = read_rules(stack, spec, &capacity);
         PA_TRY(spec->line ? PA_WITHIN(status, "the constraint on line %zu", spec->line)
                           : PA_WITHIN(status, "constraint %zu", i));
     }
@@ -115,8 +144,9 @@ pullarm_status pa_constraints_read(pa_stage *stack) {
 
 void pa_constraints_free(pa_stage *stack) {
     for (size_t i = 0; i < stack->constraint_count; i++) {
-        pa_set_free(&stack->constraints[i].endings);
-        PA_FREE_ALL(stack->constraints[i].excluded, stack->constraints[i].value);
+        pa_constraint *rule = &stack->constraints[i];
+        pa_set_free(&rule->endings);
+        PA_FREE_ALL(rule->ending, rule->excluded, rule->value);
     }
     free(stack->constraints);
 }
@@ -145,7 +175,7 @@ static pullarm_status consult(const pa_stage *stage, const pa_stage *leaf, const
     for (size_t i = 0; i < stack->constraint_count; i++) {
         const pa_constraint *rule = &stack->constraints[i];
         if (rule->then != leaf || rule->when_stage >= finished ||
-            pa_set_find(&rule->endings, state + rule->when->state_at) == PA_NO_ROW)
+            pa_set_find(&rule->endings, as_ending(rule, state + rule->when->state_at)) == PA_NO_ROW)
             continue;
         for (size_t e = 0; e < leaf->shape.exclusion_count; e++)
             excluded[e] |= rule->excluded[e];

@@ -18,6 +18,7 @@ typedef struct pa_constraint {
     const pa_stage *when, *then;
     size_t when_stage; /* the stage of the Stack that holds `when` */
     pa_set endings;
+    double *ending; /* scratch */
     bool *excluded;
     double *value; /* NULL unless `then` is a Constant */
 } pa_constraint;

@@ -2,13 +2,6 @@
 
 #include <math.h>
 
-static pullarm_status plan(const pullarm_value *hidden, pa_architecture *architecture) {
-    if (hidden->type == PULLARM_LIST)
-        return pa_architecture_add_list(architecture, hidden, PA_RELU);
-    PA_TRY(pa_architecture_add(architecture, (size_t)hidden->integer, PA_RELU));
-    return pa_architecture_add(architecture, (size_t)hidden->integer, PA_RELU);
-}
-
 static void start_from_broad_policy(pa_flow_model *model) {
     pa_network *network = &model->network;
     float *biases = network->parameters + network->layers[network->depth - 1].biases;
@@ -46,11 +39,12 @@ pullarm_status pa_flow_model_init(pa_flow_model *model, pullarm_flow_env *env,
         return PA_INVALID("%s: its policy input is empty", env->root.name);
 
     pa_architecture architecture = {.inputs = model->inputs};
-    const pullarm_status planned = plan(pa_member(train, "hidden"), &architecture);
+    const pullarm_status planned =
+        pa_architecture_add_list(&architecture, pa_member(train, "hidden"), PA_RELU);
     PA_TRY(PA_WITHIN(planned, "hidden"));
     PA_TRY(pa_architecture_add(&architecture, head * (1 + backward) + flow, PA_LINEAR));
     PA_TRY(pa_network_init(&model->network, &architecture));
-    model->network.skips_zeros = true;
+    model->network.skips_zeros = true; /* about four units in five, once it has learned */
     pa_network_randomize(&model->network, pa_rng_from(pa_get_size(train, "seed"), "flow network"));
     start_from_broad_policy(model);
     return PULLARM_OK;

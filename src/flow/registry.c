@@ -52,8 +52,9 @@ static const pullarm_option env_options[] = {
     {"kind", PULLARM_STRING | PULLARM_NULL, "null", NULL,
      "Stages share actions and policy outputs only if this is equal; null for the type's name."},
     {"write", PULLARM_CALLBACK | PULLARM_NULL, "null", NULL,
-     "A pullarm_flow_writer for the states' text."},
-    {"read", PULLARM_CALLBACK | PULLARM_NULL, "null", NULL, "The matching pullarm_flow_reader."},
+     "For C: a pullarm_flow_writer for the states' text."},
+    {"read", PULLARM_CALLBACK | PULLARM_NULL, "null", NULL,
+     "For C: the matching pullarm_flow_reader."},
     {0},
 };
 

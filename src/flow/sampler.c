@@ -57,6 +57,17 @@ static double default_rate(const pa_network *network) {
     return 0.064 / sqrt((double)widest);
 }
 
+/* Gives each option one spelling, so that a resumed run may use another. */
+static void spell_out(const pullarm_flow_sampler *s, pullarm_value *train) {
+    pa_put_string(train, "loss", s->loss->component.name);
+    if (pa_member(train, "hidden")->type == PULLARM_INTEGER) {
+        const int64_t width = pa_get_integer(train, "hidden");
+        pullarm_value *widths = pa_put_new(train, "hidden", PULLARM_LIST);
+        pa_put_integer(widths, NULL, width);
+        pa_put_integer(widths, NULL, width);
+    }
+}
+
 /* Builds the environment, the loss and the reward, and spells out each one's defaults. */
 static pullarm_status read_spec(pullarm_flow_sampler *s, const pullarm_value *spec,
                                 pullarm_value **train) {
@@ -75,7 +86,7 @@ static pullarm_status read_spec(pullarm_flow_sampler *s, const pullarm_value *sp
     PA_TRY(pa_loss_find(s->env, s->train, &s->loss));
     PA_TRY(pa_oracle_init(&s->oracle, s->env, pa_member(spec, "reward"), s->train));
     pa_reward_spec(&s->oracle.reward, reward);
-    pa_put_string(*train, "loss", s->loss->component.name);
+    spell_out(s, *train);
     return pa_value_status(s->spec);
 }
 
@@ -83,8 +94,8 @@ static pullarm_status build(pullarm_flow_sampler *s, const pullarm_value *spec) 
     pullarm_value *train = NULL;
     PA_TRY(pa_isa_check());
     PA_TRY(read_spec(s, spec, &train));
-    s->max_states = pa_graph_limit(train, pa_flow_has_functions(s->spec) ||
-                                              pa_reward_is_costly(&s->oracle.reward));
+    s->has_own_code = pa_flow_has_functions(s->spec) || pa_reward_is_costly(&s->oracle.reward);
+    s->max_states = pa_graph_limit(train, s->has_own_code);
 
     const bool backward = s->loss->learns_backward && pa_is(train, "backward", "learned");
     PA_TRY(pa_flow_model_init(&s->model, s->env, train, backward, s->loss->learns_flow));

@@ -27,6 +27,7 @@ struct pullarm_flow_sampler {
     pa_lesson lesson;
     pa_exact exact;
     size_t max_states;
+    bool has_own_code;    /* of the user's, which may be slow and may change between runs */
     uint64_t measured_at; /* the iterations, plus one, for which `exact` holds */
     double *spare;        /* states or rewards in passing */
     size_t spare_capacity;
@@ -54,6 +55,9 @@ extern const pa_component pa_flow_train_settings;
 pullarm_status pa_sampler_reward(pullarm_flow_sampler *sampler);
 /* Brings `exact` up to date, if the states can be listed. */
 pullarm_status pa_sampler_measure(pullarm_flow_sampler *sampler, const pullarm_observer *observer);
+/* A file holds no code, but it does hold the best objects. Fails if they show that the user's
+ * reward or rules have changed since. */
+pullarm_status pa_sampler_check_functions(pullarm_flow_sampler *sampler);
 /* Fills the batch for the next iteration. */
 pullarm_status pa_sampler_gather(pullarm_flow_sampler *sampler, size_t count);
 /* Evaluates the loss on the batch, and adds its gradient to the network's. */

@@ -194,9 +194,9 @@ static const pullarm_option options[] = {
     {"subenvs", PULLARM_LIST, NULL, NULL, "The stages, in order: each a map with a type."},
     {"constraints", PULLARM_LIST | PULLARM_NULL, "null", NULL,
      "Rules such as {when: {stage: 0, is: cubic}, then: {stage: 1, ignored_dims: [...]}}. `then` "
-     "may set options, letters, ignored_dims or a Constant's state."},
+     "may set options, letters, ignored_dims or a Constant's state, and may be a list."},
     {"constrain", PULLARM_CALLBACK | PULLARM_NULL, "null", NULL,
-     "A pullarm_flow_constraint, asked before those rules."},
+     "For C: a pullarm_flow_constraint, asked before those rules."},
     {0},
 };
 

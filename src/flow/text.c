@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-#define BLANKS " \t\r\n"
-
 pullarm_status pa_stage_write(const pa_stage *stage, const double *numbers,
                               pullarm_flow_text *text) {
     if (stage->write) {
@@ -50,7 +48,6 @@ static pullarm_status read_whole(const pa_stage *stage, const char *text, double
 
 /* A stage's own text may hold semicolons, so it takes the fewest pieces that it can read. */
 static pullarm_status read_pieces(const pa_stage *stage, cursor *c, bool last, double *numbers) {
-    enum { MOST_PIECES = 256 };
     char first_failure[PA_MESSAGE_SIZE] = "";
     char *end = last ? NULL : strchr(c->at, ';');
     for (int pieces = 1;; pieces++) {
@@ -65,7 +62,7 @@ static pullarm_status read_pieces(const pa_stage *stage, cursor *c, bool last, d
         }
         if (pieces == 1)
             pa_format(first_failure, sizeof first_failure, "%s", pullarm_last_error());
-        if (!end || pieces == MOST_PIECES)
+        if (!end || pieces > PA_FLOW_MAX_SEMICOLONS)
             return pullarm_fail(status, first_failure);
         end = strchr(end + 1, ';');
     }
@@ -73,11 +70,11 @@ static pullarm_status read_pieces(const pa_stage *stage, cursor *c, bool last, d
 
 /* Mila's library writes "Active: 1", though its documents say "Stage 1". */
 static pullarm_status read_heading(const pa_stage *stack, cursor *c, double *active) {
-    char *at = c->at + strspn(c->at, BLANKS);
+    char *at = c->at + strspn(c->at, PA_FLOW_BLANKS);
     const size_t word = strncmp(at, "Stage", 5) == 0 ? 5 : strncmp(at, "Active:", 7) == 0 ? 7 : 0;
-    const char *digits = at + word + strspn(at + word, BLANKS);
+    const char *digits = at + word + strspn(at + word, PA_FLOW_BLANKS);
     const char *after = word ? pa_scan_real(digits, digits + strlen(digits), active) : NULL;
-    if (!after || after[strspn(after, BLANKS)] != ';')
+    if (!after || after[strspn(after, PA_FLOW_BLANKS)] != ';')
         return PA_INVALID("%s: its text starts like 'Stage 0; ', not '%.40s'", stack->name, at);
     pass(c, strchr(at, ';'));
     return PULLARM_OK;

@@ -196,6 +196,18 @@ static void warn_of_zeros(const pullarm_flow_sampler *s, const pullarm_observer 
     *warned = true;
 }
 
+/* A function that misreads its input often gives one number for everything. */
+static void warn_of_sameness(const pullarm_flow_sampler *s, const pullarm_observer *observer) {
+    const pa_exact *exact = &s->exact;
+    if (exact->count < 2 || !pa_reward_is_costly(&s->oracle.reward))
+        return;
+    for (size_t i = 1; i < exact->count; i++)
+        if (exact->log_rewards[i] != exact->log_rewards[0])
+            return;
+    pa_notice(observer, "all %zu objects have the same reward; check what the function is given",
+              exact->count);
+}
+
 static pullarm_status run(pullarm_flow_sampler *s, const char *checkpoint,
                           const pullarm_observer *observer) {
     const uint64_t total = pa_get_size(s->train, "trajectories");
@@ -205,6 +217,7 @@ static pullarm_status run(pullarm_flow_sampler *s, const char *checkpoint,
     double reported = -INFINITY;
     bool warned = false;
     PA_TRY(pa_exact_prepare(&s->exact, &s->oracle, s->max_states, observer));
+    warn_of_sameness(s, observer);
     for (;;) {
         PA_TRY(record(s));
         const double now = pa_seconds();

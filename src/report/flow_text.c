@@ -53,11 +53,11 @@ static void add_trajectory(pa_text *out, const pullarm_value *steps) {
 static void summarize_check(pa_text *out, const pullarm_value *report) {
     const pullarm_value *problems = pa_member(report, "problems");
     const figure states = count_of(report, "states");
-    pa_text_printf(out,
-                   pa_get_bool(report, "exhaustive")
-                       ? "%s in all %s states.\n"
-                       : "%s in a sample of %s states; they cannot all be listed.\n",
-                   pa_get_bool(report, "ok") ? "No faults" : "Found faults", states.text);
+    const bool all = pa_get_bool(report, "exhaustive");
+    pa_text_printf(out, "%s %s %s states%s.\n",
+                   pa_get_bool(report, "ok") ? "No faults in" : "Found faults on checking",
+                   all ? "all" : "a sample of", states.text,
+                   all ? "" : "; they cannot all be listed");
     for (size_t i = 0; i < pullarm_value_count(problems); i++) {
         const pullarm_value *problem = problems->items[i];
         const figure count = count_of(problem, "count");
@@ -125,7 +125,7 @@ void pa_flow_figures_grid(const pullarm_value *results, pa_grid *grid) {
     add_row(grid, "true log Z", results, "true_log_z", remark);
     add_row(grid, "total variation", results, "tv", "exact");
     add_row(grid, "Jensen-Shannon", results, "jsd", "exact");
-    pa_format(remark, sizeof remark, "95%% interval %.4g to %.4g, by importance sampling",
+    pa_format(remark, sizeof remark, "95%% interval %.3f to %.3f, by importance sampling",
               pa_get_real(estimate, "log_z_low"), pa_get_real(estimate, "log_z_high"));
     add_row(grid, "estimated log Z", estimate, "log_z", remark);
     pa_format(remark, sizeof remark, "of %s fresh trajectories",

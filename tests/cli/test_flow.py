@@ -34,7 +34,7 @@ def test_check_shows_the_way_to_a_dead_end(cli, tmp_path):
         "constraints: [{when: {stage: 0, is: b}, then: {stage: 1, options: []}}]\n"
     )
     assert cli("flow", "check", spec, status=1).stdout == (
-        "Found faults in all 11 states.\n\n"
+        "Found faults on checking all 11 states.\n\n"
         "dead_end (1 found): stage 1 (Choice): it is not done, yet every action is masked\n"
         "  from the source:\n"
         "    (0, 2) -> Stage 0; b; <source>\n"

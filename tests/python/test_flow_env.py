@@ -250,6 +250,13 @@ def test_a_malformed_state_names_the_stage(state, message):
     assert env.state == env.source
 
 
+def test_an_unknown_argument_names_the_class_and_the_nearest():
+    with pytest.raises(TypeError, match=r"Scrabble has no argument 'max_len'; .* 'max_length'"):
+        flow.Scrabble(max_len=3)
+    with pytest.raises(TypeError, match=r"Stack has no argument 'constraint'; .* 'constraints'"):
+        Stack([Grid()], constraint=[])
+
+
 def test_other_bad_input():
     env = Stack([Grid(), Choice()])
     mask = env.get_mask_invalid_actions_forward()

@@ -107,6 +107,44 @@ def test_python_stages_and_hooks_train_and_resume_in_a_new_environment(tmp_path)
         flow.Sampler.load(tmp_path)
 
 
+class Gated(Stack):
+    """Has hooks, and does not say so."""
+
+    def __init__(self, allowed):
+        self.allowed = allowed
+        super().__init__([Choice(["shut", "open"]), Choice(["x", "y", "z"])])
+
+    def _apply_constraints_forward(self, action=None, state=None):
+        if self._do_constraints_for_subenv(state, 0, action) and state[0] == [1]:
+            self.subenvs[1].set_available_options(self.allowed)
+
+    def _apply_constraints_backward(self, action=None, state=None):
+        self.subenvs[1].set_available_options(None)
+
+
+def test_resuming_notices_that_a_reward_or_a_hook_was_edited(tmp_path):
+    def by_name(texts):
+        return [5 if names == ["shut", "y"] else 1 for names in texts]
+
+    reward = {"function": by_name, "input": "text"}
+    first = flow.train(Gated(["x", "y"]), reward, out=tmp_path, trajectories=160, hidden=[4, 4])
+    assert (first.object_count, first.true_log_z) == (5, pytest.approx(math.log(9)))
+    options = {"out": tmp_path, "trajectories": 320, "hidden": 4}
+    with pytest.raises(ValueError, match="shut; y': the reward was 5 and is now 1"):
+        flow.train(Gated(["x", "y"]), reward | {"function": lambda t: [1] * len(t)}, **options)
+    with pytest.raises(ValueError, match="shut; y': the rules no longer lead there"):
+        flow.train(Gated(["x"]), reward, **options)
+    first.save(tmp_path)
+    assert flow.train(Gated(["x", "y"]), reward, **options).iterations == 20
+
+
+def test_a_function_takes_a_transform_and_is_suspected_if_it_never_varies(caplog):
+    options = {"trajectories": 16, "hidden": 2, "transform": "exponential", "beta": 2}
+    sampler = flow.train(Choice(), lambda proxies: [-1] * len(proxies), **options)
+    assert sampler.true_log_z == pytest.approx(math.log(3) - 2)
+    assert "all 3 objects have the same reward" in caplog.text
+
+
 def test_python_and_the_command_train_the_same_sampler(cli, tmp_path):
     sampler = flow.train("hypergrid", n_dim=2, r0=0.2, hidden=[8], trajectories=500, out=tmp_path)
     settings = ["--set", "n_dim=2", "--set", "r0=0.2", "--set", "hidden=[8]", "--trajectories", 500]

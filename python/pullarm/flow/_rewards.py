@@ -10,9 +10,24 @@ import numpy as np
 from pullarm._arrays import to_numpy, view
 from pullarm._native import Pointer, callback, ffi
 from pullarm.flow._parts import Part, StackPart
+from pullarm.flow._states import State
 
 Reward: TypeAlias = "str | Mapping[str, Any] | Callable[[Any], Any]"
 """A type's name, a spec, or a function from a batch of proxies to their rewards."""
+
+
+def _text(part: Part, state: State) -> Any:
+    if isinstance(part, StackPart):
+        return [_text(stage, state[index]) for index, stage in enumerate(part.stages)]
+    return part.env.state2readable(state)
+
+
+_Input: TypeAlias = Callable[[Part, list[State]], Any]
+_INPUTS: dict[str, _Input] = {
+    "proxy": lambda part, states: part.env.states2proxy(states),
+    "states": lambda _, states: states,
+    "text": lambda part, states: [_text(part, state) for state in states],
+}
 
 
 def reward_spec(reward: Any, part: Part, whole: bool = True) -> Any:
@@ -28,10 +43,10 @@ def reward_spec(reward: Any, part: Part, whole: bool = True) -> Any:
         spec["terms"] = [reward_spec(term, part, whole) for term in spec["terms"]]
     if callable(spec.get("function")):
         takes = spec.pop("input", "proxy")
-        if takes not in ("proxy", "states"):
-            raise ValueError(f"a reward's input is {takes!r}; it must be 'proxy' or 'states'")
+        if takes not in _INPUTS:
+            raise ValueError(f"a reward's input is {takes!r}; choose from {', '.join(_INPUTS)}")
         spec = {"type": "function", **spec}
-        spec["function"] = _wrap(spec["function"], part, whole, takes == "proxy")
+        spec["function"] = _wrap(spec["function"], part, whole, _INPUTS[takes])
     return spec
 
 
@@ -43,13 +58,18 @@ def _find(part: Part, path: Any) -> Part:
     return part
 
 
-def _wrap(function: Callable[[Any], Any], part: Part, whole: bool, proxies: bool) -> Pointer:
+def _wrap(function: Callable[[Any], Any], part: Part, whole: bool, convert: _Input) -> Pointer:
     width = part.width + whole  # a whole state starts with its done flag
 
     def call(_user: Pointer, count: int, packed: Pointer, out: Pointer) -> None:
         numbers = ffi.unpack(packed, count * width)
         states = [part.unpack(numbers, i * width + whole) for i in range(count)]
-        given = function(part.env.states2proxy(states) if proxies else states)
+        try:
+            given = function(convert(part, states))
+        except (IndexError, TypeError, ValueError) as error:
+            if hasattr(error, "add_note"):  # from Python 3.11
+                error.add_note(f"A reward function is given a batch, here of {count} objects.")
+            raise
         try:
             rewards = to_numpy(given, "it")
             if rewards.shape not in ((count,), (count, 1)):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 import copy
+import difflib
+import inspect
 import sys
 from collections.abc import Sequence
 from functools import cached_property
@@ -51,7 +53,10 @@ class GFlowNetEnv:
         env_id: int | str = "env",
         skip_mask_check: bool = False,
         continuous: bool = False,
+        **unknown: object,
     ) -> None:
+        for name in unknown:
+            raise _unknown_argument(type(self), name)
         if float_precision not in (16, 32, 64):
             raise ValueError(f"float_precision is {float_precision}; it must be 16, 32 or 64")
         if not hasattr(self, "source") or not hasattr(self, "eos"):
@@ -123,7 +128,7 @@ class GFlowNetEnv:
             ) from None
 
     def states2proxy(self, states: Sequence[State]) -> Any:
-        """What a reward function is given. Unless a subclass says otherwise, the states."""
+        """What a reward function is given: here the states. Each built-in class says its own."""
         return states
 
     def state2readable(self, state: State = None) -> str:
@@ -400,6 +405,14 @@ class GFlowNetEnv:
         arrays = {"outputs": pointer(outputs), "masks": pointer(masks), "states": pointer(packed)}
         fields = {"count": len(outputs), "backward": bool(backward), **arrays}
         return new_struct("pullarm_flow_outputs", **fields), arrays
+
+
+def _unknown_argument(kind: type, name: str) -> TypeError:
+    makers = [vars(base)["__init__"] for base in kind.__mro__[:-1] if "__init__" in vars(base)]
+    known = [each for maker in makers for each in inspect.signature(maker).parameters]
+    nearest = difflib.get_close_matches(name, [*known, "constraints"], 1)
+    hint = f"; did you mean {nearest[0]!r}?" if nearest and nearest != [name] else ""
+    return TypeError(f"{kind.__name__} has no argument {name!r}{hint}")
 
 
 def _check_rows(engine: Engine, count: int, **batches: Array | None) -> None:

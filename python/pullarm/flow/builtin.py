@@ -133,6 +133,7 @@ class BuiltinEnv(GFlowNetEnv):
         return self._result(self._encode(states, for_policy=True), states)
 
     def states2proxy(self, states: Sequence[State]) -> Any:
+        """What a reward function is given: floats, a row for each state. See the class for them."""
         return self._result(self._encode(states, for_policy=False), states)
 
     def state2readable(self, state: State = None) -> str:

@@ -17,7 +17,10 @@ from pullarm.flow.builtin import BuiltinEnv
 
 
 class Grid(BuiltinEnv):
-    """A walk on a hypergrid that may stop at any cell. A state is `n_dim` integers."""
+    """A walk on a hypergrid that may stop at any cell. A state is `n_dim` integers.
+
+    Its proxy, which a reward reads, spreads the cells from `cell_min` to `cell_max`.
+    """
 
     _type = "Grid"
     n_dim: int
@@ -86,7 +89,10 @@ class _Named(BuiltinEnv):
 
 
 class Choice(_Named):
-    """One pick among options. The state is `[k]`, from 1, and `[0]` before the pick."""
+    """One pick among options. The state is `[k]`, from 1, and `[0]` before the pick.
+
+    Its proxy, which a reward reads, is `[k]` as a float.
+    """
 
     _type = "Choice"
     _noun = "option"
@@ -101,6 +107,10 @@ class Choice(_Named):
         options_available: Iterable[int | str] | None = None,
         **kwargs: Any,
     ) -> None:
+        if isinstance(options, int):
+            raise TypeError(
+                f"Choice: options is a list of names; for a count, use n_options={options}"
+            )
         if options is None and not 1 <= n_options < 10**6:
             raise ValueError(f"Choice: n_options is {n_options}; it must be from 1 to 999999")
         listed = [str(i + 1) for i in range(n_options)] if options is None else list(options)
@@ -127,7 +137,10 @@ class Choice(_Named):
 
 
 class Scrabble(_Named):
-    """A word, spelled letter by letter. The state is the letters' numbers, then zeros."""
+    """A word, spelled letter by letter. The state is the letters' numbers, then zeros.
+
+    Its proxy, which a reward reads, is those numbers as floats.
+    """
 
     _type = "Scrabble"
     _noun = "letter"
@@ -190,7 +203,10 @@ class Constant(BuiltinEnv):
 
 
 class Tetris(BuiltinEnv):
-    """Tetrominoes dropped onto a board. The state is an array of (height, width) labels."""
+    """Tetrominoes dropped onto a board. The state is an array of (height, width) labels.
+
+    Its proxy, which a reward reads, is the board as zeros and ones.
+    """
 
     _type = "Tetris"
     width: int
@@ -244,7 +260,8 @@ class ContinuousCube(BuiltinEnv):
     """A point in the unit cube: a jump from the source, then increments of at least `min_incr`.
 
     The state is `n_dim` floats, all -1 at the source. An action is the increments and a flag, which
-    is 1 for the jump.
+    is 1 for the jump. Its proxy, which a reward reads, is 2x - 1: a point in [-1, 1], where an
+    ignored dimension is -1.
     """
 
     _type = "ContinuousCube"

@@ -44,6 +44,11 @@ def read(spec: Spec) -> dict[str, Any]:
     """A map of env, reward and train. A lone environment's spec becomes its env."""
     if isinstance(spec, Mapping):
         return {"env": spec} if "type" in spec else dict(spec)
+    if not isinstance(spec, str | os.PathLike):
+        raise TypeError(
+            f"a {type(spec).__name__} is no environment, preset, file or spec; to train a sampler "
+            "on, repeat the call that made it, with out= and more trajectories"
+        )
     return fetch_value(lib.pullarm_flow_spec_read, encode(spec, "spec"))  # type: ignore[no-any-return]
 
 

@@ -18,8 +18,8 @@ Env = TypeVar("Env", bound="Stack")
 class CompositeBase(BuiltinEnv):
     """A state is `{"_active": n, 0: substate, 1: substate, ...}`.
 
-    To let a finished stage restrict later ones, override `_check_has_constraints` and the two
-    `_apply_constraints_` hooks. The restrictions must follow from the finished substates alone.
+    To let a finished stage restrict later ones, override the two `_apply_constraints_` hooks. The
+    restrictions must follow from the finished substates alone.
     """
 
     subenvs: tuple[Any, ...]
@@ -47,7 +47,8 @@ class CompositeBase(BuiltinEnv):
         return self._check_has_constraints()
 
     def _check_has_constraints(self) -> bool:
-        return False
+        """Whether the hooks are to run. Unless a subclass says otherwise, they do if it has any."""
+        return bool(self._overrides("_apply_constraints_forward", "_apply_constraints_backward"))
 
     def _apply_constraints_forward(self, action: Action | None = None, state: State = None) -> None:
         """Restricts later stages. Runs after a stage's EOS, and with no action for a new state."""

@@ -64,9 +64,9 @@ class Sampler:
     ) -> Sampler:
         """From a file, or the folder `out`. A file holds no Python code: if either the environment
         or the reward had any, pass both again."""
-        file = encode(os.path.join(path, "checkpoint.bin") if os.path.isdir(path) else path, "path")
-        if env is None and reward is not None:
-            raise TypeError("pass the environment along with the reward")
+        file = _checkpoint(path)
+        if callable(env) or (env is None and reward is not None):
+            raise TypeError("pass the environment along with the reward: load(path, env, reward)")
         if env is None:
             handle = create("pullarm_flow_sampler", lib.pullarm_flow_sampler_load, file, ffi.NULL)
             inner = lib.pullarm_flow_sampler_env(handle)
@@ -121,8 +121,9 @@ class Sampler:
         return Samples(states, objects, np.exp(log_rewards), chances, bool(exact[0]))
 
     def save(self, path: Path) -> None:
+        """To a file, or as the checkpoint of a folder, from which `train(..., out=)` goes on."""
         with self._rules:
-            check(lib.pullarm_flow_sampler_save(self._handle, encode(path, "path")))
+            check(lib.pullarm_flow_sampler_save(self._handle, _checkpoint(path)))
 
 
 def train(
@@ -137,10 +138,18 @@ def train(
 
     `env` is an environment, a preset's name, a YAML file or a spec. `reward` is a name such as
     "hypergrid", a spec, or a function from `env.states2proxy(states)` to one reward per state.
-    `options` are those of `pullarm list train`; with a spec, any key that `--set` takes.
+    `{"function": f, "input": "states"}` gives it the states instead, and `"text"` their names.
+    `options` are those of `pullarm list train`, or a function's `transform`, `alpha` and `beta`;
+    with a spec, any key that `--set` takes.
 
-    With `out`, a checkpoint is kept in that folder, and the same call resumes from it.
+    With `out`, a checkpoint is kept in that folder. The same call resumes from it, and one with
+    more `trajectories` trains on.
     """
+    if callable(reward):
+        shaping = {
+            key: options.pop(key) for key in ["transform", "alpha", "beta"] if key in options
+        }
+        reward = {"function": reward, **shaping}
     rules, spec = _prepare(env, reward, options)
     value = to_value(spec, "the spec")
     folder = ffi.NULL if out is None else encode(out, "out")
@@ -151,6 +160,10 @@ def train(
         sampler.results = from_value(own(results[0], lib.pullarm_value_destroy))
         draw_report(out, observer)
     return sampler
+
+
+def _checkpoint(path: Path) -> bytes:
+    return encode(os.path.join(path, "checkpoint.bin") if os.path.isdir(path) else path, "path")
 
 
 def _prepare(

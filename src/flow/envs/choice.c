@@ -8,6 +8,42 @@ typedef struct choice {
     const char *source_text;
 } choice;
 
+typedef struct piece {
+    const char *text;
+    size_t length;
+} piece;
+
+static bool is_source_text(const choice *c, piece p) {
+    return p.length == strlen(c->source_text) && memcmp(p.text, c->source_text, p.length) == 0;
+}
+
+static bool is_known(const choice *c, piece p) {
+    return is_source_text(c, p) || pa_names_lookup(&c->names, p.text, p.length);
+}
+
+/* Blanks around a name are dropped, unless they are part of it. */
+static piece name_in(const choice *c, const char *text, size_t length) {
+    piece p = {text, length};
+    if (is_known(c, p))
+        return p;
+    while (p.length && strchr(PA_FLOW_BLANKS, p.text[0]))
+        p.text++, p.length--;
+    while (p.length && strchr(PA_FLOW_BLANKS, p.text[p.length - 1]))
+        p.length--;
+    return p;
+}
+
+/* In a Stack's text, a stage ends at the first semicolon at which it can. */
+static pullarm_status check_semicolons(const choice *c, const char *name) {
+    size_t count = 0;
+    for (const char *at = strchr(name, ';'); at; at = strchr(at + 1, ';'))
+        if (++count > PA_FLOW_MAX_SEMICOLONS || is_known(c, name_in(c, name, (size_t)(at - name))))
+            return PA_INVALID("'%.80s' would not read back from a Stack's text, where a semicolon "
+                              "after an option's name ends the stage",
+                              name);
+    return PULLARM_OK;
+}
+
 static pullarm_status list_options(const pullarm_value *options, pullarm_value **list) {
     if (pa_has(options, "options"))
         return pa_value_copy(pa_member(options, "options"), list);
@@ -28,6 +64,8 @@ static pullarm_status init(void *data, const pullarm_value *options, pullarm_flo
     PA_TRY(pa_names_index(&c->names));
     if (pa_names_lookup(&c->names, c->source_text, strlen(c->source_text)))
         return PA_INVALID("'%.80s' is both an option and source_readable", c->source_text);
+    for (size_t i = 0; i <= c->names.count; i++)
+        PA_TRY(check_semicolons(c, i ? pa_names_at(&c->names, i) : c->source_text));
 
     shape->state_dim = shape->proxy_dim = 1;
     shape->policy_input_dim = c->names.count + 1;
@@ -35,7 +73,8 @@ static pullarm_status init(void *data, const pullarm_value *options, pullarm_flo
     PA_TRY(pa_names_shape(&c->names, shape));
     if (!pa_has(options, "options_available"))
         return PULLARM_OK;
-    return pa_names_keep(&c->names, pa_member(options, "options_available"), shape->excluded);
+    return pa_names_keep(&c->names, pa_member(options, "options_available"), false,
+                         shape->excluded);
 }
 
 static void release(void *data) { pa_names_free(&((choice *)data)->names); }
@@ -76,24 +115,17 @@ static pullarm_status write_text(void *data, const double *state, pullarm_flow_t
 
 static pullarm_status read_text(void *data, const char *text, double *state) {
     const choice *c = data;
-    size_t length = strlen(text);
-    /* Blanks around a name are dropped, unless they are part of it. */
-    if (!pa_names_lookup(&c->names, text, length) && strcmp(text, c->source_text) != 0) {
-        text += strspn(text, " \t\r\n");
-        for (length = strlen(text); length && strchr(" \t\r\n", text[length - 1]);)
-            length--;
-    }
+    const piece name = name_in(c, text, strlen(text));
     state[0] = 0;
-    if (length == strlen(c->source_text) && memcmp(text, c->source_text, length) == 0)
-        return PULLARM_OK;
-    return pa_names_find(&c->names, text, length, state);
+    return is_source_text(c, name) ? PULLARM_OK
+                                   : pa_names_find(&c->names, name.text, name.length, state);
 }
 
 static pullarm_status exclude(void *data, const char *key, const pullarm_value *value,
                               bool *excluded) {
     if (strcmp(key, "options") != 0)
         return PA_INVALID("a constraint sets its 'options', not '%.80s'", key);
-    return pa_names_keep(&((const choice *)data)->names, value, excluded);
+    return pa_names_keep(&((const choice *)data)->names, value, true, excluded);
 }
 
 static const pullarm_option options[] = {

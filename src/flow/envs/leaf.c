@@ -37,7 +37,7 @@ void pa_leaf_write_list(pa_text *text, const double *numbers, size_t count) {
     pa_text_add(text, "]");
 }
 
-static const char *after_blanks(const char *at) { return at + strspn(at, " \t\r\n"); }
+static const char *after_blanks(const char *at) { return at + strspn(at, PA_FLOW_BLANKS); }
 
 /* Returns what follows the list, or NULL. */
 static const char *read_list(const char *at, const char *end, size_t width, double *numbers) {
@@ -112,6 +112,17 @@ void pa_names_free(pa_names *names) {
     free(names->slots);
 }
 
+static pullarm_status refuse_name(const pa_names *names, const char *word) {
+    enum { MOST_SHOWN = 8 };
+    char list[MOST_SHOWN * 48] = "";
+    size_t used = 0;
+    for (size_t i = 1; i <= PA_MIN(names->count, MOST_SHOWN); i++)
+        used += pa_format(list + used, sizeof list - used, "%s'%.40s'", i > 1 ? ", " : "",
+                          pa_names_at(names, i));
+    return PA_INVALID("there is no %s '%s'; choose from %s%s", names->noun, word, list,
+                      names->count > MOST_SHOWN ? ", ..." : "");
+}
+
 pullarm_status pa_names_find(const pa_names *names, const char *name, size_t length,
                              double *number) {
     *number = (double)pa_names_lookup(names, name, length);
@@ -125,29 +136,38 @@ pullarm_status pa_names_find(const pa_names *names, const char *name, size_t len
     if (suggestion.best && length > 2)
         return PA_INVALID("there is no %s '%s'; did you mean '%.80s'?", names->noun, word,
                           suggestion.best);
-    return PA_INVALID("there is no %s '%s'; they go from '%.80s' to '%.80s'", names->noun, word,
-                      pa_names_at(names, 1), pa_names_at(names, names->count));
+    return refuse_name(names, word);
 }
 
-static pullarm_status number_of(const pa_names *names, const pullarm_value *item, double *number) {
+/* In a constraint, `is: 2` means the option named 2, so a number beside it may be a name too. */
+static pullarm_status number_of(const pa_names *names, const pullarm_value *item,
+                                bool in_constraint, double *number) {
     if (item->type != PULLARM_INTEGER)
         return item->text ? pa_names_find(names, item->text, strlen(item->text), number)
                           : PA_INVALID("name each %s, or give its number", names->noun);
-    *number = (double)item->integer;
-    if (item->integer < 1 || (size_t)item->integer > names->count)
-        return PA_INVALID(
-            "there is no %s number %.0f; they go from 1 to %zu (put a name in quotes)", names->noun,
-            *number, names->count);
+    char word[24];
+    const size_t length = pa_format(word, sizeof word, "%lld", (long long)item->integer);
+    const size_t named = in_constraint ? pa_names_lookup(names, word, length) : 0;
+    const size_t placed = (uint64_t)item->integer <= names->count ? (size_t)item->integer : 0;
+    if (named && placed && named != placed)
+        return PA_INVALID("%s could be the %s of that name, or number %s, which is '%.80s'; put "
+                          "names in quotes",
+                          word, names->noun, word, pa_names_at(names, placed));
+    if (!named && !placed)
+        return PA_INVALID("there is no %s number %s; they go from 1 to %zu (put a name in quotes)",
+                          names->noun, word, names->count);
+    *number = (double)PA_MAX(named, placed);
     return PULLARM_OK;
 }
 
-pullarm_status pa_names_keep(const pa_names *names, const pullarm_value *kept, bool *excluded) {
+pullarm_status pa_names_keep(const pa_names *names, const pullarm_value *kept, bool in_constraint,
+                             bool *excluded) {
     if (kept->type != PULLARM_LIST)
         return PA_INVALID("the available %ss must be a list", names->noun);
     memset(excluded, true, names->count);
     for (size_t i = 0; i < kept->count; i++) {
         double number = 0;
-        PA_TRY(number_of(names, kept->items[i], &number));
+        PA_TRY(number_of(names, kept->items[i], in_constraint, &number));
         excluded[(size_t)number - 1] = false;
     }
     return PULLARM_OK;

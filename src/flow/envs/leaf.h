@@ -9,12 +9,15 @@
 enum {
     PA_FLOW_MAX_DEPTH = 16,
     PA_FLOW_MAX_LEAVES = 1024,
+    PA_FLOW_MAX_SEMICOLONS = 255, /* in one stage's text */
     PA_FLOW_MAX_ACTIONS = 1000000,
     PA_FLOW_MAX_NUMBERS = 1 << 24,
     /* Twins count once in a Stack's sizes, yet each has arrays of its own. */
     PA_FLOW_MAX_ACTIONS_HELD = 2 * PA_FLOW_MAX_ACTIONS,
     PA_FLOW_MAX_NUMBERS_HELD = 2 * PA_FLOW_MAX_NUMBERS
 };
+
+#define PA_FLOW_BLANKS " \t\r\n"
 
 typedef struct pa_env_type {
     pa_component component;
@@ -55,7 +58,8 @@ size_t pa_names_lookup(const pa_names *names, const char *name, size_t length);
 pullarm_status pa_names_find(const pa_names *names, const char *name, size_t length,
                              double *number);
 /* Excludes all but those in `kept`, a list of names or numbers. */
-pullarm_status pa_names_keep(const pa_names *names, const pullarm_value *kept, bool *excluded);
+pullarm_status pa_names_keep(const pa_names *names, const pullarm_value *kept, bool in_constraint,
+                             bool *excluded);
 /* Allocates a shape whose actions are (1) to (count), then (-1). */
 pullarm_status pa_names_shape(const pa_names *names, pullarm_flow_shape *shape);
 

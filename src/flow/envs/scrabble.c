@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#define BLANKS " \t\r\n"
-
 typedef struct scrabble {
     pa_names letters;
     size_t max_length;
@@ -13,6 +11,7 @@ typedef struct scrabble {
 
 const pa_names *pa_scrabble_letters(const void *data) { return &((const scrabble *)data)->letters; }
 
+/* From a list, from one word, or else from A to Z. */
 static pullarm_status list_letters(const pullarm_value *given, pullarm_value **list) {
     if (given->type == PULLARM_LIST)
         return pa_value_copy(given, list);
@@ -24,7 +23,18 @@ static pullarm_status list_letters(const pullarm_value *given, pullarm_value **l
         length += length == 0;
         pa_put(*list, NULL, pa_value_new_string(at, length));
     }
-    return *list ? PULLARM_OK : PULLARM_NO_MEMORY;
+    return pa_value_finish(*list, list);
+}
+
+static pullarm_status keep_letters(const scrabble *s, const pullarm_value *kept, bool in_constraint,
+                                   bool *excluded) {
+    if (kept->type != PULLARM_STRING)
+        return pa_names_keep(&s->letters, kept, in_constraint, excluded);
+    pullarm_value *list;
+    PA_TRY(list_letters(kept, &list));
+    const pullarm_status status = pa_names_keep(&s->letters, list, in_constraint, excluded);
+    pullarm_value_destroy(list);
+    return status;
 }
 
 static pullarm_status init(void *data, const pullarm_value *options, pullarm_flow_shape *shape) {
@@ -36,9 +46,9 @@ static pullarm_status init(void *data, const pullarm_value *options, pullarm_flo
     PA_TRY(pa_names_index(&s->letters));
     for (size_t i = 1; i <= s->letters.count; i++) {
         const char *letter = pa_names_at(&s->letters, i);
-        if (!*letter || strpbrk(letter, BLANKS))
-            return PA_INVALID("the letter '%.80s' is empty or holds a blank, so words with it "
-                              "would not read back",
+        if (!*letter || strpbrk(letter, PA_FLOW_BLANKS ";"))
+            return PA_INVALID("the letter '%.80s' is empty or holds a blank or a semicolon, so "
+                              "words with it would not read back",
                               letter);
     }
     shape->state_dim = shape->proxy_dim = s->max_length;
@@ -47,7 +57,7 @@ static pullarm_status init(void *data, const pullarm_value *options, pullarm_flo
     PA_TRY(pa_names_shape(&s->letters, shape));
     if (!pa_has(options, "letters_available"))
         return PULLARM_OK;
-    return pa_names_keep(&s->letters, pa_member(options, "letters_available"), shape->excluded);
+    return keep_letters(s, pa_member(options, "letters_available"), false, shape->excluded);
 }
 
 static void release(void *data) { pa_names_free(&((scrabble *)data)->letters); }
@@ -108,15 +118,20 @@ static pullarm_status write_text(void *data, const double *state, pullarm_flow_t
 static pullarm_status read_text(void *data, const char *text, double *state) {
     const scrabble *s = data;
     memset(state, 0, s->max_length * sizeof *state);
-    const char *at = text + strspn(text, BLANKS);
+    const char *at = text + strspn(text, PA_FLOW_BLANKS);
     for (size_t i = 0; *at; i++) {
-        const size_t length = strcspn(at, BLANKS);
+        const size_t length = strcspn(at, PA_FLOW_BLANKS);
         if (i == s->max_length)
             return PA_INVALID("'%.80s' has more than %zu letters", text, s->max_length);
         const bool pads = length == strlen(s->pad) && memcmp(at, s->pad, length) == 0;
-        if (!pads || pa_names_lookup(&s->letters, at, length))
+        const bool named = pa_names_lookup(&s->letters, at, length) != 0;
+        if (!pads && !named && pa_names_lookup(&s->letters, at, 1))
+            return PA_INVALID(
+                "there is no letter '%.*s'; put a space after each of a word's letters",
+                (int)PA_MIN(length, 80), at);
+        if (!pads || named)
             PA_TRY(pa_names_find(&s->letters, at, length, &state[i]));
-        at += length + strspn(at + length, BLANKS);
+        at += length + strspn(at + length, PA_FLOW_BLANKS);
     }
     return PULLARM_OK;
 }
@@ -125,7 +140,7 @@ static pullarm_status exclude(void *data, const char *key, const pullarm_value *
                               bool *excluded) {
     if (strcmp(key, "letters") != 0)
         return PA_INVALID("a constraint sets its 'letters', not '%.80s'", key);
-    return pa_names_keep(&((const scrabble *)data)->letters, value, excluded);
+    return keep_letters(data, value, true, excluded);
 }
 
 static const pullarm_option options[] = {
@@ -133,7 +148,7 @@ static const pullarm_option options[] = {
      "The alphabet, as a list or as one word; null for A to Z."},
     {"max_length", PULLARM_INTEGER, "7", "[1, 100000]", "Most letters in a word."},
     {"pad_token", PULLARM_STRING, "\"0\"", NULL, "Read as an empty place after the word."},
-    {"letters_available", PULLARM_LIST | PULLARM_NULL, "null", NULL,
+    {"letters_available", PULLARM_LIST | PULLARM_STRING | PULLARM_NULL, "null", NULL,
      "The letters that may be used, by name or by number from 1; null for all."},
     {0},
 };

@@ -156,6 +156,8 @@ TEST(bad_specs_name_the_stage) {
         {"{type: Choice, options: []}", "at least one option"},
         {"{type: Choice, options_available: [0]}", "no option number 0"},
         {"{type: Choice, options: [a], source_readable: a}", "both an option and"},
+        {"{type: Choice, options: [a, 'a ; b']}", "'a ; b' would not read back"},
+        {"{type: Scrabble, letters: 'a;'}", "or a semicolon"},
         {"{type: Constant, state: []}", "state is empty"},
         {"{type: Scrabble, letters: [\"a b\"]}", "holds a blank"},
         {"{type: Tetris, pieces: [Q]}", "pieces has 'Q'"},
@@ -181,6 +183,9 @@ TEST(bad_constraints_say_what_is_wrong) {
     static const char *const cases[][3] = {
         {"stage: 0, is: cubik", "stage: 2, options: [1]", "did you mean 'cubic'"},
         {"stage: 0, equals: cubic", "stage: 2, options: [1]", "`when` must be"},
+        {"stage: 0, is: [0]", "stage: 2, options: [1]", "never ends in that state"},
+        {"stage: 0, is: [cubic, cubic]", "stage: 2, options: [1]", "for several, use `in`"},
+        {"stage: 0, is: cubic", "stage: 4, options: [2]", "or number 2, which is '3'; put names"},
         {"stage: 2, is: 1", "stage: 0, options: [1]", "only later stages"},
         {"stage: 1, is: [0, 0]", "stage: 2, options: [1]", "is continuous"},
         {"stage: 0, is: cubic", "stage: 7, options: [1]", "there is no stage 7"},
@@ -191,9 +196,64 @@ TEST(bad_constraints_say_what_is_wrong) {
         pullarm_flow_env *env = NULL;
         const pullarm_value *spec = parsed(
             "{type: Stack, subenvs: [{type: Choice, options: [cubic]}, {type: ContinuousCube},"
-            " {type: Choice}, {type: Grid}], constraints: [{when: {%s}, then: {%s}}]}",
+            " {type: Choice}, {type: Grid}, {type: Choice, options: [2, 3]}],"
+            " constraints: [{when: {%s}, then: {%s}}]}",
             cases[i][0], cases[i][1]);
         assert_invalid(pullarm_flow_env_create(spec, &env), cases[i][2]);
+    }
+}
+
+TEST(a_rule_may_restrict_several_stages_and_name_numbers) {
+    pullarm_flow_env *env =
+        env_from(parsed("{type: Stack, subenvs: [Choice, {type: Scrabble, letters: CNO}, {type: "
+                        "Choice, options: [5, 6, 7]}],"
+                        " constraints: [{when: {stage: 0, is: 1}, then: [{stage: 1, letters: CO}, "
+                        "{stage: 2, options: [7]}]}]}"));
+    assert_string_equal(mask_of(env, state_from(env, "Stage 1; 1; ; <source>", false), false),
+                        "0100100");
+    assert_string_equal(mask_of(env, state_from(env, "Stage 2; 1; ; <source>", false), false),
+                        "0011101");
+    pullarm_flow_env_destroy(env);
+}
+
+TEST(a_rule_knows_a_tetris_board_whatever_its_labels) {
+    pullarm_flow_env *env = env_from(parsed("{type: Stack, subenvs: [{type: Tetris, width: 4, "
+                                            "height: 2, pieces: [O]}, Choice], constraints: [{"
+                                            " when: {stage: 0, is: '[400 400 401 401] [400 400 401 "
+                                            "401]'}, then: {stage: 1, options: [1]}}]}"));
+    const char *other_order = "Stage 1; [401 401 400 400] [401 401 400 400]; <source>";
+    assert_string_equal(mask_of(env, state_from(env, other_order, false), false), "010111");
+    pullarm_flow_env_destroy(env);
+}
+
+TEST(the_leaves_have_limits_together) {
+    static const struct {
+        const char *leaf;
+        size_t most;
+        const char *words;
+    } cases[] = {
+        {"{type: Constant, state: [0]}", 512, "at most 1024 leaves"},
+        {"{type: Grid, n_dim: 1, max_increment: 249999}", 4, "2000000 actions together"},
+    };
+    for (size_t i = 0; i < PA_COUNT(cases); i++) {
+        pa_text half = {0};
+        for (size_t n = 0; n < cases[i].most; n++)
+            pa_text_printf(&half, "%s%s", n ? ", " : "", cases[i].leaf);
+        pullarm_value *spec = NULL;
+        pullarm_value *stack = NULL;
+        pa_text text = {0};
+        pa_text_printf(&text, STACK("%s"), half.data);
+        assert_ok(pullarm_value_parse(text.data, &stack));
+        assert_ok(pullarm_value_parse(STACK(""), &spec));
+        pa_put_copy(pa_member(spec, "subenvs"), NULL, stack);
+        pa_put(pa_member(spec, "subenvs"), NULL, stack);
+        pullarm_flow_env_destroy(env_from(spec));
+        pullarm_flow_env *env = NULL;
+        pa_put_string(pa_member(spec, "subenvs"), NULL, "Choice");
+        assert_invalid(pullarm_flow_env_create(spec, &env), cases[i].words);
+        pullarm_value_destroy(spec);
+        pa_text_free(&text);
+        pa_text_free(&half);
     }
 }
 
@@ -261,6 +321,9 @@ int main(void) {
         cmocka_unit_test(a_board_can_hold_more_than_a_hundred_of_one_piece),
         cmocka_unit_test(bad_specs_name_the_stage),
         cmocka_unit_test(bad_constraints_say_what_is_wrong),
+        cmocka_unit_test(a_rule_may_restrict_several_stages_and_name_numbers),
+        cmocka_unit_test(a_rule_knows_a_tetris_board_whatever_its_labels),
+        cmocka_unit_test(the_leaves_have_limits_together),
         cmocka_unit_test(bad_text_names_the_stage),
         cmocka_unit_test(bad_rows_name_the_row_and_the_stage),
     };
