@@ -176,6 +176,10 @@ void pa_json_string(pa_text *json, const char *bytes, size_t length) {
     pa_text_add(json, "\"");
     size_t run = 0;
     for (size_t i = 0; i < length;) {
+        if (bytes[i] >= ' ' && bytes[i] <= '~' && bytes[i] != '"' && bytes[i] != '\\') {
+            i++;
+            continue;
+        }
         uint32_t code = REPLACEMENT;
         const size_t size = pa_utf8_decode(bytes + i, length - i, &code);
         const bool named = one_of(bytes[i], "\"\\\b\f\n\r\t");

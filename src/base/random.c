@@ -52,18 +52,20 @@ static double normal_tail(pa_rng *rng) {
     }
 }
 
+/* One draw in a hundred falls outside its layer's core. Kept apart, this costs the others no saving
+ * of registers. */
+__attribute__((noinline)) static double normal_at_edge(pa_rng *rng, size_t i, double x) {
+    if (i == 0)
+        return copysign(normal_tail(rng), x);
+    const double y = height[i] + pa_rng_uniform(rng) * (height[i + 1] - height[i]);
+    return y < exp(-0.5 * x * x) ? x : pa_rng_normal(rng);
+}
+
 double pa_rng_normal(pa_rng *rng) {
-    for (;;) {
-        const uint64_t bits = pa_rng_bits(rng);
-        const size_t i = bits % LAYERS;
-        const double x = ((double)(int64_t)(bits >> 11) * 0x1p-52 - 1) * edge[i];
-        if (fabs(x) < edge[i + 1])
-            return x;
-        if (i == 0)
-            return copysign(normal_tail(rng), x);
-        if (height[i] + pa_rng_uniform(rng) * (height[i + 1] - height[i]) < exp(-0.5 * x * x))
-            return x;
-    }
+    const uint64_t bits = pa_rng_bits(rng);
+    const size_t i = bits % LAYERS;
+    const double x = ((double)(int64_t)(bits >> 11) * 0x1p-52 - 1) * edge[i];
+    return fabs(x) < edge[i + 1] ? x : normal_at_edge(rng, i, x);
 }
 
 /* Marsaglia and Tsang's other method of 2000; shape ≥ 1. */

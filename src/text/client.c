@@ -38,6 +38,7 @@ typedef struct client {
     size_t next, end; /* the matches that still need a seat */
     bool one_turn;    /* a match leaves its seat after a single turn */
     bool reached;     /* the server has answered at all */
+    bool stopping;    /* no further request is sent */
     size_t given_up;
     uint64_t done, total; /* turns */
     pa_rng jitter;
@@ -58,10 +59,7 @@ static pullarm_status send_request(client *self, seat *place) {
     PA_TRY(pa_chat_request_write(&place->request, model->name, self->tournament->sampling,
                                  place->dialect, place->match->episode));
     pa_exchange_prepare(&place->exchange, &place->request.body);
-    curl_easy_setopt(place->exchange.handle, CURLOPT_PRIVATE, place);
-    const CURLMcode code = curl_multi_add_handle(self->transfers.multi, place->exchange.handle);
-    if (code)
-        return PA_FAIL(PULLARM_FAILED, "libcurl: %s", curl_multi_strerror(code));
+    PA_TRY(pa_transfers_start(&self->transfers, place->exchange.handle, place));
     place->in_flight = true;
     place->sent = pa_seconds();
     self->in_flight++;
@@ -156,30 +154,20 @@ static pullarm_status take_failure(client *self, seat *place, const pa_answer *a
                    self->tournament->endpoint.shown, answer->problem);
 }
 
-static pullarm_status finish(client *self, CURL *handle, CURLcode code, bool stopping) {
-    char *private = NULL;
-    curl_easy_getinfo(handle, CURLINFO_PRIVATE, &private);
-    seat *place = (seat *)private;
-    curl_multi_remove_handle(self->transfers.multi, handle);
+static pullarm_status take_response(void *user, void *owner, CURLcode code) {
+    client *self = user;
+    seat *place = owner;
     place->in_flight = false;
     self->in_flight--;
     self->reached |= code == CURLE_OK;
     pa_answer answer;
     PA_TRY(pa_exchange_finish(&place->exchange, code, &answer));
     if (answer.verdict != PA_ANSWERED)
-        return stopping ? PULLARM_OK : take_failure(self, place, &answer);
+        return self->stopping ? PULLARM_OK : take_failure(self, place, &answer);
     const pullarm_status status = take_answer(self, place, answer.turn);
     pullarm_value_destroy(answer.turn);
-    return status;
-}
-
-/* Waits for the network, for at most `seconds`, and takes in what has arrived. */
-static pullarm_status take_in(client *self, double seconds, bool stopping) {
-    int count = 0;
-    PA_TRY(pa_transfers_advance(&self->transfers, seconds));
-    for (const CURLMsg *message; (message = curl_multi_info_read(self->transfers.multi, &count));)
-        PA_TRY(finish(self, message->easy_handle, message->data.result, stopping));
-    return PULLARM_OK;
+    PA_TRY(status);
+    return place->match && !self->stopping ? send_request(self, place) : PULLARM_OK;
 }
 
 static pullarm_status play_matches(client *self, size_t count, bool one_turn) {
@@ -206,7 +194,7 @@ static pullarm_status play_matches(client *self, size_t count, bool one_turn) {
         }
         if (!seated)
             return PULLARM_OK;
-        PA_TRY(take_in(self, wait, false));
+        PA_TRY(pa_transfers_advance(&self->transfers, wait));
     }
 }
 
@@ -220,8 +208,9 @@ static pullarm_status stop(client *self, pullarm_status status) {
     if (status == PULLARM_CANCELLED && self->in_flight)
         pa_notice(tournament->observer, "waiting up to %g s for %zu replies", grace,
                   self->in_flight);
+    self->stopping = true;
     for (const double end = pa_seconds() + grace; self->in_flight && pa_seconds() < end;)
-        if (take_in(self, tick, true))
+        if (pa_transfers_advance(&self->transfers, tick))
             break;
     return PA_FAIL(status, "%s%s", reason,
                    pa_tournament_turns_left(tournament) < self->total
@@ -249,13 +238,13 @@ static pullarm_status open_client(client *self, const pullarm_value *settings) {
     while (self->seat_count < count)
         PA_TRY(pa_exchange_init(&self->seats[self->seat_count++].exchange,
                                 &self->tournament->endpoint, pa_get_real(settings, "timeout")));
-    return pa_transfers_init(&self->transfers, count);
+    return pa_transfers_init(&self->transfers, count, take_response, self);
 }
 
 static void close_client(client *self) {
     for (size_t i = 0; i < self->seat_count; i++) {
         if (self->seats[i].in_flight)
-            curl_multi_remove_handle(self->transfers.multi, self->seats[i].exchange.handle);
+            pa_transfers_abandon(&self->transfers, self->seats[i].exchange.handle);
         pa_exchange_free(&self->seats[i].exchange);
         pa_text_free(&self->seats[i].request.body);
     }

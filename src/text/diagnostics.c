@@ -1,14 +1,15 @@
 #include "text/diagnostics.h"
 
-#include "bandit/selector.h"
 #include "base/memory.h"
 
 #include <math.h>
 
+static size_t padded_arms(const pullarm_text_game *game) { return pa_round_up(game->arms, 4); }
+
 pullarm_status pa_diagnostics_init(pa_diagnostics *sums, const pullarm_text_game *game) {
     *sums = (pa_diagnostics){0};
     return game->dataset ? PA_ALLOC(sums->arm_pulls, game->arms)
-                         : PA_ALLOC(sums->room, 3 * game->arms);
+                         : PA_ALLOC(sums->room, 3 * padded_arms(game));
 }
 
 void pa_diagnostics_free(pa_diagnostics *sums) { PA_FREE_ALL(sums->room, sums->arm_pulls); }
@@ -21,9 +22,21 @@ static bool fails_suffix(const pa_board *board) {
     return true;
 }
 
+/* `count` is a multiple of four. */
+static double highest_of(const double *x, size_t count) {
+    double top = -INFINITY;
+    for (const double *end = x + count; x < end; x += 4) {
+        const double left = PA_MAX(x[0], x[1]);
+        const double right = PA_MAX(x[2], x[3]);
+        const double both = PA_MAX(left, right);
+        top = PA_MAX(top, both);
+    }
+    return top;
+}
+
 /* Plays the episode over. An arm that has not been tried is never the greedy choice. */
 static size_t count_greedy_pulls(const pa_board *board, double *room) {
-    const size_t arms = board->game->arms;
+    const size_t arms = padded_arms(board->game);
     double *pulls = room;
     double *sums = room + arms;
     double *averages = room + 2 * arms;
@@ -33,24 +46,33 @@ static size_t count_greedy_pulls(const pa_board *board, double *room) {
     }
     size_t greedy = 0;
     for (const pa_move *move = board->moves; move < board->moves + board->game->turns; move++) {
-        if (move->arm == PA_NO_ARM)
+        const size_t arm = move->arm;
+        if (arm == PA_NO_ARM)
             continue;
-        double top = -INFINITY;
-        for (size_t arm = 0; arm < arms; arm++)
-            top = PA_MAX(averages[arm], top);
-        greedy += (pulls[move->arm] > 0) & (averages[move->arm] == top);
-        sums[move->arm] += move->reward;
-        averages[move->arm] = sums[move->arm] / ++pulls[move->arm];
+        greedy += (pulls[arm] > 0) & (averages[arm] >= highest_of(averages, arms));
+        sums[arm] += move->reward;
+        averages[arm] = sums[arm] / ++pulls[arm];
     }
     return greedy;
 }
 
+/* An arm's rank is the number of the highest means that are above its own. */
 static void add_ranks(pa_diagnostics *sums, const pa_board *board) {
-    const size_t ranks = PA_MIN(board->game->arms, PA_RANKS);
-    uint32_t best[PA_RANKS];
-    pa_top_k(board->means, NULL, board->game->arms, ranks, best);
-    for (size_t rank = 0; rank < ranks; rank++)
-        sums->rank_pulls[rank] += board->counts[best[rank]];
+    double highest[PA_RANKS] = {0};
+    for (size_t arm = 0; arm < board->game->arms; arm++) {
+        double sinking = board->means[arm];
+        for (size_t rank = 0; rank < PA_RANKS; rank++) {
+            const double held = highest[rank];
+            highest[rank] = PA_MAX(held, sinking);
+            sinking = PA_MIN(held, sinking);
+        }
+    }
+    for (size_t arm = 0; arm < board->game->arms; arm++) {
+        size_t rank = 0;
+        for (size_t i = 0; i < PA_RANKS; i++)
+            rank += highest[i] > board->means[arm];
+        sums->rank_pulls[rank] += board->counts[arm];
+    }
 }
 
 void pa_diagnostics_add(pa_diagnostics *sums, const pa_board *board) {

@@ -15,10 +15,10 @@ typedef struct pa_diagnostics {
     double invalid, ambiguous, cut_off;
 
     /* Without a dataset: */
-    double suffix_failures;      /* the best arm went unplayed from half-time on */
-    double greedy_pulls;         /* of an arm with the best average so far */
-    double rank_pulls[PA_RANKS]; /* of the arm with the highest mean, the next, and so on */
-    double *room;                /* [3][arms] */
+    double suffix_failures;          /* the best arm went unplayed from half-time on */
+    double greedy_pulls;             /* of an arm with the best average so far */
+    double rank_pulls[PA_RANKS + 1]; /* by the rank of an arm's mean; the last has all others */
+    double *room;                    /* [3][arms, rounded up to four] */
 
     /* With one: */
     double *arm_pulls; /* [arms] */

@@ -7,7 +7,7 @@
 
 /* A shorter key is a placeholder for a server that takes any, and could be part of a move. */
 enum { MIN_SECRET_LENGTH = 6 };
-enum { LONGEST_WORD = 15 };
+enum { LONGEST_WORD = 15, MAX_PATH_BYTES = 4096 };
 
 typedef struct provider {
     const char *name, *url, *variable;
@@ -49,10 +49,10 @@ static bool complete_path(CURLU *url) {
         path[--length] = '\0';
     if (length >= strlen(suffix) && strcmp(path + length - strlen(suffix), suffix) == 0)
         length -= strlen(suffix);
-    pa_text whole = {0};
-    pa_text_printf(&whole, "%.*s%s", (int)length, path, suffix);
-    const bool done = !whole.failed && !curl_url_set(url, CURLUPART_PATH, whole.data, 0);
-    pa_text_free(&whole);
+    char whole[MAX_PATH_BYTES];
+    const bool done =
+        pa_format(whole, sizeof whole, "%.*s%s", (int)length, path, suffix) < sizeof whole &&
+        !curl_url_set(url, CURLUPART_PATH, whole, 0);
     curl_free(path);
     return done;
 }

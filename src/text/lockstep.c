@@ -13,6 +13,7 @@ typedef struct lockstep {
     pa_board boards[PA_DRAW_LANES];
     pa_lane_rngs rngs;
     pa_lane_beliefs *beliefs; /* [arms + 1] */
+    float *deviations;        /* [turns + 1]: of the belief about an arm, by its pulls */
 } lockstep;
 
 static inline void believe(lockstep *self, size_t lane, size_t arm) {
@@ -20,7 +21,7 @@ static inline void believe(lockstep *self, size_t lane, size_t arm) {
     const pa_posterior belief =
         pa_posterior_of(&self->prior, (pa_arm_tally){board->counts[arm], board->sums[arm]});
     self->beliefs[arm].means[lane] = (float)belief.mean;
-    self->beliefs[arm].deviations[lane] = (float)self->prior.noise * sqrtf((float)belief.share);
+    self->beliefs[arm].deviations[lane] = self->deviations[board->counts[arm]];
 }
 
 static pullarm_status deal_lane(lockstep *self, size_t lane, pa_deal deal) {
@@ -58,6 +59,11 @@ static pullarm_status play_next(lockstep *self, pa_card *card, size_t lanes, pa_
 static pullarm_status play_all(lockstep *self, pa_card *card, pa_pool *pool) {
     const size_t episodes = card->examples * card->rollouts;
     PA_TRY(PA_ALLOC(self->beliefs, card->game->arms + 1));
+    PA_TRY(PA_ALLOC(self->deviations, card->game->turns + 1));
+    for (size_t pulls = 0; pulls <= card->game->turns; pulls++) {
+        const pa_posterior belief = pa_posterior_of(&self->prior, (pa_arm_tally){(double)pulls, 0});
+        self->deviations[pulls] = (float)self->prior.noise * sqrtf((float)belief.share);
+    }
     for (size_t lane = 0; lane < PA_DRAW_LANES; lane++)
         PA_TRY(pa_board_init(&self->boards[lane], card->game));
     while (card->filled < episodes) {
@@ -73,6 +79,6 @@ pullarm_status pa_lockstep_play(const pa_baseline *baseline, pa_card *card, pa_p
     const pullarm_status status = play_all(&self, card, pool);
     for (size_t lane = 0; lane < PA_DRAW_LANES; lane++)
         pa_board_free(&self.boards[lane]);
-    free(self.beliefs);
+    PA_FREE_ALL(self.beliefs, self.deviations);
     return status;
 }

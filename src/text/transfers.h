@@ -7,18 +7,29 @@
 
 #include <poll.h>
 
+/* Hears of a transfer that has ended, by the `owner` that it was started with. It may start others.
+ */
+typedef pullarm_status pa_transfer_ended(void *user, void *owner, CURLcode code);
+
 typedef struct pa_transfers {
+    pa_transfer_ended *ended;
+    void *user;
     CURLM *multi;
     struct pollfd *sockets; /* by descriptor; `fd` is -1 where there is nothing to wait for */
     size_t count, capacity;
     double due; /* when libcurl wants to be called in any case */
 } pa_transfers;
 
-/* The struct must not move afterwards. Free it whether or not this succeeded. */
-pullarm_status pa_transfers_init(pa_transfers *transfers, size_t connections);
+/* The struct must not move afterwards. Free it whether or not this succeeded, once every transfer
+ * has ended or been abandoned. */
+pullarm_status pa_transfers_init(pa_transfers *transfers, size_t connections,
+                                 pa_transfer_ended *ended, void *user);
 void pa_transfers_free(pa_transfers *transfers);
 
-/* Waits for the network, for at most `seconds`, and does what has become possible. */
+pullarm_status pa_transfers_start(pa_transfers *transfers, CURL *handle, void *owner);
+void pa_transfers_abandon(pa_transfers *transfers, CURL *handle);
+
+/* Waits for the network, for at most `seconds`, and moves the transfers on. */
 pullarm_status pa_transfers_advance(pa_transfers *transfers, double seconds);
 
 #endif

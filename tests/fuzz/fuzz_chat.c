@@ -22,7 +22,7 @@ static bool resume(pa_contest *contest) {
 /* Plays a turn where one is left, and checks that a further run finds all that this one has. */
 static void extend_and_finish(pa_contest *contest, const pullarm_value *turn) {
     pa_tournament *tournament = &contest->tournament;
-    if (turn && pa_match_is_on(tournament->matches))
+    if (pa_match_is_on(tournament->matches))
         fuzz_assert(accepted(pa_match_play(tournament, tournament->matches, turn)));
     const uint64_t left = pa_tournament_turns_left(tournament);
     const double reward = tournament->matches->episode->board.totals.reward;
@@ -45,16 +45,24 @@ static void check_answer(const pa_answer *answer) {
     }
 }
 
+static const pa_endpoint *endpoint(void) {
+    static pa_endpoint made;
+    if (!made.url)
+        fuzz_assert(accepted(pa_endpoint_init(&made, parsed(SETTINGS))));
+    return &made;
+}
+
 static void take_response(long status, const char *body, size_t length) {
-    pa_contest contest;
     pa_response response = {.status = status, .retry_after = -1};
     pa_answer answer;
     pa_text_append(&response.body, body, length);
-    fuzz_assert(resume(&contest));
-    fuzz_assert(accepted(pa_response_read(&contest.tournament.endpoint, &response, &answer)));
+    fuzz_assert(accepted(pa_response_read(endpoint(), &response, &answer)));
     check_answer(&answer);
-    fuzz_assert(!answer.turn || status / 100 == 2);
-    extend_and_finish(&contest, answer.turn);
+    if (answer.turn) {
+        pa_contest contest;
+        fuzz_assert(status / 100 == 2 && resume(&contest));
+        extend_and_finish(&contest, answer.turn);
+    }
     pullarm_value_destroy(answer.turn);
     pa_text_free(&response.body);
 }

@@ -19,6 +19,15 @@ static pullarm_text_game *make_game(unsigned choices) {
     return game;
 }
 
+/* Making a game takes longer than playing it. */
+static const pullarm_text_game *game_for(unsigned choices) {
+    static pullarm_text_game *games[CUT_OFF];
+    pullarm_text_game **game = &games[choices % CUT_OFF];
+    if (!*game)
+        *game = make_game(choices);
+    return *game;
+}
+
 static pa_reading read_reply(const char *reply, size_t length, pa_reading_rule rule) {
     return pa_reply_read(pa_reply_visible(reply, length), ARMS, rule);
 }
@@ -79,7 +88,7 @@ static void play(pullarm_text_episode *episode, const char *reply, size_t length
 void fuzz(const char *bytes, size_t length) {
     const unsigned choices = (uint8_t)bytes[0];
     const char *end = bytes + length;
-    pullarm_text_game *game = make_game(choices);
+    const pullarm_text_game *game = game_for(choices);
     pullarm_text_episode *episode = NULL;
     pa_chat_request request = {0};
     fuzz_assert(accepted(pullarm_text_episode_create(game, "eval", 0, 0, &episode)));
@@ -93,5 +102,4 @@ void fuzz(const char *bytes, size_t length) {
     }
     pa_text_free(&request.body);
     pullarm_text_episode_destroy(episode);
-    pullarm_text_game_destroy(game);
 }
