@@ -48,19 +48,30 @@ static pullarm_status choose_resumed_folder(pullarm_value *settings, const char 
     return pullarm_value_set_string(settings, "out", folder);
 }
 
-/* The library knows only `out`, so the flags under "vf_eval" end here. */
+/* A second -b looks like a second server, and must not quietly replace the first. */
+static pullarm_status choose_server(pullarm_value *settings, const pullarm_value *urls) {
+    const char *first = pullarm_value_string(pullarm_value_at(urls, 0));
+    for (size_t i = 1; i < pullarm_value_count(urls); i++)
+        if (strcmp(first, pullarm_value_string(pullarm_value_at(urls, i))) != 0)
+            return refuse("a run has one server. To compare two, run once for each with the same "
+                          "--out, and if their models share a name, with -m LABEL=NAME");
+    return first ? pullarm_value_set_string(settings, "api_base_url", first) : PULLARM_OK;
+}
+
+/* The flags under "own" are no settings of the library's, and end here. */
 static pullarm_status make_settings(const invocation *call, pullarm_value *settings) {
-    const pullarm_value *theirs = pullarm_value_get(call->settings, "vf_eval");
+    const pullarm_value *own = pullarm_value_get(call->settings, "own");
     for (size_t i = 0; i < pullarm_value_count(call->settings); i++) {
         const pullarm_value *member = pullarm_value_at(call->settings, i);
-        if (member != theirs)
+        if (member != own)
             TRY(pullarm_value_set_value(settings, pullarm_value_key(member), member));
     }
     if (call->word_count)
         TRY(pullarm_value_set_string(settings, "game", call->words[0]));
-    if (string_in(theirs, "resume"))
-        return choose_resumed_folder(settings, string_in(theirs, "resume"));
-    if (pullarm_value_get(theirs, "save_results") && !string_in(settings, "out"))
+    TRY(choose_server(settings, pullarm_value_get(own, "urls")));
+    if (string_in(own, "resume"))
+        return choose_resumed_folder(settings, string_in(own, "resume"));
+    if (pullarm_value_get(own, "save_results") && !string_in(settings, "out"))
         return choose_fresh_folder(settings);
     return PULLARM_OK;
 }
@@ -91,14 +102,16 @@ static pullarm_status llm(invocation *call) {
 
 /* Those with a letter are vf-eval's. */
 static const flag flags[] = {
-    {"model", 'm', FLAG_TEXTS, "models", "NAME", "a model; repeat it to compare several"},
-    {"api-base-url", 'b', FLAG_TEXT, "api_base_url", "URL",
+    {"model", 'm', FLAG_NAMES, "models", "NAME",
+     "a model, or LABEL=NAME; repeat it to compare several"},
+    {"api-base-url", 'b', FLAG_TEXTS, "own.urls", "URL",
      "its server (OPENAI_BASE_URL, or OpenAI's)"},
     {"api-key-var", 'k', FLAG_TEXT, "api_key_var", "NAME",
      "variable with the key (OPENAI_API_KEY)"},
     {"provider", 'p', FLAG_TEXT, "provider", "NAME", "both at once: openrouter, prime, vllm, ..."},
     {"header", 0, FLAG_TEXTS, "headers", "'NAME: VALUE'", "a further HTTP header"},
     {"policy", 0, FLAG_NAMES, "policies", "A,B", "policies to play, in place of the baselines"},
+    {"reference", 0, FLAG_TEXT, "reference", "NAME", "the agent that the others are compared with"},
     {"num-examples", 'n', FLAG_VALUE, "num_examples", "N", "instances of the game (5)"},
     {"rollouts-per-example", 'r', FLAG_VALUE, "rollouts_per_example", "N", "episodes of each (3)"},
     {"max-tokens", 't', FLAG_VALUE, "max_tokens", "N", "cap on a reply, reasoning included"},
@@ -118,11 +131,9 @@ static const flag flags[] = {
     {"jobs", 0, FLAG_VALUE, "jobs", "N", "threads for the policies"},
     {"out", 0, FLAG_TEXT, "out", "DIR", "keep transcripts and a report here, and resume from it"},
     {"output-dir", 'o', FLAG_TEXT, "out", "DIR", "the same"},
-    {"resume", 'R', FLAG_TEXT, "vf_eval.resume", "DIR", "the same, if it holds a run already"},
-    {"save-results", 's', FLAG_SWITCH, "vf_eval.save_results", NULL,
-     "keep them under outputs/evals"},
-    {"state-columns", 'C', FLAG_NAMES, "vf_eval.state_columns", "A,B",
-     "no effect: all state is kept"},
+    {"resume", 'R', FLAG_TEXT, "own.resume", "DIR", "the same, if it holds a run already"},
+    {"save-results", 's', FLAG_SWITCH, "own.save_results", NULL, "keep them under outputs/evals"},
+    {"state-columns", 'C', FLAG_NAMES, "own.state_columns", "A,B", "no effect: all state is kept"},
     {0},
 };
 

@@ -62,7 +62,7 @@ PULLARM_API pullarm_status pullarm_llm(const pullarm_value *settings,
                                        pullarm_llm_results **results);
 PULLARM_API void pullarm_llm_results_destroy(pullarm_llm_results *results);
 
-/* Fails if some model finished no episode, and so has no score. */
+/* Fails if a model that was to play finished no episode, and so has no score. */
 PULLARM_API pullarm_status pullarm_llm_results_status(const pullarm_llm_results *results);
 
 /* Makes the map that `pullarm llm --json` prints. */

@@ -28,7 +28,7 @@ class LlmResults:
     """Prints as the command's tables, and holds plain data, so it can be pickled.
 
     `agents` has a dict for each model and policy, as in `pullarm llm --json`, whose whole output is
-    `description`.
+    `description`. `comparisons` has one for each pair of models.
     """
 
     def __init__(self, handle: Pointer) -> None:
@@ -36,6 +36,7 @@ class LlmResults:
             fetch_text(lib.pullarm_llm_results_json, handle)
         )
         self.agents: list[dict[str, Any]] = self.description["agents"]
+        self.comparisons: list[dict[str, Any]] = self.description["comparisons"]
         self._table = fetch_text(lib.pullarm_llm_results_table, handle)
 
     def agent(self, name: str) -> dict[str, Any]:
@@ -79,7 +80,7 @@ def llm(
     """
     settings |= {
         "game": game,
-        "models": [models] if isinstance(models, str) else list(models),
+        "models": _names(models) if isinstance(models, str) else list(models),
         "policies": _names(policies) if isinstance(policies, str) else policies,
     }
     with Observer(progress) as observer:

@@ -6,7 +6,8 @@
 #include "flow/sampler.h"
 #include "offline/request.h"
 #include "pullarm/experiment.h"
-#include "text/contest.h"
+#include "text/game.h"
+#include "text/settings.h"
 
 pullarm_status pullarm_components(pullarm_value **list) {
     static const pa_component *const commands[] = {&pa_run_settings, &pa_evaluate_settings,

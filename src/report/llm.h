@@ -19,7 +19,11 @@ static inline bool pa_llm_has_means(const pullarm_value *results) {
 void pa_llm_heading(const pullarm_value *results, char *line, size_t size);
 void pa_llm_scores_grid(const pullarm_value *results, pa_grid *grid);
 void pa_llm_diagnostics_grid(const pullarm_value *results, pa_grid *grid);
+bool pa_llm_pairs_grid(const pullarm_value *results, pa_grid *grid); /* false without two models */
 bool pa_llm_usage_grid(const pullarm_value *results, pa_grid *grid); /* false without models */
+
+/* What else a reader of the scores must know of an agent, as a sentence; false if nothing. */
+bool pa_llm_caveat(const pullarm_value *agent, char *line, size_t size);
 
 void pa_llm_transcripts(pa_page *page, const pullarm_value *agents);
 

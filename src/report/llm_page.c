@@ -8,6 +8,11 @@ static void add_mark(pa_chart *chart, double x, pa_llm_interval y, double scale)
     pa_chart_mark(chart, x, scale * y.mean, scale * y.low, scale * y.high);
 }
 
+static bool is_model(const pullarm_value *agents, size_t index) {
+    return pa_get_bool(pullarm_value_at(agents, index), "is_model");
+}
+
+/* Beside models, baselines go without bands, under which the models would be lost. */
 static void draw_curves(pa_page *page, const pullarm_value *agents, const char *key, bool average) {
     char name[32];
     char title[32];
@@ -20,9 +25,31 @@ static void draw_curves(pa_page *page, const pullarm_value *agents, const char *
         pa_chart_series(&chart, name_of(agents->items[i]));
         for (size_t point = 0; point < pullarm_value_count(curve); point++) {
             const double turn = pa_figure(curve->items[point], "turn");
-            add_mark(&chart, turn, pa_llm_interval_of(curve->items[point], key),
-                     average ? 1 / turn : 1);
+            pa_llm_interval total = pa_llm_interval_of(curve->items[point], key);
+            if (is_model(agents, 0) && !is_model(agents, i))
+                total.low = total.high = NAN;
+            add_mark(&chart, turn, total, average ? 1 / turn : 1);
         }
+    }
+    pa_page_chart(page, &chart);
+}
+
+static void draw_differences(pa_page *page, const pullarm_value *results) {
+    const pullarm_value *agents = pa_member(results, "agents");
+    const char *reference = pa_string_or(results, "reference", "");
+    if (pullarm_value_count(agents) < 2)
+        return;
+    pa_chart chart = {.kind = PA_CHART_INTERVALS,
+                      .name = "extra_regret",
+                      .title = "Regret over the reference, in pairs",
+                      .y_label = "extra regret"};
+    pa_chart_series(&chart, reference);
+    pa_chart_margin(&chart, 0, 0, NAN);
+    for (size_t i = 0; i < agents->count; i++) {
+        if (pa_is(agents->items[i], "name", reference))
+            continue;
+        pa_chart_series(&chart, name_of(agents->items[i]));
+        add_mark(&chart, 0, pa_llm_interval_of(agents->items[i], "extra_regret"), 1);
     }
     pa_page_chart(page, &chart);
 }
@@ -159,11 +186,12 @@ static void draw_charts(pa_page *page, const pullarm_value *results) {
                          .x_label = "seconds per turn"});
     draw_curves(page, agents, "reward", false);
     draw_curves(page, agents, "reward", true);
-    if (pa_get_bool(pullarm_value_at(agents, 1), "is_model")) /* one point would compare nothing */
+    if (is_model(agents, 1)) /* one point would compare nothing */
         draw_cost(page, agents, tokens_of,
                   (pa_chart){.name = "regret_against_tokens",
                              .title = "Regret against tokens written",
                              .x_label = "tokens per turn"});
+    draw_differences(page, results);
     draw_shares(page, results);
 }
 
@@ -181,27 +209,53 @@ static void add_settings(pa_page *page, const pullarm_value *results) {
     pa_page_unfold(page);
 }
 
-void pa_llm_page(pa_page *page, const char *folder, const pullarm_value *results) {
-    char heading[256];
+static void add_scores(pa_page *page, const pullarm_value *results) {
+    const pullarm_value *agents = pa_member(results, "agents");
+    char line[512];
     pa_grid grid;
-    pa_llm_heading(results, heading, sizeof heading);
-    pa_page_begin(page, folder, "A text bandit");
+    pa_llm_heading(results, line, sizeof line);
     pa_page_printf(page, "p",
-                   "%s. Every agent met the same instances and the same luck, so differences in "
-                   "regret are paired. Lower regret is better.",
-                   heading);
+                   "%s. Regret is the reward lost against always pulling the best arm, so lower is "
+                   "better. Agents meet the same instances and the same luck, and differences in "
+                   "regret are taken in pairs, over the episodes that both completed.",
+                   line);
     pa_llm_scores_grid(results, &grid);
     pa_page_table(page, &grid);
-    draw_charts(page, results);
+    for (size_t i = 0; i < pullarm_value_count(agents); i++)
+        if (pa_llm_caveat(agents->items[i], line, sizeof line))
+            pa_page_text(page, "p", line);
+    if (pa_llm_pairs_grid(results, &grid))
+        pa_page_table(page, &grid);
+}
+
+static void add_diagnostics(pa_page *page, const pullarm_value *results) {
+    pa_grid grid;
     pa_page_text(page, "h2", "How they explored");
-    pa_page_text(
+    pa_page_printf(
         page, "p",
-        "These are no pass marks: in a short game good policies leave arms untried, and "
-        "often settle on one that is not quite the best. Read them beside the baselines'.");
+        "%sLeast pulled is that arm's share of the turns against an even share, and "
+        "coverage the share of arms tried at all. These are no pass marks: in a short "
+        "game good policies leave arms untried. Read them beside the baselines'.",
+        pa_llm_has_means(results)
+            ? "A suffix failure is an episode in which the best arm is never pulled from "
+              "half-time on, and a greedy pull one of the arm with the best average so far. "
+            : "");
     pa_llm_diagnostics_grid(results, &grid);
     pa_page_table(page, &grid);
     if (pa_llm_usage_grid(results, &grid))
         pa_page_table(page, &grid);
-    pa_llm_transcripts(page, pa_member(results, "agents"));
+}
+
+void pa_llm_page(pa_page *page, const char *folder, const pullarm_value *results) {
+    const pullarm_value *agents = pa_member(results, "agents");
+    char title[160] = "Policies in a text bandit";
+    if (is_model(agents, 0))
+        pa_format(title, sizeof title, "%.100s in a text bandit",
+                  is_model(agents, 1) ? "Language models" : name_of(agents->items[0]));
+    pa_page_begin(page, folder, title);
+    add_scores(page, results);
+    draw_charts(page, results);
+    add_diagnostics(page, results);
+    pa_llm_transcripts(page, agents);
     add_settings(page, results);
 }

@@ -64,9 +64,57 @@ void pa_llm_scores_grid(const pullarm_value *results, pa_grid *grid) {
         add_scores(grid, agents->items[i], reference);
 }
 
+static void add_pair(pa_grid *grid, const pullarm_value *pair) {
+    const char *name = pa_string_or(pair, "name", "");
+    const char *reference = pa_string_or(pair, "reference", "");
+    const pa_llm_interval extra = pa_llm_interval_of(pair, "extra_regret");
+    pa_grid_cell(grid, "%s", name);
+    pa_grid_cell(grid, "%s", reference);
+    add_interval(grid, extra.mean > 0 ? "+" : "", extra);
+    pa_grid_cell(grid, "%zu", pa_get_size(pair, "complete_count"));
+    if (extra.low > 0 || extra.high < 0)
+        pa_grid_cell(grid, "%s", extra.low > 0 ? reference : name);
+    else
+        pa_grid_cell(grid, "cannot tell");
+}
+
+bool pa_llm_pairs_grid(const pullarm_value *results, pa_grid *grid) {
+    static const char *const headings[] = {"model", "against",  "extra regret",
+                                           "95%",   "episodes", "better"};
+    const pullarm_value *pairs = pa_member(results, "comparisons");
+    if (!pullarm_value_count(pairs))
+        return false;
+    *grid = (pa_grid){.columns = PA_COUNT(headings), .left_aligned = 1 << 1 | 1 << 5};
+    for (size_t i = 0; i < PA_COUNT(headings); i++)
+        pa_grid_cell(grid, "%s", headings[i]);
+    for (size_t i = 0; i < pairs->count; i++)
+        add_pair(grid, pairs->items[i]);
+    return true;
+}
+
+bool pa_llm_caveat(const pullarm_value *agent, char *line, size_t size) {
+    const pullarm_value *diagnostics = pa_member(agent, "diagnostics");
+    const double invalid = pa_figure(diagnostics, "invalid_share");
+    const bool partial =
+        pa_get_size(agent, "incomplete_count") && pa_get_size(agent, "complete_count");
+    const char *name = pa_string_or(agent, "name", "");
+    char shown[128];
+    char penalties[160] = "";
+    pa_printable(shown, sizeof shown, name, strlen(name));
+    if (invalid > 0)
+        pa_format(penalties, sizeof penalties,
+                  " %.1f%% of its turns had no valid pull, and they make %.2f of its regret.",
+                  100 * invalid, pa_figure(diagnostics, "invalid_regret_mean"));
+    pa_format(line, size, "%s:%s%s", shown, penalties,
+              partial
+                  ? " Its incomplete episodes are left out, so go by the paired differences alone."
+                  : "");
+    return invalid > 0 || partial;
+}
+
 void pa_llm_diagnostics_grid(const pullarm_value *results, pa_grid *grid) {
     static const char *const columns[][2] = {{"suffix_failure_share", "suffix failures"},
-                                             {"greedy_share", "greedy"},
+                                             {"greedy_share", "greedy pulls"},
                                              {"least_pulled_share", "least pulled"},
                                              {"coverage", "coverage"},
                                              {"invalid_share", "invalid"}};
@@ -129,6 +177,17 @@ void pa_llm_heading(const pullarm_value *results, char *line, size_t size) {
               pa_get_size(results, "seed"));
 }
 
+static void add_caveats(const pullarm_value *agents, pa_text *out) {
+    const char *gap = "\n";
+    for (size_t i = 0; i < agents->count; i++) {
+        char line[512];
+        if (!pa_llm_caveat(agents->items[i], line, sizeof line))
+            continue;
+        pa_text_printf(out, "%s%s\n", gap, line);
+        gap = "";
+    }
+}
+
 pullarm_status pullarm_llm_results_table(const pullarm_llm_results *results, char **text) {
     PA_REQUIRE(results);
     PA_REQUIRE(text);
@@ -139,6 +198,11 @@ pullarm_status pullarm_llm_results_table(const pullarm_llm_results *results, cha
     pa_text_printf(&out, "%s\n\n", heading);
     pa_llm_scores_grid(results->summary, &grid);
     pa_grid_finish(&grid, &out);
+    add_caveats(pa_member(results->summary, "agents"), &out);
+    if (pa_llm_pairs_grid(results->summary, &grid)) {
+        pa_text_add(&out, "\n");
+        pa_grid_finish(&grid, &out);
+    }
     pa_text_add(&out, "\n");
     pa_llm_diagnostics_grid(results->summary, &grid);
     pa_grid_finish(&grid, &out);

@@ -3,7 +3,7 @@
 #include "report/llm.h"
 #include "text/transcript.h"
 
-enum { EXAMPLES = 3, MAX_MODELS = 8, MAX_TURNS = 200, MAX_PAGE_BYTES = 3 << 20 };
+enum { EXAMPLES = PA_SAMPLE_EXAMPLES, MAX_MODELS = 8, MAX_TURNS = 200, MAX_PAGE_BYTES = 3 << 20 };
 
 static pullarm_status keep_turn(void *turns, const pullarm_value *turn) {
     if (pa_get_size(turn, "turn") > MAX_TURNS)
@@ -43,7 +43,7 @@ static void add_episode(pa_page *page, const pullarm_value *turns, const char *m
 void pa_llm_transcripts(pa_page *page, const pullarm_value *agents) {
     pullarm_value *turns = pa_value_new(PULLARM_LIST);
     if (!page->status && pa_get_bool(pullarm_value_at(agents, 0), "is_model"))
-        page->status = pa_transcript_sample(page->folder, EXAMPLES, keep_turn, turns);
+        page->status = pa_transcript_sample(page->folder, keep_turn, turns);
     if (pullarm_value_count(turns)) {
         pa_page_text(page, "h2", "Transcripts");
         pa_page_text(page, "p",

@@ -56,7 +56,7 @@ static void seat_next_match(client *self, seat *place) {
 static pullarm_status send_request(client *self, seat *place) {
     pa_model *model = place->match->model;
     place->dialect = model->dialect;
-    PA_TRY(pa_chat_request_write(&place->request, model->name, self->tournament->sampling,
+    PA_TRY(pa_chat_request_write(&place->request, model->id, self->tournament->sampling,
                                  place->dialect, place->match->episode));
     pa_exchange_prepare(&place->exchange, &place->request.body);
     PA_TRY(pa_transfers_start(&self->transfers, place->exchange.handle, place));
@@ -70,6 +70,8 @@ static pullarm_status send_request(client *self, seat *place) {
 static pullarm_status take_answer(client *self, seat *place, pullarm_value *turn) {
     pa_match *match = place->match;
     pa_put_real(turn, "seconds", round(1e6 * (pa_seconds() - place->sent)) / 1e6);
+    if (place->failures)
+        pa_put_integer(turn, "retries", (int64_t)place->failures);
     place->failures = 0;
     self->done++;
     PA_TRY(pa_match_play(self->tournament, match, turn));
@@ -81,30 +83,32 @@ static pullarm_status take_answer(client *self, seat *place, pullarm_value *turn
 static pullarm_status give_up_match(client *self, seat *place, const char *problem) {
     pa_match *match = place->match;
     const size_t turns = match->episode->board.totals.turns;
-    match->problem = pa_copy_text(problem, strlen(problem));
     if (self->given_up++ < MAX_NOTICES)
         pa_notice(self->tournament->observer,
                   "%s, example %zu, rollout %zu ends incomplete at turn %zu: %s",
                   match->model->name, match->example, match->rollout, turns + 1, problem);
     self->done += self->tournament->game->turns - turns;
-    pa_episode_forget_words(match->episode);
+    PA_TRY(pa_match_give_up(match, problem));
     seat_next_match(self, place);
-    return match->problem ? PULLARM_OK : PULLARM_NO_MEMORY;
+    return PULLARM_OK;
 }
 
 static void back_off(client *self, seat *place, const char *problem) {
     pa_model *model = place->match->model;
-    const double asked = place->exchange.response.retry_after;
+    const pa_response *response = &place->exchange.response;
     const double doubled = fmin(ldexp(self->retry_delay, (int)place->failures),
                                 fmax(longest_backoff, self->retry_delay));
-    const double wait = asked >= 0 ? fmin(asked, longest_wait)
-                                   : doubled * (1 - 0.25 * pa_rng_uniform(&self->jitter));
+    const double wait = response->retry_after >= 0
+                            ? fmin(response->retry_after, longest_wait)
+                            : doubled * (1 - 0.25 * pa_rng_uniform(&self->jitter));
     place->due = pa_seconds() + wait;
     place->failures++;
     model->retries++;
     if (!model->warned_of_retry)
-        pa_notice(self->tournament->observer, "%s: %s; trying again, as for any later failure",
-                  model->name, problem);
+        pa_notice(self->tournament->observer,
+                  "%s: %s; trying again in %.1f s. Further retries are only counted%s", model->name,
+                  problem, wait,
+                  response->status == 429 ? "; fewer requests at once (-c) may avoid them" : "");
     model->warned_of_retry = true;
 }
 
@@ -198,6 +202,13 @@ static pullarm_status play_matches(client *self, size_t count, bool one_turn) {
     }
 }
 
+static bool has_turns(const pa_tournament *tournament) {
+    for (size_t i = 0; i < tournament->named_count; i++)
+        if (tournament->models[i].turns)
+            return true;
+    return false;
+}
+
 /* Replies on their way are paid for, so a run that stops gives them a moment to be written down. */
 static pullarm_status stop(client *self, pullarm_status status) {
     const pa_tournament *tournament = self->tournament;
@@ -206,16 +217,15 @@ static pullarm_status stop(client *self, pullarm_status status) {
     char reason[PA_MESSAGE_SIZE];
     pa_format(reason, sizeof reason, "%s", pullarm_last_error());
     if (status == PULLARM_CANCELLED && self->in_flight)
-        pa_notice(tournament->observer, "waiting up to %g s for %zu replies", grace,
-                  self->in_flight);
+        pa_notice(tournament->observer, "waiting up to %g s for %zu %s", grace, self->in_flight,
+                  self->in_flight == 1 ? "reply" : "replies");
     self->stopping = true;
     for (const double end = pa_seconds() + grace; self->in_flight && pa_seconds() < end;)
         if (pa_transfers_advance(&self->transfers, tick))
             break;
-    return PA_FAIL(status, "%s%s", reason,
-                   pa_tournament_turns_left(tournament) < self->total
-                       ? "; the turns so far are kept, and the same folder resumes"
-                       : "");
+    return PA_FAIL(
+        status, "%s%s", reason,
+        has_turns(tournament) ? "; the turns so far are kept, and the same folder resumes" : "");
 }
 
 /* Each seat takes a socket. */
@@ -260,7 +270,7 @@ pullarm_status pa_tournament_play(pa_tournament *tournament, const pullarm_value
                    .jitter = {pa_fresh_seed()}};
     pullarm_status status = open_client(&self, settings);
     /* With too few seats for every model to start, a wrong name would show only much later. */
-    if (!status && self.seat_count < tournament->model_count)
+    if (!status && self.seat_count < tournament->named_count)
         status = play_matches(&self, tournament->model_count, true);
     if (!status)
         status = play_matches(&self, tournament->match_count, false);

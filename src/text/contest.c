@@ -3,70 +3,15 @@
 
 #include "base/memory.h"
 #include "base/overrides.h"
-#include "io/lines.h"
+#include "text/prompt.h"
+#include "text/settings.h"
 
 #include <string.h>
-
-#define OPTIONAL_TEXT PULLARM_STRING | PULLARM_NULL, "null", NULL
-
-static const pullarm_option patience_options[] = {
-    {"timeout", PULLARM_REAL, "600", "[0.001, 1e6]", "seconds that one request may take"},
-    {"max_retries", PULLARM_INTEGER, "6", "[0, 1000]", "further tries of a request that failed"},
-    {"retry_delay", PULLARM_REAL, "0.5", "[0, 3600]",
-     "seconds before the first retry, unless the server names a wait; it doubles, up to 8"},
-    {0},
-};
-
-static const pullarm_option llm_options[] = {
-    {"game", PULLARM_STRING, "multi-armed-bandit", NULL,
-     "multi-armed-bandit, a dataset's name, or a table's path"},
-    {"env_args", PULLARM_MAP, "{}", NULL,
-     "options of multi-armed-bandit, or with a dataset of contextual-bandit"},
-    {"prompt_file", OPTIONAL_TEXT, "a text file that holds the game's option `prompt`"},
-    {"dataset_options", PULLARM_MAP, "{}", NULL,
-     "the dataset's options, such as a table's `label`"},
-    {"data", OPTIONAL_TEXT, "folder with the dataset's files; null takes PULLARM_DATA"},
-    {"models", PULLARM_LIST, "[]", NULL, "the models to play, by their names at the endpoint"},
-    {"policies", PULLARM_LIST | PULLARM_NULL, "null", NULL,
-     "the policies to play, each a name or LABEL=NAME; null is the game's baselines"},
-    {"num_examples", PULLARM_INTEGER, "5", "[-1, 1e9]",
-     "instances to play; -1 is all of the eval split"},
-    {"rollouts_per_example", PULLARM_INTEGER, "3", "[1, 1e6]", "episodes of each instance"},
-    {"seed", PULLARM_INTEGER | PULLARM_NULL, "null", "[0, 1e18]",
-     "names the instances and their luck; null takes the game's option, the folder's, or a fresh "
-     "one"},
-    {"set", PULLARM_MAP, "{}", NULL, "options for whatever has them, as KEY or SCOPE.KEY"},
-    {"api_base_url", OPTIONAL_TEXT, "the endpoint; null takes OPENAI_BASE_URL, or else OpenAI's"},
-    {"api_key_var", OPTIONAL_TEXT, "the variable that holds the key; null is OPENAI_API_KEY"},
-    {"provider", PULLARM_STRING | PULLARM_NULL, "null",
-     "openai|openrouter|prime|deepseek|minimax|glm|vllm|local",
-     "sets the defaults of api_base_url and api_key_var"},
-    {"headers", PULLARM_LIST, "[]", NULL, "further HTTP headers, each 'Name: value'"},
-    {"max_tokens", PULLARM_INTEGER | PULLARM_NULL, "null", "[1, inf)",
-     "cap on a reply, reasoning included; null leaves the server's"},
-    {"temperature", PULLARM_REAL | PULLARM_NULL, "null", "[0, inf)",
-     "sampling temperature; null leaves the server's"},
-    {"sampling_args", PULLARM_MAP, "{}", NULL,
-     "further members of each request, which win over max_tokens and temperature"},
-    {"max_concurrent", PULLARM_INTEGER, "32", "[-1, 4096]",
-     "episodes in flight at once; 0 or -1 is as many as possible"},
-    {"jobs", PULLARM_INTEGER | PULLARM_NULL, "null", "[1, 4096]",
-     "threads for the policies; null is one for each processor"},
-    {"out", OPTIONAL_TEXT,
-     "folder for transcripts, results and the report; a stopped run resumes from it"},
-    {0},
-};
-
-const pa_component pa_llm_settings = {"llm", "language models and policies in a text game",
-                                      llm_options, patience_options};
-static const pa_schema llm_schema = {"llm", {llm_options, patience_options}};
-
-enum { MAX_AGENTS = 1000 };
 
 static pullarm_status check_names(const pullarm_value *list, const char *what) {
     for (size_t i = 0; i < list->count; i++) {
         const pullarm_value *name = list->items[i];
-        if (!name->length || name->text[0] == '=')
+        if (!name->length || name->text[0] == '=' || name->text[name->length - 1] == '=')
             return PA_INVALID("%s %zu has no name", what, i + 1);
         if (pa_sound_length(name->text, name->length) < name->length)
             return PA_INVALID("the name of %s %zu is not UTF-8 text", what, i + 1);
@@ -74,40 +19,66 @@ static pullarm_status check_names(const pullarm_value *list, const char *what) {
     return PULLARM_OK;
 }
 
-static const char *agent_name(const pa_contest *contest, size_t agent) {
-    const pullarm_value *models = pa_member(contest->settings, "models");
-    return agent < models->count ? models->items[agent]->text
-                                 : contest->baselines[agent - models->count].label;
-}
-
-static pullarm_status check_distinct(const pa_contest *contest, size_t agents) {
-    for (size_t i = 0; i < agents; i++)
-        for (size_t j = 0; j < i; j++)
-            if (strcmp(agent_name(contest, i), agent_name(contest, j)) == 0)
-                return PA_INVALID("'%.80s' is named twice; a policy takes a label as LABEL=NAME",
-                                  agent_name(contest, i));
-    return PULLARM_OK;
-}
-
-static pullarm_status list_agents(pa_contest *contest, bool contextual) {
+static pullarm_status list_baselines(pa_contest *contest, bool contextual) {
     static const char for_rows[] = "[auto, greedy, random]";
     static const char for_arms[] =
         "[horizon_bonus, tuned_ucb, greedy, thompson, epsilon_greedy, ucb1, random]";
     if (!pa_has(contest->settings, "policies"))
         PA_TRY(pullarm_value_set(contest->settings, "policies", contextual ? for_rows : for_arms));
     const pullarm_value *policies = pa_member(contest->settings, "policies");
-    const pullarm_value *models = pa_member(contest->settings, "models");
-    const size_t agents = models->count + policies->count;
-    if (agents == 0 || agents > MAX_AGENTS)
-        return PA_INVALID("%zu models and policies are named; there must be 1 to %d", agents,
-                          MAX_AGENTS);
     PA_TRY(check_names(policies, "policy"));
-    PA_TRY(check_names(models, "model"));
     PA_TRY(PA_ALLOC(contest->baselines, policies->count));
     for (size_t i = 0; i < policies->count; i++)
         PA_TRY(pa_baseline_init(&contest->baselines[contest->baseline_count++],
                                 policies->items[i]->text));
-    return check_distinct(contest, agents);
+    return PULLARM_OK;
+}
+
+const char *pa_agent_name(const pa_contest *contest, size_t agent) {
+    const pa_tournament *tournament = &contest->tournament;
+    return agent < tournament->model_count
+               ? tournament->models[agent].name
+               : contest->baselines[agent - tournament->model_count].label;
+}
+
+static pullarm_status check_agents(const pa_contest *contest) {
+    const size_t agents = pa_agent_count(contest);
+    if (agents == 0 || agents > PA_MAX_AGENTS)
+        return PA_INVALID("there are %zu models and policies; there must be 1 to %d", agents,
+                          PA_MAX_AGENTS);
+    for (size_t i = 0; i < agents; i++)
+        for (size_t j = 0; j < i; j++)
+            if (strcmp(pa_agent_name(contest, i), pa_agent_name(contest, j)) == 0)
+                return PA_INVALID("'%.80s' is named twice among the models and the baselines; give "
+                                  "one of them a label, as LABEL=NAME",
+                                  pa_agent_name(contest, i));
+    return PULLARM_OK;
+}
+
+/* The strong baseline if it plays, or else the first baseline, or else the first model. */
+static size_t usual_reference(const pa_contest *contest, bool contextual) {
+    const size_t first = contest->baseline_count ? contest->tournament.model_count : 0;
+    for (size_t i = 0; i < contest->baseline_count; i++)
+        if (strcmp(contest->baselines[i].type->component.name,
+                   contextual ? "auto" : "horizon_bonus") == 0)
+            return first + i;
+    return first;
+}
+
+static pullarm_status find_reference(pa_contest *contest, bool contextual) {
+    const char *name = pa_get_string(contest->settings, "reference");
+    if (!name) {
+        contest->reference = usual_reference(contest, contextual);
+        return PULLARM_OK;
+    }
+    pa_listing known = {0};
+    for (contest->reference = 0; contest->reference < pa_agent_count(contest);
+         contest->reference++) {
+        if (strcmp(name, pa_agent_name(contest, contest->reference)) == 0)
+            return PULLARM_OK;
+        pa_listing_add(&known, "%s", pa_agent_name(contest, contest->reference));
+    }
+    return PA_INVALID("reference is '%.80s'; it must be one of %s", name, known.text);
 }
 
 static pullarm_status apply_overrides(pa_contest *contest, const pa_dataset_type *type) {
@@ -117,7 +88,8 @@ static pullarm_status apply_overrides(pa_contest *contest, const pa_dataset_type
     PA_TRY(PA_ALLOC(targets, contest->baseline_count + 3));
     targets[count++] = (pa_override_target){pa_text_game_schema(type != NULL), "game", NULL,
                                             pa_member(settings, "env_args")};
-    targets[count++] = (pa_override_target){{"llm", {patience_options}}, "llm", NULL, settings};
+    targets[count++] =
+        (pa_override_target){{"llm", {pa_llm_settings.family}}, "llm", NULL, settings};
     if (type)
         targets[count++] =
             (pa_override_target){pa_registry_schema(&pa_datasets, &type->component), "dataset",
@@ -131,7 +103,7 @@ static pullarm_status apply_overrides(pa_contest *contest, const pa_dataset_type
     free(targets);
     PA_TRY(status);
     contest->settings = NULL;
-    status = pa_options_resolve(&llm_schema, settings, &contest->settings);
+    status = pa_llm_settings_resolve(settings, &contest->settings);
     pullarm_value_destroy(settings);
     return status;
 }
@@ -151,7 +123,8 @@ static pullarm_status find_dataset(pullarm_value *settings, const pa_dataset_typ
         name = "table";
     }
     const pullarm_status status = pa_registry_find(&pa_datasets, name, (const pa_component **)type);
-    return PA_WITHIN(status, "the game is multi-armed-bandit, a dataset or a table");
+    return PA_WITHIN(
+        status, "the game is multi-armed-bandit, a dataset or a table, and a model goes in -m");
 }
 
 static pullarm_status open_dataset(pa_contest *contest, const pa_dataset_type *type,
@@ -167,38 +140,6 @@ static pullarm_status open_dataset(pa_contest *contest, const pa_dataset_type *t
     return pa_dataset_open(type, options, observer, &contest->dataset);
 }
 
-static pullarm_status join_lines(pa_lines *lines, pa_text *prompt) {
-    const char *line;
-    size_t length;
-    for (;;) {
-        PA_TRY(pa_lines_next(lines, &line, &length));
-        if (!line)
-            break;
-        pa_text_add(prompt, lines->number > 1 ? "\n" : "");
-        pa_text_append(prompt, line, length);
-        if (prompt->length > PA_MAX_PROMPT_BYTES)
-            return pa_lines_blame(lines, PA_INVALID("a prompt has at most 1 MiB"));
-    }
-    PA_TRY(pa_text_status(prompt));
-    while (prompt->length && strchr(" \t\n", prompt->data[prompt->length - 1]))
-        prompt->data[--prompt->length] = '\0';
-    return PULLARM_OK;
-}
-
-static pullarm_status read_prompt(const char *path, pullarm_value *options) {
-    pa_lines lines;
-    pa_text prompt = {0};
-    pullarm_status status = pa_lines_open(&lines, path, NULL);
-    if (!status)
-        status = join_lines(&lines, &prompt);
-    if (!status)
-        status = prompt.length ? pullarm_value_set_string(options, "prompt", prompt.data)
-                               : PA_INVALID("the prompt in %s is empty", path);
-    pa_lines_free(&lines);
-    pa_text_free(&prompt);
-    return status;
-}
-
 static pullarm_status make_game(pa_contest *contest, const pullarm_observer *observer) {
     const pullarm_value *settings = contest->settings;
     pullarm_value *options = pa_member(settings, "env_args");
@@ -209,7 +150,7 @@ static pullarm_status make_game(pa_contest *contest, const pullarm_observer *obs
     else if (!pa_has(options, "seed"))
         pa_put_copy(options, "seed", pa_member(earlier, "seed"));
     if (pa_has(settings, "prompt_file"))
-        PA_TRY(read_prompt(pa_get_string(settings, "prompt_file"), options));
+        PA_TRY(pa_prompt_read(pa_get_string(settings, "prompt_file"), options));
     PA_TRY(pa_value_status(options));
     PA_TRY(pullarm_text_game_create(options, contest->dataset, &contest->game));
     const pullarm_text_game *game = contest->game;
@@ -219,15 +160,22 @@ static pullarm_status make_game(pa_contest *contest, const pullarm_observer *obs
     return PULLARM_OK;
 }
 
+/* What was `given`, or else what the folder's models played, or else the default. */
+static int64_t size_of_run(const pa_contest *contest, const pullarm_value *given, const char *key) {
+    const size_t so_far = pa_tournament_size_so_far(&contest->tournament, key);
+    return so_far && !pa_has(given, key) ? (int64_t)so_far : pa_get_integer(contest->settings, key);
+}
+
 /* The eval split is as long as it needs to be, unless the user has fixed its size. */
-static pullarm_status count_episodes(pa_contest *contest, const pullarm_observer *observer) {
+static pullarm_status count_episodes(pa_contest *contest, const pullarm_value *given,
+                                     const pullarm_observer *observer) {
     const pullarm_value *settings = contest->settings;
-    const int64_t asked = pa_get_integer(settings, "num_examples");
+    const int64_t asked = size_of_run(contest, given, "num_examples");
     const int64_t split = pa_get_integer(contest->game->options, "num_eval_examples");
     const bool capped =
         asked > split && pa_has(pa_member(settings, "env_args"), "num_eval_examples");
     contest->examples = (size_t)(asked < 0 || capped ? split : asked);
-    contest->rollouts = pa_get_size(settings, "rollouts_per_example");
+    contest->rollouts = (size_t)size_of_run(contest, given, "rollouts_per_example");
     if (contest->examples == 0)
         return PA_INVALID("there are no examples to play: -n and num_eval_examples must not be 0");
     if (capped)
@@ -236,58 +184,37 @@ static pullarm_status count_episodes(pa_contest *contest, const pullarm_observer
 }
 
 /* Every agent has a card, and each episode of a model a board and a first message throughout. */
-static pullarm_status check_memory(const pa_contest *contest, size_t models) {
+static pullarm_status check_memory(const pa_contest *contest) {
+    const size_t models = contest->tournament.model_count;
     const pullarm_text_game *game = contest->game;
     const double episodes = (double)contest->examples * (double)contest->rollouts;
     const double match = pa_board_bytes(game) + 2 * (double)game->rules.length + 1024;
-    return pa_memory_check((double)(models + contest->baseline_count) *
-                                   pa_card_bytes(game, episodes) +
+    return pa_memory_check((double)pa_agent_count(contest) * pa_card_bytes(game, episodes) +
                                (double)models * episodes * match,
                            "playing this many episodes");
 }
 
-static pullarm_status open_tournament(pa_tournament *tournament, const pullarm_value *settings) {
-    const char *folder = pa_get_string(settings, "out");
-    PA_TRY(pa_endpoint_init(&tournament->endpoint, settings));
-    PA_TRY(pa_sampling_make(settings, &tournament->sampling));
-    return folder ? pa_transcript_open(&tournament->transcript, folder) : PULLARM_OK;
-}
-
-/* Results without models must not replace those that were paid for. */
-static pullarm_status check_folder_is_free(const char *folder) {
-    char path[PA_PATH_SIZE];
-    PA_TRY(pa_path_join(path, folder, PA_TRANSCRIPT_NAME));
-    return pa_is_file(path)
-               ? PA_INVALID("%s holds models' turns; name them with -m, or take another folder",
-                            path)
-               : PULLARM_OK;
-}
-
 pullarm_status pa_contest_prepare(pa_contest *contest, const pullarm_value *settings,
                                   const pullarm_observer *observer) {
-    *contest = (pa_contest){.tournament.observer = observer};
+    *contest = (pa_contest){0};
     const pa_dataset_type *type;
-    PA_TRY(pa_options_resolve(&llm_schema, settings, &contest->settings));
+    PA_TRY(pa_llm_settings_resolve(settings, &contest->settings));
     PA_TRY(find_dataset(contest->settings, &type));
-    PA_TRY(list_agents(contest, type != NULL));
+    PA_TRY(check_names(pa_member(contest->settings, "models"), "model"));
+    PA_TRY(list_baselines(contest, type != NULL));
     PA_TRY(apply_overrides(contest, type));
-    const pullarm_value *models = pa_member(contest->settings, "models");
-    pa_tournament *tournament = &contest->tournament;
-    if (models->count)
-        PA_TRY(open_tournament(tournament, contest->settings));
-    else if (pa_has(contest->settings, "out"))
-        PA_TRY(check_folder_is_free(pa_get_string(contest->settings, "out")));
+    PA_TRY(pa_tournament_open(&contest->tournament, contest->settings, observer));
+    PA_TRY(check_agents(contest));
+    PA_TRY(find_reference(contest, type != NULL));
     if (type)
         PA_TRY(open_dataset(contest, type, observer));
     PA_TRY(make_game(contest, observer));
-    PA_TRY(count_episodes(contest, observer));
-    PA_TRY(check_memory(contest, models->count));
+    PA_TRY(count_episodes(contest, settings, observer));
+    PA_TRY(check_memory(contest));
     for (size_t i = 0; i < contest->baseline_count; i++)
         PA_TRY(pa_baseline_brief(&contest->baselines[i], contest->game));
-    tournament->game = contest->game;
-    tournament->examples = contest->examples;
-    tournament->rollouts = contest->rollouts;
-    return models->count ? pa_tournament_begin(tournament, models) : PULLARM_OK;
+    return pa_tournament_begin(&contest->tournament, contest->game, contest->examples,
+                               contest->rollouts);
 }
 
 void pa_contest_free(pa_contest *contest) {

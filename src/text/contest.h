@@ -5,8 +5,6 @@
 #include "text/baseline.h"
 #include "text/tournament.h"
 
-extern const pa_component pa_llm_settings;
-
 typedef struct pa_contest {
     pullarm_value *settings; /* resolved */
     pullarm_dataset *dataset;
@@ -14,8 +12,15 @@ typedef struct pa_contest {
     size_t examples, rollouts;
     pa_baseline *baselines;
     size_t baseline_count;
-    pa_tournament tournament; /* without models, it stays empty */
+    pa_tournament tournament;
+    size_t reference; /* the agent that the others are compared with */
 } pa_contest;
+
+/* The agents are the models, then the baselines. */
+static inline size_t pa_agent_count(const pa_contest *contest) {
+    return contest->tournament.model_count + contest->baseline_count;
+}
+const char *pa_agent_name(const pa_contest *contest, size_t agent);
 
 /* Checks all that can be checked without a request, and resumes what was played before. Call
  * pa_contest_free afterwards, whether or not this succeeded. */

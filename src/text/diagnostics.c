@@ -89,6 +89,9 @@ void pa_diagnostics_add(pa_diagnostics *sums, const pa_board *board) {
     sums->invalid += board->totals.invalid;
     sums->ambiguous += board->totals.ambiguous;
     sums->cut_off += board->totals.cut_off;
+    for (size_t turn = 0; board->totals.invalid && turn < board->game->turns; turn++)
+        if (board->moves[turn].arm == PA_NO_ARM)
+            sums->invalid_regret += board->moves[turn].regret;
     if (board->dataset) {
         for (size_t arm = 0; arm < arms; arm++)
             sums->arm_pulls[arm] += board->counts[arm];
@@ -124,6 +127,7 @@ void pa_diagnostics_describe(const pa_diagnostics *sums, const pullarm_text_game
     pa_put_figure(map, "least_pulled_share", arms * sums->least_pulls / turns);
     pa_put_figure(map, "coverage", sums->arms_tried / (episodes * arms));
     pa_put_figure(map, "invalid_share", sums->invalid / turns);
+    pa_put_figure(map, "invalid_regret_mean", sums->invalid_regret / episodes);
     pa_put_figure(map, "ambiguous_share", sums->ambiguous / turns);
     pa_put_figure(map, "cut_off_share", sums->cut_off / turns);
     put_shares(map, "rank_shares", sums->rank_pulls, has_means ? PA_MIN(game->arms, PA_RANKS) : 0,

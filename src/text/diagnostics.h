@@ -13,6 +13,7 @@ typedef struct pa_diagnostics {
     double least_pulls; /* of the least pulled arm */
     double arms_tried;
     double invalid, ambiguous, cut_off;
+    double invalid_regret;
 
     /* Without a dataset: */
     double suffix_failures;          /* the best arm went unplayed from half-time on */

@@ -81,7 +81,9 @@ static pullarm_status set_url(pa_endpoint *endpoint, const char *base, const cha
                        show_without_credentials(endpoint, url);
     curl_url_cleanup(url);
     return sound ? PULLARM_OK
-                 : PA_INVALID("%s is not a URL such as http://localhost:8000/v1", source);
+                 : PA_INVALID("%s is not a URL that starts with http:// or https://, such as "
+                              "http://localhost:8000/v1",
+                              source);
 }
 
 static pullarm_status add_header(pa_endpoint *endpoint, const char *line) {
@@ -156,7 +158,7 @@ static pullarm_status add_key(pa_endpoint *endpoint, const char *variable, bool 
               length ? "check the key in %s" : "no key was sent, because %s is not set", name);
     if (length == 0)
         return required ? PA_INVALID("there is no API key: %s is not set. -k takes the name of the "
-                                     "variable that holds it, and -b another server",
+                                     "variable that holds it; a server named with -b may need none",
                                      name)
                         : PULLARM_OK;
     if (!is_plain_ascii(key, length))

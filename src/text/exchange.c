@@ -82,6 +82,7 @@ void pa_exchange_free(pa_exchange *exchange) {
 }
 
 void pa_exchange_prepare(pa_exchange *exchange, const pa_text *body) {
+    exchange->response.status = 0;
     exchange->response.retry_after = -1;
     exchange->exact_wait = false;
     exchange->location[0] = exchange->error[0] = '\0';

@@ -1,6 +1,7 @@
 #include "text/prompt.h"
 
 #include "base/memory.h"
+#include "io/lines.h"
 
 #include <string.h>
 
@@ -184,4 +185,44 @@ void pa_prompt_turn(const pa_board *board, pa_text *out) {
         pa_prompt_row(board, out);
     }
     pa_text_add(out, board->dataset ? "\nWhich arm do you pull?" : " Which arm do you pull?");
+}
+
+static pullarm_status join_lines(pa_lines *lines, pa_text *prompt) {
+    const char *line;
+    size_t length;
+    for (;;) {
+        PA_TRY(pa_lines_next(lines, &line, &length));
+        if (!line)
+            break;
+        pa_text_add(prompt, lines->number > 1 ? "\n" : "");
+        pa_text_append(prompt, line, length);
+        if (prompt->length > PA_MAX_PROMPT_BYTES)
+            return pa_lines_blame(lines, PA_INVALID("a prompt has at most 1 MiB"));
+    }
+    PA_TRY(pa_text_status(prompt));
+    while (prompt->length && strchr(" \t\n", prompt->data[prompt->length - 1]))
+        prompt->data[--prompt->length] = '\0';
+    return PULLARM_OK;
+}
+
+pullarm_status pa_prompt_read(const char *path, pullarm_value *options) {
+    pa_lines lines;
+    pa_text prompt = {0};
+    pullarm_status status = pa_lines_open(&lines, path, NULL);
+    if (!status)
+        status = join_lines(&lines, &prompt);
+    if (!status)
+        status = prompt.length ? pullarm_value_set_string(options, "prompt", prompt.data)
+                               : PA_INVALID("the prompt in %s is empty", path);
+    pa_lines_free(&lines);
+    pa_text_free(&prompt);
+    return status;
+}
+
+size_t pa_prompt_tokens(const pullarm_text_game *game, size_t row_bytes, size_t turn) {
+    enum { BYTES_PER_TOKEN = 4, PER_TURN = 35, PER_TALLY = 15 };
+    const size_t one_turn = PER_TURN + row_bytes / BYTES_PER_TOKEN;
+    const bool tallies = game->summarise && !game->dataset;
+    return game->rules.length / BYTES_PER_TOKEN +
+           (tallies ? one_turn + PER_TALLY * game->arms : turn * one_turn);
 }

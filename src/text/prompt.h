@@ -10,6 +10,12 @@ enum { PA_PROMPT_VERSION = 1 };
 /* Refuses a dataset whose rows cannot be put into words. */
 pullarm_status pa_prompt_check_dataset(const pullarm_dataset *dataset);
 
+/* Puts a text file into the game's `options`, as its prompt. */
+pullarm_status pa_prompt_read(const char *path, pullarm_value *options);
+
+/* A rough count of the tokens in the request for a turn, from 1, if replies are a few words. */
+size_t pa_prompt_tokens(const pullarm_text_game *game, size_t row_bytes, size_t turn);
+
 /* Each of these appends to `out`. */
 
 /* The rules: ours, or the option `prompt`, with the placeholders filled in. */

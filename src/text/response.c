@@ -7,7 +7,7 @@
 const char *const pa_token_kinds[PA_TOKEN_KINDS] = {"prompt_tokens", "completion_tokens",
                                                     "reasoning_tokens", "cached_tokens"};
 
-bool pa_is_token_count(const pullarm_value *value) {
+bool pa_is_count(const pullarm_value *value) {
     return pullarm_value_type(value) == PULLARM_INTEGER && value->integer >= 0 &&
            value->integer <= INT32_MAX;
 }
@@ -18,7 +18,7 @@ static void put_usage(pullarm_value *turn, const pullarm_value *usage) {
                                                    pa_member(usage, "prompt_tokens_details")};
     for (size_t i = 0; i < PA_TOKEN_KINDS; i++) {
         const pullarm_value *count = pa_member(places[i], pa_token_kinds[i]);
-        if (pa_is_token_count(count))
+        if (pa_is_count(count))
             pa_put_copy(turn, pa_token_kinds[i], count);
     }
 }

@@ -32,8 +32,8 @@ typedef struct pa_answer {
 
 enum { PA_TOKEN_KINDS = 4 };
 extern const char *const pa_token_kinds[PA_TOKEN_KINDS];
-/* Whether a value is believable as a count of one turn's tokens. Accepts NULL. */
-bool pa_is_token_count(const pullarm_value *value);
+/* Whether a value is believable as a count, such as that of one turn's tokens. Accepts NULL. */
+bool pa_is_count(const pullarm_value *value);
 
 /* Fails only when memory runs out. The answer holds no secret. */
 pullarm_status pa_response_read(const pa_endpoint *endpoint, const pa_response *response,

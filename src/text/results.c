@@ -2,9 +2,12 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "text/prompt.h"
 
 #include <math.h>
 #include <string.h>
+
+enum { MAX_COMPARED = 10 };
 
 static pa_card *baseline_cards(const pullarm_llm_results *results) {
     return results->cards + results->contest.tournament.model_count;
@@ -16,43 +19,69 @@ static pullarm_status play_baseline(void *user, size_t index, pa_pool *pool) {
                             pool);
 }
 
-static void announce(const pa_contest *contest, const pullarm_observer *observer) {
-    const pa_tournament *tournament = &contest->tournament;
-    const double left = (double)pa_tournament_turns_left(tournament);
-    const double kept = (double)tournament->match_count * (double)contest->game->turns - left;
+/* What the turns that are left will send. Every row is taken to be as long as the first. */
+static double estimate_tokens(const pa_tournament *tournament) {
+    const pullarm_text_game *game = tournament->game;
+    pa_text row = {0};
+    double tokens = 0;
+    for (size_t i = 0; i < tournament->match_count; i++) {
+        const pa_board *board = &tournament->matches[i].episode->board;
+        if (!pa_match_is_on(&tournament->matches[i]))
+            continue;
+        if (game->dataset && !row.data)
+            pa_prompt_row(board, &row);
+        const size_t ends = pa_prompt_tokens(game, row.length, board->totals.turns + 1) +
+                            pa_prompt_tokens(game, row.length, game->turns);
+        tokens += (double)ends / 2 * (double)(game->turns - board->totals.turns);
+    }
+    pa_text_free(&row);
+    return tokens;
+}
+
+static double two_figures(double x) {
+    const double unit = pow(10, floor(log10(x)) - 1);
+    return round(x / unit) * unit;
+}
+
+static void announce(const pa_tournament *tournament) {
+    const pullarm_observer *observer = tournament->observer;
+    const pullarm_text_game *game = tournament->game;
+    const uint64_t left = pa_tournament_turns_left(tournament);
+    const size_t episodes = tournament->examples * tournament->rollouts * tournament->named_count;
     char number[PA_NUMBER_SIZE];
-    pa_notice(observer, "%s requests to %s, for %zu episode%s of %zu turns%s",
-              pa_format_grouped(number, left, 0), tournament->endpoint.shown,
-              tournament->match_count, tournament->match_count == 1 ? "" : "s",
-              contest->game->turns, kept > 0 ? ", less the turns that are resumed" : "");
+    pa_notice(observer, "%s request%s to %s, for %zu episode%s of %zu turns%s",
+              pa_format_grouped(number, (double)left, 0), left == 1 ? "" : "s",
+              tournament->endpoint.shown, episodes, episodes == 1 ? "" : "s", game->turns,
+              left < episodes * game->turns ? ", less the turns that are resumed" : "");
+    if (!left)
+        return;
+    pa_notice(
+        observer, "they send roughly %s tokens if replies are short%s",
+        pa_format_grouped(number, two_figures(estimate_tokens(tournament)), 0),
+        game->summarise || game->dataset ? "" : "; in a long game history=summary sends far fewer");
     if (tournament->transcript.file)
         pa_notice(observer, "transcripts go to %s", tournament->transcript.path);
     else
-        pa_notice(observer, "nothing is kept; with --out DIR a stopped run can resume");
+        pa_notice(observer, "nothing is kept; with a folder (--out) a stopped run can resume");
 }
 
-static pullarm_status play_models(pullarm_llm_results *results, const pullarm_observer *observer) {
+static pullarm_status play_models(pullarm_llm_results *results) {
     pa_tournament *tournament = &results->contest.tournament;
-    announce(&results->contest, observer);
-    PA_TRY(pa_tournament_play(tournament, results->contest.settings));
-    for (size_t i = 0; i < tournament->match_count; i++)
-        pa_card_add(&results->cards[i % tournament->model_count],
-                    &tournament->matches[i].episode->board);
+    if (tournament->named_count)
+        announce(tournament);
+    for (size_t i = tournament->named_count; i < tournament->model_count; i++)
+        pa_notice(tournament->observer, "%s is in the folder too, and is shown as it stands",
+                  tournament->models[i].name);
+    if (pa_tournament_turns_left(tournament))
+        PA_TRY(pa_tournament_play(tournament, results->contest.settings));
     for (size_t i = 0; i < tournament->model_count; i++) {
         const pa_model *model = &tournament->models[i];
-        results->cards[i].seconds_per_turn =
-            model->turns ? model->seconds / (double)model->turns : NAN;
+        pa_card *card = &results->cards[i];
+        for (size_t at = i; at < tournament->match_count; at += tournament->model_count)
+            pa_card_add(card, &tournament->matches[at].episode->board);
+        card->seconds_per_turn = model->turns ? model->seconds / (double)model->turns : NAN;
     }
     return PULLARM_OK;
-}
-
-/* The baseline that the others are compared with: the strong one if it plays, or else the first. */
-static size_t reference_of(const pa_contest *contest) {
-    const char *strong = contest->dataset ? "auto" : "horizon_bonus";
-    for (size_t i = 0; i < contest->baseline_count; i++)
-        if (strcmp(contest->baselines[i].type->component.name, strong) == 0)
-            return i;
-    return 0;
 }
 
 static void describe_baseline(const pa_baseline *baseline, pullarm_value *map) {
@@ -65,13 +94,23 @@ static void describe_baseline(const pa_baseline *baseline, pullarm_value *map) {
 static void describe_agent(const pullarm_llm_results *results, size_t index, pullarm_value *map) {
     const pa_contest *contest = &results->contest;
     const pa_tournament *tournament = &contest->tournament;
-    const pa_card *reference =
-        contest->baseline_count ? baseline_cards(results) + reference_of(contest) : NULL;
     if (index < tournament->model_count)
-        pa_model_describe(tournament, &tournament->models[index], map);
+        pa_model_describe(&tournament->models[index], map);
     else
         describe_baseline(&contest->baselines[index - tournament->model_count], map);
-    pa_card_describe(&results->cards[index], reference, map);
+    pa_card_describe(&results->cards[index], &results->cards[contest->reference], map);
+}
+
+/* Every pair among the first models. */
+static void compare_models(const pullarm_llm_results *results, pullarm_value *list) {
+    const pa_contest *contest = &results->contest;
+    for (size_t i = 1; i < PA_MIN(contest->tournament.model_count, MAX_COMPARED); i++)
+        for (size_t j = 0; j < i; j++) {
+            pullarm_value *map = pa_put_new(list, NULL, PULLARM_MAP);
+            pa_put_string(map, "name", pa_agent_name(contest, i));
+            pa_put_string(map, "reference", pa_agent_name(contest, j));
+            pa_card_compare(&results->cards[i], &results->cards[j], map);
+        }
 }
 
 static pullarm_status summarise(pullarm_llm_results *results, double seconds) {
@@ -88,9 +127,9 @@ static pullarm_status summarise(pullarm_llm_results *results, double seconds) {
     pa_put_integer(map, "seed", (int64_t)contest->game->seed);
     pa_put_integer(map, "num_examples", (int64_t)contest->examples);
     pa_put_integer(map, "rollouts_per_example", (int64_t)contest->rollouts);
-    pa_put_string(map, "reference",
-                  contest->baseline_count ? contest->baselines[reference_of(contest)].label : NULL);
+    pa_put_string(map, "reference", pa_agent_name(contest, contest->reference));
     pa_put_real(map, "seconds", seconds);
+    compare_models(results, pa_put_new(map, "comparisons", PULLARM_LIST));
     pullarm_value *agents = pa_put_new(map, "agents", PULLARM_LIST);
     for (size_t i = 0; i < results->card_count; i++)
         describe_agent(results, i, pa_put_new(agents, NULL, PULLARM_MAP));
@@ -104,7 +143,7 @@ pullarm_status pa_llm_play(const pullarm_value *settings, const pullarm_observer
     if (pa_has(contest->settings, "out"))
         PA_TRY(pa_make_folders(pa_get_string(contest->settings, "out")));
     const double start = pa_seconds();
-    const size_t count = contest->tournament.model_count + contest->baseline_count;
+    const size_t count = pa_agent_count(contest);
     PA_TRY(PA_ALLOC(results->cards, count));
     while (results->card_count < count)
         PA_TRY(pa_card_init(&results->cards[results->card_count++], contest->game,
@@ -118,8 +157,7 @@ pullarm_status pa_llm_play(const pullarm_value *settings, const pullarm_observer
                    .observer = observer,
                    .name = "episodes",
                    .units = contest->baseline_count * contest->examples * contest->rollouts}));
-    if (contest->tournament.model_count)
-        PA_TRY(play_models(results, observer));
+    PA_TRY(play_models(results));
     return summarise(results, pa_seconds() - start);
 }
 
@@ -137,7 +175,7 @@ void pullarm_llm_results_destroy(pullarm_llm_results *results) {
 pullarm_status pullarm_llm_results_status(const pullarm_llm_results *results) {
     PA_REQUIRE(results);
     const pa_tournament *tournament = &results->contest.tournament;
-    for (size_t i = 0; i < tournament->model_count; i++)
+    for (size_t i = 0; i < tournament->named_count; i++)
         if (results->cards[i].complete == 0)
             return PA_FAIL(PULLARM_FAILED, "%s finished no episode; the first ended with: %s",
                            tournament->models[i].name, tournament->matches[i].problem);

@@ -85,11 +85,15 @@ static double quantity_of(const pa_card *card, size_t episode, quantity which) {
     return which == REWARD ? card->totals[episode].reward : card->totals[episode].regret;
 }
 
-/* Over the complete ones among `count` episodes. */
+static bool is_complete(const pa_card *card, size_t episode) {
+    return card->totals[episode].turns == card->game->turns;
+}
+
+/* Over those of `count` episodes that are complete on both cards. */
 static pa_moments moments_of(measure of, size_t first, size_t count) {
     pa_moments moments = {0};
     for (size_t i = first; i < first + count; i++)
-        if (of.card->totals[i].turns == of.card->game->turns)
+        if (is_complete(of.card, i) && (!of.less || is_complete(of.less, i)))
             pa_moments_add(&moments, quantity_of(of.card, i, of.which) -
                                          (of.less ? quantity_of(of.less, i, of.which) : 0));
     return moments;
@@ -99,14 +103,13 @@ static pa_moments moments_of(measure of, size_t first, size_t count) {
  * episodes do in that mean. With none missing, this is Student's over the instances' averages. */
 static double margin_of(measure of, const pa_moments *all) {
     const pa_card *card = of.card;
-    const double usual_count = all->count / (double)card->instances;
     pa_moments departures = {0};
     for (size_t first = 0; first < card->filled; first += card->rollouts) {
         const pa_moments instance = moments_of(of, first, card->rollouts);
         if (instance.count > 0)
-            pa_moments_add(&departures, (instance.mean - all->mean) * instance.count / usual_count);
+            pa_moments_add(&departures, (instance.mean - all->mean) * instance.count);
     }
-    return pa_moments_margin(&departures);
+    return pa_moments_margin(&departures) * departures.count / all->count;
 }
 
 static void put_interval(pullarm_value *map, const char *name, double mean, double margin) {
@@ -151,14 +154,16 @@ void pa_card_describe(const pa_card *card, const pa_card *reference, pullarm_val
     /* The population form, as vf-eval prints it. */
     pa_put_figure(map, "reward_std", reward.count > 0 ? sqrt(reward.squares / reward.count) : NAN);
     put_measure(map, "regret", (measure){card, NULL, REGRET});
-    if (reference)
-        put_measure(map, "extra_regret", (measure){card, reference, REGRET});
-    else
-        put_interval(map, "extra_regret", NAN, NAN);
+    put_measure(map, "extra_regret", (measure){card, reference, REGRET});
     pa_put_figure(map, "seconds_per_turn", card->seconds_per_turn);
     pa_diagnostics_describe(&card->diagnostics, card->game,
                             pa_put_new(map, "diagnostics", PULLARM_MAP));
     describe_curve(card, pa_put_new(map, "curve", PULLARM_LIST));
+}
+
+void pa_card_compare(const pa_card *card, const pa_card *reference, pullarm_value *map) {
+    const pa_moments shared = put_measure(map, "extra_regret", (measure){card, reference, REGRET});
+    pa_put_integer(map, "complete_count", (int64_t)shared.count);
 }
 
 void pa_card_describe_episode(const pa_card *card, size_t episode, pullarm_value *map) {

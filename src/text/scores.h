@@ -35,9 +35,11 @@ void pa_card_free(pa_card *card);
 /* Records the next episode. */
 void pa_card_add(pa_card *card, const pa_board *board);
 
-/* Puts the statistics of a full card into a map. `reference` has played every episode to its end,
- * or is NULL. */
+/* Put the statistics of full cards into a map: all of them, or only the regret over another's. That
+ * is taken in pairs, over the episodes that both completed. */
 void pa_card_describe(const pa_card *card, const pa_card *reference, pullarm_value *map);
+void pa_card_compare(const pa_card *card, const pa_card *reference, pullarm_value *map);
+
 void pa_card_describe_episode(const pa_card *card, size_t episode, pullarm_value *map);
 
 #endif

@@ -40,6 +40,53 @@ static pullarm_status read_entry(pa_transcript *transcript, pullarm_value **entr
     return blame(transcript, pa_value_parse(transcript->buffer + skip, length - skip, entry));
 }
 
+/* Visits the remaining lines that are `wanted` at a glance, and can be read. A glance can look for
+ * a key, since inside a string its quotes would be escaped. */
+static pullarm_status skim(pa_transcript *transcript, bool (*wanted)(const char *line),
+                           pa_turn_visitor *visit, void *user) {
+    for (;;) {
+        size_t length;
+        PA_TRY(next_line(transcript, &length));
+        if (!length)
+            return PULLARM_OK;
+        if (!wanted(transcript->buffer))
+            continue;
+        pullarm_value *turn;
+        pullarm_status status = pa_value_parse(transcript->buffer, length, &turn);
+        if (status == PULLARM_INVALID)
+            continue;
+        if (!status)
+            status = visit(user, turn);
+        pullarm_value_destroy(turn);
+        PA_TRY(blame(transcript, status));
+    }
+}
+
+static bool has_setup(const char *line) { return strstr(line, "\"setup\":") != NULL; }
+
+static pullarm_status keep_setup(void *user, const pullarm_value *turn) {
+    pullarm_value *setups = user;
+    const char *model = pa_get_string(turn, "model");
+    const pullarm_value *setup = pa_member(turn, "setup");
+    if (!model || !pa_get_string(setup, "model_id") || !pa_get_string(setup, "endpoint"))
+        return PA_INVALID("a setup needs a model, a model_id and an endpoint");
+    if (setups->count == PA_MAX_AGENTS && !pa_member(setups, model))
+        return PA_INVALID("a folder holds at most %d models", PA_MAX_AGENTS);
+    return pa_put_copy(setups, model, setup) ? PULLARM_OK : PULLARM_NO_MEMORY;
+}
+
+/* Looks through the turns, and goes back to the first. */
+static pullarm_status read_setups(pa_transcript *transcript) {
+    const off_t first = transcript->whole;
+    const size_t line = transcript->line;
+    PA_TRY(pullarm_value_parse("{}", &transcript->setups));
+    PA_TRY(skim(transcript, has_setup, keep_setup, transcript->setups));
+    transcript->whole = first;
+    transcript->line = line;
+    return fseeko(transcript->file, first, SEEK_SET) == 0 ? PULLARM_OK
+                                                          : PA_SYSTEM("read", transcript->path);
+}
+
 static pullarm_status read_header(pa_transcript *transcript) {
     PA_TRY(read_entry(transcript, &transcript->header));
     if (!transcript->header)
@@ -49,11 +96,8 @@ static pullarm_status read_header(pa_transcript *transcript) {
     if (pa_get_integer(transcript->header, "format") != FORMAT)
         return PA_INVALID("%s has format %g, and this version reads %d", transcript->path,
                           pa_get_real(transcript->header, "format"), FORMAT);
-    const int next = getc(transcript->file);
-    if (next != EOF) {
-        ungetc(next, transcript->file);
-        return PULLARM_OK;
-    }
+    if (ungetc(getc(transcript->file), transcript->file) != EOF)
+        return read_setups(transcript);
     /* A run that got no reply at all, as after a wrong flag, binds the next one to nothing. */
     pullarm_value_destroy(transcript->header);
     transcript->header = NULL;
@@ -79,56 +123,66 @@ void pa_transcript_close(pa_transcript *transcript) {
     if (transcript->file)
         fclose(transcript->file);
     free(transcript->buffer);
+    pullarm_value_destroy(transcript->setups);
     pullarm_value_destroy(transcript->header);
     *transcript = (pa_transcript){0};
 }
 
-static pullarm_status check_member(const pullarm_value *then, const pullarm_value *now,
-                                   const char *key) {
+static void compare_member(const pullarm_value *then, const pullarm_value *now, const char *key,
+                           pa_text *differences) {
     pa_text before = {0};
     pa_text after = {0};
     pa_value_write(&before, pa_member(then, key));
     pa_value_write(&after, pa_member(now, key));
-    pullarm_status status = pa_text_status(before.failed ? &before : &after);
-    if (!status && strcmp(before.data, after.data) != 0)
-        status =
-            PA_INVALID("it was played with %s %.80s, not %.80s; repeat the settings to resume, "
-                       "or take another folder",
+    differences->failed |= before.failed || after.failed;
+    if (!differences->failed && strcmp(before.data, after.data) != 0)
+        pa_text_printf(differences, "%s%.40s %.60s, not %.60s", differences->length ? "; " : "",
                        key, before.data, after.data);
     pa_text_free(&before);
     pa_text_free(&after);
-    return status;
 }
 
 /* The sizes of the splits may differ, since they move no instance. */
-static bool may_differ(const char *key) {
-    return strcmp(key, "num_train_examples") == 0 || strcmp(key, "num_eval_examples") == 0;
+static void compare_maps(const pullarm_value *then, const pullarm_value *now,
+                         pa_text *differences) {
+    for (size_t i = 0; i < now->count; i++) {
+        const char *key = now->items[i]->key;
+        if (strcmp(key, "num_train_examples") != 0 && strcmp(key, "num_eval_examples") != 0)
+            compare_member(then, now, key, differences);
+    }
+    for (size_t i = 0; pullarm_value_type(then) == PULLARM_MAP && i < then->count; i++)
+        if (!pa_member(now, then->items[i]->key))
+            compare_member(then, now, then->items[i]->key, differences);
 }
 
-static pullarm_status check_members(const pullarm_value *then, const pullarm_value *now) {
-    const pullarm_value *const both[] = {then, now};
-    for (size_t side = 0; side < PA_COUNT(both); side++)
-        for (size_t i = 0; pullarm_value_type(both[side]) == PULLARM_MAP && i < both[side]->count;
-             i++)
-            if (!may_differ(both[side]->items[i]->key))
-                PA_TRY(check_member(then, now, both[side]->items[i]->key));
-    return PULLARM_OK;
-}
-
-/* The stored options are resolved again, so that one which is newer than the file has its default.
- */
-static pullarm_status check_same_run(const pullarm_value *then, const pullarm_value *now,
-                                     const pullarm_text_game *game) {
-    static const char *const facts[] = {"name", "prompt_version"};
+/* The stored options are resolved again, so one that is newer than the file has its default. */
+static pullarm_status compare_headers(const pullarm_value *then, const pullarm_value *now,
+                                      const pullarm_text_game *game, pa_text *differences) {
     const pullarm_value *stored = pa_member(then, "game");
     const pa_schema schema = pa_text_game_schema(game->dataset != NULL);
-    for (size_t i = 0; i < PA_COUNT(facts); i++)
-        PA_TRY(check_member(stored, pa_member(now, "game"), facts[i]));
-    PA_TRY(check_members(pa_member(then, "sampling_args"), pa_member(now, "sampling_args")));
     pullarm_value *options = NULL;
-    PA_TRY(pa_options_resolve(&schema, pa_member(stored, "options"), &options));
-    const pullarm_status status = check_members(options, game->options);
-    pullarm_value_destroy(options);
+    compare_member(stored, pa_member(now, "game"), "name", differences);
+    compare_member(stored, pa_member(now, "game"), "prompt_version", differences);
+    if (!differences->length) {
+        PA_TRY(pa_options_resolve(&schema, pa_member(stored, "options"), &options));
+        compare_maps(options, game->options, differences);
+        pullarm_value_destroy(options);
+    }
+    if (pa_has(now, "sampling_args"))
+        compare_maps(pa_member(then, "sampling_args"), pa_member(now, "sampling_args"),
+                     differences);
+    return pa_text_status(differences);
+}
+
+static pullarm_status check_same_run(const pullarm_value *then, const pullarm_value *now,
+                                     const pullarm_text_game *game) {
+    pa_text differences = {0};
+    pullarm_status status = compare_headers(then, now, game, &differences);
+    if (!status && differences.length)
+        status =
+            PA_INVALID("it was played with %.600s. Repeat its settings, or take another folder",
+                       differences.data);
+    pa_text_free(&differences);
     return status;
 }
 
@@ -178,42 +232,24 @@ pullarm_status pa_transcript_begin(pa_transcript *transcript, const pullarm_text
     }
     if (!status)
         status = drop_torn_line(transcript);
-    if (!status && !transcript->header)
+    if (!status && !transcript->header && sampling)
         status = pa_transcript_add(transcript, header);
     pullarm_value_destroy(header);
     return status;
 }
 
-/* The number after a key, or -1. Inside a string the key's quotes would be escaped. */
+/* The number after a key, or -1. */
 static long peek_number(const char *line, const char *key) {
     const char *found = strstr(line, key);
     return found ? strtol(found + strlen(key), NULL, 10) : -1;
 }
 
-/* Few lines are wanted, so each gets a glance before it is parsed. */
-static pullarm_status visit_sample(pa_transcript *transcript, size_t examples,
-                                   pa_turn_visitor *visit, void *user) {
-    for (;;) {
-        size_t length;
-        PA_TRY(next_line(transcript, &length));
-        if (!length)
-            return PULLARM_OK;
-        if ((size_t)peek_number(transcript->buffer, "\"example_id\":") >= examples ||
-            peek_number(transcript->buffer, "\"rollout\":") != 0)
-            continue;
-        pullarm_value *turn;
-        pullarm_status status = pa_value_parse(transcript->buffer, length, &turn);
-        if (status == PULLARM_INVALID)
-            continue;
-        if (!status)
-            status = visit(user, turn);
-        pullarm_value_destroy(turn);
-        PA_TRY(status);
-    }
+static bool is_in_sample(const char *line) {
+    return (size_t)peek_number(line, "\"example_id\":") < PA_SAMPLE_EXAMPLES &&
+           peek_number(line, "\"rollout\":") == 0;
 }
 
-pullarm_status pa_transcript_sample(const char *folder, size_t examples, pa_turn_visitor *visit,
-                                    void *user) {
+pullarm_status pa_transcript_sample(const char *folder, pa_turn_visitor *visit, void *user) {
     pa_transcript transcript = {0};
     PA_TRY(pa_path_join(transcript.path, folder, PA_TRANSCRIPT_NAME));
     if (!pa_is_file(transcript.path))
@@ -221,7 +257,7 @@ pullarm_status pa_transcript_sample(const char *folder, size_t examples, pa_turn
     transcript.file = fopen(transcript.path, "re");
     if (!transcript.file)
         return PA_SYSTEM("open", transcript.path);
-    const pullarm_status status = visit_sample(&transcript, examples, visit, user);
+    const pullarm_status status = skim(&transcript, is_in_sample, visit, user);
     pa_transcript_close(&transcript);
     return status;
 }

@@ -1,5 +1,6 @@
 /* The transcripts of a run: a file of JSON lines, to which each turn is added as it happens. The
- * first line says what was played; docs/text-bandit.md describes the rest. */
+ * first line says what was played. A model's first turn in each run has a `setup`, which says how
+ * it was asked; docs/text-bandit.md describes the rest. */
 #ifndef PA_TEXT_TRANSCRIPT_H
 #define PA_TEXT_TRANSCRIPT_H
 
@@ -10,10 +11,13 @@
 
 #define PA_TRANSCRIPT_NAME "transcripts.jsonl"
 
+enum { PA_MAX_AGENTS = 1000, PA_SAMPLE_EXAMPLES = 3 };
+
 typedef struct pa_transcript {
     FILE *file; /* NULL when the run keeps none */
     char path[PA_PATH_SIZE];
     pullarm_value *header; /* of an earlier run that has turns in the file, or NULL */
+    pullarm_value *setups; /* by model, the latest `setup` among those turns */
     char *buffer;          /* the line read last */
     size_t capacity;
     size_t line; /* the number of those read */
@@ -28,15 +32,15 @@ void pa_transcript_close(pa_transcript *transcript);
 typedef pullarm_status pa_turn_visitor(void *user, const pullarm_value *turn);
 
 /* Starts the file with this game and sampling, or else checks that it was started with the same and
- * shows `replay` every turn in it. */
+ * shows `replay` every turn in it. `sampling` is NULL for a run that will add no turn. */
 pullarm_status pa_transcript_begin(pa_transcript *transcript, const pullarm_text_game *game,
                                    const pullarm_value *sampling, pa_turn_visitor *replay,
                                    void *user);
 
 /* Shows `visit` the turns in the file of `folder`, if there is one, that belong to the first
- * rollout of the first `examples`. It takes no lock, and passes over lines that it cannot read. */
-pullarm_status pa_transcript_sample(const char *folder, size_t examples, pa_turn_visitor *visit,
-                                    void *user);
+ * rollout of the first few examples. It takes no lock, and passes over lines that it cannot read.
+ */
+pullarm_status pa_transcript_sample(const char *folder, pa_turn_visitor *visit, void *user);
 
 /* Once this returns, the turn survives the death of the process. */
 pullarm_status pa_transcript_add(pa_transcript *transcript, const pullarm_value *turn);

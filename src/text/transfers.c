@@ -8,8 +8,10 @@
 static int watch_socket(CURL *handle, curl_socket_t fd, int what, void *user, void *unused) {
     (void)handle, (void)unused;
     pa_transfers *self = user;
-    if (PA_RESERVE(self->sockets, self->capacity, (size_t)fd + 1))
-        return -1;
+    if (PA_RESERVE(self->sockets, self->capacity, (size_t)fd + 1)) {
+        self->out_of_memory = true;
+        return 0;
+    }
     while (self->count <= (size_t)fd)
         self->sockets[self->count++].fd = -1;
     const int events = (what & CURL_POLL_IN ? POLLIN : 0) | (what & CURL_POLL_OUT ? POLLOUT : 0);
@@ -58,6 +60,8 @@ void pa_transfers_abandon(pa_transfers *transfers, CURL *handle) {
 
 static pullarm_status report_ended(pa_transfers *self) {
     int left;
+    if (self->out_of_memory)
+        return PULLARM_NO_MEMORY;
     for (const CURLMsg *message; (message = curl_multi_info_read(self->multi, &left));) {
         const CURLcode code = message->data.result;
         char *owner = NULL;

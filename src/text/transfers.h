@@ -17,7 +17,8 @@ typedef struct pa_transfers {
     CURLM *multi;
     struct pollfd *sockets; /* by descriptor; `fd` is -1 where there is nothing to wait for */
     size_t count, capacity;
-    double due; /* when libcurl wants to be called in any case */
+    bool out_of_memory; /* for those */
+    double due;         /* when libcurl wants to be called in any case */
 } pa_transfers;
 
 /* The struct must not move afterwards. Free it whether or not this succeeded, once every transfer

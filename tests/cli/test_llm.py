@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import socket
 import statistics
 import time
@@ -73,6 +74,41 @@ def test_statistics_follow_from_the_episodes(cli):
     assert interval_of(model["curve"][-1], "regret") == pytest.approx(interval_of(model, "regret"))
     assert model["usage"]["completion_tokens"] == 2 * 18 * 12
     assert model["usage"]["reasoning_tokens"] is None
+
+
+def test_models_are_compared_on_the_episodes_that_both_completed(cli):
+    """Example 1 overflows for `short`, which otherwise differs from `model` in its last pull."""
+    ends = iter(range(100))
+
+    def script(request):
+        if request.body["model"] != "small" or request.turn < 5:
+            return None
+        return failure(413) if next(ends) == 1 else completion("pull 7")
+
+    flags = ["-m", "short=small", "-n", 6, "-r", 1, "-c", 1, "--reference", "short"]
+    with ChatServer(script) as server:
+        results = cli.json(*arguments(server, *flags))
+    model, short, *_ = results["agents"]
+    pairs = zip(short["episodes"], model["episodes"], strict=True)
+    extra = [ours["regret"] - theirs["regret"] for ours, theirs in pairs if ours["complete"]]
+    mean = statistics.mean(extra)
+    low, high = stats.t.interval(0.95, 4, mean, stats.sem(extra))
+    (pair,) = results["comparisons"]
+    assert (pair["name"], pair["reference"], pair["complete_count"]) == ("short", "model", 5)
+    assert interval_of(pair, "extra_regret") == pytest.approx([mean, low, high])
+    assert interval_of(model, "extra_regret") == pytest.approx([-mean, -high, -low])
+
+
+def test_breaking_the_format_is_told_apart_from_exploring_badly(cli):
+    def script(request):
+        return completion("Arm 3" if b"bare" in request.raw else "pull 3")
+
+    with ChatServer(script) as server:
+        done = cli(*arguments(server, "-m", "bare", "-n", 5))
+        bare = cli.json(*arguments(server, "-m", "bare", "-n", 5))["agents"][1]
+    assert done.stderr.count("bare made no valid pull in 'Arm 3'") == 1
+    assert f"no valid pull, and they make {bare['regret_mean']:.2f} of its regret" in done.stdout
+    assert re.search(r"\nbare +model +\+.* 10 +model\n", done.stdout)
 
 
 def test_a_baseline_can_be_asked_for_by_its_name_in_the_table(cli):
@@ -161,6 +197,8 @@ def test_it_says_first_how_many_requests_it_will_make(cli):
         notes = cli(*arguments(server, "-m", "other")).stderr
     assert notes.startswith(f"note: 40 requests to {server.url}/chat/completions")
     assert len(server.requests) == 40
+    tokens = int(re.search(r"roughly ([\d,]+) tokens", notes)[1].replace(",", ""))
+    assert tokens == pytest.approx(sum(len(r.raw) for r in server.requests) / 4, rel=0.25)
 
 
 @pytest.mark.parametrize(
@@ -290,7 +328,7 @@ def test_a_reasoning_models_refusals_are_learned_once(cli, undisturbed):
         return None
 
     with ChatServer(script) as server:
-        done = cli(*arguments(server, "-t", 99, "-T", 0.7, "--json"))
+        done = cli(*arguments(server, "-t", 99, "--set", "temperature=0.7", "--json"))
     model = json.loads(done.stdout)["agents"][0]
     assert model["episodes"] == undisturbed
     assert model["sampling_args"] == {"max_completion_tokens": 99}
@@ -396,6 +434,9 @@ def test_a_redirect_is_not_followed(cli):
         (["--set", "prompt=Pick among {num_arm}"], "did you mean {num_arms}"),
         (["--label", "species"], "for a table"),
         (["--header", "no colon"], "Name: value"),
+        (["-b", "http://127.0.0.1:1/v1"], "a run has one server"),
+        (["--reference", "modle"], "one of model, horizon_bonus"),
+        (["-m", "label="], "model 2 has no name"),
         (["-R", "no/such/folder"], "nothing to resume"),
         (["mnist_"], "multi-armed-bandit, a dataset or a table"),
     ],

@@ -101,7 +101,9 @@ def test_another_run_is_refused_and_the_folder_left_alone(cli, tmp_path):
     with ChatServer() as server:
         assert "seed 1, not 2" in cli.refusal(*arguments(server, tmp_path, "--seed", 2))
         assert "temperature null, not 1" in cli.refusal(*arguments(server, tmp_path, "-T", 1))
-        assert "name them with -m" in cli.refusal("llm", "--out", tmp_path)
+        assert "max_turns 10, not 100" in cli.refusal("llm", "--out", tmp_path)
+        relabelled = ["llm", "-m", "model=other", "-b", server.url, "--out", tmp_path]
+        assert "'model' stands for model" in cli.refusal(*relabelled)
         assert lines_in(tmp_path) == kept
         kept[3]["reward"] += 1
         (tmp_path / "transcripts.jsonl").write_text("".join(f"{json.dumps(x)}\n" for x in kept))
@@ -135,6 +137,32 @@ def test_an_episode_that_is_refused_again_does_not_stop_the_resumed_run(cli, tmp
         after = cli.json(*arguments(server, tmp_path))["agents"][0]
     assert (after["episodes"], after["incomplete_count"]) == (before["episodes"], 1)
     assert after["seconds_per_turn"] == pytest.approx(before["seconds_per_turn"])
+
+
+def test_a_folder_gathers_models_from_several_servers(cli, tmp_path):
+    folder = ["-a", '{"max_turns": 10}', "--out", tmp_path, "--json"]
+    with ChatServer(lambda request: failure(500) if request.number == 0 else None) as one:
+        (first, *_) = cli.json(*arguments(one, tmp_path))["agents"]
+    with ChatServer(lambda _: completion("pull 0")) as two:
+        same_name = cli("llm", "-m", "model", "-b", two.url, *folder)
+        assert not two.requests
+        both = json.loads(cli("llm", "-m", "tuned=model", "-b", two.url, *folder).stdout)
+    assert f"turns of model came from {one.url}" in same_name.stderr
+    assert json.loads(same_name.stdout)["agents"][0]["endpoint"] == first["endpoint"]
+    assert [request.body["model"] for request in two.requests] == ["model"] * TURNS
+    tuned, model, *_ = both["agents"]
+    assert (tuned["name"], tuned["episodes"][3]["arm_counts"][0]) == ("tuned", 10)
+    assert (model["episodes"], model["usage"]) == (first["episodes"], first["usage"])
+    assert (model["usage"]["requests"], model["usage"]["retries"]) == (TURNS + 1, 1)
+    assert both["comparisons"][0]["complete_count"] == 4
+
+
+def test_without_a_model_a_stopped_run_is_shown_as_it_stands(cli, tmp_path):
+    with ChatServer(lambda request: failure(402) if request.number >= 15 else None) as server:
+        cli(*arguments(server, tmp_path, "-c", 1, "-T", 1), status=1)
+    model = cli.json("llm", "-a", '{"max_turns": 10}', "--out", tmp_path)["agents"][0]
+    assert [episode["turns"] for episode in model["episodes"]] == [10, 5, 0, 0]
+    assert finish(cli, tmp_path, "-T", 1)[1] == TURNS - 15
 
 
 def test_resume_takes_the_place_of_out(cli, tmp_path):

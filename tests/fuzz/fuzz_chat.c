@@ -77,7 +77,7 @@ static void take_transcripts(const char *bytes, size_t length) {
     pa_contest contest;
     pullarm_value *turn = NULL;
     fuzz_file("run/" PA_TRANSCRIPT_NAME, bytes, length);
-    fuzz_assert(accepted(pa_transcript_sample(fuzz_path("run"), 3, pass, NULL)));
+    fuzz_assert(accepted(pa_transcript_sample(fuzz_path("run"), pass, NULL)));
     fuzz_assert(accepted(pullarm_value_parse("{reply: pull 0}", &turn)));
     if (resume(&contest))
         extend_and_finish(&contest, turn);
