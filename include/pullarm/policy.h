@@ -68,8 +68,13 @@ PULLARM_API pullarm_status pullarm_policy_anticipate(pullarm_policy *policy,
 PULLARM_API pullarm_status pullarm_policy_train(pullarm_policy *policy);
 
 /* Gives the choices from now on another random stream, and changes nothing else. Copies of a saved
- * policy that serve side by side each need their own, or they all draw the same numbers. */
+ * policy that serve side by side each need their own, or they all draw the same numbers. Any number
+ * below 2^63 - 1 will do, as long as it differs between copies and between starts. */
 PULLARM_API pullarm_status pullarm_policy_reseed(pullarm_policy *policy, uint64_t seed);
+
+/* Sets the option `epsilon`, the chance of a uniform choice, in place of whatever `selector` said.
+ * Above 0, every eligible arm keeps a chance, and so the log can judge other policies. */
+PULLARM_API pullarm_status pullarm_policy_set_epsilon(pullarm_policy *policy, double epsilon);
 
 /* New arms take the next ids and start out knowing nothing. A retired arm keeps its id and is
  * never chosen again. */

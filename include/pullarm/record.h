@@ -29,8 +29,10 @@ typedef struct pullarm_records {
 } pullarm_records;
 
 /* Makes the contexts that the table's run would have made. A category that the table lacked counts
- * as none of the known ones. The contexts belong to the policy, and last until it next encodes;
- * copy the struct to add `eligible`. */
+ * as none of the known ones. To add `eligible`, set it in a copy of the struct.
+ *
+ * The features belong to the policy, and its next encoding overwrites them, for copies too. For a
+ * reward that comes later, keep the cells and encode them again. */
 PULLARM_API pullarm_status pullarm_policy_encode(pullarm_policy *policy,
                                                  const pullarm_records *records,
                                                  const pullarm_contexts **contexts);

@@ -304,6 +304,11 @@ class Policy:
         seed = int.from_bytes(os.urandom(7), "big") if seed is None else seed
         check(self._call(lib.pullarm_policy_reseed, as_count(seed, "seed", least=0)))
 
+    def set_epsilon(self, epsilon: float) -> None:
+        """Sets the chance of a uniform choice. Above 0, the log can judge other policies."""
+        number = as_array(epsilon, np.float64, "epsilon", ndim=0)
+        check(self._call(lib.pullarm_policy_set_epsilon, float(number)))
+
     def inspect(self, part: str) -> Array:
         """A flat copy of a named part of the model, such as a linear policy's "theta"."""
         numbers, count = ffi.new("double **"), ffi.new("size_t *")

@@ -138,6 +138,18 @@ pullarm_status pullarm_policy_reseed(pullarm_policy *policy, uint64_t seed) {
     return PULLARM_OK;
 }
 
+/* The options change in place, since a model may hold pointers into them. */
+pullarm_status pullarm_policy_set_epsilon(pullarm_policy *policy, double epsilon) {
+    PA_REQUIRE(policy);
+    if (!(epsilon >= 0 && epsilon <= 1))
+        return PA_INVALID("epsilon is %g; it must be in [0, 1]", epsilon);
+    pullarm_value *option = pa_member(policy->options, "epsilon");
+    option->type = PULLARM_REAL;
+    option->real = policy->selector.epsilon = epsilon;
+    pa_member(policy->options, "selector")->type = PULLARM_NULL;
+    return PULLARM_OK;
+}
+
 pullarm_status pullarm_policy_add_arms(pullarm_policy *policy, size_t count) {
     PA_REQUIRE(policy);
     if (pullarm_policy_arm_name(policy, 0))

@@ -28,8 +28,8 @@ typedef struct pa_scores {
 } pa_scores;
 
 typedef struct pa_policy_setup {
-    const pa_component *component;
-    const pullarm_value *options; /* resolved; they outlive the state */
+    const pa_component *component; /* NULL for a model that is part of another */
+    const pullarm_value *options;  /* resolved; they outlive the state */
     pa_shape shape;
     uint64_t seed;
     bool featureless; /* the shared vector will always be [1] */

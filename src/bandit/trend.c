@@ -43,8 +43,7 @@ static pullarm_status restart(pa_trend *trend) {
     pa_put_real(options, "exploration_rate", 0);
     pa_put_real(options, "lambda_", trend->fit.penalty);
     pa_put_real(options, "forgetting", 1);
-    const pa_policy_setup setup = {
-        .component = &linear->component, .options = options, .shape = trend->shape};
+    const pa_policy_setup setup = {.options = options, .shape = trend->shape};
     void *model = pa_allocate(1, linear->state_size);
     pullarm_status status = model ? pa_value_status(options) : PULLARM_NO_MEMORY;
     if (!status)

@@ -292,3 +292,44 @@ except OSError as error:
 """
     assert str(path) in python(code, path)
     assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
+
+
+def test_exploration_can_be_set_after_training_and_is_saved():
+    policy = trained("lin_ucb", selector="argmax")
+    policy.set_epsilon(0.3)
+    for each in [policy, pickle.loads(pickle.dumps(policy))]:
+        assert sorted(each.probabilities(ROWS[0])) == pytest.approx([0.1, 0.1, 0.8])
+        assert (each.options["epsilon"], each.options["selector"]) == (0.3, None)
+    with pytest.raises(ValueError, match="epsilon is nan"):
+        policy.set_epsilon(float("nan"))
+
+
+def test_a_service_refuses_other_units_and_names_that_it_could_not_save(tmp_path):
+    (tmp_path / "t.csv").write_text("spent,plan\n" + "$1.50,a\n$20.25,b\n$3.10,a\n" * 9)
+    pullarm.run(tmp_path / "t.csv", "lin_ucb", seeds=1, set={"label": "plan"}, save=tmp_path / "p")
+    policy = Policy.load(tmp_path / "p")
+    for cell in ["12%", "€12"]:
+        with pytest.raises(ValueError, match=r"a number in \$"):
+            policy.choose({"spent": cell})
+    with pytest.raises(ValueError, match="must be UTF-8"):
+        policy.add_named_arm("caf\udce9")
+
+
+def test_limits_are_met_and_refused_beyond():
+    with pytest.raises(ValueError, match="limit of 16777216"):
+        Policy("random", n_arms=2**24).add_arms()
+    with pytest.raises(ValueError, match="n_arms"):
+        Policy("random", n_arms=2**24 + 1)
+    policy = Policy("squarecb", n_arms=2)
+    policy.learn(None, 0, 1e30, weight=1e15)
+    with pytest.raises(ValueError, match="at most 1e30"):
+        policy.learn(None, 0, 1.1e30)
+    with pytest.raises(ValueError, match="1e15"):
+        policy.learn(None, 0, 1, weight=2e15)
+    user, items = np.ones(2**13), np.ones((2, 2**13 + 1))
+    Policy("random").choose(user, per_arm=items[:, 1:], product=True)
+    with pytest.raises(ValueError, match="the limit is 67108864"):
+        Policy("random").choose(user, per_arm=items, product=True)
+    Policy("neural_ucb", n_arms=2, network=[1] * 31).choose([1.0])
+    with pytest.raises(ValueError, match="at most 32 layers"):
+        Policy("neural_ucb", n_arms=2, network=[1] * 32).choose([1.0])

@@ -38,7 +38,7 @@ static pullarm_status init(linear *self, const pa_policy_setup *setup, bool diag
         .diagonal = diagonal,
     };
     const pullarm_status status = pa_ridge_create(&ridge, &self->ridge);
-    if (status == PULLARM_NO_MEMORY && !diagonal)
+    if (status == PULLARM_NO_MEMORY && !diagonal && setup->component)
         pa_error_set("%s; approx_%s needs far less", pullarm_last_error(), setup->component->name);
     PA_TRY(status);
     PA_TRY(pa_joiner_init(&self->joiner, shape));
