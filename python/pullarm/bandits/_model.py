@@ -51,7 +51,7 @@ class Model:
 
     def state(self) -> dict[str, Any]:
         """Its attributes, without a class that a later version might lack."""
-        journal = self._journal and [tuple(step) for step in self._journal]
+        journal = None if self._journal is None else [tuple(step) for step in self._journal]
         return vars(self) | {"_journal": journal}
 
     @classmethod
