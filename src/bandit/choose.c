@@ -126,6 +126,11 @@ static pullarm_status write_probabilities(decision *d, double *chances) {
     const pa_workspace *work = &d->policy->work;
     const pa_score_kind kind = d->raw.kind;
     memset(chances, 0, d->offer.arms * sizeof *chances);
+    if (kind == PA_SCORES_FIXED && d->selector.epsilon == 0) { /* the choice was certain */
+        for (size_t i = 0; i < d->selector.k; i++)
+            chances[work->chosen[i]] = 1;
+        return PULLARM_OK;
+    }
     if (kind == PA_SCORES_FIXED)
         add_top_k(d, 1, chances);
     else if (kind == PA_SCORES_WEIGHTS)

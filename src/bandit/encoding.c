@@ -102,9 +102,12 @@ static inline bool read_short(pa_cell cell, bool comma, double *value) {
     return true;
 }
 
-static bool read_long(const pa_column *column, pa_cell cell, double *value) {
+/* NaN unless it is a number without a unit, which a float can hold. */
+static double read_long(const pa_column *column, pa_cell cell) {
     char unit[PA_UNIT_SIZE];
-    return cell.length && pa_cell_number(cell, column->notation.comma, value, unit) && !unit[0];
+    double value;
+    const bool read = cell.length && pa_cell_number(cell, column->notation.comma, &value, unit);
+    return read && !unit[0] && fabs(value) <= FLT_MAX ? value : NAN;
 }
 
 static bool read_value(const pa_column *column, pa_cell cell, double *value) {
@@ -250,13 +253,14 @@ static pullarm_status put_number(features *out, const pa_encoding *encoding,
 }
 
 void pa_encoding_numbers(const pa_encoding *encoding, const pa_cell *cells, double *numbers) {
+    const bool plain = !encoding->missing.count;
     const pa_column *const end = encoding->columns + encoding->column_count;
     for (const pa_column *column = encoding->columns; column < end; column++) {
-        double value;
-        const bool read = column->width && column->type == PA_COLUMN_NUMBER &&
-                          (read_short(cells[column->place], column->notation.comma, &value) ||
-                           read_long(column, cells[column->place], &value));
-        numbers[column->place] = read ? value : NAN;
+        const size_t place = column->place;
+        if (!plain || column->type != PA_COLUMN_NUMBER)
+            numbers[place] = NAN;
+        else if (!read_short(cells[place], column->notation.comma, &numbers[place]))
+            numbers[place] = read_long(column, cells[place]);
     }
 }
 
@@ -286,6 +290,28 @@ pullarm_status pa_encode(const pa_encoding *encoding, const pa_cell *cells, cons
         count = out.count;
     }
     *result = (pa_vector){count, values, columns};
+    return PULLARM_OK;
+}
+
+pullarm_status pa_encode_narrow(const pa_encoding *encoding, const pa_cell *cells,
+                                const double *numbers, float out[PA_NARROW]) {
+    const bool plain = !encoding->missing.count;
+    float values[PA_NARROW];
+    uint32_t columns[PA_NARROW];
+    features others = {values, columns, 0};
+    for (size_t j = 0; j < PA_NARROW; j += 8) /* in pieces that become plain stores */
+        memset(out + j, 0, 8 * sizeof *out);
+    const pa_column *const end = encoding->columns + encoding->column_count;
+    for (const pa_column *column = encoding->columns; column < end; column++) {
+        if (column->width == 0)
+            continue;
+        if (plain && column->type == PA_COLUMN_NUMBER && !isnan(numbers[column->place]))
+            out[column->offset] = (float)numbers[column->place];
+        else
+            PA_TRY(put_cell(&others, encoding, column, cells[column->place]));
+    }
+    for (size_t i = 0; i < others.count; i++)
+        out[columns[i]] = values[i];
     return PULLARM_OK;
 }
 

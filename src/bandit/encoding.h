@@ -75,8 +75,8 @@ bool pa_encoding_is_missing(const pa_encoding *encoding, pa_cell cell);
 pullarm_status pa_encoding_value(const pa_encoding *encoding, const pa_column *column, pa_cell cell,
                                  double *value);
 
-/* Reads a row's plain numbers once, for several encodings to take as their `numbers`. The other
- * columns get NaN. */
+/* Reads a row's plain numbers once, for several encodings to take as their `numbers`. Any other
+ * cell gets NaN, and is left for pa_encoding_value. */
 void pa_encoding_numbers(const pa_encoding *encoding, const pa_cell *cells, double *numbers);
 
 /* Encodes a row of trimmed cells as a sparse vector, in arrays with room for `width` features.
@@ -86,6 +86,12 @@ pullarm_status pa_encode(const pa_encoding *encoding, const pa_cell *cells, cons
 /* The same, as a new last row of `rows`. */
 pullarm_status pa_encode_onto(const pa_encoding *encoding, const pa_cell *cells,
                               const double *numbers, pa_rows *rows);
+
+/* The same as all `width` features, of which there are at most PA_NARROW. It needs `numbers`, from
+ * pa_encoding_numbers. */
+enum { PA_NARROW = 32 };
+pullarm_status pa_encode_narrow(const pa_encoding *encoding, const pa_cell *cells,
+                                const double *numbers, float out[PA_NARROW]);
 
 /* The saved form. It and a copy have only the columns that make features, in the same places. */
 void pa_encoding_describe(const pa_encoding *encoding, pullarm_value *map);

@@ -79,13 +79,14 @@ void pa_scaler_refit(pa_scaler *scaler) {
     list_centred(scaler);
 }
 
-static float scaled(const pa_scaler *scaler, size_t column, double value) {
-    const double limit = 1e6; /* keeps the wildest outlier finite in all that follows */
+enum { LIMIT = 1000000 }; /* keeps the wildest outlier finite in all that follows */
+
+static inline float scaled(const pa_scaler *scaler, size_t column, double value) {
     const double departure = value - scaler->centres[column];
+    const double z = departure * scaler->factors[column];
     if (scaler->factors[column] == 0)
         return (float)((departure > 0) - (departure < 0));
-    const double z = departure * scaler->factors[column];
-    return (float)PA_MAX(-limit, PA_MIN(z, limit));
+    return (float)(fabs(z) <= LIMIT ? z : copysign(LIMIT, z));
 }
 
 static pullarm_status append_scaled(pa_scaler *scaler, pa_vector x) {
@@ -115,10 +116,28 @@ pullarm_status pa_scale_rows(pa_scaler *scaler, pullarm_matrix *rows, size_t cou
     return PULLARM_OK;
 }
 
+/* With every feature at hand there are no columns to merge, and the usual case vectorises. */
+static pullarm_status scale_full_vector(pa_scaler *scaler, pa_vector *x) {
+    PA_TRY(pa_rows_reserve(&scaler->scaled, x->count + 1));
+    float *restrict values = scaler->scaled.values;
+    int unusual = 0;
+    for (size_t j = 0; j < x->count; j++) {
+        values[j] = (float)((x->values[j] - scaler->centres[j]) * scaler->factors[j]);
+        unusual |= (fabsf(values[j]) >= LIMIT) | ((float)scaler->factors[j] == 0);
+    }
+    for (size_t j = 0; unusual && j < x->count; j++)
+        values[j] = scaled(scaler, j, x->values[j]);
+    values[x->count] = 1;
+    *x = (pa_vector){x->count + 1, values, NULL};
+    return PULLARM_OK;
+}
+
 pullarm_status pa_scale_vector(pa_scaler *scaler, pa_vector *x) {
     if (scaler->width == 0)
         return PULLARM_OK;
     scaler->scaled.count = 0;
+    if (x->count == scaler->width)
+        return scale_full_vector(scaler, x);
     PA_TRY(append_scaled(scaler, *x));
     *x = pa_rows_at(&scaler->scaled, 0);
     if (x->count == scaler->width + 1)

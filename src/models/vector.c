@@ -46,6 +46,10 @@ void pa_matrix_times(const pullarm_matrix *rows, size_t count, const double *wei
 }
 
 void pa_vector_to_dense(pa_vector x, size_t width, float *out) {
+    if (x.count && x.count == width) {
+        memmove(out, x.values, width * sizeof *out);
+        return;
+    }
     if (x.count != width)
         memset(out, 0, width * sizeof *out);
     for (size_t i = 0; i < x.count; i++)

@@ -3,10 +3,7 @@
 #define PA_OFFLINE_EVENTS_H
 
 #include "bandit/context.h"
-#include "base/memory.h"
-
-/* Shared vectors up to this width are kept dense, which is the models' quickest path. */
-enum { PA_NARROW = 32 };
+#include "bandit/encoding.h"
 
 typedef struct pa_decision {
     pa_context context;
@@ -30,7 +27,7 @@ typedef struct pa_events {
 
     size_t count, offered;
     pa_event *list;
-    float *narrow; /* [event][shared_width], in place of `shared` */
+    float *narrow; /* [event][shared_width], in place of `shared` up to PA_NARROW */
     pa_rows shared, per_arm;
     uint8_t *eligible;
     double *numbers; /* [event][layer][arm] */

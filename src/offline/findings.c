@@ -10,8 +10,7 @@ static pa_evidence weigh_evidence(const pa_study *study) {
     const pa_log *log = study->log;
     const double mean_propensity = study->propensity_sum / study->logged.count;
     pa_evidence evidence = {
-        .bounds = {pa_get_real(study->request->settings, "confidence"), study->rewards,
-                   study->predictions, 0},
+        .bounds = {pa_get_real(study->request->settings, "confidence"), .rewards = study->rewards},
         .one_reward = study->rewards.least == study->rewards.most,
         .one_arm = log->shape.arms == 1,
         .deterministic = mean_propensity > (log->has_propensities ? 1 - 1e-6 : 0.95),
@@ -146,6 +145,7 @@ void pa_study_describe(const pa_study *study, pullarm_value *map) {
     pullarm_value *estimates = pa_put_new(map, "estimates", PULLARM_LIST);
     pullarm_value *verdicts = pa_put_new(map, "verdicts", PULLARM_LIST);
     for (const pa_trial *t = study->trials; t < study->trials + study->request->target_count; t++) {
+        evidence.bounds.predictions = t->predictions;
         evidence.bounds.training_gain = t->training_gains / fmax(t->ledger.rows, 1);
         for (pa_estimator estimator = 0; estimator < PA_ESTIMATORS; estimator++)
             put_estimate(pa_put_new(estimates, NULL, PULLARM_MAP), t, estimator, evidence.bounds);

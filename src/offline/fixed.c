@@ -39,11 +39,13 @@ pullarm_status pa_trial_prepare(pa_study *study, size_t index) {
     if (target->kind != PA_TARGET_SAVED)
         return PULLARM_OK;
     PA_TRY(PA_ALLOC(trial->places, log->shape.arms));
-    for (size_t arm = 0; arm < log->shape.arms; arm++)
+    trial->aligned = log->shape.per_arm_width || log->shape.arms == target->saved->shape.arms;
+    for (size_t arm = 0; arm < log->shape.arms; arm++) {
         trial->places[arm] = place_of(log, target->saved, arm);
-    const size_t arms = PA_MAX(log->shape.arms, target->saved->shape.arms);
-    PA_TRY(PA_ALLOC(trial->eligible, arms));
-    return PA_ALLOC(trial->chances, arms);
+        trial->aligned &= trial->places[arm] == arm;
+    }
+    PA_TRY(PA_ALLOC(trial->eligible, target->saved->shape.arms));
+    return PA_ALLOC(trial->chances, target->saved->shape.arms);
 }
 
 static void spread_evenly(const pa_context *context, double *chances) {
@@ -56,8 +58,8 @@ static void spread_evenly(const pa_context *context, double *chances) {
 }
 
 /* Carries the log's mask over to a saved policy's arms. */
-static const uint8_t *restrict_arms(const pa_trial *trial, const pa_context *logged, size_t arms) {
-    memset(trial->eligible, 0, arms);
+static const uint8_t *restrict_arms(const pa_trial *trial, const pa_context *logged) {
+    memset(trial->eligible, 0, trial->target->saved->shape.arms);
     for (size_t arm = 0; arm < logged->arms; arm++)
         if (trial->places[arm] != PA_UNKNOWN)
             trial->eligible[trial->places[arm]] = logged->eligible[arm];
@@ -76,10 +78,11 @@ static pullarm_status ask_saved(pa_study *study, size_t index, const pa_decision
                           trial->target->label);
     pa_context context;
     PA_TRY(log->type->view(log, index, &context));
-    if (!policy->shape.per_arm_width)
-        context.arms = policy->shape.arms;
-    if (log->masked)
-        context.eligible = restrict_arms(trial, &decision->context, context.arms);
+    if (trial->aligned)
+        return pa_chances_of(policy, &context, chances);
+    context.arms = policy->shape.arms;
+    if (context.eligible)
+        context.eligible = restrict_arms(trial, &decision->context);
     PA_TRY(pa_chances_of(policy, &context, trial->chances));
     for (size_t arm = 0; arm < decision->context.arms; arm++)
         chances[arm] = trial->places[arm] == PA_UNKNOWN ? 0 : trial->chances[trial->places[arm]];

@@ -5,11 +5,6 @@
 #include <math.h>
 #include <unistd.h>
 
-pullarm_status pa_log_blame(const pa_log *log, pullarm_status status) {
-    return PA_WITHIN(status, "%s, %s %zu", log->name, log->request->decisions ? "row" : "line",
-                     log->line);
-}
-
 pa_listing pa_log_arms(const pa_log *log) {
     pa_listing names = {0};
     if (log->arms.count == 0)
@@ -34,19 +29,6 @@ pullarm_status pa_log_refuse(const pa_log *log, const char *const *settings, con
         if (pa_has(log->request->settings, *settings))
             return PA_INVALID("%s has no use for '%s': %s", log->name, *settings, why);
     return PULLARM_OK;
-}
-
-pullarm_status pa_check_propensity(double propensity) {
-    if (propensity >= 1e-30 && propensity <= 1)
-        return PULLARM_OK;
-    return PA_INVALID("the propensity is %.15g; it must be %s and at most 1", propensity,
-                      propensity > 0 && propensity < 1 ? "at least 1e-30" : "above 0");
-}
-
-pullarm_status pa_check_reward(double reward) {
-    if (fabs(reward) <= 1e30)
-        return PULLARM_OK;
-    return PA_INVALID("the reward is %g; it must be finite, and at most 1e30 in size", reward);
 }
 
 pullarm_status pa_check_chances(const double *chances, size_t count, bool complete,

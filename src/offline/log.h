@@ -65,7 +65,10 @@ void pa_log_close(pa_log *log);
 /* Opens the file from the top, in place of whatever `lines` was reading. */
 pullarm_status pa_log_lines(const pa_log *log, pa_lines *lines);
 /* Puts the file and line before a failure's message. */
-pullarm_status pa_log_blame(const pa_log *log, pullarm_status status);
+static inline pullarm_status pa_log_blame(const pa_log *log, pullarm_status status) {
+    return PA_WITHIN(status, "%s, %s %zu", log->name, log->request->decisions ? "row" : "line",
+                     log->line);
+}
 
 /* Their names, for a message. */
 pa_listing pa_log_arms(const pa_log *log);
@@ -76,8 +79,19 @@ pullarm_status pa_log_number_arms(pa_log *log, size_t first, size_t count);
 pullarm_status pa_log_refuse(const pa_log *log, const char *const *settings, const char *why);
 
 /* Checks shared by the formats. */
-pullarm_status pa_check_propensity(double propensity);
-pullarm_status pa_check_reward(double reward);
+static inline pullarm_status pa_check_propensity(double propensity) {
+    if (propensity >= 1e-30 && propensity <= 1)
+        return PULLARM_OK;
+    return PA_INVALID("the propensity is %.15g; it must be %s and at most 1", propensity,
+                      propensity > 0 && propensity < 1 ? "at least 1e-30" : "above 0");
+}
+
+static inline pullarm_status pa_check_reward(double reward) {
+    if (reward >= -1e30 && reward <= 1e30)
+        return PULLARM_OK;
+    return PA_INVALID("the reward is %g; it must be finite, and at most 1e30 in size", reward);
+}
+
 pullarm_status pa_check_chances(const double *chances, size_t count, bool complete,
                                 const char *label);
 

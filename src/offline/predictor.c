@@ -24,14 +24,14 @@ enum {
 
 static const double first_rate = 0.02;
 static const double least_gain = 1e-3; /* of the loss; a smaller one counts as a setback */
-static const double largest_input = 5; /* in deviations */
 /* Of the uniform chance. No estimated propensity is less, which bounds the weights. */
 static const double least_chance = 1e-3;
 
 struct pa_predictor {
     pa_prediction what;
     size_t arms, inputs;
-    double least, span; /* of the rewards */
+    double least, span;                  /* of the rewards */
+    float largest_input, largest_output; /* in deviations, and in log odds */
     pa_scaler shared, per_arm;
     bool sparse;
     float *values; /* one row of inputs */
@@ -42,38 +42,45 @@ struct pa_predictor {
     pa_tape tape;
 };
 
-static inline float scaled(const pa_scaler *scaler, size_t column, float value) {
-    const double z = (value - scaler->centres[column]) * scaler->factors[column];
-    const double capped = PA_MIN(z, largest_input);
-    return (float)PA_MAX(capped, -largest_input);
+/* Within ±limit. Written so, and with a limit that is not a constant, it needs no branch. */
+static inline float capped(float x, float limit) {
+    const float below = PA_MIN(x, limit);
+    return PA_MAX(below, -limit);
+}
+
+static inline float scaled(const pa_predictor *self, const pa_scaler *scaler, size_t column,
+                           float value) {
+    return capped((float)((value - scaler->centres[column]) * scaler->factors[column]),
+                  self->largest_input);
 }
 
 /* Writes one part of the inputs, and returns how many there are by now. Sparse inputs stay so: an
  * absent one is not centred. */
-static size_t put_inputs(pa_predictor *self, const pa_scaler *scaler, pa_vector x, size_t count) {
+static inline size_t put_inputs(pa_predictor *self, const pa_scaler *scaler, pa_vector x,
+                                size_t count) {
     const size_t offset = scaler == &self->shared ? 0 : self->shared.width;
     if (self->sparse) {
         for (size_t i = 0; i < x.count; i++, count++) {
-            self->values[count] = scaled(scaler, pa_vector_column(x, i), x.values[i]);
+            self->values[count] = scaled(self, scaler, pa_vector_column(x, i), x.values[i]);
             self->columns[count] = (uint32_t)(offset + pa_vector_column(x, i)) % MAX_INPUTS;
         }
         return count;
     }
-    float *values = self->values + offset;
+    float *restrict values = self->values + offset;
     if (x.count == scaler->width) { /* a loop that vectorises */
         for (size_t j = 0; j < x.count; j++)
-            values[j] = scaled(scaler, j, x.values[j]);
+            values[j] = scaled(self, scaler, j, x.values[j]);
         return self->inputs;
     }
     memcpy(values, self->zeros + offset, scaler->width * sizeof *values);
     for (size_t i = 0; i < x.count; i++)
-        values[pa_vector_column(x, i)] = scaled(scaler, pa_vector_column(x, i), x.values[i]);
+        values[pa_vector_column(x, i)] = scaled(self, scaler, pa_vector_column(x, i), x.values[i]);
     return self->inputs;
 }
 
 /* Adds one row to the tape, or with per-arm rows, one for each arm from `first` up to `end`. */
-static pullarm_status show(pa_predictor *self, const pa_context *context, size_t first,
-                           size_t end) {
+static inline pullarm_status show(pa_predictor *self, const pa_context *context, size_t first,
+                                  size_t end) {
     const size_t count = put_inputs(self, &self->shared, context->shared, 0);
     pa_vector inputs = {count, self->values, self->sparse ? self->columns : NULL};
     if (!self->per_arm.width)
@@ -86,7 +93,15 @@ static pullarm_status show(pa_predictor *self, const pa_context *context, size_t
     return PULLARM_OK;
 }
 
-static inline double logistic(float x) { return 1 / (1 + expf(-x)); }
+/* e^-x is taken as a short series for e^(-x/32), squared five times. That is exact enough for a
+ * model, and unlike expf it vectorises. */
+static inline float logistic(float x, float limit) {
+    const float y = capped(x, limit) / -32;
+    float power = 1 + y * (1 + y * (1 / 2.0F + y * (1 / 6.0F + y * (1 / 24.0F))));
+    for (int i = 0; i < 5; i++)
+        power *= power;
+    return 1 / (1 + power);
+}
 
 static void softmax(pa_predictor *self, const float *outputs, const pa_context *context) {
     float top = -INFINITY;
@@ -107,7 +122,7 @@ static double blame(pa_predictor *self, const pa_events *events, size_t index, s
     if (self->what == PA_PREDICT_REWARDS) {
         const size_t head = self->per_arm.width ? 0 : event->action;
         const double target = (event->reward - self->least) / self->span;
-        const double error = logistic(outputs[head]) - target;
+        const double error = logistic(outputs[head], self->largest_output) - target;
         errors[head] = (float)error;
         return error * error; /* what the variance of dr depends on */
     }
@@ -229,9 +244,9 @@ static double survey(pa_predictor *self, const pa_events *events, pa_selection r
     pa_scaler_refit(&self->shared);
     pa_scaler_refit(&self->per_arm);
     for (size_t j = 0; j < self->shared.width; j++)
-        self->zeros[j] = scaled(&self->shared, j, 0);
+        self->zeros[j] = scaled(self, &self->shared, j, 0);
     for (size_t j = 0; j < self->per_arm.width; j++)
-        self->zeros[self->shared.width + j] = scaled(&self->per_arm, j, 0);
+        self->zeros[self->shared.width + j] = scaled(self, &self->per_arm, j, 0);
     self->span = most - self->least;
     self->sparse = self->inputs > MAX_INPUTS || 3 * filled < rows.count * self->inputs;
     return rewards.mean;
@@ -257,6 +272,8 @@ static pullarm_status fit(pa_predictor *self, const pa_events *events, pa_select
                           pa_rng rng) {
     const pa_shape *shape = &events->shape;
     self->arms = shape->arms;
+    self->largest_input = 5;
+    self->largest_output = 16;
     self->inputs = PA_MAX(shape->shared_width + shape->per_arm_width, 1);
     PA_TRY(pa_scaler_init(&self->shared, shape->shared_width));
     PA_TRY(pa_scaler_init(&self->per_arm, shape->per_arm_width));
@@ -299,35 +316,49 @@ void pa_predictor_destroy(pa_predictor *predictor) {
                 predictor);
 }
 
-/* Reads an event's outputs from the tape, from `row` on. Returns the row after them. */
-static size_t write_prediction(pa_predictor *self, pa_events *events, size_t index, size_t row) {
-    pa_event *event = &events->list[index];
-    const float *outputs = pa_tape_outputs(&self->tape, row);
-    if (self->what == PA_PREDICT_ACTIONS) {
-        const pa_context context = pa_event_context(events, index);
-        softmax(self, outputs, &context);
+static void write_propensities(pa_predictor *self, pa_events *events, pa_selection rows) {
+    for (size_t row = 0; row < rows.count; row++) {
+        pa_event *event = &events->list[rows.indices[row]];
+        const pa_context context = pa_event_context(events, rows.indices[row]);
+        softmax(self, pa_tape_outputs(&self->tape, row), &context);
         event->propensity = fmax(self->chances[event->action], least_chance / (double)self->arms);
-        return row + 1;
     }
-    double *rewards = pa_event_layer(events, index, 0);
-    for (size_t arm = 0; arm < event->arms; arm++) {
-        const float output =
-            self->per_arm.width ? *pa_tape_outputs(&self->tape, row + arm) : outputs[arm];
-        rewards[arm] = self->least + self->span * logistic(output);
+}
+
+/* The tape's outputs without their padding are the events' arms, one event after another. */
+static void write_rewards(pa_predictor *self, pa_events *events, pa_selection rows) {
+    const size_t width = self->network.layers[1].outputs;
+    const float limit = self->largest_output;
+    const double least = self->least;
+    const double span = self->span;
+    float *outputs = self->tape.layers[1].values;
+    for (size_t row = 1; row < self->tape.rows; row++)
+        memmove(outputs + row * width, pa_tape_outputs(&self->tape, row), width * sizeof *outputs);
+    for (size_t i = 0; i < self->tape.rows * width; i++)
+        outputs[i] = logistic(outputs[i], limit);
+    for (size_t i = 0; i < rows.count; i++) {
+        const size_t arms = events->list[rows.indices[i]].arms;
+        double *rewards = pa_event_layer(events, rows.indices[i], 0);
+        for (size_t arm = 0; arm < arms; arm++)
+            rewards[arm] = least + span * outputs[arm];
+        outputs += arms;
     }
-    return row + (self->per_arm.width ? event->arms : 1);
 }
 
 pullarm_status pa_predictor_apply(pa_predictor *predictor, pa_events *events, pa_selection rows) {
-    for (size_t done = 0, shown = 0; done < rows.count;) {
+    while (rows.count) {
+        size_t shown = 0;
         pa_tape_clear(&predictor->tape, predictor->sparse);
         for (; shown < rows.count && predictor->tape.rows < BATCH; shown++) {
             const pa_context context = pa_event_context(events, rows.indices[shown]);
             PA_TRY(show(predictor, &context, 0, context.arms));
         }
         pa_network_forward(&predictor->network, &predictor->tape);
-        for (size_t row = 0; done < shown; done++)
-            row = write_prediction(predictor, events, rows.indices[done], row);
+        if (predictor->what == PA_PREDICT_ACTIONS)
+            write_propensities(predictor, events, pa_selection_head(rows, shown));
+        else
+            write_rewards(predictor, events, pa_selection_head(rows, shown));
+        rows = pa_selection_tail(rows, shown);
     }
     return PULLARM_OK;
 }

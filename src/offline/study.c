@@ -26,23 +26,25 @@ static pullarm_status read_events(pa_study *study, size_t most, double bytes) {
     return PULLARM_OK;
 }
 
+/* Also widens the trial's range of predictions. */
 static pa_scored score(const pa_study *study, size_t index, size_t target) {
     const pa_event *event = &study->events.list[index];
     const double *rewards = pa_event_layer(&study->events, index, 0);
     const double *chances = pa_event_layer(&study->events, index, 1 + target);
-    pa_scored row = {event->reward, chances[event->action] / event->propensity,
-                     1 / event->propensity, study->mean_reward, study->mean_reward};
+    const double inverse = 1 / event->propensity;
+    pa_scored row = {event->reward, chances[event->action] / event->propensity, inverse,
+                     study->mean_reward, study->mean_reward};
     if (study->log->logged_only[target])
         return row; /* only a constant model can be averaged over chances that are not known */
+    pa_range predictions = study->trials[target].predictions;
     double top = 0;
-    double elsewhere = 1; /* on actions that the log lacks */
-    row.expected = 0;
     for (size_t arm = 0; arm < event->arms; arm++) {
-        row.expected += chances[arm] * rewards[arm];
-        elsewhere -= chances[arm];
+        /* What is left over goes to arms that the log lacks, and is expected to earn the mean. */
+        row.expected += chances[arm] * (rewards[arm] - study->mean_reward);
+        pa_range_add(&predictions, rewards[arm]);
         top = PA_MAX(top, chances[arm]);
     }
-    row.expected += elsewhere * study->mean_reward;
+    study->trials[target].predictions = predictions;
     row.predicted = rewards[event->action];
     row.possible_weight *= top;
     return row;
@@ -84,13 +86,7 @@ static void drop_known_rows(pa_trial *trial, const pa_event *event, size_t rank)
 }
 
 /* Adds an event to what is known of the log as a whole. */
-static void take_note(pa_study *study, size_t index) {
-    const pa_event *event = &study->events.list[index];
-    const double *predictions = pa_event_layer(&study->events, index, 0);
-    pa_range predicted = study->predictions;
-    for (size_t arm = 0; arm < event->arms; arm++)
-        pa_range_add(&predicted, predictions[arm]);
-    study->predictions = predicted;
+static void take_note(pa_study *study, const pa_event *event) {
     pa_range_add(&study->rewards, event->reward);
     pa_moments_add(&study->logged, event->reward);
     study->propensity_sum += event->propensity;
@@ -115,7 +111,7 @@ static pullarm_status enter_event(pa_study *study, size_t index) {
             pa_ledger_add(&trial->ledger, &row);
         }
     }
-    take_note(study, index);
+    take_note(study, event);
     if (!study->kept)
         return PULLARM_OK;
     const pa_observation seen = pa_event_observation(&study->events, index);
@@ -130,11 +126,11 @@ static pullarm_status open_ledgers(pa_study *study) {
     for (const pa_event *e = study->events.list; e < study->events.list + study->held; e++)
         study->least_propensity = fmin(study->least_propensity, e->propensity);
     study->mean_reward = pa_events_mean_reward(&study->events);
-    study->predictions = (pa_range){study->mean_reward, study->mean_reward};
     for (pa_trial *trial = study->trials; trial < study->trials + request->target_count; trial++) {
         trial->ledger.threshold = threshold->type == PULLARM_NULL ? sqrt((double)study->held)
                                                                   : pullarm_value_real(threshold);
         trial->replay.threshold = INFINITY;
+        trial->predictions = (pa_range){study->mean_reward, study->mean_reward};
         if (trial->learns)
             PA_TRY(pa_target_create(trial->target, &study->log->shape, &trial->replayed));
     }

@@ -20,6 +20,7 @@ typedef struct pa_trial {
 
     /* A saved policy's. */
     size_t *places;    /* its arm for each of the log's, or PA_UNKNOWN */
+    bool aligned;      /* they are the same, in the same order */
     double *chances;   /* by its own arms */
     uint8_t *eligible; /* likewise */
     size_t known;      /* the log's first rows, which it has learned from */
@@ -31,7 +32,8 @@ typedef struct pa_trial {
     double training_gains;    /* pa_bounds' training_gain, summed over the rows */
 
     pa_ledger ledger, replay;
-    pa_moments passed; /* the rewards of the rows that replay did not keep */
+    pa_range predictions; /* of the reward model, on the rows that scored it */
+    pa_moments passed;    /* the rewards of the rows that replay did not keep */
 } pa_trial;
 
 typedef struct pa_study {
@@ -49,7 +51,7 @@ typedef struct pa_study {
 
     double least_propensity, mean_reward; /* of the held rows */
     pa_moments logged;                    /* the rewards */
-    pa_range rewards, predictions;
+    pa_range rewards;
     double propensity_sum;
     double latest; /* time */
     bool unsorted;

@@ -113,6 +113,7 @@ static pullarm_status open_log(pa_log *log) {
     log->masked = self->roles.columns[PA_ROLE_ELIGIBLE] != PA_UNKNOWN;
     PA_TRY(list_arms(log));
     PA_TRY(PA_ALLOC(self->eligible, log->arms.count));
+    PA_TRY(PA_ALLOC(self->numbers, table->width));
     PA_TRY(pa_table_targets_claim(log));
     PA_TRY(pa_columns_infer(table, &table->checked.sheet, whole, self->encoding));
     PA_TRY(pa_table_targets_match(log));
@@ -127,20 +128,23 @@ static void release(void *state) {
     pa_table_state *self = state;
     pa_table_targets_free(self);
     PA_FREE_ALL(self->numbers, self->eligible);
-    pa_rows_free(&self->features);
+    pa_rows_free(&self->features.wide);
     pa_encoding_destroy(self->encoding);
     pa_table_close(&self->table);
     pa_lines_free(&self->lines);
 }
 
-pullarm_status pa_table_context(const pa_log *log, const pa_encoding *encoding, pa_rows *room,
-                                pa_context *context) {
+pullarm_status pa_table_context(const pa_log *log, const pa_encoding *encoding,
+                                pa_table_features *room, pa_context *context) {
     const pa_table_state *self = log->state;
-    room->count = 0;
-    PA_TRY(pa_encode_onto(encoding, self->table.cells, self->numbers, room));
     *context = (pa_context){.arms = log->shape.arms,
-                            .shared = pa_rows_at(room, 0),
+                            .shared = {encoding->width, room->narrow, NULL},
                             .eligible = log->masked ? self->eligible : NULL};
+    if (encoding->width <= PA_NARROW)
+        return pa_encode_narrow(encoding, self->table.cells, self->numbers, room->narrow);
+    room->wide.count = 0;
+    PA_TRY(pa_encode_onto(encoding, self->table.cells, self->numbers, &room->wide));
+    context->shared = pa_rows_at(&room->wide, 0);
     if (context->shared.count == encoding->width)
         context->shared.columns = NULL;
     return PULLARM_OK;
@@ -185,7 +189,7 @@ static pullarm_status read_eligible(pa_log *log, size_t action) {
         log->arms.words[action].name, PA_SHOW(cell));
 }
 
-static pullarm_status read_number(const pa_table_state *self, pa_role role, double *value) {
+static pullarm_status read_unusual(const pa_table_state *self, pa_role role, double *value) {
     PA_TRY(pa_role_value(&self->roles, role, &self->table, self->encoding, value));
     if (isnan(*value) && role != PA_ROLE_REWARD)
         return PA_INVALID("there is a reward, but column '%.80s' has no value",
@@ -193,8 +197,16 @@ static pullarm_status read_number(const pa_table_state *self, pa_role role, doub
     return PULLARM_OK;
 }
 
+/* A missing reward is NaN, and the number of a column that the log lacks is 0. */
+static inline pullarm_status read_number(const pa_table_state *self, pa_role role, double *value) {
+    const size_t column = self->roles.columns[role];
+    *value = column == PA_UNKNOWN ? 0 : self->numbers[column];
+    return isnan(*value) ? read_unusual(self, role, value) : PULLARM_OK;
+}
+
 static pullarm_status read_row(pa_log *log, pa_decision *decision) {
     pa_table_state *self = log->state;
+    pa_encoding_numbers(self->encoding, self->table.cells, self->numbers);
     PA_TRY(read_number(self, PA_ROLE_REWARD, &decision->reward));
     if (isnan(decision->reward))
         return PULLARM_OK;
@@ -207,8 +219,6 @@ static pullarm_status read_row(pa_log *log, pa_decision *decision) {
     if (log->has_propensities)
         PA_TRY(pa_check_propensity(decision->propensity));
     PA_TRY(read_number(self, PA_ROLE_TIME, &decision->time));
-    if (self->numbers)
-        pa_encoding_numbers(self->encoding, self->table.cells, self->numbers);
     return pa_table_context(log, self->encoding, &self->features, &decision->context);
 }
 

@@ -8,6 +8,12 @@
 
 typedef struct pa_table_target pa_table_target;
 
+/* Room for one row's features. */
+typedef struct pa_table_features {
+    float narrow[PA_NARROW];
+    pa_rows wide;
+} pa_table_features;
+
 typedef struct pa_table_state {
     pa_lines lines;
     pa_table table;
@@ -17,14 +23,14 @@ typedef struct pa_table_state {
     size_t target_count;
 
     /* Of the current row. */
-    double *numbers; /* by column, read once for all encodings; NULL where there is only one */
-    pa_rows features;
+    double *numbers; /* by column, read once for all encodings */
+    pa_table_features features;
     uint8_t *eligible;
 } pa_table_state;
 
 /* The current row's context in an encoding, with `room` for its features. */
-pullarm_status pa_table_context(const pa_log *log, const pa_encoding *encoding, pa_rows *room,
-                                pa_context *context);
+pullarm_status pa_table_context(const pa_log *log, const pa_encoding *encoding,
+                                pa_table_features *room, pa_context *context);
 
 /* Targets claim their columns before the others' types are inferred, and saved policies are matched
  * with the features after. */

@@ -151,9 +151,6 @@ pullarm_status pa_roles_find(const pa_table *table, const pullarm_value *setting
 pullarm_status pa_role_value(const pa_roles *roles, pa_role role, const pa_table *table,
                              const pa_encoding *encoding, double *value) {
     const size_t place = roles->columns[role];
-    *value = 0;
-    if (place == PA_UNKNOWN)
-        return PULLARM_OK;
     const pa_cell cell = table->cells[place];
     if (role != PA_ROLE_REWARD || !roles->yes_or_no)
         return pa_encoding_value(encoding, &encoding->columns[place], cell, value);

@@ -28,7 +28,7 @@ void pa_roles_named(const pullarm_value *settings, const char *names[PA_ROLES + 
 pullarm_status pa_roles_find(const pa_table *table, const pullarm_value *settings,
                              pa_encoding *encoding, pa_roles *roles);
 
-/* The number in the current row's column of that role: NaN if it is missing, 0 without a column. */
+/* The number in the current row's column of that role, or NaN if it is missing. */
 pullarm_status pa_role_value(const pa_roles *roles, pa_role role, const pa_table *table,
                              const pa_encoding *encoding, double *value);
 

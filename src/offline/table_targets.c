@@ -4,8 +4,7 @@
 
 struct pa_table_target {
     pa_encoding *encoding; /* a saved policy's, fitted to this table */
-    pa_rows features;
-    float narrow[PA_NARROW];
+    pa_table_features features;
 
     size_t count;    /* of its columns of probabilities, or 1 for one of choices */
     size_t *places;  /* [count] */
@@ -130,8 +129,6 @@ pullarm_status pa_table_targets_match(pa_log *log) {
             continue;
         const pullarm_status status = match_features(self, target->saved, &self->targets[index]);
         PA_TRY(PA_WITHIN(status, "%.80s", target->label));
-        if (!self->numbers)
-            PA_TRY(PA_ALLOC(self->numbers, self->table.width));
     }
     return PULLARM_OK;
 }
@@ -140,7 +137,7 @@ void pa_table_targets_free(pa_table_state *state) {
     for (pa_table_target *own = state->targets; own && own < state->targets + state->target_count;
          own++) {
         pa_encoding_destroy(own->encoding);
-        pa_rows_free(&own->features);
+        pa_rows_free(&own->features.wide);
         PA_FREE_ALL(own->places, own->arms, own->chances);
     }
     free(state->targets);
@@ -183,11 +180,5 @@ pullarm_status pa_table_chances(pa_log *log, size_t target, size_t action, doubl
 
 pullarm_status pa_table_view(pa_log *log, size_t target, pa_context *context) {
     pa_table_target *own = &((pa_table_state *)log->state)->targets[target];
-    const size_t width = own->encoding->width;
-    PA_TRY(pa_table_context(log, own->encoding, &own->features, context));
-    if (width <= PA_NARROW) {
-        pa_vector_to_dense(context->shared, width, own->narrow);
-        context->shared = (pa_vector){width, own->narrow, NULL};
-    }
-    return PULLARM_OK;
+    return pa_table_context(log, own->encoding, &own->features, context);
 }
