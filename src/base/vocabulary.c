@@ -24,7 +24,7 @@ static inline uint64_t load(const char *bytes, size_t count) {
 static inline uint64_t spelling_hash(pa_cell cell) {
     const char *at = cell.text;
     const char *end = at + cell.length;
-    uint64_t hash = 0x9E3779B97F4A7C15U * (cell.length + 1);
+    uint64_t hash = 0xD1B54A32D192ED03U * (cell.length + 1);
     for (; end - at > 8; at += 8)
         hash = pa_mix(hash ^ load(at, 8));
     if (cell.length >= 8)

@@ -46,8 +46,8 @@ static pullarm_status open_gaussian(pullarm_dataset *dataset, const pullarm_obse
 static pullarm_status open_bernoulli(pullarm_dataset *dataset, const pullarm_observer *observer) {
     (void)observer;
     PA_TRY(open_arms(dataset));
-    PA_TRY(
-        pullarm_value_set(dataset->policy_defaults, "noise_std", "0.5")); /* the most it can be */
+    /* No chance of success makes it larger. */
+    PA_TRY(pullarm_value_set(dataset->policy_defaults, "noise_std", "0.5"));
     return pullarm_value_set(dataset->policy_defaults, "likelihood", "bernoulli");
 }
 
@@ -71,7 +71,7 @@ static void read_bernoulli(const pullarm_dataset *dataset, size_t index, pa_row 
 
 static const pullarm_option family[] = {
     {"num_arms", PULLARM_INTEGER | PULLARM_NULL, "null", "[1, 16777216]",
-     "null is 10, or as many as there are means"},
+     "arms; null is 10, or as many as there are means"},
     PA_DATASET_LENGTH_OPTION("num_samples", "10000"),
     PA_DATASET_SEED_OPTION,
     {0},

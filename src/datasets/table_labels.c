@@ -137,8 +137,8 @@ pullarm_status pa_labels_check_leaks(const pullarm_dataset *dataset,
     for (size_t i = 0; i < count; i++)
         room->rows[i] =
             (uint32_t)(i * dataset->rows / count + pa_rng_below(&rng, dataset->rows / count));
-    pa_rng_shuffle(&rng, room->rows, count,
-                   count); /* a file sorted by label would prove anything */
+    /* A file that is sorted by its label would prove anything. */
+    pa_rng_shuffle(&rng, room->rows, count, count);
     pa_listing leaks = {0};
     find_leaks(dataset, room->rows, count, room->rests, room->seen, &leaks);
     free(room);

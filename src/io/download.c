@@ -26,7 +26,7 @@ typedef struct transfer {
     bool pieced;           /* the part comes from more than one reply */
     long reply;            /* the latest HTTP status */
     pullarm_status status; /* why a callback stopped libcurl */
-    char part_path[PA_PATH_SIZE + 8], task[96], reason[CURL_ERROR_SIZE];
+    char part_path[PA_PATH_SIZE + 8], reason[CURL_ERROR_SIZE];
 } transfer;
 
 static pullarm_status pause_for(const transfer *self, const char *task, long milliseconds) {
@@ -92,7 +92,8 @@ static int on_progress(void *user, curl_off_t total, curl_off_t done, curl_off_t
     (void)total, (void)done, (void)to_send, (void)sent;
     transfer *self = user;
     if (!self->status)
-        self->status = pa_progress(self->observer, self->task, self->size, self->download->bytes);
+        self->status =
+            pa_progress(self->observer, self->download->name, self->size, self->download->bytes);
     return self->status != PULLARM_OK;
 }
 
@@ -145,7 +146,7 @@ static pullarm_status receive(transfer *self) {
             return PA_FAIL(PULLARM_IO, "%s",
                            self->reason[0] ? self->reason : curl_easy_strerror(code));
         if (!advanced)
-            PA_TRY(pause_for(self, self->task, (long)FIRST_PAUSE_MS << (attempts - 1)));
+            PA_TRY(pause_for(self, self->download->name, (long)FIRST_PAUSE_MS << (attempts - 1)));
     }
 }
 
@@ -217,7 +218,6 @@ pullarm_status pa_download_to(const pa_download *download, const char *path,
                               const pullarm_observer *observer, bool *absent) {
     transfer self = {.download = download, .observer = observer};
     pa_format(self.part_path, sizeof self.part_path, "%s.part", path);
-    pa_format(self.task, sizeof self.task, "%s", download->name);
     pullarm_status status = lock_part(&self);
     if (!status) {
         const bool done = pa_is_file(path);

@@ -54,33 +54,44 @@ static pullarm_status blame(const pa_inference *in, const pa_finding *f, size_t 
                      in->lines[index], f->column->name, PA_SHOW(f->sample.cells[index]));
 }
 
-/* Decides between the two ways to read a column: by the user's word, its own cells, the other
- * columns, and last by custom where there is one. */
-static pullarm_status choose_way(const pa_inference *in, pa_finding *f, bool *second) {
-    const bool numbers = f->column->type == PA_COLUMN_NUMBER;
-    const char *told = pa_get_string(in->table->options, numbers ? "decimal" : "dates");
-    const pa_readings *own = &f->readings;
-    const bool *shown = in->shown[f->column->type];
-    const bool evident = own->only[0].count || own->only[1].count;
-    *second = strcmp(told, "auto") != 0 ? strcmp(told, numbers ? "comma" : "month_first") == 0
-              : evident                 ? own->only[1].count > own->only[0].count
-                                        : shown[1] && !shown[0];
-    if (strcmp(told, "auto") != 0 || evident || !own->differing.count || shown[0] != shown[1])
-        return PULLARM_OK;
-    const pa_cell cell = f->sample.cells[own->differing.first];
+/* Where nothing in the table tells the two ways apart, custom may. */
+static pullarm_status follow_custom(const pa_inference *in, pa_finding *f) {
+    const size_t index = f->readings.differing.first;
+    const pa_cell cell = f->sample.cells[index];
+    if (f->column->type == PA_COLUMN_DATE) {
+        if (memchr(cell.text, '.', PA_MIN(cell.length, 3)))
+            return PULLARM_OK;
+        return blame(in, f, index,
+                     PA_INVALID("the day or the month may come first; say which with --set "
+                                "dates=day_first or dates=month_first"));
+    }
     const char separator = in->table->csv.separator;
     const bool has_comma = memchr(cell.text, ',', cell.length);
-    if (numbers && (separator == ',' || (separator != ';' && !has_comma))) {
-        f->remark = has_comma ? "commas between thousands" : NULL;
+    f->remark = has_comma ? "commas between thousands" : NULL;
+    if (separator == ',' || (separator != ';' && !has_comma))
         return PULLARM_OK;
-    }
-    if (!numbers && memchr(cell.text, '.', PA_MIN(cell.length, 3)))
-        return PULLARM_OK;
-    return blame(in, f, own->differing.first,
-                 numbers ? PA_INVALID("the mark may be decimal or between thousands; name the "
-                                      "decimal one with --set decimal=point or decimal=comma")
-                         : PA_INVALID("the day or the month may come first; say which with --set "
-                                      "dates=day_first or dates=month_first"));
+    return blame(in, f, index,
+                 PA_INVALID("the mark may be decimal or between thousands; name the decimal one "
+                            "with --set decimal=point or decimal=comma"));
+}
+
+/* Decides between the two ways to read a column: by the user's word, its own cells, the other
+ * columns, and last by custom. */
+static pullarm_status choose_way(const pa_inference *in, pa_finding *f, bool *second) {
+    const pullarm_value *options = in->table->options;
+    const char *option = f->column->type == PA_COLUMN_NUMBER ? "decimal" : "dates";
+    const pa_readings *own = &f->readings;
+    const bool *shown = in->shown[f->column->type];
+    *second = false;
+    if (!pa_is(options, option, "auto"))
+        *second = pa_is(options, option, "comma") || pa_is(options, option, "month_first");
+    else if (own->only[0].count || own->only[1].count)
+        *second = own->only[1].count > own->only[0].count;
+    else if (shown[0] != shown[1])
+        *second = shown[1];
+    else if (own->differing.count)
+        return follow_custom(in, f);
+    return PULLARM_OK;
 }
 
 static pullarm_status settle_notation(const pa_inference *in, pa_finding *f) {

@@ -27,11 +27,15 @@ static pullarm_status decode(pa_lines *lines, size_t from) {
     return PULLARM_OK;
 }
 
+static pullarm_status too_long(const pa_lines *lines) {
+    return PA_INVALID("%s, line %zu: longer than the limit of %d MB", pa_source_name(lines->source),
+                      lines->number + 1, PA_MAX_LINE >> 20);
+}
+
 static pullarm_status refill(pa_lines *lines) {
     const size_t kept = lines->end - lines->begin;
-    if (kept > PA_MAX_LINE)
-        return PA_INVALID("%s, line %zu: longer than the limit of %d MB",
-                          pa_source_name(lines->source), lines->number + 1, PA_MAX_LINE >> 20);
+    if (kept > PA_MAX_LINE + strlen("\r"))
+        return too_long(lines);
     const bool first = !lines->buffer;
     const size_t wanted = PA_MAX(BLOCK, kept / 2); /* a long line is searched only a few times */
     const size_t raw = kept + lines->undecoded_length;
@@ -69,6 +73,8 @@ pullarm_status pa_lines_next(pa_lines *lines, const char **line, size_t *length)
         const size_t size = lines->end - lines->begin;
         const char *text = size ? lines->buffer + lines->begin : NULL;
         *length = text ? line_length(text, size) : 0;
+        if (*length > PA_MAX_LINE)
+            return too_long(lines);
         const bool more = *length + 1 < size; /* so a CR is seen with whatever follows it */
         if (more || lines->drained) {
             const size_t ending =

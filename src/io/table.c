@@ -10,14 +10,15 @@ const pullarm_option pa_table_options[] = {
     {"separator", PULLARM_STRING, "auto", NULL,
      "auto, comma, semicolon, tab, space, or any one character"},
     {"quote", PULLARM_STRING, "double", "double|single|none", "what encloses a cell"},
-    {"header", PULLARM_BOOL | PULLARM_STRING, "auto", "auto", "whether a row names the columns"},
+    {"header", PULLARM_BOOL | PULLARM_STRING, "auto", "auto",
+     "whether the first row names the columns"},
     {"skip_lines", PULLARM_INTEGER | PULLARM_NULL, "null", "[0, inf)",
      "lines above the table; null finds where titles end"},
     {"decimal", PULLARM_STRING, "auto", "auto|point|comma", "the decimal mark"},
     {"dates", PULLARM_STRING, "auto", "auto|day_first|month_first|year_first",
      "how to read 01/02/03"},
     {"types", PULLARM_MAP, "{}", NULL,
-     "columns' types where the inferred one is wrong: number, category, date, text or ignore"},
+     "{COLUMN: TYPE} where the inferred type is wrong: number, category, date, text or ignore"},
     {"ignore", PULLARM_LIST | PULLARM_STRING, "[]", NULL, "columns to leave out"},
     {"missing", PULLARM_LIST | PULLARM_STRING, "[]", NULL,
      "further cells that mean no value, such as -999"},
@@ -193,7 +194,8 @@ static bool is_total(const pa_table *table) {
     while (first + 1 < table->width && table->room[first].length == 0)
         first++;
     const pa_cell cell = table->room[first];
-    return cell.length >= 3 && (cell.text[0] | 0x20) >= 'g' && strchr("gst", cell.text[0] | 0x20) &&
+    const int initial = cell.length >= 3 ? pa_to_lower(cell.text[0]) : 0; /* spares most the list */
+    return (initial == 'g' || initial == 's' || initial == 't') &&
            pa_cell_among(cell, "total|totals|total:|grand total|sum|summe|gesamt|totale|totaal");
 }
 
@@ -214,7 +216,8 @@ static pullarm_status check_total(pa_table *table, row_kind *kind) {
         PA_TRY(pa_sheet_add(&queue->sheet, next));
     else
         *kind = TOTAL;
-    pa_table_revisit(table, pa_sheet_at(&queue->sheet, queue->taken - 1));
+    table->record = pa_sheet_at(&queue->sheet, queue->taken - 1);
+    pa_record_split(table->record, table->room, table->width);
     return PULLARM_OK;
 }
 
@@ -251,12 +254,21 @@ static pullarm_status check_row(pa_table *table, row_kind *kind) {
     return PULLARM_OK;
 }
 
-static pullarm_status read_row(pa_table *table) {
+/* The first of each kind is enough. */
+static void report_left_out(pa_table *table, row_kind kind) {
     static const char *const kinds[] = {[COMMENT] = "a comment, as are any like it",
                                         [HEADER] = "a repeat of the header, as are any like it",
                                         [TOTAL] = "a row of totals"};
-    for (row_kind kind;; table->told |= 1U << kind) {
-        table->cells = NULL;
+    if (!(table->told & 1U << kind))
+        pa_notice(table->observer, "%s, line %zu is left out as %s", table->file,
+                  table->record.line, kinds[kind]);
+    table->told |= 1U << kind;
+}
+
+static pullarm_status read_row(pa_table *table) {
+    table->cells = NULL;
+    for (;;) {
+        row_kind kind;
         if (!dequeue(&table->unchecked, &table->record))
             PA_TRY(pa_csv_next(&table->csv, &table->record));
         if (!table->record.text)
@@ -264,9 +276,7 @@ static pullarm_status read_row(pa_table *table) {
         PA_TRY(check_row(table, &kind));
         if (kind == DATA)
             break;
-        if (!(table->told & 1U << kind))
-            pa_notice(table->observer, "%s, line %zu is left out as %s", table->file,
-                      table->record.line, kinds[kind]);
+        report_left_out(table, kind);
     }
     table->cells = table->room;
     table->started = true;

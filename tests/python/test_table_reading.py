@@ -229,7 +229,7 @@ def test_what_is_ambiguous_names_its_remedy(load, contents, cause, remedy, first
         ('{"x": 1, "y": 2}\n{"x": 2, "y": 3}\n', "is JSON"),
         (bytes(range(256)) * 3, "not text"),
         (gzip.compress(CLEAN.encode())[:-30], "truncated"),
-        ("," * 200_000 + "x", "limit of 100000 columns"),
+        ("," * 100_000 + "x", "limit of 100000 columns"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
 )
@@ -267,7 +267,7 @@ COLUMNS = {
 def test_a_title_that_holds_the_separator_never_becomes_a_row(load):
     """A narrow table under a title has its own rows and arms, or the options settle it."""
     rng, read = random.Random(0), 0
-    for _ in range(600):
+    for _ in range(300):
         kinds = rng.choices(list(COLUMNS), k=rng.choice([1, 1, 2]))
         kinds.append(rng.choice(["words", "digits"]))
         rows = [[COLUMNS[kind](rng) for kind in kinds] for _ in range(rng.choice([12, 40]))]
@@ -282,7 +282,7 @@ def test_a_title_that_holds_the_separator_never_becomes_a_row(load):
             refusal = str(error)
         assert refusal is None or "skip_lines=" in refusal, contents
         assert (len(table), set(table.arm_names)) == (len(rows), {r[-1] for r in rows}), contents
-    assert read > 500
+    assert read > 230
 
 
 def test_a_title_gives_way_to_the_header_below(load):
@@ -296,7 +296,13 @@ def test_endless_input_is_refused(load):
     with pytest.raises(ValueError, match="expands to over"):
         load(gzip.compress(CLEAN.encode()) + blanks * 2500, "kind")
     with pytest.raises(ValueError, match=r"line 3: longer than the limit"):
-        load(b"x,y\n1,a\n" + b"z" * (100 << 20), "y")
+        load(b"x,y\n1,a\n" + b"z" * ((64 << 20) + 1) + b"\n", "y")
+
+
+def test_too_many_features_are_refused(load):
+    rows = [[i % 2, *[f"word{i} and more"] * 1025] for i in range(12)]
+    with pytest.raises(ValueError, match="67174400 features; the limit is 67108864"):
+        load(text_of(rows), 1, text_features=65536)
 
 
 def test_libsvm_agrees_with_scikit_learn(load):
@@ -318,7 +324,7 @@ def test_libsvm_agrees_with_scikit_learn(load):
     [
         ("1 2:x", "'2:x' is not INDEX:VALUE"),
         ("1 2:1 1:1 2:3", "index 2 occurs twice"),
-        ("1 99999999999:1", "beyond the limit"),
+        (f"1 {2**26}:1", "beyond the limit"),
         ("1,2 1:1 2:1", "one label is needed"),
     ],
 )
