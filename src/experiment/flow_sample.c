@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { CHUNK = 256, MOST_SHOWN = 1000 };
+enum { CHUNK = 256, CHUNK_NUMBERS = 1 << 16, MOST_SHOWN = 1000 };
 
 typedef struct job {
     pullarm_flow_sampler *sampler; /* NULL for the random policy */
@@ -78,7 +78,8 @@ static pullarm_status run(job *j, const pullarm_value *settings, const pullarm_o
                           pullarm_value *results) {
     const uint64_t total = pa_get_size(settings, "trajectories");
     j->seed = pa_get_size(settings, "seed");
-    PA_TRY(PA_ALLOC(j->objects, CHUNK * j->env->shape.state_dim));
+    const size_t chunk = PA_MIN(CHUNK, 1 + CHUNK_NUMBERS / j->env->shape.state_dim);
+    PA_TRY(PA_ALLOC(j->objects, chunk * j->env->shape.state_dim));
     if (pa_has(settings, "out"))
         PA_TRY(open_csv(j, pa_get_string(settings, "out")));
     if (j->sampler)
@@ -87,8 +88,8 @@ static pullarm_status run(job *j, const pullarm_value *settings, const pullarm_o
     j->shown = pa_put_new(results, "objects", PULLARM_LIST);
     /* A full disk ends the loop, and the commit then reports it. */
     for (uint64_t first = 0; first < total && !(j->csv.stream && ferror(j->csv.stream));
-         first += CHUNK) {
-        const size_t count = PA_MIN(CHUNK, total - first);
+         first += chunk) {
+        const size_t count = PA_MIN(chunk, total - first);
         PA_TRY(pa_progress(observer, "sampling", first, total));
         PA_TRY(draw(j, first, count));
         for (size_t i = 0; i < count && (j->csv.stream || first + i < MOST_SHOWN); i++)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MOST_BYTES = 1 << 28, PROGRESS_EVERY = 4096 };
+enum { MOST_BYTES = 1 << 28, MOST_WORK = 1 << 28, PROGRESS_EVERY = 4096 };
 
 size_t pa_graph_limit(const pullarm_value *options, bool slow) {
     if (pa_has(options, "max_states"))
@@ -20,24 +20,25 @@ static pullarm_status add_vertex(pa_graph *graph, const double *state, pa_way fo
     return PULLARM_OK;
 }
 
-static bool is_full(const pa_graph *graph, size_t limit) {
-    const size_t count = graph->states.count;
-    return count > limit ||
-           count * graph->states.width * sizeof(double) + graph->edge_count * sizeof(pa_edge) >
-               MOST_BYTES;
-}
-
 typedef struct builder {
     pa_graph *graph;
     pullarm_flow_env *env;
     size_t limit;
-    bool tolerant;
+    bool for_checking;
+    size_t work; /* the masks' flags that going over the graph will take */
     double *next;
     bool *mask;
 } builder;
 
+static bool is_full(const builder *b) {
+    const pa_set *states = &b->graph->states;
+    const size_t bytes =
+        states->count * states->width * sizeof(double) + b->graph->edge_count * sizeof(pa_edge);
+    return states->count > b->limit || bytes > MOST_BYTES || b->work > MOST_WORK;
+}
+
 static pullarm_status excuse(const builder *b, pullarm_status status) {
-    return b->tolerant && pa_flow_is_fault(status) ? PULLARM_OK : status;
+    return b->for_checking && pa_flow_is_fault(status) ? PULLARM_OK : status;
 }
 
 static pullarm_status add_edge(const builder *b, size_t from, pa_site site, size_t action) {
@@ -46,7 +47,7 @@ static pullarm_status add_edge(const builder *b, size_t from, pa_site site, size
     const pullarm_flow_move move = {false, action, pa_stage_action(leaf, action), b->mask};
     memcpy(b->next, pa_set_at(&graph->states, from), graph->states.width * sizeof *b->next);
     PA_TRY(pa_flow_advance(b->env, site, b->next, &move));
-    if (b->tolerant)
+    if (b->for_checking)
         PA_TRY(pa_stage_validate(leaf, b->next + leaf->state_at));
     pa_flow_canonicalize(b->env, b->next);
     size_t to;
@@ -57,16 +58,20 @@ static pullarm_status add_edge(const builder *b, size_t from, pa_site site, size
     return PULLARM_OK;
 }
 
-static pullarm_status expand(const builder *b, size_t vertex) {
+static pullarm_status expand(builder *b, size_t vertex) {
     const double *state = pa_set_at(&b->graph->states, vertex);
     const pa_site site = pa_flow_locate(b->env, state, false);
     b->graph->vertices[vertex].first_edge = (uint32_t)b->graph->edge_count;
     if (site.done || site.leaf->shape.continuous)
         return PULLARM_OK;
     PA_TRY(pa_flow_lean_mask(b->env, site, state, b->mask));
-    for (size_t a = 0; a < site.leaf->shape.action_count && !is_full(b->graph, b->limit); a++)
-        if (!b->mask[a])
+    const size_t actions = site.leaf->shape.action_count;
+    b->work += actions;
+    for (size_t a = 0; a < actions && !is_full(b); a++)
+        if (!b->mask[a]) {
+            b->work += b->for_checking ? actions : 0;
             PA_TRY(excuse(b, add_edge(b, vertex, site, a)));
+        }
     return PULLARM_OK;
 }
 
@@ -82,17 +87,17 @@ static pullarm_status search(builder *b, const pullarm_observer *observer) {
             PA_TRY(pa_progress(observer, "listing states", v, 0));
         const pullarm_status status = excuse(b, expand(b, v));
         PA_TRY(pa_flow_blame(b->env, pa_set_at(&graph->states, v), status));
-        if (is_full(graph, b->limit))
+        if (is_full(b))
             return PULLARM_OK;
     }
     graph->complete = !b->env->shape.continuous;
     return PULLARM_OK;
 }
 
-pullarm_status pa_graph_build(pa_graph *graph, pullarm_flow_env *env, size_t limit, bool tolerant,
-                              const pullarm_observer *observer) {
+pullarm_status pa_graph_build(pa_graph *graph, pullarm_flow_env *env, size_t limit,
+                              bool for_checking, const pullarm_observer *observer) {
     *graph = (pa_graph){.states.width = env->shape.state_dim};
-    builder b = {graph, env, limit, tolerant, NULL, NULL};
+    builder b = {.graph = graph, .env = env, .limit = limit, .for_checking = for_checking};
     const pullarm_status status = search(&b, observer);
     PA_FREE_ALL(b.next, b.mask);
     return status;

@@ -38,10 +38,11 @@ static inline const pa_edge *pa_graph_edges(const pa_graph *graph, size_t vertex
  * take part. */
 size_t pa_graph_limit(const pullarm_value *options, bool slow);
 
-/* Stops at `limit` states, or at 256 MiB of them and their edges. With `tolerant`, what the rules
- * fail to do is left out rather than an error. */
-pullarm_status pa_graph_build(pa_graph *graph, pullarm_flow_env *env, size_t limit, bool tolerant,
-                              const pullarm_observer *observer);
+/* Stops at `limit` states, at 256 MiB of them and their edges, or once the states times their
+ * actions reach 2^28. The checker takes each edge with its mask, so for it the edges count there
+ * too; and what the rules fail to do is then left out rather than an error. */
+pullarm_status pa_graph_build(pa_graph *graph, pullarm_flow_env *env, size_t limit,
+                              bool for_checking, const pullarm_observer *observer);
 /* Orders the vertices so that edges lead forward. Those on or after a cycle are left out. */
 pullarm_status pa_graph_sort(pa_graph *graph);
 void pa_graph_free(pa_graph *graph);

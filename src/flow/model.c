@@ -39,6 +39,8 @@ pullarm_status pa_flow_model_init(pa_flow_model *model, pullarm_flow_env *env,
         return PA_INVALID("%s: its policy input is empty", env->root.name);
 
     pa_architecture architecture = {.inputs = model->inputs};
+    if (pa_member(train, "hidden")->count >= PA_MAX_LAYERS)
+        return PA_INVALID("hidden has more than %d layers, which is the limit", PA_MAX_LAYERS - 1);
     const pullarm_status planned =
         pa_architecture_add_list(&architecture, pa_member(train, "hidden"), PA_RELU);
     PA_TRY(PA_WITHIN(planned, "hidden"));

@@ -106,6 +106,15 @@ def test_a_stopped_run_resumes_to_the_same_end(cli, tmp_path, stop):
     assert parts == whole
 
 
+def test_a_huge_choice_is_sampled_rather_than_listed(cli, tmp_path):
+    spec = tmp_path / "spec.yaml"
+    spec.write_text("{type: Choice, n_options: 20000}")
+    assert cli.json("flow", "check", spec, "--trajectories", 2)["exhaustive"] is False
+    small = ["hypergrid", "--set", "n_dim=1", "--set", "hidden=2", "--trajectories", 16]
+    assert cli.json("flow", "train", *small, "--max-states", 16)["object_count"] == 8
+    assert cli.json("flow", "train", *small, "--max-states", 15)["object_count"] is None
+
+
 def test_set_reaches_one_stage_or_all(cli):
     keys = ["n_dim=1", "subenvs.2.n_dim=3", "terms.2.r0=0.5", "loss=db", "hidden=[4]"]
     arguments = [word for key in keys for word in ["--set", key]]

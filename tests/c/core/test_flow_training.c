@@ -363,12 +363,16 @@ TEST(a_short_training_has_a_curve_of_total_variation) {
     pullarm_flow_sampler_destroy(s);
 }
 
+#define EIGHT "1, 1, 1, 1, 1, 1, 1, 1, "
+
 TEST(what_does_not_suit_is_refused_up_front) {
     static const char *const cases[][2] = {
         {"env: " MIXED ", reward: uniform, train: {loss: fm}", "stage 1 (ContinuousCube) is cont"},
         {"env: Grid, reward: uniform, train: {loss: vargrad, batch_size: 1}", "at least 2"},
         {"env: Grid, reward: uniform, train: {loss: vargard}", "did you mean 'vargrad'"},
         {"env: Grid, reward: uniform, train: {hidden: [1.5]}", "hidden: width 1"},
+        {"env: Grid, reward: uniform, train: {hidden: [" EIGHT EIGHT EIGHT EIGHT "]}",
+         "more than 31 layers"},
         {"env: Grid", "reward is missing"},
         {"env: Grid, reward: tetris", "it reads a built-in Tetris, and Grid has none"},
         {"env: Grid, reward: {type: uniform, beta: 2}", "need a transform"},
