@@ -1,4 +1,4 @@
-"""The game for verifiers' classic API."""
+"""The game for verifiers' classic API. verifiers ships no types, so its classes are Any to mypy."""
 
 import secrets
 from typing import Any
@@ -44,7 +44,7 @@ def _share_state(state: vf.State) -> None:
     state.update({name: facts[name] for name in SHARED_STATE}, total_reward=facts["reward"])
 
 
-class ClassicBanditEnv(vf.MultiTurnEnv):
+class ClassicBanditEnv(vf.MultiTurnEnv):  # type: ignore[misc]
     def __init__(self, options: dict[str, Any], fresh_luck: bool) -> None:
         self.options = TextBandit(**options).options
         self.fresh_luck = fresh_luck

@@ -1,4 +1,4 @@
-"""The game for verifiers' v1 API."""
+"""The game for verifiers' v1 API. verifiers ships no types, so its classes are Any to mypy."""
 
 import secrets
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from pullarm.text import TextBandit
 METRICS = ["regret", "step_count", "invalid_count", "complete"]
 
 
-class BanditConfig(vf.TasksetConfig):
+class BanditConfig(vf.TasksetConfig):  # type: ignore[misc]
     split: Literal["train", "eval"] = "eval"
     num_train_examples: int = 1000
     num_eval_examples: int = 100
@@ -24,7 +24,7 @@ class BanditConfig(vf.TasksetConfig):
     fresh_luck: bool = False
 
 
-class BanditData(vf.TaskData):
+class BanditData(vf.TaskData):  # type: ignore[misc]
     """All that another process needs to play the instance."""
 
     options: dict[str, Any]
@@ -33,11 +33,11 @@ class BanditData(vf.TaskData):
     fresh_luck: bool
 
 
-class BanditTask(vf.Task[BanditData]):
+class BanditTask(vf.Task[BanditData]):  # type: ignore[misc]
     pass
 
 
-class BanditTaskset(vf.Taskset[BanditTask, BanditConfig]):
+class BanditTaskset(vf.Taskset[BanditTask, BanditConfig]):  # type: ignore[misc]
     def load(self) -> Iterator[BanditTask]:
         config = self.config
         own = set(BanditConfig.model_fields) - set(vf.TasksetConfig.model_fields)
@@ -53,12 +53,12 @@ class BanditTaskset(vf.Taskset[BanditTask, BanditConfig]):
             yield BanditTask(data, config.task)
 
 
-class BanditEnvConfig(vf.EnvConfig):
+class BanditEnvConfig(vf.EnvConfig):  # type: ignore[misc]
     agent: vf.AgentConfig = vf.AgentConfig(harness={"id": "null"}, runtime={"type": "subprocess"})
     """The game runs no code of the model's, so it needs neither tools nor a sandbox."""
 
 
-class BanditEnv(vf.Env[BanditEnvConfig]):
+class BanditEnv(vf.Env[BanditEnvConfig]):  # type: ignore[misc]
     async def run(self, task: BanditTask, agents: vf.Agents) -> None:
         bandit = TextBandit(**task.data.options)
         rollout = secrets.randbits(52) if task.data.fresh_luck else 0
