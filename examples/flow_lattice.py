@@ -23,9 +23,6 @@ class Lattice(flow.Stack):
         self.cell = flow.ContinuousCube(n_dim=6, n_comp=4, min_incr=0.5)
         super().__init__([self.system, self.cell], **kwargs)
 
-    def _check_has_constraints(self):
-        return True
-
     def _apply_constraints_forward(self, action=None, state=None):
         if self._do_constraints_for_subenv(state, 0, action, is_backward=False):
             free = FREE[self.system.state2readable(self._get_substate(state, 0))]
