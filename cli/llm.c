@@ -66,6 +66,9 @@ static pullarm_status make_settings(const invocation *call, pullarm_value *setti
         if (member != own)
             TRY(pullarm_value_set_value(settings, pullarm_value_key(member), member));
     }
+    const pullarm_value *models = pullarm_value_get(settings, "models");
+    if (models && pullarm_value_count(models) == 0)
+        return refuse("--model is empty; without it only the baselines play");
     if (call->word_count)
         TRY(pullarm_value_set_string(settings, "game", call->words[0]));
     TRY(choose_server(settings, pullarm_value_get(own, "urls")));

@@ -27,7 +27,7 @@ static pullarm_status suggest_options(const pa_baseline *baseline, const pullarm
     const pa_policy_type *type = baseline->type;
     const pullarm_value *defaults = game->dataset ? game->dataset->policy_defaults : NULL;
     const pullarm_value turns = {.type = PULLARM_INTEGER, .integer = (int64_t)game->turns};
-    for (size_t i = 0; i < pullarm_value_count(defaults); i++)
+    for (size_t i = 0; defaults && i < defaults->count; i++)
         PA_TRY(pa_policy_suggest(type, baseline->options, defaults->items[i]->key,
                                  defaults->items[i]));
     if (!game->dataset)

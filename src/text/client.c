@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-enum { MAX_SEATS = 4096, MAX_NOTICES = 5 };
+enum { MAX_SEATS = 4096, MAX_NOTICES = 5, MAX_FALSE_STARTS = 32 };
 
 /* In seconds. The first two are those of OpenAI's own client. */
 static const double longest_backoff = 8;
@@ -39,7 +39,6 @@ typedef struct client {
     bool one_turn;    /* a match leaves its seat after a single turn */
     bool reached;     /* the server has answered at all */
     bool stopping;    /* no further request is sent */
-    size_t given_up;
     uint64_t done, total; /* turns */
     pa_rng jitter;
 } client;
@@ -83,7 +82,7 @@ static pullarm_status take_answer(client *self, seat *place, pullarm_value *turn
 static pullarm_status give_up_match(client *self, seat *place, const char *problem) {
     pa_match *match = place->match;
     const size_t turns = match->episode->board.totals.turns;
-    if (self->given_up++ < MAX_NOTICES)
+    if (match->model->given_up++ < MAX_NOTICES)
         pa_notice(self->tournament->observer,
                   "%s, example %zu, rollout %zu ends incomplete at turn %zu: %s",
                   match->model->name, match->example, match->rollout, turns + 1, problem);
@@ -132,11 +131,13 @@ static bool adapt(const client *self, const seat *place, pa_verdict verdict) {
 }
 
 /* Whether every other request would fail alike. Once a model has played a turn, in this run or a
- * resumed one, a refusal is taken to be about the one conversation. */
+ * resumed one, a failure is taken to be about the one conversation. */
 static bool would_recur(const pa_model *model, pa_verdict verdict) {
     if (verdict == PA_UNREACHABLE || verdict == PA_MISDIRECTED || verdict == PA_OUT_OF_CREDIT)
         return true;
-    return verdict != PA_OVERFLOW && model->turns == 0;
+    if (verdict == PA_TRY_AGAIN || verdict == PA_OVERFLOW)
+        return model->turns == 0 && model->given_up == MAX_FALSE_STARTS;
+    return model->turns == 0;
 }
 
 /* A failure that every request would meet stops the run; any other costs at most its episode. */

@@ -11,7 +11,10 @@ typedef struct pa_model {
     /* How it was asked for its latest turn: model_id, endpoint, sampling_args as they were sent,
      * num_examples and rollouts_per_example. NULL before its first. */
     pullarm_value *setup;
-    bool has_answered; /* in this run */
+
+    /* In this run: */
+    bool has_answered;
+    size_t given_up; /* episodes */
     pa_dialect dialect;
     bool cap_switched;
     bool warned_of_cap, warned_of_format, warned_of_dropping, warned_of_retry;

@@ -24,7 +24,7 @@ static void put_usage(pullarm_value *turn, const pullarm_value *usage) {
 }
 
 static void add_string(pa_text *text, const pullarm_value *value) {
-    if (pullarm_value_string(value))
+    if (value && value->type == PULLARM_STRING)
         pa_text_append(text, value->text, value->length);
 }
 
