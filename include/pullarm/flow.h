@@ -16,7 +16,7 @@
  * A mask is true where an action is invalid. A Stack's mask is a one-hot of the relevant stage,
  * then that stage's mask, then false. A Stack's action is the stage's kind, its action, then zeros.
  *
- * docs/limits.md gives the greatest sizes. */
+ * An environment is used by one thread at a time. docs/limits.md gives the greatest sizes. */
 #ifndef PULLARM_FLOW_H
 #define PULLARM_FLOW_H
 

@@ -7,6 +7,7 @@ from flow_envs import Basket, Shop, example
 
 from pullarm import flow
 from pullarm.flow import Choice, Constant, ContinuousCube, Grid, Scrabble, Stack, Tetris
+from pullarm.flow.leaves import engine_leaf
 
 Lattice = example("flow_lattice")["Lattice"]
 
@@ -248,6 +249,15 @@ def test_a_malformed_state_names_the_stage(state, message):
         with pytest.raises(ValueError, match=message):
             call(state)
     assert env.state == env.source
+
+
+def test_a_type_without_a_class_of_its_own_is_built_from_the_engines_table():
+    env = engine_leaf("Grid")({"length": 4})
+    assert env.step((0, 1)) == ([0, 1], (0, 1), True)
+    assert (
+        flow.check(Stack([env, Choice()])).states
+        == flow.check(Stack([Grid(2, 4), Choice()])).states
+    )
 
 
 def test_an_unknown_argument_names_the_class_and_the_nearest():

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pullarm._arrays import Array, as_array, view
-from pullarm._native import Pointer, callback, create, ffi, lib, to_value
+from pullarm._arrays import Array, as_array, pointer, view
+from pullarm._native import Pointer, callback, create, ffi, lib, new_struct, to_value
 from pullarm.flow._foreign import ForeignPart, leaves_being_built
 from pullarm.flow._states import Action, State, whole_where_possible
 
@@ -182,3 +182,27 @@ class Engine(Rules):
                 f"it must be {self.shape.mask_dim} flags"
             )
         return flags.copy()
+
+    def batch(self, outputs: Any, mask: Any, states: Any, backward: bool) -> tuple[Pointer, object]:
+        """A `pullarm_flow_outputs`, and the arrays that it points into."""
+        continuous = self.shape.continuous
+        outputs = self.rows(outputs, np.float64, "policy_outputs", self.shape.policy_output_dim)
+        if mask is None and states is not None:
+            mask = [self.env._mask(state, False, backward) for state in states]
+        elif mask is None and (continuous or self.leaves[0] is not self.root):
+            raise ValueError(f"{self.root.name}: it needs the masks, or states_from")
+        elif mask is None:
+            mask = np.zeros(outputs.shape, bool)
+        masks = self.rows(mask, np.bool_, "mask", self.shape.mask_dim)
+        packed = self.pack_batch(states) if continuous and states is not None else None
+        self.check_rows(len(outputs), mask=masks, states_from=packed)
+        arrays = {"outputs": pointer(outputs), "masks": pointer(masks), "states": pointer(packed)}
+        fields = {"count": len(outputs), "backward": bool(backward), **arrays}
+        return new_struct("pullarm_flow_outputs", **fields), arrays
+
+    def check_rows(self, count: int, **batches: Array | None) -> None:
+        for name, rows in batches.items():
+            if rows is not None and len(rows) != count:
+                raise ValueError(
+                    f"{self.root.name}: {name} has {len(rows)} rows and policy_outputs has {count}"
+                )

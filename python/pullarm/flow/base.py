@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pullarm._arrays import Array, Tensor, as_count, is_torch, like, pointer, to_device, to_numpy
-from pullarm._native import Pointer, check, ffi, lib, new_struct
+from pullarm._native import check, ffi, lib
 from pullarm.flow._engine import Engine
 from pullarm.flow._foreign import ForeignPart
 from pullarm.flow._parts import Part
@@ -277,7 +277,7 @@ class GFlowNetEnv:
     ) -> list[Action]:
         """An action for each row of outputs. A continuous stage needs `states_from`."""
         with self._engine() as engine:
-            batch, _kept = self._batch(engine, policy_outputs, mask, states_from, is_backward)
+            batch, _kept = engine.batch(policy_outputs, mask, states_from, is_backward)
             actions = np.empty((batch.count, self.action_dim))
             settings = random_action_prob or 0.0, temperature_logits, self._draw(policy_outputs)
             check(
@@ -295,9 +295,9 @@ class GFlowNetEnv:
     ) -> Tensor:
         """Each action's log-probability or log-density. Differentiable, once, for torch tensors."""
         with self._engine() as engine:
-            batch, _kept = self._batch(engine, policy_outputs, mask, states_from, is_backward)
+            batch, _kept = engine.batch(policy_outputs, mask, states_from, is_backward)
             taken = engine.rows(actions, np.float64, "actions", self.action_dim)
-            _check_rows(engine, batch.count, actions=taken)
+            engine.check_rows(batch.count, actions=taken)
             log_probs, tensor = np.empty(batch.count), is_torch(policy_outputs)
             wanted = tensor and policy_outputs.requires_grad
             gradients = np.empty((batch.count, self.policy_output_dim)) if wanted else None
@@ -388,24 +388,6 @@ class GFlowNetEnv:
             return int(sys.modules["torch"].randint(2**62, ()))
         return int(np.random.randint(2**62, dtype=np.int64))
 
-    def _batch(
-        self, engine: Engine, outputs: Tensor, mask: Tensor, states: Any, backward: bool
-    ) -> tuple[Pointer, object]:
-        """A `pullarm_flow_outputs`, and the arrays that it points into."""
-        outputs = engine.rows(outputs, np.float64, "policy_outputs", self.policy_output_dim)
-        if mask is None and states is not None:
-            mask = [self._mask(state, False, backward) for state in states]
-        elif mask is None and (self.continuous or engine.leaves[0] is not engine.root):
-            raise ValueError(f"{engine.root.name}: it needs the masks, or states_from")
-        elif mask is None:
-            mask = np.zeros(outputs.shape, bool)
-        masks = engine.rows(mask, np.bool_, "mask", self.mask_dim)
-        packed = engine.pack_batch(states) if self.continuous and states is not None else None
-        _check_rows(engine, len(outputs), mask=masks, states_from=packed)
-        arrays = {"outputs": pointer(outputs), "masks": pointer(masks), "states": pointer(packed)}
-        fields = {"count": len(outputs), "backward": bool(backward), **arrays}
-        return new_struct("pullarm_flow_outputs", **fields), arrays
-
 
 def _unknown_argument(kind: type, name: str) -> TypeError:
     makers = [vars(base)["__init__"] for base in kind.__mro__[:-1] if "__init__" in vars(base)]
@@ -413,11 +395,3 @@ def _unknown_argument(kind: type, name: str) -> TypeError:
     nearest = difflib.get_close_matches(name, [*known, "constraints"], 1)
     hint = f"; did you mean {nearest[0]!r}?" if nearest and nearest != [name] else ""
     return TypeError(f"{kind.__name__} has no argument {name!r}{hint}")
-
-
-def _check_rows(engine: Engine, count: int, **batches: Array | None) -> None:
-    for name, rows in batches.items():
-        if rows is not None and len(rows) != count:
-            raise ValueError(
-                f"{engine.root.name}: {name} has {len(rows)} rows and policy_outputs has {count}"
-            )

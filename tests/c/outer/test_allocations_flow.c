@@ -5,28 +5,26 @@
 
 typedef struct task {
     const char *file, *out;
-    const pullarm_value *overrides, *settings;
+    const pullarm_value *settings;
 } task;
 
-static task task_for(const char *spec, const char *overrides, const char *settings) {
-    const task t = {scratch_path("spec.yaml"), scratch_path("out"), parsed("%s", overrides),
-                    parsed("%s", settings)};
+static task task_for(const char *spec, const char *settings) {
+    const task t = {scratch_path("spec.yaml"), NULL, parsed("%s", settings)};
     assert_ok(pa_file_write(t.file, spec, strlen(spec)));
     return t;
 }
 
-/* Takes the results over, and folds them into the answer. */
-static pullarm_status digest(pullarm_status status, pullarm_value **results, uint64_t *answer) {
+/* Takes the results over, and makes the answer of them. */
+static pullarm_status digest(pullarm_status status, pullarm_value *results, uint64_t *answer) {
     char *table = NULL;
     if (status == PULLARM_OK)
-        status = pullarm_flow_results_table(*results, &table);
+        status = pullarm_flow_results_table(results, &table);
     if (status == PULLARM_OK) {
-        pa_remove(*results, "seconds");
-        *answer = pa_value_hash(*results, *answer);
+        pa_remove(results, "seconds");
+        *answer = pa_value_hash(results, 0);
     }
     pullarm_free(table);
-    pullarm_value_destroy(*results);
-    *results = NULL;
+    pullarm_value_destroy(results);
     return status;
 }
 
@@ -35,35 +33,36 @@ static pullarm_status check(const void *input, uint64_t *answer) {
     pullarm_value *spec = NULL;
     pullarm_value *results = NULL;
     pullarm_flow_env *env = NULL;
-    *answer = 0;
     pullarm_status status = pullarm_flow_spec_read(t->file, &spec);
     if (status == PULLARM_OK)
         status = pullarm_flow_env_create(pa_member(spec, "env"), &env);
     if (status == PULLARM_OK)
-        status = digest(pullarm_flow_check(env, t->settings, NULL, &results), &results, answer);
+        status = pullarm_flow_check(env, t->settings, NULL, &results);
     pullarm_flow_env_destroy(env);
     pullarm_value_destroy(spec);
-    return status;
+    return digest(status, results, answer);
 }
 
-static pullarm_status train_and_sample(const void *input, uint64_t *answer) {
+static pullarm_status train(const void *input, uint64_t *answer) {
     const task *t = input;
-    char checkpoint[PA_PATH_SIZE];
     pullarm_value *spec = NULL;
     pullarm_value *results = NULL;
-    *answer = 0;
-    remove_folder(t->out);
-    PA_TRY(pa_path_join(checkpoint, t->out, "checkpoint.bin"));
+    if (t->out)
+        remove_folder(t->out);
     pullarm_status status = pullarm_flow_spec_read(t->file, &spec);
     if (status == PULLARM_OK)
-        status = pullarm_flow_spec_set(spec, t->overrides);
+        status = pullarm_flow_spec_set(spec, t->settings);
     if (status == PULLARM_OK)
-        status = digest(pullarm_flow_train(spec, t->out, NULL, &results, NULL), &results, answer);
-    if (status == PULLARM_OK)
-        status = digest(pullarm_flow_sample(NULL, checkpoint, t->settings, NULL, &results),
-                        &results, answer);
+        status = pullarm_flow_train(spec, t->out, NULL, &results, NULL);
     pullarm_value_destroy(spec);
-    return status;
+    return digest(status, results, answer);
+}
+
+static pullarm_status sample(const void *input, uint64_t *answer) {
+    const task *t = input;
+    pullarm_value *results = NULL;
+    const pullarm_status status = pullarm_flow_sample(NULL, t->file, t->settings, NULL, &results);
+    return digest(status, results, answer);
 }
 
 TEST(checking_a_constrained_stack_with_a_dead_end) {
@@ -71,30 +70,34 @@ TEST(checking_a_constrained_stack_with_a_dead_end) {
         "{type: Stack, subenvs: [{type: Choice, n_options: 2}, {type: Choice, options: [a]},"
         "   {type: Tetris, width: 2, height: 2}, {type: ContinuousCube, n_dim: 1, min_incr: 0.9}],"
         " constraints: [{when: {stage: 0, is: 1}, then: {stage: 1, options: []}}]}",
-        "{}", "{trajectories: 1}");
+        "{trajectories: 1}");
     fail_each_allocation(check, &t);
 }
 
-TEST(training_with_exact_figures) {
-    const task t = task_for(
+TEST(training_with_exact_figures_and_sampling_from_the_file) {
+    task t = task_for(
         "{env: {type: Scrabble, letters: A, max_length: 1}, reward: {type: scrabble, words: [a]},"
         " train: {loss: fm, hidden: [2], trajectories: 4, batch_size: 2, mode_threshold: 1}}",
-        "{replay_size: 1}", "{trajectories: 1}");
-    fail_each_allocation(train_and_sample, &t);
+        "{replay_size: 1}");
+    t.out = scratch_path("out");
+    fail_each_allocation(train, &t);
+    assert_ok(train(&t, &(uint64_t){0}));
+    t = (task){scratch_path("out/checkpoint.bin"), NULL, parsed("{trajectories: 1}")};
+    fail_each_allocation(sample, &t);
 }
 
 TEST(training_with_estimates) {
     const task t = task_for(
         "{env: {type: Stack, subenvs: [ContinuousCube]}, reward: {type: sum, terms: [corners]},"
-        " train: {loss: db, hidden: [2], trajectories: 2, estimate_trajectories: 2}}",
-        "{subenvs.0.min_incr: 0.9}", "{trajectories: 1}");
-    fail_each_allocation(train_and_sample, &t);
+        " train: {loss: db, hidden: 2, trajectories: 2, estimate_trajectories: 2}}",
+        "{subenvs.0.min_incr: 0.9}");
+    fail_each_allocation(train, &t);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(checking_a_constrained_stack_with_a_dead_end),
-        cmocka_unit_test(training_with_exact_figures),
+        cmocka_unit_test(training_with_exact_figures_and_sampling_from_the_file),
         cmocka_unit_test(training_with_estimates),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
