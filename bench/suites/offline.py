@@ -3,7 +3,7 @@
 The log is a generated CSV file of 10 million rows: eight numbers, a category, one of 7 actions, a
 click and a propensity. `pullarm evaluate` reads it, cross-fits a reward model and computes all six
 estimators; pandas only reads it. Both are timed in processor seconds. A saved policy costs more,
-since every row is encoded a second time, in its way, and scored by its model.
+since its model scores every row.
 """
 
 import tempfile

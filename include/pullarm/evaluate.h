@@ -12,11 +12,12 @@
 #include "pullarm/context.h"
 #include "pullarm/value.h"
 
-/* A log in memory: one decision for each of the contexts, which may not have `arm_ids`. */
+/* A log in memory: one decision for each of the contexts, which may not have `arm_ids`. An action
+ * is the arm that the logger took. */
 typedef struct pullarm_decisions {
     size_t size;
     const pullarm_contexts *contexts;
-    const uint32_t *actions;    /* [count]: the arm that the logger took, as a position */
+    const uint32_t *actions;    /* [count]: positions in the contexts */
     const double *rewards;      /* [count]; NaN for one that never came */
     const double *propensities; /* [count]; NULL has them estimated */
     const double *predictions;  /* [count][arms]: a reward model's; NULL has one cross-fitted */
@@ -26,8 +27,9 @@ typedef struct pullarm_decisions {
     const double *const *given;
 } pullarm_decisions;
 
-/* Makes the map that `pullarm evaluate --json` prints. `decisions` takes the place of the file that
- * the settings name. The first three arguments may each be NULL. */
+/* Makes the map that `pullarm evaluate --json` prints. `decisions` takes the place of the setting
+ * `log`, and of those that name its columns and arms. The first three arguments may each be NULL.
+ */
 PULLARM_API pullarm_status pullarm_evaluate(const pullarm_value *settings,
                                             const pullarm_decisions *decisions,
                                             const pullarm_observer *observer,

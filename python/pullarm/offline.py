@@ -96,10 +96,11 @@ def evaluate(
 ) -> Evaluation:
     """Estimates what each policy would have earned on a log, and whether it beats the logger.
 
-    `log` is a file or a pandas frame, whose columns `action`, `reward` and `propensity` name.
-    Without it those three are arrays [n], with the actions counted from 0 and NaN for a reward that
-    never came. `context`, `per_arm`, `product` and `eligible` are then as in `Policy.choose`, and
-    `predictions` [n][K] may replace the reward model that is otherwise cross-fitted.
+    `log` is a file or a pandas frame, whose columns `action`, `reward`, `propensity` and `eligible`
+    name. Without it the first three are arrays [n], with the actions counted from 0 and NaN for a
+    reward that never came. `context`, `per_arm`, `product` and `eligible` are then as in
+    `Policy.choose`, and `predictions` [n][K] may replace the reward model that is otherwise
+    cross-fitted.
 
     `policies` is one policy, a list of them, or a dict from labels to them. Those that `run` takes
     are trained on the log by cross-fitting. A trained `Policy`, or its file, is scored as it
@@ -118,14 +119,17 @@ def evaluate(
             arrays.set_contexts(context, per_arm, product, eligible, arrays.arms(n_arms, tables))
             arrays.set_tables(targets.given, predictions)
             decisions = arrays.struct
-        elif targets.given or any(
-            part is not None for part in (context, per_arm, eligible, predictions)
-        ):
+        elif targets.given or any(part is not None for part in (context, per_arm, predictions)):
             raise TypeError(
                 "a log's features and probabilities are its columns; arrays need no log"
             )
         else:
-            columns = {"action": action, "reward": reward, "propensity": propensity}
+            columns = {
+                "action": action,
+                "reward": reward,
+                "propensity": propensity,
+                "eligible": eligible,
+            }
             source = _file_of(log, folder, settings.pop("table_options", {}))
             settings = source | {"n_arms": n_arms} | columns | settings
             decisions = ffi.NULL

@@ -7,12 +7,19 @@ enum { BLOCK = 256, FEWEST_HELD = 1000 };
 /* For each 100,000 of `train_rows`, so that wide rows do not fill the memory unasked. */
 static const double held_bytes = 128 << 20;
 
+/* Reads up to `most` events, and once there are enough to learn from, stops at about `bytes`. */
 static pullarm_status read_events(pa_study *study, size_t most, double bytes) {
     pa_log *log = study->log;
     pa_events *events = &study->events;
     pa_events_clear(events);
-    while (events->count < most &&
-           (events->count < FEWEST_HELD || (double)pa_events_bytes(events) < bytes)) {
+    while (events->count < most) {
+        if (isfinite(bytes) && (double)pa_events_bytes(events) >= bytes) {
+            if (events->count >= FEWEST_HELD)
+                break;
+            /* While the arrays grow they take up to three times their size. */
+            PA_TRY(pa_memory_check(3 * (double)pa_events_bytes(events),
+                                   "scoring so many policies on so many arms"));
+        }
         pa_decision decision;
         PA_TRY(log->type->next(log, &decision));
         if (log->ended)

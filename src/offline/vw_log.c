@@ -5,38 +5,25 @@
  * name rather than by hash: policies with a full covariance need few columns, and with so few,
  * hashes would collide. */
 #include "offline/log.h"
+#include "offline/vw_features.h"
 #include "offline/vw_line.h"
 
-enum { MAX_NAMES = 1 << 21 };
-/* The context's two parts. Under --cb the lines' features become the shared part. */
-enum { SHARED, PER_ARM, PARTS };
+enum { MAX_NAMES = 1 << 21, MAX_BLOCK_ARMS = 100000 };
 
-static const char *const part_names[PARTS] = {"shared", "per_arm"};
-/* No feature can be called this. With it, a product holds both its parts as well. */
-static const char constant_name[] = "|constant";
-
-/* One way to turn lines into a context: the log's own, or a saved policy's. */
-typedef struct lens {
-    pa_vocabulary names[PARTS];
-    size_t constants[PARTS];
-    pa_rows rows[PARTS];
-    double *sums; /* of the line being read, by column */
-    uint32_t *touched;
-    uint8_t *is_touched;
-    size_t touched_count, part;
-} lens;
+/* As a saved policy has them. */
+static const char *const part_names[PA_VW_PARTS] = {"shared", "per_arm"};
 
 typedef struct vw_log {
     pa_lines lines;
     bool adf;
     pa_text room;
-    lens *lenses; /* the log's, then one for each target */
-    size_t lens_count;
+    pa_vw_features *views; /* the log's, then one for each target */
+    size_t view_count;
 } vw_log;
 
 /* What the first reading finds. */
 typedef struct survey {
-    pa_vocabulary names[PARTS];
+    pa_vocabulary names[PA_VW_PARTS];
     size_t part;
     size_t shared_lines, labels, first_tagged;
     int64_t top_action;
@@ -73,7 +60,7 @@ static pullarm_status survey_line(pa_log *log, survey *found, const char *line, 
     found->top_action = PA_MAX(found->top_action, label.action);
     if (label.taken_for_tag && !found->first_tagged)
         found->first_tagged = log->line;
-    found->part = label.shared ? SHARED : PER_ARM;
+    found->part = label.shared ? PA_VW_SHARED : PA_VW_PER_ARM;
     return pa_vw_read_features(line, length, &((vw_log *)log->state)->room, count_feature, found);
 }
 
@@ -134,27 +121,29 @@ static pullarm_status keep_commonest(const pa_vocabulary *all, size_t most, pa_v
 
 static pullarm_status choose_features(pa_log *log, const survey *found) {
     const vw_log *self = log->state;
-    pa_vocabulary *names = self->lenses[0].names;
+    pa_vocabulary *names = self->views[0].names;
     const size_t most = pa_get_size(log->request->settings, "vw_features");
-    const size_t distinct = found->names[SHARED].count + found->names[PER_ARM].count;
-    const size_t for_arms = self->adf ? PA_MIN(found->names[PER_ARM].count, most / 2) : 0;
-    PA_TRY(keep_commonest(&found->names[self->adf ? SHARED : PER_ARM], most - for_arms,
-                          &names[SHARED]));
+    const size_t distinct = found->names[PA_VW_SHARED].count + found->names[PA_VW_PER_ARM].count;
+    const size_t for_arms = self->adf ? PA_MIN(found->names[PA_VW_PER_ARM].count, most / 2) : 0;
+    PA_TRY(keep_commonest(&found->names[self->adf ? PA_VW_SHARED : PA_VW_PER_ARM], most - for_arms,
+                          &names[PA_VW_SHARED]));
     if (self->adf)
-        PA_TRY(keep_commonest(&found->names[PER_ARM], most - names[SHARED].count, &names[PER_ARM]));
+        PA_TRY(keep_commonest(&found->names[PA_VW_PER_ARM], most - names[PA_VW_SHARED].count,
+                              &names[PA_VW_PER_ARM]));
     if (distinct > most)
         pa_notice(log->request->observer,
                   "models see the commonest %zu of %zu features; vw_features raises that", most,
                   distinct);
-    /* Without the product, a linear policy would rank the actions alike for everybody. */
-    log->shape.product = self->adf && names[SHARED].count &&
-                         (names[SHARED].count + 1) * (names[PER_ARM].count + 1) <= most;
+    /* Without the product, a linear policy would rank the arms alike for everybody. With
+     * constants, the product holds both its parts as well. */
+    log->shape.product = self->adf && names[PA_VW_SHARED].count &&
+                         (names[PA_VW_SHARED].count + 1) * (names[PA_VW_PER_ARM].count + 1) <= most;
     if (log->shape.product)
-        PA_TRY(pa_vocabulary_add(&names[SHARED], pa_cell_of(constant_name), NULL));
+        PA_TRY(pa_vocabulary_add(&names[PA_VW_SHARED], pa_cell_of(PA_VW_CONSTANT), NULL));
     if (self->adf)
-        PA_TRY(pa_vocabulary_add(&names[PER_ARM], pa_cell_of(constant_name), NULL));
-    log->shape.shared_width = names[SHARED].count;
-    log->shape.per_arm_width = names[PER_ARM].count;
+        PA_TRY(pa_vocabulary_add(&names[PA_VW_PER_ARM], pa_cell_of(PA_VW_CONSTANT), NULL));
+    log->shape.shared_width = names[PA_VW_SHARED].count;
+    log->shape.per_arm_width = names[PA_VW_PER_ARM].count;
     return PULLARM_OK;
 }
 
@@ -167,31 +156,22 @@ static pullarm_status name_arms(pa_log *log, const survey *found) {
     return pa_log_number_arms(log, 1, log->shape.arms);
 }
 
-static pullarm_status adopt(const pa_log *log, const pa_target *target, lens *own) {
+static pullarm_status adopt(const pa_log *log, const pa_target *target, pa_vw_features *own) {
     if (target->kind >= PA_TARGET_COLUMNS && target->kind <= PA_TARGET_GIVEN)
         return PA_INVALID("Vowpal Wabbit's text has no columns");
     if (target->kind != PA_TARGET_SAVED)
         return PULLARM_OK;
     const pullarm_policy *policy = target->saved;
-    for (size_t part = 0; part < PARTS; part++)
+    for (size_t part = 0; part < PA_VW_PARTS; part++)
         PA_TRY(pa_vocabulary_add_list(&own->names[part],
                                       pa_member(policy->feature_names, part_names[part])));
-    if (!policy->feature_names || own->names[SHARED].count != policy->shape.shared_width ||
-        own->names[PER_ARM].count != policy->shape.per_arm_width ||
+    if (!policy->feature_names || own->names[PA_VW_SHARED].count != policy->shape.shared_width ||
+        own->names[PA_VW_PER_ARM].count != policy->shape.per_arm_width ||
         !policy->shape.per_arm_width != !log->shape.per_arm_width)
         return PA_INVALID("it did not learn from Vowpal Wabbit's --%s text, so its features "
                           "cannot be matched with the log's",
                           log->format);
     return PULLARM_OK;
-}
-
-static pullarm_status make_room(lens *own) {
-    const size_t width = PA_MAX(own->names[SHARED].count, own->names[PER_ARM].count);
-    for (size_t part = 0; part < PARTS; part++)
-        own->constants[part] = pa_vocabulary_find(&own->names[part], pa_cell_of(constant_name));
-    PA_TRY(PA_ALLOC(own->sums, width));
-    PA_TRY(PA_ALLOC(own->is_touched, width));
-    return PA_ALLOC(own->touched, width);
 }
 
 static pullarm_status settle(pa_log *log, survey *found) {
@@ -201,19 +181,23 @@ static pullarm_status settle(pa_log *log, survey *found) {
     self->adf = is_adf(request->settings, found);
     log->format = self->adf ? "cb_adf" : "cb";
     log->shape.arms = PA_MAX(found->most_lines, 1);
+    if (self->adf && found->most_lines > MAX_BLOCK_ARMS)
+        return PA_INVALID(
+            "%s has a block of %zu arms, and the limit is %d; blocks are separated by a blank line",
+            log->name, found->most_lines, MAX_BLOCK_ARMS);
     if (!self->adf)
         PA_TRY(name_arms(log, found));
-    PA_TRY(PA_ALLOC(self->lenses, 1 + request->target_count));
-    for (; self->lens_count <= request->target_count; self->lens_count++)
-        for (size_t part = 0; part < PARTS; part++)
-            self->lenses[self->lens_count].names[part].exact = true;
+    PA_TRY(PA_ALLOC(self->views, 1 + request->target_count));
+    for (; self->view_count <= request->target_count; self->view_count++)
+        for (size_t part = 0; part < PA_VW_PARTS; part++)
+            self->views[self->view_count].names[part].exact = true;
     PA_TRY(choose_features(log, found));
     for (size_t t = 0; t < request->target_count; t++) {
-        const pullarm_status status = adopt(log, &request->targets[t], &self->lenses[1 + t]);
+        const pullarm_status status = adopt(log, &request->targets[t], &self->views[1 + t]);
         PA_TRY(PA_WITHIN(status, "%.80s", request->targets[t].label));
     }
-    for (size_t i = 0; i < self->lens_count; i++)
-        PA_TRY(make_room(&self->lenses[i]));
+    for (size_t i = 0; i < self->view_count; i++)
+        PA_TRY(pa_vw_features_prepare(&self->views[i]));
     return PULLARM_OK;
 }
 
@@ -226,67 +210,23 @@ static pullarm_status open_text(pa_log *log) {
     log->has_propensities = log->costs = true;
     survey found = {.names = {{.exact = true}, {.exact = true}}};
     const pullarm_status status = settle(log, &found);
-    for (size_t part = 0; part < PARTS; part++)
+    for (size_t part = 0; part < PA_VW_PARTS; part++)
         pa_vocabulary_free(&found.names[part]);
     return status;
 }
 
 static void release(void *state) {
     vw_log *self = state;
-    for (size_t i = 0; i < self->lens_count; i++) {
-        lens *own = &self->lenses[i];
-        for (size_t part = 0; part < PARTS; part++) {
-            pa_vocabulary_free(&own->names[part]);
-            pa_rows_free(&own->rows[part]);
-        }
-        PA_FREE_ALL(own->sums, own->touched, own->is_touched);
-    }
-    free(self->lenses);
+    for (size_t i = 0; i < self->view_count; i++)
+        pa_vw_features_free(&self->views[i]);
+    free(self->views);
     pa_lines_free(&self->lines);
     pa_text_free(&self->room);
 }
 
-static void add_to_column(lens *own, size_t column, double value) {
-    if (column == PA_UNKNOWN)
-        return;
-    if (!own->is_touched[column])
-        own->touched[own->touched_count++] = (uint32_t)column;
-    own->is_touched[column] = true;
-    own->sums[column] += value;
-}
-
-static pullarm_status add_feature(void *user, const char *name, size_t length, double value) {
-    lens *own = user;
-    add_to_column(own, pa_vocabulary_find(&own->names[own->part], (pa_cell){name, length}), value);
-    return PULLARM_OK;
-}
-
-static int ascending(const void *a, const void *b) {
-    return (*(const uint32_t *)a > *(const uint32_t *)b) -
-           (*(const uint32_t *)a < *(const uint32_t *)b);
-}
-
-static pullarm_status add_row(lens *own, size_t part, pa_cell line, pa_text *room) {
-    own->part = part;
-    own->touched_count = 0;
-    add_to_column(own, own->constants[part], 1);
-    if (own->names[part].count)
-        PA_TRY(pa_vw_read_features(line.text, line.length, room, add_feature, own));
-    qsort(own->touched, own->touched_count, sizeof *own->touched, ascending);
-    pa_rows *rows = &own->rows[part];
-    PA_TRY(pa_rows_reserve(rows, own->touched_count));
-    for (size_t i = 0, at = pa_rows_end(rows); i < own->touched_count; i++, at++) {
-        const uint32_t column = rows->columns[at] = own->touched[i];
-        rows->values[at] = (float)PA_MAX(-1e30, PA_MIN(own->sums[column], 1e30));
-        own->sums[column] = own->is_touched[column] = 0;
-    }
-    pa_rows_close(rows, own->touched_count);
-    return PULLARM_OK;
-}
-
-static pullarm_status add_rows(vw_log *self, size_t part, pa_cell line) {
-    for (size_t i = 0; i < self->lens_count; i++)
-        PA_TRY(add_row(&self->lenses[i], part, line, &self->room));
+static pullarm_status add_rows(vw_log *self, pa_vw_part part, pa_cell line) {
+    for (size_t i = 0; i < self->view_count; i++)
+        PA_TRY(pa_vw_features_add(&self->views[i], part, line, &self->room));
     return PULLARM_OK;
 }
 
@@ -320,17 +260,17 @@ static pullarm_status take_line(pa_log *log, block *b, const pa_vw_label *label,
         PA_TRY(take_label(log, b, label));
     const bool is_shared = label->shared || !self->adf;
     if (b->lines++ == 0)
-        PA_TRY(add_rows(self, SHARED, is_shared ? line : pa_cell_of("")));
+        PA_TRY(add_rows(self, PA_VW_SHARED, is_shared ? line : pa_cell_of("")));
     b->arms += !is_shared;
     if (b->arms > log->shape.arms)
         return PA_INVALID("the file has changed while it was being read");
-    return is_shared ? PULLARM_OK : add_rows(self, PER_ARM, line);
+    return is_shared ? PULLARM_OK : add_rows(self, PA_VW_PER_ARM, line);
 }
 
 static pullarm_status read_block(pa_log *log, block *b) {
     vw_log *self = log->state;
-    for (size_t i = 0; i < self->lens_count; i++)
-        self->lenses[i].rows[SHARED].count = self->lenses[i].rows[PER_ARM].count = 0;
+    for (size_t i = 0; i < self->view_count; i++)
+        self->views[i].rows[PA_VW_SHARED].count = self->views[i].rows[PA_VW_PER_ARM].count = 0;
     while (self->adf || b->lines == 0) {
         pa_cell line;
         pa_vw_label label;
@@ -346,15 +286,6 @@ static pullarm_status read_block(pa_log *log, block *b) {
     return PULLARM_OK;
 }
 
-static pa_context context_of(const pa_log *log, const lens *own) {
-    const pa_rows *rows = &own->rows[PER_ARM];
-    pa_context context = {.arms = rows->count ? rows->count : log->shape.arms};
-    if (own->names[SHARED].count)
-        context.shared = pa_rows_at(&own->rows[SHARED], 0);
-    context.per_arm = pa_rows_matrix(rows, own->names[PER_ARM].count);
-    return context;
-}
-
 static pullarm_status next(pa_log *log, pa_decision *decision) {
     *decision = (pa_decision){0};
     for (;; log->without_reward++) {
@@ -365,22 +296,23 @@ static pullarm_status next(pa_log *log, pa_decision *decision) {
             return PULLARM_OK;
         if (b.label_line) {
             log->line = b.label_line;
-            decision->context = context_of(log, ((vw_log *)log->state)->lenses);
+            decision->context =
+                pa_vw_features_context(((vw_log *)log->state)->views, log->shape.arms);
             return PULLARM_OK;
         }
     }
 }
 
 static pullarm_status view(pa_log *log, size_t target, pa_context *context) {
-    *context = context_of(log, &((vw_log *)log->state)->lenses[1 + target]);
+    *context = pa_vw_features_context(&((vw_log *)log->state)->views[1 + target], log->shape.arms);
     return PULLARM_OK;
 }
 
 static pullarm_status name_features(const pa_log *log, pullarm_policy *policy) {
     const vw_log *self = log->state;
     pullarm_value *names = pa_value_new(PULLARM_MAP);
-    for (size_t part = 0; part < PARTS; part++)
-        pa_vocabulary_describe(&self->lenses[0].names[part],
+    for (size_t part = 0; part < PA_VW_PARTS; part++)
+        pa_vocabulary_describe(&self->views[0].names[part],
                                pa_put_new(names, part_names[part], PULLARM_LIST));
     return pa_value_finish(names, &policy->feature_names);
 }

@@ -98,7 +98,9 @@ def test_the_text_and_the_folder_say_what_the_json_does(cli, write, tmp_path):
 def test_an_evaluation_stored_in_format_1_still_opens(cli, tmp_path):
     folder = shutil.copytree(Path(__file__).parents[1] / "fixtures/evaluation-1", tmp_path / "old")
     cli("report", folder)
-    assert "always:water" in (folder / "report.html").read_text()
+    page, stored = (folder / "report.html").read_text(), (folder / "results.json").read_text()
+    assert "always:water: worse than the logger" in page
+    assert f"{estimate(json.loads(stored), 'always:water')['value']:.3f}" in page
 
 
 def test_no_policy_is_scored_on_rows_that_it_learned_from(cli, write, tmp_path):
@@ -149,6 +151,35 @@ def test_a_saved_policy_matches_columns_and_actions_by_name(cli, write, tmp_path
     )
 
 
+def test_arms_that_were_not_eligible_earn_no_policy_anything(cli, write, tmp_path):
+    saved = tmp_path / "p.policy"
+    cli("evaluate", write(simulate(2000, seed=1)), "--policy", "lin_ucb", "--save", saved)
+    frame = simulate(4000, epsilon=1).assign(eligible_arms="")
+    closed = frame.index % 2 == 0
+    frame.loc[closed, ["eligible_arms", "propensity"]] = "water | tea", 0.5
+    log = write(frame[~(closed & (frame.action == "coffee"))])  # leaves 2 closed rows in 5
+    for arms in ([], ["--arms", "water,tea,coffee"]):
+        found = cli.json("evaluate", log, "--policy", f"random,p={saved},lin_ucb", *arms)
+        assert causes(found)[0] == ("cannot tell", "same_policy")
+        for policy in ("p", "lin_ucb"):
+            assert covers(estimate(found, policy), 0.6 * 0.79 + 0.4 * 0.5)
+            assert estimate(found, policy)["high"] < 0.75
+
+
+def test_a_saved_policy_fills_gaps_and_orders_categories_in_its_own_way(cli, write, tmp_path):
+    earlier, saved = simulate(2000, seed=1), tmp_path / "p.policy"
+    earlier = earlier[earlier.x > -0.5].sort_values("city")
+    cli("evaluate", write(earlier), "--policy", "lin_ucb", "--save", saved)
+    frame = simulate(1000).sort_values("city", ascending=False)
+    gaps = frame.x > 0.5
+    found = [
+        cli.json("evaluate", write(frame.assign(x=frame.x.mask(gaps, x))), "--policy", f"p={saved}")
+        for x in (np.nan, earlier.x.mean(), -0.5)
+    ]
+    missing, its_mean, the_logs_mean = (estimate(each, "p", "ips")["value"] for each in found)
+    assert missing == its_mean != the_logs_mean
+
+
 @pytest.mark.parametrize("propensity", ["propensity", "estimate"])
 def test_a_greedy_logger_cannot_tell(cli, write, propensity):
     frame = simulate(1500)
@@ -160,6 +191,9 @@ def test_a_greedy_logger_cannot_tell(cli, write, propensity):
     for row in found["estimates"][:12]:
         assert row["low"] <= 0
         assert row["high"] >= 1
+    text = cli("evaluate", write(frame), "--policy", policies, "--propensity", propensity).stdout
+    assert "dr ?" in text
+    assert "*" not in text
 
 
 def test_wrong_propensities_and_leaks_are_noticed(cli, write):
@@ -234,6 +268,13 @@ HEAD = "x,action,reward,propensity\n1.5,a,1,0.5\n2.5,b,0,0.5\n"
         (HEAD + "3,a,lots,0.5\n", [], "line 4: column 'reward' has 'lots'"),
         (HEAD + "3,c,1,0.5\n", ["--arms", "a,b"], "line 4: the action 'c' is not among"),
         ("action,reward\n0,1\n1,0\n2,1\n", ["--arms", "2"], "line 4: the action '2' is not"),
+        ("action,reward,e\na,1,a|b\nb,1,a\n", ["--eligible=e"], "line 3: the action 'b' is not"),
+        ("action,reward,e\na,1,a|c\n", ["--eligible=e", "--arms=a,b"], "the eligible arm 'c'"),
+        (HEAD + "3,a,2e30,0.5\n", [], "line 4: the reward is 2e+30;"),
+        (HEAD + "3,a,1,1e-31\n", [], "it must be at least 1e-30"),
+        (HEAD, ["--arms", "10001"], "n_arms"),
+        (HEAD, ["--policy", "random", "--set", "epsilon=0.1"], "a saved one keeps its own"),
+        ("1:0:0.5 | a\n", ["--arms", "a,b"], "no use for 'arm_names'"),
         (HEAD, ["--action", "acton"], "did you mean 'action'"),
         (HEAD, ["--reward", "action"], "named for two things"),
         (HEAD, ["--policy", "lin_ubc"], "lin_ucb"),
@@ -259,6 +300,29 @@ HEAD = "x,action,reward,propensity\n1.5,a,1,0.5\n2.5,b,0,0.5\n"
 )
 def test_bad_input_is_named(cli, write, tmp_path, text, flags, words):
     assert words in cli.refusal("evaluate", write(text), *flags, cwd=tmp_path)
+
+
+def table_of_arms(count):
+    return "action,reward,propensity\n" + "".join(f"a{n},{n % 2},0.001\n" for n in range(count))
+
+
+@pytest.mark.parametrize(
+    ("limit", "log_of", "policies_of", "words"),
+    [
+        (10_000, table_of_arms, None, "too many for arms"),
+        (10_000, lambda count: f"{count}:1:0.5 | a\n", None, "numbers from 1 to 10000"),
+        (100_000, lambda count: "shared | s\n0:1:0.5 " + "| a\n" * count, None, "limit is 100000"),
+        (1000, None, lambda count: ",".join(f"p{n}=random" for n in range(count)), "1 to 1000"),
+    ],
+)
+def test_limits(cli, write, limit, log_of, policies_of, words):
+    def arguments(count):
+        log = write(log_of(count) if log_of else HEAD)
+        policies = policies_of(count) if policies_of else "random"
+        return "evaluate", log, "--policy", policies, "--set", "folds=2"
+
+    cli(*arguments(limit))
+    assert words in cli.refusal(*arguments(limit + 1))
 
 
 def test_the_log_is_never_overwritten(cli, write):

@@ -1,5 +1,6 @@
 """`pullarm.evaluate`, on arrays and frames."""
 
+import json
 import pickle
 
 import numpy as np
@@ -47,6 +48,7 @@ def test_every_kind_of_policy_on_arrays():
     assert [row["verdict"] for row in found.verdicts] == ["better"] * 4 + ["worse"]
     assert len(found.to_frame()) == 30
     assert repr(pickle.loads(pickle.dumps(found))) == repr(found)
+    assert repr(pullarm.Evaluation(json.loads(json.dumps(found.description)))) == repr(found)
     with pytest.raises(ValueError, match="one of ideal, trained"):
         found.verdict("idea")
 
@@ -150,6 +152,7 @@ def test_sparse_contexts_masks_and_per_arm_rows():
         ({"eligible": [True, False]}, ValueError, "row 1: the action 1 is not eligible"),
         ({"policies": np.ones((2, 2))}, ValueError, "row 0: .* add up to 2"),
         ({"policies": "given:0"}, ValueError, "among the 0 given"),
+        ({"arm_names": ["a", "b"]}, ValueError, "no use for 'arm_names'"),
         ({"action": None}, TypeError, "needs a log"),
         ({"log": 3}, TypeError, "a file or a data frame"),
     ],
@@ -157,6 +160,32 @@ def test_sparse_contexts_masks_and_per_arm_rows():
 def test_bad_input_is_named(change, error, words):
     with pytest.raises(error, match=words):
         pullarm.evaluate(**{"action": [0, 1], "reward": [1, 0], "propensity": [0.5, 0.5]} | change)
+
+
+def test_the_interval_of_a_policy_trained_here_holds_the_one_that_is_saved(tmp_path):
+    """With 60 features and a hundred rows for each arm, every further row still counts."""
+    rng, saved = np.random.default_rng(0), tmp_path / "p"
+    shortfalls, gains = [], []
+    for _ in range(20):
+        x, fresh = rng.normal(size=(400, 60)), rng.normal(size=(2000, 60))
+        weights, action = rng.normal(size=(60, 4)) / 8, rng.integers(4, size=400)
+        found = pullarm.evaluate(
+            policies=("lin_ucb", {"exploration_rate": 0.01}),
+            context=x,
+            action=action,
+            reward=(x @ weights)[np.arange(400), action],
+            propensity=np.full(400, 0.25),
+            predictions=x @ weights,
+            folds=2,
+            save=saved,
+        )
+        truth = (fresh @ weights)[np.arange(2000), pullarm.Policy.load(saved).choose(fresh)].mean()
+        (verdict,), row = found.verdicts, found.estimates[4]
+        assert covers(row, truth)
+        assert row["high"] > row["value"] + verdict["training_gain"] + 1.96 * row["standard_error"]
+        shortfalls.append(truth - row["value"])
+        gains.append(verdict["training_gain"])
+    assert 0.05 < np.mean(shortfalls) < np.mean(gains) < 0.4
 
 
 def test_intervals_cover_on_real_data(data):

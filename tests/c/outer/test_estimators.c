@@ -140,6 +140,24 @@ TEST(intervals_become_the_normal_one_in_a_large_log) {
     }
 }
 
+TEST(the_interval_of_a_proportion_reaches_as_far_as_wilsons) {
+    pa_ledger ledger = {.threshold = INFINITY};
+    for (size_t i = 0; i < 2000; i++)
+        pa_ledger_add(&ledger, &(pa_scored){i < 4, 1, 1, 0, 0});
+    /* scipy.stats.binomtest(4, 2000).proportion_ci(method="wilson"), which takes z for our t */
+    assert_close(pa_ledger_estimate(&ledger, PA_IPS, &clicks).value.high, 0.0051314, 1e-5);
+}
+
+TEST(a_value_outside_the_rewards_range_is_not_its_own_limit) {
+    pa_ledger ledger = {.threshold = INFINITY};
+    for (size_t i = 0; i < 500; i++) /* three quarters of the target's choices are never tried */
+        pa_ledger_add(&ledger, &(pa_scored){1.0 + (double)(i % 2), 0.25, 0.25, 1.5, 1.5});
+    const pa_interval ips =
+        pa_ledger_estimate(&ledger, PA_IPS, &(pa_bounds){0.95, {1, 2}, {1.5, 1.5}, 0}).value;
+    assert_true(ips.low < ips.value && ips.value < 1);
+    assert_close(ips.high, 0.375 + 0.75 * 2, 0.01);
+}
+
 static const char *cause_in(world w) {
     pa_rng rng = pa_rng_from(3, "verdicts");
     const pa_ledger ledger = simulate(&w, &rng);
@@ -165,6 +183,8 @@ int main(void) {
         cmocka_unit_test(agrees_with_open_bandit_pipeline),
         cmocka_unit_test(intervals_cover_where_the_normal_one_fails),
         cmocka_unit_test(intervals_become_the_normal_one_in_a_large_log),
+        cmocka_unit_test(the_interval_of_a_proportion_reaches_as_far_as_wilsons),
+        cmocka_unit_test(a_value_outside_the_rewards_range_is_not_its_own_limit),
         cmocka_unit_test(verdicts_name_their_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
