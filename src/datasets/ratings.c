@@ -33,11 +33,13 @@ static pullarm_status read_header(pa_record record, layout *form) {
 static inline pullarm_status read_field(pa_cell cell, size_t field, uint32_t *out) {
     const uint32_t limit = field == TIME ? UINT32_MAX : MAX_ID;
     uint64_t value = 0;
-    size_t used = 0;
-    for (; used < cell.length && pa_is_digit(cell.text[used]) && value <= limit; used++)
-        value = value * 10 + (uint64_t)(cell.text[used] - '0');
+    bool whole = cell.length > 0 && cell.length <= 10;
+    for (size_t i = 0; i < cell.length; i++) {
+        whole &= pa_is_digit(cell.text[i]);
+        value = value * 10 + (uint8_t)(cell.text[i] - '0');
+    }
     *out = (uint32_t)value;
-    if (used == 0 || used < cell.length || value > limit)
+    if (!whole || value > limit)
         return PA_INVALID("%s is '%.*s'; it must be a whole number from 0 to %u",
                           field_names[field], PA_SHOW(cell), limit);
     return PULLARM_OK;

@@ -1,5 +1,9 @@
 #include "io/csv.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 typedef signed char bytes16 __attribute__((vector_size(16)));
 
 /* A bit for each of up to 64 bytes. Finding them all at once spares a mispredicted branch at the
@@ -12,11 +16,15 @@ typedef struct marks {
 static inline bool may_be_blank(char byte) { return (signed char)byte <= ' '; }
 
 static inline uint64_t bits_of(bytes16 matches) {
+#ifdef __SSE2__
+    return (uint32_t)_mm_movemask_epi8((__m128i)matches);
+#else
     const uint64_t tops = 0x8080808080808080U;
     const uint64_t gather = 0x0002040810204081U;
     uint64_t halves[2];
     memcpy(halves, &matches, sizeof halves);
     return (halves[0] & tops) * gather >> 56 | (halves[1] & tops) * gather >> 56 << 8;
+#endif
 }
 
 static inline marks mark_bytes(const char *text, size_t length, char delimiter) {
