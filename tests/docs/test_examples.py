@@ -33,7 +33,11 @@ def shell(script):
 
 
 def run(language, text, names):
-    if named := FILE_NAME.match(text):
+    named = FILE_NAME.match(text)
+    if named and named[1].startswith("src/"):
+        Path("part.c").write_text(text, "utf-8")
+        shell(f"cc -c -Wall -Wextra -Werror -I '{ROOT}/include' -I '{ROOT}/src' part.c")
+    elif named:
         Path(named[1]).write_text(text, "utf-8")
     elif language == "python":
         exec(text, names)
