@@ -5,7 +5,7 @@ Random rollouts are whole trajectories, masks included, on three of the Stacks i
 on one thread of an AVX-512 machine; those three ratios are rough.
 
 Training is trajectory balance on the 8⁴ hypergrid with R0 = 0.1, batches of 16, two layers of 256
-units and a learned backward policy, in processor time. Ours is the whole command over 100,000
+ReLU units and a learned backward policy, in processor time. Ours is the whole command over 100,000
 trajectories, exact evaluations included. gfnx 0.0.1 is timed without compilation, and torchgfn
 2.4.1 over its first iterations, whose short trajectories favour it. The last row is our exact total
 variation after those runs, as the mean of five seeds under the default schedule.

@@ -185,7 +185,7 @@ PA_INLINE uint64_t nonzero_bits(const float *a, size_t count) {
         const vf x = vf_load(a + k);
         bits |= (uint64_t)vf_positive_bits(vf_max(x, -x)) << k;
     }
-    return bits & (UINT64_MAX >> (BLOCK - count));
+    return count < BLOCK ? bits & ((UINT64_C(1) << count) - 1) : bits;
 }
 
 PA_INLINE size_t skipping_panels(const pa_product *p, const uint64_t *terms, size_t column,
