@@ -22,7 +22,8 @@ size_t pa_format(char *out, size_t size, const char *format, ...) {
 }
 
 static bool make_room(pa_text *text, size_t more) {
-    if (!text->failed && PA_RESERVE(text->data, text->capacity, text->length + more + 1))
+    const size_t wanted = PA_MAX(text->length + more + 1, 64); /* or short texts grow many times */
+    if (!text->failed && PA_RESERVE(text->data, text->capacity, wanted))
         text->failed = true;
     return !text->failed;
 }

@@ -72,7 +72,7 @@ static bool place(pullarm_value *parent, const char *key, pullarm_value *child, 
         if (!child->key)
             return false;
     }
-    if (PA_RESERVE(parent->items, parent->capacity, at + 1))
+    if (PA_RESERVE(parent->items, parent->capacity, pa_round_up(at + 1, 8))) /* whole cache lines */
         return false;
     if (at < parent->count)
         pullarm_value_destroy(parent->items[at]);

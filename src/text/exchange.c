@@ -65,9 +65,6 @@ pullarm_status pa_exchange_init(pa_exchange *exchange, const pa_endpoint *endpoi
     curl_easy_setopt(handle, CURLOPT_FOLLOWLOCATION, 0L); /* the key goes where the user said */
     curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(1000 * timeout));
     curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
-    /* libcurl frees this after each request, and at its default of 64 kB that makes glibc sweep
-     * up all its small blocks every time. */
-    curl_easy_setopt(handle, CURLOPT_UPLOAD_BUFFERSIZE, 16384L);
     curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, exchange->error);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive_body);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, exchange);
