@@ -1,14 +1,30 @@
-/* Evaluations of each kind of log, with each allocation failing in turn, and on several threads. */
-#include "base/file.h"
-#include "base/random.h"
-#include "pullarm/evaluate.h"
+/* Evaluations and the readers of logs, with each allocation failing in turn, and on threads. */
+#include "offline/study.h"
 #include "support/starving.h"
 
-static pullarm_status evaluate(const pullarm_value *settings, const pullarm_decisions *decisions,
-                               uint64_t *answer) {
+enum { MOST_ROWS = 1200 };
+
+typedef struct job {
+    const pullarm_value *settings;
+    size_t rows;
+} job;
+
+static pullarm_status evaluate_arrays(const void *input, uint64_t *answer) {
+    const job *todo = input;
+    float features[MOST_ROWS];
+    uint32_t actions[MOST_ROWS];
+    double rewards[MOST_ROWS];
+    for (size_t i = 0; i < todo->rows; i++) {
+        features[i] = (float)(i % 7);
+        actions[i] = (uint32_t)(i % 3);
+        rewards[i] = i % 7 > i % 3;
+    }
+    const pullarm_contexts contexts = {sizeof contexts, todo->rows, 3,
+                                       .shared = {.width = 1, .values = features}};
+    const pullarm_decisions log = {sizeof log, &contexts, actions, .rewards = rewards};
     pullarm_value *found;
     char *table = NULL;
-    PA_TRY(pullarm_evaluate(settings, decisions, NULL, &found));
+    PA_TRY(pullarm_evaluate(todo->settings, &log, NULL, &found));
     const pullarm_status status = pullarm_evaluation_table(found, &table);
     *answer = table ? pa_hash(table, strlen(table), 0) : 0;
     pullarm_free(table);
@@ -16,68 +32,79 @@ static pullarm_status evaluate(const pullarm_value *settings, const pullarm_deci
     return status;
 }
 
-static pullarm_status evaluate_file(const void *settings, uint64_t *answer) {
-    return evaluate(settings, NULL, answer);
+TEST(a_whole_evaluation) {
+    const pullarm_value *settings =
+        parsed("{policies: [ucb1], folds: 2, jobs: 1, save: \"%s\"}", scratch_path("p"));
+    fail_each_allocation(evaluate_arrays, (&(job){settings, 6}));
 }
 
-/* A policy that is trained and saved, one that was saved before, and a fixed one. */
-static void starve_on(const char *text, const char *fixed) {
-    const char *log = scratch_path("log");
-    const char *earlier = scratch_path("earlier.policy");
-    uint64_t answer;
-    assert_ok(pa_file_write(log, text, strlen(text)));
-    assert_ok(evaluate_file(
-        parsed("{log: \"%s\", policies: [lin_ucb, \"%s\"], save: \"%s\"}", log, fixed, earlier),
-        &answer));
-    fail_each_allocation(
-        evaluate_file,
-        parsed("{log: \"%s\", policies: [ucb1, \"%s\", \"%s\"], save: \"%s\", folds: 2, jobs: 1}",
-               log, earlier, fixed, scratch_path("new.policy")));
+TEST(the_number_of_threads_changes_nothing) {
+    uint64_t answers[2];
+    for (int i = 0; i < 2; i++) {
+        const pullarm_value *settings =
+            parsed("{policies: [lin_ucb, lin_ts], train_rows: 1000, jobs: %d}", 1 + 3 * i);
+        assert_ok(evaluate_arrays(&(job){settings, MOST_ROWS}, &answers[i]));
+    }
+    assert_int_equal(answers[0], answers[1]);
+}
+
+/* Reads every decision, also as the first target, a saved policy, sees it. */
+static pullarm_status read_through(pa_log *log, uint64_t *answer) {
+    for (*answer = 0;;) {
+        pa_decision decision;
+        pa_context view;
+        PA_TRY(log->type->next(log, &decision));
+        if (log->ended)
+            return PULLARM_OK;
+        PA_TRY(log->type->view(log, 0, &view));
+        *answer = pa_hash(view.shared.values, view.shared.count * sizeof(float),
+                          *answer + decision.action + decision.context.shared.count);
+    }
+}
+
+static pullarm_status read_log(const void *request, uint64_t *answer) {
+    pa_log log;
+    pullarm_status status = pa_log_open(request, &log);
+    if (!status)
+        status = read_through(&log, answer);
+    pa_log_close(&log);
+    return status;
+}
+
+static void starve_reader(const char *format, const char *text, const char *fixed) {
+    const char *path = scratch_path("log");
+    const char *saved = scratch_path("saved.policy");
+    pullarm_value *found = NULL;
+    pa_request request;
+    assert_ok(pa_file_write(path, text, strlen(text)));
+    assert_ok(pullarm_evaluate(
+        parsed("{log: \"%s\", policies: [lin_ucb, \"%s\"], save: \"%s\"}", path, fixed, saved),
+        NULL, NULL, &found));
+    pullarm_value_destroy(found);
+    assert_ok(pa_request_make(parsed("{log: \"%s\", log_format: %s, policies: [\"%s\", \"%s\"]}",
+                                     path, format, saved, fixed),
+                              NULL, NULL, &request));
+    fail_each_allocation(read_log, &request);
+    pa_request_free(&request);
 }
 
 TEST(a_table) {
-    starve_on("x,action,reward,eligible_arms,pi_a,pi_b\n1,a,1,a|b,1,0\n2,b,0,,0,1\n3,a,0,a,1,0\n",
-              "columns:pi_");
+    starve_reader("table", "x,action,reward,eligible_arms,pi_a,pi_b\n1,a,1,a|b,1,0\n2,b,0,,0,1\n",
+                  "columns:pi_");
 }
 
 TEST(vowpal_wabbit_blocks) {
-    starve_on("shared | s\n0:1:0.5 | a\n| b\n\nshared | t\n| a\n0:0:0.5 | b\n", "random");
-}
-
-enum { ROWS = 1200 }; /* more than train_rows, so that some stream past */
-
-static pullarm_status evaluate_arrays(const void *settings, uint64_t *answer) {
-    float features[ROWS];
-    uint32_t actions[ROWS];
-    double rewards[ROWS];
-    for (size_t i = 0; i < ROWS; i++) {
-        features[i] = (float)(i % 7);
-        actions[i] = (uint32_t)(i % 3);
-        rewards[i] = i % 7 > i % 3;
-    }
-    const pullarm_contexts contexts = {sizeof contexts, ROWS, 3,
-                                       .shared = {.width = 1, .values = features}};
-    return evaluate(
-        settings,
-        &(pullarm_decisions){sizeof(pullarm_decisions), &contexts, actions, .rewards = rewards},
-        answer);
-}
-
-TEST(arrays_on_any_number_of_threads) {
-    uint64_t answers[2];
-    for (int i = 0; i < 2; i++)
-        assert_ok(evaluate_arrays(
-            parsed("{policies: [lin_ucb, lin_ts], train_rows: 1000, jobs: %d}", 1 + 3 * i),
-            &answers[i]));
-    assert_int_equal(answers[0], answers[1]);
+    starve_reader("auto", "shared | s\n0:1:0.5 | a\n| b\n\nshared | t\n| a\n0:0:0.5 | b\n",
+                  "random");
 }
 
 int main(void) {
     uses_threads();
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_whole_evaluation),
+        cmocka_unit_test(the_number_of_threads_changes_nothing),
         cmocka_unit_test(a_table),
         cmocka_unit_test(vowpal_wabbit_blocks),
-        cmocka_unit_test(arrays_on_any_number_of_threads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
