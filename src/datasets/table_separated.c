@@ -85,7 +85,7 @@ static pullarm_status keep_rows(loader *load) {
             PA_TRY(pa_table_blame(
                 table, pa_labels_add(load->dataset, sheet->count, table->cells[load->targets[0]])));
         if (!absent)
-            PA_TRY(pa_sheet_add(sheet, table->record));
+            PA_TRY(pa_table_blame(table, pa_sheet_add(sheet, table->record)));
         if ((sheet->count + dropped) % 65536 == 0)
             PA_TRY(pa_progress(table->observer, "reading rows", sheet->count, 0));
     }
