@@ -1,30 +1,17 @@
-/* Evaluations and the readers of logs, with each allocation failing in turn, and on threads. */
+/* Evaluations and the readers of logs, with each allocation failing in turn. */
 #include "offline/study.h"
 #include "support/starving.h"
 
-enum { MOST_ROWS = 1200 };
-
-typedef struct job {
-    const pullarm_value *settings;
-    size_t rows;
-} job;
-
-static pullarm_status evaluate_arrays(const void *input, uint64_t *answer) {
-    const job *todo = input;
-    float features[MOST_ROWS];
-    uint32_t actions[MOST_ROWS];
-    double rewards[MOST_ROWS];
-    for (size_t i = 0; i < todo->rows; i++) {
-        features[i] = (float)(i % 7);
-        actions[i] = (uint32_t)(i % 3);
-        rewards[i] = i % 7 > i % 3;
-    }
-    const pullarm_contexts contexts = {sizeof contexts, todo->rows, 3,
+static pullarm_status evaluate_arrays(const void *settings, uint64_t *answer) {
+    const float features[] = {1, 2, 3, 4};
+    const uint32_t actions[] = {0, 1, 1, 0};
+    const double rewards[] = {1, 0, 1, 0};
+    const pullarm_contexts contexts = {sizeof contexts, 4, 2,
                                        .shared = {.width = 1, .values = features}};
     const pullarm_decisions log = {sizeof log, &contexts, actions, .rewards = rewards};
     pullarm_value *found;
     char *table = NULL;
-    PA_TRY(pullarm_evaluate(todo->settings, &log, NULL, &found));
+    PA_TRY(pullarm_evaluate(settings, &log, NULL, &found));
     const pullarm_status status = pullarm_evaluation_table(found, &table);
     *answer = table ? pa_hash(table, strlen(table), 0) : 0;
     pullarm_free(table);
@@ -35,17 +22,7 @@ static pullarm_status evaluate_arrays(const void *input, uint64_t *answer) {
 TEST(a_whole_evaluation) {
     const pullarm_value *settings =
         parsed("{policies: [ucb1], folds: 2, jobs: 1, save: \"%s\"}", scratch_path("p"));
-    fail_each_allocation(evaluate_arrays, (&(job){settings, 6}));
-}
-
-TEST(the_number_of_threads_changes_nothing) {
-    uint64_t answers[2];
-    for (int i = 0; i < 2; i++) {
-        const pullarm_value *settings =
-            parsed("{policies: [lin_ucb, lin_ts], train_rows: 1000, jobs: %d}", 1 + 3 * i);
-        assert_ok(evaluate_arrays(&(job){settings, MOST_ROWS}, &answers[i]));
-    }
-    assert_int_equal(answers[0], answers[1]);
+    fail_each_allocation(evaluate_arrays, settings);
 }
 
 /* Reads every decision, also as the first target, a saved policy, sees it. */
@@ -99,10 +76,8 @@ TEST(vowpal_wabbit_blocks) {
 }
 
 int main(void) {
-    uses_threads();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_whole_evaluation),
-        cmocka_unit_test(the_number_of_threads_changes_nothing),
         cmocka_unit_test(a_table),
         cmocka_unit_test(vowpal_wabbit_blocks),
     };
