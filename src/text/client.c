@@ -35,10 +35,10 @@ typedef struct client {
     pa_transfers transfers;
     seat *seats;
     size_t seat_count, in_flight;
-    size_t next, end; /* the matches that still need a seat */
-    bool one_turn;    /* a match leaves its seat after a single turn */
-    bool reached;     /* the server has answered at all */
-    bool stopping;    /* no further request is sent */
+    size_t next, end;     /* the matches that still need a seat */
+    bool one_turn;        /* a match leaves its seat after a single turn */
+    bool reached;         /* the server has answered at all */
+    bool stopping;        /* no further request is sent */
     uint64_t done, total; /* turns */
     pa_rng jitter;
 } client;
