@@ -105,30 +105,38 @@ static pullarm_status append_scaled(pa_scaler *scaler, pa_vector x) {
     return PULLARM_OK;
 }
 
+/* With every feature at hand there are no columns to merge, and the usual case vectorises. */
+static void scale_full(const pa_scaler *scaler, const float *x, float *restrict values) {
+    int unusual = 0;
+    for (size_t j = 0; j < scaler->width; j++) {
+        values[j] = (float)((x[j] - scaler->centres[j]) * scaler->factors[j]);
+        unusual |= (fabsf(values[j]) >= LIMIT) | ((float)scaler->factors[j] == 0);
+    }
+    for (size_t j = 0; unusual && j < scaler->width; j++)
+        values[j] = scaled(scaler, j, x[j]);
+    values[scaler->width] = 1;
+}
+
+static pullarm_status scale_full_rows(pa_scaler *scaler, const float *rows, size_t count) {
+    const size_t width = scaler->width;
+    PA_TRY(pa_rows_reserve(&scaler->scaled, count * (width + 1)));
+    for (size_t r = 0; r < count; r++)
+        scale_full(scaler, rows + r * width, scaler->scaled.values + r * (width + 1));
+    return PULLARM_OK;
+}
+
 pullarm_status pa_scale_rows(pa_scaler *scaler, pullarm_matrix *rows, size_t count) {
     if (scaler->width == 0)
         return PULLARM_OK;
     scaler->scaled.count = 0;
+    if (!rows->starts) {
+        PA_TRY(scale_full_rows(scaler, rows->values, count));
+        *rows = (pullarm_matrix){scaler->width + 1, scaler->scaled.values, NULL, NULL};
+        return PULLARM_OK;
+    }
     for (size_t r = 0; r < count; r++)
         PA_TRY(append_scaled(scaler, pa_matrix_row(rows, r)));
-    *rows = rows->starts ? pa_rows_matrix(&scaler->scaled, scaler->width + 1)
-                         : (pullarm_matrix){scaler->width + 1, scaler->scaled.values, NULL, NULL};
-    return PULLARM_OK;
-}
-
-/* With every feature at hand there are no columns to merge, and the usual case vectorises. */
-static pullarm_status scale_full_vector(pa_scaler *scaler, pa_vector *x) {
-    PA_TRY(pa_rows_reserve(&scaler->scaled, x->count + 1));
-    float *restrict values = scaler->scaled.values;
-    int unusual = 0;
-    for (size_t j = 0; j < x->count; j++) {
-        values[j] = (float)((x->values[j] - scaler->centres[j]) * scaler->factors[j]);
-        unusual |= (fabsf(values[j]) >= LIMIT) | ((float)scaler->factors[j] == 0);
-    }
-    for (size_t j = 0; unusual && j < x->count; j++)
-        values[j] = scaled(scaler, j, x->values[j]);
-    values[x->count] = 1;
-    *x = (pa_vector){x->count + 1, values, NULL};
+    *rows = pa_rows_matrix(&scaler->scaled, scaler->width + 1);
     return PULLARM_OK;
 }
 
@@ -136,8 +144,11 @@ pullarm_status pa_scale_vector(pa_scaler *scaler, pa_vector *x) {
     if (scaler->width == 0)
         return PULLARM_OK;
     scaler->scaled.count = 0;
-    if (x->count == scaler->width)
-        return scale_full_vector(scaler, x);
+    if (x->count == scaler->width) {
+        PA_TRY(scale_full_rows(scaler, x->values, 1));
+        *x = (pa_vector){scaler->width + 1, scaler->scaled.values, NULL};
+        return PULLARM_OK;
+    }
     PA_TRY(append_scaled(scaler, *x));
     *x = pa_rows_at(&scaler->scaled, 0);
     if (x->count == scaler->width + 1)

@@ -32,6 +32,12 @@ typedef struct pa_triangle_kernels {
     void (*multiply)(const pa_triangle *triangle, const double *v, double *out);
     /* xᵀA⁻¹x for PA_TILE_ROWS rows, given transposed as tile[size][PA_TILE_ROWS]. */
     void (*tile_variances)(const pa_triangle *triangle, const double *tile, double *variances);
+    /* out[i · stride + j] = fᵢᵀDfⱼ for `count` padded vectors f that lie `length` apart. */
+    void (*covariances)(const pa_triangle *triangle, const double *f, size_t length, size_t count,
+                        double *out, size_t stride);
+    /* out = Mx, for such a matrix with a padded stride. `columns` is NULL if x is dense. */
+    void (*symmetric_times)(const double *matrix, size_t stride, const float *values,
+                            const uint32_t *columns, size_t count, double *out);
 } pa_triangle_kernels;
 
 PA_KERNELS(triangle)

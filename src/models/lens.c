@@ -11,6 +11,7 @@ enum {
     SAMPLE_ROWS = 512,
     SIGNAL_WIDTH = 48, /* the fewest columns of a signal */
     SIGNAL_SPREAD = 8, /* and how many times its typical column the largest may be */
+    KNEE = 2,          /* where a table's scale turns logarithmic */
     OWN_SLOTS = PA_LENS_MAX_SLOTS / 2
 };
 
@@ -172,12 +173,25 @@ static float table_value(const pa_lens_column *column, double value) {
     if (column->scale == 0)
         return (float)((departure > 0) - (departure < 0));
     const double size = fabs(departure) / column->scale;
-    const double knee = 2;
-    return (float)copysign(size <= knee ? size : knee + log(size - knee + 1), departure);
+    return (float)copysign(size <= KNEE ? size : KNEE + log(size - KNEE + 1), departure);
+}
+
+/* With every column at hand there are none to merge, and the usual case vectorises. */
+static size_t look_at_full_table(const pa_lens *lens, pa_vector x, float *restrict values,
+                                 uint32_t *terms) {
+    for (size_t j = 0; j < x.count; j++)
+        values[j] =
+            (float)(((double)x.values[j] - lens->columns[j].centre) / lens->columns[j].scale);
+    for (size_t j = 0; j < x.count; j++)
+        if (!(fabsf(values[j]) < KNEE))
+            values[j] = table_value(&lens->columns[j], x.values[j]);
+    return pa_vector_compress((pa_vector){x.count, values, NULL}, values, terms).count;
 }
 
 /* Walks x and the centred columns together: a centred column departs where x leaves it out. */
 static size_t look_at_table(const pa_lens *lens, pa_vector x, float *values, uint32_t *terms) {
+    if (x.count == lens->width && lens->width == lens->terms)
+        return look_at_full_table(lens, x, values, terms);
     size_t count = 0;
     for (size_t i = 0, c = 0; i < x.count || c < lens->centred_count;) {
         const size_t own = i < x.count ? pa_vector_column(x, i) : SIZE_MAX;

@@ -82,6 +82,12 @@ void pa_ridge_joint_predict(pa_ridge *ridge, const pullarm_matrix *rows, size_t 
     ridge->layout->joint_predict(ridge, rows, count, means, deviations);
 }
 
+pullarm_status pa_ridge_product_deviations(pa_ridge *ridge, pa_vector shared,
+                                           const pullarm_matrix *rows, size_t count,
+                                           double *deviations) {
+    return ridge->layout->product_deviations(ridge, shared, rows, count, deviations);
+}
+
 const double *pa_ridge_joint_theta(const pa_ridge *ridge) { return pa_ridge_visible_theta(ridge); }
 
 const double *pa_ridge_joint_draw(pa_ridge *ridge, pa_rng *rng) {

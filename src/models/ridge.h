@@ -33,6 +33,11 @@ void pa_ridge_predict(pa_ridge *ridge, pa_vector x, double *means, double *devia
 /* The joint model's view of `count` rows. */
 void pa_ridge_joint_predict(pa_ridge *ridge, const pullarm_matrix *rows, size_t count,
                             double *means, double *deviations);
+/* Its deviations for shared ⊗ row. A⁻¹ is contracted with `shared` once, which leaves a matrix
+ * of the rows' own width. */
+pullarm_status pa_ridge_product_deviations(pa_ridge *ridge, pa_vector shared,
+                                           const pullarm_matrix *rows, size_t count,
+                                           double *deviations);
 /* The joint model's θ, and a draw from N(θ, A⁻¹). Valid until the next call. */
 const double *pa_ridge_joint_theta(const pa_ridge *ridge);
 const double *pa_ridge_joint_draw(pa_ridge *ridge, pa_rng *rng);

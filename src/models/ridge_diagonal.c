@@ -77,6 +77,21 @@ static void joint_predict(pa_ridge *ridge, const pullarm_matrix *rows, size_t co
         deviations[r] = deviation(inverse_of(ridge, 0), pa_matrix_row(rows, r));
 }
 
+static pullarm_status product_deviations(pa_ridge *ridge, pa_vector shared,
+                                         const pullarm_matrix *rows, size_t count,
+                                         double *deviations) {
+    double *contracted = ridge->result;
+    memset(contracted, 0, rows->width * sizeof *contracted);
+    for (size_t i = 0; i < shared.count; i++) {
+        const double *inverse = inverse_of(ridge, 0) + pa_vector_column(shared, i) * rows->width;
+        for (size_t j = 0; j < rows->width; j++)
+            contracted[j] += (double)shared.values[i] * shared.values[i] * inverse[j];
+    }
+    for (size_t r = 0; r < count; r++)
+        deviations[r] = deviation(contracted, pa_matrix_row(rows, r));
+    return PULLARM_OK;
+}
+
 static void joint_noise(pa_ridge *ridge, pa_rng *rng) {
     for (size_t i = 0; i < ridge->width; i++)
         ridge->result[i] = sqrt(inverse_of(ridge, 0)[i]) * pa_rng_normal(rng);
@@ -93,5 +108,6 @@ const pa_ridge_layout pa_ridge_diagonal = {
     .forget = forget,
     .solve = solve,
     .joint_predict = joint_predict,
+    .product_deviations = product_deviations,
     .joint_noise = joint_noise,
 };

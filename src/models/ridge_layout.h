@@ -41,6 +41,9 @@ struct pa_ridge_layout {
     /* For a joint model, which is never a bank. */
     void (*joint_predict)(pa_ridge *ridge, const pullarm_matrix *rows, size_t count, double *means,
                           double *deviations);
+    pullarm_status (*product_deviations)(pa_ridge *ridge, pa_vector shared,
+                                         const pullarm_matrix *rows, size_t count,
+                                         double *deviations);
     /* result = a draw from N(0, A⁻¹) */
     void (*joint_noise)(pa_ridge *ridge, pa_rng *rng);
 };

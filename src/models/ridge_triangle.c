@@ -26,7 +26,9 @@ typedef struct factors {
     double *known_values, *f, *v, *gain;
     uint32_t *known_rows, *columns;
     float *values;
-    double *tile; /* [width][PA_TILE_ROWS] */
+    double *tile;        /* [width][PA_TILE_ROWS] */
+    double *contraction; /* for a product */
+    size_t contraction_capacity;
 } factors;
 
 static model_factor *factor_of(const pa_ridge *ridge, size_t model) {
@@ -59,7 +61,7 @@ static void release(pa_ridge *ridge) {
                     all->models[model].features, all->models[model].rows);
     }
     PA_FREE_ALL(all->models, all->known_values, all->f, all->v, all->gain, all->known_rows,
-                all->columns, all->values, all->tile);
+                all->columns, all->values, all->tile, all->contraction);
 }
 
 static void transfer(pa_ridge *ridge, pa_store *store) {
@@ -232,6 +234,43 @@ static void joint_predict(pa_ridge *ridge, const pullarm_matrix *rows, size_t co
                      means + r, deviations + r);
 }
 
+/* shared ⊗ e_j, for rows of `width` features */
+static pa_vector spread(const factors *all, pa_vector shared, size_t width, size_t j) {
+    for (size_t i = 0; i < shared.count; i++)
+        all->columns[i] = (uint32_t)(pa_vector_column(shared, i) * width + j);
+    return (pa_vector){shared.count, shared.values, all->columns};
+}
+
+/* The contracted matrix has (shared ⊗ e_i)ᵀA⁻¹(shared ⊗ e_j) at i, j. Projecting all those vectors
+ * reads W once. */
+static pullarm_status product_deviations(pa_ridge *ridge, pa_vector shared,
+                                         const pullarm_matrix *rows, size_t count,
+                                         double *deviations) {
+    factors *all = ridge->inverse;
+    const model_factor *m = all->models;
+    const size_t width = rows->width;
+    const size_t stride = pa_round_up(width, PA_PAD_DOUBLES);
+    const size_t length = pa_round_up(m->triangle.size, PA_PAD_DOUBLES);
+    PA_TRY(PA_RESERVE(all->contraction, all->contraction_capacity, width * (stride + length)));
+    double *matrix = all->contraction;
+    double *projections = matrix + width * stride;
+    double *variances = ridge->result; /* which count the features that W has no row for */
+    for (size_t j = 0; j < width; j++) {
+        variances[j] = project(ridge, m, spread(all, shared, width, j));
+        memcpy(projections + j * length, all->f, length * sizeof *all->f);
+    }
+    all->kernels->covariances(&m->triangle, projections, length, width, matrix, stride);
+    for (size_t j = 0; j < width; j++)
+        matrix[j * stride + j] = variances[j];
+    for (size_t r = 0; r < count; r++) {
+        const pa_vector x = pa_matrix_row(rows, r);
+        all->kernels->symmetric_times(matrix, stride, x.values, x.columns, x.count, all->gain);
+        const double variance = pa_vector_dot(x, all->gain);
+        deviations[r] = sqrt(variance < 0 ? 0 : variance);
+    }
+    return PULLARM_OK;
+}
+
 static void joint_noise(pa_ridge *ridge, pa_rng *rng) {
     const factors *all = ridge->inverse;
     const model_factor *m = all->models;
@@ -257,5 +296,6 @@ const pa_ridge_layout pa_ridge_triangle = {
     .assign = assign,
     .solve = solve,
     .joint_predict = joint_predict,
+    .product_deviations = product_deviations,
     .joint_noise = joint_noise,
 };

@@ -6,7 +6,7 @@
 #include "kernels/dispatch.h"
 #include "models/ridge.h"
 
-#include <math.h>
+#include <string.h>
 
 typedef struct linear {
     pa_ridge *ridge;
@@ -76,31 +76,28 @@ static void weigh_arms(linear *self, const pa_context *context, const double *we
             out[arm] += common;
         return;
     }
-    for (size_t j = 0; j < shape->per_arm_width; j++) {
-        self->reduced[j] = 0;
-        for (size_t i = 0; i < shared.count; i++)
-            self->reduced[j] +=
-                shared.values[i] * weights[pa_vector_column(shared, i) * shape->per_arm_width + j];
+    memset(self->reduced, 0, shape->per_arm_width * sizeof *self->reduced);
+    for (size_t i = 0; i < shared.count; i++) {
+        const double *block = weights + pa_vector_column(shared, i) * shape->per_arm_width;
+        for (size_t j = 0; j < shape->per_arm_width; j++)
+            self->reduced[j] += shared.values[i] * block[j];
     }
     pa_matrix_times(&context->per_arm, context->arms, self->reduced, out);
 }
 
-/* With x = p ⊗ q, xᵀA⁻¹x = Σ_j q_j · xᵀA⁻¹(p ⊗ e_j): a solve for each column, not for each arm. */
-static void predict_product(linear *self, const pa_context *context, pa_scores *scores) {
-    const size_t arms = context->arms;
-    const float one = 1;
-    for (size_t arm = 0; arm < arms; arm++)
-        scores->deviations[arm] = 0;
-    for (uint32_t j = 0; j < self->joiner.shape.per_arm_width; j++) {
-        const pa_vector x = pa_join(&self->joiner, context->shared, (pa_vector){1, &one, &j});
-        weigh_arms(self, context, pa_ridge_solve(self->ridge, 0, x), scores->values);
-        for (size_t arm = 0; arm < arms; arm++)
-            scores->deviations[arm] +=
-                scores->values[arm] * pa_vector_at(pa_matrix_row(&context->per_arm, arm), j);
-    }
-    for (size_t arm = 0; arm < arms; arm++)
-        scores->deviations[arm] = sqrt(fmax(scores->deviations[arm], 0));
+static pullarm_status predict_product(linear *self, const pa_context *context, pa_scores *scores) {
     weigh_arms(self, context, pa_ridge_joint_theta(self->ridge), scores->values);
+    return pa_ridge_product_deviations(self->ridge, context->shared, &context->per_arm,
+                                       context->arms, scores->deviations);
+}
+
+/* Both costs are in rows of the covariance read. Few or very sparse rows are cheaper one by one. */
+static bool is_worth_contracting(const pa_context *context) {
+    const pullarm_matrix *rows = &context->per_arm;
+    const size_t values =
+        rows->starts ? rows->starts[context->arms] - rows->starts[0] : context->arms * rows->width;
+    return pa_times(values, context->shared.count) >
+           rows->width * (context->shared.count + rows->width);
 }
 
 static pullarm_status predict_rows(linear *self, const pa_context *context, pa_scores *scores) {
@@ -132,8 +129,8 @@ static pullarm_status score_ucb(void *state, const pa_context *context, pa_score
     linear *self = state;
     if (!self->joiner.shape.per_arm_width)
         predict_arms(self, context, scores);
-    else if (self->joiner.shape.product && context->arms > 1)
-        predict_product(self, context, scores);
+    else if (self->joiner.shape.product && is_worth_contracting(context))
+        PA_TRY(predict_product(self, context, scores));
     else
         PA_TRY(predict_rows(self, context, scores));
     for (size_t arm = 0; arm < context->arms; arm++)

@@ -6,6 +6,7 @@
  * and gaps against the range of the rewards so far. */
 #include "bandit/policy_type.h"
 #include "base/memory.h"
+#include "kernels/rows.h"
 
 #include <math.h>
 #include <string.h>
@@ -82,6 +83,35 @@ static pa_vector normalize(squarecb *self, pa_vector shared, pa_vector row, bool
     return (pa_vector){x.count + 1, self->values, self->columns};
 }
 
+/* Dense rows go a column at a time, across the arms, and their product with the shared vector is
+ * never built. Leaves out the terms that are the same for every arm. */
+static void predict_columns(const squarecb *self, const pa_context *context, double *y) {
+    enum { BLOCK = 256 };
+    const pa_shape *shape = &self->joiner.shape;
+    const pa_rows_kernels *kernels = pa_rows_kernels_for(pa_isa());
+    const float one = 1;
+    const pa_vector factors = shape->product ? context->shared : (pa_vector){1, &one, NULL};
+    const size_t width = shape->per_arm_width;
+    const size_t offset = shape->product ? 0 : shape->shared_width;
+    float column[BLOCK] = {0};
+    memset(y, 0, pa_round_up(context->arms, PA_PAD_DOUBLES) * sizeof *y);
+    for (size_t first = 0; first < context->arms; first += BLOCK) {
+        const size_t count = PA_MIN(context->arms - first, BLOCK);
+        for (size_t j = 0; j < width; j++) {
+            for (size_t r = 0; r < count; r++)
+                column[r] = context->per_arm.values[(first + r) * width + j];
+            for (size_t i = 0; i < factors.count; i++) {
+                const size_t at = offset + pa_vector_column(factors, i) * width + j;
+                const feature_size size = self->sizes[at];
+                const pa_relative_term term = {factors.values[i], self->weights[at], size.count + 1,
+                                               size.sum, CLIP};
+                if (term.factor != 0 && term.sum > 0) /* or else it has no weight yet */
+                    kernels->add_term(column, count, &term, y + first);
+            }
+        }
+    }
+}
+
 /* Leaves out the mean reward, which all arms share. */
 static void predict(squarecb *self, const pa_context *context, double *y) {
     const bool rows = self->joiner.shape.per_arm_width;
@@ -97,7 +127,10 @@ static void predict(squarecb *self, const pa_context *context, double *y) {
 static pullarm_status score(void *state, const pa_context *context, pa_scores *scores) {
     squarecb *self = state;
     double *y = scores->values;
-    predict(self, context, y);
+    if (context->per_arm.width && !context->per_arm.starts)
+        predict_columns(self, context, y);
+    else
+        predict(self, context, y);
     size_t best = 0;
     double offered = 0;
     for (size_t arm = 0; arm < context->arms; arm++)

@@ -78,4 +78,15 @@ static void to_tile(const float *rows, size_t count, size_t width, const uint32_
     }
 }
 
-PA_KERNEL_TABLE(rows) = {all_finite, times, to_tile};
+static void add_term(const float *column, size_t count, const pa_relative_term *term, double *out) {
+    const pa_relative_term t = *term;
+    const vd least = vd_all(-t.limit);
+    for (size_t r = 0; r < count; r += VD_LANES) {
+        const vd x = vd_all(t.factor) * vd_widen(column + r);
+        const vd z = vd_all(t.count) * x / (vd_all(t.sum) + vd_max(x, -x));
+        const vd negated = vd_max(-vd_max(z, least), least);
+        vd_store(out + r, vd_fma(vd_all(-t.weight), negated, vd_load(out + r)));
+    }
+}
+
+PA_KERNEL_TABLE(rows) = {all_finite, times, to_tile, add_term};

@@ -110,4 +110,42 @@ static void tile_variances(const pa_triangle *triangle, const double *tile, doub
     }
 }
 
-PA_KERNEL_TABLE(triangle) = {project, downdate, multiply, tile_variances};
+/* Four vectors at a time share the loads of a fifth. */
+static void covariances(const pa_triangle *triangle, const double *f, size_t length, size_t count,
+                        double *out, size_t stride) {
+    enum { GROUP = 4 };
+    for (size_t i = 0; i < count; i++)
+        for (size_t first = 0; first <= i; first += GROUP) {
+            size_t others[GROUP];
+            for (size_t g = 0; g < GROUP; g++)
+                others[g] = first + g < i ? first + g : i;
+            vd sums[GROUP] = {0};
+            for (size_t k = 0; k < triangle->size; k += VD_LANES) {
+                const vd own = vd_load(f + i * length + k) * vd_load(triangle->d + k);
+                PA_UNROLLED for (size_t g = 0; g < GROUP; g++) {
+                    sums[g] = vd_fma(own, vd_load(f + others[g] * length + k), sums[g]);
+                }
+            }
+            for (size_t g = 0; g < GROUP; g++)
+                out[i * stride + others[g]] = out[others[g] * stride + i] = vd_sum(sums[g]);
+        }
+}
+
+/* Mx is summed a strip of columns at a time, in registers. */
+static void symmetric_times(const double *matrix, size_t stride, const float *values,
+                            const uint32_t *columns, size_t count, double *out) {
+    enum { VECTORS = PA_PAD_DOUBLES / VD_LANES };
+    for (size_t first = 0; first < stride; first += PA_PAD_DOUBLES) {
+        vd sums[VECTORS] = {0};
+        for (size_t i = 0; i < count; i++) {
+            const double *row = matrix + (columns ? columns[i] : i) * stride + first;
+            for (size_t v = 0; v < VECTORS; v++)
+                sums[v] = vd_fma(vd_all(values[i]), vd_load(row + v * VD_LANES), sums[v]);
+        }
+        for (size_t v = 0; v < VECTORS; v++)
+            vd_store(out + first + v * VD_LANES, sums[v]);
+    }
+}
+
+PA_KERNEL_TABLE(triangle) = {project,        downdate,    multiply,
+                             tile_variances, covariances, symmetric_times};

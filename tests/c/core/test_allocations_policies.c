@@ -57,6 +57,7 @@ TEST(every_family_of_models) {
     const life lives[] = {
         {"auto", parsed("{trees: 2}"), shared},
         {"lin_ucb", parsed("{scale: standard}"), wide},
+        {"lin_ucb", NULL, product},
         {"lin_ts", NULL, product},
         {"approx_lin_ucb", NULL, shared},
         {"neural_ucb", parsed("{network: [3], warm_start: false}"), shared},

@@ -68,6 +68,8 @@ TEST(structure_changes_the_cost_but_not_the_scores) {
         check_structure(name, (world_form){"shared", 4, 3, 0, false, variant % 2});
         check_structure(name, (world_form){"both", 4, 3, 5, false, variant % 2});
         check_structure(name, (world_form){"product", 4, 3, 5, true, variant % 2});
+        check_structure(name, (world_form){"contracted", 16, 6, 11, true, variant % 2});
+        check_structure(name, (world_form){"row by row", 2, 2, 9, true, variant % 2});
     }
 }
 

@@ -83,6 +83,41 @@ TEST(it_learns_linear_rewards_in_every_form) {
     }
 }
 
+/* Dense rows take a route of their own, in blocks. Some of these lie far beyond the usual size. */
+TEST(dense_and_sparse_rows_give_the_same_probabilities) {
+    enum { ARMS = 301, WIDTH = 3, CELLS = ARMS * WIDTH };
+    float rows[CELLS];
+    uint32_t columns[CELLS];
+    size_t starts[ARMS + 1];
+    pa_rng rng = pa_rng_from(0, "rows");
+    for (size_t i = 0; i < CELLS; i++) {
+        rows[i] = i % 7 ? (float)pow(pa_rng_normal(&rng), 3) : 0;
+        columns[i] = (uint32_t)(i % WIDTH);
+    }
+    for (size_t arm = 0; arm <= ARMS; arm++)
+        starts[arm] = arm * WIDTH;
+    for (int product = 0; product < 2; product++) {
+        pullarm_policy *policy = create("");
+        for (uint32_t round = 0; round < 60; round++) {
+            const float user[] = {(float)pa_rng_normal(&rng), (float)(round % 3) - 1};
+            pullarm_contexts contexts = {.size = sizeof contexts,
+                                         .count = 1,
+                                         .arms = ARMS,
+                                         .shared = {2, user, NULL, NULL},
+                                         .per_arm = {WIDTH, rows, NULL, NULL},
+                                         .product = product};
+            double p[2][ARMS];
+            ask(policy, &contexts, p[0]);
+            contexts.per_arm = (pullarm_matrix){WIDTH, rows, columns, starts};
+            ask(policy, &contexts, p[1]);
+            for (size_t arm = 0; arm < ARMS; arm++)
+                assert_close(p[0][arm], p[1][arm], 1e-6);
+            learn_one(policy, &contexts, round, pa_rng_normal(&rng));
+        }
+        pullarm_policy_destroy(policy);
+    }
+}
+
 TEST(no_step_size_overshoots_the_reward) {
     pullarm_policy *policy = create("step_size: 1e6");
     const pullarm_contexts contexts = {.size = sizeof contexts, .count = 1, .arms = 2};
@@ -101,6 +136,7 @@ int main(void) {
         cmocka_unit_test(probabilities_follow_the_formula),
         cmocka_unit_test(the_units_of_features_and_rewards_make_no_difference),
         cmocka_unit_test(it_learns_linear_rewards_in_every_form),
+        cmocka_unit_test(dense_and_sparse_rows_give_the_same_probabilities),
         cmocka_unit_test(no_step_size_overshoots_the_reward),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
