@@ -110,18 +110,37 @@ static double read_long(const pa_column *column, pa_cell cell) {
     return read && !unit[0] && fabs(value) <= FLT_MAX ? value : NAN;
 }
 
+static bool in_percent(const pa_column *column) { return column->notation.unit[0] == '%'; }
+
+/* True if a number in this column stands for itself, whatever it is. */
+static inline bool is_plain(const pa_encoding *encoding, const pa_column *column) {
+    return column->type == PA_COLUMN_NUMBER && !encoding->missing.count && !in_percent(column);
+}
+
 static bool read_value(const pa_column *column, pa_cell cell, double *value) {
     const pa_notation *notation = &column->notation;
     const bool dates = column->type == PA_COLUMN_DATE;
     char unit[PA_UNIT_SIZE];
-    if (!dates && read_short(cell, notation->comma, value))
+    if (!dates && !in_percent(column) && read_short(cell, notation->comma, value))
         return true;
     if (dates && pa_cell_date(cell, notation->order, value))
         return true;
     if (!pa_cell_number(cell, notation->comma, value, unit) ||
         (unit[0] && strcmp(unit, notation->unit) != 0))
         return false;
+    if (in_percent(column) && !unit[0] && fabs(*value) > 1) /* 0.318 is a share, but is 31.8? */
+        return false;
     return dates ? pa_number_date(*value, value) : fabs(*value) <= FLT_MAX;
+}
+
+static const char *needed_in(const pa_column *column) {
+    static const char *const dates[] = {[PA_DAY_FIRST] = "a date such as 2024-01-31 or 31/01/2024",
+                                        [PA_MONTH_FIRST] = "a date such as 2024-01-31 or 01/31/2024",
+                                        [PA_YEAR_FIRST] = "a date such as 2024-01-31",
+                                        [PA_ORDER_UNKNOWN] = "a date such as 2024-01-31"};
+    if (column->type == PA_COLUMN_DATE)
+        return dates[column->notation.order];
+    return column->notation.comma ? "a number with a decimal comma" : "a number";
 }
 
 pullarm_status pa_encoding_value(const pa_encoding *encoding, const pa_column *column, pa_cell cell,
@@ -132,12 +151,9 @@ pullarm_status pa_encoding_value(const pa_encoding *encoding, const pa_column *c
     *value = NAN;
     if (listed || column->notation.lenient || pa_cell_is_placeholder(cell))
         return PULLARM_OK;
-    const char *needed = column->type == PA_COLUMN_DATE ? "a date such as 2024-01-31"
-                         : column->notation.comma       ? "a number with a decimal comma"
-                                                        : "a number";
     const char *unit = column->notation.unit;
     return PA_INVALID("column '%.80s' has '%.*s', where %s%s%s is needed", column->name,
-                      PA_SHOW(cell), needed, unit[0] ? " in " : "", unit);
+                      PA_SHOW(cell), needed_in(column), unit[0] ? " in " : "", unit);
 }
 
 typedef struct features {
@@ -238,7 +254,7 @@ static pullarm_status put_cell(features *out, const pa_encoding *encoding, const
 static pullarm_status put_number(features *out, const pa_encoding *encoding,
                                  const pa_column *column, double number) {
     char text[PA_NUMBER_SIZE];
-    if (column->type == PA_COLUMN_NUMBER && !encoding->missing.count && fabs(number) <= FLT_MAX) {
+    if (is_plain(encoding, column) && fabs(number) <= FLT_MAX) {
         put(out, column->offset, number);
         return PULLARM_OK;
     }
@@ -253,11 +269,10 @@ static pullarm_status put_number(features *out, const pa_encoding *encoding,
 }
 
 void pa_encoding_numbers(const pa_encoding *encoding, const pa_cell *cells, double *numbers) {
-    const bool plain = !encoding->missing.count;
     const pa_column *const end = encoding->columns + encoding->column_count;
     for (const pa_column *column = encoding->columns; column < end; column++) {
         const size_t place = column->place;
-        if (!plain || column->type != PA_COLUMN_NUMBER)
+        if (!is_plain(encoding, column))
             numbers[place] = NAN;
         else if (!read_short(cells[place], column->notation.comma, &numbers[place]))
             numbers[place] = read_long(column, cells[place]);
@@ -266,7 +281,6 @@ void pa_encoding_numbers(const pa_encoding *encoding, const pa_cell *cells, doub
 
 pullarm_status pa_encode(const pa_encoding *encoding, const pa_cell *cells, const double *numbers,
                          float *values, uint32_t *columns, pa_vector *result) {
-    const bool plain = !encoding->missing.count;
     size_t count = 0;
     const pa_column *const end = encoding->columns + encoding->column_count;
     for (const pa_column *column = encoding->columns; column < end; column++) {
@@ -275,7 +289,7 @@ pullarm_status pa_encode(const pa_encoding *encoding, const pa_cell *cells, cons
         const pa_cell cell = cells[column->place];
         const bool numeric = column->type == PA_COLUMN_NUMBER;
         double value = numbers ? numbers[column->place] : NAN;
-        if (plain && numeric &&
+        if (is_plain(encoding, column) &&
             (numbers ? fabs(value) <= FLT_MAX : read_short(cell, column->notation.comma, &value))) {
             values[count] = (float)value;
             columns[count] = (uint32_t)column->offset;
@@ -295,7 +309,6 @@ pullarm_status pa_encode(const pa_encoding *encoding, const pa_cell *cells, cons
 
 pullarm_status pa_encode_narrow(const pa_encoding *encoding, const pa_cell *cells,
                                 const double *numbers, float out[PA_NARROW]) {
-    const bool plain = !encoding->missing.count;
     float values[PA_NARROW];
     uint32_t columns[PA_NARROW];
     features others = {values, columns, 0};
@@ -305,7 +318,7 @@ pullarm_status pa_encode_narrow(const pa_encoding *encoding, const pa_cell *cell
     for (const pa_column *column = encoding->columns; column < end; column++) {
         if (column->width == 0)
             continue;
-        if (plain && column->type == PA_COLUMN_NUMBER && !isnan(numbers[column->place]))
+        if (is_plain(encoding, column) && !isnan(numbers[column->place]))
             out[column->offset] = (float)numbers[column->place];
         else
             PA_TRY(put_cell(&others, encoding, column, cells[column->place]));

@@ -123,7 +123,10 @@ pullarm_status pullarm_policy_learn(pullarm_policy *policy, const pullarm_contex
     if (!given.rewards)
         return PA_INVALID("feedback needs the rewards");
     PA_TRY(gather(policy, &in, &given, &count));
-    return count ? pa_policy_learn(policy, policy->batch, count, in.count) : PULLARM_OK;
+    if (count)
+        PA_TRY(pa_policy_learn(policy, policy->batch, count, in.count));
+    policy->served += count;
+    return PULLARM_OK;
 }
 
 pullarm_status pullarm_policy_anticipate(pullarm_policy *policy, const pullarm_contexts *contexts,

@@ -24,6 +24,7 @@ struct pullarm_policy {
     pa_rng draws;    /* its n-th child serves the n-th choice */
     uint64_t stream; /* 0, or 1 + the seed that it was given later */
     uint64_t choices, observations;
+    uint64_t served; /* of the observations, those that came through pullarm_policy_learn */
     pa_trail trail;
 
     pa_shape shape;      /* as callers see it; until it is bound only `arms`, which may be 0 */

@@ -22,6 +22,7 @@ pullarm_status pullarm_policy_serialize(const pullarm_policy *policy, char **byt
     pullarm_value *description;
     PA_TRY(pullarm_policy_describe(policy, &description));
     pa_put_bool(description, "bound", policy->state != NULL);
+    pa_put_integer(description, "served", (int64_t)policy->served);
     pa_trail_describe(&policy->trail, pa_put_new(description, "trail", PULLARM_LIST));
     pa_store store;
     pa_store_begin_save(&store, "policy", FORMAT);
@@ -41,6 +42,7 @@ static pullarm_status rebuild(const pullarm_value *description, pullarm_policy *
     (*policy)->shape.arms = PA_MIN(shape.arms, PA_MAX_ARMS);
     (*policy)->choices = pa_get_integer(description, "choices");
     (*policy)->observations = pa_get_integer(description, "observations");
+    (*policy)->served = pa_get_integer(description, "served");
     pa_trail_restore(&(*policy)->trail, pa_member(description, "trail"));
     if (pa_has(description, "reseeded"))
         PA_TRY(pullarm_policy_reseed(*policy, pa_get_integer(description, "reseeded")));

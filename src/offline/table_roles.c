@@ -15,7 +15,7 @@ static const struct {
      {"logged_propensity", "propensity", "propensity_score", "pscore", "action_prob", "probability",
       "prob"},
      NULL},
-    {"eligible", {"eligible_arms"}, NULL},
+    {"eligible", {"eligible_arms", "eligible"}, NULL},
     {"time", {NULL}, "timestamp"},
 };
 

@@ -32,8 +32,8 @@ static pa_verdict blame_the_logger(const pa_ledger *ledger) {
 }
 
 static pa_verdict blame_the_weights(double mean, const pa_evidence *evidence) {
-    const char *why = "the logger seldom or never takes some of this policy's choices, or the "
-                      "propensities are too large";
+    const char *why = "the logger seldom or never takes some of this policy's choices, or was not "
+                      "always allowed to, or the propensities are too large";
     if (mean > 1)
         why = "the propensities are too small, or rows or arms are missing from the log";
     else if (evidence->timid)

@@ -199,3 +199,14 @@ def test_intervals_cover_on_real_data(data):
         greedy = world.evaluate(world.weak, {"others": others}, rows=1000, seed=0)
         assert greedy.verdict("others")["verdict"] == "cannot tell"
         assert greedy.verdict("others")["cause"] == "deterministic_logger"
+
+
+def test_a_policy_that_may_have_learned_the_log_in_another_order_draws_a_note():
+    rng = np.random.default_rng(0)
+    x, action, reward = rng.normal(size=(300, 2)), rng.integers(3, size=300), rng.random(300)
+    log = {"context": x, "action": action, "reward": reward, "propensity": np.full(300, 1 / 3)}
+    policy = pullarm.Policy("lin_ucb", n_arms=3)
+    assert pullarm.evaluate(policies=[policy, "random"], **log).description["notes"] == []
+    policy.learn(x[::-1], action[::-1], reward[::-1])
+    (note,) = pullarm.evaluate(policies=policy, **log).description["notes"]
+    assert "in another order, its estimate is too high" in note

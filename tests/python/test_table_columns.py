@@ -211,3 +211,20 @@ def test_other_tables_deploy_too(cli, tmp_path, contents, row, best):
     assert policy.choose(row) == best
     assert list(policy.choose([row, row])) == [best, best]
     policy.learn(row, best, 1)
+
+
+def test_a_bare_number_among_percentages_is_a_share_or_is_refused(tmp_path):
+    table, saved = tmp_path / "rates.csv", tmp_path / "rates.policy"
+    table.write_text("rate,y\n" + "".join(f"{i}.5%,{i // 50}\n" for i in range(100)))
+    pullarm.run(table, "lin_ts", seeds=1, dataset_options={"label": "y"}, save=saved)
+    policy = pullarm.Policy.load(saved)
+    expected = policy.probabilities({"rate": "51.8 %"})
+    assert 0.001 < expected[0] < 0.999
+    for share in [0.518, "0.518"]:
+        np.testing.assert_allclose(policy.probabilities({"rate": share}), expected)
+    for ambiguous in [51.8, "51.8"]:
+        with pytest.raises(ValueError, match=r"'rate' has '51\.8', where a number in % is needed"):
+            policy.probabilities({"rate": ambiguous})
+    table.write_text(table.read_text() + "51.8,1\n")
+    with pytest.raises(ValueError, match=r"line 102: column 'rate' has '51\.8'"):
+        TableDataset(table, "y")
