@@ -44,7 +44,7 @@ static const flag flags[] = {
     {"seed", 0, FLAG_VALUE, "seed", "S", "names the folds (0)"},
     {"jobs", 0, FLAG_VALUE, "jobs", "N", "threads (one for each processor)"},
     {"save", 0, FLAG_TEXT, "save", "POLICY_FILE", "store the policy, trained on the whole log"},
-    {"out", 0, FLAG_TEXT, "out", "DIR", "keep the results in this folder"},
+    {"out", 0, FLAG_TEXT, "out", "DIR", "keep the results and a report here"},
     {0},
 };
 

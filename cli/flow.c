@@ -80,8 +80,7 @@ static pullarm_status train(job *j) {
     TRY(pass_on(j, "seed", "train.seed"));
     TRY(read_spec(j));
     TRY(pullarm_flow_spec_set(j->spec, j->settings));
-    TRY(pullarm_flow_train(j->spec, j->out, terminal_observer(), &j->results, NULL));
-    return pullarm_value_set(j->results, "distribution", "null"); /* long, and kept by --out */
+    return pullarm_flow_train(j->spec, j->out, terminal_observer(), &j->results, NULL);
 }
 
 static pullarm_status perform(job *j) {

@@ -99,8 +99,7 @@ static pullarm_status llm(invocation *call) {
         status = show(results, call->json);
     pullarm_llm_results_destroy(results);
     pullarm_value_destroy(settings);
-    TRY(status);
-    return pullarm_value_set(call->settings, "out", "null"); /* its report is drawn already */
+    return status;
 }
 
 /* Those with a letter are vf-eval's. */

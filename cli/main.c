@@ -37,10 +37,6 @@ static pullarm_status invoke(const command *which, char **arguments) {
     pullarm_status status = parse_arguments(which, arguments, &call, &helped);
     if (!status && !helped)
         status = which->run(&call);
-    const char *folder = pullarm_value_string(pullarm_value_get(call.settings, "out"));
-    bool drawn;
-    if (!status && !helped && folder)
-        status = pullarm_report_draw(folder, terminal_observer(), &drawn);
     pullarm_value_destroy(call.settings);
     return status;
 }

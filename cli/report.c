@@ -3,10 +3,14 @@
 static pullarm_status report(invocation *call) {
     const char *out = pullarm_value_string(pullarm_value_get(call->settings, "out"));
     if (call->word_count == 1 && !out) {
-        bool drawn = false;
-        TRY(pullarm_report_draw(call->words[0], terminal_observer(), &drawn));
-        if (drawn)
+        pullarm_value *stored;
+        TRY(pullarm_report_draw(call->words[0], terminal_observer(), &stored));
+        if (stored && call->json)
+            return print_json(stored);
+        if (stored) {
+            pullarm_value_destroy(stored);
             return PULLARM_OK;
+        }
     }
     pullarm_results *results;
     TRY(pullarm_results_load((const char *const *)call->words, call->word_count,

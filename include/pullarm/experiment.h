@@ -48,10 +48,10 @@ PULLARM_API pullarm_status pullarm_results_publish(const pullarm_results *result
                                                    const char *folder,
                                                    const pullarm_observer *observer);
 
-/* Draws report.html and its charts from the results.json of a language model's games, a flow's
- * training or a log's evaluation. Sets *drawn unless the folder holds runs of policies instead. */
+/* Reads the results.json of a language model's games, a flow's training or a log's evaluation, and
+ * draws report.html again. Leaves *results NULL for a folder that has none, or has runs. */
 PULLARM_API pullarm_status pullarm_report_draw(const char *folder, const pullarm_observer *observer,
-                                               bool *drawn);
+                                               pullarm_value **results);
 
 /* Makes a list of every component, each a map: kind, name, summary and options. An option is a map
  * of name, accepts, help and, unless it is required, default. */

@@ -17,8 +17,8 @@ PULLARM_API pullarm_status pullarm_flow_spec_read(const char *name, pullarm_valu
 PULLARM_API pullarm_status pullarm_flow_spec_set(pullarm_value *spec,
                                                  const pullarm_value *overrides);
 
-/* With a folder `out`, resumes from its checkpoint if it has one, and leaves checkpoint.bin and
- * results.json there. `out`, `observer` and `sampler` may each be NULL. */
+/* With a folder `out`, resumes from its checkpoint if it has one, and leaves checkpoint.bin,
+ * results.json and report.html there. `out`, `observer` and `sampler` may each be NULL. */
 PULLARM_API pullarm_status pullarm_flow_train(const pullarm_value *spec, const char *out,
                                               const pullarm_observer *observer,
                                               pullarm_value **results,

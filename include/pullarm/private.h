@@ -75,8 +75,6 @@ pullarm_status pullarm_dataset_text(const pullarm_dataset *dataset, size_t index
 pullarm_status pullarm_dataset_record(const pullarm_dataset *dataset, size_t index,
                                       pullarm_value **record);
 
-/* Flows */
-
 /* Runs */
 
 /* The comparison as a fragment of HTML, for a notebook. */

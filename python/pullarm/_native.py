@@ -123,12 +123,6 @@ def fetch_bytes(function: Callable[..., int], *arguments: object) -> bytes:
     return bytes(ffi.unpack(own(out[0], lib.pullarm_free), length[0]))
 
 
-def draw_report(folder: object, observer: Pointer) -> None:
-    """Draws the page of the results that a job has just stored, if it was given a folder."""
-    if folder is not None:
-        check(lib.pullarm_report_draw(encode(folder, "out"), observer, ffi.new("_Bool *")))
-
-
 def callback(signature: str, function: Callable[..., object], cancel: bool = False) -> Pointer:
     """`function` as a C function that returns a `pullarm_status`; keep the result alive.
 

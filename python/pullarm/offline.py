@@ -18,7 +18,6 @@ from pullarm._native import (
     Pointer,
     Progress,
     create,
-    draw_report,
     fetch_text,
     ffi,
     from_value,
@@ -135,7 +134,6 @@ def evaluate(
             decisions = ffi.NULL
         value = to_value(settings)
         found = create("pullarm_value", lib.pullarm_evaluate, value, decisions, observer)
-        draw_report(settings.get("out"), observer)
         return Evaluation(from_value(found))
 
 

@@ -1,9 +1,9 @@
-/* Training in a folder, which holds the checkpoint and the results. */
-#include "pullarm/flow_jobs.h"
+#include "experiment/flow_train.h"
 
 #include "base/file.h"
 #include "base/number.h"
 #include "flow/sampler.h"
+#include "io/folder.h"
 
 /* Replaces a fresh sampler by the saved one, which must have the same spec. */
 static pullarm_status resume(const char *checkpoint, const pullarm_observer *observer,
@@ -26,13 +26,6 @@ static pullarm_status resume(const char *checkpoint, const pullarm_observer *obs
     return PULLARM_OK;
 }
 
-static pullarm_status save_results(const pullarm_value *results, const char *out) {
-    pa_text json = {0};
-    pa_value_write(&json, results);
-    pa_text_add(&json, "\n");
-    return pa_text_save_in(&json, out, "results.json");
-}
-
 /* So that a folder that cannot be written is known before the work is done. */
 static pullarm_status try_writing(const char *path) {
     pa_atomic_file file;
@@ -41,44 +34,20 @@ static pullarm_status try_writing(const char *path) {
     return PULLARM_OK;
 }
 
-static pullarm_status train(const pullarm_value *spec, const char *out,
-                            const pullarm_observer *observer, pullarm_value **results,
-                            pullarm_flow_sampler **sampler) {
+pullarm_status pa_flow_train_in(const pullarm_value *spec, const char *out,
+                                const pullarm_observer *observer, pullarm_value **results,
+                                pullarm_flow_sampler **sampler) {
     char checkpoint[PA_PATH_SIZE];
-    char old_results[PA_PATH_SIZE];
     PA_TRY(pullarm_flow_sampler_create(spec, sampler));
     if (out) {
         PA_TRY(pa_path_join(checkpoint, out, "checkpoint.bin"));
-        PA_TRY(pa_path_join(old_results, out, "results.json"));
-        PA_TRY(pa_make_folders(out));
+        PA_TRY(pa_folder_claim(out, "flow train"));
         if (pa_is_file(checkpoint))
             PA_TRY(resume(checkpoint, observer, sampler));
-        else if (pa_is_file(old_results))
-            return PA_INVALID("%s holds other results; choose another folder", out);
         else
             PA_TRY(try_writing(checkpoint));
     }
     PA_TRY(pullarm_flow_sampler_train(*sampler, out ? checkpoint : NULL, observer));
     PA_TRY(pullarm_flow_sampler_describe(*sampler, observer, results));
-    return out ? save_results(*results, out) : PULLARM_OK;
-}
-
-pullarm_status pullarm_flow_train(const pullarm_value *spec, const char *out,
-                                  const pullarm_observer *observer, pullarm_value **results,
-                                  pullarm_flow_sampler **sampler) {
-    PA_REQUIRE(results);
-    pullarm_observer watcher;
-    PA_TRY(pa_observer_read(&watcher, observer));
-    pullarm_flow_sampler *trained = NULL;
-    *results = NULL;
-    const pullarm_status status = train(spec, out, &watcher, results, &trained);
-    if (status) {
-        pullarm_value_destroy(*results);
-        *results = NULL;
-    }
-    if (sampler)
-        *sampler = status ? NULL : trained;
-    if (status || !sampler)
-        pullarm_flow_sampler_destroy(trained);
-    return status;
+    return out ? pa_folder_store(out, *results) : PULLARM_OK;
 }

@@ -6,6 +6,7 @@
 #include "experiment/encoders.h"
 #include "experiment/results.h"
 #include "experiment/settings.h"
+#include "io/folder.h"
 
 #include <string.h>
 
@@ -124,7 +125,7 @@ static pullarm_status make(pullarm_experiment *plan, const pullarm_value *settin
     const pullarm_status status = check_settings(plan, dataset != NULL);
     PA_TRY(file ? PA_WITHIN(status, "%s", file) : status);
     if (pa_has(plan->settings, "out"))
-        PA_TRY(pa_make_folders(pa_get_string(plan->settings, "out")));
+        PA_TRY(pa_folder_claim(pa_get_string(plan->settings, "out"), "run"));
     for (pa_entrant *each = plan->entrants; each < plan->entrants + plan->entrant_count; each++) {
         pa_loaded *loaded;
         PA_TRY(pa_plan_load(plan, each, dataset, observer, &loaded));

@@ -1,5 +1,7 @@
-/* An evaluation from its settings to its stored results. */
+#include "offline/evaluate.h"
+
 #include "base/pool.h"
+#include "io/folder.h"
 #include "offline/study.h"
 
 static pullarm_status conclude(const pa_study *study, pullarm_value *map) {
@@ -20,13 +22,6 @@ static pullarm_status attempt(pa_log *log, pullarm_value *map) {
     return status;
 }
 
-static pullarm_status store(const pullarm_value *map, const char *folder) {
-    pa_text json = {0};
-    pa_value_write(&json, map);
-    pa_text_add(&json, "\n");
-    return pa_text_save_in(&json, folder, "results.json");
-}
-
 static pullarm_status evaluate(const pa_request *request, pa_log *log, pullarm_value *map) {
     const double start = pa_seconds();
     PA_TRY(pa_log_open(request, log));
@@ -38,27 +33,20 @@ static pullarm_status evaluate(const pa_request *request, pa_log *log, pullarm_v
     pa_put_real(map, "seconds", pa_seconds() - start);
     PA_TRY(pa_value_status(map));
     const char *folder = pa_get_string(request->settings, "out");
-    return folder ? store(map, folder) : PULLARM_OK;
+    return folder ? pa_folder_store(folder, map) : PULLARM_OK;
 }
 
-pullarm_status pullarm_evaluate(const pullarm_value *settings, const pullarm_decisions *decisions,
-                                const pullarm_observer *observer, pullarm_value **evaluation) {
-    pullarm_observer watcher;
-    PA_REQUIRE(evaluation);
-    PA_TRY(pa_observer_read(&watcher, observer));
+pullarm_status pa_evaluate(const pullarm_value *settings, const pullarm_decisions *decisions,
+                           const pullarm_observer *observer, pullarm_value **evaluation) {
     *evaluation = pa_value_new(PULLARM_MAP);
     if (!*evaluation)
         return PULLARM_NO_MEMORY;
     pa_request request;
     pa_log log = {0};
-    pullarm_status status = pa_request_make(settings, decisions, &watcher, &request);
+    pullarm_status status = pa_request_make(settings, decisions, observer, &request);
     if (!status)
         status = evaluate(&request, &log, *evaluation);
     pa_log_close(&log);
     pa_request_free(&request);
-    if (status) {
-        pullarm_value_destroy(*evaluation);
-        *evaluation = NULL;
-    }
     return status;
 }

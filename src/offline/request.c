@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/overrides.h"
+#include "io/folder.h"
 #include "io/table.h"
 
 #include <string.h>
@@ -25,7 +26,7 @@ static const pullarm_option evaluate_options[] = {
     {"jobs", PULLARM_INTEGER | PULLARM_NULL, "null", "[1, 4096]",
      "threads; null is one for each processor"},
     {"save", TEXT_OR_NULL, "null", NULL, "file for the policy, trained on the whole log"},
-    {"out", TEXT_OR_NULL, "null", NULL, "folder for the results"},
+    {"out", TEXT_OR_NULL, "null", NULL, "folder for the results and their report"},
     {0},
 };
 
@@ -223,7 +224,7 @@ static pullarm_status check_outputs(pa_request *request) {
     const char *save = pa_get_string(request->settings, "save");
     const char *log = pa_get_string(request->settings, "log");
     if (pa_has(request->settings, "out"))
-        PA_TRY(pa_make_folders(pa_get_string(request->settings, "out")));
+        PA_TRY(pa_folder_claim(pa_get_string(request->settings, "out"), "evaluate"));
     if (!save) {
         request->kept = NULL;
         return PULLARM_OK;

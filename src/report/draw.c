@@ -8,10 +8,10 @@
 enum { NEWEST_FORMAT = 1, MAX_BYTES = 1 << 30 };
 
 static pullarm_status draw(const char *folder, const pullarm_value *results,
-                           const pullarm_observer *observer, bool *drawn) {
+                           const pullarm_observer *observer) {
     static const struct {
         const char *kind;
-        void (*fill)(pa_page *page, const char *folder, const pullarm_value *results);
+        pa_page_filler *fill;
     } pages[] = {
         {"flow train", pa_flow_page}, {"evaluate", pa_evaluate_page}, {"llm", pa_llm_page}};
     if (pa_get_integer(results, "format") > NEWEST_FORMAT)
@@ -21,19 +21,20 @@ static pullarm_status draw(const char *folder, const pullarm_value *results,
         if (pa_is(results, "kind", pages[i].kind)) {
             pa_page page;
             pages[i].fill(&page, folder, results);
-            *drawn = true;
             return pa_page_finish(&page, observer);
         }
-    return PULLARM_OK;
+    return PA_INVALID(
+        "these are not the results of llm, evaluate or flow train, and the folder has "
+        "no runs");
 }
 
 pullarm_status pullarm_report_draw(const char *folder, const pullarm_observer *observer,
-                                   bool *drawn) {
+                                   pullarm_value **results) {
     pullarm_observer watcher;
     char path[PA_PATH_SIZE];
     PA_REQUIRE(folder);
-    PA_REQUIRE(drawn);
-    *drawn = false;
+    PA_REQUIRE(results);
+    *results = NULL;
     PA_TRY(pa_observer_read(&watcher, observer));
     PA_TRY(pa_path_join(path, folder, "runs"));
     if (pa_is_folder(path))
@@ -42,13 +43,15 @@ pullarm_status pullarm_report_draw(const char *folder, const pullarm_observer *o
     if (!pa_is_file(path))
         return PULLARM_OK;
     pa_text json = {0};
-    pullarm_value *results = NULL;
     pullarm_status status = pa_file_read(path, MAX_BYTES, &json);
     if (!status)
-        status = pa_value_parse(json.data, json.length, &results);
+        status = pa_value_parse(json.data, json.length, results);
     if (!status)
-        status = draw(folder, results, &watcher, drawn);
-    pullarm_value_destroy(results);
+        status = draw(folder, *results, &watcher);
+    if (status) {
+        pullarm_value_destroy(*results);
+        *results = NULL;
+    }
     pa_text_free(&json);
     return status == PULLARM_INVALID ? PA_WITHIN(status, "%s", path) : status;
 }

@@ -9,9 +9,8 @@
 
 /* Each begins the page and fills it. */
 void pa_run_page(pa_page *page, const char *folder, const pullarm_results *results);
-void pa_flow_page(pa_page *page, const char *folder, const pullarm_value *results);
-void pa_evaluate_page(pa_page *page, const char *folder, const pullarm_value *evaluation);
-void pa_llm_page(pa_page *page, const char *folder, const pullarm_value *results);
+typedef void pa_page_filler(pa_page *page, const char *folder, const pullarm_value *results);
+pa_page_filler pa_flow_page, pa_evaluate_page, pa_llm_page;
 
 /* The tables that a page shares with the terminal. */
 void pa_evaluation_grid(const pullarm_value *evaluation, pa_grid *grid);

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "experiment/journal.h"
 #include "experiment/plan.h"
+#include "io/folder.h"
 #include "report/pages.h"
 #include "report/standings.h"
 
@@ -116,7 +117,7 @@ pullarm_status pullarm_results_publish(const pullarm_results *results, const cha
     PA_REQUIRE(results);
     PA_REQUIRE(folder);
     PA_TRY(pa_observer_read(&watcher, observer));
-    PA_TRY(pa_make_folders(folder));
+    PA_TRY(pa_folder_claim(folder, "run"));
     PA_TRY(store(results, folder));
     return show(results, folder, &watcher);
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/number.h"
+#include "io/folder.h"
 #include "text/prompt.h"
 
 #include <math.h>
@@ -141,7 +142,7 @@ pullarm_status pa_llm_play(const pullarm_value *settings, const pullarm_observer
     pa_contest *contest = &results->contest;
     PA_TRY(pa_contest_prepare(contest, settings, observer));
     if (pa_has(contest->settings, "out"))
-        PA_TRY(pa_make_folders(pa_get_string(contest->settings, "out")));
+        PA_TRY(pa_folder_claim(pa_get_string(contest->settings, "out"), "llm"));
     const double start = pa_seconds();
     const size_t count = pa_agent_count(contest);
     PA_TRY(PA_ALLOC(results->cards, count));

@@ -95,3 +95,19 @@ def test_a_language_model_with_its_transcripts(cli, browser, tmp_path):
         browser, tmp_path, {"cumulative_regret", "regret_against_time", "arm_shares"}
     )
     assert page.locator("blockquote").all_text_contents() == [f"{HOSTILE}\npull 1"] * 8
+
+
+def test_no_job_overwrites_the_results_of_another(cli, request, tmp_path):
+    log = request.config.rootpath / "examples" / "clicks.csv"
+    jobs = {
+        "run": ["run", "--policy", "random", "--rounds", 10],
+        "evaluate": ["evaluate", log, "--action", "item", "--policy", "random"],
+        "llm": ["llm", "--policy", "random", "-n", 1],
+        "flow train": ["flow", "train", "hypergrid", "--trajectories", 16],
+    }
+    for kind, job in jobs.items():
+        printed = cli.json(*job, "--out", tmp_path / kind)
+        assert (tmp_path / kind / "report.html").exists()
+        for other in jobs.keys() - {kind}:
+            assert "holds other results" in cli.refusal(*jobs[other], "--out", tmp_path / kind)
+        assert cli.json("report", tmp_path / kind) == printed

@@ -17,7 +17,6 @@ from pullarm._native import (
     Progress,
     check,
     create,
-    draw_report,
     encode,
     fetch_text,
     fetch_value,
@@ -158,7 +157,6 @@ def train(
         check(lib.pullarm_flow_train(value, folder, observer, results, handle))
         sampler = Sampler(own(handle[0], lib.pullarm_flow_sampler_destroy, value), rules)
         sampler.results = from_value(own(results[0], lib.pullarm_value_destroy))
-        draw_report(out, observer)
     return sampler
 
 
