@@ -1,6 +1,7 @@
 /* The neural policies: Calvera's numbers, the schedule, the buffer, and divergence. */
 #include "base/stats.h"
 #include "models/ridge_batch.h"
+#include "pullarm/private.h"
 #include "support/world.h"
 
 static const world_form shared = {"shared", 4, 3, 0, false, false};

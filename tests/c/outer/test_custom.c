@@ -1,4 +1,5 @@
 /* Users' policies and datasets, through the public API. */
+#include "pullarm/private.h"
 #include "pullarm/pullarm.h"
 #include "support/testing.h"
 
