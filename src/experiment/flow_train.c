@@ -11,10 +11,8 @@ static pullarm_status resume(const char *checkpoint, const pullarm_observer *obs
     pullarm_value *whole;
     PA_TRY(pa_value_copy((*sampler)->spec, &whole));
     pullarm_flow_sampler_destroy(*sampler);
-    pullarm_status status = pullarm_flow_sampler_load(checkpoint, whole, sampler);
+    const pullarm_status status = pullarm_flow_sampler_load(checkpoint, whole, sampler);
     pullarm_value_destroy(whole);
-    if (status == PULLARM_OK)
-        status = pa_sampler_check_functions(*sampler);
     PA_TRY(PA_WITHIN(status, "cannot resume (choose another folder to start afresh)"));
     const uint64_t done = (*sampler)->tally.trajectories;
     char count[PA_NUMBER_SIZE];

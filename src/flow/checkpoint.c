@@ -43,6 +43,8 @@ static void transfer(pullarm_flow_sampler *s, pa_store *store) {
     pa_elite_transfer(&s->elite, store);
     transfer_curve(s, store);
     transfer_modes(&s->modes, store);
+    if (pa_flow_has_functions(s->env->root.options))
+        pa_probes_transfer(&s->probes, s->env, store);
 }
 
 pullarm_status pullarm_flow_sampler_save(pullarm_flow_sampler *sampler, const char *path) {
@@ -127,40 +129,6 @@ static pullarm_status rebuild(const pullarm_value *saved, bool functions,
     return status ? status : compare(saved, (*sampler)->spec, "");
 }
 
-static pullarm_status load(const pa_text *file, const pullarm_value *spec,
-                           pullarm_flow_sampler **sampler) {
-    pa_store store;
-    pullarm_value *saved = NULL;
-    bool functions = false;
-    PA_TRY(pa_store_begin_load(&store, STORE_KIND, STORE_FORMAT, file->data, file->length));
-    pa_store_value(&store, &saved);
-    pa_store_flag(&store, &functions);
-    if (store.status == PULLARM_OK)
-        pa_store_try(&store, rebuild(saved, functions, spec, sampler));
-    if (store.status == PULLARM_OK && *sampler)
-        transfer(*sampler, &store);
-    pullarm_value_destroy(saved);
-    return pa_store_end_load(&store);
-}
-
-pullarm_status pullarm_flow_sampler_load(const char *path, const pullarm_value *spec,
-                                         pullarm_flow_sampler **sampler) {
-    PA_REQUIRE(path && sampler);
-    *sampler = NULL;
-    pa_text file = {0};
-    pullarm_status status = pa_file_read(path, (size_t)1 << 34, &file);
-    if (status == PULLARM_OK) {
-        status = load(&file, spec, sampler);
-        status = PA_WITHIN(status, "%s", path);
-    }
-    pa_text_free(&file);
-    if (status) {
-        pullarm_flow_sampler_destroy(*sampler);
-        *sampler = NULL;
-    }
-    return status;
-}
-
 /* A reward in float32 may round differently in another batch. Without a cache it may be noisy. */
 static pullarm_status check_reward(pullarm_flow_sampler *s, const double *object, double before) {
     double now = before;
@@ -185,12 +153,48 @@ static pullarm_status check_reachable(pullarm_flow_sampler *s, const double *obj
     return pa_flow_blame(s->env, object, PA_INVALID("the rules no longer lead there"));
 }
 
-pullarm_status pa_sampler_check_functions(pullarm_flow_sampler *sampler) {
+/* A file holds no code, but its best objects and its probes can show that the code has changed. */
+static pullarm_status check_functions(pullarm_flow_sampler *sampler) {
     enum { MOST_OBJECTS = 10 };
     const pa_elite *elite = &sampler->elite;
     for (size_t i = 0; sampler->has_own_code && i < PA_MIN(elite->count, MOST_OBJECTS); i++) {
         PA_TRY(check_reward(sampler, pa_elite_object(elite, i), elite->ranks[i].log_reward));
         PA_TRY(check_reachable(sampler, pa_elite_object(elite, i)));
     }
-    return PULLARM_OK;
+    return pa_probes_replay(&sampler->probes, sampler->env);
+}
+
+static pullarm_status load(const pa_text *file, const pullarm_value *spec,
+                           pullarm_flow_sampler **sampler) {
+    pa_store store;
+    pullarm_value *saved = NULL;
+    bool functions = false;
+    PA_TRY(pa_store_begin_load(&store, STORE_KIND, STORE_FORMAT, file->data, file->length));
+    pa_store_value(&store, &saved);
+    pa_store_flag(&store, &functions);
+    if (store.status == PULLARM_OK)
+        pa_store_try(&store, rebuild(saved, functions, spec, sampler));
+    if (store.status == PULLARM_OK && *sampler)
+        transfer(*sampler, &store);
+    pullarm_value_destroy(saved);
+    PA_TRY(pa_store_end_load(&store));
+    return *sampler ? check_functions(*sampler) : PULLARM_OK;
+}
+
+pullarm_status pullarm_flow_sampler_load(const char *path, const pullarm_value *spec,
+                                         pullarm_flow_sampler **sampler) {
+    PA_REQUIRE(path && sampler);
+    *sampler = NULL;
+    pa_text file = {0};
+    pullarm_status status = pa_file_read(path, (size_t)1 << 34, &file);
+    if (status == PULLARM_OK) {
+        status = load(&file, spec, sampler);
+        status = PA_WITHIN(status, "%s", path);
+    }
+    pa_text_free(&file);
+    if (status) {
+        pullarm_flow_sampler_destroy(*sampler);
+        *sampler = NULL;
+    }
+    return status;
 }

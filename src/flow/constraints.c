@@ -33,24 +33,24 @@ static pullarm_status check_ending(const pa_stage *leaf, const double *numbers) 
     return status;
 }
 
-/* Leaves the canonical form of the numbers in rule->ending. */
-static const double *as_ending(const pa_constraint *rule, const double *numbers) {
-    const pa_stage *leaf = rule->when;
-    memmove(rule->ending, numbers, leaf->shape.state_dim * sizeof *numbers);
+/* Leaves the canonical form of the numbers in when->ending. */
+static const double *as_ending(const pa_condition *when, const double *numbers) {
+    const pa_stage *leaf = when->leaf;
+    memmove(when->ending, numbers, leaf->shape.state_dim * sizeof *numbers);
     if (leaf->type->rules.canonicalize)
-        leaf->type->rules.canonicalize(leaf->data, rule->ending);
-    return rule->ending;
+        leaf->type->rules.canonicalize(leaf->data, when->ending);
+    return when->ending;
 }
 
 /* An ending is a state's text, or the list of its numbers. */
-static pullarm_status add_ending(pa_constraint *rule, const pullarm_value *ending) {
+static pullarm_status add_ending(pa_condition *when, const pullarm_value *ending) {
     if (pullarm_value_type(pullarm_value_at(ending, 0)) == PULLARM_STRING)
         return PA_INVALID("a state is one text or a list of numbers; for several, use `in`");
-    PA_TRY(ending->text ? pa_stage_read(rule->when, ending->text, rule->ending)
-                        : read_numbers(rule->when, ending, rule->ending));
-    PA_TRY(check_ending(rule->when, rule->ending));
+    PA_TRY(ending->text ? pa_stage_read(when->leaf, ending->text, when->ending)
+                        : read_numbers(when->leaf, ending, when->ending));
+    PA_TRY(check_ending(when->leaf, when->ending));
     size_t index;
-    return pa_set_add(&rule->endings, as_ending(rule, rule->ending), &index);
+    return pa_set_add(&when->endings, as_ending(when, when->ending), &index);
 }
 
 /* Finds the leaf that a clause names, and which of the Stack's own stages holds it. */
@@ -73,21 +73,42 @@ static const pullarm_value *predicate_of(const pullarm_value *clause) {
     return clause->items[clause->items[0] == pa_member(clause, "stage")];
 }
 
-static pullarm_status read_when(const pa_stage *stack, const pullarm_value *clause,
-                                pa_constraint *rule) {
+static pullarm_status read_condition(const pa_stage *stack, const pullarm_value *clause,
+                                     pa_condition *when, size_t *position) {
     const pullarm_value *test = predicate_of(clause);
     const bool several = test && strcmp(test->key, "in") == 0 && test->type == PULLARM_LIST;
     if (!test || (!several && strcmp(test->key, "is") != 0))
-        return PA_INVALID("`when` must be {stage: N, is: STATE} or {stage: N, in: [STATE, ...]}");
-    PA_TRY(find_leaf(stack, clause, &rule->when, &rule->when_stage));
-    if (rule->when->shape.continuous)
+        return PA_INVALID("`when` must be {stage: N, is: STATE} or {stage: N, in: [STATE, ...]}, "
+                          "or a list of such that must all hold");
+    PA_TRY(find_leaf(stack, clause, &when->leaf, position));
+    if (when->leaf->shape.continuous)
         return PA_INVALID("%s is continuous, so it never ends in a given state; constrain with a "
                           "function instead",
-                          rule->when->name);
-    rule->endings.width = rule->when->shape.state_dim;
-    PA_TRY(PA_ALLOC(rule->ending, rule->endings.width));
+                          when->leaf->name);
+    when->endings.width = when->leaf->shape.state_dim;
+    PA_TRY(PA_ALLOC(when->ending, when->endings.width));
     for (size_t i = 0; i < (several ? test->count : 1); i++)
-        PA_TRY(add_ending(rule, several ? test->items[i] : test));
+        PA_TRY(add_ending(when, several ? test->items[i] : test));
+    return PULLARM_OK;
+}
+
+static pullarm_status read_when(const pa_stage *stack, const pullarm_value *when,
+                                pa_constraint *rule) {
+    const bool several = when->type == PULLARM_LIST && when->count > 0;
+    const size_t count = several ? when->count : 1;
+    PA_TRY(PA_ALLOC(rule->conditions, count));
+    rule->condition_count = count;
+    for (size_t i = 0; i < count; i++) {
+        size_t position = 0;
+        PA_TRY(read_condition(stack, several ? when->items[i] : when, &rule->conditions[i],
+                              &position));
+        rule->when_stage = PA_MAX(rule->when_stage, position);
+        for (size_t j = 0; j < i; j++)
+            if (rule->conditions[j].leaf == rule->conditions[i].leaf)
+                return PA_INVALID("all of `when` must hold, and it names %s twice; for either of "
+                                  "two endings, use `in`",
+                                  rule->conditions[i].leaf->name);
+    }
     return PULLARM_OK;
 }
 
@@ -145,10 +166,22 @@ pullarm_status pa_constraints_read(pa_stage *stack) {
 void pa_constraints_free(pa_stage *stack) {
     for (size_t i = 0; i < stack->constraint_count; i++) {
         pa_constraint *rule = &stack->constraints[i];
-        pa_set_free(&rule->endings);
-        PA_FREE_ALL(rule->ending, rule->excluded, rule->value);
+        for (size_t c = 0; c < rule->condition_count; c++) {
+            pa_set_free(&rule->conditions[c].endings);
+            free(rule->conditions[c].ending);
+        }
+        PA_FREE_ALL(rule->conditions, rule->excluded, rule->value);
     }
     free(stack->constraints);
+}
+
+static bool applies(const pa_constraint *rule, const double *state) {
+    for (size_t i = 0; i < rule->condition_count; i++) {
+        const pa_condition *when = &rule->conditions[i];
+        if (pa_set_find(&when->endings, as_ending(when, state + when->leaf->state_at)) == PA_NO_ROW)
+            return false;
+    }
+    return true;
 }
 
 /* Asks the Stacks above `stage` about a leaf in it, from the outermost in. */
@@ -174,8 +207,7 @@ static pullarm_status consult(const pa_stage *stage, const pa_stage *leaf, const
     }
     for (size_t i = 0; i < stack->constraint_count; i++) {
         const pa_constraint *rule = &stack->constraints[i];
-        if (rule->then != leaf || rule->when_stage >= finished ||
-            pa_set_find(&rule->endings, as_ending(rule, state + rule->when->state_at)) == PA_NO_ROW)
+        if (rule->then != leaf || rule->when_stage >= finished || !applies(rule, state))
             continue;
         for (size_t e = 0; e < leaf->shape.exclusion_count; e++)
             excluded[e] |= rule->excluded[e];

@@ -13,12 +13,19 @@
 
 typedef struct pa_stage pa_stage;
 
-/* When `when` has ended in one of `endings`, `then` is restricted. */
-typedef struct pa_constraint {
-    const pa_stage *when, *then;
-    size_t when_stage; /* the stage of the Stack that holds `when` */
+/* That a leaf has ended in one of `endings`. */
+typedef struct pa_condition {
+    const pa_stage *leaf;
     pa_set endings;
     double *ending; /* scratch */
+} pa_condition;
+
+/* When all the conditions hold, `then` is restricted. */
+typedef struct pa_constraint {
+    pa_condition *conditions;
+    size_t condition_count;
+    size_t when_stage; /* the last of the Stack's stages that they read */
+    const pa_stage *then;
     bool *excluded;
     double *value; /* NULL unless `then` is a Constant */
 } pa_constraint;

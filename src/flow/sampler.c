@@ -137,7 +137,7 @@ void pullarm_flow_sampler_destroy(pullarm_flow_sampler *sampler) {
     pullarm_flow_env_destroy(sampler->env);
     pullarm_value_destroy(sampler->spec);
     PA_FREE_ALL(sampler->lesson.numbers, sampler->lesson.indices, sampler->spare, sampler->curve,
-                sampler);
+                sampler->probes.steps, sampler);
 }
 
 pullarm_flow_env *pullarm_flow_sampler_env(const pullarm_flow_sampler *sampler) {

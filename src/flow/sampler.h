@@ -6,6 +6,7 @@
 #include "flow/elite.h"
 #include "flow/exact.h"
 #include "flow/loss.h"
+#include "flow/probes.h"
 #include "models/adam.h"
 #include "pullarm/flow_sampler.h"
 
@@ -44,6 +45,7 @@ struct pullarm_flow_sampler {
     size_t point_count, point_capacity;
     pa_elite elite;
     pa_set modes; /* a hash of each */
+    pa_probes probes;
 };
 
 /* The trajectories that go through the network together, outside training. */
@@ -55,9 +57,6 @@ extern const pa_component pa_flow_train_settings;
 pullarm_status pa_sampler_reward(pullarm_flow_sampler *sampler);
 /* Brings `exact` up to date, if the states can be listed. */
 pullarm_status pa_sampler_measure(pullarm_flow_sampler *sampler, const pullarm_observer *observer);
-/* A file holds no code, but it does hold the best objects. Fails if they show that the user's
- * reward or rules have changed since. */
-pullarm_status pa_sampler_check_functions(pullarm_flow_sampler *sampler);
 /* Fills the batch for the next iteration. */
 pullarm_status pa_sampler_gather(pullarm_flow_sampler *sampler, size_t count);
 /* Evaluates the loss on the batch, and adds its gradient to the network's. */

@@ -194,7 +194,8 @@ static const pullarm_option options[] = {
     {"subenvs", PULLARM_LIST, NULL, NULL, "The stages, in order: each a map with a type."},
     {"constraints", PULLARM_LIST | PULLARM_NULL, "null", NULL,
      "Rules such as {when: {stage: 0, is: cubic}, then: {stage: 1, ignored_dims: [...]}}. `then` "
-     "may set options, letters, ignored_dims or a Constant's state, and may be a list."},
+     "may set options, letters, ignored_dims or a Constant's state. Either may be a list, meaning "
+     "all of them."},
     {"constrain", PULLARM_CALLBACK | PULLARM_NULL, "null", NULL,
      "For C: a pullarm_flow_constraint, asked before those rules."},
     {0},

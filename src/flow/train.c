@@ -217,6 +217,7 @@ static pullarm_status run(pullarm_flow_sampler *s, const char *checkpoint,
     double reported = -INFINITY;
     bool warned = false;
     PA_TRY(pa_exact_prepare(&s->exact, &s->oracle, s->max_states, observer));
+    PA_TRY(pa_probes_record(&s->probes, s->env));
     warn_of_sameness(s, observer);
     for (;;) {
         PA_TRY(record(s));

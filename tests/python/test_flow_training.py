@@ -33,7 +33,7 @@ def test_each_loss_learns_a_reward_that_couples_twin_stages(options):
     def reward(states):
         return [coupled(state[0], state[1][0], state[2]) for state in states]
 
-    spec = {"function": reward, "input": "states"}
+    spec = {"function": reward, "input": "state"}
     sampler = flow.train(twins(), spec, trajectories=40_000, hidden=[48, 48], **options)
     cells = list(itertools.product(range(3), repeat=2))
     rewards = {
@@ -65,7 +65,7 @@ def test_a_choice_and_a_cube_match_a_known_density(loss):
     def columns(states):
         return np.array([state[0] + state[1] for state in states]).T
 
-    reward = {"function": lambda states: density(*columns(states)), "input": "states"}
+    reward = {"function": lambda states: density(*columns(states)), "input": "state"}
     sampler = flow.train(env, reward, trajectories=40_000, hidden=[32, 32], loss=loss)
     assert sampler.tv is None
     assert sampler.log_z == pytest.approx(math.log(4), abs=0.05)
@@ -203,3 +203,26 @@ def test_the_torch_policy_example_learns_log_z():
     pytest.importorskip("torch")
     names = example("flow_torch_policy")
     assert names["train"]() == pytest.approx(names["TRUE_LOG_Z"], abs=0.05)
+
+
+def test_a_sampler_saved_as_a_folder_loads_with_its_own_reward_and_resumes(tmp_path):
+    def reward(proxies):
+        return 2 + proxies[:, 0]
+
+    folder = f"{tmp_path}/new/model/"
+    flow.train(Grid(), reward, trajectories=32, hidden=2).save(folder)
+    assert flow.Sampler.load(folder, Grid(), reward).trajectories == 32
+    with pytest.raises(ValueError, match="the reward was 3 and is now 6"):
+        flow.Sampler.load(folder, Grid(), lambda proxies: 2 * reward(proxies))
+    assert flow.train(Grid(), reward, trajectories=16, hidden=2, out=folder).trajectories == 32
+
+
+def test_a_class_in_place_of_an_environment_is_to_be_called():
+    for call in [
+        lambda: flow.train(Shop, "uniform"),
+        lambda: flow.check(Shop),
+        lambda: flow.Sampler.load("out", Shop, "uniform"),
+        lambda: Stack([Shop]),
+    ]:
+        with pytest.raises(TypeError, match=r"Shop is a class; call it, as in Shop\(\)"):
+            call()

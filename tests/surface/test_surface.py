@@ -15,6 +15,15 @@ HERE = Path(__file__).parent
 EXAMPLES = HERE.parent.parent / "examples"
 MODULES = ["bandits", "benchmark", "datasets", "flow", "text", "torch"]
 SPECIAL_METHODS = {"__call__", "__getitem__", "__init__", "__iter__", "__len__", "__next__"}
+STACK_HOOKS = {
+    "_apply_constraints_backward",
+    "_apply_constraints_forward",
+    "_check_has_constraints",
+    "_do_constraints_for_subenv",
+    "_get_substate",
+    "_set_substate",
+}
+ENVIRONMENT_HOOKS = {"_get_done", "_get_max_trajectory_length", "_get_state", "_pre_step"}
 
 
 @pytest.fixture
@@ -178,8 +187,10 @@ def class_facts(name, kind):
     for other_name, other in exported():
         if other is not kind and other in kind.__mro__:
             yield f"{name} is a {other_name}"
+    hooks = STACK_HOOKS | ENVIRONMENT_HOOKS if name.startswith("pullarm.flow.") else set()
+    promised = SPECIAL_METHODS | hooks
     for member in set(own_members(kind)):
-        if not member.startswith("_") or member in SPECIAL_METHODS:
+        if not member.startswith("_") or member in promised:
             value = getattr(kind, member, None)
             if inspect.isfunction(value) or inspect.ismethod(value):
                 yield from signature_facts(f"{name}.{member}", value)

@@ -36,6 +36,7 @@ class Rules:
         self.leaves = self.root.leaves()
         self.spec = self.root.spec
         self.hooked = hooks and env._has_hooks()
+        self._outside = outside
         self.settings = self.current_settings()
         self._lock = threading.RLock()
         self._depth = 0
@@ -101,7 +102,8 @@ class Rules:
 
     def _bring_into_force(self, finished: list[float], numbers: list[float]) -> None:
         env = self.env
-        if self._in_force is None and env._enforced is env.state:
+        # Only the environment's own methods go by what its steps have left in force.
+        if self._in_force is None and not self._outside and env._enforced is env.state:
             self._in_force = self._finished(self.pack(env.state, False)[1:])
         if self._in_force == finished:
             return

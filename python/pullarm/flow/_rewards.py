@@ -25,7 +25,7 @@ def _text(part: Part, state: State) -> Any:
 _Input: TypeAlias = Callable[[Part, list[State]], Any]
 _INPUTS: dict[str, _Input] = {
     "proxy": lambda part, states: part.env.states2proxy(states),
-    "states": lambda _, states: states,
+    "state": lambda _, states: states,
     "text": lambda part, states: [_text(part, state) for state in states],
 }
 

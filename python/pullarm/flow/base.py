@@ -30,6 +30,8 @@ from pullarm.flow._states import (
 
 Env = TypeVar("Env", bound="GFlowNetEnv")
 
+_NOT_SETTINGS = {"state", "done", "n_actions", "source", "action_space", "_actions", "_cached"}
+
 
 class GFlowNetEnv:
     """An environment holds a `state` and a flag `done`. Masks are True where an action is invalid.
@@ -359,6 +361,10 @@ class GFlowNetEnv:
         """The actions or dimensions that are switched off at present, for the leaves with any."""
         return ()
 
+    def _settings(self) -> dict[str, Any]:
+        """The attributes through which a hook may restrict this stage."""
+        return {name: value for name, value in vars(self).items() if name not in _NOT_SETTINGS}
+
     def _adopt(self, state: State) -> State:
         """A state of a less restricted environment, in this one's format."""
         return state
@@ -392,6 +398,15 @@ class GFlowNetEnv:
 def _unknown_argument(kind: type, name: str) -> TypeError:
     makers = [vars(base)["__init__"] for base in kind.__mro__[:-1] if "__init__" in vars(base)]
     known = [each for maker in makers for each in inspect.signature(maker).parameters]
-    nearest = difflib.get_close_matches(name, [*known, "constraints"], 1)
-    hint = f"; did you mean {nearest[0]!r}?" if nearest and nearest != [name] else ""
+    hint = suggestion(name, [*known, "constraints"])
     return TypeError(f"{kind.__name__} has no argument {name!r}{hint}")
+
+
+def suggestion(name: str, known: Sequence[str]) -> str:
+    nearest = difflib.get_close_matches(name, known, 1)
+    return f"; did you mean {nearest[0]!r}?" if nearest and nearest != [name] else ""
+
+
+def refuse_class(given: object) -> None:
+    if isinstance(given, type) and issubclass(given, GFlowNetEnv):
+        raise TypeError(f"{given.__name__} is a class; call it, as in {given.__name__}()")

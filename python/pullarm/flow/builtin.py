@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from inspect import isfunction
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -12,7 +13,7 @@ from pullarm._native import check, encode, fetch_text, ffi, lib, own
 from pullarm.flow._engine import Engine
 from pullarm.flow._parts import Part
 from pullarm.flow._states import Action, State, plain_action, whole_where_possible
-from pullarm.flow.base import GFlowNetEnv
+from pullarm.flow.base import GFlowNetEnv, suggestion
 
 Env = TypeVar("Env", bound="BuiltinEnv")
 
@@ -33,6 +34,10 @@ class BuiltinEnv(GFlowNetEnv):
     _type: ClassVar[str]
     _options: dict[str, Any] = {}  # noqa: RUF012
     _width = 0
+    _restrictions: ClassVar[tuple[str, ...]] = ()
+    """The attributes that hold what a hook may change."""
+    _sealed = False
+    """Whether this is a built-in leaf itself, which reads no attributes but its own."""
 
     def __init__(self, options: dict[str, Any], **kwargs: Any) -> None:
         if self._overrides("get_action_space"):
@@ -58,6 +63,7 @@ class BuiltinEnv(GFlowNetEnv):
             output = view(getattr(shape, name), np.float64, self.policy_output_dim)
             setattr(self, name, self._result(output.copy(), None))
         self._built(engine)
+        self._sealed = "_type" in vars(type(self)) and engine.leaves == [engine.root]
 
     def __setattr__(self, name: str, value: object) -> None:
         if name in self._options and not self.equal(value, vars(self)[name]):
@@ -65,7 +71,17 @@ class BuiltinEnv(GFlowNetEnv):
                 f"{type(self).__name__}.{name} is fixed at construction. What can change is "
                 "options_available, letters_available, ignored_dims and a Constant's state"
             )
+        if self._sealed and not name.startswith("_") and name not in vars(self):
+            self._check_assignable(name)
         super().__setattr__(name, value)
+
+    def _check_assignable(self, name: str) -> None:
+        kind = type(self)
+        if not hasattr(kind, name):
+            hint = suggestion(name, [each for each in dir(self) if not each.startswith("_")])
+            raise AttributeError(f"{kind.__name__} has no attribute {name!r} to set{hint}")
+        if isfunction(getattr(kind, name)):
+            raise AttributeError(f"{kind.__name__}.{name} is a method; call it, or subclass")
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} at {self.state2readable()!r}{', done' * self.done}>"
@@ -155,6 +171,11 @@ class BuiltinEnv(GFlowNetEnv):
         kind = type(self)
         ours = next(base for base in kind.__mro__ if "_type" in vars(base))
         return [name for name in names if getattr(kind, name) is not getattr(ours, name)]
+
+    def _settings(self) -> dict[str, Any]:
+        if not self._sealed:
+            return super()._settings()
+        return {name: vars(self)[name] for name in self._restrictions}
 
     def _is_discrete_leaf(self) -> bool:
         return not self.continuous

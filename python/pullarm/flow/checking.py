@@ -41,19 +41,19 @@ class CheckReport:
 class _WatchfulEngine(Engine):
     """Also makes sure that the backward hook lifts what the forward hook applied."""
 
-    _lifted: list[object] | None = None
-
     def _enter(self, state: State) -> None:
         self.env._lift()
-        before, self._lifted = self._lifted or self.settings, self.current_settings()
-        changed = [
-            leaf.name
-            for leaf, old, new in zip(self.leaves, before, self._lifted, strict=True)
-            if old != new
-        ]
+        free = self.current_settings()
         super()._enter(state)
-        if changed:
-            raise ValueError(f"_apply_constraints_backward leaves {changed[0]} restricted")
+        with self.env._journal.recording():
+            self.env._lift_by_hooks()
+        for leaf, before, after in zip(self.leaves, free, self.current_settings(), strict=True):
+            if before != after:
+                raise ValueError(
+                    f"_apply_constraints_backward leaves {leaf.name} restricted; define it to undo "
+                    "all that _apply_constraints_forward does"
+                )
+        super()._enter(state)
 
 
 def check(

@@ -57,6 +57,7 @@ class Grid(BuiltinEnv):
 class _Named(BuiltinEnv):
     """Picks among names, numbered from 1, of which only some may be available."""
 
+    _restrictions = ("_available", "_flags")
     _noun: str
     _names: list[str]
 
@@ -157,10 +158,13 @@ class Scrabble(_Named):
         **kwargs: Any,
     ) -> None:
         self._names = list(map(str, string.ascii_uppercase if letters is None else letters))
-        self.n_letters = len(self._names)
         self._set_available(letters_available)
         fixed = {"letters": self._names, "max_length": max_length, "pad_token": pad_token}
         super().__init__(fixed, **kwargs)
+
+    @property
+    def n_letters(self) -> int:
+        return len(self._names)
 
     @property
     def letters_available(self) -> tuple[int, ...]:
@@ -265,6 +269,7 @@ class ContinuousCube(BuiltinEnv):
     """
 
     _type = "ContinuousCube"
+    _restrictions = ("_ignored",)
     n_dim: int
     min_incr: float
 
@@ -329,6 +334,8 @@ class ContinuousCube(BuiltinEnv):
 
 
 def _flags(flags: Any) -> list[bool]:
+    if isinstance(flags, set | frozenset):
+        raise TypeError("ignored_dims is a list with a flag for each dimension, not a set")
     listed = flags if hasattr(flags, "tolist") else list(flags)
     return as_array(listed, np.bool_, "ignored_dims", 1).tolist()  # type: ignore[no-any-return]
 

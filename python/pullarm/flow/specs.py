@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 from pullarm._native import encode, fetch_value, lib
-from pullarm.flow.base import GFlowNetEnv
+from pullarm.flow.base import GFlowNetEnv, refuse_class
 from pullarm.flow.leaves import (
     Choice,
     Constant,
@@ -42,6 +42,7 @@ def register(kind: EnvClass) -> EnvClass:
 
 def read(spec: Spec) -> dict[str, Any]:
     """A map of env, reward and train. A lone environment's spec becomes its env."""
+    refuse_class(spec)
     if isinstance(spec, Mapping):
         return {"env": spec} if "type" in spec else dict(spec)
     if not isinstance(spec, str | os.PathLike):

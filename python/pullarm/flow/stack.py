@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 from pullarm._native import fetch_value, lib
 from pullarm.flow._engine import Engine
+from pullarm.flow._journal import Journal
 from pullarm.flow._parts import Part, StackPart
 from pullarm.flow._states import Action, State, clone, plain_action
-from pullarm.flow.base import GFlowNetEnv
+from pullarm.flow.base import GFlowNetEnv, refuse_class
 from pullarm.flow.builtin import BuiltinEnv
 
 Env = TypeVar("Env", bound="Stack")
@@ -118,11 +120,12 @@ class Stack(CompositeBase):
     def __init__(self, subenvs: Sequence[GFlowNetEnv], **kwargs: Any) -> None:
         stages: list[GFlowNetEnv] = []
         for index, stage in enumerate(subenvs):
+            refuse_class(stage)
             if not isinstance(stage, GFlowNetEnv):
                 raise TypeError(f"stage {index} is a {type(stage).__name__}, not a GFlowNetEnv")
             stages.append(stage.copy() if any(stage is seen for seen in stages) else stage)
         self.subenvs = tuple(stages)
-        super().__init__({"constraints": kwargs.pop("constraints", None)}, **kwargs)
+        super().__init__({"constraints": _without_sets(kwargs.pop("constraints", None))}, **kwargs)
 
     def reset(self: Env, env_id: int | str | None = None) -> Env:
         for stage in self.subenvs:
@@ -163,6 +166,7 @@ class Stack(CompositeBase):
     def _built(self, engine: Engine) -> None:
         description = fetch_value(lib.pullarm_flow_env_describe, engine.handle)
         self.unique_indices = description["unique_indices"]
+        self._journal = Journal([leaf.env for leaf in engine.leaves])
         self._place(self.state, False)
 
     def _adopt(self, state: State) -> State:
@@ -214,11 +218,17 @@ class Stack(CompositeBase):
         self._enforced = self.state
 
     def _lift(self) -> None:
+        """Goes to the source, unrestricted whatever the backward hooks forget."""
+        self._journal.undo()
+        self._lift_by_hooks()
+
+    def _lift_by_hooks(self) -> None:
         self._place(clone(self.source), False)
         self._run_hooks([(stack, None) for stack, _ in self._stacks()][::-1], backward=True)
 
     def _impose(self) -> None:
-        self._run_hooks([(stack, None) for stack, _ in self._stacks()], backward=False)
+        with self._journal.recording():
+            self._run_hooks([(stack, None) for stack, _ in self._stacks()], backward=False)
 
     def _enter(self, state: State, done: bool, derive: bool = False) -> None:
         """Moves to any position, with the restrictions that follow from it."""
@@ -242,6 +252,16 @@ class Stack(CompositeBase):
             for stack, depth, active, was_done in before
             if stack.state["_active"] != active or (was_done and not stack.done)
         ]
-        self._run_hooks(handed_over, backward)
+        with self._journal.recording() if handed_over else nullcontext():
+            self._run_hooks(handed_over, backward)
         if backward and handed_over:
             self._impose()  # lifting one stage's restriction may have wiped an earlier one's
+
+
+def _without_sets(rules: Any, key: object = None) -> Any:
+    """Declared rules with each set as a sorted list, where the order means nothing."""
+    if isinstance(rules, Mapping):
+        return {name: _without_sets(item, name) for name, item in rules.items()}
+    if isinstance(rules, set | frozenset) and key in ("in", "options", "letters"):
+        return sorted(rules, key=str)
+    return list(map(_without_sets, rules)) if isinstance(rules, list | tuple) else rules

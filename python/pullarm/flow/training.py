@@ -30,7 +30,7 @@ from pullarm._native import (
 from pullarm.flow._engine import Rules
 from pullarm.flow._rewards import Reward, reward_spec
 from pullarm.flow._states import State
-from pullarm.flow.base import GFlowNetEnv
+from pullarm.flow.base import GFlowNetEnv, refuse_class
 from pullarm.flow.specs import Spec, is_built_in, make, read
 
 
@@ -62,8 +62,9 @@ class Sampler:
         cls, path: Path, env: GFlowNetEnv | Spec | None = None, reward: Reward | None = None
     ) -> Sampler:
         """From a file, or the folder `out`. A file holds no Python code: if either the environment
-        or the reward had any, pass both again."""
+        or the reward had any, pass both again. It is refused if they are seen to have changed."""
         file = _checkpoint(path)
+        refuse_class(env)
         if callable(env) or (env is None and reward is not None):
             raise TypeError("pass the environment along with the reward: load(path, env, reward)")
         if env is None:
@@ -120,7 +121,10 @@ class Sampler:
         return Samples(states, objects, np.exp(log_rewards), chances, bool(exact[0]))
 
     def save(self, path: Path) -> None:
-        """To a file, or as the checkpoint of a folder, from which `train(..., out=)` goes on."""
+        """To a file; or, if `path` is a folder or ends in a slash, as that folder's checkpoint,
+        from which `train(..., out=path)` goes on."""
+        if os.fspath(path).endswith(("/", os.sep)):
+            os.makedirs(path, exist_ok=True)
         with self._rules:
             check(lib.pullarm_flow_sampler_save(self._handle, _checkpoint(path)))
 
@@ -137,7 +141,7 @@ def train(
 
     `env` is an environment, a preset's name, a YAML file or a spec. `reward` is a name such as
     "hypergrid", a spec, or a function from `env.states2proxy(states)` to one reward per state.
-    `{"function": f, "input": "states"}` gives it the states instead, and `"text"` their names.
+    `{"function": f, "input": "state"}` gives it the states instead, and `"text"` their names.
     `options` are those of `pullarm list train`, or a function's `transform`, `alpha` and `beta`;
     with a spec, any key that `--set` takes.
 
