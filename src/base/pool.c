@@ -96,7 +96,7 @@ static size_t start_threads(pa_pool *pool, pthread_t *threads, size_t wanted) {
 }
 
 /* A batch scheduler or `taskset` may allow fewer than the machine has. */
-size_t pa_processors(void) {
+static size_t processors(void) {
 #ifdef __linux__
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
@@ -107,7 +107,7 @@ size_t pa_processors(void) {
 }
 
 pullarm_status pa_pool_run(const pa_work *work) {
-    const size_t jobs = work->jobs ? work->jobs : pa_processors();
+    const size_t jobs = work->jobs ? work->jobs : processors();
     const size_t wanted = PA_MIN(jobs, work->count);
     pthread_t *threads;
     PA_TRY(PA_ALLOC(threads, wanted));

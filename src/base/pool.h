@@ -28,7 +28,4 @@ pullarm_status pa_pool_advance(pa_pool *pool, uint64_t units);
 /* A monotonic clock. */
 double pa_seconds(void);
 
-/* How many this process may run on. */
-size_t pa_processors(void);
-
 #endif

@@ -90,10 +90,6 @@ static double log_gamma_draw(pa_rng *rng, double shape) {
     return boosted - exponential(rng) / shape;
 }
 
-double pa_rng_gamma(pa_rng *rng, double shape) {
-    return shape >= 1 ? large_gamma(rng, shape) : exp(log_gamma_draw(rng, shape));
-}
-
 double pa_rng_beta(pa_rng *rng, double alpha, double beta) {
     if (alpha < 1 || beta < 1) {
         const double log_a = log_gamma_draw(rng, alpha);

@@ -47,7 +47,6 @@ static inline size_t pa_rng_below(pa_rng *rng, size_t n) {
 }
 
 double pa_rng_normal(pa_rng *rng);
-double pa_rng_gamma(pa_rng *rng, double shape);
 double pa_rng_beta(pa_rng *rng, double alpha, double beta);
 
 /* Moves a uniform sample of `count` of the `n` items to the front, in random order. A larger

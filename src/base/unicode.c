@@ -22,7 +22,8 @@ uint32_t pa_unicode_plain(uint32_t code) {
     return code == 0x201C || code == 0x201D ? '"' : code;
 }
 
-uint32_t pa_unicode_lower(uint32_t code) {
+/* Lower case for the Latin, Greek and Cyrillic letters of European languages. */
+static uint32_t lower(uint32_t code) {
     /* Capitals from `first` to `last`, every `step`, lie `shift` below their small letters. */
     static const struct {
         uint16_t first, last, step, shift;
@@ -36,7 +37,8 @@ uint32_t pa_unicode_lower(uint32_t code) {
     return code;
 }
 
-uint32_t pa_unicode_compose(uint32_t base, uint32_t mark) {
+/* The lower-case letter that `base` and a combining `mark` make together, or 0. */
+static uint32_t compose(uint32_t base, uint32_t mark) {
     static const struct {
         uint32_t mark;
         const wchar_t *bases, *letters;
@@ -68,11 +70,11 @@ uint32_t pa_unicode_next_folded(const char *text, size_t length, size_t *at) {
     uint32_t code = (uint8_t)text[*at];
     const size_t size = code < 0x80 ? 1 : pa_utf8_decode(text + *at, length - *at, &code);
     *at += PA_MAX(size, 1);
-    code = pa_unicode_lower(pa_unicode_plain(code));
+    code = lower(pa_unicode_plain(code));
     uint32_t mark = 0;
     if (*at < length && (uint8_t)text[*at] == 0xCC) /* leads the combining accents */
         pa_utf8_decode(text + *at, length - *at, &mark);
-    const uint32_t composed = mark ? pa_unicode_compose(code, mark) : 0;
+    const uint32_t composed = mark ? compose(code, mark) : 0;
     *at += composed ? 2 : 0;
     return composed ? composed : code;
 }

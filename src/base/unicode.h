@@ -12,12 +12,6 @@ bool pa_unicode_is_blank(uint32_t code);
 /* The ASCII character behind a blank, a full-width form, a typographic dash or a curly quote. */
 uint32_t pa_unicode_plain(uint32_t code);
 
-/* Lower case for the Latin, Greek and Cyrillic letters of European languages. */
-uint32_t pa_unicode_lower(uint32_t code);
-
-/* The lower-case letter that `base` and a combining `mark` make together, or 0. */
-uint32_t pa_unicode_compose(uint32_t base, uint32_t mark);
-
 /* Reads the character at text[*at], plain, in lower case and joined with its accent, and moves on.
  * A byte that is not UTF-8 stands for itself. */
 uint32_t pa_unicode_next_folded(const char *text, size_t length, size_t *at);

@@ -184,8 +184,6 @@ pullarm_status pa_flow_validate_object(const pullarm_flow_env *env, const double
 /* Both zero their output first. */
 pullarm_status pa_flow_policy_input(const pullarm_flow_env *env, const double *state,
                                     double *input);
-pullarm_status pa_flow_proxy(const pullarm_flow_env *env, const double *state, double *proxy);
-void pa_flow_canonicalize(const pullarm_flow_env *env, double *state);
 
 /* text.c. A stage's own numbers, rather than a whole state. */
 

@@ -81,10 +81,6 @@ pullarm_status pa_flow_policy_input(const pullarm_flow_env *env, const double *s
     return encode(env, state, true, input);
 }
 
-pullarm_status pa_flow_proxy(const pullarm_flow_env *env, const double *state, double *proxy) {
-    return encode(env, state, false, proxy);
-}
-
 static pullarm_status encode_batch(pullarm_flow_env *env, size_t count, const double *states,
                                    bool for_policy, double *out) {
     PA_TRY(pullarm_flow_validate(env, count, states));
