@@ -49,6 +49,12 @@ PULLARM_API pullarm_status pullarm_flow_sampler_sample(pullarm_flow_sampler *sam
                                                        uint64_t first, size_t count,
                                                        const pullarm_flow_samples *samples);
 
+/* The log of the chance, or density, of drawing each of these finished states: -inf where the rules
+ * do not lead. It is exact where a sample's is, and otherwise estimated with this seed. */
+PULLARM_API pullarm_status pullarm_flow_sampler_log_probs(pullarm_flow_sampler *sampler,
+                                                          uint64_t seed, size_t count,
+                                                          const double *states, double *log_probs);
+
 PULLARM_API pullarm_status pullarm_flow_sampler_save(pullarm_flow_sampler *sampler,
                                                      const char *path);
 

@@ -80,3 +80,72 @@ pullarm_status pullarm_flow_sampler_sample(pullarm_flow_sampler *sampler, uint64
     free(objects);
     return status;
 }
+
+/* Going backward passes over a Constant's value and a Cube's ignored coordinates, so these two look
+ * at them. The second takes each continuous action of the batch forward. */
+static pullarm_status check_constants(pullarm_flow_env *env, const double *object) {
+    for (size_t i = 0; i < env->root.leaf_count; i++) {
+        const pa_stage *leaf = env->leaves[i];
+        if (!pa_stage_is_constant(leaf))
+            continue;
+        PA_TRY(pa_flow_restrict(env, leaf, object));
+        if (!pa_same_numbers(env->value, object + leaf->state_at, leaf->shape.state_dim))
+            return PA_INVALID("%s has another value there", leaf->name);
+    }
+    return PULLARM_OK;
+}
+
+static pullarm_status check_continuous_steps(pullarm_flow_sampler *s) {
+    pa_batch *batch = &s->batch;
+    for (size_t i = 0; i < batch->transition_count; i++) {
+        const pa_transition *t = &batch->transitions[i];
+        if (!t->leaf->shape.continuous)
+            continue;
+        pa_view view;
+        PA_TRY(pa_batch_view(batch, t->from, false, &view));
+        memcpy(s->spare, pa_set_at(&batch->rows, t->from), batch->rows.width * sizeof *s->spare);
+        const pullarm_flow_move move = {false, t->index, batch->numbers + t->numbers, view.mask};
+        PA_TRY(pa_flow_advance(s->env, view.site, s->spare, &move));
+    }
+    return PULLARM_OK;
+}
+
+/* PULLARM_INVALID means that the rules do not lead to the object. */
+static pullarm_status weigh(pullarm_flow_sampler *s, const double *object, pa_rng stream,
+                            double *log_prob) {
+    PA_TRY(find_log_prob(s, object, stream, log_prob));
+    if (s->exact.listed)
+        return PULLARM_OK;
+    PA_TRY(check_constants(s->env, object));
+    return check_continuous_steps(s);
+}
+
+pullarm_status pullarm_flow_sampler_log_probs(pullarm_flow_sampler *sampler, uint64_t seed,
+                                              size_t count, const double *states,
+                                              double *log_probs) {
+    PA_REQUIRE(sampler && (count == 0 || (states && log_probs)));
+    pullarm_flow_env *env = sampler->env;
+    const size_t width = env->shape.state_dim;
+    PA_TRY(pullarm_flow_validate(env, count, states));
+    for (size_t i = 0; i < count; i++) {
+        const pullarm_status status = pa_flow_validate_object(env, states + i * width);
+        PA_TRY(PA_WITHIN(status, "object %zu", i));
+    }
+    PA_TRY(pa_sampler_measure(sampler, NULL));
+    double *object;
+    PA_TRY(PA_ALLOC(object, width));
+    const pa_rng stream = pa_rng_from(seed, "flow probabilities");
+    pullarm_status status = PULLARM_OK;
+    for (size_t i = 0; i < count && status == PULLARM_OK; i++) {
+        memcpy(object, states + i * width, width * sizeof *object);
+        object[0] = 1;
+        pa_flow_canonicalize(env, object);
+        status = weigh(sampler, object, pa_rng_at(stream, i), &log_probs[i]);
+        if (status == PULLARM_INVALID) {
+            log_probs[i] = -INFINITY;
+            status = PULLARM_OK;
+        }
+    }
+    free(object);
+    return status;
+}

@@ -226,3 +226,46 @@ def test_a_class_in_place_of_an_environment_is_to_be_called():
     ]:
         with pytest.raises(TypeError, match=r"Shop is a class; call it, as in Shop\(\)"):
             call()
+
+
+def test_given_objects_have_the_chances_of_the_distribution_listed_or_not():
+    listed, unlisted = (
+        flow.train(Shop(), "uniform", trajectories=2000, hidden=16, max_states=most)
+        for most in [None, 0]
+    )
+    states = [listed.env.readable2state(row["object"]) for row in listed.distribution]
+    exact = np.log([row["learned"] for row in listed.distribution])
+    np.testing.assert_allclose(listed.log_probs(states), exact)
+    np.testing.assert_allclose(unlisted.log_probs(states, seed=0), exact, atol=0.2)
+    small = next(state for state in states if state[0] == [1])
+    forbidden = [
+        small | {1: {"items": {0, 1}}},
+        small | {2: small[2] | {0: [20]}},
+        small | {2: small[2] | {1: [2]}},
+        small | {2: small[2] | {1: [0]}},
+    ]
+    for sampler in [listed, unlisted]:
+        assert sampler.log_probs(forbidden).tolist() == [-math.inf] * 4
+        assert sampler.log_probs([]).shape == (0,)
+        with pytest.raises(ValueError, match=r"object 1: .* must be the last"):
+            sampler.log_probs([small, sampler.env.source])
+
+
+def test_given_points_have_a_density_only_in_their_branchs_free_dimensions():
+    class Line(Stack):
+        broken = False
+
+        def _apply_constraints_forward(self, action=None, state=None):
+            if self.broken:
+                raise ValueError("mine")
+            self.subenvs[1].ignored_dims = [False, state[0] == [1]]
+
+    env = Line([Choice(n_options=2), ContinuousCube()])
+    sampler = flow.train(env, "uniform", trajectories=160, hidden=4)
+    samples = sampler.sample(100, seed=3)
+    assert sampler.log_probs(samples.states, seed=3).tolist() == samples.log_probs.tolist()
+    points = [{"_active": 1, 0: [k], 1: [0.5, y]} for k, y in [(1, 0), (1, 0.3), (2, 0.3)]]
+    assert np.isfinite(sampler.log_probs(points)).tolist() == [True, False, True]
+    env.broken = True
+    with pytest.raises(ValueError, match="mine"):
+        sampler.log_probs(points)

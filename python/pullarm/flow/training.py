@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -119,6 +120,17 @@ class Sampler:
             env = lib.pullarm_flow_sampler_env(self._handle)
             objects = [fetch_text(lib.pullarm_flow_write, env, pointer(row)) for row in packed]
         return Samples(states, objects, np.exp(log_rewards), chances, bool(exact[0]))
+
+    def log_probs(self, states: Iterable[State], seed: int | None = None) -> Array:
+        """The log of the chance (or density) of drawing each object: -inf where the rules do not
+        lead. It is exact where a sample's is, and otherwise estimated."""
+        seed = self.env._draw(None) if seed is None else as_count(seed, "seed", 0)
+        with self._rules as rules:
+            packed = rules.pack_batch(states)
+            chances = np.empty(len(packed))
+            arrays = pointer(packed), pointer(chances)
+            check(lib.pullarm_flow_sampler_log_probs(self._handle, seed, len(packed), *arrays))
+        return chances
 
     def save(self, path: Path) -> None:
         """To a file; or, if `path` is a folder or ends in a slash, as that folder's checkpoint,

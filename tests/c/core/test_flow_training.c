@@ -387,6 +387,43 @@ TEST(what_does_not_suit_is_refused_up_front) {
     }
 }
 
+static pullarm_status forbid_after_one(void *user, const pullarm_flow_restriction *restriction) {
+    if (restriction->leaf == 1 && restriction->state[1] == 1)
+        restriction->excluded[0] = *(const bool *)user;
+    return PULLARM_OK;
+}
+
+TEST(loading_notices_a_constraint_that_has_come_to_allow_more) {
+    const char *path = scratch_path("constrained.bin");
+    bool forbids = true;
+    pullarm_value *spec = NULL;
+    assert_ok(pullarm_value_parse(
+        "{env: {type: Stack, subenvs: [Choice, Choice, ContinuousCube], constraints: [{"
+        "   when: [{stage: 0, is: 2}, {stage: 1, is: 3}], then: {stage: 2, ignored_dims: [0, "
+        "1]}}]},"
+        " reward: uniform, train: {hidden: 2, trajectories: 16}}",
+        &spec));
+    assert_ok(pullarm_value_set_callback(pa_member(spec, "env"), "constrain",
+                                         (pullarm_function)forbid_after_one, &forbids));
+    pullarm_flow_sampler *s = NULL;
+    assert_ok(pullarm_flow_sampler_create(spec, &s));
+    assert_ok(pullarm_flow_sampler_train(s, path, NULL));
+    pullarm_flow_sampler_destroy(s);
+
+    assert_ok(pullarm_flow_sampler_load(path, spec, &s));
+    const double objects[][6] = {{1, 2, 1, 1, .5, .5}, {1, 2, 2, 3, .5, .5}, {1, 2, 2, 2, .5, .5}};
+    double log_probs[PA_COUNT(objects)];
+    assert_ok(pullarm_flow_sampler_log_probs(s, 0, PA_COUNT(objects), (const double *)objects,
+                                             log_probs));
+    assert_true(log_probs[0] == -INFINITY && log_probs[1] == -INFINITY && isfinite(log_probs[2]));
+    pullarm_flow_sampler_destroy(s);
+
+    forbids = false;
+    assert_invalid(pullarm_flow_sampler_load(path, spec, &s),
+                   "the rules of stage 1 (Choice) are not those that it was trained with");
+    pullarm_value_destroy(spec);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_loss_has_the_gradient_of_its_finite_differences),
@@ -399,6 +436,7 @@ int main(void) {
         cmocka_unit_test(a_checkpoint_of_format_1_samples_and_trains_as_it_did),
         cmocka_unit_test(a_checkpoint_opens_though_it_lacks_a_newer_option),
         cmocka_unit_test(a_short_training_has_a_curve_of_total_variation),
+        cmocka_unit_test(loading_notices_a_constraint_that_has_come_to_allow_more),
         cmocka_unit_test(what_does_not_suit_is_refused_up_front),
     };
     return cmocka_run_group_tests(tests, register_reward, NULL);
