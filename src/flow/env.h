@@ -181,9 +181,10 @@ void pa_parents_free(pa_parents *parents);
 pullarm_status pa_stage_validate(const pa_stage *stage, const double *numbers);
 /* Also refuses a state that is short of its last stage. */
 pullarm_status pa_flow_validate_object(const pullarm_flow_env *env, const double *state);
-/* Both zero their output first. */
+/* Zeroes its output first. */
 pullarm_status pa_flow_policy_input(const pullarm_flow_env *env, const double *state,
                                     double *input);
+void pa_flow_canonicalize(const pullarm_flow_env *env, double *state);
 
 /* text.c. A stage's own numbers, rather than a whole state. */
 
