@@ -7,12 +7,15 @@ As in gfnx's baselines, the loss recomputes the rollout's logits in one batch.
 import sys
 import time
 from itertools import pairwise
+from typing import Any
 
 import gfnx
 import jax
 import jax.numpy as jnp
 import optax
 from gfnx.reward.hypergrid import GeneralHypergridRewardModule
+
+Tree = Any  # arrays, nested in any way
 
 DIMS, SIDE, BATCH = 4, 8, 16
 WIDTHS = [DIMS * SIDE, 256, 256, 2 * DIMS + 1]
@@ -24,18 +27,18 @@ optimizer = optax.multi_transform(
 )
 
 
-def logits(layers, x):
+def logits(layers: Tree, x: jax.Array) -> dict[str, jax.Array]:
     for weights, biases in layers[:-1]:
         x = jax.nn.relu(x @ weights + biases)
     x = x @ layers[-1][0] + layers[-1][1]
     return {"forward_logits": x[..., : DIMS + 1], "backward_logits": x[..., DIMS + 1 :]}
 
 
-def policy(_key, observations, layers):
+def policy(_key: jax.Array, observations: jax.Array, layers: Tree) -> tuple[jax.Array, Tree]:
     return logits(layers, observations)["forward_logits"], {}
 
 
-def loss(params, trajectories, log_rewards):
+def loss(params: Tree, trajectories: Tree, log_rewards: jax.Array) -> jax.Array:
     flat = logits(params["layers"], trajectories.obs.reshape(-1, WIDTHS[0]))
     info = {name: x.reshape(BATCH, -1, x.shape[-1]) for name, x in flat.items()}
     scored = trajectories.replace(info=info)
@@ -43,7 +46,7 @@ def loss(params, trajectories, log_rewards):
     return jnp.mean((params["log_z"] + forward - backward - log_rewards) ** 2)
 
 
-def iteration(carry, key):
+def iteration(carry: Tree, key: jax.Array) -> tuple[Tree, jax.Array]:
     params, state = carry
     trajectories, facts = gfnx.utils.forward_rollout(
         key, BATCH, policy, params["layers"], env, env_params
@@ -53,7 +56,7 @@ def iteration(carry, key):
     return (optax.apply_updates(params, updates), state), value
 
 
-def main(iterations):
+def main(iterations: int) -> None:
     key = jax.random.PRNGKey(1)
     layers = [
         (jax.random.uniform(key, (m, n), minval=-1, maxval=1) / m**0.5, jnp.zeros(n))

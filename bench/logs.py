@@ -34,7 +34,7 @@ class World:
                 rng.integers(arms, size=lessons),
             )
             policy.learn(features[rows], played, rewards[rows, played])
-            return np.eye(arms)[policy.choose(features)]
+            return np.asarray(np.eye(arms)[policy.choose(features)])
 
         return cls(features, rewards, choices(300), choices(10_000))
 

@@ -11,11 +11,10 @@ import torch
 DIMS, SIDE, BATCH = 4, 8, 16
 
 
-def main(iterations):
+def main(iterations: int) -> None:
     # torchgfn imports torch_geometric, which wants a function that newer torch has dropped. Nothing
     # that is timed here uses either.
-    if not hasattr(torch.jit, "script"):
-        torch.jit.script = lambda unchanged: unchanged
+    vars(torch.jit).setdefault("script", lambda unchanged: unchanged)
     from gfn.estimators import DiscretePolicyEstimator
     from gfn.gflownet import TBGFlowNet
     from gfn.gym import HyperGrid

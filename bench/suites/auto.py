@@ -1,8 +1,10 @@
 """The default policy
 
 `auto` over 10,000 rounds, in processor time and with loading left out. Calvera's `neural_ucb` plays
-the first 2,000 rounds of its published Statlog experiment, and NumPy's LinUCB 4,096 of MNIST. The
-last rows show that the cost of a round does not grow. Regret is in [policies.md](policies.md).
+the first 2,000 rounds of its published Statlog experiment, and NumPy's LinUCB 4,096 of MNIST.
+Vowpal Wabbit's default `--cbify` is a far simpler learner, so its mistakes are shown beside its
+speed. The last rows show that the cost of a round does not grow. Regret is in
+[policies.md](policies.md).
 """
 
 import json
@@ -21,11 +23,18 @@ def our_rate(dataset: str) -> float:
 
 def measure() -> Iterator[Ratio]:
     seconds, _ = calvera_peer.play("neural_ucb", originals.drawn(originals.statlog(), 2000), arms=7)
-    yield Ratio("Statlog", "Calvera", our_rate("statlog"), 2000 / seconds, "rounds/s", 100)
+    rates = {name: our_rate(name) for name in ["statlog", "mnist"]}
+    yield Ratio("Statlog", "Calvera", rates["statlog"], 2000 / seconds, "rounds/s", 100)
 
     images = originals.drawn(originals.mnist(), 4096)
     seconds = best_seconds(lambda: peers.blas_lin_ucb(images), 1)
-    yield Ratio("MNIST", "NumPy", our_rate("mnist"), 4096 / seconds, "rounds/s", 3)
+    yield Ratio("MNIST", "NumPy", rates["mnist"], 4096 / seconds, "rounds/s", 3)
+
+    for name, title in [("statlog", "Statlog"), ("mnist", "MNIST")]:
+        ours = json.loads(run(*AUTO, name, "--json").stdout)["runs"][0]["regret"]
+        with peers.vowpal_wabbit(originals.drawn(getattr(originals, name)(), 10000)) as play:
+            yield Ratio(title, "Vowpal Wabbit", rates[name], 10000 / best_seconds(play), "rounds/s")
+            yield Ratio(title, "Vowpal Wabbit", ours, play(), "mistakes", lower_is_better=True)
 
     times = json.loads(run(BUILD / "bench-late_rounds").stdout)
     yield Ratio(

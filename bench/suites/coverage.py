@@ -7,11 +7,13 @@ least coverage of all six estimators, that of the textbook interval (± 1.96 sta
 the median width of ours relative to it.
 """
 
+from collections.abc import Iterator
+
 from bench.harness import DATA, Ratio
 from bench.logs import ESTIMATORS, worlds
 
 
-def measure():
+def measure() -> Iterator[Ratio]:
     for dataset, world in worlds(DATA, 100_000):
         for name, logger in world.loggers():
             for rows in [1000, 5000]:

@@ -7,6 +7,8 @@ since its model scores every row.
 """
 
 import tempfile
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +36,7 @@ def piece(seed: int) -> pd.DataFrame:
     )
 
 
-def measure():
+def measure() -> Iterator[Ratio]:
     with tempfile.TemporaryDirectory() as folder:
         log, earlier, saved = (Path(folder, name) for name in ["log.csv", "old.csv", "p.policy"])
         header, rows = piece(0).to_csv(index=False).split("\n", 1)
@@ -45,7 +47,7 @@ def measure():
         theirs = best_seconds(lambda: pd.read_csv(log), repeats=2)
         for name, policy in [("`random`", "random"), ("a saved `lin_ucb`", saved)]:
             command = [COMMAND, "evaluate", log, "--policy", policy, "--jobs", 1]
-            ours = best_seconds(lambda command=command: run(*command), repeats=2)
+            ours = best_seconds(partial(run, *command), repeats=2)
             work = f"10 million rows, {name}"
             yield Ratio(work, "`pandas.read_csv`", ROWS / ours, ROWS / theirs, "rows/s", 1)
         peak = peak_megabytes(*command)

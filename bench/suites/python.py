@@ -20,9 +20,9 @@ from typing import Any
 
 import numpy as np
 
+import pullarm
 from bench import originals, peers
 from bench.harness import (
-    BUILD,
     COMMAND,
     DATA,
     ROOT,
@@ -31,11 +31,6 @@ from bench.harness import (
     peer_python,
     run,
 )
-
-PATHS = [str(ROOT / "python"), str(BUILD / "python")]
-sys.path[:0] = PATHS
-
-import pullarm  # noqa: E402
 
 
 def in_turns(*works: Callable[[], object]) -> list[float]:
@@ -140,14 +135,14 @@ def many_arms(dtype: type[np.floating[Any]], target: float | None) -> Ratio:
 def importing() -> Ratio:
     code = """
 import sys, time
-sys.path[:0], sys.dont_write_bytecode = sys.argv[1:], False
+sys.dont_write_bytecode = False
 start = time.process_time()
 import numpy
 middle = time.process_time()
 import pullarm
 print(time.process_time() - middle, middle - start)
 """
-    times = [run(sys.executable, "-c", code, *PATHS).stdout.split() for _ in range(9)]
+    times = [run(sys.executable, "-c", code).stdout.split() for _ in range(9)]
     ours, theirs = 1000 * np.array(times, float).min(axis=0)
     return Ratio("`import pullarm`", "`import numpy`", ours, theirs, "ms", 0.5, True)
 

@@ -11,6 +11,7 @@ wall time.
 
 import tempfile
 import time
+from collections.abc import Iterator
 
 import numpy as np
 from tests.chat_server import ChatServer, completion
@@ -53,7 +54,7 @@ def client_seconds(in_flight: int, delay: float) -> float:
     return seconds
 
 
-def measure():
+def measure() -> Iterator[Ratio]:
     ours = best_seconds(
         lambda: run(COMMAND, "llm", "--policy", "thompson", "-n", EPISODES, "-r", 1)
     )

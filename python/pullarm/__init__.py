@@ -9,8 +9,8 @@ The other modules load on first use, so a service that only needs a `Policy` pay
 from importlib import import_module
 from importlib.util import find_spec
 
-from pullarm._llm import LlmResults, llm
 from pullarm._native import decode, lib
+from pullarm.chat import LlmResults, llm
 from pullarm.custom import register
 from pullarm.experiment import components, report, run
 from pullarm.offline import Evaluation, evaluate
