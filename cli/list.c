@@ -43,8 +43,7 @@ static void print_names(const pullarm_value *components) {
 
 static pullarm_status show(const invocation *call, const pullarm_value *all, pullarm_value **page) {
     const char *name = call->word_count ? call->words[0] : NULL;
-    TRY(pullarm_value_parse(
-        "{" HEAD ", components: []}", page));
+    TRY(pullarm_value_parse("{" HEAD ", components: []}", page));
     pullarm_value *chosen = (pullarm_value *)pullarm_value_get(*page, "components");
     for (size_t i = 0; i < pullarm_value_count(all); i++)
         if (!name || strcmp(name, text_of(pullarm_value_at(all, i), "name")) == 0)

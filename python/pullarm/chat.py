@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,8 @@ from pullarm._native import (
 
 if TYPE_CHECKING:
     import pandas
+
+Names = str | Sequence[str] | Mapping[str, str]
 
 
 class LlmResults:
@@ -64,24 +66,25 @@ class LlmResults:
 
 def llm(
     game: Path = "multi-armed-bandit",
-    models: str | Sequence[str] = (),
-    policies: str | Sequence[str] | None = None,
+    models: Names = (),
+    policies: Names | None = None,
     *,
     progress: Progress | None = None,
     **settings: Any,
 ) -> LlmResults:
     """Plays models at a chat endpoint, beside policies on the same games. Ctrl-C stops it.
 
-    `game` may also be a dataset's name or a table's path. Without `policies` the game's baselines
-    play. `pullarm list llm` shows the other settings, such as `api_base_url`, `num_examples`,
-    `env_args={"num_arms": 5}` and `out`, the folder from which a stopped run resumes.
+    `game` may also be a dataset's name or a table's path. `models` and `policies` are names, or
+    dicts from labels to names; without `policies` the game's baselines play. `pullarm list llm`
+    shows the other settings, such as `api_base_url`, `num_examples`, `env_args={"num_arms": 5}` and
+    `out`, the folder from which a stopped run resumes.
 
     A model that finishes no episode has no score. That is logged, or raised if no model has one.
     """
     settings |= {
         "game": game,
-        "models": _names(models) if isinstance(models, str) else list(models),
-        "policies": _names(policies) if isinstance(policies, str) else policies,
+        "models": _listed(models),
+        "policies": None if policies is None else _listed(policies),
     }
     with Observer(progress) as observer:
         handle = create("pullarm_llm_results", lib.pullarm_llm, to_value(settings), observer)
@@ -96,5 +99,7 @@ def llm(
     return results
 
 
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
+def _listed(names: Names) -> list[str]:
+    if isinstance(names, Mapping):
+        return [f"{label}={name}" for label, name in names.items()]
+    return [name.strip() for name in names.split(",")] if isinstance(names, str) else list(names)

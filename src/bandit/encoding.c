@@ -135,7 +135,8 @@ static bool read_value(const pa_column *column, pa_cell cell, double *value) {
 
 static const char *needed_in(const pa_column *column) {
     static const char *const dates[] = {[PA_DAY_FIRST] = "a date such as 2024-01-31 or 31/01/2024",
-                                        [PA_MONTH_FIRST] = "a date such as 2024-01-31 or 01/31/2024",
+                                        [PA_MONTH_FIRST] =
+                                            "a date such as 2024-01-31 or 01/31/2024",
                                         [PA_YEAR_FIRST] = "a date such as 2024-01-31",
                                         [PA_ORDER_UNKNOWN] = "a date such as 2024-01-31"};
     if (column->type == PA_COLUMN_DATE)

@@ -46,7 +46,8 @@ static pullarm_status refuse_unknown(const char *key, const pa_override_target *
     }
     const int scope = (int)(option_name(key) - key);
     if (!in_scope.count)
-        pa_error_set("cannot set '%.80s': it names none of %s", key, all.count ? all.text : "these");
+        pa_error_set("cannot set '%.80s': it names none of %s", key,
+                     all.count ? all.text : "these");
     else if (suggestion.best)
         pa_error_set("nothing here has the option '%.80s'; did you mean '%.*s%s'?", key, scope, key,
                      suggestion.best);

@@ -41,8 +41,7 @@ pullarm_status pa_registry_find(const pa_registry *registry, const char *name,
         pa_error_set("unknown %s '%.80s'; did you mean '%s'?", registry->kind, name,
                      suggestion.best);
     else
-        pa_error_set("unknown %s '%.80s'; choose from %s", registry->kind, name,
-                     names.text);
+        pa_error_set("unknown %s '%.80s'; choose from %s", registry->kind, name, names.text);
     return PULLARM_INVALID;
 }
 

@@ -58,7 +58,8 @@ static pullarm_status read_folder(const char *folder, const pullarm_observer *ob
     PA_TRY(pa_path_join(runs, folder, "runs"));
     if (!pa_is_folder(runs))
         return PA_INVALID("%s is not a folder of runs, as `pullarm run --out DIR` makes. Other "
-                          "commands' folders are not merged, and are drawn only once finished", folder);
+                          "commands' folders are not merged, and are drawn only once finished",
+                          folder);
     return pa_journals_read(folder, PA_ALL_ENTRIES, observer, results);
 }
 

@@ -152,7 +152,8 @@ static pullarm_status save_best(runner *self) {
     PA_TRY(pullarm_policy_save(self->trained[entry], path));
     pa_notice(self->observer, "saved %s to %s", label, path);
     if (!entrant->redraw && entrant->protocol.rounds < entrant->dataset->rows)
-        pa_notice(self->observer, "it learned from %zu of the %zu rows; --rounds all takes them all",
+        pa_notice(self->observer,
+                  "it learned from %zu of the %zu rows; --rounds all takes them all",
                   entrant->protocol.rounds, entrant->dataset->rows);
     return PULLARM_OK;
 }

@@ -86,8 +86,8 @@ static void note_informed(pullarm_value *notes, const pa_study *study, const pa_
              pa_format_grouped(number, fmin((double)trial->known, study->logged.count), 0));
     if (target->saved && target->saved->served && !trial->learns && !trial->known)
         note(notes,
-             "%.80s has learned from feedback that is not found in this log. If that was these rows "
-             "in another order, its estimate is too high: evaluate the policy as it was before.",
+             "%.80s has learned from feedback that is not found in this log. If that was these "
+             "rows in another order, its estimate is too high: evaluate it as it was before.",
              target->label);
 }
 

@@ -79,8 +79,8 @@ static void add_pair(pa_grid *grid, const pullarm_value *pair) {
 }
 
 bool pa_llm_pairs_grid(const pullarm_value *results, pa_grid *grid) {
-    static const char *const headings[] = {"model", "against",  "extra regret",
-                                           "95%",   "episodes", "better"};
+    static const char *const headings[] = {"model", "reference", "extra regret",
+                                           "95%",   "episodes",  "better"};
     const pullarm_value *pairs = pa_member(results, "comparisons");
     if (!pullarm_value_count(pairs))
         return false;
@@ -105,11 +105,13 @@ bool pa_llm_caveat(const pullarm_value *agent, char *line, size_t size) {
         pa_format(penalties, sizeof penalties,
                   " %.1f%% of its turns had no valid pull, and they make %.2f of its regret.",
                   100 * invalid, pa_figure(diagnostics, "invalid_regret_mean"));
-    pa_format(line, size, "%s:%s%s", shown, penalties,
+    const bool moved = pa_has(agent, "earlier_endpoint");
+    pa_format(line, size, "%s:%s%s%s", shown, penalties,
+              moved ? " Its turns came from more than one server." : "",
               partial
                   ? " Its incomplete episodes are left out, so go by the paired differences alone."
                   : "");
-    return invalid > 0 || partial;
+    return invalid > 0 || moved || partial;
 }
 
 void pa_llm_diagnostics_grid(const pullarm_value *results, pa_grid *grid) {

@@ -39,7 +39,8 @@ static const char head[] =
 /* Shows the charts' titles at once, and on a touch, which browsers do not. */
 static const char tail[] =
     "<footer>Made by pullarm " PULLARM_VERSION ".\n"
-    "The folder <code>charts</code> beside this page has each chart as SVG, and its numbers as CSV.</footer>\n"
+    "The folder <code>charts</code> beside this page has each chart as SVG,\n"
+    "and its numbers as CSV.</footer>\n"
     "<div id='tip' hidden></div>\n"
     "<script>\n"
     "for (const title of document.querySelectorAll('svg title')) {\n"

@@ -140,17 +140,27 @@ static pullarm_status open_dataset(pa_contest *contest, const pa_dataset_type *t
     return pa_dataset_open(type, options, observer, &contest->dataset);
 }
 
+/* Options that are not given are those that the folder was played with. The splits' sizes are left
+ * out, since giving one caps the run. */
+static void inherit_options(const pa_contest *contest, pullarm_value *options) {
+    const pa_schema schema = pa_text_game_schema(contest->dataset != NULL);
+    const pullarm_value *earlier =
+        pa_member(pa_member(contest->tournament.transcript.header, "game"), "options");
+    const pullarm_option *row;
+    for (size_t i = 0; (row = pa_schema_at(&schema, i)); i++)
+        if (pa_has(earlier, row->name) && !pa_has(options, row->name) &&
+            !strstr(row->name, "_examples"))
+            pa_put_copy(options, row->name, pa_member(earlier, row->name));
+}
+
 static pullarm_status make_game(pa_contest *contest, const pullarm_observer *observer) {
     const pullarm_value *settings = contest->settings;
     pullarm_value *options = pa_member(settings, "env_args");
-    const pullarm_value *earlier =
-        pa_member(pa_member(contest->tournament.transcript.header, "game"), "options");
     if (pa_has(settings, "seed"))
         pa_put_copy(options, "seed", pa_member(settings, "seed"));
-    else if (!pa_has(options, "seed"))
-        pa_put_copy(options, "seed", pa_member(earlier, "seed"));
     if (pa_has(settings, "prompt_file"))
         PA_TRY(pa_prompt_read(pa_get_string(settings, "prompt_file"), options));
+    inherit_options(contest, options);
     PA_TRY(pa_value_status(options));
     PA_TRY(pullarm_text_game_create(options, contest->dataset, &contest->game));
     const pullarm_text_game *game = contest->game;

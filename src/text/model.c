@@ -26,6 +26,7 @@ void pa_model_describe(const pa_model *model, pullarm_value *map) {
     pa_put_bool(map, "is_model", true);
     pa_put_string(map, "model_id", model->id);
     pa_put_copy(map, "endpoint", pa_member(model->setup, "endpoint"));
+    pa_put_copy(map, "earlier_endpoint", pa_member(model->setup, "earlier_endpoint"));
     pa_put_copy(map, "sampling_args", pa_member(model->setup, "sampling_args"));
     pullarm_value *usage = pa_put_new(map, "usage", PULLARM_MAP);
     pa_put_integer(usage, "turns", (int64_t)model->turns);

@@ -111,6 +111,10 @@ static void compare_models(const pullarm_llm_results *results, pullarm_value *li
             pa_put_string(map, "name", pa_agent_name(contest, i));
             pa_put_string(map, "reference", pa_agent_name(contest, j));
             pa_card_compare(&results->cards[i], &results->cards[j], map);
+            const bool wins = pa_get_real(map, "extra_regret_high") < 0;
+            const bool loses = pa_get_real(map, "extra_regret_low") > 0;
+            pa_put_string(map, "better",
+                          wins || loses ? pa_agent_name(contest, wins ? i : j) : NULL);
         }
 }
 

@@ -58,6 +58,9 @@ static pullarm_status renew_setup(const pa_tournament *tournament, pa_model *mod
     pullarm_value *setup = pa_value_new(PULLARM_MAP);
     pa_put_string(setup, "model_id", model->id);
     pa_put_string(setup, "endpoint", tournament->endpoint.shown);
+    const bool moved = !pa_is(model->setup, "endpoint", tournament->endpoint.shown);
+    pa_put_string(setup, "earlier_endpoint",
+                  pa_get_string(model->setup, moved ? "endpoint" : "earlier_endpoint"));
     pullarm_value *sent = pa_put_new(setup, "sampling_args", PULLARM_MAP);
     for (size_t i = 0; i < tournament->sampling->count; i++) {
         const pullarm_value *item = tournament->sampling->items[i];

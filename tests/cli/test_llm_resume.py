@@ -101,7 +101,7 @@ def test_another_run_is_refused_and_the_folder_left_alone(cli, tmp_path):
     with ChatServer() as server:
         assert "seed 1, not 2" in cli.refusal(*arguments(server, tmp_path, "--seed", 2))
         assert "temperature null, not 1" in cli.refusal(*arguments(server, tmp_path, "-T", 1))
-        assert "max_turns 10, not 100" in cli.refusal("llm", "--out", tmp_path)
+        assert "max_turns 10, not 9" in cli.refusal("llm", "--set", "max_turns=9", "--out", tmp_path)
         relabelled = ["llm", "-m", "model=other", "-b", server.url, "--out", tmp_path]
         assert "'model' stands for model" in cli.refusal(*relabelled)
         assert lines_in(tmp_path) == kept
@@ -214,3 +214,25 @@ def test_a_datasets_chart_names_the_arms_that_were_pulled_most(cli, tmp_path):
     with ChatServer(lambda _: completion("pull 11")) as server:
         cli(*arguments(server, tmp_path, table, "--label", "letter"))
     assert "model,l,1,," in (tmp_path / "charts" / "arm_shares.csv").read_text()
+
+
+def test_turns_from_two_servers_are_flagged_from_then_on(cli, tmp_path):
+    with ChatServer() as one, ChatServer() as two:
+        (first, *_) = cli.json(*arguments(one, tmp_path))["agents"]
+        for examples in [3, 4]:
+            cli("llm", "-m", "model", "-b", two.url, "-n", examples, "--out", tmp_path)
+    later = cli.json("llm", "--out", tmp_path)
+    assert later["game"]["turns"] == 10
+    assert first["earlier_endpoint"] is None
+    assert later["agents"][0]["earlier_endpoint"] == first["endpoint"]
+    assert "model: Its turns came from more than one server" in cli("llm", "--out", tmp_path).stdout
+
+
+def test_the_better_model_is_named_whichever_comes_first(cli):
+    def script(request):
+        return completion("no idea") if request.body["model"] == "lost" else None
+
+    with ChatServer(script) as server:
+        for order in [["lost", "sound"], ["sound", "lost"]]:
+            flags = ["-m", order[0], "-m", order[1], "-b", server.url, "--set", "max_turns=10"]
+            assert cli.json("llm", *flags, "--seed", 0)["comparisons"][0]["better"] == "sound"

@@ -149,3 +149,8 @@ def test_a_model_without_a_score_is_logged_or_raised(caplog):
         assert "small finished no episode" in caplog.text
         with pytest.raises(RuntimeError, match="small finished no episode"):
             pullarm.llm(models="small", **settings)
+
+
+def test_a_dict_labels_the_agents():
+    results = pullarm.llm(policies={"mine": "thompson"}, num_examples=1)
+    assert (results.agents[0]["name"], results.agents[0]["type"]) == ("mine", "thompson")

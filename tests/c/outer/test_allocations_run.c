@@ -64,9 +64,9 @@ static pullarm_status report(const void *folder, uint64_t *answer) {
 
 TEST(a_result_folder_and_its_report) {
     const char *folder = scratch_path("results");
-    const pullarm_value *settings =
-        parsed("{policies: [random], rounds: 3, seeds: 2, jobs: 1, out: '%s', save: '%s', log: '%s'}",
-               folder, scratch_path("policy"), scratch_path("log.csv"));
+    const pullarm_value *settings = parsed(
+        "{policies: [random], rounds: 3, seeds: 2, jobs: 1, out: '%s', save: '%s', log: '%s'}",
+        folder, scratch_path("policy"), scratch_path("log.csv"));
     fail_each_allocation(run, settings);
     uint64_t answer;
     assert_ok(run(settings, &answer));

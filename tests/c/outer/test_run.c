@@ -15,8 +15,10 @@ static uint64_t outcome_of(pullarm_results *results) {
     assert_ok(pullarm_results_status(results));
     assert_ok(pullarm_results_describe(results, &description));
     for (size_t part = 0; part < description->count; part++)
-        for (size_t i = 0; i < description->items[part]->count; i++)
+        for (size_t i = 0; i < description->items[part]->count; i++) {
             pa_remove(description->items[part]->items[i], "seconds");
+            pa_remove(description->items[part]->items[i], "seconds_mean");
+        }
     assert_int_equal(pa_member(description, "runs")->count, 2 * 3 * 3);
     const uint64_t hash = pa_value_hash(description, 0);
     pullarm_value_destroy(description);
