@@ -28,12 +28,13 @@ ENVIRONMENT_HOOKS = {"_get_done", "_get_max_trajectory_length", "_get_state", "_
 
 @pytest.fixture
 def compare(request):
-    def check(name, facts):
+    def check(name, facts, implied=()):
+        """What is `implied` keeps a promise, but needs no line of its own."""
         path, facts = HERE / name, set(facts)
         promised = set(path.read_text("utf-8").splitlines()) if path.exists() else set()
-        assert sorted(promised - facts) == [], "these promises are broken"
+        assert sorted(promised - facts - set(implied)) == [], "these promises are broken"
         if request.config.getoption("--record"):
-            path.write_text("".join(f"{fact}\n" for fact in sorted(facts)), "utf-8")
+            path.write_text("".join(f"{fact}\n" for fact in sorted(facts | promised)), "utf-8")
         else:
             assert sorted(facts - promised) == [], "these are new; `make surface` records them"
 
@@ -164,10 +165,11 @@ def signature_facts(name, function):
             yield f"{name} takes {parameter.name}={parameter.default!r}{position}"
 
 
-def own_members(kind):
-    """A class's methods and attributes, with those of its private bases."""
+def members(kind, inherited):
+    """A class's methods and attributes: always with its private bases', and its public if asked."""
     for base in kind.__mro__:
-        if base.__module__.startswith("pullarm") and (base is kind or not is_exported(base)):
+        counts = inherited or base is kind or not is_exported(base)
+        if counts and base.__module__.startswith("pullarm"):
             yield from vars(base)
             yield from vars(base).get("__annotations__", {})
             yield from re.findall(r"\bself\.(\w+)(?:: [^=\n]+)? = ", inspect.getsource(base))
@@ -183,13 +185,13 @@ def is_exported(thing):
     return any(thing is each for _, each in exported())
 
 
-def class_facts(name, kind):
+def class_facts(name, kind, inherited):
     for other_name, other in exported():
         if other is not kind and other in kind.__mro__:
             yield f"{name} is a {other_name}"
     hooks = STACK_HOOKS | ENVIRONMENT_HOOKS if name.startswith("pullarm.flow.") else set()
     promised = SPECIAL_METHODS | hooks
-    for member in set(own_members(kind)):
+    for member in set(members(kind, inherited)):
         if not member.startswith("_") or member in promised:
             value = getattr(kind, member, None)
             if inspect.isfunction(value) or inspect.ismethod(value):
@@ -198,14 +200,14 @@ def class_facts(name, kind):
                 yield f"{name}.{member}"
 
 
-def python_facts():
+def python_facts(inherited):
     for name, thing in exported():
         yield name
         if inspect.isclass(thing):
-            yield from class_facts(name, thing)
+            yield from class_facts(name, thing, inherited)
         elif inspect.isfunction(thing):
             yield from signature_facts(name, thing)
 
 
 def test_the_python_package(compare):
-    compare("python.txt", python_facts())
+    compare("python.txt", python_facts(inherited=False), python_facts(inherited=True))
