@@ -48,7 +48,7 @@ def play(
     policy: str, data: tuple[NDArray[np.float64], NDArray[np.int64]], arms: int, seed: int = 0
 ) -> tuple[float, list[int]]:
     """The processor seconds of the rounds, and the arm chosen in each."""
-    from bench.harness import peer_python, run
+    from bench.harness import calvera_python, run
 
     outputs = int(SETTINGS[policy].get("n_embedding_size", 1))
     job = {
@@ -62,7 +62,7 @@ def play(
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "job.json"
         path.write_text(json.dumps(job))
-        done = run(peer_python("calvera", "calvera==1.0.2", "cffi"), "-I", __file__, path)
+        done = run(calvera_python(), "-I", __file__, path)
     seconds, choices = json.loads(done.stdout.splitlines()[-1])
     return seconds, choices
 

@@ -100,3 +100,7 @@ def peer_python(name: str, *requirements: str) -> Path:
         run(python, "-m", "pip", "install", *requirements)
         finished.touch()
     return python
+
+
+def calvera_python() -> Path:
+    return peer_python("calvera", "calvera[benchmark]==1.0.2", "cffi")

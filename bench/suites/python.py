@@ -28,7 +28,7 @@ from bench.harness import (
     ROOT,
     Ratio,
     best_seconds,
-    peer_python,
+    calvera_python,
     run,
 )
 
@@ -67,7 +67,7 @@ def loop_rate(dataset: Any, rounds: int) -> float:
 
 
 def calvera_rate(data: originals.Labelled, rounds: int) -> float:
-    python = peer_python("calvera", "calvera==1.0.2", "cffi")
+    python = calvera_python()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "rows.npz"
         np.savez(path, x=data[0], y=data[1])

@@ -46,7 +46,6 @@ pullarm_status pa_flow_model_init(pa_flow_model *model, pullarm_flow_env *env,
     PA_TRY(PA_WITHIN(planned, "hidden"));
     PA_TRY(pa_architecture_add(&architecture, head * (1 + backward) + flow, PA_LINEAR));
     PA_TRY(pa_network_init(&model->network, &architecture));
-    model->network.skips_zeros = true; /* about four units in five, once it has learned */
     pa_network_randomize(&model->network, pa_rng_from(pa_get_size(train, "seed"), "flow network"));
     start_from_broad_policy(model);
     return PULLARM_OK;

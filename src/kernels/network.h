@@ -34,7 +34,7 @@ typedef struct pa_adam_update {
 
 typedef struct pa_network_kernels {
     void (*product)(const pa_product *product);
-    /* The same, in time with the entries of A that are not zero: the faster while under half are.
+    /* The same, in time with the entries of A that are not zero: the faster while under 60% are.
      * A is padded, in both directions if it is a transpose, and A and B are finite. */
     void (*skipping_product)(const pa_product *product);
     /* The same with sparse rows for A. */

@@ -60,8 +60,7 @@ typedef struct pa_network {
     size_t size;  /* of the parameters, with their padding of zeros */
     size_t spare; /* behind both arrays, if the last two layers fold into one; see fold.h */
     float *parameters, *gradient;
-    bool skips_zeros; /* may be set, for speed alone, where most ReLU units come to be off */
-    bool changed;     /* to be set by whoever writes to the parameters */
+    bool changed; /* to be set by whoever writes to the parameters */
 } pa_network;
 
 /* Every parameter starts at zero. pa_network_free also accepts {0}, or a failed init. */

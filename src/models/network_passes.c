@@ -88,10 +88,19 @@ pullarm_matrix pa_tape_inputs(const pa_tape *tape, size_t layer) {
     return (pullarm_matrix){.width = tape->width, .values = tape->dense_inputs};
 }
 
-/* `padded` says that A is a layer's values or errors, which may be mostly zeros. With few columns,
- * finding those costs more than it saves. */
+/* Judged by A's first stored row. A wrong guess costs only time, since the sums are the same. */
+static bool has_many_zeros(const pa_product *product) {
+    const size_t count = product->a_step == 1 ? product->depth : product->rows;
+    size_t zeros = 0;
+    for (size_t i = 0; i < count; i++)
+        zeros += product->a[i] == 0;
+    return 5 * zeros > 2 * count;
+}
+
+/* `padded` says that A is a layer's values or errors, in which ReLU units leave zeros. With few
+ * columns, finding those costs more than it saves. */
 static void multiply(const pa_network *network, const pa_product *product, bool padded) {
-    if (network->skips_zeros && padded && product->columns >= 64)
+    if (padded && product->columns >= 64 && product->rows && has_many_zeros(product))
         network->kernels->skipping_product(product);
     else
         network->kernels->product(product);

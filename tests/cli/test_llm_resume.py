@@ -101,7 +101,9 @@ def test_another_run_is_refused_and_the_folder_left_alone(cli, tmp_path):
     with ChatServer() as server:
         assert "seed 1, not 2" in cli.refusal(*arguments(server, tmp_path, "--seed", 2))
         assert "temperature null, not 1" in cli.refusal(*arguments(server, tmp_path, "-T", 1))
-        assert "max_turns 10, not 9" in cli.refusal("llm", "--set", "max_turns=9", "--out", tmp_path)
+        assert "max_turns 10, not 9" in cli.refusal(
+            "llm", "--set", "max_turns=9", "--out", tmp_path
+        )
         relabelled = ["llm", "-m", "model=other", "-b", server.url, "--out", tmp_path]
         assert "'model' stands for model" in cli.refusal(*relabelled)
         assert lines_in(tmp_path) == kept

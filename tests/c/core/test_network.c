@@ -169,7 +169,18 @@ TEST(results_depend_neither_on_batching_nor_on_sparsity) {
     release(&pieces);
 }
 
+static size_t skipped_products;
+
+static void count_and_skip(const pa_product *product) {
+    skipped_products++;
+    pa_network_kernels_for(pa_isa())->skipping_product(product);
+}
+
 TEST(skipping_zeros_changes_no_result) {
+    pa_network_kernels kernels[2] = {*pa_network_kernels_for(pa_isa())};
+    kernels[1] = kernels[0];
+    kernels[0].skipping_product = kernels[0].product;
+    kernels[1].skipping_product = count_and_skip;
     static const size_t row_counts[] = {1, 13, 64, 65, 150};
     for (size_t i = 0; i < PA_COUNT(row_counts); i++) {
         const size_t rows = row_counts[i];
@@ -178,7 +189,7 @@ TEST(skipping_zeros_changes_no_result) {
         trainee t[2];
         for (int skips = 0; skips < 2; skips++) {
             t[skips] = build(parsed("[21, 128, 3, 233, 65, 70]"), PA_RELU, PA_LINEAR);
-            t[skips].network.skips_zeros = skips;
+            t[skips].network.kernels = &kernels[skips];
             forward(&t[skips], x, rows);
             backward(&t[skips], errors);
         }
@@ -190,6 +201,7 @@ TEST(skipping_zeros_changes_no_result) {
         release(&t[0]);
         release(&t[1]);
     }
+    assert_true(skipped_products >= 3 * PA_COUNT(row_counts));
 }
 
 TEST(the_shortcut_under_a_lone_output_keeps_the_gradient) {
