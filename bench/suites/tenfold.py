@@ -1,7 +1,8 @@
 """Ten times the size
 
 Each job at its usual size and at ten times that, as the whole command on one thread. The table is
-the example of customers repeated, and the log the example of clicks.
+the example of customers repeated, and the log the example of clicks. Nearly all of `evaluate`'s
+time goes to training and asking `auto`; a linear policy's rate is under "Logged decisions".
 """
 
 import tempfile
@@ -18,7 +19,7 @@ JOBS = {
         "run {customers} --label plan --set ignore=[id] --seeds 1 --jobs 1",
     ),
     "`evaluate`, {size:,} rows": (
-        1_000_000,
+        100_000,
         "evaluate {clicks} --action item --reward click --propensity p --jobs 1",
     ),
     "`llm`, {size:,} episodes of each baseline": (10_000, "llm -n {size} -r 1 --seed 0 --jobs 1"),
