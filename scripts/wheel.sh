@@ -29,7 +29,7 @@ add_licences() {
     licences=$(echo "$1"/*.dist-info)/licenses/bundled
     mkdir -p "$licences"
     for library in "$1"/*.libs/*; do
-        name=$(basename "$library" | sed -E 's/-[0-9a-f]{8}\.so/.so/')
+        name=$(basename "$library" | sed -E 's/-[0-9a-f]{8}\././')
         if package=$(dpkg-query --search "*/$(uname -m)-linux-gnu/$name" 2>/dev/null); then
             cp "/usr/share/doc/${package%%:*}/copyright" "$licences/${package%%:*}.txt"
         else
