@@ -141,9 +141,13 @@ static pullarm_status write_probabilities(decision *d, double *chances) {
         PA_TRY(sample_chances(d, chances));
     const double epsilon = d->selector.epsilon;
     const double uniform = (double)d->selector.k / (double)d->offer.eligible_count;
-    for (size_t arm = 0; arm < d->offer.arms; arm++)
+    for (size_t arm = 0; arm < d->offer.arms; arm++) {
+        if (!(chances[arm] >= 0)) /* fmin would pass NaN off as a certainty */
+            return PA_FAIL(PULLARM_FAILED, "%s has diverged: its scores give no probabilities",
+                           d->policy->type->component.name);
         if (pa_is_eligible(&d->context, arm))
             chances[arm] = fmin((1 - epsilon) * chances[arm] + epsilon * uniform, 1);
+    }
     return PULLARM_OK;
 }
 
