@@ -71,9 +71,10 @@ lint: $(VENV)/installed-test
 	$(BIN)/ruff check
 	$(BIN)/mypy
 
+# One file to a process: the analyser carries state from each file into the next, and misreports.
 tidy: develop
 	printf '%s\n' $(filter-out tests/c/cross/%,$(filter %.c,$(C_FILES))) | \
-	    xargs -n 8 -P $(JOBS) clang-tidy -p build/release --quiet
+	    xargs -n 1 -P $(JOBS) clang-tidy -p build/release --quiet
 
 format: $(VENV)/installed-test
 	clang-format -i $(C_FILES)
