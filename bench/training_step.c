@@ -3,7 +3,7 @@
  * Adam. Only the products' own multiply-adds count, and none on the inputs' zeros. The units are
  * leaky, because plain ReLUs take a shortcut that does fewer operations than are counted here. */
 #include "base/memory.h"
-#include "models/adam.h"
+#include "models/network/adam.h"
 
 #include <math.h>
 #include <stdio.h>

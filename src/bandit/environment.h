@@ -5,8 +5,7 @@
 #include "base/error.h"
 
 typedef struct pa_payoff {
-    double earned;
-    double regret;        /* the k largest rewards minus `earned` */
+    double regret;        /* the k largest rewards minus those that were played */
     double random_regret; /* what a uniform choice would be expected to lose */
 } pa_payoff;
 

@@ -121,6 +121,7 @@ pullarm_status pa_row_init(pa_row *row, const pa_shape *shape) {
     PA_TRY(PA_ALLOC(row->column_room, shape->shared_width));
     PA_TRY(PA_ALLOC(row->per_arm_room, shape->arms * shape->per_arm_width));
     PA_TRY(PA_ALLOC(row->reward_room, shape->arms));
+    PA_TRY(PA_ALLOC(row->mean_room, shape->arms));
     row->context = (pa_context){.arms = shape->arms,
                                 .shared = {shape->shared_width, row->shared_room, NULL},
                                 .per_arm = {shape->per_arm_width, row->per_arm_room, NULL, NULL}};
@@ -133,6 +134,7 @@ void pa_row_free(pa_row *row) {
     free(row->column_room);
     free(row->per_arm_room);
     free(row->reward_room);
+    free(row->mean_room);
 }
 
 static void write_row(const pa_shape *shape, const pa_row *row, size_t at,

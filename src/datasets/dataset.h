@@ -12,12 +12,14 @@
 typedef struct pa_row {
     pa_context context;
     const double *rewards; /* [arms] */
+    const double *means;   /* [arms]: the rewards' expectations, or NULL where they are unknown */
     pullarm_status status; /* a user's reader may fail, and then leaves a row of zeros */
 
     float *shared_room;    /* [shared_width] */
     uint32_t *column_room; /* [shared_width] */
     float *per_arm_room;   /* [arms][per_arm_width] */
     double *reward_room;   /* [arms] */
+    double *mean_room;     /* [arms] */
 } pa_row;
 
 typedef struct pa_dataset_type {
@@ -28,6 +30,9 @@ typedef struct pa_dataset_type {
      * an option `seed`. Unless they are given, a run sets them to its rounds and its seed. Row i
      * depends only on the seed and i. */
     const char *length_option;
+
+    /* Its rows follow each other in time, so a run never shuffles them. */
+    bool in_time_order;
 
     /* Its rows come from the user's code, which may take long over each. */
     bool lazy;
@@ -120,6 +125,11 @@ pullarm_status pa_rewards_check(const double *rewards, size_t rows, size_t arms)
 
 pullarm_status pa_row_init(pa_row *row, const pa_shape *shape);
 void pa_row_free(pa_row *row);
+
+/* What regret is measured in. */
+static inline const double *pa_row_worth(const pa_row *row) {
+    return row->means ? row->means : row->rewards;
+}
 
 /* For labelled data: the label's arm pays 1, and the others 0. */
 static inline void pa_row_reward_label(pa_row *row, size_t label) {

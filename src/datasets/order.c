@@ -9,7 +9,7 @@ static pullarm_status find_best_arms(const pullarm_dataset *dataset, const uint3
     pullarm_status status = pa_row_init(&row, &dataset->shape);
     for (size_t i = 0; i < count && !status; i++) {
         dataset->type->read(dataset, order[i], &row);
-        pa_top_k(row.rewards, NULL, dataset->shape.arms, 1, &best[i]);
+        pa_top_k(pa_row_worth(&row), NULL, dataset->shape.arms, 1, &best[i]);
         status = row.status;
     }
     pa_row_free(&row);
@@ -37,17 +37,17 @@ static pullarm_status sort_rows(const pullarm_dataset *dataset, uint32_t *order,
 pullarm_status pa_row_order(const pullarm_dataset *dataset, size_t rounds, bool sorted,
                             uint64_t seed, uint32_t **order) {
     *order = NULL;
-    const bool drawn = dataset->redrawn;
-    if (drawn && !sorted)
+    const bool in_order = dataset->redrawn || dataset->type->in_time_order;
+    if (in_order && !sorted)
         return PULLARM_OK;
-    const size_t count = drawn ? rounds : dataset->rows;
+    const size_t count = in_order ? rounds : dataset->rows;
     if (count > UINT32_MAX)
         return PA_INVALID("cannot shuffle or sort %zu rows; the limit is 2^32", count);
     PA_TRY(PA_ALLOC(*order, count));
     for (uint32_t i = 0; i < count; i++)
         (*order)[i] = i;
     pa_rng rng = pa_rng_from(seed, "rows");
-    pa_rng_shuffle(&rng, *order, count, drawn ? 0 : rounds);
+    pa_rng_shuffle(&rng, *order, count, in_order ? 0 : rounds);
     return sorted ? sort_rows(dataset, *order, rounds) : PULLARM_OK;
 }
 

@@ -7,6 +7,11 @@
 /* clang-format off */
 #define DATASETS(X) \
     X(wheel) \
+    X(clicks) \
+    X(amounts) \
+    X(revenue) \
+    X(drift) \
+    X(catalogue) \
     X(statlog) \
     X(covertype) \
     X(mnist) \

@@ -27,7 +27,7 @@ static pullarm_status prepare(player *self) {
     self->choice.k = k;
     PA_TRY(pa_memory_check(
         (double)self->batch * 8 *
-            (double)(shape->shared_width + shape->arms * (shape->per_arm_width + 1)),
+            (double)(shape->shared_width + shape->arms * (shape->per_arm_width + 2)),
         "holding rows for feedback_delay rounds"));
     PA_TRY(pa_row_order(game->dataset, game->protocol.rounds, game->protocol.sorted, game->seed,
                         &self->order));
@@ -81,10 +81,10 @@ static pullarm_status play_round(player *self, size_t round, size_t slot) {
         const size_t arm = self->choice.arms[i];
         self->observations[slot * k + i] = pa_observe(&row->context, arm, row->rewards[arm]);
         record->pulls[arm]++;
+        self->total.reward += row->rewards[arm];
     }
-    const pa_payoff payoff = pa_payoff_of(row->rewards, row->context.eligible, row->context.arms,
-                                          self->choice.arms, k, self->room);
-    self->total.reward += payoff.earned;
+    const pa_payoff payoff = pa_payoff_of(pa_row_worth(row), row->context.eligible,
+                                          row->context.arms, self->choice.arms, k, self->room);
     self->total.regret += payoff.regret;
     record->random_regret += payoff.random_regret;
     if (round + 1 == self->next_point) {

@@ -7,7 +7,7 @@
 #define PA_FLOW_MODEL_H
 
 #include "flow/env.h"
-#include "models/network.h"
+#include "models/network/network.h"
 
 typedef struct pa_flow_model {
     pullarm_flow_env *env;

@@ -7,7 +7,7 @@
 #include "flow/exact.h"
 #include "flow/loss.h"
 #include "flow/probes.h"
-#include "models/adam.h"
+#include "models/network/adam.h"
 #include "pullarm/flow_sampler.h"
 
 /* A point on the training curve. The means are over the iterations since the last point. */

@@ -1,5 +1,5 @@
-/* Eight small ridge regressions side by side, one in each vector lane. models/ridge.h explains the
- * factored inverse, A⁻¹ = W D Wᵀ. */
+/* Eight small ridge regressions side by side, one in each vector lane. models/ridge/ridge.h
+ * explains the factored inverse, A⁻¹ = W D Wᵀ. */
 #ifndef PA_KERNELS_BANK_H
 #define PA_KERNELS_BANK_H
 

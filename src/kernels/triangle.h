@@ -1,5 +1,5 @@
 /* The inner loops of one wide ridge regression on a factored inverse, A⁻¹ = W D Wᵀ, where W is unit
- * lower triangular and D diagonal. models/ridge.h explains the method. */
+ * lower triangular and D diagonal. models/ridge/ridge.h explains the method. */
 #ifndef PA_KERNELS_TRIANGLE_H
 #define PA_KERNELS_TRIANGLE_H
 

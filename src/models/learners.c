@@ -1,9 +1,9 @@
 #include "models/learners.h"
 
 #include "base/memory.h"
-#include "models/forest.h"
+#include "models/forest/forest.h"
+#include "models/gp/gp.h"
 #include "models/lens.h"
-#include "models/process.h"
 #include "models/sparse_filter.h"
 
 #include <math.h>
@@ -23,7 +23,7 @@ struct pa_learners {
 
     pa_lens lens;
     pa_forest *forest;
-    pa_process *process;
+    pa_gp *process;
     pa_sparse_filter *filter;
     float *stretch; /* [slots] */
     double *means, *variances;
@@ -41,7 +41,7 @@ pullarm_status pa_learners_create(const pa_learners_setup *setup, pa_learners **
     if (setup->trees)
         PA_TRY(pa_forest_create(slots, &self->forest));
     if (setup->budget)
-        PA_TRY(pa_process_create(slots, setup->budget, &self->process));
+        PA_TRY(pa_gp_create(slots, setup->budget, &self->process));
     if (setup->filter)
         PA_TRY(pa_sparse_filter_create(self->lens.terms, setup->product_at, &self->filter));
     PA_TRY(PA_ALLOC(self->means, slots));
@@ -55,7 +55,7 @@ void pa_learners_destroy(pa_learners *learners) {
     pa_history_free(&learners->history);
     pa_lens_free(&learners->lens);
     pa_forest_destroy(learners->forest);
-    pa_process_destroy(learners->process);
+    pa_gp_destroy(learners->process);
     pa_sparse_filter_destroy(learners->filter);
     PA_FREE_ALL(learners->stretch, learners->means, learners->variances, learners);
 }
@@ -66,7 +66,7 @@ pullarm_status pa_learners_look(pa_learners *learners, pa_vector x) {
         return PULLARM_OK;
     PA_TRY(pa_lens_look(&learners->lens, x, &learners->view));
     if (learners->process)
-        pa_process_look(learners->process, learners->view.dense);
+        pa_gp_look(learners->process, learners->view.dense);
     return learners->filter ? pa_sparse_filter_look(learners->filter, learners->view.terms)
                             : PULLARM_OK;
 }
@@ -79,7 +79,7 @@ void pa_learners_predict(pa_learners *learners, size_t model, const pa_reward_sc
         pa_forest_predict(learners->forest, model, learners->view.dense, &opinions[PA_SHARP_FOREST],
                           &opinions[PA_SMOOTH_FOREST]);
     if (learners->process) {
-        opinions[PA_PROCESS] = pa_process_predict(learners->process, model);
+        opinions[PA_PROCESS] = pa_gp_predict(learners->process, model);
         opinions[PA_PROCESS].deviation *= scale->signal;
     }
     if (learners->filter) {
@@ -164,8 +164,8 @@ static pullarm_status set_priors(pa_learners *self) {
     PA_TRY(measure_spread(self, &length));
     if (self->process) {
         fit_stretch(self);
-        pa_process_reset(self->process, self->budget,
-                         &(pa_process_prior){scale->base, unit, noise, self->stretch});
+        pa_gp_reset(self->process, self->budget,
+                    &(pa_gp_prior){scale->base, unit, noise, self->stretch});
     }
     if (self->filter)
         pa_sparse_filter_reset(self->filter, scale->base, unit, (0.1 + noise) * fmax(length, 1));
@@ -176,7 +176,7 @@ static pullarm_status set_priors(pa_learners *self) {
 static pullarm_status teach(pa_learners *self, size_t row) {
     const pa_example *e = &self->history.examples[row];
     if (self->process)
-        PA_TRY(pa_process_learn(self->process, e->model, e->reward, e->weight));
+        PA_TRY(pa_gp_learn(self->process, e->model, e->reward, e->weight));
     if (self->filter)
         pa_sparse_filter_learn(self->filter, e->model, e->reward, e->weight);
     if (self->forest && row >= self->fitted)

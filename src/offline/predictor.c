@@ -8,7 +8,7 @@
 
 #include "bandit/scaler.h"
 #include "base/memory.h"
-#include "models/adam.h"
+#include "models/network/adam.h"
 
 #include <math.h>
 #include <string.h>

@@ -52,7 +52,7 @@ static void deal_arms(pa_board *board, pa_deal deal) {
 pullarm_status pa_board_turn_up_row(pa_board *board) {
     pa_row *row = &board->row;
     board->dataset->type->read(board->dataset, board->order[board->totals.turns], row);
-    pa_top_k(row->rewards, NULL, board->game->arms, 1, &board->best_arm);
+    pa_top_k(pa_row_worth(row), NULL, board->game->arms, 1, &board->best_arm);
     return row->status;
 }
 

@@ -70,16 +70,17 @@ double pa_board_penalty(const pa_board *board);
 /* Plays an arm, or PA_NO_ARM, in an episode that is not over. */
 static inline const pa_move *pa_board_play(pa_board *board, uint32_t arm) {
     /* Regret compares means where there are any, so that it holds no luck. */
-    const double *worth = board->dataset ? board->row.rewards : board->means;
+    const double *worth = board->dataset ? pa_row_worth(&board->row) : board->means;
     pa_move *move = &board->moves[board->totals.turns++];
     if (arm == PA_NO_ARM) {
         const double penalty = pa_board_penalty(board);
         *move = (pa_move){arm, penalty, worth[board->best_arm] - penalty};
         board->totals.invalid++;
     } else {
-        const double noise =
-            board->luck ? board->game->sigma * pa_rng_normal(&board->luck[arm]) : 0;
-        *move = (pa_move){arm, worth[arm] + noise, worth[board->best_arm] - worth[arm]};
+        const double reward =
+            board->dataset ? board->row.rewards[arm]
+                           : worth[arm] + board->game->sigma * pa_rng_normal(&board->luck[arm]);
+        *move = (pa_move){arm, reward, worth[board->best_arm] - worth[arm]};
         board->counts[arm]++;
         board->sums[arm] += move->reward;
     }

@@ -4,7 +4,7 @@
 #include "bandit/policy_type.h"
 #include "base/memory.h"
 #include "kernels/dispatch.h"
-#include "models/ridge.h"
+#include "models/ridge/ridge.h"
 
 #include <string.h>
 

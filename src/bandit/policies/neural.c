@@ -2,7 +2,7 @@
 #include "bandit/policies/neural.h"
 
 #include "base/memory.h"
-#include "models/fold.h"
+#include "models/network/fold.h"
 
 #include <string.h>
 

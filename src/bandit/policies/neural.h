@@ -4,8 +4,8 @@
 #define PA_BANDIT_POLICIES_NEURAL_H
 
 #include "bandit/policy_type.h"
-#include "models/adam.h"
-#include "models/replay.h"
+#include "models/network/adam.h"
+#include "models/network/replay.h"
 
 /* How the network tells arms apart. */
 typedef enum pa_arm_coding {

@@ -3,7 +3,7 @@
  * Each pass changes the embedding, so the head is then fitted anew to the whole buffer. */
 #include "bandit/policies/neural.h"
 #include "base/memory.h"
-#include "models/ridge_batch.h"
+#include "models/ridge/ridge_batch.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * minimising squared error with an Adam that starts afresh. */
 #include "bandit/policies/neural.h"
 #include "base/memory.h"
-#include "models/fold.h"
+#include "models/network/fold.h"
 
 #include <math.h>
 #include <string.h>

@@ -3,7 +3,7 @@
  * f + σ, and the second draws from N(f, σ²). */
 #include "bandit/policies/neural.h"
 #include "base/memory.h"
-#include "models/confidence.h"
+#include "models/network/confidence.h"
 
 #include <math.h>
 #include <string.h>

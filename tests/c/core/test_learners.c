@@ -1,9 +1,9 @@
 /* The models behind auto, one at a time. */
 #include "models/blend.h"
-#include "models/forest.h"
+#include "models/forest/forest.h"
+#include "models/gp/gp.h"
 #include "models/history.h"
 #include "models/lens.h"
-#include "models/process.h"
 #include "models/sparse_filter.h"
 #include "support/testing.h"
 
@@ -83,10 +83,10 @@ static void solve(double system[POINTS][POINTS + 1]) {
         }
 }
 
-static pa_process *empty_process(size_t budget) {
-    pa_process *process = NULL;
-    assert_ok(pa_process_create(SPACE, budget, &process));
-    pa_process_reset(process, budget, &(pa_process_prior){5, 2, 0.1, stretch});
+static pa_gp *empty_process(size_t budget) {
+    pa_gp *process = NULL;
+    assert_ok(pa_gp_create(SPACE, budget, &process));
+    pa_gp_reset(process, budget, &(pa_gp_prior){5, 2, 0.1, stretch});
     return process;
 }
 
@@ -94,13 +94,13 @@ TEST(within_its_budget_the_process_is_an_exact_gaussian_process) {
     float x[POINTS][SPACE];
     double system[POINTS][POINTS + 1];
     pa_rng rng = pa_rng_from(2, "points");
-    pa_process *process = empty_process(POINTS);
+    pa_gp *process = empty_process(POINTS);
     draw_points(&rng, (float *)x, sizeof x / sizeof(float));
     for (size_t i = 0; i < POINTS; i++) {
         const double weight = (double)(1 + i % 3);
-        pa_process_look(process, x[i]);
-        const double reward = pa_process_predict(process, 1).mean + (i % 2 ? 1 : -1); /* so kept */
-        assert_ok(pa_process_learn(process, 1, reward, weight));
+        pa_gp_look(process, x[i]);
+        const double reward = pa_gp_predict(process, 1).mean + (i % 2 ? 1 : -1); /* so kept */
+        assert_ok(pa_gp_learn(process, 1, reward, weight));
         for (size_t j = 0; j < POINTS; j++)
             system[i][j] = similarity(x[i], x[j]) + (i == j ? 0.1 / weight : 0);
         system[i][POINTS] = reward - 5;
@@ -112,25 +112,25 @@ TEST(within_its_budget_the_process_is_an_exact_gaussian_process) {
         double expected = 5;
         for (size_t i = 0; i < POINTS; i++)
             expected += system[i][POINTS] * similarity(x[i], query);
-        pa_process_look(process, query);
-        assert_close(pa_process_predict(process, 1).mean, expected, 1e-5); /* float32 */
-        assert_close(pa_process_predict(process, 0).mean, 5, 0);
+        pa_gp_look(process, query);
+        assert_close(pa_gp_predict(process, 1).mean, expected, 1e-5); /* float32 */
+        assert_close(pa_gp_predict(process, 0).mean, 5, 0);
     }
-    pa_process_destroy(process);
+    pa_gp_destroy(process);
 }
 
 TEST(beyond_its_budget_the_process_still_averages_noise_and_grows_sure) {
     const float x[SPACE] = {1};
-    pa_process *process = empty_process(1);
-    pa_process_look(process, x);
-    assert_close(pa_process_predict(process, 0).deviation, 1, 0);
+    pa_gp *process = empty_process(1);
+    pa_gp_look(process, x);
+    assert_close(pa_gp_predict(process, 0).deviation, 1, 0);
     for (size_t i = 0; i < 400; i++)
-        assert_ok(pa_process_learn(process, 0, i % 4 ? 0 : 4, 1));
-    assert_close(pa_process_predict(process, 0).mean, 1, 0.01);
-    assert_true(pa_process_predict(process, 0).deviation < 0.05);
-    pa_process_look(process, (float[SPACE]){-9});
-    assert_true(pa_process_predict(process, 0).deviation > 0.99);
-    pa_process_destroy(process);
+        assert_ok(pa_gp_learn(process, 0, i % 4 ? 0 : 4, 1));
+    assert_close(pa_gp_predict(process, 0).mean, 1, 0.01);
+    assert_true(pa_gp_predict(process, 0).deviation < 0.05);
+    pa_gp_look(process, (float[SPACE]){-9});
+    assert_true(pa_gp_predict(process, 0).deviation > 0.99);
+    pa_gp_destroy(process);
 }
 
 TEST(the_filter_learns_a_product_of_two_columns) {

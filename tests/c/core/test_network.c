@@ -2,8 +2,8 @@
 #include "support/testing.h"
 
 #include "kernels/denormals.h"
-#include "models/adam.h"
-#include "models/fold.h"
+#include "models/network/adam.h"
+#include "models/network/fold.h"
 
 #include <float.h>
 

@@ -1,6 +1,6 @@
 /* The neural policies: Calvera's numbers, the schedule, the buffer, and divergence. */
 #include "base/stats.h"
-#include "models/ridge_batch.h"
+#include "models/ridge/ridge_batch.h"
 #include "pullarm/private.h"
 #include "support/world.h"
 

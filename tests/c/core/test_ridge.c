@@ -1,7 +1,7 @@
 /* Ridge regression against a reference that shares nothing with it: QR by Givens rotations, which
  * never forms A and so stays accurate however the features are scaled. */
 #include "base/stats.h"
-#include "models/ridge.h"
+#include "models/ridge/ridge.h"
 #include "support/testing.h"
 
 enum { MAX_WIDTH = 70 };

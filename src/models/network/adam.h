@@ -3,7 +3,7 @@
 #ifndef PA_MODELS_ADAM_H
 #define PA_MODELS_ADAM_H
 
-#include "models/network.h"
+#include "models/network/network.h"
 
 #define PA_ADAM_BETA1 0.9
 #define PA_ADAM_BETA2 0.999

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "kernels/rows.h"
 #include "kernels/triangle.h"
-#include "models/ridge_layout.h"
+#include "models/ridge/ridge_layout.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The inner loops of Gaussian processes, in float32. */
-#ifndef PA_KERNELS_PROCESS_H
-#define PA_KERNELS_PROCESS_H
+#ifndef PA_KERNELS_GP_H
+#define PA_KERNELS_GP_H
 
 #include "kernels/dispatch.h"
 
@@ -36,7 +36,7 @@ static inline size_t pa_block_row(size_t i) {
     return (block + 1) * PA_PAD_FLOATS * (block * (PA_PAD_FLOATS / 2) + i % PA_PAD_FLOATS);
 }
 
-typedef struct pa_process_kernels {
+typedef struct pa_gp_kernels {
     /* Writes k = (1 + |x − point|²)⁻⁴ for each point of `count` panels. sums[0] receives
      * Σ k·coefficient, and sums[1] Σ k⁴·support. */
     void (*compare)(const pa_query *x, const pa_panel_column *features, size_t width,
@@ -47,8 +47,8 @@ typedef struct pa_process_kernels {
     void (*symmetric_times)(const float *triangle, size_t size, const float *x, float *out);
     /* T += factor·xxᵀ, where x is padded with zeros. */
     void (*add_outer)(float *triangle, size_t size, const float *x, float factor);
-} pa_process_kernels;
+} pa_gp_kernels;
 
-PA_KERNELS(process)
+PA_KERNELS(gp)
 
 #endif

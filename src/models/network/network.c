@@ -1,5 +1,5 @@
 /* A network's layout and parameters. Its passes are in network_passes.c. */
-#include "models/network.h"
+#include "models/network/network.h"
 
 #include "base/memory.h"
 

@@ -2,8 +2,8 @@
 #ifndef PA_MODELS_RIDGE_BATCH_H
 #define PA_MODELS_RIDGE_BATCH_H
 
-#include "models/replay.h"
-#include "models/ridge.h"
+#include "models/network/replay.h"
+#include "models/ridge/ridge.h"
 
 /* Creates a ridge, which may not be diagonal, that has learned `count` dense rows. An outcome's arm
  * is the number of its model, unless there is one joint model. */

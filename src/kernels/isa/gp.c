@@ -1,4 +1,4 @@
-#include "kernels/process.h"
+#include "kernels/gp.h"
 
 #include "kernels/isa/simd.h"
 
@@ -108,4 +108,4 @@ static void add_outer(float *triangle, size_t size, const float *x, float factor
     }
 }
 
-PA_KERNEL_TABLE(process) = {compare, times, transposed_times, symmetric_times, add_outer};
+PA_KERNEL_TABLE(gp) = {compare, times, transposed_times, symmetric_times, add_outer};

@@ -2,7 +2,7 @@
  * errors, a row at a time:
  *
  *     outputs = unit(aW + b)      δ below = δWᵀ ⊙ unit′      ∂W = Σ aᵀδ      ∂b = Σ δ */
-#include "models/network.h"
+#include "models/network/network.h"
 
 #include "base/memory.h"
 #include "kernels/denormals.h"

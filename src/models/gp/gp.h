@@ -13,25 +13,25 @@
 #include "base/error.h"
 #include "models/opinion.h"
 
-typedef struct pa_process pa_process;
+typedef struct pa_gp pa_gp;
 
-typedef struct pa_process_prior {
+typedef struct pa_gp_prior {
     double mean, deviation;
     double noise;         /* a reward's variance, over that of the prior */
     const float *stretch; /* [width]: k(x, y) = (1 + |stretch ∘ (x − y)|²)⁻⁴ */
-} pa_process_prior;
+} pa_gp_prior;
 
-pullarm_status pa_process_create(size_t width, size_t budget, pa_process **process);
-void pa_process_destroy(pa_process *process);
+pullarm_status pa_gp_create(size_t width, size_t budget, pa_gp **process);
+void pa_gp_destroy(pa_gp *process);
 
 /* Comes first, and forgets everything. The budget is at most the one it was made with. The stretch
  * must stay in place until the next call. */
-void pa_process_reset(pa_process *process, size_t budget, const pa_process_prior *prior);
+void pa_gp_reset(pa_gp *process, size_t budget, const pa_gp_prior *prior);
 
 /* Sets the x of the calls that follow. Once stretched, it is seen to 8 significant bits. */
-void pa_process_look(pa_process *process, const float *x);
+void pa_gp_look(pa_gp *process, const float *x);
 /* The deviation is a share of the prior's. */
-pa_opinion pa_process_predict(pa_process *process, size_t model);
-pullarm_status pa_process_learn(pa_process *process, size_t model, double reward, double weight);
+pa_opinion pa_gp_predict(pa_gp *process, size_t model);
+pullarm_status pa_gp_learn(pa_gp *process, size_t model, double reward, double weight);
 
 #endif

@@ -1,6 +1,6 @@
 /* The approximation that keeps only A's diagonal, so that θ[i] = b[i] / A[i][i]. */
 #include "base/memory.h"
-#include "models/ridge_layout.h"
+#include "models/ridge/ridge_layout.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* Sums A and b, writes A = LᵀEL with L unit lower triangular and E diagonal, and inverts both:
  * W = L⁻¹ and D = E⁻¹ are the factors that the ridge goes on to update. */
-#include "models/ridge_batch.h"
+#include "models/ridge/ridge_batch.h"
 
 #include "base/memory.h"
 #include "kernels/gram.h"
-#include "models/ridge_layout.h"
+#include "models/ridge/ridge_layout.h"
 
 #include <math.h>
 #include <string.h>

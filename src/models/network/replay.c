@@ -1,4 +1,4 @@
-#include "models/replay.h"
+#include "models/network/replay.h"
 
 #include "base/memory.h"
 

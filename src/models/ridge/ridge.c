@@ -1,6 +1,6 @@
 #include "base/memory.h"
 #include "kernels/bank.h"
-#include "models/ridge_layout.h"
+#include "models/ridge/ridge_layout.h"
 
 #include <string.h>
 

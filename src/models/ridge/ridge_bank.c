@@ -2,7 +2,7 @@
  * triangle scores eight arms and no sum ever crosses lanes. */
 #include "base/memory.h"
 #include "kernels/bank.h"
-#include "models/ridge_layout.h"
+#include "models/ridge/ridge_layout.h"
 
 #include <math.h>
 

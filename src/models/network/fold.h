@@ -4,7 +4,7 @@
 #ifndef PA_MODELS_FOLD_H
 #define PA_MODELS_FOLD_H
 
-#include "models/network.h"
+#include "models/network/network.h"
 
 /* A view that shares the network's memory, good until the parameters change. A network that does
  * not end in that way is viewed as it is. */

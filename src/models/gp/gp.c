@@ -1,8 +1,8 @@
-#include "models/process.h"
+#include "models/gp/gp.h"
 
 #include "base/memory.h"
 #include "kernels/denormals.h"
-#include "kernels/process.h"
+#include "kernels/gp.h"
 #include "models/vector.h"
 
 #include <math.h>
@@ -22,10 +22,10 @@ typedef struct basis {
     size_t feature_capacity, panel_capacity, whitener_capacity, covariance_capacity;
 } basis;
 
-struct pa_process {
-    const pa_process_kernels *kernels;
+struct pa_gp {
+    const pa_gp_kernels *kernels;
     size_t width, budget;
-    pa_process_prior prior;
+    pa_gp_prior prior;
     basis *bases;
     size_t basis_capacity;
 
@@ -63,10 +63,10 @@ static size_t largest(const float *values, size_t count) {
     return best;
 }
 
-pullarm_status pa_process_create(size_t width, size_t budget, pa_process **process) {
+pullarm_status pa_gp_create(size_t width, size_t budget, pa_gp **process) {
     PA_TRY(PA_ALLOC(*process, 1));
-    pa_process *self = *process;
-    *self = (pa_process){.kernels = pa_process_kernels_for(pa_isa()), .width = width};
+    pa_gp *self = *process;
+    *self = (pa_gp){.kernels = pa_gp_kernels_for(pa_isa()), .width = width};
     const size_t padded = pa_round_up(budget, PA_PANEL);
     PA_TRY(PA_ALLOC(self->similarities, 4 * padded));
     self->phi = self->similarities + padded;
@@ -76,7 +76,7 @@ pullarm_status pa_process_create(size_t width, size_t budget, pa_process **proce
     return PA_ALLOC(self->columns, width);
 }
 
-static void free_bases(pa_process *self) {
+static void free_bases(pa_gp *self) {
     for (size_t model = 0; model < self->basis_capacity; model++) {
         basis *b = &self->bases[model];
         PA_FREE_ALL(b->features, b->panels, b->whitener, b->covariance);
@@ -84,14 +84,14 @@ static void free_bases(pa_process *self) {
     }
 }
 
-void pa_process_destroy(pa_process *process) {
+void pa_gp_destroy(pa_gp *process) {
     if (!process)
         return;
     free_bases(process);
     PA_FREE_ALL(process->bases, process->values, process->columns, process->similarities, process);
 }
 
-void pa_process_reset(pa_process *process, size_t budget, const pa_process_prior *prior) {
+void pa_gp_reset(pa_gp *process, size_t budget, const pa_gp_prior *prior) {
     free_bases(process);
     process->budget = budget;
     process->prior = *prior;
@@ -105,7 +105,7 @@ static uint32_t shortened(float value) {
 }
 
 /* The query is rounded as the points are, which keeps their kernel matrix positive definite. */
-void pa_process_look(pa_process *process, const float *x) {
+void pa_gp_look(pa_gp *process, const float *x) {
     float *values = process->values;
     for (size_t j = 0; j < process->width; j++) {
         const uint32_t bits = shortened(x[j] * process->prior.stretch[j]);
@@ -118,7 +118,7 @@ void pa_process_look(pa_process *process, const float *x) {
         process->query.squares += values[i] * values[i];
 }
 
-pa_opinion pa_process_predict(pa_process *process, size_t model) {
+pa_opinion pa_gp_predict(pa_gp *process, size_t model) {
     float sums[2] = {0};
     if (model < process->basis_capacity) {
         const basis *b = &process->bases[model];
@@ -133,7 +133,7 @@ pa_opinion pa_process_predict(pa_process *process, size_t model) {
 
 /* The query becomes a point. It is `novelty` away from the span of the others, in variance, which
  * gives φ one more entry, whose weight nothing is known about. */
-static pullarm_status keep(pa_process *self, basis *b, float novelty) {
+static pullarm_status keep(pa_gp *self, basis *b, float novelty) {
     const size_t n = b->count;
     PA_TRY(PA_RESERVE(b->features, b->feature_capacity, panels_for(n + 1) * self->width));
     PA_TRY(PA_RESERVE(b->panels, b->panel_capacity, panels_for(n + 1)));
@@ -157,7 +157,7 @@ static pullarm_status keep(pa_process *self, basis *b, float novelty) {
 }
 
 /* A Kalman step on the weights of φ, carried over to the points' coefficients. */
-static void update(pa_process *self, basis *b, double error, double noise) {
+static void update(pa_gp *self, basis *b, double error, double noise) {
     const size_t n = b->count;
     self->kernels->symmetric_times(b->covariance, n, self->phi, self->step);
     const double variance = dot(self->step, self->phi, n);
@@ -172,7 +172,7 @@ static void update(pa_process *self, basis *b, double error, double noise) {
             b->panels[first / PA_PANEL].coefficients[i] += rate * self->spare[first + i];
 }
 
-static pullarm_status correct(pa_process *self, basis *b, double error, double weight) {
+static pullarm_status correct(pa_gp *self, basis *b, double error, double weight) {
     self->kernels->times(b->whitener, b->count, self->similarities, self->phi);
     const float novelty = 1 - dot(self->phi, self->phi, b->count);
     double noise = fmax(self->prior.noise / weight, 1e-3);
@@ -186,10 +186,10 @@ static pullarm_status correct(pa_process *self, basis *b, double error, double w
     return PULLARM_OK;
 }
 
-pullarm_status pa_process_learn(pa_process *process, size_t model, double reward, double weight) {
+pullarm_status pa_gp_learn(pa_gp *process, size_t model, double reward, double weight) {
     PA_TRY(PA_RESERVE(process->bases, process->basis_capacity, model + 1));
     basis *b = &process->bases[model];
-    const double miss = reward - pa_process_predict(process, model).mean;
+    const double miss = reward - pa_gp_predict(process, model).mean;
     const double error = fmax(-1e6, fmin(miss / process->prior.deviation, 1e6));
     if (b->count == 0 || fabs(error) > worth_learning) {
         const uint64_t mode = pa_denormals_flush();

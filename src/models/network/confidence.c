@@ -1,4 +1,4 @@
-#include "models/confidence.h"
+#include "models/network/confidence.h"
 
 #include "base/memory.h"
 #include "kernels/denormals.h"

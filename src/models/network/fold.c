@@ -1,6 +1,6 @@
 /* The folded layer lives in the spare room behind the parameters. In it and in the linear layer
  * alike, the biases come right after the padded rows of weights, so they count as one more row. */
-#include "models/fold.h"
+#include "models/network/fold.h"
 
 #include "base/memory.h"
 #include "kernels/denormals.h"

@@ -2,7 +2,7 @@
 #ifndef PA_MODELS_RIDGE_LAYOUT_H
 #define PA_MODELS_RIDGE_LAYOUT_H
 
-#include "models/ridge.h"
+#include "models/ridge/ridge.h"
 
 typedef struct pa_ridge_layout pa_ridge_layout;
 

@@ -10,7 +10,7 @@
 #ifndef PA_MODELS_CONFIDENCE_H
 #define PA_MODELS_CONFIDENCE_H
 
-#include "models/network.h"
+#include "models/network/network.h"
 
 /* Allocates the inverses of Z = penalty. */
 pullarm_status pa_confidence_create(const pa_network *network, double penalty, float **inverses);

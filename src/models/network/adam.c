@@ -1,4 +1,4 @@
-#include "models/adam.h"
+#include "models/network/adam.h"
 
 #include "base/memory.h"
 #include "kernels/denormals.h"
