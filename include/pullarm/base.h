@@ -12,7 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PULLARM_VERSION "0.1.0"
+#define PULLARM_VERSION "0.2.0"
 
 #ifdef __cplusplus
 #define PULLARM_API extern "C" __attribute__((visibility("default")))

@@ -29,6 +29,7 @@ typedef struct pullarm_choices {
      * out. A row sums to k. Log the chosen arm's as its propensity. */
     double *probabilities;
     double *scores; /* [count][arms]: what the arms were ranked by, draws included */
+    bool greedy;    /* takes the arms with the highest expected reward, and explores in no way */
 } pullarm_choices;
 
 typedef struct pullarm_feedback {
@@ -40,6 +41,8 @@ typedef struct pullarm_feedback {
     const double *weights;      /* optional [count][k]: how many observations each stands for */
     bool anticipated;           /* these went through pullarm_policy_anticipate before */
     bool defer_training; /* a neural policy runs no pass on this update, even if one is due */
+    /* Optional [count][k]: when each happened, in any unit. They only put this batch in order. */
+    const double *times;
 } pullarm_feedback;
 
 /* `options` is a map, or NULL for the defaults; `pullarm list NAME` shows them. */
@@ -52,6 +55,13 @@ PULLARM_API void pullarm_policy_destroy(pullarm_policy *policy);
 PULLARM_API pullarm_status pullarm_policy_choose(pullarm_policy *policy,
                                                  const pullarm_contexts *contexts,
                                                  const pullarm_choices *choices);
+
+/* Each arm's expected reward, and the deviation of that estimate, which leaves out the noise of a
+ * single reward. Both are [count][arms], in the rewards' units, and optional. It changes nothing,
+ * and ignores `eligible`. A policy without a model of the rewards, such as random, refuses. */
+PULLARM_API pullarm_status pullarm_policy_predict(pullarm_policy *policy,
+                                                  const pullarm_contexts *contexts, double *means,
+                                                  double *deviations);
 
 /* One update. Needs no earlier choice: feedback may come late, out of order or from a log. */
 PULLARM_API pullarm_status pullarm_policy_learn(pullarm_policy *policy,
@@ -86,7 +96,16 @@ PULLARM_API pullarm_status pullarm_policy_retire_arm(pullarm_policy *policy, siz
 PULLARM_API pullarm_status pullarm_policy_describe(const pullarm_policy *policy,
                                                    pullarm_value **description);
 
-/* Copies out a named part of the model, such as a linear policy's "theta". pullarm_free it. */
+/* Makes a list of the shared features and then the per-arm ones. Each is a map of its `name` and of
+ * the `column` that it was made from. */
+PULLARM_API pullarm_status pullarm_policy_features(const pullarm_policy *policy,
+                                                   pullarm_value **features);
+
+/* Copies out a named part of the model. pullarm_free it. Two parts go by the list of features:
+ *
+ *   "importances"    each one's share in the variation of the forecasts
+ *   "coefficients"   for each arm, or with per-arm rows once: each feature's, then with `product`
+ *                    those of [shared][per-arm], and last the intercept */
 PULLARM_API pullarm_status pullarm_policy_inspect(pullarm_policy *policy, const char *part,
                                                   double **numbers, size_t *count);
 

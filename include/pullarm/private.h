@@ -60,6 +60,11 @@ pullarm_status pullarm_environment_play(const double *rewards, const double *cho
  * same rows with their embeddings as the shared vector. */
 pullarm_status pullarm_encoders_install(const pullarm_dataset_type *type);
 
+/* For features that came in a data frame: makes scale=standard the default of a dataset's policies,
+ * or sets it for a policy that has not met a context yet. */
+pullarm_status pullarm_dataset_standardize(pullarm_dataset *dataset);
+pullarm_status pullarm_policy_standardize(pullarm_policy *policy);
+
 /* Token ids as features, since they are names and not quantities. Each row of ids[count][length] is
  * hashed, where its mask is not 0, into a row of length 1 of features[count][width]. */
 pullarm_status pullarm_hash_tokens(const int64_t *ids, const int64_t *mask, size_t count,

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import reprlib
 from typing import Any
 
 import numpy as np
 
-from pullarm._arrays import Array, Tensor, as_array, like
+from pullarm._arrays import Array, Tensor, as_array, like, to_numpy
 from pullarm._contexts import Contexts, as_features
 from pullarm._records import Encoded
 
@@ -28,7 +29,7 @@ class Batch(Contexts):
         shared = context if context is None or self.named else _features(context, "context", 1)
         rows = None if per_arm is None else _features(per_arm, "per_arm", 2)
         ids = None if arm_ids is None else as_array(arm_ids, np.uint32, "arm_ids", ndim=1)
-        allowed = None if eligible is None else as_array(eligible, np.bool_, "eligible")
+        allowed = None if eligible is None else _mask(eligible)
         if allowed is not None and allowed.ndim not in (1, 2):
             raise ValueError(f"eligible has shape {allowed.shape}; it must be [K] or [n][K]")
 
@@ -86,6 +87,23 @@ def _features(data: Tensor, name: str, ndim: int) -> Any:
             + (wanted if ndim == 1 else "[K][d] or [n][K][d]")
         )
     return features
+
+
+def _mask(eligible: Tensor) -> Array:
+    """Whole numbers that could as well list the arms allowed are refused, not guessed at."""
+    given = to_numpy(eligible, "eligible")
+    if (
+        given.dtype.kind in "iu"
+        and given.ndim
+        and given.size
+        and (np.diff(np.sort(given)) > 0).all()
+    ):
+        first = given.reshape(-1, given.shape[-1])[0].tolist()
+        raise ValueError(
+            f"eligible has {reprlib.repr(first)}, which may be a list of arms; "
+            "give True or False for every arm"
+        )
+    return as_array(given, np.bool_, "eligible")
 
 
 def _agreed(sizes: dict[str, int], unit: str, default: int) -> int:

@@ -17,6 +17,11 @@ def is_frame(data: object) -> bool:
     return hasattr(data, "columns") and hasattr(data, "itertuples")
 
 
+def is_named(data: object) -> bool:
+    """A data frame or a row of one. Its columns have units of their own, as a table's do."""
+    return hasattr(data, "columns") or hasattr(data, "to_frame")
+
+
 def _is_row(data: object) -> bool:
     """A mapping or a pandas Series; a sparse matrix of keys is neither."""
     return hasattr(data, "keys") and hasattr(data, "items") and not hasattr(data, "tocsr")

@@ -21,7 +21,7 @@ from pullarm._native import (
     new_struct,
     own,
 )
-from pullarm._records import is_frame
+from pullarm._records import is_frame, is_named
 from pullarm.datasets.base import NativeDataset
 
 _SAMPLED_ROWS = 16
@@ -84,7 +84,10 @@ def _from_pair(X: Tensor, y: Tensor) -> Pointer:
         raise ValueError(f"X has rows for {features.shape[1]} arms, but y has rewards for {arms}")
     if features.ndim == 3 and (shared := shared_features(features)) is not None:
         features = shared
-    return _from_arrays("arrays", features, arms, labels, rewards, "X")
+    dataset = _from_arrays("arrays", features, arms, labels, rewards, "X")
+    if is_named(X):
+        check(lib.pullarm_dataset_standardize(dataset))
+    return dataset
 
 
 def _number_classes(y: Array) -> tuple[Array, int]:

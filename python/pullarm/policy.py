@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from datetime import date, datetime
+from numbers import Real
 from threading import RLock
 from typing import Any
 
 import numpy as np
 
 from pullarm import custom
-from pullarm._arrays import Array, Tensor, as_array, as_count, pointer, view
+from pullarm._arrays import Array, Tensor, as_array, as_count, is_torch, pointer, to_numpy, view
 from pullarm._batch import Batch
 from pullarm._contexts import Contexts
 from pullarm._native import (
@@ -29,7 +31,7 @@ from pullarm._native import (
     own,
     to_value,
 )
-from pullarm._records import Encoded, is_records
+from pullarm._records import Encoded, is_named, is_records
 from pullarm._stored import frame, unframe
 
 __all__ = ["Policy"]
@@ -56,7 +58,8 @@ class Policy:
 
     Arms are positions, from 0. The first call fixes the widths. Without `per_arm` the number of
     arms comes from the option `n_arms`, or else the first `eligible`. Threads may share a policy;
-    their calls take turns.
+    their calls take turns. If the first features come in a data frame, `scale` is "standard"
+    unless it was given, as for any table.
 
     A policy saved from a table also takes raw rows as `context`: a mapping from column names to
     values, a list of them, or a pandas row or frame. Arms then go by their names, `arm_names`.
@@ -67,11 +70,13 @@ class Policy:
             name = custom.register(name)
         options = custom.options_for(name, options)
         self._adopt(lib.pullarm_policy_create, encode(name, "name"), to_value(options))
+        self._scale_is_open = not (custom.registered(name) or {"scale", "layers"} & options.keys())
 
     def _adopt(self, make: Callable[..., int], *arguments: object) -> None:
         self._handle = create("pullarm_policy", make, *arguments)
         self._lock = RLock()
         self._busy = False
+        self._scale_is_open = False
         self._shortcut: _Shortcut | None = None
         facts = self._describe()
         self.name: str = facts["name"]
@@ -147,16 +152,19 @@ class Policy:
         eligible: Tensor = None,
         k: int | None = None,
         return_probabilities: bool = False,
+        explore: bool = True,
     ) -> Any:
         """The arm to play: an int, or [n] for a batch. Learns nothing.
 
         `eligible`, [K] or [n][K], is true for the arms allowed. With `k`, or the option `k` above
         1, the result is the k arms, best first: [k] or [n][k]. `return_probabilities` makes it a
         pair with every arm's chance of being chosen; log the chosen arm's as its propensity.
+        `explore=False` takes the best guess, the arm that `predict` ranks first.
         """
         shortcut = self._shortcut
         if (
             shortcut is not None
+            and explore
             and per_arm is arm_ids is eligible is k is None
             and not (product or return_probabilities)
             and type(context) is np.ndarray
@@ -171,6 +179,7 @@ class Policy:
 
         if (
             context is arm_ids is eligible is k is None
+            and explore
             and not (product or return_probabilities)
             and type(per_arm) is np.ndarray
             and per_arm.ndim == 2
@@ -185,7 +194,11 @@ class Policy:
         arms = np.empty((batch.count, size), np.uint32)
         chances = np.empty((batch.count, batch.arms)) if return_probabilities else None
         out = new_struct(
-            "pullarm_choices", arms=pointer(arms), k=size, probabilities=pointer(chances)
+            "pullarm_choices",
+            arms=pointer(arms),
+            k=size,
+            probabilities=pointer(chances),
+            greedy=not explore,
         )
         self._apply(lib.pullarm_policy_choose, batch, out)
         chosen = batch.answer((arms[:, 0] if k is None and size == 1 else arms).astype(np.int64))
@@ -217,6 +230,25 @@ class Policy:
         self._apply(lib.pullarm_policy_choose, batch, out)
         return batch.answer(chances)
 
+    def predict(
+        self,
+        context: Tensor = None,
+        *,
+        per_arm: Tensor = None,
+        product: bool = False,
+        arm_ids: Tensor = None,
+        eligible: Tensor = None,
+    ) -> tuple[Tensor, Tensor]:
+        """Each arm's expected reward and the deviation of that estimate, both [K] or [n][K].
+
+        They are in the rewards' units, and cover arms that are not eligible too. The deviation is
+        the doubt about the mean, without the noise of a single reward. Changes nothing.
+        """
+        batch = self._batch(context, per_arm, product, arm_ids, eligible)
+        means, deviations = np.empty((2, batch.count, batch.arms))
+        self._apply(lib.pullarm_policy_predict, batch, pointer(means), pointer(deviations))
+        return batch.answer(means), batch.answer(deviations)
+
     def learn(
         self,
         context: Tensor,
@@ -228,17 +260,21 @@ class Policy:
         arm_ids: Tensor = None,
         propensity: Tensor = None,
         weight: Tensor = None,
+        time: Tensor = None,
     ) -> None:
         """Takes in what `arm` paid, at any time and with or without an earlier choice.
 
         `arm` has the shape that `choose` returns. `reward`, `propensity` (the chance that the arm
         had of being played) and `weight` (how many observations it stands for) have that shape
         too; the last two may also be single numbers. `context` is None if there is none.
+
+        A batch may be in any order. If its rows are spread over time, give each its `time`, as
+        numbers or dates, and a policy that follows drift counts the later ones for more.
         """
         shortcut = self._shortcut
         if (
             shortcut is not None
-            and per_arm is arm_ids is propensity is weight is None
+            and per_arm is arm_ids is propensity is weight is time is None
             and not product
             and type(context) is np.ndarray
             and context.shape == shortcut.shape
@@ -275,6 +311,8 @@ class Policy:
             feedback.propensities = batch.keep(_per_choice(propensity, arms, "propensity"))
         if weight is not None:
             feedback.weights = batch.keep(_per_choice(weight, arms, "weight"))
+        if time is not None:
+            feedback.times = batch.keep(_times(time, arms))
         self._apply(lib.pullarm_policy_learn, batch, feedback)
 
     def add_arms(self, count: int = 1) -> range:
@@ -315,6 +353,32 @@ class Policy:
         check(self._call(lib.pullarm_policy_inspect, encode(part, "part"), numbers, count))
         owned = own(numbers[0], lib.pullarm_free)
         return view(owned, np.float64, count[0]).copy()
+
+    def coefficients(self) -> dict[str, Any]:
+        """A linear model's coefficients by feature name, and "(intercept)", in the features' units.
+
+        Each is an array with an entry for each arm, or with per-arm rows a single number. Those of
+        `auto` and `glm` are of the log odds if rewards are clicks or purchases.
+        """
+        with self._lock:
+            numbers, facts = self.inspect("coefficients"), self._describe()
+            names = [each["name"] for each in fetch_value(self._call, lib.pullarm_policy_features)]
+        shared, own = names[: facts["shared_width"]], names[facts["shared_width"] :]
+        names += [f"{a} * {b}" for a in shared for b in own if facts["product"]] + ["(intercept)"]
+        if len(set(names)) < len(names):
+            raise ValueError('two features have one name; inspect("coefficients") goes by position')
+        columns = numbers.tolist() if own else numbers.reshape(-1, len(names)).T
+        return dict(zip(names, columns, strict=True))
+
+    def importances(self) -> dict[str, float]:
+        """Each column's share in how the forecasts vary, largest first."""
+        with self._lock:
+            shares = self.inspect("importances")
+            features = fetch_value(self._call, lib.pullarm_policy_features)
+        totals: dict[str, float] = {}
+        for feature, share in zip(features, shares.tolist(), strict=False):
+            totals[feature["column"]] = totals.get(feature["column"], 0) + share
+        return dict(sorted(totals.items(), key=lambda item: -item[1]))
 
     def save(self, path: Path) -> None:
         """Writes the file whole or not at all. C and the command read it too."""
@@ -361,13 +425,15 @@ class Policy:
                 )
             with self._lock:
                 context = Encoded(context, self._call)
+        elif self._scale_is_open and (is_named(context) or is_named(per_arm)):
+            check(self._call(lib.pullarm_policy_standardize))
         # Feedback without features is a batch if it has more dimensions than one choice has.
         count = len(played) if played is not None and played.ndim > (self._k > 1) else None
         return Batch(context, per_arm, product, arm_ids, eligible, self._arms, count)
 
-    def _apply(self, function: Callable[..., int], batch: Batch, out: Pointer) -> None:
+    def _apply(self, function: Callable[..., int], batch: Batch, *out: Pointer) -> None:
         with self._lock:
-            if status := self._call(function, batch.struct, out):
+            if status := self._call(function, batch.struct, *out):
                 fail(status, shared="context")
             self._arms = self._arms or self.n_arms
             width = batch.struct.shared.width
@@ -400,3 +466,23 @@ def _per_choice(data: Tensor, arms: Array, name: str) -> Array:
     if numbers.shape != arms.shape:
         raise ValueError(f"{name} has shape {numbers.shape}, but arm has shape {arms.shape}")
     return numbers
+
+
+def _times(data: Tensor, arms: Array) -> Array:
+    """One for each arm played, from one for each context."""
+    times = to_numpy(data, "time") if is_torch(data) else np.asarray(data)
+    if times.dtype.kind == "O":
+        times = np.vectorize(_seconds, otypes=[np.float64])(times)
+    elif times.dtype.kind in "mM":
+        times = (times - times.flat[0]) / np.timedelta64(1, "s")
+    if times.ndim and times.shape == arms.shape[:-1]:
+        times = np.broadcast_to(times[..., None], arms.shape)
+    return _per_choice(times, arms, "time")
+
+
+def _seconds(time: object) -> object:
+    if isinstance(time, date):
+        return (time if isinstance(time, datetime) else datetime(*time.timetuple()[:3])).timestamp()
+    if not isinstance(time, Real):
+        raise TypeError(f"time must hold numbers or dates, not {type(time).__name__}")
+    return time

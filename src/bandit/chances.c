@@ -43,6 +43,18 @@ static double all_below(const contest *c, double level, double *hazards) {
     return product;
 }
 
+/* Divides a chance among the arms that can score no less than the origin. */
+static void share_origin(const contest *c, double chance, double *chances) {
+    double count = 0;
+    for (size_t arm = 0; arm < c->offer->arms; arm++) {
+        chances[arm] =
+            pa_is_offered(c->offer, arm) && c->means[arm] - reach * spread(c, arm) == c->origin;
+        count += chances[arm];
+    }
+    for (size_t arm = 0; arm < c->offer->arms; arm++)
+        chances[arm] *= chance / count;
+}
+
 /* p(a) = ∫ density_a(t) Π_{j≠a} P(score_j < t) dt. Deviations can differ by many orders, so the
  * panels follow the narrowest arm still in the running, with Gauss–Legendre nodes in each. */
 void pa_gaussian_chances(const double *means, const double *deviations, const pa_offer *offer,
@@ -52,16 +64,12 @@ void pa_gaussian_chances(const double *means, const double *deviations, const pa
     static const double weights[] = {0.1713244923791704, 0.3607615730481386, 0.4679139345726910,
                                      0.4679139345726910, 0.3607615730481386, 0.1713244923791704};
     contest c = {means, deviations, offer, -INFINITY};
-    size_t floor_arm = 0;
     for (size_t arm = 0; arm < offer->arms; arm++)
-        if (pa_is_offered(offer, arm) && means[arm] - reach * spread(&c, arm) > c.origin) {
-            c.origin = means[arm] - reach * spread(&c, arm);
-            floor_arm = arm;
-        }
-    memset(chances, 0, offer->arms * sizeof *chances);
+        if (pa_is_offered(offer, arm))
+            c.origin = fmax(c.origin, means[arm] - reach * spread(&c, arm));
     double level = 0;
-    double total = all_below(&c, level, room); /* matters when that arm's score is certain */
-    chances[floor_arm] = total;
+    double total = all_below(&c, level, room); /* matters when a score at the origin is certain */
+    share_origin(&c, total, chances);
     for (;;) {
         double step = INFINITY;
         for (size_t arm = 0; arm < offer->arms; arm++)

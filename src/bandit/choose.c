@@ -15,7 +15,9 @@ void pa_workspace_free(pa_workspace *work) {
     *work = (pa_workspace){0};
 }
 
-static pullarm_status make_room(pa_workspace *work, size_t arms) {
+pullarm_status pa_workspace_reserve(pa_workspace *work, size_t arms) {
+    if (arms <= work->capacity)
+        return PULLARM_OK;
     const size_t capacity = pa_round_up(arms + arms / 2, PA_PAD_DOUBLES);
     pa_workspace_free(work);
     PA_TRY(PA_ALLOC(work->values, 4 * capacity));
@@ -33,8 +35,7 @@ static pullarm_status make_room(pa_workspace *work, size_t arms) {
 static pullarm_status make_offer(pullarm_policy *policy, const pa_context *context, size_t k,
                                  pa_offer *offer) {
     pa_workspace *work = &policy->work;
-    if (context->arms > work->capacity)
-        PA_TRY(make_room(work, context->arms));
+    PA_TRY(pa_workspace_reserve(work, context->arms));
     *offer = (pa_offer){context->arms, NULL, context->arms};
     if (context->eligible || policy->retired) {
         offer->eligible = work->eligible;
@@ -103,8 +104,7 @@ static void draw_scores(decision *d) {
 static void add_top_k(const decision *d, double share, double *chances) {
     uint32_t *best = d->policy->work.rivals;
     pa_top_k(d->scores, d->offer.eligible, d->offer.arms, d->selector.k, best);
-    for (size_t i = 0; i < d->selector.k; i++)
-        chances[best[i]] += share;
+    pa_add_top_chances(&d->selector, d->scores, &d->offer, best, share, chances);
 }
 
 /* The draw that made the choice counts as one of the samples. All are alike, so given the samples
@@ -126,11 +126,6 @@ static pullarm_status write_probabilities(decision *d, double *chances) {
     const pa_workspace *work = &d->policy->work;
     const pa_score_kind kind = d->raw.kind;
     memset(chances, 0, d->offer.arms * sizeof *chances);
-    if (kind == PA_SCORES_FIXED && d->selector.epsilon == 0) { /* the choice was certain */
-        for (size_t i = 0; i < d->selector.k; i++)
-            chances[work->chosen[i]] = 1;
-        return PULLARM_OK;
-    }
     if (kind == PA_SCORES_FIXED)
         add_top_k(d, 1, chances);
     else if (kind == PA_SCORES_WEIGHTS)
@@ -156,21 +151,22 @@ static pullarm_status decide(pullarm_policy *policy, const pa_context *context, 
                              const pullarm_choices *out) {
     decision d; /* filled field by field: zeroing it first is a tenth of a small round */
     d.policy = policy;
-    d.selector = (pa_selector){out->k, policy->selector.epsilon};
     d.rng = pa_rng_at(policy->draws, number);
+    d.selector = (pa_selector){out->k, policy->selector.epsilon, policy->selector.fair_ties, d.rng};
     PA_TRY(make_offer(policy, context, out->k, &d.offer));
     d.context = *context;
     d.context.eligible = d.offer.eligible;
-    if (policy->scaling)
-        PA_TRY(pa_scale_context(policy->scaling, &d.context));
-    else if (pa_is_featureless(&policy->shape))
-        d.context.shared = pa_constant_feature;
+    PA_TRY(pa_policy_view(policy, &d.context));
 
     const pa_workspace *work = &policy->work;
     d.raw = (pa_scores){PA_SCORES_FIXED, work->values, work->deviations, &d.rng, false};
-    PA_TRY(policy->type->score(policy->state, &d.context, &d.raw));
-    if (d.raw.binding)
+    if (out->greedy)
+        PA_TRY(policy->type->predict(policy->state, &d.context, work->values, work->deviations));
+    else
+        PA_TRY(policy->type->score(policy->state, &d.context, &d.raw));
+    if (out->greedy || d.raw.binding)
         d.selector.epsilon = 0;
+    d.selector.fair_ties |= d.raw.kind != PA_SCORES_FIXED; /* as its probabilities assume */
     draw_scores(&d);
     PA_TRY(check_scores(&d));
     pa_select(&d.selector, d.scores, &d.offer, &d.rng, work->chosen);
@@ -178,7 +174,8 @@ static pullarm_status decide(pullarm_policy *policy, const pa_context *context, 
     for (size_t i = 0; out->arms && i < out->k; i++)
         out->arms[i] = work->chosen[i];
     for (size_t arm = 0; out->scores && arm < context->arms; arm++)
-        out->scores[arm] = pa_is_eligible(&d.context, arm) ? d.scores[arm] : -INFINITY;
+        out->scores[arm] =
+            pa_is_eligible(&d.context, arm) ? pa_reward_origin(policy) + d.scores[arm] : -INFINITY;
     return out->probabilities ? write_probabilities(&d, out->probabilities) : PULLARM_OK;
 }
 
@@ -196,6 +193,8 @@ pullarm_status pullarm_policy_choose(pullarm_policy *policy, const pullarm_conte
     PA_REQUIRE(policy);
     PA_TRY(PA_STRUCT_READ(in, contexts));
     PA_TRY(PA_STRUCT_READ(out, choices));
+    if (out.greedy)
+        PA_TRY(pa_policy_check_predicts(policy));
     PA_TRY(pa_policy_check(policy, &in));
     out.k = out.k ? out.k : policy->selector.k;
     for (size_t i = 0; i < in.count; i++) {

@@ -1,175 +1,173 @@
 #include "bandit/committee.h"
 
-#include "base/memory.h"
+#include "models/tuning.h"
 
 #include <math.h>
+#include <string.h>
 
-/* The seats after the learners'. */
-enum { TREND = PA_LEARNER_COUNT, AVERAGE, SEATS };
-_Static_assert((int)SEATS == (int)PA_BLEND_EXPERTS, "the blend has a weight for each seat");
-
-pullarm_status pa_committee_add_arms(pa_committee *committee, size_t arms) {
-    PA_TRY(PA_RESERVE(committee->earnings, committee->capacity, arms));
-    if (committee->trend)
-        PA_TRY(pa_trend_add_arms(committee->trend, arms));
-    committee->models = arms;
-    return PULLARM_OK;
+static pullarm_status add_member(pa_committee *self, const pa_member_setup *member,
+                                 double *shares) {
+    const pa_shape *shape = &self->shape;
+    pa_model_setup setup = {&self->lens, .arms = shape->arms, .size = member->size};
+    if (!member->featureless) {
+        setup.shared_width = shape->shared_width;
+        setup.row_width = shape->per_arm_width;
+        setup.product = shape->product;
+    }
+    void *state = pa_allocate(1, member->type->state_size);
+    if (!state)
+        return PULLARM_NO_MEMORY;
+    self->members[self->count++] = (pa_committee_member){member->type, state, self->readings};
+    for (size_t i = 0; i < member->type->readings; i++)
+        shares[self->readings++] = member->shares[i];
+    return member->type->init(state, &setup);
 }
 
 pullarm_status pa_committee_init(pa_committee *committee, const pa_committee_setup *setup) {
     const pa_shape *shape = &setup->shape;
     const pa_shape joined = {shape->shared_width, shape->per_arm_width, false, shape->arms};
-    const bool trend = setup->linear && pa_trend_is_affordable(shape);
-    const pa_learners_setup learners = {.width = pa_shape_width(&joined),
-                                        .memory = setup->memory,
-                                        .trees = setup->trees,
-                                        .budget = setup->budget,
-                                        .filter = setup->linear && !trend,
-                                        .product_at = shape->product ? shape->shared_width : 0,
-                                        .seed = setup->seed};
+    *committee = (pa_committee){*setup, .shape = *shape};
     PA_TRY(pa_joiner_init(&committee->joiner, &joined));
-    PA_TRY(pa_committee_add_arms(committee, shape->per_arm_width ? 1 : shape->arms));
-    if (trend)
-        PA_TRY(pa_trend_create(shape, &committee->trend));
-    if (learners.trees || learners.budget || learners.filter)
-        PA_TRY(pa_learners_create(&learners, &committee->learners));
-    pa_blend_init(&committee->blend, (double[SEATS]){[PA_SHARP_FOREST] = setup->trees ? 1 : 0,
-                                                     [PA_SMOOTH_FOREST] = setup->trees ? 0.5 : 0,
-                                                     [PA_PROCESS] = setup->budget ? 1 : 0,
-                                                     [PA_FILTER] = learners.filter ? 1 : 0,
-                                                     [TREND] = trend ? 2 : 0,
-                                                     [AVERAGE] = 0.01});
+    PA_TRY(pa_lens_init(&committee->lens, pa_shape_width(&joined)));
+    PA_TRY(PA_ALLOC(committee->gains, committee->lens.slots));
+    double shares[PA_BLEND_SIZE] = {0};
+    for (size_t m = 0; m < setup->count; m++)
+        PA_TRY(add_member(committee, &setup->members[m], shares));
+    pa_blend_init(&committee->blend, shares);
     return PULLARM_OK;
 }
 
 void pa_committee_free(pa_committee *committee) {
+    for (size_t m = 0; m < committee->count; m++) {
+        committee->members[m].type->release(committee->members[m].state);
+        free(committee->members[m].state);
+    }
     pa_joiner_free(&committee->joiner);
-    pa_learners_destroy(committee->learners);
-    pa_trend_destroy(committee->trend);
-    free(committee->earnings);
+    pa_lens_free(&committee->lens);
+    pa_history_free(&committee->history);
+    PA_FREE_ALL(committee->gains, committee->remembered);
 }
 
-void pa_committee_transfer(pa_committee *committee, pa_store *store) {
-    PA_STORE(store, committee->blend);
-    PA_STORE(store, committee->payouts);
-    PA_STORE_ARRAY(store, committee->earnings, committee->models);
-    if (committee->trend)
-        pa_trend_transfer(committee->trend, store);
-    if (committee->learners)
-        pa_learners_transfer(committee->learners, committee->models, store);
+double pa_committee_weight(const pa_committee *committee, const pa_committee_member *member) {
+    double weight = 0;
+    for (size_t i = 0; i < member->type->readings; i++)
+        weight += committee->blend.weights[member->first + i];
+    return weight;
 }
 
-double pa_committee_noise(const pa_committee *committee) {
-    const double error = committee->payouts.scale.noise;
-    return committee->trend ? fmin(error, pa_trend_noise(committee->trend)) : error;
+/* The members with at least `least` of the blend, as bits. The first is always among them. */
+static unsigned members_with(const pa_committee *self, double least) {
+    unsigned members = 1;
+    for (size_t m = 1; m < self->count; m++)
+        members |= (unsigned)(!(pa_committee_weight(self, &self->members[m]) < least)) << m;
+    return members;
 }
 
-/* One average for all rows ranks none of them, and with rare successes it often predicts best. So
- * it leans a little towards the others, whose hunches beat a choice at random. */
-static double lean(const pa_blend *blend, const pa_opinion opinions[SEATS]) {
-    double others = 0;
-    for (size_t seat = 0; seat < SEATS; seat++)
-        others += blend->prior[seat] * opinions[seat].mean;
-    return 0.2 * (others - opinions[AVERAGE].mean);
+static pullarm_status look(pa_committee *self, unsigned members, pa_vector x) {
+    PA_TRY(pa_lens_look(&self->lens, x, &self->features));
+    for (size_t m = 0; m < self->count; m++)
+        if (members >> m & 1)
+            PA_TRY(self->members[m].type->look(self->members[m].state, &self->features));
+    return PULLARM_OK;
 }
 
-/* Those who have nothing to say yet repeat the arm's average. */
-static void consult(pa_committee *self, size_t model, size_t position, pa_opinion opinions[SEATS]) {
-    const pa_reward_scale *scale = &self->payouts.scale;
-    const pa_earnings *own = &self->earnings[model];
-    const double weight = own->weight + 0.5; /* half an observation of the base */
-    const pa_opinion average = {scale->base + (own->mean - scale->base) * (own->weight / weight),
-                                scale->noise / sqrt(weight)};
-    for (size_t seat = 0; seat < SEATS; seat++)
-        opinions[seat] = average;
-    if (self->learners)
-        pa_learners_predict(self->learners, model, scale, opinions);
-    if (self->trend)
-        opinions[TREND] = pa_trend_opinion(self->trend, position);
-    if (pa_committee_has_rows(self))
-        opinions[AVERAGE].mean += lean(&self->blend, opinions);
+/* How far local models are believed about an arm. A few rows may all have been lucky. */
+static double trust_in(const pa_committee *self, size_t arm) {
+    if (self->shape.per_arm_width || !(self->fit.lucky_rows > 0))
+        return 1;
+    const double rows = arm < self->remembered_capacity ? self->remembered[arm] : 0;
+    return rows / (rows + self->fit.lucky_rows);
 }
 
-static pullarm_status look(pa_committee *self, pa_vector shared, pa_vector row) {
-    return self->learners ? pa_learners_look(self->learners, pa_join(&self->joiner, shared, row))
-                          : PULLARM_OK;
+/* Models that err, err together, so their deviations add up as their means do. */
+static pa_forecast consult(pa_committee *self, unsigned members, size_t arm,
+                           pa_forecast forecasts[PA_BLEND_SIZE]) {
+    self->members[0].type->predict(self->members[0].state, arm, forecasts);
+    const pa_forecast anchor = forecasts[0];
+    for (size_t i = 1; i < PA_BLEND_SIZE; i++)
+        forecasts[i] = anchor;
+    if (members == 1)
+        return anchor;
+    for (size_t m = 1; m < self->count; m++)
+        if (members >> m & 1)
+            self->members[m].type->predict(self->members[m].state, arm,
+                                           forecasts + self->members[m].first);
+    const double trust = trust_in(self, arm);
+    pa_forecast mix = anchor;
+    for (size_t i = 1; i < self->readings; i++) {
+        forecasts[i].mean = anchor.mean + trust * (forecasts[i].mean - anchor.mean);
+        mix.mean += self->blend.weights[i] * (forecasts[i].mean - anchor.mean);
+        mix.deviation += self->blend.weights[i] * (forecasts[i].deviation - anchor.deviation);
+    }
+    return mix;
+}
+
+pullarm_status pa_committee_consult(pa_committee *committee, pa_vector x, size_t arm,
+                                    pa_forecast readings[PA_BLEND_SIZE], pa_forecast *mix) {
+    const unsigned members = members_with(committee, readings ? 0 : pa_tuned.least_weight);
+    pa_forecast unwanted[PA_BLEND_SIZE];
+    PA_TRY(look(committee, members, x));
+    *mix = consult(committee, members, arm, readings ? readings : unwanted);
+    return PULLARM_OK;
 }
 
 pullarm_status pa_committee_predict(pa_committee *committee, const pa_context *context,
                                     double *means, double *deviations) {
-    if (committee->trend)
-        PA_TRY(pa_trend_predict(committee->trend, context));
+    const unsigned members = members_with(committee, pa_tuned.least_weight);
     bool looked = false;
     for (size_t arm = 0; arm < context->arms; arm++) {
-        means[arm] = deviations[arm] = 0;
-        if (!pa_is_eligible(context, arm))
+        means[arm] = 0;
+        deviations[arm] = pa_is_eligible(context, arm); /* before any reward, all are alike */
+        if (!pa_is_eligible(context, arm) || !committee->fit.rows)
             continue;
         if (!looked)
-            PA_TRY(look(committee, context->shared, pa_matrix_row(&context->per_arm, arm)));
-        looked = !pa_committee_has_rows(committee);
-        pa_opinion opinions[SEATS];
-        consult(committee, pa_committee_model(committee, pa_arm_id(context, arm)), arm, opinions);
-        const pa_opinion mix = pa_blend_mix(&committee->blend, opinions);
+            PA_TRY(look(committee, members,
+                        pa_join(&committee->joiner, context->shared,
+                                pa_matrix_row(&context->per_arm, arm))));
+        looked = !committee->shape.per_arm_width;
+        pa_forecast forecasts[PA_BLEND_SIZE];
+        const pa_forecast mix = consult(committee, members, pa_arm_id(context, arm), forecasts);
         means[arm] = mix.mean;
         deviations[arm] = mix.deviation;
     }
     return PULLARM_OK;
 }
 
-/* Returns how much the squares grew. */
-static double add_to(pa_earnings *sum, double x, double weight) {
-    const double step = x - sum->mean;
-    const double share = weight / (sum->weight + weight);
-    const double squares = sum->weight * share * step * step;
-    *sum = (pa_earnings){sum->weight + weight, sum->mean + share * step, sum->squares + squares};
-    return squares;
+static void transfer_member(pa_committee *self, const pa_committee_member *member,
+                            pa_store *store) {
+    char name[16] = {0};
+    pa_format(name, sizeof name, "%s", member->type->name);
+    PA_STORE(store, name);
+    const pa_training training = pa_committee_training(self);
+    if (pa_store_check(store, strncmp(name, member->type->name, sizeof name) == 0))
+        member->type->transfer(member->state, &training, store);
 }
 
-/* Where an arm has not been seen, a graded reward is expected to be the average. But a success
- * owes much to the choice of arm, so its rate is shared out: otherwise the first arm to succeed
- * would be expected to do so everywhere. */
-static double base_of(const pa_committee *self) {
-    const pa_payouts *p = &self->payouts;
-    if (p->scale.graded || !self->learners)
-        return p->all.mean;
-    return p->least + (p->all.mean - p->least) / (double)self->models;
+static void transfer_layout(pa_committee *self, pa_store *store) {
+    pa_committee_setup setup = self->setup;
+    const pa_shape shape = self->shape;
+    pa_store_size(store, &setup.shape.arms, shape.arms);
+    if (setup.shape.arms == self->setup.shape.arms || !pa_store_check(store, setup.shape.arms > 0))
+        return;
+    pa_committee_free(self);
+    pa_store_try(store, pa_committee_init(self, &setup));
+    self->shape = shape;
 }
 
-static void note_reward(pa_committee *self, size_t model, double reward, double weight) {
-    pa_payouts *p = &self->payouts;
-    if (p->all.weight == 0)
-        p->least = p->most = reward;
-    if (!p->scale.graded && p->least < p->most && reward != p->least && reward != p->most) {
-        p->scale.graded = true;
-        pa_blend_favour(&self->blend, TREND, 6); /* a line makes most of a few graded rewards */
-    }
-    p->least = fmin(p->least, reward);
-    p->most = fmax(p->most, reward);
-    add_to(&p->all, reward, weight);
-    p->within += add_to(&self->earnings[model], reward, weight);
-    p->scale.base = base_of(self);
-    p->scale.signal = hypot(sqrt(p->all.squares / p->all.weight), p->all.mean - p->scale.base);
-    p->scale.noise = pa_blend_error(&self->blend);
-}
-
-/* Every member first predicts the reward, so the blend is judged on what none of them has seen. */
-pullarm_status pa_committee_learn(pa_committee *committee, const pa_observation *seen) {
-    const size_t model = pa_committee_model(committee, seen->arm);
-    pa_example example = {model, seen->reward, seen->weight, 0};
-    PA_TRY(look(committee, seen->shared, seen->row));
-    if (committee->trend)
-        PA_TRY(pa_trend_predict_played(committee->trend, seen));
-    if (committee->payouts.all.weight > 0) {
-        pa_opinion opinions[SEATS];
-        consult(committee, model, 0, opinions);
-        example.surprise = fabs(seen->reward - pa_blend_mix(&committee->blend, opinions).mean);
-        pa_blend_learn(&committee->blend, opinions, seen->reward, seen->weight);
-    }
-    note_reward(committee, model, seen->reward, seen->weight);
-    const pa_reward_scale *scale = &committee->payouts.scale;
-    if (committee->trend)
-        PA_TRY(pa_trend_learn(committee->trend, seen, scale));
-    return committee->learners
-               ? pa_learners_learn(committee->learners, example, scale, committee->blend.weights)
-               : PULLARM_OK;
+void pa_committee_transfer(pa_committee *committee, pa_store *store) {
+    const pa_shape *shape = &committee->shape;
+    transfer_layout(committee, store);
+    pa_history_transfer(&committee->history, committee->lens.width,
+                        shape->per_arm_width ? PA_MAX_ARMS : shape->arms, store);
+    PA_STORE(store, committee->rewards);
+    PA_STORE(store, committee->blend);
+    PA_STORE(store, committee->fit);
+    if (!pa_store_check(store, committee->fit.rows <= committee->history.rows.count))
+        return;
+    if (store->loading)
+        pa_store_try(store, pa_committee_recount(committee, &(pa_moments){0}));
+    PA_STORE(store, committee->since);
+    pa_lens_transfer(&committee->lens, store);
+    for (size_t m = 0; m < committee->count && committee->fit.rows; m++)
+        transfer_member(committee, &committee->members[m], store);
 }

@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+const pa_vector pa_constant_feature = {1, (const float[]){1}, NULL};
+
 /* The position of the first value that is NaN or infinite, or `count`. */
 static size_t first_not_finite(const float *values, size_t count) {
     enum { FEW = 64 };
@@ -82,6 +84,15 @@ void pa_shape_describe(const pa_shape *shape, pullarm_value *map) {
 size_t pa_shape_width(const pa_shape *shape) {
     return shape->product ? shape->shared_width * shape->per_arm_width
                           : shape->shared_width + shape->per_arm_width;
+}
+
+size_t pa_coefficient_of(const pa_coefficients *coefficients, const pa_shape *shape, size_t index) {
+    if (shape->product)
+        return pa_coefficient_at(coefficients, index / shape->per_arm_width,
+                                 index % shape->per_arm_width);
+    if (index < shape->shared_width)
+        return pa_coefficient_at(coefficients, index, coefficients->row_width);
+    return pa_coefficient_at(coefficients, coefficients->shared_width, index - shape->shared_width);
 }
 
 pullarm_status pa_joiner_init(pa_joiner *joiner, const pa_shape *shape) {

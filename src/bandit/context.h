@@ -3,6 +3,7 @@
 #ifndef PA_BANDIT_CONTEXT_H
 #define PA_BANDIT_CONTEXT_H
 
+#include "models/coefficients.h"
 #include "models/vector.h"
 
 enum { PA_MAX_ARMS = 1 << 24, PA_MAX_WIDTH = 1 << 26 };
@@ -29,8 +30,14 @@ typedef struct pa_observation {
     double reward;
     double weight;     /* positive */
     double propensity; /* 0 when unknown */
+    /* To the handle, what orders a batch. To a model, the observations so far, of which those
+     * that had one time count as having come at once. */
+    double time;
     bool anticipated, defer_training;
 } pa_observation;
+
+/* What a model sees in place of a context without features. */
+extern const pa_vector pa_constant_feature;
 
 static inline size_t pa_arm_id(const pa_context *context, size_t position) {
     return context->arm_ids ? context->arm_ids[position] : position;
@@ -69,6 +76,10 @@ void pa_shape_describe(const pa_shape *shape, pullarm_value *map);
 
 /* The width of one arm's whole feature vector: either part, the two in turn, or their product. */
 size_t pa_shape_width(const pa_shape *shape);
+
+/* Where the coefficient of that vector's `index`-th feature lies. A part that is wider than the
+ * coefficients say ends in a constant. */
+size_t pa_coefficient_of(const pa_coefficients *coefficients, const pa_shape *shape, size_t index);
 
 /* Builds that vector, for models that cannot use the structure. */
 typedef struct pa_joiner {

@@ -157,6 +157,51 @@ pullarm_status pa_encoding_value(const pa_encoding *encoding, const pa_column *c
                       PA_SHOW(cell), needed_in(column), unit[0] ? " in " : "", unit);
 }
 
+static void name_feature(const pa_column *column, size_t index, pa_text *name) {
+    static const char *const dates[DATE_END] = {"days",
+                                                "Monday",
+                                                "Tuesday",
+                                                "Wednesday",
+                                                "Thursday",
+                                                "Friday",
+                                                "Saturday",
+                                                "Sunday",
+                                                "sine of the year",
+                                                "cosine of the year",
+                                                "sine of the day",
+                                                "cosine of the day"};
+    pa_text_add(name, column->name);
+    if (column->marks_missing && index == column->width - 1)
+        pa_text_add(name, " (missing)");
+    else if (column->type == PA_COLUMN_CATEGORY && index < column->categories.count)
+        pa_text_printf(name, "=%s", column->categories.words[index].name);
+    else if (column->type == PA_COLUMN_CATEGORY)
+        pa_text_add(name, " (other)");
+    else if (column->type == PA_COLUMN_DATE)
+        pa_text_printf(name, " (%s)", dates[index]);
+    else if (column->type == PA_COLUMN_TEXT)
+        pa_text_printf(name, " (words %zu)", index);
+}
+
+pullarm_status pa_encoding_name_features(const pa_encoding *encoding, pullarm_value *list) {
+    pa_text name = {0};
+    for (size_t i = 0; i < encoding->numbered && !pa_text_status(&name); i++) {
+        name.length = 0;
+        pa_text_printf(&name, "%zu", encoding->first_number + i);
+        pa_put_feature(list, name.data, name.data);
+    }
+    for (const pa_column *c = encoding->columns; c < encoding->columns + encoding->column_count;
+         c++)
+        for (size_t i = 0; i < c->width && !pa_text_status(&name); i++) {
+            name.length = 0;
+            name_feature(c, i, &name);
+            pa_put_feature(list, name.data, c->name);
+        }
+    const pullarm_status status = pa_text_status(&name);
+    pa_text_free(&name);
+    return status;
+}
+
 typedef struct features {
     float *values;
     uint32_t *columns;

@@ -98,6 +98,14 @@ void pa_encoding_describe(const pa_encoding *encoding, pullarm_value *map);
 pullarm_status pa_encoding_restore(const pullarm_value *map, pa_encoding **encoding);
 pullarm_status pa_encoding_copy(const pa_encoding *encoding, pa_encoding **copy);
 
+/* Adds each feature to a list, as pullarm_policy_features describes. */
+pullarm_status pa_encoding_name_features(const pa_encoding *encoding, pullarm_value *list);
+static inline void pa_put_feature(pullarm_value *list, const char *name, const char *column) {
+    pullarm_value *feature = pa_put_new(list, NULL, PULLARM_MAP);
+    pa_put_string(feature, "name", name);
+    pa_put_string(feature, "column", column);
+}
+
 /* Sets each column's place to that of its name, or says which is absent. */
 pullarm_status pa_encoding_match(pa_encoding *encoding, const char *const *names, size_t count);
 

@@ -10,24 +10,13 @@ typedef pullarm_status observer(void *state, const pa_observation *observation);
 static pullarm_status show(pullarm_policy *policy, observer *take, pa_observation observation) {
     if (policy->scaling)
         PA_TRY(pa_scale_observation(policy->scaling, &observation));
-    else if (pa_is_featureless(&policy->shape))
+    if (pa_is_featureless(&policy->shape))
         observation.shared = pa_constant_feature;
     return take ? take(policy->state, &observation) : PULLARM_OK;
 }
 
 static pullarm_status update(pullarm_policy *policy, size_t contexts) {
     return policy->type->update ? policy->type->update(policy->state, contexts) : PULLARM_OK;
-}
-
-static pullarm_status relearn_kept(pullarm_policy *policy) {
-    const pa_scaling *scaling = policy->scaling;
-    PA_TRY(pa_policy_restart(policy));
-    for (size_t i = 0; i < scaling->kept_count; i++) {
-        PA_TRY(show(policy, policy->type->learn, pa_scaling_recall(scaling, i)));
-        if (scaling->kept[i].update_contexts)
-            PA_TRY(update(policy, scaling->kept[i].update_contexts));
-    }
-    return PULLARM_OK;
 }
 
 pullarm_status pa_policy_anticipate(pullarm_policy *policy, const pa_observation *observation) {
@@ -44,26 +33,59 @@ static pullarm_status check_rewards(const pullarm_policy *policy,
     return PULLARM_OK;
 }
 
+static pullarm_status learn_one(pullarm_policy *policy, pa_observation observation, size_t time) {
+    pa_scaling *scaling = policy->scaling;
+    observation.time = (double)time;
+    if (scaling && observation.anticipated && (scaling->skipped || scaling->next_refit)) {
+        observation.anticipated = false;
+        scaling->skipped -= scaling->skipped > 0;
+    }
+    PA_TRY(show(policy, policy->type->learn, observation));
+    return scaling ? pa_scaling_keep(scaling, &observation) : PULLARM_OK;
+}
+
+static pullarm_status learn_in_order(pullarm_policy *policy, const pa_observation *observations,
+                                     size_t count) {
+    if (count == 1)
+        return learn_one(policy, *observations, policy->observations + 1);
+    PA_TRY(pa_order_observations(&policy->order, observations, count, policy->type->reads_order));
+    const pa_place *places = policy->order.places;
+    for (size_t i = 0, end = 0; i < count; i++) {
+        while (end < count && places[end].time <= places[i].time)
+            end++;
+        PA_TRY(learn_one(policy, observations[places[i].index], policy->observations + end));
+    }
+    return PULLARM_OK;
+}
+
+static pullarm_status relearn_kept(pullarm_policy *policy) {
+    const pa_scaling *scaling = policy->scaling;
+    PA_TRY(pa_policy_restart(policy));
+    for (size_t i = 0; i < scaling->kept_count; i++) {
+        PA_TRY(show(policy, policy->type->learn, pa_scaling_recall(scaling, i)));
+        if (scaling->kept[i].update_contexts)
+            PA_TRY(update(policy, scaling->kept[i].update_contexts));
+    }
+    return PULLARM_OK;
+}
+
 pullarm_status pa_policy_learn(pullarm_policy *policy, const pa_observation *observations,
                                size_t count, size_t contexts) {
     PA_TRY(check_rewards(policy, observations, count));
     pa_scaling *scaling = policy->scaling;
-    if (scaling && pa_scaling_observe(scaling, observations, count) && scaling->kept_count)
+    bool refitted = false;
+    if (scaling)
+        PA_TRY(pa_scaling_observe(scaling, observations, count, &refitted));
+    if (refitted && scaling->kept_count)
         PA_TRY(relearn_kept(policy));
-    for (size_t i = 0; i < count; i++) {
-        pa_observation observation = observations[i];
-        if (scaling && observation.anticipated && (scaling->skipped || scaling->next_refit)) {
-            observation.anticipated = false;
-            scaling->skipped -= scaling->skipped > 0;
-        }
-        PA_TRY(show(policy, policy->type->learn, observation));
-    }
+    PA_TRY(learn_in_order(policy, observations, count));
     for (size_t i = 0; i < count; i++)
         pa_trail_extend(&policy->trail, policy->observations + i, observations[i].arm,
                         observations[i].reward);
     policy->observations += count;
-    PA_TRY(update(policy, contexts));
-    return scaling ? pa_scaling_keep(scaling, observations, count, contexts) : PULLARM_OK;
+    if (scaling)
+        pa_scaling_end_update(scaling, contexts);
+    return update(policy, contexts);
 }
 
 static pullarm_status check_entry(const pullarm_feedback *feedback, size_t i, size_t arms) {
@@ -79,6 +101,8 @@ static pullarm_status check_entry(const pullarm_feedback *feedback, size_t i, si
                           feedback->propensities[i]);
     if (feedback->weights && !(feedback->weights[i] >= 0 && feedback->weights[i] <= 1e15))
         return PA_INVALID("weights[%zu] is %g; it must be in [0, 1e15]", i, feedback->weights[i]);
+    if (feedback->times && !isfinite(feedback->times[i]))
+        return PA_INVALID("times[%zu] is %g; it must be finite", i, feedback->times[i]);
     return PULLARM_OK;
 }
 
@@ -103,6 +127,7 @@ static pullarm_status gather(pullarm_policy *policy, const pullarm_contexts *con
             pa_observe(&context, feedback->arms[i], feedback->rewards ? feedback->rewards[i] : 0);
         entry->propensity = feedback->propensities ? feedback->propensities[i] : 0;
         entry->weight = feedback->weights ? feedback->weights[i] : 1;
+        entry->time = feedback->times ? feedback->times[i] : 0;
         entry->anticipated = feedback->anticipated;
         entry->defer_training = feedback->defer_training;
         *count += entry->weight > 1e-100; /* less is nothing, and 1 / weight must stay in range */

@@ -3,8 +3,7 @@
 
 #include "base/memory.h"
 #include "kernels/dispatch.h"
-
-const pa_vector pa_constant_feature = {1, (const float[]){1}, NULL};
+#include "pullarm/private.h"
 
 static pullarm_status init(pullarm_policy *policy, const char *name, const pullarm_value *options) {
     const pa_component *component;
@@ -47,14 +46,17 @@ void pullarm_policy_destroy(pullarm_policy *policy) {
     pa_rows_free(&policy->encoder.rows);
     pullarm_value_destroy(policy->feature_names);
     pullarm_value_destroy(policy->options);
-    PA_FREE_ALL(policy->retired, policy->batch, policy);
+    PA_FREE_ALL(policy->retired, policy->batch, policy->order.places, policy);
 }
 
 pullarm_status pa_policy_restart(pullarm_policy *policy) {
     const pa_policy_type *type = policy->type;
-    pa_policy_setup setup = {&type->component, policy->options, policy->shape,
+    pa_policy_setup setup = {&type->component,
+                             policy->options,
+                             policy->shape,
                              pa_get_integer(policy->options, "seed"),
-                             pa_is_featureless(&policy->shape)};
+                             pa_is_featureless(&policy->shape),
+                             policy->observations};
     if (setup.featureless) {
         setup.shape.shared_width = 1;
     } else if (policy->scaling) { /* for the intercepts */
@@ -76,9 +78,10 @@ pullarm_status pa_policy_bind(pullarm_policy *policy, const pa_shape *shape) {
     const pa_shape before = policy->shape;
     policy->shape = *shape;
     pullarm_status status = PULLARM_OK;
-    if (pa_is(policy->options, "scale", "standard") && !policy->type->any_scale &&
-        !pa_is_featureless(shape))
-        status = pa_scaling_create(shape, &policy->scaling);
+    const pa_policy_type *type = policy->type;
+    if (pa_is(policy->options, "scale", "standard") && !type->any_scale &&
+        (type->centres_rewards || !pa_is_featureless(shape)))
+        status = pa_scaling_create(shape, type->centres_rewards, &policy->scaling);
     if (!status)
         status = pa_policy_restart(policy);
     if (status) {
@@ -147,7 +150,13 @@ pullarm_status pullarm_policy_set_epsilon(pullarm_policy *policy, double epsilon
     option->type = PULLARM_REAL;
     option->real = policy->selector.epsilon = epsilon;
     pa_member(policy->options, "selector")->type = PULLARM_NULL;
+    policy->selector.fair_ties = true;
     return PULLARM_OK;
+}
+
+pullarm_status pullarm_policy_standardize(pullarm_policy *policy) {
+    PA_REQUIRE(policy);
+    return policy->state ? PULLARM_OK : pullarm_value_set(policy->options, "scale", "standard");
 }
 
 pullarm_status pullarm_policy_add_arms(pullarm_policy *policy, size_t count) {
@@ -199,20 +208,4 @@ pullarm_status pullarm_policy_describe(const pullarm_policy *policy, pullarm_val
     if (policy->encoder.encoding)
         pa_encoding_describe(policy->encoder.encoding, pa_put_new(map, "encoding", PULLARM_MAP));
     return pa_value_finish(map, description);
-}
-
-pullarm_status pullarm_policy_inspect(pullarm_policy *policy, const char *part, double **numbers,
-                                      size_t *count) {
-    PA_REQUIRE(policy);
-    PA_REQUIRE(part);
-    PA_REQUIRE(numbers);
-    PA_REQUIRE(count);
-    *numbers = NULL;
-    if (!policy->state)
-        return PA_INVALID("this policy has no model until it meets its first context");
-    if (policy->type->inspect)
-        PA_TRY(policy->type->inspect(policy->state, part, numbers, count));
-    if (!*numbers)
-        return PA_INVALID("%s has no part named '%.80s'", policy->type->component.name, part);
-    return PULLARM_OK;
 }

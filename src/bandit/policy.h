@@ -3,6 +3,7 @@
 #define PA_BANDIT_POLICY_H
 
 #include "bandit/encoding.h"
+#include "bandit/order.h"
 #include "bandit/policy_type.h"
 #include "bandit/scaling.h"
 #include "bandit/selector.h"
@@ -38,6 +39,7 @@ struct pullarm_policy {
     pa_workspace work;
     pa_observation *batch;
     size_t batch_capacity;
+    pa_order order;
 };
 
 /* Fixes the form of the contexts and builds the model. A failure changes nothing. */
@@ -51,13 +53,28 @@ pullarm_status pa_policy_add_arms(pullarm_policy *policy, size_t count);
 /* Replaces the model with one that has learned nothing. */
 pullarm_status pa_policy_restart(pullarm_policy *policy);
 
-/* What the model sees in place of a context without features. */
-extern const pa_vector pa_constant_feature;
 static inline bool pa_is_featureless(const pa_shape *shape) {
     return shape->shared_width == 0 && shape->per_arm_width == 0;
 }
 
+/* Refuses a policy that has no model of the rewards. */
+pullarm_status pa_policy_check_predicts(const pullarm_policy *policy);
+
 /* The rest need a bound policy, and trust their contexts. */
+
+/* What the model's rewards are measured from. */
+static inline double pa_reward_origin(const pullarm_policy *policy) {
+    return policy->scaling ? policy->scaling->reward_centre : 0;
+}
+
+/* Turns a context into what the model sees. */
+static inline pullarm_status pa_policy_view(pullarm_policy *policy, pa_context *context) {
+    if (pa_is_featureless(&policy->shape))
+        context->shared = pa_constant_feature;
+    else if (policy->scaling)
+        return pa_scale_context(policy->scaling, context);
+    return PULLARM_OK;
+}
 
 /* One context's choice. `out` is read as in pullarm_policy_choose, but its k must be set. */
 pullarm_status pa_policy_choose(pullarm_policy *policy, const pa_context *context,
@@ -67,6 +84,7 @@ pullarm_status pa_policy_anticipate(pullarm_policy *policy, const pa_observation
 pullarm_status pa_policy_learn(pullarm_policy *policy, const pa_observation *observations,
                                size_t count, size_t contexts);
 
+pullarm_status pa_workspace_reserve(pa_workspace *work, size_t arms);
 void pa_workspace_free(pa_workspace *work);
 
 #endif

@@ -3,12 +3,14 @@
 #include "base/file.h"
 #include "base/memory.h"
 
-enum { FORMAT = 1 };
+enum { FORMAT = 2 };
 
 static void transfer_model(pullarm_policy *policy, pa_store *store) {
     if (store->status || !policy->state)
         return;
-    if (policy->scaling)
+    if (policy->scaling && store->format == 1 && pa_is_featureless(&policy->shape))
+        policy->scaling->next_refit = 0; /* it had none, and its rewards stay as they were */
+    else if (policy->scaling)
         pa_scaling_transfer(policy->scaling,
                             policy->shape.per_arm_width ? PA_MAX_ARMS : policy->shape.arms, store);
     if (policy->type->transfer && !store->status)

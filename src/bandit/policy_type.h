@@ -28,11 +28,12 @@ typedef struct pa_scores {
 } pa_scores;
 
 typedef struct pa_policy_setup {
-    const pa_component *component; /* NULL for a model that is part of another */
-    const pullarm_value *options;  /* resolved; they outlive the state */
+    const pa_component *component;
+    const pullarm_value *options; /* resolved; they outlive the state */
     pa_shape shape;
     uint64_t seed;
-    bool featureless; /* the shared vector will always be [1] */
+    bool featureless;      /* the shared vector will always be [1] */
+    uint64_t observations; /* of the policy that is about to be loaded, if one is */
 } pa_policy_setup;
 
 typedef struct pa_policy_type {
@@ -40,6 +41,8 @@ typedef struct pa_policy_type {
     size_t state_size; /* the handle allocates this much, zeroed, and frees it */
     bool any_scale; /* it copes with raw features by itself, so the option `scale` does nothing */
     bool context_free; /* it ignores features, and its state holds nothing of the seed */
+    bool reads_order;  /* it takes later rows for newer ones, so rows of one time come shuffled */
+    bool centres_rewards; /* with the option `scale`, rewards come less their usual value */
 
     /* Optional, as is everything but `score`. `release` also meets a state whose `init` failed. */
     pullarm_status (*init)(void *state, const pa_policy_setup *setup);
@@ -47,6 +50,10 @@ typedef struct pa_policy_type {
 
     /* Changes nothing that a later call could notice. */
     pullarm_status (*score)(void *state, const pa_context *context, pa_scores *scores);
+    /* Likewise. Writes each eligible arm's expected reward and the deviation of that, into arrays
+     * like those of pa_scores. */
+    pullarm_status (*predict)(void *state, const pa_context *context, double *means,
+                              double *deviations);
     /* The arm was played, and its reward will come later, marked as anticipated. */
     pullarm_status (*anticipate)(void *state, const pa_observation *observation);
     /* Refuses a reward that these options rule out, before any of its update is learned. */
@@ -63,6 +70,8 @@ typedef struct pa_policy_type {
     pullarm_status (*add_arms)(void *state, size_t arms);
     /* Saves, or loads into a state fresh from `init`. */
     void (*transfer)(void *state, pa_store *store);
+    /* Fills in zeroed coefficients, of the features as it sees them. */
+    void (*coefficients)(void *state, pa_coefficients *out);
     /* Allocates a copy of a named part of the model, or leaves *numbers NULL if it has none. */
     pullarm_status (*inspect)(void *state, const char *part, double **numbers, size_t *count);
 } pa_policy_type;

@@ -5,6 +5,7 @@
 /* clang-format off */
 #define POLICIES(X) \
     X(auto) \
+    X(glm) \
     X(forest) \
     X(kernel) \
     X(random) \

@@ -3,34 +3,41 @@
 #include "base/memory.h"
 
 #include <math.h>
+#include <string.h>
+
+/* In deviations: where a value is left out of the statistics, and where a scaled one is clipped. */
+enum { OUTLIER = 6, LIMIT = 10 };
+/* Each uncovers the outliers that larger ones had hidden. */
+enum { MOST_PASSES = 4 };
 
 pullarm_status pa_scaler_init(pa_scaler *scaler, size_t width) {
-    *scaler = (pa_scaler){.width = width};
-    PA_TRY(PA_ALLOC(scaler->nonzero, width));
+    *scaler = (pa_scaler){.width = width, .unknown = width};
     PA_TRY(PA_ALLOC(scaler->centres, width));
     PA_TRY(PA_ALLOC(scaler->factors, width));
     return PA_ALLOC(scaler->centred, width);
 }
 
 void pa_scaler_free(pa_scaler *scaler) {
-    PA_FREE_ALL(scaler->nonzero, scaler->centres, scaler->factors, scaler->centred);
+    PA_FREE_ALL(scaler->centres, scaler->factors, scaler->centred);
     pa_rows_free(&scaler->scaled);
 }
 
-static void list_centred(pa_scaler *scaler) {
-    scaler->centred_count = 0;
-    for (uint32_t j = 0; j < scaler->width; j++)
+static void take_stock(pa_scaler *scaler) {
+    scaler->centred_count = scaler->unknown = 0;
+    for (uint32_t j = 0; j < scaler->width; j++) {
+        scaler->unknown += scaler->factors[j] == 0;
         if (scaler->centres[j] != 0)
             scaler->centred[scaler->centred_count++] = j;
+    }
 }
 
 void pa_scaler_transfer(pa_scaler *scaler, pa_store *store) {
-    PA_STORE(store, scaler->seen);
-    PA_STORE_ARRAY(store, scaler->nonzero, scaler->width);
+    if (store->format == 1) /* the features' running moments */
+        pa_store_skip(store, scaler->width * sizeof(pa_moments));
     PA_STORE_ARRAY(store, scaler->centres, scaler->width);
     PA_STORE_ARRAY(store, scaler->factors, scaler->width);
     if (store->loading)
-        list_centred(scaler);
+        take_stock(scaler);
 }
 
 /* Visits, in order, the features that x has or that are centred: all that can scale to non-zero. */
@@ -53,33 +60,68 @@ static inline bool step(const pa_scaler *scaler, pa_vector x, walk *at) {
 }
 
 void pa_scaler_observe(pa_scaler *scaler, pa_vector x) {
-    scaler->seen++;
-    for (walk at = {0}; step(scaler, x, &at);) {
+    for (walk at = {0}; scaler->unknown && step(scaler, x, &at);) {
         const size_t j = at.column;
-        if (at.value != 0)
-            pa_moments_add(&scaler->nonzero[j], at.value);
-        if (scaler->factors[j] == 0 && at.value != scaler->centres[j])
+        if (scaler->factors[j] == 0 && at.value != scaler->centres[j]) {
             scaler->factors[j] = 1 / fabs(at.value - scaler->centres[j]);
+            scaler->unknown--;
+        }
     }
 }
 
-void pa_scaler_refit(pa_scaler *scaler) {
-    for (size_t j = 0; j < scaler->width; j++) {
-        const pa_moments *m = &scaler->nonzero[j];
-        if (m->count == 0)
-            continue;
-        const double share = m->count / (double)scaler->seen;
-        const double within = m->squares / m->count;
-        const bool centre = share > 0.5;
-        const double size = centre ? share * (within + (1 - share) * m->mean * m->mean)
-                                   : within + m->mean * m->mean;
-        scaler->centres[j] = centre ? share * m->mean : 0;
-        scaler->factors[j] = size > 0 ? 1 / sqrt(size) : 0;
-    }
-    list_centred(scaler);
+/* The moments of each feature's non-zero values, but for those that `before` makes outliers.
+ * Returns how many values that is. */
+static size_t measure(const pa_vector *rows, size_t count, const pa_moments *before,
+                      pa_moments *moments) {
+    size_t used = 0;
+    for (const pa_vector *x = rows; x < rows + count; x++)
+        for (size_t i = 0; i < x->count; i++) {
+            const size_t j = pa_vector_column(*x, i);
+            const double departure = x->values[i] - before[j].mean;
+            if (x->values[i] != 0 &&
+                departure * departure * before[j].count <= OUTLIER * OUTLIER * before[j].squares) {
+                pa_moments_add(&moments[j], x->values[i]);
+                used++;
+            }
+        }
+    return used;
 }
 
-enum { LIMIT = 1000000 }; /* keeps the wildest outlier finite in all that follows */
+static void set_scale(pa_scaler *scaler, size_t j, const pa_moments *nonzero, size_t rows) {
+    const double share = nonzero->count / (double)rows;
+    const double within = nonzero->squares / nonzero->count;
+    const double mean = nonzero->mean;
+    const bool centre = share > 0.5;
+    const double size =
+        centre ? share * (within + (1 - share) * mean * mean) : within + mean * mean;
+    scaler->centres[j] = centre ? share * mean : 0;
+    scaler->factors[j] = size > 0 ? 1 / sqrt(size) : 0;
+}
+
+pullarm_status pa_scaler_fit(pa_scaler *scaler, const pa_vector *rows, size_t count) {
+    const size_t width = scaler->width;
+    pa_moments *moments; /* of the last pass, of the one before, and of the first */
+    PA_TRY(PA_ALLOC(moments, 3 * width));
+    pa_moments *before = moments + width;
+    pa_moments *all = before + width;
+    const size_t all_used = measure(rows, count, before, all);
+    size_t used = all_used;
+    memcpy(moments, all, width * sizeof *moments);
+    for (size_t pass = 1, last = 0; pass < MOST_PASSES && used != last; pass++) {
+        last = used;
+        memcpy(before, moments, width * sizeof *moments);
+        memset(moments, 0, width * sizeof *moments);
+        used = measure(rows, count, before, moments);
+    }
+    for (size_t j = 0; j < width; j++)
+        if (moments[j].count > 0)
+            set_scale(scaler, j, &moments[j], count - (size_t)(all[j].count - moments[j].count));
+    take_stock(scaler);
+    for (size_t r = 0; r < count && used < all_used; r++) /* outliers may be all that varies */
+        pa_scaler_observe(scaler, rows[r]);
+    free(moments);
+    return PULLARM_OK;
+}
 
 static inline float scaled(const pa_scaler *scaler, size_t column, double value) {
     const double departure = value - scaler->centres[column];

@@ -19,6 +19,9 @@ typedef struct pa_kept_observation {
 
 typedef struct pa_scaling {
     pa_scaler shared, per_arm;
+    bool centres_rewards;
+    double reward_centre; /* 0 unless it does */
+    size_t seen;
     size_t next_refit; /* in observations; 0 once the scaling is final */
     pa_kept_observation *kept;
     size_t kept_count, kept_capacity;
@@ -28,19 +31,23 @@ typedef struct pa_scaling {
     size_t skipped;
 } pa_scaling;
 
-pullarm_status pa_scaling_create(const pa_shape *shape, pa_scaling **scaling);
+pullarm_status pa_scaling_create(const pa_shape *shape, bool centres_rewards, pa_scaling **scaling);
 void pa_scaling_destroy(pa_scaling *scaling);
 void pa_scaling_transfer(pa_scaling *scaling, size_t arms, pa_store *store);
 
 pullarm_status pa_scale_context(pa_scaling *scaling, pa_context *context);
 pullarm_status pa_scale_observation(pa_scaling *scaling, pa_observation *observation);
 
-/* Takes in an update's raw observations. True if that refitted the scalers, so that the model
- * must learn the kept observations again before these. */
-bool pa_scaling_observe(pa_scaling *scaling, const pa_observation *observations, size_t count);
+/* Makes the coefficients of a model on scaled features those of the raw ones. */
+void pa_scaling_restore(const pa_scaling *scaling, pa_coefficients *coefficients);
+
+/* Takes in an update's raw observations. If that refitted the scalers, the model must learn the
+ * kept observations again before these. */
+pullarm_status pa_scaling_observe(pa_scaling *scaling, const pa_observation *observations,
+                                  size_t count, bool *refitted);
 pa_observation pa_scaling_recall(const pa_scaling *scaling, size_t index);
-/* Once the model has learned the update: keeps it, or drops all if the warm-up is over. */
-pullarm_status pa_scaling_keep(pa_scaling *scaling, const pa_observation *observations,
-                               size_t count, size_t contexts);
+/* Keeps a raw observation that the model has learned, unless the warm-up is over. */
+pullarm_status pa_scaling_keep(pa_scaling *scaling, const pa_observation *seen);
+void pa_scaling_end_update(pa_scaling *scaling, size_t contexts);
 
 #endif

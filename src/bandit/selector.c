@@ -5,8 +5,10 @@
 #include <string.h>
 
 pullarm_status pa_selector_read(const pullarm_value *options, pa_selector *selector) {
-    *selector = (pa_selector){pa_get_size(options, "k"), pa_get_real(options, "epsilon")};
+    *selector =
+        (pa_selector){pa_get_size(options, "k"), .epsilon = pa_get_real(options, "epsilon")};
     const char *name = pa_get_string(options, "selector");
+    selector->fair_ties = !name;
     const bool given = pa_has(options, "epsilon");
     if (!name || strcmp(name, "epsilon_greedy") == 0) {
         selector->epsilon = name && !given ? 0.1 : selector->epsilon;
@@ -79,12 +81,54 @@ void pa_offer_shuffle(const pa_offer *offer, size_t count, pa_rng *rng, uint32_t
     pa_rng_shuffle(rng, room, listed, count);
 }
 
+/* The arms that score as the last of the k best does, and the places that they tie for. */
+typedef struct tie {
+    double score;
+    size_t arms, places;
+} tie;
+
+static tie find_tie(const double *scores, const pa_offer *offer, const uint32_t *best, size_t k) {
+    tie found = {scores[best[k - 1]], 0, 1};
+    while (found.places < k && scores[best[k - 1 - found.places]] == found.score)
+        found.places++;
+    for (size_t arm = 0; arm < offer->arms; arm++)
+        found.arms += scores[arm] == found.score && pa_is_offered(offer, arm);
+    return found;
+}
+
+void pa_add_top_chances(const pa_selector *selector, const double *scores, const pa_offer *offer,
+                        const uint32_t *best, double share, double *chances) {
+    const tie last = selector->fair_ties ? find_tie(scores, offer, best, selector->k) : (tie){0};
+    for (size_t i = 0; i < selector->k - last.places; i++)
+        chances[best[i]] += share;
+    for (size_t arm = 0; last.places && arm < offer->arms; arm++)
+        if (scores[arm] == last.score && pa_is_offered(offer, arm))
+            chances[arm] += share * (double)last.places / (double)last.arms;
+}
+
+static void break_tie(const double *scores, const pa_offer *offer, size_t k, pa_rng round,
+                      uint32_t *chosen) {
+    const tie last = find_tie(scores, offer, chosen, k);
+    if (last.arms == 1)
+        return;
+    uint32_t *tied = chosen + k - last.places;
+    size_t count = 0;
+    for (uint32_t arm = 0; arm < offer->arms; arm++)
+        if (scores[arm] == last.score && pa_is_offered(offer, arm))
+            tied[count++] = arm;
+    pa_rng rng = pa_rng_at(round, 0);
+    pa_rng_shuffle(&rng, tied, count, last.places);
+}
+
 void pa_select(const pa_selector *selector, const double *scores, const pa_offer *offer,
                pa_rng *rng, uint32_t *chosen) {
-    if (selector->epsilon > 0 && pa_rng_uniform(rng) < selector->epsilon)
+    if (selector->epsilon > 0 && pa_rng_uniform(rng) < selector->epsilon) {
         pa_offer_shuffle(offer, selector->k, rng, chosen);
-    else
-        pa_top_k(scores, offer->eligible, offer->arms, selector->k, chosen);
+        return;
+    }
+    pa_top_k(scores, offer->eligible, offer->arms, selector->k, chosen);
+    if (selector->fair_ties)
+        break_tie(scores, offer, selector->k, selector->round, chosen);
 }
 
 double pa_selector_chance(const pa_selector *selector, const double *scores, const pa_offer *offer,

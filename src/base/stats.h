@@ -18,6 +18,15 @@ static inline void pa_moments_add(pa_moments *moments, double x) {
     moments->squares += step * (x - moments->mean);
 }
 
+/* The same for `weight` observations alike (West 1979). */
+static inline void pa_moments_add_weighted(pa_moments *moments, double x, double weight) {
+    const double step = x - moments->mean;
+    const double share = weight / (moments->count + weight);
+    moments->squares += moments->count * share * step * step;
+    moments->mean += share * step;
+    moments->count += weight;
+}
+
 /* The sample variance, and half the width of Student's 95% interval for the mean. Both are NaN
  * with fewer than two observations. */
 double pa_moments_variance(const pa_moments *moments);

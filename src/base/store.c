@@ -109,6 +109,11 @@ void pa_store_bytes(pa_store *store, void *bytes, size_t count, size_t size) {
     }
 }
 
+void pa_store_skip(pa_store *store, size_t length) {
+    if (pa_store_check(store, length <= (size_t)(store->end - store->at)))
+        store->at += length;
+}
+
 void pa_store_size(pa_store *store, size_t *size, size_t limit) {
     size_t stored = *size;
     PA_STORE(store, stored);

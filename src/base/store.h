@@ -42,6 +42,9 @@ void pa_store_bytes(pa_store *store, void *bytes, size_t count, size_t size);
 #define PA_STORE(store, field) pa_store_bytes(store, &(field), 1, sizeof(field))
 #define PA_STORE_ARRAY(store, array, count) pa_store_bytes(store, array, count, sizeof *(array))
 
+/* Passes over what an older format held. */
+void pa_store_skip(pa_store *store, size_t length);
+
 void pa_store_flag(pa_store *store, bool *flag);
 /* A size or an index, which a loaded file may not set above `limit`. */
 void pa_store_size(pa_store *store, size_t *size, size_t limit);

@@ -94,6 +94,13 @@ pullarm_status pullarm_dataset_describe(const pullarm_dataset *dataset,
     return pa_value_finish(map, description);
 }
 
+pullarm_status pullarm_dataset_standardize(pullarm_dataset *dataset) {
+    PA_REQUIRE(dataset);
+    if (!dataset->policy_defaults)
+        PA_TRY(pullarm_value_parse("{}", &dataset->policy_defaults));
+    return pullarm_value_set(dataset->policy_defaults, "scale", "standard");
+}
+
 pullarm_status pa_dataset_equip(const pullarm_dataset *dataset, pullarm_policy *policy) {
     return dataset->encoding ? pa_policy_set_encoding(policy, dataset->encoding) : PULLARM_OK;
 }

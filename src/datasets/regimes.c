@@ -63,9 +63,9 @@ static pullarm_status read_options(pullarm_dataset *dataset, payment pays) {
                           dataset->type->component.name, self->relevant, width);
     dataset->shape = (pa_shape){.shared_width = width, .arms = pa_get_size(options, "num_arms")};
     dataset->rows = pa_get_size(options, "num_samples");
-    return pullarm_value_parse(pays == CLICK ? "{scale: standard, likelihood: bernoulli}"
-                                             : "{scale: standard}",
-                               &dataset->policy_defaults);
+    PA_TRY(pullarm_dataset_standardize(dataset));
+    return pays == CLICK ? pullarm_value_set(dataset->policy_defaults, "likelihood", "bernoulli")
+                         : PULLARM_OK;
 }
 
 static pullarm_status open_steady(pullarm_dataset *dataset, payment pays) {

@@ -39,7 +39,7 @@ static pullarm_status open_table(pullarm_dataset *dataset, const pullarm_observe
         pa_notice(observer,
                   "no column is left as a feature, so policies can only find the arm that "
                   "is best overall");
-    return pullarm_value_parse("{scale: standard}", &dataset->policy_defaults);
+    return pullarm_dataset_standardize(dataset);
 }
 
 static void release_table(void *state) {

@@ -95,6 +95,8 @@ static pullarm_status put_policy(const pullarm_value *config, const char *label,
     pa_put_copy(policy, "name", pa_member(config, "bandit"));
     pa_put_string(policy, "label", label);
     pullarm_value *options = pa_put_new(policy, "options", PULLARM_MAP);
+    if (pa_is(config, "bandit", "neural_ucb") || pa_is(config, "bandit", "neural_ts"))
+        pa_put_real(options, "weight_decay", 1); /* Calvera's default, which is not ours */
     pa_schema schema;
     PA_TRY(take_arguments(&pa_policies, pa_member(config, "bandit"),
                           pa_member(config, "bandit_hparams"), &schema, options));
@@ -106,8 +108,9 @@ static pullarm_status put_policy(const pullarm_value *config, const char *label,
         pa_put_copy(options, "k", pa_member(config, "k"));
     if (pa_is(config, "selector", "epsilon_greedy"))
         pa_put_copy(options, "epsilon", pa_member(config, "epsilon"));
-    if (pa_is(config, "selector", "random"))
-        pa_put_string(options, "selector", "random");
+    /* A selector that is named gives ties to the lowest arm, as Calvera's do. */
+    if (!pa_is(config, "bandit", "random") && !pa_has(options, "selector"))
+        pa_put_copy(options, "selector", pa_member(config, "selector"));
     return PULLARM_OK;
 }
 

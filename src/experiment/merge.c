@@ -13,7 +13,7 @@ void pa_note_mixed_builds(const pullarm_results *results, const pullarm_observer
             strcmp(a->instruction_set, b->instruction_set) != 0) {
             pa_notice(observer,
                       "these runs come from different builds, %s on %s and %s on %s, which may "
-                      "round differently",
+                      "round or choose differently",
                       a->version, a->instruction_set, b->version, b->instruction_set);
             return;
         }

@@ -69,6 +69,12 @@ static int compare_runs(const void *left, const void *right) {
     return 0;
 }
 
+/* Of two runs alike, this version's comes first, and is the one kept. */
+static int compare_with_versions(const void *left, const void *right) {
+    const int order = compare_runs(left, right);
+    return order ? order : pa_run_is_foreign(left) - pa_run_is_foreign(right);
+}
+
 /* The place of the first of `count` sorted runs that is not before `wanted`. */
 static size_t place_of(const pa_run *runs, size_t count, const pa_run *wanted) {
     size_t low = 0;
@@ -95,7 +101,7 @@ static pa_run *find(pa_run *runs, size_t count, pa_run wanted) {
 void pa_results_sort(pullarm_results *results) {
     pa_run *runs = results->runs;
     if (results->run_count)
-        qsort(runs, results->run_count, sizeof *runs, compare_runs);
+        qsort(runs, results->run_count, sizeof *runs, compare_with_versions);
     size_t kept = 0;
     results->scored_count = results->tuning_count = 0;
     for (size_t i = 0; i < results->run_count; i++) {

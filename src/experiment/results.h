@@ -5,6 +5,8 @@
 #include "experiment/play.h"
 #include "pullarm/experiment.h"
 
+#include <string.h>
+
 /* Variants of a policy are compared on seeds this far from those that score the winner. */
 #define PA_TUNING_OFFSET (UINT64_C(1) << 40)
 
@@ -52,6 +54,11 @@ struct pullarm_results {
 pullarm_status pa_results_add_entry(pullarm_results *results, const pa_entry *entry);
 /* Takes over the run's memory, even on failure. */
 pullarm_status pa_results_add_run(pullarm_results *results, pa_run *run);
+/* Another version played it. */
+static inline bool pa_run_is_foreign(const pa_run *run) {
+    return strcmp(run->version, PULLARM_VERSION) != 0;
+}
+
 void pa_run_free(pa_run *run);
 
 /* Sorts the runs, and keeps one of each, a success if there is one. */

@@ -77,10 +77,25 @@ static pullarm_status queue(runner *self, size_t entry, uint64_t seed, bool tuni
     return PULLARM_OK;
 }
 
-static pullarm_status take_or_queue(runner *self, size_t entry, uint64_t seed, bool tuning) {
+/* A policy of another version may be another algorithm. So its runs stand if they are all there,
+ * but are never averaged with new ones. */
+static bool would_mix_versions(const runner *self, size_t entry, uint64_t first, bool tuning) {
+    bool older = false;
+    bool missing = false;
+    for (uint64_t seed = first; seed < first + self->results->entries[entry].seeds; seed++) {
+        const pa_run *stored = pa_results_find(self->stored, entry, seed, tuning);
+        missing |= !stored || stored->status;
+        older |= stored && pa_run_is_foreign(stored);
+    }
+    return older && missing;
+}
+
+static pullarm_status take_or_queue(runner *self, size_t entry, uint64_t seed, bool tuning,
+                                    bool mixing) {
     const pullarm_value *calvera = pa_member(self->plan->entrants[entry].settings, "calvera");
     pa_run *stored = pa_results_find(self->stored, entry, seed, tuning);
-    if (!stored || stored->status || pa_get_bool(calvera, "previous"))
+    if (!stored || stored->status || pa_get_bool(calvera, "previous") ||
+        (mixing && pa_run_is_foreign(stored)))
         return queue(self, entry, seed, tuning);
     pa_run taken = *stored;
     stored->record = (pa_record){0};
@@ -110,9 +125,10 @@ static pullarm_status play_stage(runner *self, bool tuning) {
         if (tuning ? !entry->family : entry->beaten)
             continue;
         const uint64_t first = entry->first_seed + (tuning ? PA_TUNING_OFFSET : 0);
+        const bool mixing = would_mix_versions(self, e, first, tuning);
         for (uint64_t seed = first; seed < first + entry->seeds; seed++)
             if (self->dealt++ % self->parts == self->part)
-                PA_TRY(take_or_queue(self, e, seed, tuning));
+                PA_TRY(take_or_queue(self, e, seed, tuning, mixing));
     }
     return play_queue(self, tuning ? "tuning" : "playing");
 }

@@ -1,8 +1,10 @@
 #include "models/blend.h"
 
+#include "models/tuning.h"
+
 #include <math.h>
 
-enum { N = PA_BLEND_EXPERTS };
+enum { N = PA_BLEND_SIZE };
 
 void pa_blend_init(pa_blend *blend, const double prior[N]) {
     *blend = (pa_blend){0};
@@ -13,22 +15,6 @@ void pa_blend_init(pa_blend *blend, const double prior[N]) {
         blend->weights[i] = blend->prior[i] = prior[i] / total;
 }
 
-void pa_blend_favour(pa_blend *blend, size_t expert, double factor) {
-    const double total = 1 + (factor - 1) * blend->prior[expert];
-    blend->prior[expert] *= factor;
-    for (size_t i = 0; i < N; i++)
-        blend->prior[i] /= total;
-}
-
-pa_opinion pa_blend_mix(const pa_blend *blend, const pa_opinion opinions[N]) {
-    pa_opinion mix = {0};
-    for (size_t i = 0; i < N; i++) {
-        mix.mean += blend->weights[i] * opinions[i].mean;
-        mix.deviation += blend->weights[i] * opinions[i].deviation;
-    }
-    return mix;
-}
-
 double pa_blend_error(const pa_blend *blend) {
     double squares = 0;
     for (size_t i = 0; i < N; i++)
@@ -37,23 +23,27 @@ double pa_blend_error(const pa_blend *blend) {
     return sqrt(fmax(squares, 0));
 }
 
-/* Half the derivative of the loss by a weight. The loss is the mix's mean squared error plus
- * pull · |weights − prior|². */
-static double slope(const pa_blend *blend, size_t i, double pull) {
-    double sum = pull * (blend->weights[i] - blend->prior[i]);
+/* Half the derivative of the loss by a weight. The loss is the mix's mean squared error, plus a
+ * pull towards the prior, plus a price on each forecast but the first. That price is some standard
+ * errors of the derivative itself, so a forecast gets no weight for a gain that luck could explain.
+ * `doubt` is the mix's mean squared error over the rows seen. */
+static double slope(const pa_blend *blend, size_t i, double doubt) {
+    const double apart = blend->products[i][i] + blend->products[0][0] - 2 * blend->products[i][0];
+    double sum = pa_tuned.blend_prior_rows * doubt * (blend->weights[i] - blend->prior[i]) +
+                 pa_tuned.significance * sqrt(fmax(apart, 0) * doubt);
     for (size_t j = 0; j < N; j++)
         sum += blend->products[i][j] * blend->weights[j];
     return sum;
 }
 
-/* Moves the best amount of weight from the expert that helps least to the one that helps most. */
-static void improve(pa_blend *blend, double pull) {
+/* Moves the best amount of weight from the forecast that helps least to the one that helps most. */
+static void improve(pa_blend *blend, double doubt) {
     size_t from = 0;
     size_t to = 0;
     double steepest = -INFINITY;
     double gentlest = INFINITY;
     for (size_t i = 0; i < N; i++) {
-        const double own = slope(blend, i, pull);
+        const double own = slope(blend, i, doubt);
         if (blend->weights[i] > 0 && own > steepest) {
             steepest = own;
             from = i;
@@ -64,7 +54,7 @@ static void improve(pa_blend *blend, double pull) {
         }
     }
     const double curvature = blend->products[from][from] + blend->products[to][to] -
-                             2 * blend->products[from][to] + 2 * pull;
+                             2 * blend->products[from][to] + 2 * pa_tuned.blend_prior_rows * doubt;
     if (!(curvature > 0 && steepest > gentlest))
         return;
     const double amount = fmin((steepest - gentlest) / curvature, blend->weights[from]);
@@ -72,16 +62,24 @@ static void improve(pa_blend *blend, double pull) {
     blend->weights[to] += amount;
 }
 
-void pa_blend_learn(pa_blend *blend, const pa_opinion opinions[N], double reward, double weight) {
+void pa_blend_learn(pa_blend *blend, const pa_forecast forecasts[N], double reward, double weight) {
     const double share = pa_fading_share(&blend->seen, weight);
     for (size_t i = 0; i < N; i++) {
         for (size_t j = 0; j < N; j++) {
-            const double product = (reward - opinions[i].mean) * (reward - opinions[j].mean);
+            const double product = (reward - forecasts[i].mean) * (reward - forecasts[j].mean);
             blend->products[i][j] += share * (product - blend->products[i][j]);
         }
     }
-    /* The prior is worth a few observations. The best weights move slowly, so two steps keep up. */
-    const double pull = 5 * pow(pa_blend_error(blend), 2) / blend->seen;
-    improve(blend, pull);
-    improve(blend, pull);
+    const double doubt = pow(pa_blend_error(blend), 2) / blend->seen;
+    for (int step = 0; step < 2; step++) /* the best weights move slowly, so this keeps up */
+        improve(blend, doubt);
+}
+
+void pa_blend_replace(pa_blend *blend, const pa_blend *sums) {
+    blend->seen = sums->seen;
+    for (size_t i = 0; i < N; i++)
+        for (size_t j = 0; j < N; j++)
+            blend->products[i][j] = sums->products[i][j] / sums->seen;
+    for (int step = 0; step < 32; step++)
+        improve(blend, pow(pa_blend_error(blend), 2) / blend->seen);
 }

@@ -12,7 +12,8 @@ void pa_history_free(pa_history *history) {
     free(history->examples);
 }
 
-void pa_history_transfer(pa_history *history, size_t width, size_t models, pa_store *store) {
+void pa_history_transfer(pa_history *history, size_t width, size_t arms, pa_store *store) {
+    pa_store_flag(store, &history->partial);
     pa_rows_transfer(&history->rows, width, store);
     const size_t count = history->rows.count;
     if (!pa_store_try(store, PA_RESERVE(history->examples, history->capacity, count)))
@@ -20,7 +21,7 @@ void pa_history_transfer(pa_history *history, size_t width, size_t models, pa_st
     PA_STORE_ARRAY(store, history->examples, count);
     for (size_t i = 0; i < count; i++) {
         const pa_example *example = &history->examples[i];
-        pa_store_check(store, example->model < models && example->weight > 0 &&
+        pa_store_check(store, example->arm < arms && example->weight > 0 &&
                                   isfinite(example->weight * example->reward));
     }
     for (size_t i = 0; i < pa_rows_end(&history->rows); i++)
@@ -63,28 +64,46 @@ static odds odds_for_half(const pa_history *history) {
     return o;
 }
 
+/* While the history is being cut: moves the values from `start` to `end` to its new last row. */
+static void keep(pa_history *history, size_t start, size_t end, pa_example example) {
+    pa_rows *rows = &history->rows;
+    const size_t to = pa_rows_end(rows);
+    memmove(rows->values + to, rows->values + start, (end - start) * sizeof *rows->values);
+    memmove(rows->columns + to, rows->columns + start, (end - start) * sizeof *rows->columns);
+    history->examples[rows->count] = example;
+    pa_rows_close(rows, end - start);
+}
+
+/* Empties the history, leaving its rows where they lie, and returns how many they are. */
+static size_t begin_cut(pa_history *history) {
+    const size_t count = history->rows.count;
+    history->rows.count = 0;
+    history->partial = true;
+    return count;
+}
+
 void pa_history_thin(pa_history *history, pa_rng rng) {
     const odds o = odds_for_half(history);
-    pa_rows *rows = &history->rows;
-    const size_t count = rows->count;
+    const size_t count = begin_cut(history);
     double credit = pa_rng_uniform(&rng); /* systematic sampling, which hits the half exactly */
-    size_t start = 0;
-    rows->count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const size_t length = rows->starts[i + 1] - start;
+    for (size_t i = 0, start = 0, end; i < count; i++, start = end) {
+        end = history->rows.starts[i + 1];
         pa_example example = history->examples[i];
         const double chance = chance_of(o, &example);
         credit += chance;
         if (credit >= 1) {
             credit -= 1;
-            const size_t end = pa_rows_end(rows);
-            memmove(rows->values + end, rows->values + start, length * sizeof *rows->values);
-            memmove(rows->columns + end, rows->columns + start, length * sizeof *rows->columns);
             example.weight = fmax(example.weight / (2 * chance), 1e-100);
             example.surprise /= 2;
-            history->examples[rows->count] = example;
-            pa_rows_close(rows, length);
+            keep(history, start, end, example);
         }
-        start += length;
+    }
+}
+
+void pa_history_drop_oldest(pa_history *history, size_t count) {
+    const size_t all = begin_cut(history);
+    for (size_t i = count, start = history->rows.starts[count], end; i < all; i++, start = end) {
+        end = history->rows.starts[i + 1];
+        keep(history, start, end, history->examples[i]);
     }
 }

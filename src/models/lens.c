@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "models/tuning.h"
 
 #include <float.h>
 #include <math.h>
@@ -11,7 +12,6 @@ enum {
     SAMPLE_ROWS = 512,
     SIGNAL_WIDTH = 48, /* the fewest columns of a signal */
     SIGNAL_SPREAD = 8, /* and how many times its typical column the largest may be */
-    KNEE = 2,          /* where a table's scale turns logarithmic */
     OWN_SLOTS = PA_LENS_MAX_SLOTS / 2
 };
 
@@ -146,26 +146,71 @@ static void assign_slots(pa_lens *lens, const sample *s) {
             lens->columns[term].slot = owned + (uint32_t)(pa_mix(term) % shared);
 }
 
-static void fit_sample(pa_lens *lens, const sample *s) {
+static void measure_all(pa_lens *lens, const sample *s) {
     for (size_t term = 0; term < lens->terms; term++)
         lens->columns[term] = measure(s, term, lens->width == lens->terms);
     lens->signal = is_signal(lens, s);
     if (lens->signal)
         weigh_signal(lens, s);
-    assign_slots(lens, s);
+    lens->rooted = lens->signal;
+    for (size_t i = 0; i < s->starts[lens->terms]; i++)
+        lens->rooted &= s->values[i] > 0;
+}
+
+/* Of a signal's row, before it is brought to 1. */
+static double typical_length(const pa_lens *lens, const sample *s) {
+    double squares = 0;
+    for (size_t term = 0; term < lens->terms; term++)
+        for (const float *x = s->values + s->starts[term]; x < s->values + s->starts[term + 1]; x++)
+            squares += (lens->rooted ? *x : (double)*x * *x) / pow(lens->columns[term].scale, 2);
+    return sqrt(squares / (double)s->rows);
+}
+
+static void measure_newcomers(pa_lens *lens, const sample *s) {
+    for (size_t term = 0; term < lens->terms; term++) {
+        pa_lens_column *column = &lens->columns[term];
+        if (column->scale == 0)
+            *column = measure(s, term, lens->width == lens->terms);
+    }
+}
+
+static void list_centred(pa_lens *lens) {
     lens->centred_count = 0;
     for (uint32_t term = 0; term < lens->terms; term++)
         if (lens->columns[term].centre != 0)
             lens->centred[lens->centred_count++] = term;
 }
 
-pullarm_status pa_lens_fit(pa_lens *lens, const pa_rows *rows, size_t count) {
+static void fit_sample(pa_lens *lens, const sample *s, bool settled) {
+    (settled ? measure_newcomers : measure_all)(lens, s);
+    lens->length = lens->signal ? typical_length(lens, s) : 1;
+    assign_slots(lens, s);
+    list_centred(lens);
+}
+
+pullarm_status pa_lens_fit(pa_lens *lens, const pa_rows *rows, bool settled) {
     sample s = {0};
-    const pullarm_status status = take_sample(rows, count, lens->terms, &s);
+    const pullarm_status status = take_sample(rows, rows->count, lens->terms, &s);
     if (!status)
-        fit_sample(lens, &s);
+        fit_sample(lens, &s, settled);
     PA_FREE_ALL(s.starts, s.values, s.room);
     return status;
+}
+
+void pa_lens_transfer(pa_lens *lens, pa_store *store) {
+    pa_store_flag(store, &lens->signal);
+    pa_store_flag(store, &lens->rooted);
+    PA_STORE(store, lens->length);
+    PA_STORE_ARRAY(store, lens->columns, lens->terms);
+    for (size_t term = 0; term < lens->terms; term++)
+        pa_store_check(store, lens->columns[term].slot < lens->slots);
+    if (store->loading)
+        list_centred(lens);
+}
+
+double pa_lens_slope(const pa_lens *lens, size_t term) {
+    const double scale = lens->columns[term].scale * lens->length;
+    return scale > 0 ? 1 / scale : 0;
 }
 
 static float table_value(const pa_lens_column *column, double value) {
@@ -173,7 +218,8 @@ static float table_value(const pa_lens_column *column, double value) {
     if (column->scale == 0)
         return (float)((departure > 0) - (departure < 0));
     const double size = fabs(departure) / column->scale;
-    return (float)copysign(size <= KNEE ? size : KNEE + log(size - KNEE + 1), departure);
+    const double knee = pa_tuned.knee;
+    return (float)copysign(size <= knee ? size : knee + log(size - knee + 1), departure);
 }
 
 /* With every column at hand there are none to merge, and the usual case vectorises. */
@@ -182,8 +228,9 @@ static size_t look_at_full_table(const pa_lens *lens, pa_vector x, float *restri
     for (size_t j = 0; j < x.count; j++)
         values[j] =
             (float)(((double)x.values[j] - lens->columns[j].centre) / lens->columns[j].scale);
+    const float knee = (float)pa_tuned.knee;
     for (size_t j = 0; j < x.count; j++)
-        if (!(fabsf(values[j]) < KNEE))
+        if (!(fabsf(values[j]) < knee))
             values[j] = table_value(&lens->columns[j], x.values[j]);
     return pa_vector_compress((pa_vector){x.count, values, NULL}, values, terms).count;
 }
@@ -210,7 +257,8 @@ static size_t look_at_signal(const pa_lens *lens, pa_vector x, float *values, ui
     double squares = 0;
     for (size_t i = 0; i < count; i++) {
         terms[i] = (uint32_t)term_of(terms[i]);
-        values[i] = copysignf(sqrtf(fabsf(values[i])), values[i]);
+        if (lens->rooted)
+            values[i] = copysignf(sqrtf(fabsf(values[i])), values[i]);
         const double value = (double)values[i] / lens->columns[terms[i]].scale;
         squares += value * value;
     }
@@ -220,7 +268,7 @@ static size_t look_at_signal(const pa_lens *lens, pa_vector x, float *values, ui
     return count;
 }
 
-pullarm_status pa_lens_look(pa_lens *lens, pa_vector x, pa_view *view) {
+pullarm_status pa_lens_look(pa_lens *lens, pa_vector x, pa_features *features) {
     PA_TRY(pa_rows_reserve(&lens->seen, x.count + lens->centred_count));
     float *values = lens->seen.values;
     uint32_t *terms = lens->seen.columns;
@@ -230,6 +278,6 @@ pullarm_status pa_lens_look(pa_lens *lens, pa_vector x, pa_view *view) {
         const bool negated = is_crowded(lens) && pa_mix(terms[i]) >> 63;
         lens->dense[lens->columns[terms[i]].slot] += negated ? -values[i] : values[i];
     }
-    *view = (pa_view){{count, values, terms}, lens->dense};
+    *features = (pa_features){{count, values, terms}, lens->dense};
     return PULLARM_OK;
 }

@@ -4,8 +4,8 @@
  * departure from that, on a scale that turns logarithmic for outliers. Flags stay flags.
  *
  * A signal has many columns of one size: pixels, embeddings, words. They are not scaled one by one.
- * Square roots keep a few large values from deciding, and the row gets length 1. In a large
- * vocabulary, common words count for less. */
+ * If none is negative, square roots keep a few large ones from deciding. The row gets length 1. In
+ * a large vocabulary, common words count for less. */
 #ifndef PA_MODELS_LENS_H
 #define PA_MODELS_LENS_H
 
@@ -24,6 +24,8 @@ typedef struct pa_lens {
     size_t terms; /* wider rows wrap around to this many columns */
     size_t slots; /* the width of a view's dense form */
     bool signal;
+    bool rooted;             /* a signal without negative values */
+    double length;           /* that a signal's row typically had; 1 for a table */
     pa_lens_column *columns; /* [terms] */
     uint32_t *centred;       /* the columns whose centre is not 0, ascending */
     size_t centred_count;
@@ -32,20 +34,25 @@ typedef struct pa_lens {
 } pa_lens;
 
 /* One row through the lens. */
-typedef struct pa_view {
+typedef struct pa_features {
     pa_vector terms; /* sparse; after wrapping around, not in order */
     /* [slots]. If there are more terms than slots, the commonest have one each and the rest are
      * hashed into the others. */
     const float *dense;
-} pa_view;
+} pa_features;
 
 pullarm_status pa_lens_init(pa_lens *lens, size_t width);
 void pa_lens_free(pa_lens *lens);
+void pa_lens_transfer(pa_lens *lens, pa_store *store);
 
-/* Adjusts the lens to a sample of the first `count` rows. */
-pullarm_status pa_lens_fit(pa_lens *lens, const pa_rows *rows, size_t count);
+/* Adjusts the lens to a sample of the rows. Once it is `settled`, terms keep their meaning: only a
+ * table's columns that had not varied are measured, and the slots dealt again. */
+pullarm_status pa_lens_fit(pa_lens *lens, const pa_rows *rows, bool settled);
 
-/* The view is valid until the next call. */
-pullarm_status pa_lens_look(pa_lens *lens, pa_vector x, pa_view *view);
+/* What a term gains for each unit of its feature, near the centre. */
+double pa_lens_slope(const pa_lens *lens, size_t term);
+
+/* The features are valid until the next call. */
+pullarm_status pa_lens_look(pa_lens *lens, pa_vector x, pa_features *features);
 
 #endif

@@ -1,6 +1,7 @@
 #include "models/vector.h"
 
 #include "base/memory.h"
+#include "base/random.h"
 #include "kernels/rows.h"
 
 #include <string.h>
@@ -34,6 +35,15 @@ double pa_vector_dot(pa_vector x, const double *weights) {
     for (; i < x.count; i++)
         sum += x.values[i] * weights[pa_vector_column(x, i)];
     return sum;
+}
+
+uint64_t pa_vector_hash(pa_vector x, uint64_t hash) {
+    for (size_t i = 0; i < x.count; i++) {
+        uint32_t bits;
+        memcpy(&bits, &x.values[i], sizeof bits);
+        hash += x.values[i] != 0 ? pa_mix((uint64_t)pa_vector_column(x, i) << 32 | bits) : 0;
+    }
+    return pa_mix(hash);
 }
 
 void pa_matrix_times(const pullarm_matrix *rows, size_t count, const double *weights, double *out) {

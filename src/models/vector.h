@@ -36,6 +36,8 @@ static inline pullarm_matrix pa_matrix_from(pullarm_matrix matrix, size_t first)
 
 float pa_vector_at(pa_vector x, size_t column);
 double pa_vector_dot(pa_vector x, const double *weights);
+/* Continues a hash. It is the same for a dense vector and its sparse form. */
+uint64_t pa_vector_hash(pa_vector x, uint64_t hash);
 /* out[r] = row r · weights */
 void pa_matrix_times(const pullarm_matrix *rows, size_t count, const double *weights, double *out);
 
@@ -44,6 +46,11 @@ void pa_vector_to_dense(pa_vector x, size_t width, float *out);
 
 /* Copies the non-zero values into arrays with room for x.count, and returns a view of them. */
 pa_vector pa_vector_compress(pa_vector x, float *values, uint32_t *columns);
+
+/* Arms that have rows may come and go without end. What is kept about each wraps around. */
+static inline size_t pa_arm_slot(size_t arm, bool has_row) {
+    return has_row ? arm % (1 << 15) : arm;
+}
 
 /* A growing sparse matrix that owns its rows; start from {0}. */
 typedef struct pa_rows {

@@ -1,5 +1,6 @@
 #include "offline/events.h"
 
+#include "bandit/order.h"
 #include <string.h>
 
 /* A sparse row is taken as it is, which is several times as fast as looking for zeros in it. */
@@ -97,4 +98,21 @@ pullarm_status pa_events_by_time(const pa_events *events, uint32_t *order) {
         order[i] = moments[i].index;
     free(moments);
     return PULLARM_OK;
+}
+
+pullarm_status pa_events_deal(const pa_events *events, uint32_t *indices, size_t count) {
+    pa_observation *observations;
+    PA_TRY(PA_ALLOC(observations, count));
+    for (size_t i = 0; i < count; i++) {
+        observations[i] = pa_event_observation(events, indices[i]);
+        observations[i].time = events->list[indices[i]].time;
+    }
+    pa_order order = {0};
+    const pullarm_status status = pa_order_observations(&order, observations, count, true);
+    for (size_t i = 0; i < count && !status; i++)
+        order.places[i].index = indices[order.places[i].index];
+    for (size_t i = 0; i < count && !status; i++)
+        indices[i] = (uint32_t)order.places[i].index;
+    PA_FREE_ALL(observations, order.places);
+    return status;
 }

@@ -84,4 +84,8 @@ static inline double *pa_event_layer(const pa_events *events, size_t index, size
 /* Writes the indices in order of time; ties keep their order. */
 pullarm_status pa_events_by_time(const pa_events *events, uint32_t *order);
 
+/* Puts indices in the order in which a policy is to learn them: by time, and otherwise in a way
+ * that owes nothing to how the log was sorted. */
+pullarm_status pa_events_deal(const pa_events *events, uint32_t *indices, size_t count);
+
 #endif

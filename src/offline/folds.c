@@ -7,6 +7,7 @@
 #include "offline/study.h"
 
 #include <math.h>
+#include <string.h>
 
 /* With this many rows, three folds leave each model plenty, at half the cost of five. */
 enum { MANY_ROWS = 50000 };
@@ -26,8 +27,9 @@ typedef struct fitting {
     pa_study *study;
     size_t folds;
     bool forward;
-    uint8_t *fold_of; /* by place in the study's order */
-    size_t models;    /* for each fold */
+    uint8_t *fold_of;      /* by event */
+    const uint32_t *order; /* in which models are given the events */
+    size_t models;         /* for each fold */
     pullarm_status (*fit)(const struct fitting *f, const task *t);
     size_t *learners; /* the trials that learn */
     double *gains;    /* [fold][learner]: summed over the fold's rows */
@@ -54,11 +56,12 @@ static void assign_folds(fitting *f, bool forward) {
     const size_t rows = f->study->held;
     f->forward = forward;
     f->folds = f->study->folds * (forward ? 2 : 1);
+    const uint32_t *order = f->study->order;
     pa_rng rng = pa_rng_at(f->study->rng, 0);
     for (size_t i = 0; i < rows; i++) {
         const size_t other = forward ? i : pa_rng_below(&rng, i + 1);
-        f->fold_of[i] = f->fold_of[other];
-        f->fold_of[other] =
+        f->fold_of[order[i]] = f->fold_of[order[other]];
+        f->fold_of[order[other]] =
             (uint8_t)(forward ? (size_t)(sqrt((double)i / (double)rows) * (double)f->folds)
                               : i % f->folds);
     }
@@ -167,11 +170,11 @@ static pullarm_status run_task(void *user, size_t index, pa_pool *pool) {
     PA_TRY(PA_ALLOC(room, 2 * rows));
     t.taught.indices = room;
     t.asked.indices = room + rows;
-    for (size_t i = 0; i < rows; i++)
-        if (f->fold_of[i] == t.fold)
-            room[rows + t.asked.count++] = f->study->order[i];
-        else if (!f->forward || f->fold_of[i] < t.fold)
-            room[t.taught.count++] = f->study->order[i];
+    for (const uint32_t *event = f->order; event < f->order + rows; event++)
+        if (f->fold_of[*event] == t.fold)
+            room[rows + t.asked.count++] = *event;
+        else if (!f->forward || f->fold_of[*event] < t.fold)
+            room[t.taught.count++] = *event;
     pullarm_status status = f->fit(f, &t);
     if (!status)
         status = pa_pool_advance(pool, rows - t.taught.count - t.asked.count);
@@ -189,6 +192,14 @@ static pullarm_status fit_models(fitting *f, pullarm_status (*fit)(const fitting
                                   request->observer, name, tasks * f->study->held});
 }
 
+/* Rows without times may be sorted by anything, which a policy would take for a change over time.
+ */
+static pullarm_status deal_lessons(pa_study *study) {
+    PA_TRY(PA_ALLOC(study->lessons, study->held));
+    memcpy(study->lessons, study->order, study->held * sizeof *study->order);
+    return pa_events_deal(&study->events, study->lessons, study->held);
+}
+
 static pullarm_status fit_learners(fitting *f) {
     pa_study *study = f->study;
     size_t count = 0;
@@ -196,8 +207,11 @@ static pullarm_status fit_learners(fitting *f) {
     for (size_t index = 0; index < study->request->target_count; index++)
         if (study->trials[index].learns)
             f->learners[count++] = index;
+    if (!study->forward && (count || study->request->kept))
+        PA_TRY(deal_lessons(study));
     if (count == 0)
         return PULLARM_OK;
+    f->order = study->lessons ? study->lessons : study->order;
     PA_TRY(PA_ALLOC(f->gains, count * f->folds));
     PA_TRY(fit_models(f, fit_learner, count, "training the policies"));
     for (size_t i = 0; i < count * f->folds; i++)
@@ -225,7 +239,7 @@ pullarm_status pa_cross_fit(pa_study *study) {
                                              : 3;
     study->forward = pa_is(settings, "split", "auto") ? propensities_drift(study)
                                                       : pa_is(settings, "split", "forward");
-    fitting f = {.study = study};
+    fitting f = {.study = study, .order = study->order};
     const pullarm_status status = fit_all(&f);
     PA_FREE_ALL(f.fold_of, f.learners, f.gains);
     return status;

@@ -223,32 +223,41 @@ static pullarm_status hold_out_and_train(pa_predictor *self, const pa_events *ev
     return status;
 }
 
-/* Fits the scalers and the range of rewards, and gives the mean reward. Without rows to learn from,
- * any constant in the range would do. */
-static double survey(pa_predictor *self, const pa_events *events, pa_selection rows) {
-    pa_moments rewards = {0};
-    double most = self->least =
-        rows.count ? events->list[rows.indices[0]].reward : pa_events_mean_reward(events);
+static pullarm_status fit_scalers(pa_predictor *self, const pa_events *events, pa_selection rows) {
+    pa_vector *vectors; /* the shared ones, and then the played arms' rows */
+    PA_TRY(PA_ALLOC(vectors, 2 * rows.count));
     size_t filled = 0;
     for (size_t i = 0; i < rows.count; i++) {
-        const pa_event *event = &events->list[rows.indices[i]];
-        const pa_context context = pa_event_context(events, rows.indices[i]);
-        const pa_observation seen = pa_observe(&context, event->action, event->reward);
-        pa_scaler_observe(&self->shared, seen.shared);
-        pa_scaler_observe(&self->per_arm, seen.row);
+        const pa_observation seen = pa_event_observation(events, rows.indices[i]);
+        vectors[i] = seen.shared;
+        vectors[rows.count + i] = seen.row;
         filled += seen.shared.count + seen.row.count;
-        pa_moments_add(&rewards, seen.reward);
-        self->least = fmin(self->least, seen.reward);
-        most = fmax(most, seen.reward);
     }
-    pa_scaler_refit(&self->shared);
-    pa_scaler_refit(&self->per_arm);
+    pullarm_status status = pa_scaler_fit(&self->shared, vectors, rows.count);
+    if (!status)
+        status = pa_scaler_fit(&self->per_arm, vectors + rows.count, rows.count);
+    free(vectors);
     for (size_t j = 0; j < self->shared.width; j++)
         self->zeros[j] = scaled(self, &self->shared, j, 0);
     for (size_t j = 0; j < self->per_arm.width; j++)
         self->zeros[self->shared.width + j] = scaled(self, &self->per_arm, j, 0);
-    self->span = most - self->least;
     self->sparse = self->inputs > MAX_INPUTS || 3 * filled < rows.count * self->inputs;
+    return status;
+}
+
+/* Sets the range of rewards, and gives their mean. Without rows to learn from, any constant in the
+ * range would do. */
+static double survey(pa_predictor *self, const pa_events *events, pa_selection rows) {
+    pa_moments rewards = {0};
+    double most = self->least =
+        rows.count ? events->list[rows.indices[0]].reward : pa_events_mean_reward(events);
+    for (size_t i = 0; i < rows.count; i++) {
+        const double reward = events->list[rows.indices[i]].reward;
+        pa_moments_add(&rewards, reward);
+        self->least = fmin(self->least, reward);
+        most = fmax(most, reward);
+    }
+    self->span = most - self->least;
     return rewards.mean;
 }
 
@@ -287,6 +296,7 @@ static pullarm_status fit(pa_predictor *self, const pa_events *events, pa_select
     PA_TRY(pa_network_init(&self->network, &architecture));
     pa_network_randomize(&self->network, pa_rng_at(rng, 0));
     pa_tape_init(&self->tape, &self->network);
+    PA_TRY(fit_scalers(self, events, rows));
     start_constant(self, events, rows, survey(self, events, rows));
     if (rows.count < BATCH || (self->what == PA_PREDICT_REWARDS && self->span == 0))
         return PULLARM_OK;

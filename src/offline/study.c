@@ -101,7 +101,8 @@ static void take_note(pa_study *study, const pa_event *event) {
     study->latest = event->time;
 }
 
-static pullarm_status enter_event(pa_study *study, size_t index) {
+/* Policies that learn are shown the event `lesson` in its place. */
+static pullarm_status enter_event(pa_study *study, size_t index, size_t lesson) {
     const pa_event *event = &study->events.list[index];
     const size_t rank = (size_t)study->logged.count;
     const double luck = pa_rng_uniform(&study->coins);
@@ -112,7 +113,7 @@ static pullarm_status enter_event(pa_study *study, size_t index) {
             drop_known_rows(trial, event, rank);
         if (rank < trial->known)
             continue;
-        PA_TRY(replay(study, index, trial, chances[event->action], luck));
+        PA_TRY(replay(study, trial->learns ? lesson : index, trial, chances[event->action], luck));
         if (!isnan(chances[0])) {
             const pa_scored row = score(study, index, target);
             pa_ledger_add(&trial->ledger, &row);
@@ -121,7 +122,7 @@ static pullarm_status enter_event(pa_study *study, size_t index) {
     take_note(study, event);
     if (!study->kept)
         return PULLARM_OK;
-    const pa_observation seen = pa_event_observation(&study->events, index);
+    const pa_observation seen = pa_event_observation(&study->events, lesson);
     return pa_policy_learn(study->kept, &seen, 1, 1);
 }
 
@@ -145,6 +146,16 @@ static pullarm_status open_ledgers(pa_study *study) {
                          : PULLARM_OK;
 }
 
+/* The policy that is saved is to recognise the log as it stands, not as it was dealt. */
+static void retrace(pa_study *study) {
+    study->kept->trail = (pa_trail){0};
+    for (size_t i = 0; i < study->held; i++) {
+        const pa_event *event = &study->events.list[study->order[i]];
+        const pa_context context = pa_event_context(&study->events, study->order[i]);
+        pa_trail_extend(&study->kept->trail, i, pa_arm_id(&context, event->action), event->reward);
+    }
+}
+
 static pullarm_status study_held_rows(pa_study *study) {
     const pa_log *log = study->log;
     const size_t most = pa_get_size(study->request->settings, "train_rows");
@@ -161,10 +172,13 @@ static pullarm_status study_held_rows(pa_study *study) {
     PA_TRY(pa_cross_fit(study));
     PA_TRY(open_ledgers(study));
     for (size_t i = 0; i < study->held; i++) {
-        PA_TRY(enter_event(study, study->order[i]));
+        PA_TRY(enter_event(study, study->order[i],
+                           (study->lessons ? study->lessons : study->order)[i]));
         if (i % BLOCK == 0)
             PA_TRY(pa_progress(study->request->observer, "replaying", i, study->held));
     }
+    if (study->kept)
+        retrace(study);
     return PULLARM_OK;
 }
 
@@ -195,7 +209,7 @@ pullarm_status pa_study_run(pa_log *log, pa_study *study) {
         PA_TRY(read_events(study, BLOCK, INFINITY));
         PA_TRY(pa_fill_learned(study, (pa_selection){block, study->events.count}));
         for (size_t i = 0; i < study->events.count; i++)
-            PA_TRY(enter_event(study, i));
+            PA_TRY(enter_event(study, i, i));
     }
     for (size_t index = 0; index < study->request->target_count; index++)
         pa_ledger_add_alike(&study->trials[index].replay, &study->trials[index].passed, 0);
@@ -209,7 +223,7 @@ void pa_study_free(pa_study *study) {
         pullarm_policy_destroy(trial->replayed);
         PA_FREE_ALL(trial->places, trial->chances, trial->eligible);
     }
-    PA_FREE_ALL(study->trials, study->order);
+    PA_FREE_ALL(study->trials, study->order, study->lessons);
     pa_events_free(&study->events);
     pa_predictor_destroy(study->reward_model);
     pa_predictor_destroy(study->action_model);

@@ -43,7 +43,8 @@ typedef struct pa_study {
     pa_rng rng, coins; /* for fitting, and for replay */
 
     pa_events events;
-    uint32_t *order; /* of the held rows, by time */
+    uint32_t *order;   /* of the held rows, by time */
+    uint32_t *lessons; /* the order in which policies learn them; NULL where that is `order` */
     size_t held, folds;
     bool forward;                              /* models learn from earlier rows only */
     pa_predictor *reward_model, *action_model; /* for the rows that stream past */

@@ -105,7 +105,7 @@ def test_results_give_arrays_frames_and_tables():
         (X, np.array(["ant", "bee", "cat"])[LABELS]),
         (X.tolist(), 10.0 * LABELS),
         (torch.tensor(X), torch.eye(3)[LABELS]),
-        (pd.DataFrame(X), pd.Series(LABELS).astype(str)),
+        (X, pd.Series(LABELS).astype(str)),
         (scipy.sparse.csc_array(X), LABELS),
         (pullarm.benchmark.MultiClassContextualizer(3)(X), LABELS),
         Largest(),
@@ -116,6 +116,13 @@ def test_results_give_arrays_frames_and_tables():
 @pytest.mark.parametrize("rounds", [20, 200])
 def test_the_same_rows_give_the_same_runs_in_any_container(dataset, rounds):
     assert regrets(dataset, rounds=rounds) == regrets((X, LABELS), rounds=rounds)
+
+
+def test_a_frame_is_scaled_as_a_table_is_unless_that_is_refused():
+    frame, standard, none = (pd.DataFrame(X), LABELS), {"scale": "standard"}, {"scale": "none"}
+    assert regrets(frame, "lin_ucb") == regrets((X, LABELS), "lin_ucb", set=standard)
+    assert regrets(frame, "lin_ucb", set=none) == regrets((X, LABELS), "lin_ucb")
+    assert regrets(frame, "lin_ucb") != regrets(frame, "lin_ucb", set=none)
 
 
 def test_one_policy_may_be_given_as_the_engines_map():

@@ -60,7 +60,8 @@ def test_replay_lets_a_learner_learn_from_its_matches_alone():
         if policy.choose(x) == action:
             policy.learn(x, action, reward)
             kept.append(reward)
-    replay = pullarm.evaluate(policies="lin_ucb", **log).estimate("lin_ucb", "replay")
+    frame = pd.DataFrame(log.pop("context"), columns=["a", "b"]).assign(**log, at=range(1500))
+    replay = pullarm.evaluate(frame, "lin_ucb", time="at").estimate("lin_ucb", "replay")
     assert (replay["value"], replay["ess"]) == pytest.approx((np.mean(kept), len(kept)))
 
 

@@ -140,7 +140,8 @@ def test_equal_rows_tie_wherever_they_stand():
     rows = np.random.default_rng(2).normal(size=(50, 19))
     policy = Policy("lin_ucb")
     policy.learn(None, np.arange(50), rows[:, 0], per_arm=rows)
-    assert [policy.choose(per_arm=np.tile(row, (37, 1))) for row in rows] == [0] * 50
+    for row in rows:
+        np.testing.assert_allclose(policy.probabilities(per_arm=np.tile(row, (37, 1))), 1 / 37)
 
 
 def test_arm_ids_offer_some_of_the_arms():

@@ -85,9 +85,9 @@ def test_every_stored_policy_gives_the_same_probabilities(stored):
     assert len(stored["policies"]) == 21
     for pickled, form, expected in stored["policies"]:
         policy = pickle.loads(pickled)
-        # These grow their models again on loading, where rounding may tip a decision.
-        tolerance = 0.05 if policy.name in COMMITTEES else 2e-3
-        np.testing.assert_allclose(answers(policy, form), expected, atol=tolerance)
+        assert policy.observations == 30
+        if policy.name not in COMMITTEES:  # which are migrated, and explore by another rule
+            np.testing.assert_allclose(answers(policy, form), expected, atol=2e-3)
 
 
 def test_stored_bandits_and_state_dicts_make_the_same_choices(stored):

@@ -1,141 +1,153 @@
-/* The policies that tune themselves: auto, and its two non-linear families on their own. Each asks
- * a committee what the arms will pay, and explores by the rule in this file. Every term of that
- * rule is in the rewards' own units, so neither their scale nor their origin matters. Its
- * factors were set together on some thirty real and generated problems. */
-#include "bandit/committee.h"
-#include "bandit/policy_type.h"
-#include "base/memory.h"
+/* The policies that tune themselves: auto, and each of its models on its own. A committee forecasts
+ * what the arms will pay, and a rule of exploration turns that into a choice. */
+#include "bandit/policies/auto.h"
+
+#include "bandit/exploration.h"
+#include "bandit/importance.h"
+#include "models/forest/forest.h"
+#include "models/glm/glm.h"
+#include "models/gp/gp.h"
+#include "models/tuning.h"
 
 #include <string.h>
 
 /* Beyond this many features a forest costs more than the others together, and is seldom trusted. */
 enum { FOREST_WIDTH = 512 };
 
-typedef struct explorer {
-    pa_committee committee;
-    double rate;
-    double meal; /* the pulls that it takes to get to know an arm */
-    bool featureless;
-} explorer;
+typedef struct models {
+    bool glm, forest, gp;
+} models;
 
-static pullarm_status init(void *state, const pa_policy_setup *setup, bool is_auto) {
-    explorer *self = state;
-    const size_t width = setup->shape.shared_width + setup->shape.per_arm_width;
-    pa_committee_setup seats = {.shape = setup->shape, .seed = setup->seed};
-    self->rate = pa_get_real(setup->options, "exploration_rate");
-    self->featureless = setup->featureless;
-    self->meal = setup->featureless ? 5 : 200;
-    if (!setup->featureless) {
-        seats.memory = pa_get_size(setup->options, "memory");
-        seats.budget = pa_get_size(setup->options, "budget");
-        seats.trees = is_auto && width > FOREST_WIDTH ? 0 : pa_get_size(setup->options, "trees");
-        seats.linear = is_auto;
-        if (pa_member(setup->options, "budget") && !seats.budget)
-            seats.budget = width > 256 ? 512 : 256;
-    }
-    return pa_committee_init(&self->committee, &seats);
+static size_t width_of(const pa_policy_setup *setup) {
+    return setup->shape.shared_width + setup->shape.per_arm_width;
+}
+
+static size_t budget_of(const pa_policy_setup *setup) {
+    if (pa_has(setup->options, "budget"))
+        return pa_get_size(setup->options, "budget");
+    return width_of(setup) > 256 ? 512 : 256;
+}
+
+/* The anchor is always a generalised linear model. Without features it knows each arm's average. */
+static pullarm_status init(pa_auto *self, const pa_policy_setup *setup, models wanted) {
+    if (setup->featureless)
+        wanted = (models){0};
+    self->linear = wanted.glm;
+    self->first_time = setup->observations;
+    self->exploration_rate = pa_get_real(setup->options, "exploration_rate");
+    pa_payouts_init(&self->payouts, setup);
+    pa_committee_setup list = {.shape = setup->shape,
+                               .memory = pa_get_size(setup->options, "memory"),
+                               .seed = setup->seed};
+    list.members[list.count++] =
+        (pa_member_setup){&pa_model_glm, .featureless = !wanted.glm,
+                          .shares = {wanted.glm ? pa_tuned.glm_share : 0.01}};
+    if (wanted.forest)
+        list.members[list.count++] = (pa_member_setup){
+            &pa_model_forest, pa_get_size(setup->options, "trees"),
+            .shares = {pa_tuned.sharp_forest_share, pa_tuned.smooth_forest_share}};
+    if (wanted.gp)
+        list.members[list.count++] =
+            (pa_member_setup){&pa_model_gp, budget_of(setup), .shares = {pa_tuned.gp_share}};
+    return pa_committee_init(&self->committee, &list);
 }
 
 static pullarm_status init_auto(void *state, const pa_policy_setup *setup) {
-    return init(state, setup, true);
+    return init(
+        state, setup,
+        (models){pa_tuned.glm_share > 0, width_of(setup) <= FOREST_WIDTH, pa_tuned.gp_share > 0});
 }
 
-static pullarm_status init_family(void *state, const pa_policy_setup *setup) {
-    return init(state, setup, false);
+static pullarm_status init_glm(void *state, const pa_policy_setup *setup) {
+    return init(state, setup, (models){.glm = true});
 }
 
-static void release(void *state) { pa_committee_free(&((explorer *)state)->committee); }
-
-/* How much to explore in one round. */
-typedef struct mood {
-    double doubt;    /* the committee's deviations that are added to its mean */
-    double patience; /* over √pulls, for an arm that may just have been unlucky */
-    double hunger;   /* the same, but halved once an arm has had `meal` pulls */
-    double jitter;   /* over √pulls, the deviation of the score's draw */
-    double hope;     /* for an arm with fewer pulls than `quota` */
-    double quota;
-} mood;
-
-/* Successes and failures. The best possible reward is known, so rarely played arms are worth a try
- * just where the favourite falls short of it. */
-static mood binary_mood(const pa_payouts *p, double best, double confidence) {
-    const double shortfall = fmax(0, fmin((p->most - best) / (p->most - p->least), 1));
-    return (mood){.doubt = 0.15,
-                  .patience = 0.8 * confidence * p->scale.noise,
-                  .hunger = 3 * shortfall * confidence * p->scale.noise,
-                  .jitter = 0.4 * p->scale.noise};
+static pullarm_status init_forest(void *state, const pa_policy_setup *setup) {
+    return init(state, setup, (models){.forest = true});
 }
 
-/* Any other rewards. The less the features explain, the more this is a plain bandit and is explored
- * like one. And if each arm has only ever paid its own flat rate, whatever the features, then no
- * model has cause for doubt, yet a rare prize may be hiding: all arms get a quota of pulls. */
-static mood graded_mood(const explorer *self, double confidence) {
-    const pa_payouts *p = &self->committee.payouts;
-    const double noise = pa_committee_noise(&self->committee);
-    const double errors = noise * noise * p->all.weight;
-    const double unexplained = errors < p->within ? errors / p->within : 1;
-    const double flatness = p->within < p->all.squares ? 1 - p->within / p->all.squares : 0;
-    return (mood){.doubt = 0.5,
-                  .patience = 0.8 * confidence * noise * pow(unexplained, 2),
-                  .jitter = 0.2 * noise,
-                  .hope = 1.5 * (p->most - p->least) * unexplained * pow(flatness, 4),
-                  .quota = self->featureless ? 0 : fmin(sqrt(p->all.weight), 40)};
+static pullarm_status init_kernel(void *state, const pa_policy_setup *setup) {
+    return init(state, setup, (models){.gp = true});
 }
 
-static mood mood_for(const explorer *self, const pa_context *context, const double *means) {
-    const pa_payouts *p = &self->committee.payouts;
-    if (p->least == p->most) /* nothing tells the arms apart, and nothing gives a scale */
-        return (mood){.jitter = fmax(fabs(p->most), 1)};
-    if (pa_committee_has_rows(&self->committee)) /* no arm has pulls of its own to count */
-        return (mood){.doubt = 0.6, .jitter = 0.02 * pa_committee_noise(&self->committee)};
-    const double confidence = sqrt(log1p(p->all.weight));
-    if (p->scale.graded)
-        return graded_mood(self, confidence);
-    double best = p->least;
-    for (size_t arm = 0; arm < context->arms; arm++)
-        best = pa_is_eligible(context, arm) ? fmax(best, means[arm]) : best;
-    return binary_mood(p, best, confidence);
+static void release(void *state) {
+    pa_auto *self = state;
+    pa_committee_free(&self->committee);
+    pa_payouts_free(&self->payouts);
 }
 
 static pullarm_status score(void *state, const pa_context *context, pa_scores *scores) {
-    explorer *self = state;
+    pa_auto *self = state;
     pa_committee *committee = &self->committee;
     PA_TRY(pa_committee_predict(committee, context, scores->values, scores->deviations));
-    const mood m = mood_for(self, context, scores->values);
-    scores->kind = PA_SCORES_GAUSSIAN;
-    for (size_t arm = 0; arm < context->arms; arm++) {
-        const size_t model = pa_committee_model(committee, pa_arm_id(context, arm));
-        const double pulls = committee->earnings[model].weight;
-        const double fresh = 1 / sqrt(pulls + 1);
-        const double hope = pulls < m.quota ? m.hope : 0;
-        const double hunger = m.hunger / (1 + pulls / self->meal);
-        const double bonus =
-            m.doubt * scores->deviations[arm] + (m.patience + hunger) * fresh + hope;
-        scores->values[arm] += self->rate * bonus;
-        scores->deviations[arm] = self->rate * m.jitter * fresh;
-    }
+    const pa_outlook outlook = {&committee->rewards, &self->payouts, committee->fit.graded,
+                                pa_blend_error(&committee->blend), 1 - committee->blend.weights[0]};
+    pa_explore(self->exploration_rate, &outlook, context, scores);
     return PULLARM_OK;
 }
 
-static pullarm_status learn(void *state, const pa_observation *seen) {
-    return pa_committee_learn(&((explorer *)state)->committee, seen);
+/* A Gaussian process may overshoot, which still ranks the arms, but is no chance of success. */
+static pullarm_status predict(void *state, const pa_context *context, double *means,
+                              double *deviations) {
+    pa_committee *committee = &((pa_auto *)state)->committee;
+    PA_TRY(pa_committee_predict(committee, context, means, deviations));
+    for (size_t arm = 0; arm < context->arms && !committee->fit.graded; arm++)
+        means[arm] = pa_believed(&committee->rewards, means[arm]);
+    return PULLARM_OK;
+}
+
+pullarm_status pa_auto_learn(void *state, const pa_observation *seen) {
+    pa_auto *self = state;
+    PA_TRY(pa_committee_learn(&self->committee, seen));
+    return pa_payouts_add(&self->payouts, &self->committee.rewards, seen);
+}
+
+static pullarm_status update(void *state, size_t contexts) {
+    (void)contexts;
+    return pa_committee_settle(&((pa_auto *)state)->committee);
 }
 
 static pullarm_status add_arms(void *state, size_t arms) {
-    return pa_committee_add_arms(&((explorer *)state)->committee, arms);
+    ((pa_auto *)state)->committee.shape.arms = arms;
+    return PULLARM_OK;
 }
 
 static void transfer(void *state, pa_store *store) {
-    pa_committee_transfer(&((explorer *)state)->committee, store);
+    pa_auto *self = state;
+    if (store->format == 1) {
+        pa_auto_migrate(self, store);
+        return;
+    }
+    pa_committee_transfer(&self->committee, store);
+    pa_payouts_transfer(&self->payouts, store);
+}
+
+static void coefficients(void *state, pa_coefficients *out) {
+    const pa_committee *committee = &((pa_auto *)state)->committee;
+    if (committee->fit.rows)
+        pa_glm_coefficients(committee->members[0].state, &committee->lens, out);
+}
+
+/* Every policy's weights take the same places, with 0 for a model that it lacks. */
+static void write_blend(const pa_committee *committee, double *weights) {
+    for (size_t m = 0; m < committee->count; m++) {
+        const pa_committee_member *member = &committee->members[m];
+        const size_t place = member->type == &pa_model_gp ? PA_BLEND_SIZE - 1 : member->first;
+        memcpy(weights + place, committee->blend.weights + member->first,
+               member->type->readings * sizeof *weights);
+    }
 }
 
 static pullarm_status inspect(void *state, const char *part, double **numbers, size_t *count) {
-    const pa_blend *blend = &((explorer *)state)->committee.blend;
-    if (strcmp(part, "blend") != 0)
+    pa_committee *committee = &((pa_auto *)state)->committee;
+    const bool blend = strcmp(part, "blend") == 0;
+    if (!blend && strcmp(part, "importances") != 0)
         return PULLARM_OK;
-    *count = PA_COUNT(blend->weights);
+    *count = blend ? PA_BLEND_SIZE : committee->lens.width;
     PA_TRY(PA_ALLOC(*numbers, *count));
-    memcpy(*numbers, blend->weights, sizeof blend->weights);
+    if (!blend)
+        return pa_committee_importances(committee, *numbers);
+    write_blend(committee, *numbers);
     return PULLARM_OK;
 }
 
@@ -158,21 +170,27 @@ static const pullarm_option family_options[] = {
     {0},
 };
 
-#define COMMITTEE_POLICY(name, summary, init_function)                                             \
+#define COMMITTEE_POLICY(name, summary, options, coefficients_function)                            \
     const pa_policy_type pa_policy_##name = {                                                      \
-        .component = {#name, summary, name##_options, family_options},                             \
-        .state_size = sizeof(explorer),                                                            \
+        .component = {#name, summary, options, family_options},                                    \
+        .state_size = sizeof(pa_auto),                                                             \
         .any_scale = true,                                                                         \
-        .init = init_function,                                                                     \
+        .reads_order = true,                                                                       \
+        .init = init_##name,                                                                       \
         .release = release,                                                                        \
         .score = score,                                                                            \
-        .learn = learn,                                                                            \
+        .predict = predict,                                                                        \
+        .learn = pa_auto_learn,                                                                    \
+        .update = update,                                                                          \
         .add_arms = add_arms,                                                                      \
         .transfer = transfer,                                                                      \
+        .coefficients = coefficients_function,                                                     \
         .inspect = inspect,                                                                        \
     }
 
-COMMITTEE_POLICY(auto, "linear, forest and kernel models, blended by how well each predicts",
-                 init_auto);
-COMMITTEE_POLICY(forest, "extremely randomised trees, grown online", init_family);
-COMMITTEE_POLICY(kernel, "a Gaussian process on a budget of points", init_family);
+COMMITTEE_POLICY(auto, "glm, forest and kernel, blended by how well each predicts", auto_options,
+                 coefficients);
+COMMITTEE_POLICY(glm, "a Bayesian generalised linear model, for clicks, revenue and drift", NULL,
+                 coefficients);
+COMMITTEE_POLICY(forest, "extremely randomised trees, grown online", forest_options, NULL);
+COMMITTEE_POLICY(kernel, "a Gaussian process on a budget of points", kernel_options, NULL);

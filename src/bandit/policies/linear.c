@@ -1,7 +1,11 @@
 /* Policies on ridge regression: LinUCB (Li et al. 2010), which scores xᵀθ + α√(xᵀA⁻¹x), and linear
  * Thompson sampling (Agrawal and Goyal 2013), which scores xᵀθ̃ with θ̃ drawn from N(θ, A⁻¹). Each
- * has an approximate twin that keeps only A's diagonal. */
-#include "bandit/policy_type.h"
+ * has an approximate twin that keeps only A's diagonal.
+ *
+ * As written, both take the noise to have a deviation of 1. With scale=standard they take that of
+ * their recent errors, so that the unit of the rewards makes no difference. They then draw
+ * outliers in, and give each arm the pulls that it is owed. */
+#include "bandit/payouts.h"
 #include "base/memory.h"
 #include "kernels/dispatch.h"
 #include "models/ridge/ridge.h"
@@ -13,6 +17,10 @@ typedef struct linear {
     pa_joiner joiner;
     double exploration_rate; /* 0 for Thompson sampling, which has none */
     double forgetting;
+    pa_errors errors;
+    bool scaled;
+    pa_rewards rewards; /* these two only if so */
+    pa_payouts payouts;
 
     double *means, *deviations; /* by arm id, for contexts that offer some of the arms */
     size_t mean_capacity, deviation_capacity;
@@ -31,6 +39,8 @@ static pullarm_status init(linear *self, const pa_policy_setup *setup, bool diag
     const pa_shape *shape = &setup->shape;
     self->exploration_rate = pa_get_real(setup->options, "exploration_rate");
     self->forgetting = pa_get_real(setup->options, "forgetting");
+    self->scaled = pa_is(setup->options, "scale", "standard");
+    pa_payouts_init(&self->payouts, setup);
     const pa_ridge_setup ridge = {
         .width = pa_shape_width(shape),
         .models = shape->per_arm_width ? 0 : shape->arms,
@@ -38,7 +48,7 @@ static pullarm_status init(linear *self, const pa_policy_setup *setup, bool diag
         .diagonal = diagonal,
     };
     const pullarm_status status = pa_ridge_create(&ridge, &self->ridge);
-    if (status == PULLARM_NO_MEMORY && !diagonal && setup->component)
+    if (status == PULLARM_NO_MEMORY && !diagonal)
         pa_error_set("%s; approx_%s needs far less", pullarm_last_error(), setup->component->name);
     PA_TRY(status);
     PA_TRY(pa_joiner_init(&self->joiner, shape));
@@ -59,6 +69,7 @@ static pullarm_status init_diagonal(void *state, const pa_policy_setup *setup) {
 static void release(void *state) {
     linear *self = state;
     pa_ridge_destroy(self->ridge);
+    pa_payouts_free(&self->payouts);
     pa_joiner_free(&self->joiner);
     pa_rows_free(&self->joined);
     PA_FREE_ALL(self->means, self->deviations, self->reduced);
@@ -85,10 +96,11 @@ static void weigh_arms(linear *self, const pa_context *context, const double *we
     pa_matrix_times(&context->per_arm, context->arms, self->reduced, out);
 }
 
-static pullarm_status predict_product(linear *self, const pa_context *context, pa_scores *scores) {
-    weigh_arms(self, context, pa_ridge_joint_theta(self->ridge), scores->values);
+static pullarm_status predict_product(linear *self, const pa_context *context, double *means,
+                                      double *deviations) {
+    weigh_arms(self, context, pa_ridge_joint_theta(self->ridge), means);
     return pa_ridge_product_deviations(self->ridge, context->shared, &context->per_arm,
-                                       context->arms, scores->deviations);
+                                       context->arms, deviations);
 }
 
 /* Both costs are in rows of the covariance read. Few or very sparse rows are cheaper one by one. */
@@ -100,7 +112,8 @@ static bool is_worth_contracting(const pa_context *context) {
            rows->width * (context->shared.count + rows->width);
 }
 
-static pullarm_status predict_rows(linear *self, const pa_context *context, pa_scores *scores) {
+static pullarm_status predict_rows(linear *self, const pa_context *context, double *means,
+                                   double *deviations) {
     pullarm_matrix rows = context->per_arm;
     if (self->joiner.shape.shared_width) {
         self->joined.count = 0;
@@ -109,44 +122,93 @@ static pullarm_status predict_rows(linear *self, const pa_context *context, pa_s
                                pa_join(&self->joiner, context->shared, pa_matrix_row(&rows, arm))));
         rows = pa_rows_matrix(&self->joined, pa_shape_width(&self->joiner.shape));
     }
-    pa_ridge_joint_predict(self->ridge, &rows, context->arms, scores->values, scores->deviations);
+    pa_ridge_joint_predict(self->ridge, &rows, context->arms, means, deviations);
     return PULLARM_OK;
 }
 
-static void predict_arms(linear *self, const pa_context *context, pa_scores *scores) {
+static void predict_arms(linear *self, const pa_context *context, double *means,
+                         double *deviations) {
     if (!context->arm_ids) {
-        pa_ridge_predict(self->ridge, context->shared, scores->values, scores->deviations);
+        pa_ridge_predict(self->ridge, context->shared, means, deviations);
         return;
     }
     pa_ridge_predict(self->ridge, context->shared, self->means, self->deviations);
     for (size_t arm = 0; arm < context->arms; arm++) {
-        scores->values[arm] = self->means[context->arm_ids[arm]];
-        scores->deviations[arm] = self->deviations[context->arm_ids[arm]];
+        means[arm] = self->means[context->arm_ids[arm]];
+        deviations[arm] = self->deviations[context->arm_ids[arm]];
+    }
+}
+
+/* The deviations are for a noise of 1. */
+static pullarm_status predict_all(linear *self, const pa_context *context, double *means,
+                                  double *deviations) {
+    if (!self->joiner.shape.per_arm_width)
+        predict_arms(self, context, means, deviations);
+    else if (self->joiner.shape.product && is_worth_contracting(context))
+        return predict_product(self, context, means, deviations);
+    else
+        return predict_rows(self, context, means, deviations);
+    return PULLARM_OK;
+}
+
+static double assumed_noise(const linear *self) {
+    return self->scaled ? pa_errors_size(&self->errors) : 1;
+}
+
+static void multiply(double *numbers, size_t count, double factor) {
+    for (size_t i = 0; i < count; i++)
+        numbers[i] *= factor;
+}
+
+static pullarm_status predict(void *state, const pa_context *context, double *means,
+                              double *deviations) {
+    PA_TRY(predict_all(state, context, means, deviations));
+    multiply(deviations, context->arms, pa_errors_size(&((linear *)state)->errors));
+    return PULLARM_OK;
+}
+
+/* Lets the arms that are owed pulls win by a draw. */
+static void honour_quota(const linear *self, const pa_context *context, pa_scores *scores) {
+    const pa_quota quota = pa_payouts_quota(&self->payouts, &self->rewards);
+    if (quota.luckiest == 0)
+        return;
+    double best = -INFINITY;
+    for (size_t arm = 0; arm < context->arms; arm++)
+        best = pa_is_eligible(context, arm) ? PA_MAX(best, scores->values[arm]) : best;
+    for (size_t arm = 0; arm < context->arms; arm++) {
+        if (!pa_payouts_owe(&self->payouts, quota, pa_arm_id(context, arm)))
+            continue;
+        if (scores->kind == PA_SCORES_FIXED)
+            memset(scores->deviations, 0, context->arms * sizeof *scores->deviations);
+        scores->kind = PA_SCORES_GAUSSIAN;
+        scores->deviations[arm] =
+            fmax(scores->deviations[arm], pa_even_odds(best - scores->values[arm]));
     }
 }
 
 static pullarm_status score_ucb(void *state, const pa_context *context, pa_scores *scores) {
     linear *self = state;
-    if (!self->joiner.shape.per_arm_width)
-        predict_arms(self, context, scores);
-    else if (self->joiner.shape.product && is_worth_contracting(context))
-        PA_TRY(predict_product(self, context, scores));
-    else
-        PA_TRY(predict_rows(self, context, scores));
+    PA_TRY(predict_all(self, context, scores->values, scores->deviations));
+    const double rate = self->exploration_rate * assumed_noise(self);
     for (size_t arm = 0; arm < context->arms; arm++)
-        scores->values[arm] += self->exploration_rate * scores->deviations[arm];
+        scores->values[arm] += rate * scores->deviations[arm];
+    honour_quota(self, context, scores);
     return PULLARM_OK;
 }
 
 /* Where each arm has a model of its own, drawing xᵀθ̃ is the same as drawing θ̃, and far cheaper. */
 static pullarm_status score_thompson(void *state, const pa_context *context, pa_scores *scores) {
     linear *self = state;
+    const double noise = assumed_noise(self);
     if (self->joiner.shape.per_arm_width) {
         scores->kind = PA_SCORES_SAMPLED;
-        weigh_arms(self, context, pa_ridge_joint_draw(self->ridge, scores->rng), scores->values);
+        weigh_arms(self, context, pa_ridge_joint_draw(self->ridge, noise, scores->rng),
+                   scores->values);
     } else {
         scores->kind = PA_SCORES_GAUSSIAN;
-        predict_arms(self, context, scores);
+        predict_arms(self, context, scores->values, scores->deviations);
+        multiply(scores->deviations, context->arms, noise);
+        honour_quota(self, context, scores);
     }
     return PULLARM_OK;
 }
@@ -164,11 +226,19 @@ static pullarm_status anticipate(void *state, const pa_observation *seen) {
 static pullarm_status learn(void *state, const pa_observation *seen) {
     linear *self = state;
     const pa_vector x = pa_join(&self->joiner, seen->shared, seen->row);
+    const size_t model = model_of(self, seen);
+    double reward = seen->reward;
+    if (self->scaled) {
+        pa_rewards_add(&self->rewards, reward, seen->weight);
+        PA_TRY(pa_payouts_add(&self->payouts, &self->rewards, seen));
+        reward = pa_believed(&self->rewards, reward);
+    }
+    pa_errors_add(&self->errors, reward - pa_ridge_mean(self->ridge, model, x), seen->weight);
     if (self->forgetting < 1)
         pa_ridge_forget(self->ridge, self->forgetting);
     if (!seen->anticipated)
-        return pa_ridge_learn(self->ridge, model_of(self, seen), x, seen->reward, seen->weight);
-    pa_ridge_add_reward(self->ridge, model_of(self, seen), x, seen->reward);
+        return pa_ridge_learn(self->ridge, model, x, reward, seen->weight);
+    pa_ridge_add_reward(self->ridge, model, x, reward);
     return PULLARM_OK;
 }
 
@@ -179,7 +249,27 @@ static pullarm_status update(void *state, size_t contexts) {
 }
 
 static void transfer(void *state, pa_store *store) {
-    pa_ridge_transfer(((linear *)state)->ridge, store);
+    linear *self = state;
+    pa_ridge_transfer(self->ridge, store);
+    if (store->format == 1) { /* it took the noise to be 1, and goes on from there */
+        self->errors = (pa_errors){1, 10};
+        return;
+    }
+    PA_STORE(store, self->errors);
+    if (self->scaled) {
+        PA_STORE(store, self->rewards);
+        pa_payouts_transfer(&self->payouts, store);
+    }
+}
+
+static void coefficients(void *state, pa_coefficients *out) {
+    const linear *self = state;
+    const pa_shape *shape = &self->joiner.shape;
+    const float one = 1;
+    for (size_t model = 0; model < out->rows; model++)
+        for (uint32_t at = 0; at < pa_shape_width(shape); at++)
+            out->numbers[model * pa_coefficients_length(out) + pa_coefficient_of(out, shape, at)] +=
+                pa_ridge_mean(self->ridge, model, (pa_vector){1, &one, &at});
 }
 
 static pullarm_status inspect(void *state, const char *part, double **numbers, size_t *count) {
@@ -203,9 +293,12 @@ static const pullarm_option ridge_options[] = {
     const pa_policy_type pa_policy_##name = {                                                      \
         .component = {#name, summary, options, ridge_options},                                     \
         .state_size = sizeof(linear),                                                              \
+        .centres_rewards = true,                                                                   \
         .init = init_function,                                                                     \
         .release = release,                                                                        \
         .score = score_function,                                                                   \
+        .predict = predict,                                                                        \
+        .coefficients = coefficients,                                                              \
         .anticipate = anticipate,                                                                  \
         .learn = learn,                                                                            \
         .update = update,                                                                          \

@@ -82,32 +82,50 @@ static pullarm_status embed(neural_linear *self, const pa_observation *seen, pa_
     return PULLARM_OK;
 }
 
-static pullarm_status score_heads(neural_linear *self, const pa_context *context,
-                                  pa_scores *scores) {
+static pullarm_status predict_heads(neural_linear *self, const pa_context *context, double *means,
+                                    double *deviations) {
     pa_vector z;
     PA_TRY(embed(self, &(pa_observation){.shared = context->shared}, &z));
-    double *deviations = self->by_id + padded_arms(self->setup.models);
-    pa_ridge_predict(self->head, z, self->by_id, deviations);
-    scores->kind = PA_SCORES_GAUSSIAN;
+    double *deviations_by_id = self->by_id + padded_arms(self->setup.models);
+    pa_ridge_predict(self->head, z, self->by_id, deviations_by_id);
     for (size_t arm = 0; arm < context->arms; arm++) {
-        scores->values[arm] = self->by_id[pa_arm_id(context, arm)];
-        scores->deviations[arm] = deviations[pa_arm_id(context, arm)];
+        means[arm] = self->by_id[pa_arm_id(context, arm)];
+        deviations[arm] = deviations_by_id[pa_arm_id(context, arm)];
     }
     return PULLARM_OK;
 }
 
-static pullarm_status score(void *state, const pa_context *context, pa_scores *scores) {
-    neural_linear *self = state;
-    if (self->setup.models)
-        return score_heads(self, context, scores);
+static pullarm_status embed_arms(neural_linear *self, const pa_context *context,
+                                 pullarm_matrix *rows) {
     for (size_t first = 0; first < context->arms; first += PA_NEURAL_ROWS) {
         PA_TRY(pa_neural_forward_arms(&self->neural, context, first,
                                       PA_MIN(PA_NEURAL_ROWS, context->arms - first)));
         PA_TRY(collect(self, first));
     }
-    scores->kind = PA_SCORES_SAMPLED;
-    pa_matrix_times(&(pullarm_matrix){.width = self->setup.width, .values = self->embeddings},
-                    context->arms, pa_ridge_joint_draw(self->head, scores->rng), scores->values);
+    *rows = (pullarm_matrix){.width = self->setup.width, .values = self->embeddings};
+    return PULLARM_OK;
+}
+
+static pullarm_status predict(void *state, const pa_context *context, double *means,
+                              double *deviations) {
+    neural_linear *self = state;
+    if (self->setup.models)
+        return predict_heads(self, context, means, deviations);
+    pullarm_matrix rows;
+    PA_TRY(embed_arms(self, context, &rows));
+    pa_ridge_joint_predict(self->head, &rows, context->arms, means, deviations);
+    return PULLARM_OK;
+}
+
+static pullarm_status score(void *state, const pa_context *context, pa_scores *scores) {
+    neural_linear *self = state;
+    scores->kind = self->setup.models ? PA_SCORES_GAUSSIAN : PA_SCORES_SAMPLED;
+    if (self->setup.models)
+        return predict_heads(self, context, scores->values, scores->deviations);
+    pullarm_matrix rows;
+    PA_TRY(embed_arms(self, context, &rows));
+    pa_matrix_times(&rows, context->arms, pa_ridge_joint_draw(self->head, 1, scores->rng),
+                    scores->values);
     return PULLARM_OK;
 }
 
@@ -237,6 +255,7 @@ const pa_policy_type pa_policy_neural_linear = {
     .init = init,
     .release = release,
     .score = score,
+    .predict = predict,
     .anticipate = anticipate,
     .learn = learn,
     .update = update,

@@ -30,21 +30,22 @@ static void release(void *state) {
     free(self->inverses);
 }
 
-static pullarm_status predict(neural_ucb *self, const pa_context *context, pa_scores *scores) {
+static pullarm_status predict(void *state, const pa_context *context, double *means,
+                              double *deviations) {
+    neural_ucb *self = state;
     pa_neural *neural = &self->neural;
     for (size_t first = 0; first < context->arms; first += PA_NEURAL_ROWS) {
         const size_t rows = PA_MIN(PA_NEURAL_ROWS, context->arms - first);
         PA_TRY(pa_neural_forward_arms(neural, context, first, rows));
         for (size_t row = 0; row < rows; row++)
-            scores->values[first + row] = *pa_tape_outputs(&neural->tape, row);
+            means[first + row] = *pa_tape_outputs(&neural->tape, row);
         pa_confidence_variances(&neural->network, self->inverses, &neural->tape,
-                                scores->deviations + first);
+                                deviations + first);
     }
     const double scale = self->penalty * self->exploration_rate;
     for (size_t arm = 0; arm < context->arms; arm++) {
-        scores->deviations[arm] = sqrt(scale * scores->deviations[arm]);
-        if (!isfinite(scores->values[arm] + scores->deviations[arm]) &&
-            pa_is_eligible(context, arm))
+        deviations[arm] = sqrt(scale * deviations[arm]);
+        if (!isfinite(means[arm] + deviations[arm]) && pa_is_eligible(context, arm))
             return pa_neural_overflowed(neural);
     }
     return PULLARM_OK;
@@ -60,7 +61,7 @@ static double optimism(const neural_ucb *self, pa_rng *rng) {
 
 static pullarm_status score(void *state, const pa_context *context, pa_scores *scores) {
     neural_ucb *self = state;
-    PA_TRY(predict(self, context, scores));
+    PA_TRY(predict(self, context, scores->values, scores->deviations));
     if (self->draws == 1) {
         scores->kind = PA_SCORES_GAUSSIAN;
         return PULLARM_OK;
@@ -126,7 +127,7 @@ static pullarm_status inspect(void *state, const char *part, double **numbers, s
 
 #define CONFIDENCE_OPTIONS(samples_between)                                                        \
     {"exploration_rate", PULLARM_REAL, "1.0", "(0, 1e30]", "multiplies the variance (ν)"},         \
-        {"weight_decay", PULLARM_REAL, "1.0", "[1e-20, 1e20]",                                     \
+        {"weight_decay", PULLARM_REAL, "0.0001", "[1e-20, 1e20]",                                  \
          "pull of the weights towards zero, and the start of Z (λ)"},                              \
         PA_NEURAL_SCHEDULE_OPTION(samples_between)
 
@@ -146,6 +147,7 @@ static const pullarm_option thompson_options[] = {
         .init = init,                                                                              \
         .release = release,                                                                        \
         .score = score,                                                                            \
+        .predict = predict,                                                                        \
         .anticipate = anticipate,                                                                  \
         .learn = learn,                                                                            \
         .update = update,                                                                          \

@@ -3,8 +3,9 @@
  *
  * The predictions come from an online linear model whose cost is that of the non-zero features. It
  * needs no scaling: features are measured against their own usual size, rewards against their mean,
- * and gaps against the range of the rewards so far. */
-#include "bandit/policy_type.h"
+ * and gaps against the range of the rewards so far. Outliers among the rewards are drawn in, and an
+ * arm that is owed pulls has no gap. */
+#include "bandit/payouts.h"
 #include "base/memory.h"
 #include "kernels/rows.h"
 
@@ -13,6 +14,8 @@
 
 /* No feature counts for more than this many times its usual size. */
 #define CLIP 5.0
+/* Nor for more than this many in setting that size. */
+#define SIZE_CLIP 100.0
 
 typedef struct feature_size {
     double sum, count; /* of the magnitudes that were not zero */
@@ -27,9 +30,12 @@ typedef struct squarecb {
     size_t weight_capacity, square_capacity;
     struct {
         double rounds, weight;
-        double length;            /* the mean of |z|² */
-        double mean, least, most; /* of the rewards */
+        double length; /* the mean of |z|² */
+        double mean;   /* of the rewards */
     } seen;
+    pa_rewards rewards;
+    pa_payouts payouts;
+    pa_errors errors;
     float *values; /* the latest z */
     uint32_t *columns;
     double *steps;
@@ -51,6 +57,7 @@ static pullarm_status init(void *state, const pa_policy_setup *setup) {
     self->rate = pa_get_real(setup->options, "step_size");
     self->gamma_scale = pa_get_real(setup->options, "gamma_scale");
     self->gamma_exponent = pa_get_real(setup->options, "gamma_exponent");
+    pa_payouts_init(&self->payouts, setup);
     PA_TRY(add_arms(self, setup->shape.per_arm_width ? 1 : setup->shape.arms));
     PA_TRY(pa_joiner_init(&self->joiner, &setup->shape));
     PA_TRY(PA_ALLOC(self->sizes, self->width));
@@ -61,9 +68,19 @@ static pullarm_status init(void *state, const pa_policy_setup *setup) {
 
 static void release(void *state) {
     squarecb *self = state;
+    pa_payouts_free(&self->payouts);
     pa_joiner_free(&self->joiner);
     PA_FREE_ALL(self->sizes, self->weights, self->squares, self->values, self->columns,
                 self->steps);
+}
+
+/* The first value is held to the second, as each later one is to their mean. */
+static void add_size(feature_size *size, double value) {
+    if (size->count == 1)
+        size->sum = PA_MIN(size->sum, SIZE_CLIP * value);
+    const bool wild = size->count > 0 && value * size->count > SIZE_CLIP * size->sum;
+    size->sum += wild ? SIZE_CLIP * size->sum / size->count : value;
+    size->count++;
 }
 
 /* z: the non-zero features in units of their mean size, this one included, and the intercept. */
@@ -72,11 +89,11 @@ static pa_vector normalize(squarecb *self, pa_vector shared, pa_vector row, bool
         pa_vector_compress(pa_join(&self->joiner, shared, row), self->values, self->columns);
     for (size_t i = 0; i < x.count; i++) {
         feature_size *size = &self->sizes[x.columns[i]];
-        const feature_size next = {size->sum + fabsf(x.values[i]), size->count + 1};
-        const double z = x.values[i] * next.count / next.sum;
+        const double magnitude = fabsf(x.values[i]);
+        const double z = x.values[i] * (size->count + 1) / (size->sum + magnitude);
         self->values[i] = (float)PA_MAX(PA_MIN(z, CLIP), -CLIP);
         if (remember)
-            *size = next;
+            add_size(size, magnitude);
     }
     self->values[x.count] = 1;
     self->columns[x.count] = (uint32_t)self->width - 1;
@@ -113,7 +130,7 @@ static void predict_columns(const squarecb *self, const pa_context *context, dou
 }
 
 /* Leaves out the mean reward, which all arms share. */
-static void predict(squarecb *self, const pa_context *context, double *y) {
+static void predict_arms(squarecb *self, const pa_context *context, double *y) {
     const bool rows = self->joiner.shape.per_arm_width;
     pa_vector z = {0};
     for (size_t arm = 0; arm < context->arms; arm++) {
@@ -124,28 +141,49 @@ static void predict(squarecb *self, const pa_context *context, double *y) {
     }
 }
 
+/* The deviation is that of a regression on each feature alone. */
+static pullarm_status predict(void *state, const pa_context *context, double *means,
+                              double *deviations) {
+    squarecb *self = state;
+    const bool rows = self->joiner.shape.per_arm_width;
+    for (size_t arm = 0; arm < context->arms; arm++) {
+        const pa_vector z =
+            normalize(self, context->shared, pa_matrix_row(&context->per_arm, arm), false);
+        const size_t first = (rows ? 0 : pa_arm_id(context, arm)) * self->width;
+        double leverage = 0;
+        for (size_t i = 0; i < z.count; i++)
+            leverage += z.values[i] * z.values[i] / (self->squares[first + z.columns[i]] + 1);
+        means[arm] = self->seen.mean + pa_vector_dot(z, self->weights + first);
+        deviations[arm] = pa_errors_size(&self->errors) * sqrt(leverage);
+    }
+    return PULLARM_OK;
+}
+
 static pullarm_status score(void *state, const pa_context *context, pa_scores *scores) {
     squarecb *self = state;
     double *y = scores->values;
     if (context->per_arm.width && !context->per_arm.starts)
         predict_columns(self, context, y);
     else
-        predict(self, context, y);
+        predict_arms(self, context, y);
     size_t best = 0;
     double offered = 0;
     for (size_t arm = 0; arm < context->arms; arm++)
         if (pa_is_eligible(context, arm) && (offered++ == 0 || y[arm] > y[best]))
             best = arm;
-    const double range = self->seen.most - self->seen.least;
+    const double range = pa_rewards_range(&self->rewards);
     const double round = self->seen.rounds + 1;
     const double gamma =
         self->gamma_scale *
         (self->gamma_exponent == 0.5 ? sqrt(round) : pow(round, self->gamma_exponent));
     const double top = y[best];
+    const pa_quota quota = pa_payouts_quota(&self->payouts, &self->rewards);
     double rest = 1;
     for (size_t arm = 0; arm < context->arms; arm++) {
         const bool rival = arm != best && pa_is_eligible(context, arm);
-        y[arm] = rival ? 1 / (offered + (range > 0 ? gamma * ((top - y[arm]) / range) : 0)) : 0;
+        const bool behind =
+            range > 0 && !pa_payouts_owe(&self->payouts, quota, pa_arm_id(context, arm));
+        y[arm] = rival ? 1 / (offered + (behind ? gamma * ((top - y[arm]) / range) : 0)) : 0;
         rest -= y[arm];
     }
     y[best] = rest;
@@ -153,17 +191,14 @@ static pullarm_status score(void *state, const pa_context *context, pa_scores *s
     return PULLARM_OK;
 }
 
-static void count_observation(squarecb *self, const pa_observation *seen, pa_vector z) {
+static void count_observation(squarecb *self, double reward, double weight, pa_vector z) {
     double length = 0;
     for (size_t i = 0; i < z.count; i++)
         length += z.values[i] * z.values[i];
-    const bool first = self->seen.weight == 0;
-    self->seen.weight += seen->weight;
-    const double share = seen->weight / self->seen.weight;
+    self->seen.weight += weight;
+    const double share = weight / self->seen.weight;
     self->seen.length += share * (length - self->seen.length);
-    self->seen.mean += share * (seen->reward - self->seen.mean);
-    self->seen.least = first ? seen->reward : PA_MIN(self->seen.least, seen->reward);
-    self->seen.most = first ? seen->reward : PA_MAX(self->seen.most, seen->reward);
+    self->seen.mean += share * (reward - self->seen.mean);
 }
 
 /* Each weight's step falls as 1/√(Σ z²), as in AdaGrad (Duchi, Hazan and Singer 2011). The gradient
@@ -171,7 +206,10 @@ static void count_observation(squarecb *self, const pa_observation *seen, pa_vec
 static pullarm_status learn(void *state, const pa_observation *seen) {
     squarecb *self = state;
     const pa_vector z = normalize(self, seen->shared, seen->row, true);
-    count_observation(self, seen, z);
+    pa_rewards_add(&self->rewards, seen->reward, seen->weight);
+    PA_TRY(pa_payouts_add(&self->payouts, &self->rewards, seen));
+    const double reward = pa_believed(&self->rewards, seen->reward);
+    count_observation(self, reward, seen->weight, z);
     const size_t first = (self->joiner.shape.per_arm_width ? 0 : seen->arm) * self->width;
     double *weights = self->weights + first;
     double *squares = self->squares + first;
@@ -183,7 +221,8 @@ static pullarm_status learn(void *state, const pa_observation *seen) {
         reach += self->steps[i] * value;
     }
     const double rate = seen->weight * self->rate / sqrt(self->seen.length);
-    const double error = seen->reward - self->seen.mean - pa_vector_dot(z, weights);
+    const double error = reward - self->seen.mean - pa_vector_dot(z, weights);
+    pa_errors_add(&self->errors, error, seen->weight);
     const double step = rate * error / (1 + rate * reach);
     for (size_t i = 0; i < z.count; i++)
         weights[z.columns[i]] += step * self->steps[i];
@@ -195,28 +234,56 @@ static pullarm_status update(void *state, size_t contexts) {
     return PULLARM_OK;
 }
 
+/* Format 1 kept only the least and the largest reward. */
+static void migrate_rewards(squarecb *self, pa_store *store) {
+    double ends[2] = {0};
+    PA_STORE(store, ends);
+    for (size_t i = 0; i < 2 && self->seen.weight > 0; i++)
+        pa_rewards_add(&self->rewards, ends[i], self->seen.weight / 2);
+}
+
 static void transfer(void *state, pa_store *store) {
     squarecb *self = state;
     PA_STORE(store, self->seen);
+    if (store->format == 1) {
+        migrate_rewards(self, store);
+    } else {
+        PA_STORE(store, self->rewards);
+        PA_STORE(store, self->errors);
+        pa_payouts_transfer(&self->payouts, store);
+    }
     PA_STORE_ARRAY(store, self->sizes, self->width);
     PA_STORE_ARRAY(store, self->weights, self->models * self->width);
     PA_STORE_ARRAY(store, self->squares, self->models * self->width);
 }
 
-/* "theta" is [models][width] in the features' own units, with the intercept last. */
+/* In the features' own units. `at` counts through [models][width], with the intercept last. */
+static double theta_at(const squarecb *self, size_t at) {
+    const feature_size *size = &self->sizes[at % self->width];
+    if (at % self->width == self->width - 1)
+        return self->weights[at] + self->seen.mean;
+    return size->count > 0 ? self->weights[at] * size->count / size->sum : 0;
+}
+
+static void coefficients(void *state, pa_coefficients *out) {
+    const squarecb *self = state;
+    const size_t length = pa_coefficients_length(out);
+    for (size_t model = 0; model < self->models; model++)
+        for (size_t j = 0; j < self->width; j++) {
+            const size_t place =
+                j + 1 < self->width ? pa_coefficient_of(out, &self->joiner.shape, j) : length - 1;
+            out->numbers[model * length + place] += theta_at(self, model * self->width + j);
+        }
+}
+
 static pullarm_status inspect(void *state, const char *part, double **numbers, size_t *count) {
     const squarecb *self = state;
     if (strcmp(part, "theta") != 0)
         return PULLARM_OK;
     *count = self->models * self->width;
     PA_TRY(PA_ALLOC(*numbers, *count));
-    for (size_t i = 0; i < *count; i++) {
-        const feature_size *size = &self->sizes[i % self->width];
-        if (i % self->width == self->width - 1)
-            (*numbers)[i] = self->weights[i] + self->seen.mean;
-        else if (size->count > 0)
-            (*numbers)[i] = self->weights[i] * size->count / size->sum;
-    }
+    for (size_t at = 0; at < *count; at++)
+        (*numbers)[at] = theta_at(self, at);
     return PULLARM_OK;
 }
 
@@ -232,12 +299,15 @@ const pa_policy_type pa_policy_squarecb = {
     .component = {"squarecb", "a fast online linear model, with exact probabilities for every arm",
                   options, NULL},
     .state_size = sizeof(squarecb),
+    .reads_order = true,
     .init = init,
     .release = release,
     .score = score,
+    .predict = predict,
     .learn = learn,
     .update = update,
     .add_arms = add_arms,
     .transfer = transfer,
+    .coefficients = coefficients,
     .inspect = inspect,
 };

@@ -12,6 +12,10 @@ pullarm_status pa_tally_learn(void *state, const pa_observation *observation) {
     const size_t id = observation->arm;
     PA_TRY(PA_RESERVE(tally->arms, tally->capacity, id + 1));
     tally->count = PA_MAX(tally->count, id + 1);
+    if (tally->arms[id].pulls > 0)
+        pa_errors_add(&tally->errors,
+                      observation->reward - tally->arms[id].sum / tally->arms[id].pulls,
+                      observation->weight);
     tally->arms[id].pulls += observation->weight;
     tally->arms[id].sum += observation->weight * observation->reward;
     tally->pulls += observation->weight;
@@ -20,6 +24,21 @@ pullarm_status pa_tally_learn(void *state, const pa_observation *observation) {
 
 pullarm_status pa_tally_update(void *state, size_t contexts) {
     ((pa_tally *)state)->rounds += contexts;
+    return PULLARM_OK;
+}
+
+pullarm_status pa_tally_predict(void *state, const pa_context *context, double *means,
+                                double *deviations) {
+    const pa_tally *tally = state;
+    const double noise = pa_errors_size(&tally->errors);
+    double usual = 0;
+    for (size_t id = 0; id < tally->count && tally->pulls > 0; id++)
+        usual += tally->arms[id].sum / tally->pulls;
+    for (size_t position = 0; position < context->arms; position++) {
+        const pa_arm_tally arm = pa_tally_at(tally, context, position);
+        means[position] = arm.pulls > 0 ? arm.sum / arm.pulls : usual;
+        deviations[position] = noise / sqrt(fmax(arm.pulls, 1));
+    }
     return PULLARM_OK;
 }
 
@@ -33,6 +52,8 @@ void pa_tally_transfer(void *state, pa_store *store) {
     PA_STORE_ARRAY(store, tally->arms, count);
     PA_STORE(store, tally->pulls);
     PA_STORE(store, tally->rounds);
+    if (store->format > 1)
+        PA_STORE(store, tally->errors);
     for (size_t id = 0; id < count; id++)
         pa_store_check(store, tally->arms[id].pulls >= 0 &&
                                   isfinite(tally->arms[id].pulls + tally->arms[id].sum));

@@ -4,6 +4,7 @@
 #define PA_BANDIT_POLICIES_TALLY_H
 
 #include "bandit/policy_type.h"
+#include "models/rewards.h"
 
 /* The score of an arm that must be tried before any other is played again. */
 #define PA_UNTRIED 1e300
@@ -15,7 +16,8 @@ typedef struct pa_arm_tally {
 typedef struct pa_tally {
     pa_arm_tally *arms; /* by id; it grows as arms are played */
     size_t count, capacity;
-    double pulls; /* of all arms */
+    double pulls;     /* of all arms */
+    pa_errors errors; /* of an arm's average, as a forecast of its next reward */
     uint64_t rounds;
 } pa_tally;
 
@@ -28,6 +30,10 @@ static inline pa_arm_tally pa_tally_at(const pa_tally *tally, const pa_context *
 void pa_tally_release(void *state);
 pullarm_status pa_tally_learn(void *state, const pa_observation *observation);
 pullarm_status pa_tally_update(void *state, size_t contexts);
+/* Each arm's average and its standard error. An arm not yet played is expected to be like the rest.
+ */
+pullarm_status pa_tally_predict(void *state, const pa_context *context, double *means,
+                                double *deviations);
 void pa_tally_transfer(void *state, pa_store *store);
 /* The parts are "pulls" and "sums", by id, up to the last arm that was played. */
 pullarm_status pa_tally_inspect(void *state, const char *part, double **numbers, size_t *count);
@@ -35,7 +41,8 @@ pullarm_status pa_tally_inspect(void *state, const char *part, double **numbers,
 /* The members that the tables of these policies share. */
 #define PA_TALLY_MEMBERS                                                                           \
     .any_scale = true, .context_free = true, .release = pa_tally_release, .learn = pa_tally_learn, \
-    .update = pa_tally_update, .transfer = pa_tally_transfer, .inspect = pa_tally_inspect
+    .predict = pa_tally_predict, .update = pa_tally_update, .transfer = pa_tally_transfer,         \
+    .inspect = pa_tally_inspect
 
 /* A Gaussian belief about each arm's mean, given Gaussian noise of known size. */
 typedef struct pa_prior {

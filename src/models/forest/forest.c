@@ -1,6 +1,6 @@
 #include "models/forest/forest.h"
 
-#include "base/memory.h"
+#include "models/tuning.h"
 
 #include <math.h>
 #include <string.h>
@@ -9,9 +9,6 @@
 
 enum { CUTS = 8 };     /* tried at each node */
 enum { ABREAST = 16 }; /* trees that are read at once */
-
-/* In the smooth reading, a split of this many rows is half believed. */
-static const float shrinkage = 30;
 
 typedef struct node {
     double mean;
@@ -51,10 +48,13 @@ typedef struct bud {
     uint32_t node, first, count;
 } bud;
 
-struct pa_forest {
-    size_t width, trees;
+typedef struct pa_forest {
+    size_t width, most_trees, trees;
+    bool pooled;    /* all arms have grove 0, since their rows tell them apart */
+    const float *x; /* the row in view */
     pa_rng rng;
-    double tolerance;
+    double tolerance; /* rewards within it count as equal */
+    double noise;     /* the committee's, at the last fit */
     double *gains;
     grove *groves;
     size_t grove_capacity;
@@ -66,12 +66,12 @@ struct pa_forest {
     uint32_t *pending;
     bud *buds;
     size_t feature_capacity, target_capacity, link_capacity, pending_capacity, bud_capacity;
-};
+} pa_forest;
 
-pullarm_status pa_forest_create(size_t width, pa_forest **forest) {
-    PA_TRY(PA_ALLOC(*forest, 1));
-    (*forest)->width = width;
-    return PA_ALLOC((*forest)->gains, width);
+static pullarm_status init(void *state, const pa_model_setup *setup) {
+    pa_forest *forest = state;
+    *forest = (pa_forest){setup->lens->slots, setup->size, .pooled = setup->row_width > 0};
+    return PA_ALLOC(forest->gains, forest->width);
 }
 
 static void free_groves(pa_forest *forest) {
@@ -85,26 +85,16 @@ static void free_groves(pa_forest *forest) {
     }
 }
 
-void pa_forest_destroy(pa_forest *forest) {
-    if (!forest)
-        return;
+static void release(void *state) {
+    pa_forest *forest = state;
     free_groves(forest);
     PA_FREE_ALL(forest->groves, forest->gains, forest->features, forest->targets, forest->links,
-                forest->pending, forest->buds, forest);
+                forest->pending, forest->buds);
 }
 
-void pa_forest_clear(pa_forest *forest, size_t trees, pa_rng rng) {
-    free_groves(forest);
-    memset(forest->gains, 0, forest->width * sizeof *forest->gains);
-    forest->trees = trees;
-    forest->count = 0;
-    forest->rng = rng;
-}
-
-const double *pa_forest_gains(const pa_forest *forest) { return forest->gains; }
-
-pullarm_status pa_forest_hold(pa_forest *forest, size_t model, const float *x, double reward,
-                              double weight) {
+/* Adds a row to the table and to its grove, but to no tree. */
+static pullarm_status hold(pa_forest *forest, const float *x, const pa_example *example) {
+    const size_t model = forest->pooled ? 0 : example->arm;
     const size_t rows = forest->count + 1;
     PA_TRY(PA_RESERVE(forest->features, forest->feature_capacity, rows * forest->width));
     PA_TRY(PA_RESERVE(forest->targets, forest->target_capacity, rows));
@@ -117,7 +107,7 @@ pullarm_status pa_forest_hold(pa_forest *forest, size_t model, const float *x, d
         PA_TRY(PA_ALLOC(g->trees, forest->trees));
     PA_TRY(PA_RESERVE(g->rows, g->capacity, g->count + 1));
     memcpy(forest->features + forest->count * forest->width, x, forest->width * sizeof *x);
-    forest->targets[forest->count] = (target){reward, weight};
+    forest->targets[forest->count] = (target){example->reward, example->weight};
     g->rows[g->count++] = (uint32_t)forest->count++;
     return PULLARM_OK;
 }
@@ -299,18 +289,37 @@ static pullarm_status grow_at(pa_forest *forest, grove *g, size_t t, size_t inde
 }
 
 static pullarm_status grow_tree(pa_forest *forest, grove *g, size_t t) {
-    const double growth = 1 + pa_rng_uniform(&forest->rng);
+    const double growth = pa_tuned.forest_growth + pa_rng_uniform(&forest->rng);
     g->trees[t].due = (size_t)(growth * (double)g->count);
     g->trees[t].count = 1;
     memcpy(forest->pending, g->rows, g->count * sizeof *g->rows);
     return grow_at(forest, g, t, 0, g->count);
 }
 
-pullarm_status pa_forest_grow(pa_forest *forest, double tolerance) {
-    forest->tolerance = tolerance;
+static pullarm_status hold_all(pa_forest *forest, const pa_training *training) {
+    for (size_t row = 0; row < pa_training_count(training); row++) {
+        const pa_example example = pa_training_example(training, row);
+        pa_features features;
+        PA_TRY(pa_training_features(training, row, &features));
+        PA_TRY(hold(forest, features.dense, &example));
+    }
+    return PULLARM_OK;
+}
+
+static pullarm_status fit(void *state, const pa_training *training) {
+    pa_forest *forest = state;
+    free_groves(forest);
+    memset(forest->gains, 0, forest->width * sizeof *forest->gains);
+    forest->trees = training->frugal ? (forest->most_trees + 3) / 4 : forest->most_trees;
+    forest->count = 0;
+    forest->rng = training->rng;
+    forest->noise = training->noise;
+    forest->tolerance = pa_tuned.forest_tolerance * training->signal;
+    PA_TRY(hold_all(forest, training));
     for (size_t model = 0; model < forest->grove_capacity; model++)
         for (size_t t = 0; forest->groves[model].count && t < forest->trees; t++)
             PA_TRY(grow_tree(forest, &forest->groves[model], t));
+    memcpy(training->gains, forest->gains, forest->width * sizeof *forest->gains);
     return PULLARM_OK;
 }
 
@@ -339,11 +348,16 @@ static pullarm_status insert(pa_forest *forest, grove *g, size_t t, uint32_t row
     return grow_at(forest, g, t, (size_t)(n - nodes), count);
 }
 
-pullarm_status pa_forest_learn(pa_forest *forest, size_t model, const float *x, double reward,
-                               double weight) {
+static pullarm_status look(void *state, const pa_features *features) {
+    ((pa_forest *)state)->x = features->dense;
+    return PULLARM_OK;
+}
+
+static pullarm_status learn(void *state, const pa_example *example) {
+    pa_forest *forest = state;
     const uint32_t row = (uint32_t)forest->count;
-    PA_TRY(pa_forest_hold(forest, model, x, reward, weight));
-    grove *g = &forest->groves[model];
+    PA_TRY(hold(forest, forest->x, example));
+    grove *g = &forest->groves[forest->pooled ? 0 : example->arm];
     for (size_t t = 0; t < forest->trees; t++)
         PA_TRY(g->count >= g->trees[t].due ? grow_tree(forest, g, t) : insert(forest, g, t, row));
     return PULLARM_OK;
@@ -354,10 +368,14 @@ static void add_departure(double sums[2], double departure) {
     sums[1] += departure * departure;
 }
 
-/* From the sum and the sum of squares of the trees' departures from `base`. */
-static pa_opinion opinion_of(double base, const double sums[2], size_t trees) {
-    const double mean = sums[0] / (double)trees;
-    return (pa_opinion){base + mean, sqrt(fmax(sums[1] / (double)trees - mean * mean, 0))};
+/* From the sum and the sum of squares of the trees' departures from their root. Trees that agree
+ * may still all have too few rows. */
+static pa_forecast forecast_of(const pa_forest *forest, const node *root, const double sums[2]) {
+    const double mean = sums[0] / (double)forest->trees;
+    const double spread = sqrt(fmax(sums[1] / (double)forest->trees - mean * mean, 0));
+    return (pa_forecast){root->mean + mean,
+                         pa_tuned.forest_spread * spread +
+                             pa_tuned.forest_doubt * forest->noise / sqrtf(root->weight + 1)};
 }
 
 /* One tree's way down to its leaf. */
@@ -368,6 +386,7 @@ typedef struct descent {
 
 /* Takes the trees down a level at a time, so that they wait for memory together, not in turn. */
 static void descend(descent *ways, size_t count, const float *x) {
+    const float shrinkage = (float)pa_tuned.forest_shrinkage;
     uint32_t going = 0;
     for (size_t t = 0; t < count; t++)
         going |= (uint32_t)(ways[t].at->left != 0) << t;
@@ -382,10 +401,11 @@ static void descend(descent *ways, size_t count, const float *x) {
         }
 }
 
-bool pa_forest_predict(const pa_forest *forest, size_t model, const float *x, pa_opinion *sharp,
-                       pa_opinion *smooth) {
+static void predict(void *state, size_t arm, pa_forecast *forecasts) {
+    const pa_forest *forest = state;
+    const size_t model = forest->pooled ? 0 : arm;
     if (model >= forest->grove_capacity || forest->groves[model].count == 0)
-        return false;
+        return;
     const tree *trees = forest->groves[model].trees;
     const double base = trees[0].nodes[0].mean;
     double leaves[2] = {0};
@@ -395,13 +415,71 @@ bool pa_forest_predict(const pa_forest *forest, size_t model, const float *x, pa
         descent ways[ABREAST];
         for (size_t t = 0; t < count; t++)
             ways[t] = (descent){trees[first + t].nodes, trees[first + t].nodes, 0};
-        descend(ways, count, x);
+        descend(ways, count, forest->x);
         for (size_t t = 0; t < count; t++) {
             add_departure(leaves, ways[t].at->mean - base);
             add_departure(shrunk, ways[t].shrunk);
         }
     }
-    *sharp = opinion_of(base, leaves, forest->trees);
-    *smooth = opinion_of(base, shrunk, forest->trees);
-    return true;
+    forecasts[0] = forecast_of(forest, trees[0].nodes, leaves);
+    forecasts[1] = forecast_of(forest, trees[0].nodes, shrunk);
 }
+
+/* Every way down must end, and so must every leaf's list of rows. */
+static bool is_sound(const pa_forest *forest, const grove *g, size_t t) {
+    const tree *own = &g->trees[t];
+    size_t listed = 0;
+    for (size_t index = 0; index < own->count; index++) {
+        const node *n = &own->nodes[index];
+        if (n->left &&
+            (n->left <= index || n->left >= own->count - 1 || n->column >= forest->width))
+            return false;
+        for (uint32_t row = n->left ? NO_ROW : n->first_row; row != NO_ROW;
+             row = forest->links[row * forest->trees + t])
+            if (row >= forest->count || ++listed > g->count)
+                return false;
+    }
+    return own->count > 0;
+}
+
+static void transfer_tree(pa_forest *forest, grove *g, size_t t, pa_store *store) {
+    tree *own = &g->trees[t];
+    PA_STORE(store, own->due);
+    pa_store_size(store, &own->count, 2 * g->count);
+    if (!pa_store_try(store, PA_RESERVE(own->nodes, own->capacity, own->count)))
+        return;
+    PA_STORE_ARRAY(store, own->nodes, own->count);
+    pa_store_check(store, !store->loading || is_sound(forest, g, t));
+}
+
+/* The table's features are not stored twice: they are the history's, through the lens. */
+static void transfer(void *state, const pa_training *training, pa_store *store) {
+    pa_forest *forest = state;
+    pa_store_size(store, &forest->trees, forest->most_trees);
+    PA_STORE(store, forest->rng);
+    PA_STORE(store, forest->tolerance);
+    PA_STORE(store, forest->noise);
+    if (store->loading && !(pa_store_check(store, forest->trees > 0) &&
+                            pa_store_try(store, hold_all(forest, training))))
+        return;
+    PA_STORE_ARRAY(store, forest->targets, forest->count);
+    PA_STORE_ARRAY(store, forest->links, forest->count * forest->trees);
+    for (const target *t = forest->targets; t < forest->targets + forest->count; t++)
+        pa_store_check(store, t->weight > 0 && isfinite(t->weight * t->reward));
+    for (grove *g = forest->groves; g < forest->groves + forest->grove_capacity; g++)
+        for (size_t t = 0; g->count && t < forest->trees && !store->status; t++)
+            transfer_tree(forest, g, t, store);
+}
+
+const pa_model_type pa_model_forest = {
+    .name = "forest",
+    .state_size = sizeof(pa_forest),
+    .readings = 2,
+    .init = init,
+    .release = release,
+    .fit = fit,
+    .look = look,
+    .predict = predict,
+    .learn = learn,
+    .transfer = transfer,
+};

@@ -77,6 +77,17 @@ void pa_ridge_predict(pa_ridge *ridge, pa_vector x, double *means, double *devia
     ridge->layout->predict(ridge, x, means, deviations);
 }
 
+double pa_ridge_mean(const pa_ridge *ridge, size_t model, pa_vector x) {
+    const size_t lanes = ridge->layout->lanes;
+    const double *theta = pa_ridge_visible_theta(ridge) + offset(ridge, model);
+    if (lanes == 1)
+        return pa_vector_dot(x, theta);
+    double mean = 0;
+    for (size_t i = 0; i < x.count; i++)
+        mean += x.values[i] * theta[pa_vector_column(x, i) * lanes];
+    return mean;
+}
+
 void pa_ridge_joint_predict(pa_ridge *ridge, const pullarm_matrix *rows, size_t count,
                             double *means, double *deviations) {
     ridge->layout->joint_predict(ridge, rows, count, means, deviations);
@@ -90,11 +101,11 @@ pullarm_status pa_ridge_product_deviations(pa_ridge *ridge, pa_vector shared,
 
 const double *pa_ridge_joint_theta(const pa_ridge *ridge) { return pa_ridge_visible_theta(ridge); }
 
-const double *pa_ridge_joint_draw(pa_ridge *ridge, pa_rng *rng) {
+const double *pa_ridge_joint_draw(pa_ridge *ridge, double noise, pa_rng *rng) {
     const double *theta = pa_ridge_joint_theta(ridge);
     ridge->layout->joint_noise(ridge, rng);
     for (size_t i = 0; i < ridge->width; i++)
-        ridge->result[i] += theta[i];
+        ridge->result[i] = theta[i] + noise * ridge->result[i];
     return ridge->result;
 }
 

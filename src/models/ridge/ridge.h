@@ -30,6 +30,9 @@ void pa_ridge_transfer(pa_ridge *ridge, pa_store *store);
 /* Every model's view of x. Both outputs are padded to PA_PAD_DOUBLES. */
 void pa_ridge_predict(pa_ridge *ridge, pa_vector x, double *means, double *deviations);
 
+/* One model's xᵀθ. */
+double pa_ridge_mean(const pa_ridge *ridge, size_t model, pa_vector x);
+
 /* The joint model's view of `count` rows. */
 void pa_ridge_joint_predict(pa_ridge *ridge, const pullarm_matrix *rows, size_t count,
                             double *means, double *deviations);
@@ -38,9 +41,9 @@ void pa_ridge_joint_predict(pa_ridge *ridge, const pullarm_matrix *rows, size_t 
 pullarm_status pa_ridge_product_deviations(pa_ridge *ridge, pa_vector shared,
                                            const pullarm_matrix *rows, size_t count,
                                            double *deviations);
-/* The joint model's θ, and a draw from N(θ, A⁻¹). Valid until the next call. */
+/* The joint model's θ, and a draw from N(θ, noise² · A⁻¹). Valid until the next call. */
 const double *pa_ridge_joint_theta(const pa_ridge *ridge);
-const double *pa_ridge_joint_draw(pa_ridge *ridge, pa_rng *rng);
+const double *pa_ridge_joint_draw(pa_ridge *ridge, double noise, pa_rng *rng);
 
 pullarm_status pa_ridge_learn(pa_ridge *ridge, size_t model, pa_vector x, double reward,
                               double weight);

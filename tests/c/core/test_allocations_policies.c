@@ -56,6 +56,7 @@ TEST(every_family_of_models) {
     const world_form product = {"product", 3, 2, 2, true, false};
     const life lives[] = {
         {"auto", parsed("{trees: 2}"), shared},
+        {"glm", NULL, product},
         {"lin_ucb", parsed("{scale: standard}"), wide},
         {"lin_ucb", NULL, product},
         {"lin_ts", NULL, product},

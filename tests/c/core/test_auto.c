@@ -1,4 +1,4 @@
-/* auto, forest and kernel as policies. */
+/* auto, glm, forest and kernel as policies. */
 #include "support/world.h"
 
 static pullarm_policy *create(const char *name, const char *options) {
@@ -115,17 +115,42 @@ TEST(memory_is_bounded_and_a_thinned_policy_loads_exactly) {
         const size_t mistakes = mistakes_in(noisy, straight, round, round + 550);
         assert_int_equal(mistakes_in(noisy, reloaded, round, round + 550), mistakes);
         const size_t bytes = reload(&reloaded);
-        assert_true(round == 0 || (bytes < 128 * 64 + 4096 && mistakes < 55));
+        assert_true(round == 0 || mistakes < 55);
+        assert_in_range(bytes, 1, 128 * 1280 + 16384); /* a row's nodes and points, and the rest */
         assert_close(first_score(reloaded, 0.1F, 0.3F), first_score(straight, 0.1F, 0.3F), 0);
     }
     pullarm_policy_destroy(straight);
     pullarm_policy_destroy(reloaded);
 }
 
-TEST(a_policy_saved_in_the_first_format_still_knows_the_puzzle) {
-    pullarm_policy *policy = NULL;
-    assert_ok(pullarm_policy_load(source_path("tests/fixtures/auto-policy-1.bin"), &policy));
-    assert_true(first_score(policy, -0.5F, 0.5F) > 0.8 && first_score(policy, 0.5F, 0.5F) < 0.3);
+TEST(a_policy_saved_in_any_format_still_knows_the_puzzle) {
+    const char *const paths[] = {"tests/fixtures/auto-policy-1.bin",
+                                 "tests/fixtures/auto-policy-2.bin"};
+    for (size_t i = 0; i < PA_COUNT(paths); i++) {
+        pullarm_policy *policy = NULL;
+        assert_ok(pullarm_policy_load(source_path(paths[i]), &policy));
+        assert_true(first_score(policy, -0.5F, 0.5F) > 0.8 &&
+                    first_score(policy, 0.5F, 0.5F) < 0.3);
+        pullarm_policy_destroy(policy);
+    }
+}
+
+/* The models are laid out for the arms that they began with. */
+TEST(a_policy_that_gained_many_arms_loads_exactly) {
+    const world_form form = {"wide", 2, 40, 0, false, false};
+    pullarm_policy *policy = create("auto", "");
+    world_play(&form, policy, 0, 50, NULL);
+    assert_ok(pullarm_policy_add_arms(policy, 3000));
+    world_round round;
+    world_draw(&form, 50, &round);
+    round.contexts.arm_ids = (uint32_t[]){1, 3001};
+    learn_one(policy, &round.contexts, 1, 0.5);
+    double before[4];
+    double after[4];
+    assert_ok(pullarm_policy_predict(policy, &round.contexts, before, before + 2));
+    reload(&policy);
+    assert_ok(pullarm_policy_predict(policy, &round.contexts, after, after + 2));
+    assert_memory_equal(before, after, sizeof before);
     pullarm_policy_destroy(policy);
 }
 
@@ -154,8 +179,8 @@ TEST(the_blend_moves_to_the_linear_model_on_linear_rewards) {
         double *weights = NULL;
         size_t count = 0;
         assert_ok(pullarm_policy_inspect(policy, "blend", &weights, &count));
-        assert_int_equal(count, 6);
-        assert_true(weights[4] > 0.8);
+        assert_int_equal(count, 4);
+        assert_true(weights[0] > 0.8);
         pullarm_free(weights);
         pullarm_policy_destroy(policy);
     }
@@ -166,7 +191,8 @@ int main(void) {
         cmocka_unit_test(they_learn_what_no_line_can_at_any_scale),
         cmocka_unit_test(wild_rewards_features_and_weights_leave_the_scores_finite),
         cmocka_unit_test(memory_is_bounded_and_a_thinned_policy_loads_exactly),
-        cmocka_unit_test(a_policy_saved_in_the_first_format_still_knows_the_puzzle),
+        cmocka_unit_test(a_policy_saved_in_any_format_still_knows_the_puzzle),
+        cmocka_unit_test(a_policy_that_gained_many_arms_loads_exactly),
         cmocka_unit_test(rare_clicks_go_to_the_better_arm),
         cmocka_unit_test(the_blend_moves_to_the_linear_model_on_linear_rewards),
     };

@@ -71,6 +71,7 @@ TEST(neural_ucb_follows_calvera) {
         const char *keys[] = {"layers", "weight_decay", "exploration_rate"};
         for (size_t i = 0; i < PA_COUNT(keys); i++)
             pa_put_copy(options, keys[i], pa_member(given, keys[i]));
+        pa_put_string(options, "selector", "top_k");
         pullarm_policy *policy = NULL;
         assert_ok(pullarm_policy_create("neural_ucb", options, &policy));
         const pullarm_value *rounds = pa_member(given, "rounds");

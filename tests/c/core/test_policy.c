@@ -128,19 +128,22 @@ TEST(gaussian_chances_hold_at_any_spread) {
     }
     pa_gaussian_chances((double[]){1, 2, 2}, (double[]){0, 0, 0}, &(pa_offer){3, NULL, 3}, chances,
                         room);
-    assert_close(chances[1], 1, 0);
+    assert_memory_equal(chances, ((double[]){0, 0.5, 0.5}), 3 * sizeof *chances);
 }
 
 TEST(selectors_give_the_chance_of_their_choice) {
     const double scores[] = {1, 5, 3, 4};
     const pa_offer offer = {4, NULL, 4};
-    assert_close(pa_selector_chance(&(pa_selector){1, 0.2}, scores, &offer, (uint32_t[]){1}), 0.85,
-                 1e-15);
-    assert_close(pa_selector_chance(&(pa_selector){1, 0.2}, scores, &offer, (uint32_t[]){3}), 0.05,
-                 1e-15);
-    assert_close(pa_selector_chance(&(pa_selector){2, 1}, scores, &offer, (uint32_t[]){3, 1}),
-                 1.0 / 6, 1e-15);
-    const pa_selector top_two = {2, 0.3};
+    assert_close(
+        pa_selector_chance(&(pa_selector){1, .epsilon = 0.2}, scores, &offer, (uint32_t[]){1}),
+        0.85, 1e-15);
+    assert_close(
+        pa_selector_chance(&(pa_selector){1, .epsilon = 0.2}, scores, &offer, (uint32_t[]){3}),
+        0.05, 1e-15);
+    assert_close(
+        pa_selector_chance(&(pa_selector){2, .epsilon = 1}, scores, &offer, (uint32_t[]){3, 1}),
+        1.0 / 6, 1e-15);
+    const pa_selector top_two = {2, .epsilon = 0.3};
     pa_rng rng = pa_rng_from(0, "selector");
     double counts[16] = {0};
     uint32_t chosen[4];
@@ -179,10 +182,14 @@ TEST(scaling_makes_units_and_offsets_irrelevant) {
 TEST(scaling_keeps_sparse_rows_sparse) {
     pa_scaler scaler;
     assert_ok(pa_scaler_init(&scaler, 1000));
-    for (uint32_t i = 0; i < 100; i++)
-        pa_scaler_observe(&scaler,
-                          (pa_vector){2, (float[]){i % 2 ? 7 : 3, 40}, (uint32_t[]){0, 1 + i}});
-    pa_scaler_refit(&scaler);
+    const float values[2][2] = {{3, 40}, {7, 40}};
+    uint32_t columns[100][2] = {{0}};
+    pa_vector rows[100];
+    for (uint32_t i = 0; i < 100; i++) {
+        columns[i][1] = 1 + i;
+        rows[i] = (pa_vector){2, values[i % 2], columns[i]};
+    }
+    assert_ok(pa_scaler_fit(&scaler, rows, 100));
     pa_vector x = {2, (float[]){20, -6}, (uint32_t[]){9, 500}};
     assert_ok(pa_scale_vector(&scaler, &x));
     assert_int_equal(x.count, 4);

@@ -89,7 +89,7 @@ TEST(a_new_arm_is_learned_and_saved_by_name) {
     const pullarm_contexts *contexts;
     assert_ok(pullarm_policy_encode(policy, &row, &contexts));
     const pullarm_feedback feedback = {
-        .size = sizeof feedback, .arms = &arm, .rewards = &(double){50}};
+        .size = sizeof feedback, .arms = &arm, .rewards = &(double){50}, .weights = &(double){10}};
     assert_ok(pullarm_policy_learn(policy, contexts, &feedback));
     assert_ok(pullarm_policy_save(policy, scratch_path("policy")));
     pullarm_policy_destroy(policy);

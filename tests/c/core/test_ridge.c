@@ -193,7 +193,7 @@ static void check_draws(bool diagonal) {
     pa_moments errors[WIDTH] = {0};
     pa_moments products[WIDTH * WIDTH] = {0};
     for (size_t n = 0; n < DRAWS; n++) {
-        const double *drawn = pa_ridge_joint_draw(ridge, &rng);
+        const double *drawn = pa_ridge_joint_draw(ridge, 1, &rng);
         for (size_t i = 0; i < WIDTH; i++) {
             pa_moments_add(&errors[i], drawn[i] - theta[i]);
             for (size_t j = 0; j < WIDTH; j++)

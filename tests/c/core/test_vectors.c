@@ -124,12 +124,12 @@ static void check_trace(const char *file) {
     const size_t width = pa_get_size(trace, "n_features") / (disjoint ? arms : 1);
     const size_t round_size = width * (disjoint ? 1 : arms);
     pullarm_policy *policy = NULL;
-    assert_ok(
-        pullarm_policy_create("lin_ucb",
-                              parsed("{k: %zu, exploration_rate: %.17g, lambda_: %g, eps: %g}", k,
-                                     pa_get_real(trace, "exploration_rate"),
-                                     pa_get_real(trace, "lambda_"), pa_get_real(trace, "eps")),
-                              &policy));
+    assert_ok(pullarm_policy_create(
+        "lin_ucb",
+        parsed("{selector: top_k, k: %zu, exploration_rate: %.17g, lambda_: %g, eps: %g}", k,
+               pa_get_real(trace, "exploration_rate"), pa_get_real(trace, "lambda_"),
+               pa_get_real(trace, "eps")),
+        &policy));
     float *features = scratch(delay * round_size, sizeof *features);
     uint32_t *played = scratch(delay * k, sizeof *played);
     double *paid = scratch(delay * k, sizeof *paid);
