@@ -7,6 +7,7 @@ Vowpal Wabbit plays each problem with four learners, on standardised features an
 a deviation of at most 1. Its figure is that of the learner which did best there.
 """
 
+import logging
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -45,7 +46,7 @@ def rows_of(settings: Settings, seed: int) -> tuple[Array, Array]:
     else:
         dataset = TableDataset(settings["dataset"], **settings["set"])
         order = np.random.default_rng(seed).permutation(len(dataset))
-    features, _, rewards = zip(*map(dataset._read, order), strict=True)
+    features, _, rewards = zip(*map(dataset._read, order.tolist()), strict=True)
     return np.concatenate(features), np.stack(rewards)
 
 
@@ -67,16 +68,15 @@ def vowpal_wabbit_earns(features: Array, rewards: Array) -> list[float]:
     features = np.where(dense, (features - features.mean(0)) / spread, features)
     unit, totals = max(float(rewards.std()), 1), []
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "rows.vw"
+        path, choices = Path(folder) / "rows.vw", Path(folder) / "choices"
         with path.open("w") as file:
             for x, costs in zip(features, 1 - rewards / unit, strict=True):
                 label = " ".join(f"{arm}:{cost:g}" for arm, cost in enumerate(costs, 1))
                 print(label, "|", *(f"{j}:{x[j]:g}" for j in x.nonzero()[0]), file=file)
         for learner in LEARNERS:
             flags = f"--cbify {rewards.shape[1]} --cbify_cs --cb_explore_adf --quiet {learner}"
-            workspace = Workspace(arg_list=[*flags.split(), "-d", str(path)])
-            totals.append((len(rewards) - workspace.get_sum_loss()) * unit)
-            workspace.finish()
+            Workspace(arg_list=[*flags.split(), "-d", str(path), "-p", str(choices)]).finish()
+            totals.append(rewards[range(len(rewards)), np.loadtxt(choices, int) - 1].sum())
     return totals
 
 
@@ -113,4 +113,5 @@ def rivals() -> None:
 
 
 if __name__ == "__main__":
+    logging.getLogger("pullarm").setLevel(logging.ERROR)
     {"regimes": regimes, "rivals": rivals}[sys.argv[1]]()

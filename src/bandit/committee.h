@@ -58,8 +58,9 @@ typedef struct pa_committee {
         double lucky_rows; /* an arm's rows that local models need, to be half believed */
     } fit;
     struct {
-        double weight, between; /* of the history, and of its rewards that are neither extreme */
-        double shortfall;       /* evidence that it is out of date */
+        double weight;                    /* of the history */
+        double at_least, at_most, strays; /* the same, by whether its rewards are those two */
+        double shortfall;                 /* evidence that the history is out of date */
     } since;
 } pa_committee;
 

@@ -11,13 +11,14 @@ enum {
     FEWEST_ROWS = 32   /* that a cut leaves */
 };
 
-/* Rewards count as two-valued while no more than this share of them lies between the two. */
-static const double stray_share = 0.01;
+/* Rewards count as two-valued while the others are fewer than this share of the rarer value's. */
+static const double stray_share = 0.05;
 
 static pullarm_status count_example(pa_committee *self, const pa_example *example) {
-    const bool extreme = example->reward == self->fit.least || example->reward == self->fit.most;
     self->since.weight += example->weight;
-    self->since.between += extreme ? 0 : example->weight;
+    *(example->reward == self->fit.least  ? &self->since.at_least
+      : example->reward == self->fit.most ? &self->since.at_most
+                                          : &self->since.strays) += example->weight;
     if (self->shape.per_arm_width)
         return PULLARM_OK;
     PA_TRY(PA_RESERVE(self->remembered, self->remembered_capacity, example->arm + 1));
@@ -26,12 +27,13 @@ static pullarm_status count_example(pa_committee *self, const pa_example *exampl
 }
 
 static bool is_graded(const pa_committee *self) {
-    return self->since.between > stray_share * self->since.weight;
+    return self->since.strays > stray_share * PA_MIN(self->since.at_least, self->since.at_most);
 }
 
 pullarm_status pa_committee_recount(pa_committee *committee, pa_moments *rewards) {
     const pa_training training = pa_committee_training(committee);
-    committee->since.weight = committee->since.between = 0;
+    committee->since.weight = committee->since.at_least = committee->since.at_most = 0;
+    committee->since.strays = 0;
     for (size_t arm = 0; arm < committee->remembered_capacity; arm++)
         committee->remembered[arm] = 0;
     for (size_t row = 0; row < pa_training_count(&training); row++) {
@@ -176,8 +178,7 @@ pullarm_status pa_committee_learn(pa_committee *committee, const pa_observation 
     return status;
 }
 
-/* Heavy rows are best learned all together. That is done where it costs little beside the update.
- */
+/* Heavy rows are best learned all together, where that costs little beside the update. */
 pullarm_status pa_committee_settle(pa_committee *committee) {
     const pa_history *history = &committee->history;
     const size_t rows = history->rows.count;

@@ -4,28 +4,35 @@
 
 #include <math.h>
 
+/* The mean pulls of the arms on offer. */
 static double even_share(const pa_payouts *payouts, const pa_context *context) {
-    return (payouts->seen.weight + 1) / (double)context->arms;
+    double pulls = 0;
+    double arms = 0;
+    for (size_t arm = 0; arm < context->arms; arm++)
+        if (pa_is_eligible(context, arm)) {
+            pulls += pa_payouts_pulls(payouts, pa_arm_id(context, arm));
+            arms++;
+        }
+    return pulls / arms;
 }
 
-/* It has had under a twentieth of an even share of the pulls. */
-static bool is_little_seen(const pa_payouts *payouts, const pa_context *context, size_t arm) {
-    return 20 * (pa_payouts_pulls(payouts, pa_arm_id(context, arm)) + 1) <
-           even_share(payouts, context);
+/* An arm with a row never is, since what is known of other rows holds for it too. */
+static bool is_little_seen(const pa_payouts *payouts, size_t id, double share) {
+    return !payouts->has_rows && 20 * (pa_payouts_pulls(payouts, id) + 1) < share;
 }
 
 /* A little-seen arm is the favourite only if it leads beyond doubt. */
 static size_t favourite_of(const pa_payouts *payouts, const pa_context *context,
-                           const pa_scores *forecasts) {
+                           const pa_scores *forecasts, double share) {
     size_t favourite = SIZE_MAX;
     double best = 0;
     for (size_t arm = 0; arm < context->arms; arm++) {
-        const double margin =
-            is_little_seen(payouts, context, arm) ? 2 * forecasts->deviations[arm] : 0;
-        if (pa_is_eligible(context, arm) &&
-            (favourite == SIZE_MAX || forecasts->values[arm] - margin > best)) {
+        double value = forecasts->values[arm];
+        if (is_little_seen(payouts, pa_arm_id(context, arm), share))
+            value -= 2 * forecasts->deviations[arm];
+        if (pa_is_eligible(context, arm) && (favourite == SIZE_MAX || value > best)) {
             favourite = arm;
-            best = forecasts->values[arm] - margin;
+            best = value;
         }
     }
     return favourite;
@@ -39,15 +46,14 @@ typedef struct plan {
     double even_share;         /* of the pulls so far */
 } plan;
 
-static plan plan_round(double rate, const pa_outlook *outlook, const pa_context *context,
-                       double best) {
+static plan plan_round(double rate, const pa_outlook *outlook, double share, double best) {
     const pa_rewards *rewards = outlook->rewards;
     const bool rows = outlook->payouts->has_rows;
     /* Doubt between nearby rows is as much noise as ignorance. And arms with rows share most of
-     * their doubt, so independent draws overstate what tells them apart. */
+     * their doubt, so independent draws overstate what tells them apart, and optimism does more. */
     plan p = {.worth = 1,
-              .even_share = even_share(outlook->payouts, context),
-              .optimism = rate * pa_tuned.optimism,
+              .even_share = share,
+              .optimism = rate * pa_tuned.optimism * (rows ? pa_tuned.row_optimism : 1),
               .boldness = rate * pa_tuned.boldness * (rows ? pa_tuned.row_boldness : 1) *
                           (1 - (1 - pa_tuned.local_boldness) * outlook->local)};
     if (outlook->payouts->has_features && !outlook->graded && pa_rewards_range(rewards) > 0) {
@@ -82,9 +88,10 @@ void pa_explore(double rate, const pa_outlook *outlook, const pa_context *contex
                 pa_scores *scores) {
     const pa_payouts *payouts = outlook->payouts;
     const pa_quota quota = pa_payouts_quota(payouts, outlook->rewards);
-    const size_t favourite = favourite_of(payouts, context, scores);
+    const double share = even_share(payouts, context);
+    const size_t favourite = favourite_of(payouts, context, scores, share);
     const double best = scores->values[favourite];
-    const plan p = plan_round(rate, outlook, context, best);
+    const plan p = plan_round(rate, outlook, share, best);
     const draw lead = draw_for(&p, pa_payouts_pulls(payouts, pa_arm_id(context, favourite)), best,
                                scores->deviations[favourite]);
     scores->kind = PA_SCORES_GAUSSIAN;
@@ -95,7 +102,7 @@ void pa_explore(double rate, const pa_outlook *outlook, const pa_context *contex
         if (pa_payouts_owe(payouts, quota, id))
             own.deviation = fmax(own.deviation, rate * pa_even_odds(best - mean));
         /* A little-seen arm gets its turns by the draw: a bonus would hand it a whole batch. */
-        if (arm != favourite && is_little_seen(payouts, context, arm))
+        if (arm != favourite && is_little_seen(payouts, id, share))
             own.mean = fmin(own.mean, lead.mean - own.deviation / 2);
         scores->values[arm] = own.mean;
         scores->deviations[arm] = own.deviation;

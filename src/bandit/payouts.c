@@ -50,8 +50,10 @@ static bool is_flat(const pa_payouts *self) {
 pa_quota pa_payouts_quota(const pa_payouts *payouts, const pa_rewards *rewards) {
     if (payouts->has_rows || rewards->ceiling == rewards->most)
         return (pa_quota){0};
+    /* Far beyond even a heavy tail, which is always ahead of what has been confirmed. */
+    const double least_prize = rewards->most + 20 * pa_rewards_range(rewards);
     size_t prizes = 0;
-    while (prizes < 4 && rewards->upper.largest[prizes] > rewards->ceiling)
+    while (prizes < 4 && rewards->upper.largest[prizes] > least_prize)
         prizes++;
     const double each = is_flat(payouts) ? pa_tuned.quota : 0;
     return (pa_quota){each, prizes ? 4 * (double)prizes * pa_tuned.quota : each};

@@ -19,6 +19,7 @@ typedef struct regime {
     pa_rng rows, weights;
     size_t relevant; /* the features that matter, which come first */
     double log_odds, arm_effect, context_effect, shared_effect;
+    double correlation; /* of any two features */
     double noise, outlier, order_mean, order_spread;
     size_t outlier_round;
     size_t period; /* 0 without drift */
@@ -57,6 +58,7 @@ static pullarm_status read_options(pullarm_dataset *dataset, payment pays) {
                      .arm_effect = pa_get_real(options, "arm_effect"),
                      .context_effect = pa_get_real(options, "context_effect"),
                      .shared_effect = pa_get_real(options, "shared_effect"),
+                     .correlation = pa_get_real(options, "correlation"),
                      .outlier_round = SIZE_MAX};
     if (self->relevant > width)
         return PA_INVALID("%s: relevant is %zu, but n_features is only %zu",
@@ -185,9 +187,11 @@ static void pay(const regime *self, size_t round, pa_rng *rng, pa_row *row) {
 }
 
 static pa_rng draw_user(const pullarm_dataset *dataset, size_t round, pa_row *row) {
-    pa_rng rng = pa_rng_at(((const regime *)dataset->state)->rows, round);
+    const regime *self = dataset->state;
+    pa_rng rng = pa_rng_at(self->rows, round);
+    const double common = self->correlation > 0 ? sqrt(self->correlation) * pa_rng_normal(&rng) : 0;
     for (size_t j = 0; j < dataset->shape.shared_width; j++)
-        row->shared_room[j] = (float)pa_rng_normal(&rng);
+        row->shared_room[j] = (float)(common + sqrt(1 - self->correlation) * pa_rng_normal(&rng));
     return rng;
 }
 
@@ -243,6 +247,7 @@ static void read_offer(const pullarm_dataset *dataset, size_t round, pa_row *row
 static const pullarm_option family[] = {
     {"relevant", PULLARM_INTEGER | PULLARM_NULL, "null", "[0, 1000000]",
      "how many of the shared features matter; null for all"},
+    {"correlation", PULLARM_REAL, "0.0", "[0, 1]", "of any two shared features"},
     PA_DATASET_LENGTH_OPTION("num_samples", "10000"),
     PA_DATASET_SEED_OPTION,
     {0},

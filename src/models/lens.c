@@ -87,24 +87,32 @@ static float select_rank(float *values, size_t count, size_t rank) {
     return values[rank];
 }
 
-/* The centre is the median, and the scale the upper quartile of the departures that are not 0. */
-static pa_lens_column measure(const sample *s, size_t term, bool may_centre) {
-    float values[SAMPLE_ROWS];
-    size_t count = PA_MIN(uses(s, term), s->rows);
-    pa_lens_column column = {0};
+/* Writes a column's values, and its zeros too if `whole`. Returns how many. */
+static size_t list_values(const sample *s, size_t term, bool whole, float values[SAMPLE_ROWS]) {
+    const size_t count = PA_MIN(uses(s, term), s->rows);
     memcpy(values, s->values + s->starts[term], count * sizeof *values);
-    if (may_centre && 2 * count > s->rows) {
+    if (whole)
         memset(values + count, 0, (s->rows - count) * sizeof *values);
-        count = s->rows;
-        column.centre = select_rank(values, count, count / 2);
-    }
+    return whole ? s->rows : count;
+}
+
+/* The median, or 0 for a column that is mostly zeros. */
+static float centre_of(const sample *s, size_t term) {
+    float values[SAMPLE_ROWS];
+    if (2 * uses(s, term) <= s->rows)
+        return 0;
+    return select_rank(values, list_values(s, term, true, values), s->rows / 2);
+}
+
+/* The upper quartile of the departures that are not 0. */
+static float scale_of(const sample *s, size_t term, float centre) {
+    float values[SAMPLE_ROWS];
+    const size_t count = list_values(s, term, centre != 0, values);
     size_t departures = 0;
     for (size_t i = 0; i < count; i++)
-        if (values[i] != column.centre)
-            values[departures++] = fminf(fabsf(values[i] - column.centre), FLT_MAX);
-    if (departures)
-        column.scale = select_rank(values, departures, departures * 3 / 4);
-    return column;
+        if (values[i] != centre)
+            values[departures++] = fminf(fabsf(values[i] - centre), FLT_MAX);
+    return departures ? select_rank(values, departures, departures * 3 / 4) : 0;
 }
 
 static bool is_signal(const pa_lens *lens, const sample *s) {
@@ -147,8 +155,10 @@ static void assign_slots(pa_lens *lens, const sample *s) {
 }
 
 static void measure_all(pa_lens *lens, const sample *s) {
-    for (size_t term = 0; term < lens->terms; term++)
-        lens->columns[term] = measure(s, term, lens->width == lens->terms);
+    for (size_t term = 0; term < lens->terms; term++) {
+        const float centre = lens->width == lens->terms ? centre_of(s, term) : 0;
+        lens->columns[term] = (pa_lens_column){centre, scale_of(s, term, centre), 0};
+    }
     lens->signal = is_signal(lens, s);
     if (lens->signal)
         weigh_signal(lens, s);
@@ -170,7 +180,7 @@ static void measure_newcomers(pa_lens *lens, const sample *s) {
     for (size_t term = 0; term < lens->terms; term++) {
         pa_lens_column *column = &lens->columns[term];
         if (column->scale == 0)
-            *column = measure(s, term, lens->width == lens->terms);
+            column->scale = scale_of(s, term, column->centre);
     }
 }
 

@@ -46,7 +46,7 @@ void pa_lens_free(pa_lens *lens);
 void pa_lens_transfer(pa_lens *lens, pa_store *store);
 
 /* Adjusts the lens to a sample of the rows. Once it is `settled`, terms keep their meaning: only a
- * table's columns that had not varied are measured, and the slots dealt again. */
+ * table's columns that had not varied get a scale, and the slots dealt again. */
 pullarm_status pa_lens_fit(pa_lens *lens, const pa_rows *rows, bool settled);
 
 /* What a term gains for each unit of its feature, near the centre. */

@@ -7,7 +7,7 @@
 /* clang-format off */
 #define PA_TUNING(X) \
     X(glm_share, 1, 0) \
-    X(sharp_forest_share, 1, 0) \
+    X(sharp_forest_share, 2, 0) \
     X(smooth_forest_share, 0.5, 0) \
     X(gp_share, 2.5, 0) \
     X(blend_prior_rows, 10, 0.01) \
@@ -22,8 +22,7 @@
     X(outlier_margin, 1, 0) \
     X(knee, 2, 1e6) \
     X(chance_variance, 0.2, 1) \
-    X(amount_variance, 0.5, 1) \
-    X(purchase_variance, 0.02, 1) \
+    X(purchase_variance, 0.005, 1) \
     X(minor_variance, 0.1, 1) \
     X(scale_doubt, 6, 0) \
     X(relevance_doubt, 0.5, 0) \
@@ -37,18 +36,17 @@
     X(forest_shrinkage, 30, 0) \
     X(forest_tolerance, 0.02, 0) \
     X(forest_growth, 1.5, 1e6) \
-    X(forest_spread, 0.25, 0) \
     X(forest_doubt, 3, 0) \
     X(gp_noise, 0.03, 0) \
-    X(gp_noise_slope, 0.02, 0) \
+    X(gp_noise_slope, 0.03, 0) \
     X(gp_reach, 0.5, 1) \
     X(gp_even_relevance, 0.3, 1e9) \
-    X(gp_worth_keeping, 0.07, 0) \
     X(gp_worth_learning, 0.04, 0) \
     X(optimism, 0.25, 0) \
     X(boldness, 0.4, 0) \
     X(local_boldness, 0.15, 1) \
     X(row_boldness, 0.3, 1) \
+    X(row_optimism, 2, 1) \
     X(neglect, 1, 0) \
     X(headroom, 2, 0) \
     X(recovery, 0.3, 0) \

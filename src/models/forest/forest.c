@@ -363,21 +363,6 @@ static pullarm_status learn(void *state, const pa_example *example) {
     return PULLARM_OK;
 }
 
-static void add_departure(double sums[2], double departure) {
-    sums[0] += departure;
-    sums[1] += departure * departure;
-}
-
-/* From the sum and the sum of squares of the trees' departures from their root. Trees that agree
- * may still all have too few rows. */
-static pa_forecast forecast_of(const pa_forest *forest, const node *root, const double sums[2]) {
-    const double mean = sums[0] / (double)forest->trees;
-    const double spread = sqrt(fmax(sums[1] / (double)forest->trees - mean * mean, 0));
-    return (pa_forecast){root->mean + mean,
-                         pa_tuned.forest_spread * spread +
-                             pa_tuned.forest_doubt * forest->noise / sqrtf(root->weight + 1)};
-}
-
 /* One tree's way down to its leaf. */
 typedef struct descent {
     const node *nodes, *at;
@@ -407,9 +392,9 @@ static void predict(void *state, size_t arm, pa_forecast *forecasts) {
     if (model >= forest->grove_capacity || forest->groves[model].count == 0)
         return;
     const tree *trees = forest->groves[model].trees;
-    const double base = trees[0].nodes[0].mean;
-    double leaves[2] = {0};
-    double shrunk[2] = {0};
+    const node *root = trees[0].nodes;
+    double leaves = 0;
+    double shrunk = 0;
     for (size_t first = 0; first < forest->trees; first += ABREAST) {
         const size_t count = PA_MIN(ABREAST, forest->trees - first);
         descent ways[ABREAST];
@@ -417,12 +402,13 @@ static void predict(void *state, size_t arm, pa_forecast *forecasts) {
             ways[t] = (descent){trees[first + t].nodes, trees[first + t].nodes, 0};
         descend(ways, count, forest->x);
         for (size_t t = 0; t < count; t++) {
-            add_departure(leaves, ways[t].at->mean - base);
-            add_departure(shrunk, ways[t].shrunk);
+            leaves += ways[t].at->mean - root->mean;
+            shrunk += ways[t].shrunk;
         }
     }
-    forecasts[0] = forecast_of(forest, trees[0].nodes, leaves);
-    forecasts[1] = forecast_of(forest, trees[0].nodes, shrunk);
+    const double doubt = pa_tuned.forest_doubt * forest->noise / sqrtf(root->weight + 1);
+    forecasts[0] = (pa_forecast){root->mean + leaves / (double)forest->trees, doubt};
+    forecasts[1] = (pa_forecast){root->mean + shrunk / (double)forest->trees, doubt};
 }
 
 /* Every way down must end, and so must every leaf's list of rows. */

@@ -8,9 +8,9 @@
 
 #include "models/model.h"
 
-/* Its two readings are of the same trees, each with the spread between them: the leaves as they
- * are, which suits clean rewards, and shrunk towards their ancestors (Agarwal et al. 2022), which
- * suits noisy ones. */
+/* Its two readings are of the same trees: the leaves as they are, which suits clean rewards, and
+ * shrunk towards their ancestors (Agarwal et al. 2022), which suits noisy ones. Their doubt goes by
+ * the arm's rows, since the spread between trees is mostly the rewards' noise. */
 extern const pa_model_type pa_model_forest;
 
 #endif

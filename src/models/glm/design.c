@@ -77,12 +77,22 @@ static void add_products(pa_design *design, size_t first) {
     const size_t end = x->count;
     if ((first - 1) * (end - first) > MOST_PRODUCTS)
         return;
+    const size_t row_width = design->end - design->split;
+    const bool wraps = design->split * row_width > WIDEST;
+    size_t count = end;
     for (const uint32_t *i = x->columns + 1; i < x->columns + first; i++) {
-        const size_t block = (*i - groups->starts[PA_CONTEXT]) * (design->end - design->split);
+        const size_t block = (*i - groups->starts[PA_CONTEXT]) * row_width - groups->starts[PA_ROW];
+        const double factor = x->values[*i];
         for (const uint32_t *j = x->columns + first; j < x->columns + end; j++)
-            add(x, pa_design_column(groups, PA_PRODUCT, block + *j - groups->starts[PA_ROW]),
-                x->values[*i] * x->values[*j]);
+            if (wraps) {
+                add(x, pa_design_column(groups, PA_PRODUCT, block + *j), factor * x->values[*j]);
+            } else { /* the usual case, and most of such a round */
+                const size_t column = groups->starts[PA_PRODUCT] + block + *j;
+                x->columns[count++] = (uint32_t)column;
+                x->values[column] = factor * x->values[*j];
+            }
     }
+    x->count = PA_MAX(x->count, count);
 }
 
 void pa_design_look(pa_design *design, pa_vector terms) {

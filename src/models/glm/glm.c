@@ -164,7 +164,7 @@ static pullarm_status fit_chance(glm *self, const pa_training *training, census 
 /* Purchases vary far more by luck than by arm, so effects are expected in proportion to their mean
  * where that is the smaller. */
 static pullarm_status fit_amount(glm *self, const pa_training *training, census found) {
-    pa_link link = {found.amounts.mean, found.deviation, pa_tuned.amount_variance};
+    pa_link link = {found.amounts.mean, found.deviation, 1};
     if (self->form.has_baseline)
         link.effect =
             pa_tuned.purchase_variance * fmax(0.01, fmin(pow(link.offset / link.unit, 2), 1));

@@ -82,7 +82,7 @@ void pa_regression_restart(pa_regression *regression, pa_link link, size_t rows)
         filter->fit.seen = 3; /* the rows that the noise found so far is worth */
     }
     regression->fit.link = link;
-    regression->fit.rows = 0;
+    regression->fit.rows = regression->fit.last_rescaling = 0;
     regression->fit.next_rescaling = rows + 16;
 }
 
@@ -180,18 +180,20 @@ static void reweigh(pa_regression *self, const double log_likelihoods[PA_FILTERS
     }
 }
 
-static void rescale(pa_regression *self) {
+/* It never takes more work than the rows since the last time did. */
+static void rescale_when_paid_for(pa_regression *self) {
     const pa_design *design = self->design;
-    size_t cost = 0;
-    for (pa_filter *f = self->filters; f < self->filters + PA_FILTERS; f++) {
-        pa_beliefs_rescale(&f->shared);
-        pa_beliefs_rescale(&f->own);
-        const size_t own = pa_beliefs_rescaling_cost(&f->own, &design->own) +
-                           pa_beliefs_rescaling_cost(&f->shared, &design->shared);
-        cost = PA_MAX(cost, own);
+    const pa_filter *dearest = self->filters;
+    const size_t cost = pa_beliefs_rescaling_cost(&dearest->own, &design->own) +
+                        pa_beliefs_rescaling_cost(&dearest->shared, &design->shared);
+    if (self->fit.rows >= self->fit.last_rescaling + cost) {
+        for (pa_filter *f = self->filters; f < self->filters + PA_FILTERS; f++) {
+            pa_beliefs_rescale(&f->shared);
+            pa_beliefs_rescale(&f->own);
+        }
+        self->fit.last_rescaling = self->fit.rows;
     }
-    const size_t wait = PA_MIN(self->fit.rows / 4, LONGEST_WAIT);
-    self->fit.next_rescaling = self->fit.rows + PA_MAX(wait, cost);
+    self->fit.next_rescaling = self->fit.rows + 1 + PA_MIN(self->fit.rows / 4, LONGEST_WAIT);
 }
 
 pullarm_status pa_regression_learn(pa_regression *regression, const pa_example *example) {
@@ -220,7 +222,7 @@ pullarm_status pa_regression_learn(pa_regression *regression, const pa_example *
     if (time != regression->fit.first_time) /* rows that came at once say nothing of drift */
         reweigh(regression, log_likelihoods);
     if (++regression->fit.rows >= regression->fit.next_rescaling)
-        rescale(regression);
+        rescale_when_paid_for(regression);
     return PULLARM_OK;
 }
 

@@ -34,7 +34,7 @@ typedef struct pa_regression {
     struct {
         pa_link link;
         double first_time, time;
-        uint64_t rows, next_rescaling;
+        uint64_t rows, last_rescaling, next_rescaling;
     } fit;
 } pa_regression;
 
