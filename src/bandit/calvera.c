@@ -79,6 +79,7 @@ pullarm_status pullarm_selector_create(const pullarm_value *options, pullarm_sel
     PA_TRY(pa_options_resolve(&(pa_schema){"selector", {table}}, options, &resolved));
     pullarm_selector made = {.streams = pa_rng_from(pa_get_integer(resolved, "seed"), "selector")};
     const pullarm_status status = pa_selector_read(resolved, &made.rule);
+    made.rule.fair_ties = false;
     pullarm_value_destroy(resolved);
     PA_TRY(status);
     PA_TRY(PA_ALLOC(*selector, 1));

@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+enum { FEW_PULLS = 10 };
+
 /* The mean pulls of the arms on offer. */
 static double even_share(const pa_payouts *payouts, const pa_context *context) {
     double pulls = 0;
@@ -21,14 +23,16 @@ static bool is_little_seen(const pa_payouts *payouts, size_t id, double share) {
     return !payouts->has_rows && 20 * (pa_payouts_pulls(payouts, id) + 1) < share;
 }
 
-/* A little-seen arm is the favourite only if it leads beyond doubt. */
+/* A little-seen arm whose few pulls may all have been lucky is the favourite only if it leads
+ * beyond doubt. */
 static size_t favourite_of(const pa_payouts *payouts, const pa_context *context,
                            const pa_scores *forecasts, double share) {
     size_t favourite = SIZE_MAX;
     double best = 0;
     for (size_t arm = 0; arm < context->arms; arm++) {
         double value = forecasts->values[arm];
-        if (is_little_seen(payouts, pa_arm_id(context, arm), share))
+        const size_t id = pa_arm_id(context, arm);
+        if (pa_payouts_pulls(payouts, id) < FEW_PULLS && is_little_seen(payouts, id, share))
             value -= 2 * forecasts->deviations[arm];
         if (pa_is_eligible(context, arm) && (favourite == SIZE_MAX || value > best)) {
             favourite = arm;
@@ -42,6 +46,7 @@ static size_t favourite_of(const pa_payouts *payouts, const pa_context *context,
 typedef struct plan {
     double optimism, boldness; /* the deviations added to a score, and drawn for it */
     double worth;              /* multiplies both, for an arm that has had its share */
+    double recovery;           /* of the rest, for each unit by which an arm lags */
     double search;             /* added over the root of the arm's pulls */
     double even_share;         /* of the pulls so far */
 } plan;
@@ -62,6 +67,7 @@ static plan plan_round(double rate, const pa_outlook *outlook, double share, dou
          * class only by trying its arm. */
         const double risk = fmax(0.01, fmin((rewards->most - best) / pa_rewards_range(rewards), 1));
         p.worth = pow(risk, pa_tuned.headroom);
+        p.recovery = pa_tuned.recovery * (1 - outlook->local) * (1 - outlook->local);
         if (!rows)
             p.search = rate * pa_tuned.search * risk * outlook->local * outlook->local *
                        outlook->error * sqrt(log1p(outlook->payouts->seen.weight));
@@ -78,8 +84,7 @@ typedef struct draw {
  * Bubeck 2009), so that bad luck at the start does not shut it out. */
 static draw draw_for(const plan *p, double pulls, double mean, double deviation) {
     const double lag = p->even_share > pulls + 1 ? log(p->even_share / (pulls + 1)) : 0;
-    const double doubt =
-        deviation * (p->worth + (1 - p->worth) * PA_MIN(pa_tuned.recovery * lag, 1));
+    const double doubt = deviation * (p->worth + (1 - p->worth) * PA_MIN(p->recovery * lag, 1));
     return (draw){mean + p->optimism * doubt + (p->search > 0 ? p->search / sqrt(pulls + 1) : 0),
                   p->boldness * doubt * sqrt(1 + pa_tuned.neglect * lag)};
 }

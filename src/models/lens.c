@@ -98,7 +98,7 @@ static size_t list_values(const sample *s, size_t term, bool whole, float values
 
 /* The median, or 0 for a column that is mostly zeros. */
 static float centre_of(const sample *s, size_t term) {
-    float values[SAMPLE_ROWS];
+    float values[SAMPLE_ROWS] = {0};
     if (2 * uses(s, term) <= s->rows)
         return 0;
     return select_rank(values, list_values(s, term, true, values), s->rows / 2);

@@ -6,7 +6,7 @@
 
 /* clang-format off */
 #define PA_TUNING(X) \
-    X(glm_share, 1, 0) \
+    X(glm_share, 0.3, 0) \
     X(sharp_forest_share, 2, 0) \
     X(smooth_forest_share, 0.5, 0) \
     X(gp_share, 2.5, 0) \
@@ -35,12 +35,13 @@
     X(cheap_width, 24, 0) \
     X(forest_shrinkage, 30, 0) \
     X(forest_tolerance, 0.02, 0) \
-    X(forest_growth, 1.5, 1e6) \
+    X(forest_growth, 1.25, 1e6) \
     X(forest_doubt, 3, 0) \
     X(gp_noise, 0.03, 0) \
     X(gp_noise_slope, 0.03, 0) \
-    X(gp_reach, 0.5, 1) \
+    X(gp_reach, 0.4, 1) \
     X(gp_even_relevance, 0.3, 1e9) \
+    X(gp_worth_keeping, 0.07, 0) \
     X(gp_worth_learning, 0.04, 0) \
     X(optimism, 0.25, 0) \
     X(boldness, 0.4, 0) \

@@ -228,7 +228,9 @@ static pullarm_status fit_scalers(pa_predictor *self, const pa_events *events, p
     PA_TRY(PA_ALLOC(vectors, 2 * rows.count));
     size_t filled = 0;
     for (size_t i = 0; i < rows.count; i++) {
-        const pa_observation seen = pa_event_observation(events, rows.indices[i]);
+        /* Not the whole observation: another fold may be writing its propensity. */
+        const pa_context context = pa_event_context(events, rows.indices[i]);
+        const pa_observation seen = pa_observe(&context, events->list[rows.indices[i]].action, 0);
         vectors[i] = seen.shared;
         vectors[rows.count + i] = seen.row;
         filled += seen.shared.count + seen.row.count;

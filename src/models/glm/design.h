@@ -34,7 +34,7 @@ void pa_design_look(pa_design *design, pa_vector terms);
 /* The place of a part's `index`-th regressor. */
 static inline size_t pa_design_column(const pa_groups *groups, size_t group, size_t index) {
     const size_t size = groups->starts[group + 1] - groups->starts[group];
-    return groups->starts[group] + (index < size ? index : index % size);
+    return groups->starts[group] + (index < size ? index : index % PA_MAX(size, 1));
 }
 
 #endif

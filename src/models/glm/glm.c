@@ -128,7 +128,7 @@ static size_t passes_for(const pa_training *training) {
     double heaviest = 1;
     for (size_t row = 0; row < count && !training->history->partial; row++)
         heaviest = fmax(heaviest, training->history->examples[row].weight);
-    const size_t affordable = PA_MIN(MOST_PASSES, 1 + PASS_BUDGET / count);
+    const size_t affordable = PA_MIN(MOST_PASSES, 1 + PASS_BUDGET / (count + 1));
     return (size_t)fmin(heaviest, (double)affordable);
 }
 

@@ -191,7 +191,8 @@ static pullarm_status correct(pa_gp *self, basis *b, double error, double weight
     const float novelty = 1 - dot(self->phi, self->phi, b->count);
     double noise = fmax(self->prior.noise / weight, least_noise);
     /* A point too like the others would cost precision, and with more noise it adds less. */
-    const bool wanted = novelty > 0.01 + 0.02 * self->prior.noise / fmax(weight, 1);
+    const bool wanted = fabs(error) > pa_tuned.gp_worth_keeping &&
+                        novelty > 0.01 + 0.02 * self->prior.noise / fmax(weight, 1);
     if (b->count == 0 || (wanted && b->count < self->budget))
         PA_TRY(keep(self, b, novelty));
     else

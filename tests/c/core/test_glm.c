@@ -100,8 +100,8 @@ TEST(the_scales_find_the_size_of_the_weights) {
         }
         for (size_t j = 1; j < WIDTH; j++) {
             const double square = pow(0.1 * (double)(j % 3), 2);
-            assert_true(square ? fabs(log(beliefs.prior[j] / square)) < 0.6
-                               : beliefs.prior[j] < 0.003);
+            assert_true(square > 0 ? fabs(log(beliefs.prior[j] / square)) < 0.6
+                                   : beliefs.prior[j] < 0.003);
         }
         pa_beliefs_free(&beliefs);
     }
