@@ -111,9 +111,18 @@ pullarm_status pa_committee_consult(pa_committee *committee, pa_vector x, size_t
     return PULLARM_OK;
 }
 
+/* Local models do not know how wrong they are, but err in ways of their own. */
+static double dissent(const pa_committee *self, const pa_forecast *forecasts, double mix) {
+    double squares = 0;
+    for (size_t i = 0; i < self->readings; i++)
+        squares += (forecasts[i].mean - mix) * (forecasts[i].mean - mix);
+    return (1 - self->blend.weights[0]) * sqrt(squares / (double)self->readings);
+}
+
 pullarm_status pa_committee_predict(pa_committee *committee, const pa_context *context,
-                                    double *means, double *deviations) {
-    const unsigned members = members_with(committee, pa_tuned.least_weight);
+                                    bool with_dissent, double *means, double *deviations) {
+    const bool everyone = with_dissent && 1 - committee->blend.weights[0] >= pa_tuned.least_weight;
+    const unsigned members = members_with(committee, everyone ? 0 : pa_tuned.least_weight);
     bool looked = false;
     for (size_t arm = 0; arm < context->arms; arm++) {
         means[arm] = 0;
@@ -128,7 +137,7 @@ pullarm_status pa_committee_predict(pa_committee *committee, const pa_context *c
         pa_forecast forecasts[PA_BLEND_SIZE];
         const pa_forecast mix = consult(committee, members, pa_arm_id(context, arm), forecasts);
         means[arm] = mix.mean;
-        deviations[arm] = mix.deviation;
+        deviations[arm] = mix.deviation + (everyone ? dissent(committee, forecasts, mix.mean) : 0);
     }
     return PULLARM_OK;
 }

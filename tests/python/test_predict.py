@@ -75,6 +75,16 @@ def test_two_deviations_hold_most_true_click_rates(name, logged):
     assert 0.85 < np.mean(covered) < 0.99
 
 
+def test_deviations_widen_where_the_models_disagree():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(6000, 3))
+    means = np.where(x[:, 0] * x[:, 1] > 0, 0.3, 0.08)
+    policy = Policy("auto", n_arms=1)
+    policy.learn(x[:5000], np.zeros(5000, int), rng.random(5000) < means[:5000])
+    found, deviations = policy.predict(x[5000:])
+    assert 0.7 < np.mean(np.abs(found[:, 0] - means[5000:]) < 2 * deviations[:, 0]) < 0.99
+
+
 def test_ridge_deviations_are_the_standard_errors_of_least_squares():
     policy = Policy("lin_ucb", n_arms=2, scale="standard")
     policy.learn(X, ARMS, 1000 * AMOUNTS)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 
 import pullarm
 from pullarm import Policy
@@ -79,6 +80,18 @@ def test_learning_goes_on_long_after_the_memory_is_full():
         policy.learn(x[rows], arms[rows], rewards[rows])
         errors.append(np.abs(policy.predict(x[:500])[0] - means[:500]).mean())
     assert errors[1] < min(errors[0] / 2, 0.006)
+
+
+def test_a_few_columns_are_found_among_very_many():
+    rng = np.random.default_rng(0)
+    columns = np.c_[rng.integers(20, size=9000), 20 + rng.integers(99980, size=(9000, 10))]
+    x = scipy.sparse.csr_array(
+        (np.ones(99000), columns.ravel(), 11 * np.arange(9001)), (9000, 10**5)
+    )
+    arms, best = rng.integers(4, size=8000), columns[:, 0] % 4
+    policy = Policy("glm", n_arms=4)
+    policy.learn(x[:8000], arms, rng.random(8000) < np.where(arms == best[:8000], 0.3, 0.05))
+    assert np.mean(policy.choose(x[8000:]) == best[8000:]) > 0.9
 
 
 def test_revenue_counts_the_amount_as_well_as_the_chance():

@@ -79,7 +79,7 @@ static void release(void *state) {
 static pullarm_status score(void *state, const pa_context *context, pa_scores *scores) {
     pa_auto *self = state;
     pa_committee *committee = &self->committee;
-    PA_TRY(pa_committee_predict(committee, context, scores->values, scores->deviations));
+    PA_TRY(pa_committee_predict(committee, context, false, scores->values, scores->deviations));
     const pa_outlook outlook = {&committee->rewards, &self->payouts, committee->fit.graded,
                                 pa_blend_error(&committee->blend), 1 - committee->blend.weights[0]};
     pa_explore(self->exploration_rate, &outlook, context, scores);
@@ -90,7 +90,7 @@ static pullarm_status score(void *state, const pa_context *context, pa_scores *s
 static pullarm_status predict(void *state, const pa_context *context, double *means,
                               double *deviations) {
     pa_committee *committee = &((pa_auto *)state)->committee;
-    PA_TRY(pa_committee_predict(committee, context, means, deviations));
+    PA_TRY(pa_committee_predict(committee, context, true, means, deviations));
     for (size_t arm = 0; arm < context->arms && !committee->fit.graded; arm++)
         means[arm] = pa_believed(&committee->rewards, means[arm]);
     return PULLARM_OK;

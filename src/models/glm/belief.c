@@ -74,6 +74,7 @@ static size_t count_started(const pa_beliefs *self) {
 void pa_beliefs_transfer(pa_beliefs *beliefs, pa_store *store) {
     PA_STORE(store, beliefs->scales);
     PA_STORE(store, beliefs->usual);
+    PA_STORE(store, beliefs->overlap);
     PA_STORE_ARRAY(store, beliefs->relevances, width_of(beliefs));
     PA_STORE_ARRAY(store, beliefs->prior, width_of(beliefs));
     size_t count = count_started(beliefs);
@@ -169,6 +170,7 @@ pullarm_status pa_beliefs_learn(pa_beliefs *beliefs, size_t index, const pa_regr
         PA_TRY(start_belief(beliefs, index, time));
     pa_belief *belief = &beliefs->list[index];
     double *covariance = covariance_of(beliefs, belief);
+    beliefs->overlap = PA_MAX((double)x->count, 0.99 * beliefs->overlap);
     drift(beliefs, belief, time);
     if (beliefs->full) {
         beliefs->kernels->times(covariance, width_of(beliefs), x->values, beliefs->room);
@@ -182,14 +184,16 @@ pullarm_status pa_beliefs_learn(pa_beliefs *beliefs, size_t index, const pa_regr
 
 /* With Γ = I − D^-½ Σ D^-½, the log evidence has the slope (μⱼ²/Dⱼ − Γⱼⱼ) / 2 in log Dⱼ, and the
  * Fisher information Γⱼₖ² / 2. Adds up the slopes, and the information's rows within the group. A
- * diagonal lacks the rest of its row, which cannot bring the sum above Γⱼⱼ / 2. */
+ * diagonal lacks the rest of its row, which is taken to be like it for each weight that it
+ * overlaps, and cannot bring the sum above Γⱼⱼ / 2. */
 static void weigh_evidence(const pa_beliefs *self, const pa_belief *belief, size_t first,
                            size_t end, double *slopes, double *informations) {
     for (size_t j = first; j < end; j++) {
         const double precision = 1 / self->prior[j];
         const double known = 1 - *variance_of(self, belief, j) * precision;
         slopes[j] += (belief->numbers[j] * belief->numbers[j] * precision - known) / 2;
-        informations[j] += (self->full ? known * known : fabs(known)) / 2;
+        informations[j] +=
+            (self->full ? known * known : fmin(fabs(known), self->overlap * known * known)) / 2;
         for (size_t k = first; self->full && k < j; k++) {
             const double entry = covariance_of(self, belief)[pa_covariance_row(j) + k];
             const double information = entry * entry * precision / (2 * self->prior[k]);
@@ -273,6 +277,8 @@ void pa_beliefs_rescale(pa_beliefs *beliefs) {
         }
 }
 
-size_t pa_beliefs_rescaling_cost(const pa_beliefs *beliefs, const pa_regressors *typical) {
-    return count_started(beliefs) * width_of(beliefs) / (beliefs->full ? 1 : typical->count);
+size_t pa_beliefs_rescaling_cost(const pa_beliefs *beliefs) {
+    const double rows_for_one =
+        beliefs->full ? 1 : 1 / fmax(beliefs->overlap, 256); /* a row has a cost of its own */
+    return (size_t)((double)(count_started(beliefs) * width_of(beliefs)) * rows_for_one);
 }

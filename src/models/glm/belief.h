@@ -54,6 +54,7 @@ typedef struct pa_beliefs {
 
     double scales[PA_MOST_GROUPS]; /* as logarithms of multiples of `usual` */
     double usual[PA_MOST_GROUPS];
+    double overlap;             /* the weights that recent rows have touched at once */
     double *relevances, *prior; /* [width]: a logarithm, and D */
     pa_belief *list;
     size_t capacity;
@@ -71,7 +72,7 @@ void pa_beliefs_restart(pa_beliefs *beliefs, const double usual[PA_MOST_GROUPS])
 /* Sets the scales likewise, and changes the beliefs to what they would be had those always held. */
 void pa_beliefs_rescale(pa_beliefs *beliefs);
 /* What that costs, in observations. */
-size_t pa_beliefs_rescaling_cost(const pa_beliefs *beliefs, const pa_regressors *typical);
+size_t pa_beliefs_rescaling_cost(const pa_beliefs *beliefs);
 
 /* The belief about xᵀw. */
 pa_gaussian pa_beliefs_predict(const pa_beliefs *beliefs, size_t index, const pa_regressors *x,

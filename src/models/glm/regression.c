@@ -182,10 +182,9 @@ static void reweigh(pa_regression *self, const double log_likelihoods[PA_FILTERS
 
 /* It never takes more work than the rows since the last time did. */
 static void rescale_when_paid_for(pa_regression *self) {
-    const pa_design *design = self->design;
     const pa_filter *dearest = self->filters;
-    const size_t cost = pa_beliefs_rescaling_cost(&dearest->own, &design->own) +
-                        pa_beliefs_rescaling_cost(&dearest->shared, &design->shared);
+    const size_t cost =
+        pa_beliefs_rescaling_cost(&dearest->own) + pa_beliefs_rescaling_cost(&dearest->shared);
     if (self->fit.rows >= self->fit.last_rescaling + cost) {
         for (pa_filter *f = self->filters; f < self->filters + PA_FILTERS; f++) {
             pa_beliefs_rescale(&f->shared);
