@@ -59,6 +59,10 @@ static pullarm_status measure_rewards(pa_committee *self, pa_training *training)
             self->fit.least + (rewards.mean - self->fit.least) / (double)self->shape.arms;
     training->signal = hypot(sqrt(rewards.squares / rewards.count), rewards.mean - training->base);
     training->noise = pa_blend_error(&self->blend);
+    /* Normal rewards span about six deviations. Beyond that, a few of them may decide the blend. */
+    const double span =
+        self->fit.graded ? (self->fit.most - self->fit.least) / training->signal : 0;
+    self->blend.caution = span > 6 ? pa_tuned.tail_caution * (span - 6) : 0;
     /* Early errors are ignorance rather than noise, and say nothing of luck. */
     self->fit.lucky_rows = pa_training_noise_odds(training) *
                            pow(fmin(self->rewards.weight / pa_tuned.luck_rows, 1), 2);

@@ -18,6 +18,20 @@ void pa_payouts_transfer(pa_payouts *payouts, pa_store *store) {
     PA_STORE_ARRAY(store, payouts->arms, count);
 }
 
+/* Without features an arm's first rewards say all there is to know. */
+static bool is_flat(const pa_payouts *self) {
+    const pa_moments *early = &self->seen.early;
+    const double repeats = early->count - self->seen.played;
+    return self->has_features && repeats >= self->seen.played &&
+           10 * self->seen.within * early->count < early->squares * repeats;
+}
+
+/* Far beyond even a heavy tail, which is always ahead of what has been confirmed. */
+static double least_prize(const pa_rewards *rewards) {
+    return rewards->most + 20 * pa_rewards_range(rewards);
+}
+
+/* A prize that is still in doubt does not end the search that found it. */
 pullarm_status pa_payouts_add(pa_payouts *payouts, const pa_rewards *rewards,
                               const pa_observation *seen) {
     const size_t slot = pa_arm_slot(seen->arm, payouts->has_rows);
@@ -28,7 +42,8 @@ pullarm_status pa_payouts_add(pa_payouts *payouts, const pa_rewards *rewards,
     payouts->seen.played += own->count == 0;
     if (seen->reward == rewards->upper.largest[0])
         payouts->seen.luckiest = seen->arm;
-    if (own->count >= pa_tuned.quota) {
+    if (own->count >= pa_tuned.quota ||
+        (seen->reward > least_prize(rewards) && own->count > 0 && is_flat(payouts))) {
         own->count += seen->weight;
         return PULLARM_OK;
     }
@@ -39,21 +54,11 @@ pullarm_status pa_payouts_add(pa_payouts *payouts, const pa_rewards *rewards,
     return PULLARM_OK;
 }
 
-/* Without features an arm's first rewards say all there is to know. */
-static bool is_flat(const pa_payouts *self) {
-    const pa_moments *early = &self->seen.early;
-    const double repeats = early->count - self->seen.played;
-    return self->has_features && repeats >= self->seen.played &&
-           10 * self->seen.within * early->count < early->squares * repeats;
-}
-
 pa_quota pa_payouts_quota(const pa_payouts *payouts, const pa_rewards *rewards) {
     if (payouts->has_rows || rewards->ceiling == rewards->most)
         return (pa_quota){0};
-    /* Far beyond even a heavy tail, which is always ahead of what has been confirmed. */
-    const double least_prize = rewards->most + 20 * pa_rewards_range(rewards);
     size_t prizes = 0;
-    while (prizes < 4 && rewards->upper.largest[prizes] > least_prize)
+    while (prizes < 4 && rewards->upper.largest[prizes] > least_prize(rewards))
         prizes++;
     const double each = is_flat(payouts) ? pa_tuned.quota : 0;
     return (pa_quota){each, prizes ? 4 * (double)prizes * pa_tuned.quota : each};

@@ -15,6 +15,7 @@ typedef struct pa_blend {
     double prior[PA_BLEND_SIZE];                   /* 0 for a forecast that is absent */
     double products[PA_BLEND_SIZE][PA_BLEND_SIZE]; /* means of the products of errors */
     double seen;                                   /* in weight */
+    double caution; /* the further share of evidence to ask for, as where errors have heavy tails */
 } pa_blend;
 
 /* Starts from weights in proportion to `prior`. */

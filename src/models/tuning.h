@@ -9,9 +9,11 @@
     X(glm_share, 0.3, 0) \
     X(sharp_forest_share, 2, 0) \
     X(smooth_forest_share, 0.5, 0) \
-    X(gp_share, 2.5, 0) \
+    X(gp_share, 5, 0) \
     X(blend_prior_rows, 10, 0.01) \
     X(significance, 2, 0) \
+    X(trial_rows, 1000, 1e-9) \
+    X(tail_caution, 0.4, 0) \
     X(least_weight, 0.01, 0) \
     X(frugal_weight, 0.02, 0) \
     X(growth, 4, 1e9) \
@@ -22,7 +24,7 @@
     X(outlier_margin, 1, 0) \
     X(knee, 2, 1e6) \
     X(chance_variance, 0.2, 1) \
-    X(purchase_variance, 0.005, 1) \
+    X(purchase_variance, 0.002, 1) \
     X(minor_variance, 0.1, 1) \
     X(scale_doubt, 6, 0) \
     X(relevance_doubt, 0.5, 0) \
@@ -36,10 +38,10 @@
     X(forest_shrinkage, 30, 0) \
     X(forest_tolerance, 0.02, 0) \
     X(forest_growth, 1.25, 1e6) \
-    X(forest_doubt, 3, 0) \
+    X(forest_doubt, 2.5, 0) \
     X(gp_noise, 0.03, 0) \
     X(gp_noise_slope, 0.03, 0) \
-    X(gp_reach, 0.4, 1) \
+    X(gp_reach, 0.42, 1) \
     X(gp_even_relevance, 0.3, 1e9) \
     X(gp_worth_keeping, 0.07, 0) \
     X(gp_worth_learning, 0.04, 0) \
@@ -51,7 +53,7 @@
     X(neglect, 1, 0) \
     X(headroom, 2, 0) \
     X(recovery, 0.3, 0) \
-    X(search, 6, 0) \
+    X(search, 5, 0) \
     X(quota, 40, 0)
 /* clang-format on */
 

@@ -47,7 +47,7 @@ def test_it_finds_the_wheels_prize():
     [
         ("statlog", {}, 95),
         ("covertype", {}, 2650),
-        ("mnist", {"seeds": 1}, 800),
+        ("mnist", {"seeds": 4}, 800),
         ("tables/agaricus-lepiota.data", {"set": {"label": 1}}, 25),
         ("tables/adult.csv", {"set": {"label": 15}, "seeds": 1}, 1650),
         ("imdb", {"rounds": 2400, "seeds": 1}, 0.5 * 1200),
