@@ -51,11 +51,14 @@ def vowpal_wabbit(data: Labelled, *flags: str) -> Iterator[Callable[[], float]]:
     """Writes the rows to a file, and gives a function that runs --cbify over it."""
     from vowpalwabbit import Workspace
 
+    # With a row for each arm, as SquareCB has, --cbify confuses features with adjacent numbers.
+    # Names are hashed apart; numbers are quicker to read.
+    name = "x" if "--squarecb" in flags else ""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "rows.vw"
         with path.open("w") as file:
             for x, label in zip(*data, strict=True):
-                print(label + 1, "|", *(f"{i}:{x[i]:g}" for i in x.nonzero()[0]), file=file)
+                print(label + 1, "|", *(f"{name}{i}:{x[i]:g}" for i in x.nonzero()[0]), file=file)
 
         def play() -> float:
             arms = str(data[1].max() + 1)

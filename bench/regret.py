@@ -72,9 +72,12 @@ def vowpal_wabbit_earns(features: Array, rewards: Array) -> list[float]:
         with path.open("w") as file:
             for x, costs in zip(features, 1 - rewards / unit, strict=True):
                 label = " ".join(f"{arm}:{cost:g}" for arm, cost in enumerate(costs, 1))
-                print(label, "|", *(f"{j}:{x[j]:g}" for j in x.nonzero()[0]), file=file)
+                # Named, so that they are hashed: --cbify confuses features with adjacent numbers.
+                print(label, "|", *(f"x{j}:{x[j]:g}" for j in x.nonzero()[0]), file=file)
         for learner in LEARNERS:
-            flags = f"--cbify {rewards.shape[1]} --cbify_cs --cb_explore_adf --quiet {learner}"
+            flags = (
+                f"--cbify {rewards.shape[1]} --cbify_cs --cb_explore_adf {learner} -b 24 --quiet"
+            )
             Workspace(arg_list=[*flags.split(), "-d", str(path), "-p", str(choices)]).finish()
             totals.append(rewards[range(len(rewards)), np.loadtxt(choices, int) - 1].sum())
     return totals

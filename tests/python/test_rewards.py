@@ -51,7 +51,7 @@ def click_log(rows, seed=0, arms=4):
         ("clicks", {"rate": 0.1, "feedback_delay": 500}, 0.4),
         ("clicks", {"rate": 0.3, "n_features": 60, "relevant": 2, "context_effect": 1}, 0.2),
         ("amounts", {"noise_std": 0.1, "outlier": 1e6, "outlier_round": 40}, 0.06),
-        ("revenue", {}, 0.4),
+        ("revenue", {"seeds": 16}, 0.4),  # one large sale sways a run
         ("drift", {"period": 2500}, 0.2),
         ("drift", {"period": 2500, "change": "abrupt"}, 0.27),
         ("catalogue", {}, 0.27),
