@@ -64,7 +64,7 @@
     X(huber, 3, 1e9) \
     /* Most features with a full covariance. Catalogue 1.44. */ \
     X(full_width, 160, 0) \
-    /* Most for which it costs too little to give up. Independent features 1.00. */ \
+    /* Most for which every filter keeps one. Correlated features 1.11. */ \
     X(cheap_width, 24, 0) \
     /* Rows that a parent counts for in the smooth forest. Labels 1.02. */ \
     X(forest_shrinkage, 30, 0) \
@@ -74,7 +74,7 @@
     X(forest_growth, 1.25, 1e6) \
     /* The forest's deviation, in standard errors. Clean non-linear rewards 1.24. */ \
     X(forest_doubt, 2.5, 0) \
-    /* Noise variance on clean rewards, which keeps the factor well conditioned. 1.00. */ \
+    /* Noise variance on clean rewards. Statlog 1.06, nursery 1.08. */ \
     X(gp_noise, 0.03, 0) \
     /* Its rise with the rewards' noise. `kernel` on clicks 1.6. */ \
     X(gp_noise_slope, 0.03, 0) \
