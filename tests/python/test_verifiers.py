@@ -33,7 +33,7 @@ def verifiers(request, cli, tmp_path):
         if not (folder / "bin" / "vf-eval").exists():
             if not os.environ.get("PULLARM_TEST_STRICT"):
                 pytest.skip(f"no verifiers in {folder}; PULLARM_TEST_STRICT=1 installs it")
-            uv = [sys.executable, "-m", "uv", "--quiet", "--native-tls"]
+            uv = [sys.executable, "-m", "uv", "--quiet", "--system-certs"]
             subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, folder], check=True)
             packages = [f"verifiers=={version}", "cffi", "uv"]
             subprocess.run([*uv, "pip", "install", "--python", folder, *packages], check=True)
