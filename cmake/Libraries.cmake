@@ -1,8 +1,8 @@
 # libpullarm-core and libpullarm, each shared and static. libpullarm holds the core too, so a
 # program links one or the other.
 
-set(core_folders base models bandit flow)
-set(outer_folders io datasets offline text experiment report)
+set(core_folders base table models bandit flow)
+set(outer_folders io formats datasets offline llm experiment calvera report jobs)
 set(outer_modules libarchive zlib libcurl yaml-0.1 libjpeg)
 
 find_package(Threads REQUIRED)
@@ -19,7 +19,7 @@ function(glob_folders variable)
 endfunction()
 
 glob_folders(core_sources ${core_folders})
-add_objects(core-objects ${core_sources} src/kernels/dispatch.c)
+add_objects(core-objects ${core_sources} src/kernels/dispatch.c src/kernels/vector.c)
 set(core_objects $<TARGET_OBJECTS:core-objects>)
 set(core_links m Threads::Threads)
 

@@ -3,10 +3,10 @@
 #ifndef PA_BANDIT_CONTEXT_H
 #define PA_BANDIT_CONTEXT_H
 
+#include "kernels/vector.h"
 #include "models/coefficients.h"
-#include "models/vector.h"
 
-enum { PA_MAX_ARMS = 1 << 24, PA_MAX_WIDTH = 1 << 26 };
+enum { PA_MAX_ARMS = 1 << 24 };
 
 /* The form of a policy's contexts. */
 typedef struct pa_shape {

@@ -45,6 +45,7 @@ void pullarm_policy_destroy(pullarm_policy *policy) {
     pa_encoding_destroy(policy->encoder.encoding);
     pa_rows_free(&policy->encoder.rows);
     pullarm_value_destroy(policy->feature_names);
+    pullarm_value_destroy(policy->notes);
     pullarm_value_destroy(policy->options);
     PA_FREE_ALL(policy->retired, policy->batch, policy->order.places, policy);
 }
@@ -205,6 +206,8 @@ pullarm_status pullarm_policy_describe(const pullarm_policy *policy, pullarm_val
         pa_put_integer(map, "reseeded", (int64_t)policy->stream - 1);
     if (policy->feature_names)
         pa_put_copy(map, "feature_names", policy->feature_names);
+    if (policy->notes)
+        pa_put_copy(map, "notes", policy->notes);
     if (policy->encoder.encoding)
         pa_encoding_describe(policy->encoder.encoding, pa_put_new(map, "encoding", PULLARM_MAP));
     return pa_value_finish(map, description);

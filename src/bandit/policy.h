@@ -2,13 +2,13 @@
 #ifndef PA_BANDIT_POLICY_H
 #define PA_BANDIT_POLICY_H
 
-#include "bandit/encoding.h"
 #include "bandit/order.h"
 #include "bandit/policy_type.h"
 #include "bandit/scaling.h"
 #include "bandit/selector.h"
 #include "bandit/trail.h"
 #include "pullarm/policy.h"
+#include "table/encoding.h"
 
 /* Per-round arrays, each with room for `capacity` arms. */
 typedef struct pa_workspace {
@@ -35,6 +35,7 @@ struct pullarm_policy {
     size_t retired_capacity;
     pa_encoder encoder;           /* empty unless it was trained on a table */
     pullarm_value *feature_names; /* {shared, per_arm}, if it was trained on Vowpal Wabbit's text */
+    pullarm_value *notes;         /* NULL, or a list of what the job that saved it had to say */
 
     pa_workspace work;
     pa_observation *batch;

@@ -50,6 +50,8 @@ static pullarm_status rebuild(const pullarm_value *description, pullarm_policy *
         PA_TRY(pullarm_policy_reseed(*policy, pa_get_integer(description, "reseeded")));
     if (pa_has(description, "feature_names"))
         PA_TRY(pa_value_copy(pa_member(description, "feature_names"), &(*policy)->feature_names));
+    if (pa_has(description, "notes"))
+        PA_TRY(pa_value_copy(pa_member(description, "notes"), &(*policy)->notes));
     if (pa_get_bool(description, "bound"))
         PA_TRY(pa_policy_bind(*policy, &shape));
     const pullarm_value *retired = pa_member(description, "retired");

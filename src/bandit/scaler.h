@@ -10,7 +10,7 @@
 #define PA_BANDIT_SCALER_H
 
 #include "base/stats.h"
-#include "models/vector.h"
+#include "kernels/vector.h"
 
 typedef struct pa_scaler {
     size_t width;

@@ -6,22 +6,22 @@
 
 #include <string.h>
 
-typedef struct custom_type {
+typedef struct custom_dataset_type {
     pa_dataset_type type;
     pullarm_dataset_type theirs;
-} custom_type;
+} custom_dataset_type;
 
-typedef struct custom {
+typedef struct custom_dataset {
     const pullarm_dataset_type *type; /* NULL until it is open */
     void *state;
-} custom;
+} custom_dataset;
 
 static pullarm_status open_custom(pullarm_dataset *dataset, const pullarm_observer *observer) {
     (void)observer;
-    const pullarm_dataset_type *type = &((const custom_type *)dataset->type)->theirs;
+    const pullarm_dataset_type *type = &((const custom_dataset_type *)dataset->type)->theirs;
     pullarm_dataset_facts facts = {0};
     PA_TRY(type->open(type->user, dataset->options, &facts));
-    *(custom *)dataset->state = (custom){type, facts.state};
+    *(custom_dataset *)dataset->state = (custom_dataset){type, facts.state};
     dataset->rows = facts.rows;
     dataset->shape = (pa_shape){facts.shape.shared_width, facts.shape.per_arm_width,
                                 facts.shape.product, facts.shape.arms};
@@ -31,7 +31,7 @@ static pullarm_status open_custom(pullarm_dataset *dataset, const pullarm_observ
 }
 
 static void release(void *state) {
-    const custom *self = state;
+    const custom_dataset *self = state;
     if (self->type && self->type->close)
         self->type->close(self->state);
 }
@@ -43,7 +43,7 @@ static void clear(const pa_shape *shape, const pa_row *row) {
 }
 
 static pullarm_status fill(const pullarm_dataset *dataset, size_t index, const pa_row *row) {
-    const custom *self = dataset->state;
+    const custom_dataset *self = dataset->state;
     const pa_shape *shape = &dataset->shape;
     const pullarm_rows out = {.size = sizeof out,
                               .shared = row->shared_room,
@@ -72,13 +72,14 @@ pullarm_status pa_custom_dataset_register(pa_registry *registry, const pullarm_d
     PA_TRY(PA_STRUCT_READ(theirs, type));
     PA_REQUIRE(theirs.open);
     PA_REQUIRE(theirs.read);
-    const custom_type dressed = {{.component = {theirs.name, theirs.summary, theirs.options, NULL},
-                                  .state_size = sizeof(custom),
-                                  .lazy = true,
-                                  .open = open_custom,
-                                  .release = release,
-                                  .read = read_row},
-                                 theirs};
+    const custom_dataset_type dressed = {
+        {.component = {theirs.name, theirs.summary, theirs.options, NULL},
+         .state_size = sizeof(custom_dataset),
+         .lazy = true,
+         .open = open_custom,
+         .release = release,
+         .read = read_row},
+        theirs};
     return pa_registry_add(registry, &dressed.type.component, sizeof dressed);
 }
 

@@ -1,10 +1,11 @@
 #include "datasets/dataset.h"
 
 #include "base/memory.h"
+#include "base/notes.h"
 #include "base/random.h"
-#include "datasets/clean_text.h"
-#include "datasets/files.h"
-#include "datasets/image_features.h"
+#include "datasets/public/clean_text.h"
+#include "datasets/public/files.h"
+#include "datasets/public/image_features.h"
 
 #include <math.h>
 #include <string.h>
@@ -36,7 +37,11 @@ pullarm_status pa_dataset_open(const pa_dataset_type *type, const pullarm_value 
                                const pullarm_observer *observer, pullarm_dataset **dataset) {
     PA_TRY(PA_ALLOC(*dataset, 1));
     (*dataset)->type = type;
-    const pullarm_status status = init(*dataset, options, observer);
+    pullarm_value *said = (*dataset)->notes = pa_value_new(PULLARM_LIST);
+    pa_notes notes;
+    pullarm_status status = init(*dataset, options, pa_notes_keep(&notes, observer, said));
+    if (!status)
+        status = pa_value_status(said);
     if (status) {
         pullarm_dataset_destroy(*dataset);
         *dataset = NULL;
@@ -64,6 +69,7 @@ void pullarm_dataset_destroy(pullarm_dataset *dataset) {
     free(dataset->state);
     free(dataset->name);
     pa_encoding_destroy(dataset->encoding);
+    pullarm_value_destroy(dataset->notes);
     pullarm_value_destroy(dataset->options);
     pullarm_value_destroy(dataset->policy_defaults);
     free(dataset);

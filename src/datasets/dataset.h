@@ -3,9 +3,9 @@
 #define PA_DATASETS_DATASET_H
 
 #include "bandit/context.h"
-#include "bandit/encoding.h"
 #include "base/registry.h"
 #include "pullarm/private.h"
+#include "table/encoding.h"
 
 /* One row, and the room to build it in. `context` and `rewards` start out pointing at that room,
  * dense; a reader fills it, or points them into the dataset's own memory instead. */
@@ -68,6 +68,7 @@ struct pullarm_dataset {
     char *name;                     /* shown in results; the type's, unless `open` sets another */
     pullarm_value *policy_defaults; /* optional: options that suit this data, under the user's */
     pa_encoding *encoding;          /* of a table: its columns, and the names of its arms */
+    pullarm_value *notes;           /* a list of what was said while it was opened */
     bool redrawn;                   /* drawn for one run alone, so its rows need no shuffling */
     bool unlabelled;                /* its rewards are NaN: it can be read but not played */
 };

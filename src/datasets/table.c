@@ -3,13 +3,14 @@
 
 #include "base/file.h"
 #include "base/number.h"
-#include "io/libsvm.h"
-#include "io/table.h"
+#include "formats/csv/table.h"
+#include "formats/libsvm.h"
 
 static pullarm_status load(pullarm_dataset *dataset, pa_lines *lines,
                            const pullarm_observer *observer) {
     const pullarm_value *options = dataset->options;
-    PA_TRY(pa_lines_open(lines, pa_get_string(options, "path"), pa_get_string(options, "member")));
+    PA_TRY(pa_lines_open(lines, pa_get_string(options, "path"), pa_get_string(options, "member"),
+                         NULL));
     if (pa_has(options, "name"))
         pa_source_rename(lines->source, dataset->name);
     bool libsvm = false;
@@ -88,7 +89,7 @@ static pullarm_status table_record(const pullarm_dataset *dataset, size_t index,
     }
     pa_cell *cells;
     PA_TRY(PA_ALLOC(cells, encoding->column_count));
-    pa_record_split(pa_sheet_at(&self->sheet, index), cells, encoding->column_count);
+    pa_csv_record_split(pa_sheet_at(&self->sheet, index), cells, encoding->column_count);
     for (size_t i = 0; i < encoding->column_count; i++)
         if (encoding->columns[i].width)
             pa_put(map, encoding->columns[i].name,

@@ -3,7 +3,7 @@
 #define PA_DATASETS_TABLE_H
 
 #include "datasets/dataset.h"
-#include "io/sheet.h"
+#include "formats/csv/sheet.h"
 
 typedef struct pa_table_data {
     pa_rows features;

@@ -2,7 +2,7 @@
 #include "base/number.h"
 #include "base/random.h"
 #include "datasets/table.h"
-#include "io/columns.h"
+#include "formats/csv/columns.h"
 
 pullarm_status pa_labels_add(pullarm_dataset *dataset, size_t row, pa_cell label) {
     pa_table_data *self = dataset->state;

@@ -1,7 +1,7 @@
 /* Loading a table in LIBSVM's format. */
 #include "base/number.h"
 #include "datasets/table.h"
-#include "io/libsvm.h"
+#include "formats/libsvm.h"
 
 static pullarm_status check_options(const pullarm_value *options, const char *file) {
     const pullarm_value *label = pa_member(options, "label");

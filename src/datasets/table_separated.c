@@ -1,7 +1,7 @@
 /* Loading a table of separated cells: keep its rows, infer its columns, then encode the rows. */
 #include "base/number.h"
 #include "datasets/table.h"
-#include "io/columns.h"
+#include "formats/csv/columns.h"
 
 #include <math.h>
 

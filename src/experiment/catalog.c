@@ -3,11 +3,11 @@
 #include "datasets/dataset.h"
 #include "experiment/flow_presets.h"
 #include "experiment/settings.h"
-#include "flow/sampler.h"
+#include "flow/train/sampler.h"
+#include "llm/game.h"
+#include "llm/settings.h"
 #include "offline/request.h"
 #include "pullarm/experiment.h"
-#include "text/game.h"
-#include "text/settings.h"
 
 pullarm_status pullarm_components(pullarm_value **list) {
     static const pa_component *const commands[] = {&pa_run_settings, &pa_evaluate_settings,

@@ -4,13 +4,13 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "base/pool.h"
-#include "flow/sampler.h"
+#include "flow/train/sampler.h"
 
 #include <math.h>
 
 enum { CHUNK = 256, CHUNK_NUMBERS = 1 << 16, MOST_SHOWN = 1000 };
 
-typedef struct job {
+typedef struct sampling {
     pullarm_flow_sampler *sampler; /* NULL for the random policy */
     pullarm_flow_env *env;
     uint64_t seed, steps;
@@ -20,9 +20,9 @@ typedef struct job {
     double log_rewards[CHUNK], log_probs[CHUNK];
     pa_atomic_file csv;
     pullarm_value *shown;
-} job;
+} sampling;
 
-static pullarm_status draw(job *j, uint64_t first, size_t count) {
+static pullarm_status draw(sampling *j, uint64_t first, size_t count) {
     uint64_t steps = 0;
     const pullarm_flow_samples samples = {sizeof samples, j->objects, j->log_rewards,
                                           j->log_probs,   &j->exact,  &steps};
@@ -34,7 +34,7 @@ static pullarm_status draw(job *j, uint64_t first, size_t count) {
     return PULLARM_OK;
 }
 
-static pullarm_status write_row(const job *j, size_t i, const char *text) {
+static pullarm_status write_row(const sampling *j, size_t i, const char *text) {
     char number[PA_NUMBER_SIZE];
     pa_text row = {0};
     pa_csv_cell(&row, *text || j->sampler ? text : " "); /* a blank line would be no row */
@@ -50,7 +50,7 @@ static pullarm_status write_row(const job *j, size_t i, const char *text) {
     return status;
 }
 
-static pullarm_status keep(job *j, size_t i, bool show) {
+static pullarm_status keep(sampling *j, size_t i, bool show) {
     char *text;
     PA_TRY(pullarm_flow_write(j->env, j->objects + i * j->env->shape.state_dim, &text));
     pullarm_value *map = show ? pa_put_new(j->shown, NULL, PULLARM_MAP) : NULL;
@@ -65,7 +65,7 @@ static pullarm_status keep(job *j, size_t i, bool show) {
     return status;
 }
 
-static pullarm_status open_csv(job *j, const char *out) {
+static pullarm_status open_csv(sampling *j, const char *out) {
     char path[PA_PATH_SIZE];
     PA_TRY(pa_path_join(path, out, "samples.csv"));
     PA_TRY(pa_make_folders(out));
@@ -74,8 +74,8 @@ static pullarm_status open_csv(job *j, const char *out) {
     return PULLARM_OK;
 }
 
-static pullarm_status run(job *j, const pullarm_value *settings, const pullarm_observer *observer,
-                          pullarm_value *results) {
+static pullarm_status run(sampling *j, const pullarm_value *settings,
+                          const pullarm_observer *observer, pullarm_value *results) {
     const uint64_t total = pa_get_size(settings, "trajectories");
     j->seed = pa_get_size(settings, "seed");
     const size_t chunk = PA_MIN(CHUNK, 1 + CHUNK_NUMBERS / j->env->shape.state_dim);
@@ -111,7 +111,7 @@ static const pullarm_option sample_options[] = {
     {0},
 };
 
-static pullarm_status open_source(job *j, const pullarm_value *spec, const char *checkpoint) {
+static pullarm_status open_source(sampling *j, const pullarm_value *spec, const char *checkpoint) {
     if (spec)
         PA_TRY(pa_flow_spec_check(spec));
     if (!checkpoint)
@@ -137,7 +137,7 @@ pullarm_status pullarm_flow_sample(const pullarm_value *spec, const char *checkp
     pullarm_value *resolved;
     PA_TRY(pa_options_resolve(&(pa_schema){"flow sample", {sample_options}}, settings, &resolved));
     pullarm_value *map = pa_flow_results_new("flow sample");
-    job j = {0};
+    sampling j = {0};
     pullarm_status status = open_source(&j, spec, checkpoint);
     if (status == PULLARM_OK)
         status = run(&j, resolved, &watcher, map);

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/overrides.h"
 #include "experiment/flow_presets.h"
-#include "flow/sampler.h"
+#include "flow/train/sampler.h"
 #include "io/yaml.h"
 
 #include <string.h>
@@ -46,10 +46,10 @@ typedef struct targets {
 } targets;
 
 /* A tree of components: the environment with its subenvs, or the reward with its terms. */
-typedef struct tree {
+typedef struct spec_tree {
     const pa_registry *registry;
     const char *kind, *branches;
-} tree;
+} spec_tree;
 
 /* A type's name alone becomes a map, so that it can take options. */
 static pullarm_status spell_out(pullarm_value *node) {
@@ -62,7 +62,7 @@ static pullarm_status spell_out(pullarm_value *node) {
     return pa_value_status(node);
 }
 
-static pullarm_status collect(targets *found, const tree *of, pullarm_value *node,
+static pullarm_status collect(targets *found, const spec_tree *of, pullarm_value *node,
                               const char *label) {
     if (!node)
         return PULLARM_OK;
@@ -89,9 +89,10 @@ static pullarm_status collect(targets *found, const tree *of, pullarm_value *nod
 
 static pullarm_status apply(targets *found, pullarm_value *spec, const pullarm_value *overrides) {
     PA_TRY(pa_flow_spec_check(spec));
-    PA_TRY(collect(found, &(tree){&pa_flow_envs, "env", "subenvs"}, pa_member(spec, "env"), ""));
-    PA_TRY(collect(found, &(tree){&pa_flow_rewards, "reward", "terms"}, pa_member(spec, "reward"),
-                   ""));
+    PA_TRY(
+        collect(found, &(spec_tree){&pa_flow_envs, "env", "subenvs"}, pa_member(spec, "env"), ""));
+    PA_TRY(collect(found, &(spec_tree){&pa_flow_rewards, "reward", "terms"},
+                   pa_member(spec, "reward"), ""));
     if (!pa_has(spec, "train") && !pa_put_new(spec, "train", PULLARM_MAP))
         return PULLARM_NO_MEMORY;
     PA_TRY(PA_RESERVE(found->list, found->capacity, found->count + 1));

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/number.h"
-#include "flow/sampler.h"
+#include "flow/train/sampler.h"
 #include "io/folder.h"
 
 /* Replaces a fresh sampler by the saved one, which must have the same spec. */

@@ -1,5 +1,5 @@
 /* Every built-in environment, reward and loss, and the options that all of a kind have. */
-#include "flow/loss.h"
+#include "flow/losses/loss.h"
 
 /* clang-format off */
 #define ENVS(X) \

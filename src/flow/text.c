@@ -26,11 +26,11 @@ pullarm_status pa_stage_write(const pa_stage *stage, const double *numbers,
 }
 
 /* What is left to read, in a copy that may be cut up. `at` is NULL after the last piece. */
-typedef struct cursor {
+typedef struct text_cursor {
     char *at;
-} cursor;
+} text_cursor;
 
-static void pass(cursor *c, char *semicolon) {
+static void pass(text_cursor *c, char *semicolon) {
     c->at = semicolon ? semicolon + 1 + (semicolon[1] == ' ') : NULL;
 }
 
@@ -47,7 +47,8 @@ static pullarm_status read_whole(const pa_stage *stage, const char *text, double
 }
 
 /* A stage's own text may hold semicolons, so it takes the fewest pieces that it can read. */
-static pullarm_status read_pieces(const pa_stage *stage, cursor *c, bool last, double *numbers) {
+static pullarm_status read_pieces(const pa_stage *stage, text_cursor *c, bool last,
+                                  double *numbers) {
     char first_failure[PA_MESSAGE_SIZE] = "";
     char *end = last ? NULL : strchr(c->at, ';');
     for (int pieces = 1;; pieces++) {
@@ -69,7 +70,7 @@ static pullarm_status read_pieces(const pa_stage *stage, cursor *c, bool last, d
 }
 
 /* Mila's library writes "Active: 1", though its documents say "Stage 1". */
-static pullarm_status read_heading(const pa_stage *stack, cursor *c, double *active) {
+static pullarm_status read_heading(const pa_stage *stack, text_cursor *c, double *active) {
     char *at = c->at + strspn(c->at, PA_FLOW_BLANKS);
     const size_t word = strncmp(at, "Stage", 5) == 0 ? 5 : strncmp(at, "Active:", 7) == 0 ? 7 : 0;
     const char *digits = at + word + strspn(at + word, PA_FLOW_BLANKS);
@@ -80,7 +81,8 @@ static pullarm_status read_heading(const pa_stage *stack, cursor *c, double *act
     return PULLARM_OK;
 }
 
-static pullarm_status read_stage(const pa_stage *stage, cursor *c, bool last, double *numbers) {
+static pullarm_status read_stage(const pa_stage *stage, text_cursor *c, bool last,
+                                 double *numbers) {
     if (!c->at)
         return PA_INVALID("%s: the text ends before it", stage->name);
     if (!stage->stages || stage->read)
@@ -95,7 +97,7 @@ pullarm_status pa_stage_read(const pa_stage *stage, const char *text, double *nu
     char *copy = pa_copy_text(text, strlen(text));
     if (!copy)
         return PULLARM_NO_MEMORY;
-    const pullarm_status status = read_stage(stage, &(cursor){copy}, true, numbers);
+    const pullarm_status status = read_stage(stage, &(text_cursor){copy}, true, numbers);
     free(copy);
     return status ? status : pa_stage_validate(stage, numbers);
 }

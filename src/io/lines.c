@@ -106,7 +106,9 @@ pullarm_status pa_lines_preview(pa_lines *lines, pa_lines *preview) {
     }
 }
 
-pullarm_status pa_lines_open(pa_lines *lines, const char *path, const char *member) {
+pullarm_status pa_lines_open(pa_lines *lines, const char *path, const char *member,
+                             const char *encoding) {
+    (void)encoding;
     *lines = (pa_lines){.sole = !member, .owns_source = true};
     PA_TRY(pa_source_open(path, &lines->source));
     PA_TRY(pa_text_file_find(lines->source, member));

@@ -24,7 +24,8 @@ typedef struct pa_lines {
 
 /* Opens a user's text file, or standard input for "-", as pa_text_file_find describes. `member`
  * may be NULL. Call pa_lines_free even after a failure. */
-pullarm_status pa_lines_open(pa_lines *lines, const char *path, const char *member);
+pullarm_status pa_lines_open(pa_lines *lines, const char *path, const char *member,
+                             const char *encoding);
 
 /* Makes a reader of the next 128 kB or more of lines, which stay unread in `lines`: for telling a
  * format. It may be copied, is not freed, and lasts until `lines` is next used. */

@@ -1,8 +1,8 @@
 #include "io/text_file.h"
 
-#include "base/cell.h"
 #include "base/file.h"
 #include "io/charset.h"
+#include "table/cell.h"
 
 static const char workbook[] = "a spreadsheet workbook; save the sheet as CSV, or pass "
                                "pandas.read_excel's frame to TableDataset";

@@ -8,15 +8,15 @@
 
 enum { MAX_BYTES = 4 << 20, MAX_VALUES = 100000, MAX_KEYS = 10000 };
 
-typedef struct reader {
+typedef struct yaml_reader {
     yaml_parser_t parser;
     const char *text;
     size_t length;
     pullarm_value *anchors;
     size_t values;
-} reader;
+} yaml_reader;
 
-static bool line_has_tab(const reader *in, size_t line) {
+static bool line_has_tab(const yaml_reader *in, size_t line) {
     for (size_t i = 0; i < in->length; i++) {
         if (line == 0 && in->text[i] == '\t')
             return true;
@@ -26,7 +26,7 @@ static bool line_has_tab(const reader *in, size_t line) {
     return false;
 }
 
-static pullarm_status next_event(reader *in, yaml_event_t *event) {
+static pullarm_status next_event(yaml_reader *in, yaml_event_t *event) {
     const yaml_parser_t *parser = &in->parser;
     if (yaml_parser_parse(&in->parser, event))
         return PULLARM_OK;
@@ -49,7 +49,7 @@ static size_t size_of(const pullarm_value *value, size_t depth, size_t *deepest)
     return size;
 }
 
-static pullarm_status charge(reader *in, size_t values, size_t depth, size_t line) {
+static pullarm_status charge(yaml_reader *in, size_t values, size_t depth, size_t line) {
     in->values += values;
     if (in->values > MAX_VALUES)
         return PA_INVALID("line %zu: more than the limit of %d values", line, MAX_VALUES);
@@ -71,7 +71,7 @@ static pullarm_value *scalar(const yaml_event_t *event) {
     return pa_value_new_word(text, strlen(text));
 }
 
-static pullarm_status read_node(reader *in, size_t depth, pullarm_value **node);
+static pullarm_status read_node(yaml_reader *in, size_t depth, pullarm_value **node);
 
 /* Copies in the members that `map` lacks, from a map or a list of maps. */
 static pullarm_status merge(pullarm_value *map, const pullarm_value *from) {
@@ -87,7 +87,7 @@ static pullarm_status merge(pullarm_value *map, const pullarm_value *from) {
     return PULLARM_OK;
 }
 
-static pullarm_status read_member(reader *in, size_t depth, pullarm_value *map,
+static pullarm_status read_member(yaml_reader *in, size_t depth, pullarm_value *map,
                                   const pullarm_value *key) {
     if (!key->text)
         return PA_INVALID("line %zu: a key must be a word or a number", key->line);
@@ -104,7 +104,7 @@ static pullarm_status read_member(reader *in, size_t depth, pullarm_value *map,
     return PULLARM_OK;
 }
 
-static pullarm_status read_children(reader *in, size_t depth, pullarm_value *parent) {
+static pullarm_status read_children(yaml_reader *in, size_t depth, pullarm_value *parent) {
     for (;;) {
         pullarm_value *child = NULL;
         PA_TRY(read_node(in, depth, &child));
@@ -124,7 +124,7 @@ static pullarm_status read_children(reader *in, size_t depth, pullarm_value *par
     return PULLARM_OK;
 }
 
-static pullarm_status copy_alias(reader *in, const char *name, size_t depth, size_t line,
+static pullarm_status copy_alias(yaml_reader *in, const char *name, size_t depth, size_t line,
                                  pullarm_value **node) {
     const pullarm_value *original = pa_member(in->anchors, name);
     if (!original)
@@ -135,7 +135,7 @@ static pullarm_status copy_alias(reader *in, const char *name, size_t depth, siz
     return pa_value_copy(original, node);
 }
 
-static pullarm_status build_node(reader *in, const yaml_event_t *event, size_t depth,
+static pullarm_status build_node(yaml_reader *in, const yaml_event_t *event, size_t depth,
                                  pullarm_value **node) {
     const size_t line = event->start_mark.line + 1;
     const yaml_char_t *anchor = NULL;
@@ -170,7 +170,7 @@ static pullarm_status build_node(reader *in, const yaml_event_t *event, size_t d
 }
 
 /* Leaves *node NULL at the end of a list, a map, a document or the text. */
-static pullarm_status read_node(reader *in, size_t depth, pullarm_value **node) {
+static pullarm_status read_node(yaml_reader *in, size_t depth, pullarm_value **node) {
     yaml_event_t event;
     PA_TRY(next_event(in, &event));
     const bool opening =
@@ -185,7 +185,7 @@ static pullarm_status read_node(reader *in, size_t depth, pullarm_value **node) 
     return status;
 }
 
-static pullarm_status read_document(reader *in, pullarm_value **value) {
+static pullarm_status read_document(yaml_reader *in, pullarm_value **value) {
     PA_TRY(read_node(in, 0, value));
     if (!*value)
         return pa_value_finish(pa_value_new(PULLARM_NULL), value);
@@ -198,7 +198,7 @@ static pullarm_status read_document(reader *in, pullarm_value **value) {
 }
 
 pullarm_status pa_yaml_parse(const char *text, size_t length, pullarm_value **value) {
-    reader in = {.text = text, .length = length, .anchors = pa_value_new(PULLARM_MAP)};
+    yaml_reader in = {.text = text, .length = length, .anchors = pa_value_new(PULLARM_MAP)};
     *value = NULL;
     pullarm_status status = PULLARM_NO_MEMORY;
     if (in.anchors && yaml_parser_initialize(&in.parser)) {

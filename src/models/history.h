@@ -3,7 +3,7 @@
 #define PA_MODELS_HISTORY_H
 
 #include "base/random.h"
-#include "models/vector.h"
+#include "kernels/vector.h"
 
 typedef struct pa_example {
     uint64_t arm;

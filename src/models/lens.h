@@ -9,7 +9,7 @@
 #ifndef PA_MODELS_LENS_H
 #define PA_MODELS_LENS_H
 
-#include "models/vector.h"
+#include "kernels/vector.h"
 
 enum { PA_LENS_MAX_TERMS = 1 << 18, PA_LENS_MAX_SLOTS = 1024 };
 

@@ -1,4 +1,4 @@
-/* What a model of the reward provides, to sit on a committee (bandit/committee.h).
+/* What a model of the reward provides, to sit on a committee (bandit/committee/committee.h).
  *
  * A model learns in two ways: `fit` starts it afresh from the remembered rows, and `learn` adds one
  * row. It sees features through a lens, and rewards with their outliers drawn in. It makes room for

@@ -3,7 +3,7 @@
 #define PA_OFFLINE_EVENTS_H
 
 #include "bandit/context.h"
-#include "bandit/encoding.h"
+#include "table/encoding.h"
 
 typedef struct pa_decision {
     pa_context context;

@@ -1,6 +1,6 @@
 #include "offline/log.h"
 
-#include "offline/vw_line.h"
+#include "formats/vw/line.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -47,7 +47,8 @@ pullarm_status pa_check_chances(const double *chances, size_t count, bool comple
 
 pullarm_status pa_log_lines(const pa_log *log, pa_lines *lines) {
     pa_lines_free(lines);
-    PA_TRY(pa_lines_open(lines, log->path, pa_get_string(log->request->table_options, "member")));
+    PA_TRY(pa_lines_open(lines, log->path, pa_get_string(log->request->table_options, "member"),
+                         NULL));
     if (strcmp(log->name, log->path) != 0)
         pa_source_rename(lines->source, log->name);
     return PULLARM_OK;

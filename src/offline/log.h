@@ -3,10 +3,10 @@
 #define PA_OFFLINE_LOG_H
 
 #include "base/file.h"
-#include "base/vocabulary.h"
 #include "io/lines.h"
 #include "offline/events.h"
 #include "offline/request.h"
+#include "table/vocabulary.h"
 
 typedef struct pa_log pa_log;
 

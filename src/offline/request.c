@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/overrides.h"
+#include "formats/csv/table.h"
 #include "io/folder.h"
-#include "io/table.h"
 
 #include <string.h>
 

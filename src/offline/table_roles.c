@@ -84,7 +84,7 @@ static pullarm_status first_value(const pa_table *table, const pa_encoding *enco
     PA_TRY(PA_ALLOC(cells, table->width));
     *value = pa_cell_of(NULL);
     for (size_t row = 0; row < sheet->count && value->length == 0; row++) {
-        pa_record_split(pa_sheet_at(sheet, row), cells, table->width);
+        pa_csv_record_split(pa_sheet_at(sheet, row), cells, table->width);
         *value = pa_encoding_is_missing(encoding, cells[column]) ? *value : cells[column];
     }
     free(cells);

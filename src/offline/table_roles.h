@@ -2,7 +2,7 @@
 #ifndef PA_OFFLINE_TABLE_ROLES_H
 #define PA_OFFLINE_TABLE_ROLES_H
 
-#include "io/columns.h"
+#include "formats/csv/columns.h"
 
 typedef enum pa_role {
     PA_ROLE_ACTION,

@@ -1,6 +1,6 @@
 #include "offline/vw_features.h"
 
-#include "offline/vw_line.h"
+#include "formats/vw/line.h"
 
 pullarm_status pa_vw_features_prepare(pa_vw_features *features) {
     const size_t width =

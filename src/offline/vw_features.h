@@ -4,7 +4,7 @@
 #define PA_OFFLINE_VW_FEATURES_H
 
 #include "bandit/context.h"
-#include "base/vocabulary.h"
+#include "table/vocabulary.h"
 
 /* The context's two parts. Under --cb the lines' features become the shared part. */
 typedef enum pa_vw_part { PA_VW_SHARED, PA_VW_PER_ARM, PA_VW_PARTS } pa_vw_part;

@@ -4,9 +4,9 @@
  * A first reading tells the two apart and finds the commonest features. Those get a column each, by
  * name rather than by hash: policies with a full covariance need few columns, and with so few,
  * hashes would collide. */
+#include "formats/vw/line.h"
 #include "offline/log.h"
 #include "offline/vw_features.h"
-#include "offline/vw_line.h"
 
 enum { MAX_NAMES = 1 << 21, MAX_BLOCK_ARMS = 100000 };
 

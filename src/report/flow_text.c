@@ -7,12 +7,12 @@
 
 #include <string.h>
 
-typedef struct figure {
+typedef struct flow_figure {
     char text[PA_NUMBER_SIZE];
-} figure;
+} flow_figure;
 
-static figure count_of(const pullarm_value *map, const char *key) {
-    figure f;
+static flow_figure count_of(const pullarm_value *map, const char *key) {
+    flow_figure f;
     pa_format_grouped(f.text, pa_get_real(map, key), 0);
     return f;
 }
@@ -52,7 +52,7 @@ static void add_trajectory(pa_text *out, const pullarm_value *steps) {
 
 static void summarize_check(pa_text *out, const pullarm_value *report) {
     const pullarm_value *problems = pa_member(report, "problems");
-    const figure states = count_of(report, "states");
+    const flow_figure states = count_of(report, "states");
     const bool all = pa_get_bool(report, "exhaustive");
     pa_text_printf(out, "%s %s %s states%s.\n",
                    pa_get_bool(report, "ok") ? "No faults in" : "Found faults on checking",
@@ -60,7 +60,7 @@ static void summarize_check(pa_text *out, const pullarm_value *report) {
                    all ? "" : "; they cannot all be listed");
     for (size_t i = 0; i < pullarm_value_count(problems); i++) {
         const pullarm_value *problem = problems->items[i];
-        const figure count = count_of(problem, "count");
+        const flow_figure count = count_of(problem, "count");
         pa_text_printf(out, "\n%s (%s found): ", pa_string_or(problem, "fault", "?"), count.text);
         add_object(out, pa_get_string(problem, "message"), 2);
         add_trajectory(out, pa_member(problem, "trajectory"));
@@ -84,8 +84,8 @@ static void add_objects(pa_text *out, const pullarm_value *objects) {
 
 static void summarize_sample(pa_text *out, const pullarm_value *results) {
     const pullarm_value *objects = pa_member(results, "objects");
-    const figure trajectories = count_of(results, "trajectories");
-    const figure steps = count_of(results, "steps");
+    const flow_figure trajectories = count_of(results, "trajectories");
+    const flow_figure steps = count_of(results, "steps");
     add_objects(out, objects);
     pa_text_printf(out, "\n%s %strajectories, %s steps, in %.3g s.", trajectories.text,
                    pa_has(results, "exact") ? "" : "random ", steps.text,

@@ -1,7 +1,7 @@
 /* The whole job of `pullarm llm`: plays, and fills the result folder. */
 #include "base/memory.h"
+#include "llm/results.h"
 #include "report/pages.h"
-#include "text/results.h"
 
 static pullarm_status publish(const pullarm_llm_results *results, const char *folder,
                               const pullarm_observer *observer) {

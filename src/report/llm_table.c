@@ -1,8 +1,8 @@
 /* The tables that `pullarm llm` prints. They read the --json document, stored or fresh. */
 #include "base/memory.h"
 #include "base/number.h"
+#include "llm/results.h"
 #include "report/llm.h"
-#include "text/results.h"
 
 #include <string.h>
 

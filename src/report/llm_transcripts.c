@@ -1,7 +1,7 @@
 /* The first few episodes of each model, turn by turn, from the folder's transcripts.jsonl. */
 #include "base/memory.h"
+#include "llm/transcript.h"
 #include "report/llm.h"
-#include "text/transcript.h"
 
 enum { EXAMPLES = PA_SAMPLE_EXAMPLES, MAX_MODELS = 8, MAX_TURNS = 200, MAX_PAGE_BYTES = 3 << 20 };
 

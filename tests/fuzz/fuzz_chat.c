@@ -1,7 +1,7 @@
 /* What a chat server sends, and the transcripts that a run resumes from. An input that starts with
  * three digits is a status and a body; any other is a transcripts.jsonl. Nothing is sent. */
 #include "fuzzing.h"
-#include "text/contest.h"
+#include "llm/contest.h"
 
 #define KEY "sk-made/up"
 #define SETTINGS                                                                                   \

@@ -1,5 +1,5 @@
 /* Checkpoints: what loads must be safe to sample from, train on, describe and save again. */
-#include "flow/sampler.h"
+#include "flow/train/sampler.h"
 #include "fuzzing.h"
 
 static bool is_quick(const pullarm_flow_sampler *s) {

@@ -1,11 +1,11 @@
 /* LIBSVM's format. What is read must read the same once it is written out again. */
 #include "datasets.h"
-#include "io/libsvm.h"
+#include "formats/libsvm.h"
 
 static bool read_rows(const char *path, pa_rows *rows) {
     pa_lines lines;
     pa_cell label = pa_cell_of("");
-    bool sound = accepted(pa_lines_open(&lines, path, NULL));
+    bool sound = accepted(pa_lines_open(&lines, path, NULL, NULL));
     while (sound && label.text)
         sound = accepted(pa_libsvm_next(&lines, rows, &label));
     pa_lines_free(&lines);

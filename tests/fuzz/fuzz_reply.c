@@ -1,7 +1,7 @@
 /* Replies: the parser, an episode's steps, and the messages and requests that follow from them.
  * The first byte picks the game's options, and the byte 0x1E parts one reply from the next. */
 #include "fuzzing.h"
-#include "text/request.h"
+#include "llm/chat/request.h"
 
 enum { ARMS = 10, TURNS = 4, STRICT = 1, SUMMARY = 2, SYSTEM = 4, CUT_OFF = 8 };
 

@@ -2,8 +2,8 @@
  * what the arms will pay, and a rule of exploration turns that into a choice. */
 #include "bandit/policies/auto.h"
 
+#include "bandit/committee/importance.h"
 #include "bandit/exploration.h"
-#include "bandit/importance.h"
 #include "models/forest/forest.h"
 #include "models/glm/glm.h"
 #include "models/gp/gp.h"

@@ -2,7 +2,7 @@
 #ifndef PA_BANDIT_POLICIES_AUTO_H
 #define PA_BANDIT_POLICIES_AUTO_H
 
-#include "bandit/committee.h"
+#include "bandit/committee/committee.h"
 #include "bandit/payouts.h"
 
 typedef struct pa_auto {

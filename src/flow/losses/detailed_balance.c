@@ -1,7 +1,7 @@
 /* Detailed balance (Bengio et al. 2023), whose residual is log F(s) + Δ - log F(s′), with F learned
  * and equal to R once done. Its forward-looking form (Pan et al. 2023) learns only log F - log R,
  * and so takes the reward of unfinished states as a hint. */
-#include "flow/loss.h"
+#include "flow/losses/loss.h"
 
 #include <math.h>
 #include <string.h>

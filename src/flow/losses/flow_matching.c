@@ -1,7 +1,7 @@
 /* Flow matching (Bengio et al. 2021). The forward outputs are the log-flows along a state's edges,
  * and at every visited state but the source the residual is log inflow - log outflow. A finished
  * state's outflow is its reward. */
-#include "flow/loss.h"
+#include "flow/losses/loss.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Trajectory balance (Malkin et al. 2022), whose residual is log Z + ΣΔ - log R with log Z learned;
  * and VarGrad (Richter et al. 2020), where log Z is instead the batch's mean of log R - ΣΔ. */
-#include "flow/loss.h"
+#include "flow/losses/loss.h"
 
 static void balance(pa_lesson *lesson, double log_z) {
     pa_batch *batch = lesson->batch;

@@ -1,5 +1,5 @@
 /* Sums and products of other rewards, each of which may read a stage of its own. */
-#include "flow/reward.h"
+#include "flow/rewards/reward.h"
 
 static pullarm_status combine(pa_reward *reward, size_t count, const double *states, bool adds,
                               double *values) {

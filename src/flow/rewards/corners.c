@@ -1,7 +1,7 @@
 /* The corners proxy of Mila's gflownet, on the proxy values y of Grids and Cubes:
  *
  *     (2πv)^(-D/2) · exp(-Σ(|y| - μ)² / 2v) */
-#include "flow/reward.h"
+#include "flow/rewards/reward.h"
 
 #include "base/stats.h"
 

@@ -1,13 +1,13 @@
 /* The user's own reward: a callback among the options, or a registered type. */
-#include "flow/reward.h"
+#include "flow/rewards/reward.h"
 
 #include <math.h>
 #include <string.h>
 
-typedef struct custom_type {
+typedef struct custom_reward_type {
     pa_reward_type type;
     pullarm_flow_reward_type theirs;
-} custom_type;
+} custom_reward_type;
 
 /* Narrows the states to the reward's stage, and fills the values with NaN, so that one left
  * unwritten is reported. */
@@ -30,7 +30,7 @@ static pullarm_status prepare(pa_reward *reward, size_t count, const double **st
 
 static pullarm_status ask_type(pa_reward *reward, size_t count, const double *states,
                                double *values) {
-    const pullarm_flow_reward_type *theirs = &((const custom_type *)reward->type)->theirs;
+    const pullarm_flow_reward_type *theirs = &((const custom_reward_type *)reward->type)->theirs;
     PA_TRY(prepare(reward, count, &states, values));
     return theirs->compute(theirs->user, reward->options, count, states, values);
 }
@@ -39,7 +39,7 @@ pullarm_status pullarm_flow_reward_register(const pullarm_flow_reward_type *type
     pullarm_flow_reward_type theirs;
     PA_TRY(PA_STRUCT_READ(theirs, type));
     PA_REQUIRE(theirs.compute);
-    const custom_type dressed = {
+    const custom_reward_type dressed = {
         {{theirs.name, theirs.summary, theirs.options, NULL}, .costly = true, .values = ask_type},
         theirs};
     return pa_registry_add(&pa_flow_rewards, &dressed.type.component, sizeof dressed);

@@ -3,7 +3,7 @@
  *     R = r0 + r1·Π[0.25 < t ≤ 0.5] + r2·Π[0.3 < t < 0.4]
  *
  * Cells can lie exactly on those bounds, so the comparisons are made in whole numbers. */
-#include "flow/reward.h"
+#include "flow/rewards/reward.h"
 
 #include <math.h>
 

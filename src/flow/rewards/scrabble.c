@@ -1,5 +1,5 @@
 /* The sum of a word's letter values in English Scrabble. */
-#include "flow/reward.h"
+#include "flow/rewards/reward.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "flow/reward.h"
+#include "flow/rewards/reward.h"
 
 static double value(const pa_reward *reward, const double *state) {
     (void)reward, (void)state;

@@ -1,4 +1,4 @@
-#include "flow/reward.h"
+#include "flow/rewards/reward.h"
 
 static pullarm_status init(pa_reward *reward) {
     const pa_stage *leaf = reward->leaves[0];

@@ -10,7 +10,7 @@
 #define PA_MODELS_GLM_BELIEF_H
 
 #include "kernels/covariance.h"
-#include "models/vector.h"
+#include "kernels/vector.h"
 
 enum { PA_MOST_GROUPS = 4 };
 

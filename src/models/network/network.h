@@ -15,7 +15,7 @@
 
 #include "base/random.h"
 #include "kernels/network.h"
-#include "models/vector.h"
+#include "kernels/vector.h"
 
 enum { PA_MAX_LAYERS = 32, PA_MAX_UNITS = 1 << 24 };
 

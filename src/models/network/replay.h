@@ -2,7 +2,7 @@
 #ifndef PA_MODELS_REPLAY_H
 #define PA_MODELS_REPLAY_H
 
-#include "models/vector.h"
+#include "kernels/vector.h"
 
 typedef struct pa_outcome {
     uint64_t arm;

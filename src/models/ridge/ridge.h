@@ -10,7 +10,7 @@
 #define PA_MODELS_RIDGE_H
 
 #include "base/random.h"
-#include "models/vector.h"
+#include "kernels/vector.h"
 
 typedef struct pa_ridge pa_ridge;
 

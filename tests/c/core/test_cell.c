@@ -1,8 +1,8 @@
 /* Numbers, dates and words as people write them. */
 #include "base/number.h"
 #include "base/random.h"
-#include "base/vocabulary.h"
 #include "support/testing.h"
+#include "table/vocabulary.h"
 
 #include <time.h>
 

@@ -1,6 +1,6 @@
 /* Losses, rewards, exact figures and checkpoints. How well training converges is tested from the
  * command and from Python, where it need not run under sanitizers. */
-#include "flow/sampler.h"
+#include "flow/train/sampler.h"
 #include "support/flow_testing.h"
 
 #define TWINS                                                                                      \

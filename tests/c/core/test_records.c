@@ -1,7 +1,7 @@
 /* A policy that was saved from a table, on raw rows, with the core library alone. */
 #include "bandit/context.h"
-#include "bandit/encoding.h"
 #include "support/testing.h"
+#include "table/encoding.h"
 
 static const char *const names[] = {"visits", "device", "seen", "note"};
 

@@ -1,7 +1,7 @@
 /* The encoding reads short numbers a word at a time. The general parser is its oracle. */
-#include "bandit/encoding.h"
 #include "base/random.h"
 #include "support/testing.h"
+#include "table/encoding.h"
 
 TEST(every_short_cell_reads_as_the_general_parser_has_it) {
     static const char alphabet[] = "0123456789012345678901234567890123456789....--+/:e \xC3";

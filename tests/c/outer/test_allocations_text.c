@@ -2,8 +2,8 @@
  */
 #include "base/file.h"
 #include "base/random.h"
+#include "llm/results.h"
 #include "support/starving.h"
-#include "text/results.h"
 
 #include <netinet/in.h>
 #include <pthread.h>

@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "base/random.h"
 #include "datasets/dataset.h"
-#include "io/columns.h"
+#include "formats/csv/columns.h"
 #include "support/testing.h"
 
 static const char *written(const pa_text *text) {
@@ -35,7 +35,7 @@ TEST(characters_survive_the_ends_of_blocks) {
             pa_text_append(&bytes, files[f].line.text, files[f].line.length);
         pa_lines lines;
         pa_cell line;
-        assert_ok(pa_lines_open(&lines, written(&bytes), NULL));
+        assert_ok(pa_lines_open(&lines, written(&bytes), NULL, NULL));
         for (size_t i = 0; i <= LINES; i++) {
             assert_ok(pa_lines_next(&lines, &line.text, &line.length));
             assert_true(i < LINES ? line.text && pa_cells_equal(line, pa_cell_of(files[f].text))
@@ -54,8 +54,8 @@ TEST(records_split_as_a_plain_loop_would) {
         for (size_t i = 0; i < length % sizeof text; i++)
             text[i] = ",,-+a\xAC "[pa_rng_below(&rng, length % 2 ? 7 : 5)];
         const char *end = text + length % sizeof text;
-        const size_t count = pa_record_split((pa_record){text, (size_t)(end - text), 1, ','}, cells,
-                                             PA_COUNT(cells));
+        const size_t count = pa_csv_record_split(
+            (pa_csv_record){text, (size_t)(end - text), 1, ','}, cells, PA_COUNT(cells));
         size_t index = 0;
         for (const char *at = text, *begin = text; at <= end; at++)
             if (at == end || *at == ',') {
@@ -84,7 +84,7 @@ TEST(a_stream_gives_every_row_once_after_inference) {
     pa_table table;
     pa_encoding *encoding;
     assert_ok(pa_options_resolve(&(pa_schema){"log", {pa_table_options}}, NULL, &options));
-    assert_ok(pa_lines_open(&lines, written(&bytes), NULL));
+    assert_ok(pa_lines_open(&lines, written(&bytes), NULL, NULL));
     assert_ok(pa_table_open(&table, &lines, options, NULL, NULL));
     assert_ok(pa_columns_create(&table, &encoding));
     pa_hold_out(&encoding->columns[0], PA_COLUMN_NUMBER);

@@ -1,6 +1,6 @@
 /* The reply parser, the baselines' scores, and where requests would go. */
+#include "llm/results.h"
 #include "support/testing.h"
-#include "text/results.h"
 
 enum { INVALID = -1 };
 

@@ -1,6 +1,6 @@
 /* Baselines share one game, and one dataset, across threads. */
+#include "llm/results.h"
 #include "support/testing.h"
-#include "text/results.h"
 
 static char *json_of(const char *game, int jobs, bool through_a_tree) {
     pullarm_llm_results *results = NULL;

@@ -1,6 +1,6 @@
 #include "support/world.h"
 
-#include "models/vector.h"
+#include "kernels/vector.h"
 
 static pullarm_matrix draw_matrix(pa_rng *rng, size_t rows, size_t width, bool sparse,
                                   world_matrix *room) {

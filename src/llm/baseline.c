@@ -1,0 +1,134 @@
+#include "llm/baseline.h"
+
+#include "bandit/policy.h"
+#include "base/memory.h"
+
+#include <string.h>
+
+pullarm_status pa_baseline_init(pa_baseline *baseline, const char *name) {
+    const size_t label_length = strcspn(name, "=");
+    const char *type = name[label_length] ? name + label_length + 1 : name;
+    const bool tuned = strcmp(type, "tuned_ucb") == 0;
+    *baseline = (pa_baseline){.label = pa_copy_text(name, label_length)};
+    if (!baseline->label)
+        return PULLARM_NO_MEMORY;
+    PA_TRY(pullarm_value_parse(tuned ? "{exploration_rate: 0.1}" : "{}", &baseline->options));
+    return pa_registry_find(&pa_policies, tuned ? "ucb1" : type,
+                            (const pa_component **)&baseline->type);
+}
+
+void pa_baseline_free(pa_baseline *baseline) {
+    free(baseline->label);
+    pullarm_value_destroy(baseline->options);
+    pullarm_value_destroy(baseline->resolved);
+}
+
+static pullarm_status suggest_options(const pa_baseline *baseline, const pullarm_text_game *game) {
+    const pa_policy_type *type = baseline->type;
+    const pullarm_value *defaults = game->dataset ? game->dataset->policy_defaults : NULL;
+    const pullarm_value turns = {.type = PULLARM_INTEGER, .integer = (int64_t)game->turns};
+    for (size_t i = 0; defaults && i < defaults->count; i++)
+        PA_TRY(pa_policy_suggest(type, baseline->options, defaults->items[i]->key,
+                                 defaults->items[i]));
+    if (!game->dataset)
+        PA_TRY(pa_policy_suggest(type, baseline->options, "noise_std",
+                                 pa_member(game->options, "sigma")));
+    return pa_policy_suggest(type, baseline->options, "horizon", &turns);
+}
+
+pullarm_status pa_baseline_brief(pa_baseline *baseline, const pullarm_text_game *game) {
+    PA_TRY(suggest_options(baseline, game));
+    if (pa_get_real(baseline->options, "k") > 1 || pa_has(baseline->options, "seed"))
+        return PA_INVALID("%s: the game sets k, which is 1, and the seed, which --seed names",
+                          baseline->label);
+    pullarm_policy *policy = NULL;
+    PA_TRY(pullarm_policy_create(baseline->type->component.name, baseline->options, &policy));
+    const pullarm_status status = pa_value_copy(policy->options, &baseline->resolved);
+    pa_remove(baseline->resolved, "seed");
+    pullarm_policy_destroy(policy);
+    return status;
+}
+
+uint64_t pa_baseline_seed(const pullarm_text_game *game, pa_deal deal) {
+    const uint64_t first = pa_deal_seed(game, deal);
+    return deal.rollout ? pa_rng_at(pa_rng_from(first, "rollouts"), deal.rollout).state >> 11
+                        : first;
+}
+
+/* Makes *policy one that has learned nothing. Reading options costs more than a short episode, so
+ * a policy that allows it is reused. */
+static pullarm_status renew(const pa_baseline *baseline, const pa_shape *shape, uint64_t seed,
+                            pullarm_policy **policy) {
+    if (*policy && baseline->type->context_free) {
+        (*policy)->draws = pa_rng_from(seed, "choices");
+        (*policy)->choices = 0;
+        return pa_policy_restart(*policy);
+    }
+    pullarm_policy_destroy(*policy);
+    *policy = NULL;
+    pullarm_value *options;
+    PA_TRY(pa_value_copy(baseline->options, &options));
+    pa_put_integer(options, "seed", (int64_t)seed);
+    pullarm_status status = pa_value_status(options);
+    if (!status)
+        status = pullarm_policy_create(baseline->type->component.name, options, policy);
+    pullarm_value_destroy(options);
+    return status ? status : pa_policy_bind(*policy, shape);
+}
+
+static pullarm_status play_episode(pullarm_policy *policy, pa_board *board, pa_pool *pool) {
+    const pa_context bare = {.arms = board->game->arms};
+    const pa_context *context = board->dataset ? &board->row.context : &bare;
+    uint32_t arm = 0;
+    const pullarm_choices choice = {.arms = &arm, .k = 1};
+    while (!pa_board_is_over(board)) {
+        PA_TRY(pa_policy_choose(policy, context, &choice));
+        const pa_observation seen = pa_observe(context, arm, pa_board_play(board, arm)->reward);
+        PA_TRY(pa_policy_learn(policy, &seen, 1, 1));
+        PA_TRY(pa_board_advance(board));
+        PA_TRY(pa_check_in(pool, board->totals.turns));
+    }
+    return PULLARM_OK;
+}
+
+static pullarm_status play_all(const pa_baseline *baseline, pa_card *card, pa_pool *pool,
+                               pa_board *board, pullarm_policy **policy) {
+    const pullarm_text_game *game = card->game;
+    const pa_shape shape = game->dataset ? game->dataset->shape : (pa_shape){.arms = game->arms};
+    PA_TRY(pa_board_init(board, game));
+    for (pa_deal deal = {0}; deal.index < card->examples; deal.index++)
+        for (deal.rollout = 0; deal.rollout < card->rollouts; deal.rollout++) {
+            PA_TRY(pa_board_deal(board, deal));
+            PA_TRY(renew(baseline, &shape, pa_baseline_seed(game, deal), policy));
+            PA_TRY(play_episode(*policy, board, pool));
+            pa_card_add(card, board);
+            PA_TRY(pa_pool_advance(pool, 1));
+        }
+    return PULLARM_OK;
+}
+
+static pullarm_status play_one_by_one(const pa_baseline *baseline, pa_card *card, pa_pool *pool) {
+    pa_board board;
+    pullarm_policy *policy = NULL;
+    const pullarm_status status = play_all(baseline, card, pool, &board, &policy);
+    pullarm_policy_destroy(policy);
+    pa_board_free(&board);
+    return status;
+}
+
+static bool is_plain_thompson(const pa_baseline *baseline) {
+    const pullarm_value *options = baseline->resolved;
+    return strcmp(baseline->type->component.name, "thompson") == 0 &&
+           pa_is(options, "likelihood", "gaussian") && !pa_has(options, "selector") &&
+           pa_get_real(options, "epsilon") == 0;
+}
+
+pullarm_status pa_baseline_play(const pa_baseline *baseline, pa_card *card, pa_pool *pool) {
+    const double start = pa_seconds();
+    const pullarm_status status = !card->game->dataset && is_plain_thompson(baseline)
+                                      ? pa_lockstep_play(baseline, card, pool)
+                                      : play_one_by_one(baseline, card, pool);
+    PA_TRY(PA_WITHIN(status, "%s", baseline->label));
+    card->seconds_per_turn = (pa_seconds() - start) / (double)(card->filled * card->game->turns);
+    return PULLARM_OK;
+}

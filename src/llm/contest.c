@@ -1,0 +1,238 @@
+/* From the settings of `pullarm llm` to a contest. */
+#include "llm/contest.h"
+
+#include "base/memory.h"
+#include "base/overrides.h"
+#include "llm/prompt.h"
+#include "llm/settings.h"
+
+#include <string.h>
+
+static pullarm_status check_names(const pullarm_value *list, const char *what) {
+    for (size_t i = 0; i < list->count; i++) {
+        const pullarm_value *name = list->items[i];
+        if (!name->length || name->text[0] == '=' || name->text[name->length - 1] == '=')
+            return PA_INVALID("%s %zu has no name", what, i + 1);
+        if (pa_sound_length(name->text, name->length) < name->length)
+            return PA_INVALID("the name of %s %zu is not UTF-8 text", what, i + 1);
+    }
+    return PULLARM_OK;
+}
+
+static pullarm_status list_baselines(pa_contest *contest, bool contextual) {
+    static const char for_rows[] = "[auto, greedy, random]";
+    static const char for_arms[] =
+        "[horizon_bonus, tuned_ucb, greedy, thompson, epsilon_greedy, ucb1, random]";
+    if (!pa_has(contest->settings, "policies"))
+        PA_TRY(pullarm_value_set(contest->settings, "policies", contextual ? for_rows : for_arms));
+    const pullarm_value *policies = pa_member(contest->settings, "policies");
+    PA_TRY(check_names(policies, "policy"));
+    PA_TRY(PA_ALLOC(contest->baselines, policies->count));
+    for (size_t i = 0; i < policies->count; i++)
+        PA_TRY(pa_baseline_init(&contest->baselines[contest->baseline_count++],
+                                policies->items[i]->text));
+    return PULLARM_OK;
+}
+
+const char *pa_agent_name(const pa_contest *contest, size_t agent) {
+    const pa_tournament *tournament = &contest->tournament;
+    return agent < tournament->model_count
+               ? tournament->models[agent].name
+               : contest->baselines[agent - tournament->model_count].label;
+}
+
+static pullarm_status check_agents(const pa_contest *contest) {
+    const size_t agents = pa_agent_count(contest);
+    if (agents == 0 || agents > PA_MAX_AGENTS)
+        return PA_INVALID("there are %zu models and policies; there must be 1 to %d", agents,
+                          PA_MAX_AGENTS);
+    for (size_t i = 0; i < agents; i++)
+        for (size_t j = 0; j < i; j++)
+            if (strcmp(pa_agent_name(contest, i), pa_agent_name(contest, j)) == 0)
+                return PA_INVALID("'%.80s' is named twice among the models and the baselines; give "
+                                  "one of them a label, as LABEL=NAME",
+                                  pa_agent_name(contest, i));
+    return PULLARM_OK;
+}
+
+/* The strong baseline if it plays, or else the first baseline, or else the first model. */
+static size_t usual_reference(const pa_contest *contest, bool contextual) {
+    const size_t first = contest->baseline_count ? contest->tournament.model_count : 0;
+    for (size_t i = 0; i < contest->baseline_count; i++)
+        if (strcmp(contest->baselines[i].type->component.name,
+                   contextual ? "auto" : "horizon_bonus") == 0)
+            return first + i;
+    return first;
+}
+
+static pullarm_status find_reference(pa_contest *contest, bool contextual) {
+    const char *name = pa_get_string(contest->settings, "reference");
+    if (!name) {
+        contest->reference = usual_reference(contest, contextual);
+        return PULLARM_OK;
+    }
+    pa_listing known = {0};
+    for (contest->reference = 0; contest->reference < pa_agent_count(contest);
+         contest->reference++) {
+        if (strcmp(name, pa_agent_name(contest, contest->reference)) == 0)
+            return PULLARM_OK;
+        pa_listing_add(&known, "%s", pa_agent_name(contest, contest->reference));
+    }
+    return PA_INVALID("reference is '%.80s'; it must be one of %s", name, known.text);
+}
+
+static pullarm_status apply_overrides(pa_contest *contest, const pa_dataset_type *type) {
+    pullarm_value *settings = contest->settings;
+    pa_override_target *targets;
+    size_t count = 0;
+    PA_TRY(PA_ALLOC(targets, contest->baseline_count + 3));
+    targets[count++] = (pa_override_target){pa_text_game_schema(type != NULL), "game", NULL,
+                                            pa_member(settings, "env_args")};
+    targets[count++] =
+        (pa_override_target){{"llm", {pa_llm_settings.family}}, "llm", NULL, settings};
+    if (type)
+        targets[count++] =
+            (pa_override_target){pa_registry_schema(&pa_datasets, &type->component), "dataset",
+                                 NULL, pa_member(settings, "dataset_options")};
+    for (const pa_baseline *each = contest->baselines;
+         each < contest->baselines + contest->baseline_count; each++)
+        targets[count++] =
+            (pa_override_target){pa_registry_schema(&pa_policies, &each->type->component), "policy",
+                                 each->label, each->options};
+    pullarm_status status = pa_overrides_apply(pa_member(settings, "set"), targets, count);
+    free(targets);
+    PA_TRY(status);
+    contest->settings = NULL;
+    status = pa_llm_settings_resolve(settings, &contest->settings);
+    pullarm_value_destroy(settings);
+    return status;
+}
+
+/* Leaves *type NULL for the game without a dataset. */
+static pullarm_status find_dataset(pullarm_value *settings, const pa_dataset_type **type) {
+    const char *name = pa_get_string(settings, "game");
+    pullarm_value *options = pa_member(settings, "dataset_options");
+    *type = NULL;
+    if (pa_is(settings, "game", "multi-armed-bandit") ||
+        pa_is(settings, "game", "multi_armed_bandit"))
+        return options->count == 0
+                   ? PULLARM_OK
+                   : PA_INVALID("%s is for a table, and none is named", options->items[0]->key);
+    if (pa_names_a_table(name)) {
+        PA_TRY(pullarm_value_set_string(options, "path", name));
+        name = "table";
+    }
+    const pullarm_status status = pa_registry_find(&pa_datasets, name, (const pa_component **)type);
+    return PA_WITHIN(
+        status, "the game is multi-armed-bandit, a dataset or a table, and a model goes in -m");
+}
+
+static pullarm_status open_dataset(pa_contest *contest, const pa_dataset_type *type,
+                                   const pullarm_observer *observer) {
+    pullarm_value *options = pa_member(contest->settings, "dataset_options");
+    const pa_schema schema = pa_registry_schema(&pa_datasets, &type->component);
+    if (pa_has(contest->settings, "data") && pa_schema_find(&schema, "data"))
+        pa_put_copy(options, "data", pa_member(contest->settings, "data"));
+    if (type->length_option && pa_has(options, "seed"))
+        return PA_INVALID("each example draws its own %s from the game's seed; give --seed instead",
+                          type->component.name);
+    PA_TRY(pa_value_status(options));
+    return pa_dataset_open(type, options, observer, &contest->dataset);
+}
+
+/* Options that are not given are those that the folder was played with. The splits' sizes are left
+ * out, since giving one caps the run. */
+static void inherit_options(const pa_contest *contest, pullarm_value *options) {
+    const pa_schema schema = pa_text_game_schema(contest->dataset != NULL);
+    const pullarm_value *earlier =
+        pa_member(pa_member(contest->tournament.transcript.header, "game"), "options");
+    const pullarm_option *row;
+    for (size_t i = 0; (row = pa_schema_at(&schema, i)); i++)
+        if (pa_has(earlier, row->name) && !pa_has(options, row->name) &&
+            !strstr(row->name, "_examples"))
+            pa_put_copy(options, row->name, pa_member(earlier, row->name));
+}
+
+static pullarm_status make_game(pa_contest *contest, const pullarm_observer *observer) {
+    const pullarm_value *settings = contest->settings;
+    pullarm_value *options = pa_member(settings, "env_args");
+    if (pa_has(settings, "seed"))
+        pa_put_copy(options, "seed", pa_member(settings, "seed"));
+    if (pa_has(settings, "prompt_file"))
+        PA_TRY(pa_prompt_read(pa_get_string(settings, "prompt_file"), options));
+    inherit_options(contest, options);
+    PA_TRY(pa_value_status(options));
+    PA_TRY(pullarm_text_game_create(options, contest->dataset, &contest->game));
+    const pullarm_text_game *game = contest->game;
+    if (game->turns < pa_get_size(game->options, "max_turns"))
+        pa_notice(observer, "%s has only %zu rows, so an episode has that many turns",
+                  game->dataset->name, game->turns);
+    return PULLARM_OK;
+}
+
+/* What was `given`, or else what the folder's models played, or else the default. */
+static int64_t size_of_run(const pa_contest *contest, const pullarm_value *given, const char *key) {
+    const size_t so_far = pa_tournament_size_so_far(&contest->tournament, key);
+    return so_far && !pa_has(given, key) ? (int64_t)so_far : pa_get_integer(contest->settings, key);
+}
+
+/* The eval split is as long as it needs to be, unless the user has fixed its size. */
+static pullarm_status count_episodes(pa_contest *contest, const pullarm_value *given,
+                                     const pullarm_observer *observer) {
+    const pullarm_value *settings = contest->settings;
+    const int64_t asked = size_of_run(contest, given, "num_examples");
+    const int64_t split = pa_get_integer(contest->game->options, "num_eval_examples");
+    const bool capped =
+        asked > split && pa_has(pa_member(settings, "env_args"), "num_eval_examples");
+    contest->examples = (size_t)(asked < 0 || capped ? split : asked);
+    contest->rollouts = (size_t)size_of_run(contest, given, "rollouts_per_example");
+    if (contest->examples == 0)
+        return PA_INVALID("there are no examples to play: -n and num_eval_examples must not be 0");
+    if (capped)
+        pa_notice(observer, "num_eval_examples is %zu, so that many are played", contest->examples);
+    return PULLARM_OK;
+}
+
+/* Every agent has a card, and each episode of a model a board and a first message throughout. */
+static pullarm_status check_memory(const pa_contest *contest) {
+    const size_t models = contest->tournament.model_count;
+    const pullarm_text_game *game = contest->game;
+    const double episodes = (double)contest->examples * (double)contest->rollouts;
+    const double match = pa_board_bytes(game) + 2 * (double)game->rules.length + 1024;
+    return pa_memory_check((double)pa_agent_count(contest) * pa_card_bytes(game, episodes) +
+                               (double)models * episodes * match,
+                           "playing this many episodes");
+}
+
+pullarm_status pa_contest_prepare(pa_contest *contest, const pullarm_value *settings,
+                                  const pullarm_observer *observer) {
+    *contest = (pa_contest){0};
+    const pa_dataset_type *type;
+    PA_TRY(pa_llm_settings_resolve(settings, &contest->settings));
+    PA_TRY(find_dataset(contest->settings, &type));
+    PA_TRY(check_names(pa_member(contest->settings, "models"), "model"));
+    PA_TRY(list_baselines(contest, type != NULL));
+    PA_TRY(apply_overrides(contest, type));
+    PA_TRY(pa_tournament_open(&contest->tournament, contest->settings, observer));
+    PA_TRY(check_agents(contest));
+    PA_TRY(find_reference(contest, type != NULL));
+    if (type)
+        PA_TRY(open_dataset(contest, type, observer));
+    PA_TRY(make_game(contest, observer));
+    PA_TRY(count_episodes(contest, settings, observer));
+    PA_TRY(check_memory(contest));
+    for (size_t i = 0; i < contest->baseline_count; i++)
+        PA_TRY(pa_baseline_brief(&contest->baselines[i], contest->game));
+    return pa_tournament_begin(&contest->tournament, contest->game, contest->examples,
+                               contest->rollouts);
+}
+
+void pa_contest_free(pa_contest *contest) {
+    pa_tournament_free(&contest->tournament);
+    for (size_t i = 0; i < contest->baseline_count; i++)
+        pa_baseline_free(&contest->baselines[i]);
+    free(contest->baselines);
+    pullarm_text_game_destroy(contest->game);
+    pullarm_dataset_destroy(contest->dataset);
+    pullarm_value_destroy(contest->settings);
+}

@@ -1,0 +1,286 @@
+#include "llm/transcript.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+enum { FORMAT = 1 };
+static const char kind[] = "llm transcripts";
+
+/* Leaves *length 0 at the end. A last line without its end was torn by a crash, and does not count.
+ * The buffer is getline's. */
+static pullarm_status next_line(pa_transcript *transcript, size_t *length) {
+    const ssize_t got = getline(&transcript->buffer, &transcript->capacity, transcript->file);
+    *length = got > 0 && transcript->buffer[got - 1] == '\n' ? (size_t)got : 0;
+    if (got < 0 && !feof(transcript->file))
+        return PA_SYSTEM("read", transcript->path);
+    transcript->line += *length > 0;
+    transcript->whole += (off_t)*length;
+    return PULLARM_OK;
+}
+
+static pullarm_status blame(const pa_transcript *transcript, pullarm_status status) {
+    return PA_WITHIN(status, "%s, line %zu", transcript->path, transcript->line);
+}
+
+/* Gives NULL at the end. Passes over the blank lines and byte order mark that an editor may add. */
+static pullarm_status read_entry(pa_transcript *transcript, pullarm_value **entry) {
+    static const char mark[] = "\xEF\xBB\xBF";
+    size_t length;
+    *entry = NULL;
+    do
+        PA_TRY(next_line(transcript, &length));
+    while (length && strspn(transcript->buffer, " \t\r\n") == length);
+    if (!length)
+        return PULLARM_OK;
+    const size_t skip = strncmp(transcript->buffer, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+    return blame(transcript, pa_value_parse(transcript->buffer + skip, length - skip, entry));
+}
+
+/* Visits the remaining lines that are `wanted` at a glance, and can be read. A glance can look for
+ * a key, since inside a string its quotes would be escaped. */
+static pullarm_status skim(pa_transcript *transcript, bool (*wanted)(const char *line),
+                           pa_turn_visitor *visit, void *user) {
+    for (;;) {
+        size_t length;
+        PA_TRY(next_line(transcript, &length));
+        if (!length)
+            return PULLARM_OK;
+        if (!wanted(transcript->buffer))
+            continue;
+        pullarm_value *turn;
+        pullarm_status status = pa_value_parse(transcript->buffer, length, &turn);
+        if (status == PULLARM_INVALID)
+            continue;
+        if (!status)
+            status = visit(user, turn);
+        pullarm_value_destroy(turn);
+        PA_TRY(blame(transcript, status));
+    }
+}
+
+static bool has_setup(const char *line) { return strstr(line, "\"setup\":") != NULL; }
+
+static pullarm_status keep_setup(void *user, const pullarm_value *turn) {
+    pullarm_value *setups = user;
+    const char *model = pa_get_string(turn, "model");
+    const pullarm_value *setup = pa_member(turn, "setup");
+    if (!model || !pa_get_string(setup, "model_id") || !pa_get_string(setup, "endpoint"))
+        return PA_INVALID("a setup needs a model, a model_id and an endpoint");
+    if (setups->count == PA_MAX_AGENTS && !pa_member(setups, model))
+        return PA_INVALID("a folder holds at most %d models", PA_MAX_AGENTS);
+    return pa_put_copy(setups, model, setup) ? PULLARM_OK : PULLARM_NO_MEMORY;
+}
+
+/* Looks through the turns, and goes back to the first. */
+static pullarm_status read_setups(pa_transcript *transcript) {
+    const off_t first = transcript->whole;
+    const size_t line = transcript->line;
+    PA_TRY(pullarm_value_parse("{}", &transcript->setups));
+    PA_TRY(skim(transcript, has_setup, keep_setup, transcript->setups));
+    transcript->whole = first;
+    transcript->line = line;
+    return fseeko(transcript->file, first, SEEK_SET) == 0 ? PULLARM_OK
+                                                          : PA_SYSTEM("read", transcript->path);
+}
+
+static pullarm_status read_header(pa_transcript *transcript) {
+    PA_TRY(read_entry(transcript, &transcript->header));
+    if (!transcript->header)
+        return PULLARM_OK;
+    if (!pa_is(transcript->header, "kind", kind))
+        return PA_INVALID("%s does not hold transcripts of `pullarm llm`", transcript->path);
+    if (pa_get_integer(transcript->header, "format") != FORMAT)
+        return PA_INVALID("%s has format %g, and this version reads %d", transcript->path,
+                          pa_get_real(transcript->header, "format"), FORMAT);
+    if (ungetc(getc(transcript->file), transcript->file) != EOF)
+        return read_setups(transcript);
+    /* A run that got no reply at all, as after a wrong flag, binds the next one to nothing. */
+    pullarm_value_destroy(transcript->header);
+    transcript->header = NULL;
+    transcript->whole = 0;
+    return PULLARM_OK;
+}
+
+pullarm_status pa_transcript_open(pa_transcript *transcript, const char *folder) {
+    *transcript = (pa_transcript){0};
+    PA_TRY(pa_path_join(transcript->path, folder, PA_TRANSCRIPT_NAME));
+    PA_TRY(pa_make_folders(folder));
+    transcript->file = fopen(transcript->path, "a+e");
+    if (!transcript->file)
+        return PA_SYSTEM("open", transcript->path);
+    /* Any other failure is a file system without locks, which is no reason to stop. */
+    if (flock(fileno(transcript->file), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return PA_INVALID("another run is writing to %s", transcript->path);
+    rewind(transcript->file);
+    return read_header(transcript);
+}
+
+void pa_transcript_close(pa_transcript *transcript) {
+    if (transcript->file)
+        fclose(transcript->file);
+    free(transcript->buffer);
+    pullarm_value_destroy(transcript->setups);
+    pullarm_value_destroy(transcript->header);
+    *transcript = (pa_transcript){0};
+}
+
+static void compare_member(const pullarm_value *then, const pullarm_value *now, const char *key,
+                           pa_text *differences) {
+    pa_text before = {0};
+    pa_text after = {0};
+    pa_value_write(&before, pa_member(then, key));
+    pa_value_write(&after, pa_member(now, key));
+    differences->failed |= before.failed || after.failed;
+    if (!differences->failed && strcmp(before.data, after.data) != 0)
+        pa_text_printf(differences, "%s%.40s %.60s, not %.60s", differences->length ? "; " : "",
+                       key, before.data, after.data);
+    pa_text_free(&before);
+    pa_text_free(&after);
+}
+
+/* The sizes of the splits may differ, since they move no instance. */
+static void compare_maps(const pullarm_value *then, const pullarm_value *now,
+                         pa_text *differences) {
+    for (size_t i = 0; i < now->count; i++) {
+        const char *key = now->items[i]->key;
+        if (strcmp(key, "num_train_examples") != 0 && strcmp(key, "num_eval_examples") != 0)
+            compare_member(then, now, key, differences);
+    }
+    for (size_t i = 0; pullarm_value_type(then) == PULLARM_MAP && i < then->count; i++)
+        if (!pa_member(now, then->items[i]->key))
+            compare_member(then, now, then->items[i]->key, differences);
+}
+
+/* The stored options are resolved again, so one that is newer than the file has its default. */
+static pullarm_status compare_headers(const pullarm_value *then, const pullarm_value *now,
+                                      const pullarm_text_game *game, pa_text *differences) {
+    const pullarm_value *stored = pa_member(then, "game");
+    const pa_schema schema = pa_text_game_schema(game->dataset != NULL);
+    pullarm_value *options = NULL;
+    compare_member(stored, pa_member(now, "game"), "name", differences);
+    compare_member(stored, pa_member(now, "game"), "prompt_version", differences);
+    if (!differences->length) {
+        PA_TRY(pa_options_resolve(&schema, pa_member(stored, "options"), &options));
+        compare_maps(options, game->options, differences);
+        pullarm_value_destroy(options);
+    }
+    if (pa_has(now, "sampling_args"))
+        compare_maps(pa_member(then, "sampling_args"), pa_member(now, "sampling_args"),
+                     differences);
+    return pa_text_status(differences);
+}
+
+static pullarm_status check_same_run(const pullarm_value *then, const pullarm_value *now,
+                                     const pullarm_text_game *game) {
+    pa_text differences = {0};
+    pullarm_status status = compare_headers(then, now, game, &differences);
+    if (!status && differences.length)
+        status =
+            PA_INVALID("it was played with %.600s. Repeat its settings, or take another folder",
+                       differences.data);
+    pa_text_free(&differences);
+    return status;
+}
+
+static pullarm_status make_header(const pullarm_text_game *game, const pullarm_value *sampling,
+                                  pullarm_value **made) {
+    pullarm_value *description;
+    PA_TRY(pullarm_text_game_describe(game, &description));
+    pullarm_value *header = pa_value_new(PULLARM_MAP);
+    pa_put_integer(header, "format", FORMAT);
+    pa_put_string(header, "kind", kind);
+    pa_put_string(header, "version", PULLARM_VERSION);
+    pa_put(header, "game", description);
+    pa_put_copy(header, "sampling_args", sampling);
+    return pa_value_finish(header, made);
+}
+
+static pullarm_status replay_all(pa_transcript *transcript, pa_turn_visitor *replay, void *user) {
+    for (;;) {
+        pullarm_value *turn;
+        PA_TRY(read_entry(transcript, &turn));
+        if (!turn)
+            return PULLARM_OK;
+        const pullarm_status status = replay(user, turn);
+        pullarm_value_destroy(turn);
+        PA_TRY(blame(transcript, status));
+    }
+}
+
+static pullarm_status drop_torn_line(const pa_transcript *transcript) {
+    return ftruncate(fileno(transcript->file), transcript->whole) == 0
+               ? PULLARM_OK
+               : PA_SYSTEM("write", transcript->path);
+}
+
+pullarm_status pa_transcript_begin(pa_transcript *transcript, const pullarm_text_game *game,
+                                   const pullarm_value *sampling, pa_turn_visitor *replay,
+                                   void *user) {
+    if (!transcript->file)
+        return PULLARM_OK;
+    pullarm_value *header;
+    PA_TRY(make_header(game, sampling, &header));
+    pullarm_status status = PULLARM_OK;
+    if (transcript->header) {
+        status = check_same_run(transcript->header, header, game);
+        status = status ? PA_WITHIN(status, "%s holds another run", transcript->path)
+                        : replay_all(transcript, replay, user);
+    }
+    if (!status)
+        status = drop_torn_line(transcript);
+    if (!status && !transcript->header && sampling)
+        status = pa_transcript_add(transcript, header);
+    pullarm_value_destroy(header);
+    return status;
+}
+
+/* The number after a key, or -1. */
+static long peek_number(const char *line, const char *key) {
+    const char *found = strstr(line, key);
+    return found ? strtol(found + strlen(key), NULL, 10) : -1;
+}
+
+static bool is_in_sample(const char *line) {
+    return (size_t)peek_number(line, "\"example_id\":") < PA_SAMPLE_EXAMPLES &&
+           peek_number(line, "\"rollout\":") == 0;
+}
+
+pullarm_status pa_transcript_sample(const char *folder, pa_turn_visitor *visit, void *user) {
+    pa_transcript transcript = {0};
+    PA_TRY(pa_path_join(transcript.path, folder, PA_TRANSCRIPT_NAME));
+    if (!pa_is_file(transcript.path))
+        return PULLARM_OK;
+    transcript.file = fopen(transcript.path, "re");
+    if (!transcript.file)
+        return PA_SYSTEM("open", transcript.path);
+    const pullarm_status status = skim(&transcript, is_in_sample, visit, user);
+    pa_transcript_close(&transcript);
+    return status;
+}
+
+pullarm_status pa_transcript_add(pa_transcript *transcript, const pullarm_value *turn) {
+    if (!transcript->file)
+        return PULLARM_OK;
+    pa_text line = {0};
+    pa_value_write(&line, turn);
+    pa_text_add(&line, "\n");
+    pullarm_status status = pa_text_status(&line);
+    for (size_t done = 0; !status && done < line.length;) {
+        const ssize_t written =
+            write(fileno(transcript->file), line.data + done, line.length - done);
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno != EINTR)
+            status = PA_SYSTEM("write", transcript->path);
+    }
+    transcript->whole += status ? 0 : (off_t)line.length;
+    /* Half a line, as a full disk leaves, would spoil the next one too. */
+    if (status && ftruncate(fileno(transcript->file), transcript->whole) != 0)
+        pa_transcript_close(transcript);
+    pa_text_free(&line);
+    return status;
+}

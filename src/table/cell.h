@@ -1,0 +1,73 @@
+/* A table's cell: the ways in which people write a number, a date, or that there is no value. */
+#ifndef PA_TABLE_CELL_H
+#define PA_TABLE_CELL_H
+
+#include "base/memory.h"
+
+#include <string.h>
+
+/* UTF-8, not terminated. */
+typedef struct pa_cell {
+    const char *text;
+    size_t length;
+} pa_cell;
+
+/* The arguments of a "%.*s" that quotes a cell in a message. */
+#define PA_SHOW(cell) (int)PA_MIN((cell).length, 60), (cell).text
+
+static inline bool pa_is_digit(char c) { return c >= '0' && c <= '9'; }
+static inline bool pa_is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
+static inline char pa_to_lower(char c) { return (char)(pa_is_letter(c) ? c | 0x20 : c); }
+
+/* NULL is the empty cell. */
+static inline pa_cell pa_cell_of(const char *string) {
+    return string ? (pa_cell){string, strlen(string)} : (pa_cell){"", 0};
+}
+
+static inline bool pa_cells_equal(pa_cell a, pa_cell b) {
+    return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
+}
+
+static inline bool pa_cell_starts(pa_cell cell, const char *prefix) {
+    return cell.length >= strlen(prefix) && memcmp(cell.text, prefix, strlen(prefix)) == 0;
+}
+
+/* Without the byte-order mark that it may start with. */
+static inline pa_cell pa_cell_without_mark(pa_cell cell) {
+    return pa_cell_starts(cell, "\xEF\xBB\xBF") ? (pa_cell){cell.text + 3, cell.length - 3} : cell;
+}
+
+/* Without the blanks around it, no-break and zero-width spaces included. */
+pa_cell pa_cell_trim(pa_cell cell);
+
+/* True if the cell is one of the lower-case `words`, as in "yes|no", whatever its own case. */
+bool pa_cell_among(pa_cell cell, const char *words);
+
+/* Empty, or a mark that programs write for no value: NA, NULL, ?, #DIV/0! and their like. */
+bool pa_cell_is_missing(pa_cell cell);
+/* Also "none" or "-", which are no value among numbers but may well be one among words. */
+bool pa_cell_is_placeholder(pa_cell cell);
+
+enum { PA_UNIT_SIZE = 16 };
+
+/* Reads 1234.5, and also 1,234.5, 1 234.5, (12), 12-, $12, 12% or 12 kg; with `comma`, 1.234,5.
+ * `unit` receives the currency or unit, or "". A percentage is divided by 100, and has "%". */
+bool pa_cell_number(pa_cell cell, bool comma, double *value, char unit[PA_UNIT_SIZE]);
+
+/* Where the day stands in 01/02/03. A four-digit year in front or a month's name overrides it.
+ * While the order is unknown, only a date that it makes no difference to can be read. */
+typedef enum pa_date_order {
+    PA_DAY_FIRST,
+    PA_MONTH_FIRST,
+    PA_YEAR_FIRST,
+    PA_ORDER_UNKNOWN
+} pa_date_order;
+
+/* Reads a date, a time or both as days since 1970 in UTC, which a time without a zone is taken for.
+ */
+bool pa_cell_date(pa_cell cell, pa_date_order order, double *days);
+/* The same for a spreadsheet's serial day, YYYYMMDD, or Unix seconds or milliseconds. Between 1927
+ * and 2173 these are told apart by size. */
+bool pa_number_date(double number, double *days);
+
+#endif
