@@ -5,7 +5,7 @@ string(REGEX MATCH "[0-9.]+" version "${version}")
 project(pullarm VERSION ${version} LANGUAGES C
         DESCRIPTION "Find out how well something explores")
 
-option(PULLARM_CORE_ONLY "Build libpullarm-core alone, which needs no other library" OFF)
+option(PULLARM_CORE_ONLY "Build libpullarm-core alone, which needs only utf8proc" OFF)
 option(PULLARM_TESTS "Build the tests, examples and benchmarks" OFF)
 option(PULLARM_WERROR "Treat warnings as errors" OFF)
 option(PULLARM_FUZZ "Link the fuzz targets to libFuzzer, which needs clang" OFF)

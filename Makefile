@@ -103,6 +103,7 @@ test-threads: tools
 
 test-neon: tools
 ifeq ($(shell uname -sm),Linux x86_64)
+	@sh scripts/packages.sh --arm64 build/arm64
 	$(call compile,neon,$(CHECKED) -DPULLARM_CORE_ONLY=ON --toolchain cmake/aarch64.cmake) \
 	    --target c-tests
 	$(CTEST) build/neon -E /scalar

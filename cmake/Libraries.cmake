@@ -3,9 +3,27 @@
 
 set(core_folders base table models bandit flow)
 set(outer_folders io formats datasets offline llm experiment calvera report jobs)
-set(outer_modules libarchive zlib libcurl yaml-0.1 libjpeg)
+set(core_modules libutf8proc)
+set(outer_modules libarchive zlib libcurl nettle yaml-0.1 libjpeg)
+if(APPLE) # elsewhere iconv is in libc
+  set(iconv_library -liconv)
+endif()
 
 find_package(Threads REQUIRED)
+find_package(PkgConfig QUIET)
+
+# Defines PkgConfig::${name}, or stops with the line that installs what is missing.
+function(find_modules name)
+  if(PKG_CONFIG_FOUND)
+    pkg_check_modules(${name} IMPORTED_TARGET ${ARGN})
+  endif()
+  if(NOT ${name}_FOUND)
+    execute_process(COMMAND sh ${PROJECT_SOURCE_DIR}/scripts/packages.sh --print build
+                    OUTPUT_VARIABLE line)
+    message(FATAL_ERROR "pullarm needs system libraries that are missing. Install them with:\n"
+                        "  ${line}")
+  endif()
+endfunction()
 
 function(add_objects name)
   add_library(${name} OBJECT ${ARGN})
@@ -18,10 +36,12 @@ function(glob_folders variable)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
+find_modules(PULLARM_CORE ${core_modules})
 glob_folders(core_sources ${core_folders})
 add_objects(core-objects ${core_sources} src/kernels/dispatch.c src/kernels/vector.c)
+target_link_libraries(core-objects PRIVATE PkgConfig::PULLARM_CORE)
 set(core_objects $<TARGET_OBJECTS:core-objects>)
-set(core_links m Threads::Threads)
+set(core_links m Threads::Threads PkgConfig::PULLARM_CORE)
 
 set(instruction_sets scalar)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -69,21 +89,12 @@ set(all_objects ${core_objects})
 set(all_links ${core_links})
 
 if(NOT PULLARM_CORE_ONLY)
-  find_package(PkgConfig QUIET)
-  if(PKG_CONFIG_FOUND)
-    pkg_check_modules(PULLARM_OUTER IMPORTED_TARGET ${outer_modules})
-  endif()
-  if(NOT PULLARM_OUTER_FOUND)
-    execute_process(COMMAND sh ${PROJECT_SOURCE_DIR}/scripts/packages.sh --print build
-                    OUTPUT_VARIABLE line)
-    message(FATAL_ERROR "pullarm needs system libraries that are missing. Install them with:\n"
-                        "  ${line}")
-  endif()
+  find_modules(PULLARM_OUTER ${outer_modules})
   glob_folders(outer_sources ${outer_folders})
   add_objects(outer-objects ${outer_sources})
-  target_link_libraries(outer-objects PRIVATE PkgConfig::PULLARM_OUTER)
+  target_link_libraries(outer-objects PRIVATE PkgConfig::PULLARM_CORE PkgConfig::PULLARM_OUTER)
   list(APPEND all_objects $<TARGET_OBJECTS:outer-objects>)
-  list(APPEND all_links PkgConfig::PULLARM_OUTER)
+  list(APPEND all_links PkgConfig::PULLARM_OUTER ${iconv_library})
   add_libraries(pullarm "${all_objects}" "${all_links}")
   list(APPEND libraries pullarm)
 endif()

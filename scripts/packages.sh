@@ -3,12 +3,13 @@
 #
 #   packages.sh build|test|fuzz|bench|wheel...  install them, or print the line that would
 #   packages.sh --print build                   only print the line
+#   packages.sh --arm64 FOLDER                  unpack the core's libraries for arm64 there
 #
 # With PULLARM_NO_INSTALL=1 it installs nothing, and leaves it to the build to find what is there.
 set -eu
 
 apt_build="gcc libc6-dev cmake ninja-build pkg-config libarchive-dev libcurl4-openssl-dev
-           zlib1g-dev libyaml-dev libjpeg-dev ca-certificates"
+           zlib1g-dev libyaml-dev libjpeg-dev libutf8proc-dev nettle-dev ca-certificates"
 apt_test="libcmocka-dev clang-format clang-tidy git python3 python3-dev python3-venv chromium"
 apt_fuzz="libcmocka-dev clang libclang-rt-dev"
 apt_wheel="git python3 python3-dev python3-venv"
@@ -16,11 +17,33 @@ apt_bench="libopenblas-dev gzip time"
 if [ "$(uname -m)" = x86_64 ]; then
     apt_test="$apt_test gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
 fi
-brew_build="cmake ninja pkgconf libarchive libyaml jpeg-turbo"
+brew_build="cmake ninja pkgconf libarchive libyaml jpeg-turbo utf8proc nettle"
 brew_test="cmocka llvm python"
 brew_fuzz="cmocka llvm"
 brew_wheel="python"
 brew_bench="openblas"
+
+# apt works on lists of its own here. Adding the architecture to the system would need root, and
+# would bring in a second libc, with which the first must then keep step.
+unpack_arm64() {
+    [ ! -d "$1" ] && [ "${PULLARM_NO_INSTALL:-}" != 1 ] || return 0
+    echo "Unpacking the arm64 build of utf8proc into $1"
+    work=$(mktemp -d)
+    trap 'rm -rf "$work"' EXIT
+    mkdir -p "$work/lists/partial" "$(dirname "$1")"
+    apt="apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::Cache=$work
+         -o Dir::State::Lists=$work/lists -o Dir::State::Status=/dev/null
+         -o APT::Sandbox::User=$(id -un)"
+    $apt update
+    (cd "$work" && $apt download libutf8proc-dev '^libutf8proc[0-9]+$')
+    for package in "$work"/*.deb; do dpkg-deb --extract "$package" "$work/root"; done
+    mv "$work/root" "$1"
+}
+
+if [ "${1:-}" = --arm64 ]; then
+    unpack_arm64 "$2"
+    exit 0
+fi
 
 if command -v apt-get >/dev/null; then
     manager=apt

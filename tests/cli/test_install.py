@@ -50,6 +50,15 @@ def test_pkg_config_links_the_core_alone(prefix, example, tmp_path):
     assert "archive" not in needed
 
 
+@pytest.mark.parametrize(
+    ("library", "needs"), [("pullarm-core", {"utf8proc"}), ("pullarm", {"utf8proc", "nettle"})]
+)
+def test_pkg_config_names_what_a_static_library_needs(prefix, library, needs):
+    (folder,) = prefix.glob("lib*/pkgconfig")
+    flags = output("pkg-config", "--static", "--libs", library, PKG_CONFIG_PATH=str(folder))
+    assert {f"-l{name}" for name in needs} <= set(flags.split())
+
+
 def test_cmake_finds_all_four_libraries(prefix, example, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(CMAKE_PROJECT)
     options = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DEXAMPLE={example}", "-GNinja"]
