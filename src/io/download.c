@@ -3,11 +3,12 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "io/http.h"
-#include "io/sha256.h"
 #include "io/source.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <nettle/base16.h>
+#include <nettle/sha2.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -15,7 +16,8 @@
 #include <unistd.h>
 
 /* Attempts are counted only while they bring nothing new. */
-enum { MAX_ATTEMPTS = 4, FIRST_PAUSE_MS = 200, STALL_SECONDS = 30, BLOCK = 1 << 16 };
+enum { MAX_ATTEMPTS = 4, FIRST_PAUSE_MS = 200, STALL_SECONDS = 30, LONGEST_WAIT_SECONDS = 300 };
+enum { BLOCK = 1 << 16 };
 
 typedef struct transfer {
     const pa_download *download;
@@ -123,6 +125,20 @@ static bool may_pass(CURLcode code, long reply) {
            code != CURLE_SSL_CACERT_BADFILE;
 }
 
+/* Waits longer after each attempt, and at least as long as the reply's Retry-After says. */
+static pullarm_status back_off(const transfer *self, int attempts) {
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(self->curl, CURLINFO_RETRY_AFTER, &seconds);
+    const long asked = (long)PA_MAX(seconds, 0);
+    if (asked > LONGEST_WAIT_SECONDS)
+        return PA_FAIL(PULLARM_IO, "the server answers %ld, and asks for a wait of %ld seconds",
+                       self->reply, asked);
+    if (asked)
+        pa_notice(self->observer, "the server is busy; waiting %ld s, as it asks", asked);
+    return pause_for(self, self->download->name,
+                     PA_MAX(1000 * asked, (long)FIRST_PAUSE_MS << (attempts - 1)));
+}
+
 /* Asks for the rest of the file until a reply ends well. */
 static pullarm_status receive(transfer *self) {
     uint64_t furthest = self->size;
@@ -146,24 +162,24 @@ static pullarm_status receive(transfer *self) {
             return PA_FAIL(PULLARM_IO, "%s",
                            self->reason[0] ? self->reason : curl_easy_strerror(code));
         if (!advanced)
-            PA_TRY(pause_for(self, self->download->name, (long)FIRST_PAUSE_MS << (attempts - 1)));
+            PA_TRY(back_off(self, attempts));
     }
 }
 
-static pullarm_status hash_file(const transfer *self, pa_sha256 *hash) {
-    char block[BLOCK];
-    for (ssize_t got = 1; got;) {
-        got = pread(self->part, block, BLOCK, (off_t)hash->length);
+static pullarm_status hash_file(const transfer *self, struct sha256_ctx *hash) {
+    uint8_t block[BLOCK];
+    for (ssize_t got = 1, done = 0; got; done += got) {
+        PA_TRY(pa_progress(self->observer, "checking the download", (uint64_t)done, self->size));
+        got = pread(self->part, block, BLOCK, done);
         if (got < 0)
             return PA_SYSTEM("read", self->part_path);
-        pa_sha256_add(hash, block, (size_t)got);
-        PA_TRY(pa_progress(self->observer, "checking the download", hash->length, self->size));
+        sha256_update(hash, (size_t)got, block);
     }
     return PULLARM_OK;
 }
 
-static pullarm_status hash_member(pa_source *source, const char *wanted, pa_sha256 *hash) {
-    char block[BLOCK];
+static pullarm_status hash_member(pa_source *source, const char *wanted, struct sha256_ctx *hash) {
+    uint8_t block[BLOCK];
     for (;;) {
         const char *member;
         PA_TRY(pa_source_next(source, &member));
@@ -172,13 +188,22 @@ static pullarm_status hash_member(pa_source *source, const char *wanted, pa_sha2
         for (size_t got = BLOCK; got == BLOCK;) {
             PA_TRY(pa_source_read(source, block, BLOCK, &got));
             if (strcmp(pa_path_base(member), wanted) == 0)
-                pa_sha256_add(hash, block, got);
+                sha256_update(hash, got, block);
         }
     }
 }
 
+static bool has_digest(struct sha256_ctx *hash, const char *hexadecimal) {
+    uint8_t digest[SHA256_DIGEST_SIZE];
+    char text[BASE16_ENCODE_LENGTH(SHA256_DIGEST_SIZE) + 1] = "";
+    sha256_digest(hash, sizeof digest, digest);
+    base16_encode_update(text, sizeof digest, digest);
+    return strcmp(text, hexadecimal) == 0;
+}
+
 static pullarm_status check(const transfer *self, bool *sound) {
-    pa_sha256 hash = pa_sha256_begin();
+    struct sha256_ctx hash;
+    sha256_init(&hash);
     pullarm_status status;
     if (self->download->member) {
         pa_source *source;
@@ -189,9 +214,7 @@ static pullarm_status check(const transfer *self, bool *sound) {
     } else {
         status = hash_file(self, &hash);
     }
-    char digest[PA_SHA256_SIZE];
-    pa_sha256_end(&hash, digest);
-    *sound = !status && strcmp(digest, self->download->sha256) == 0;
+    *sound = !status && has_digest(&hash, self->download->sha256);
     return status == PULLARM_INVALID ? PULLARM_OK : status;
 }
 

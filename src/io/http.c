@@ -1,6 +1,5 @@
 #include "io/http.h"
 
-#include "base/file.h"
 #include "base/memory.h"
 
 #include <pthread.h>
@@ -9,30 +8,33 @@ static CURLcode initialised;
 
 static void initialise(void) { initialised = curl_global_init(CURL_GLOBAL_DEFAULT); }
 
-/* A libcurl that came in a wheel looks where its build machine kept the certificates. */
-static const char *certificate_file(void) {
+bool pa_http_certificates(const char *root, char path[PA_PATH_SIZE]) {
     static const char *const variables[] = {"CURL_CA_BUNDLE", "SSL_CERT_FILE"};
     static const char *const places[] = {
-        "/etc/ssl/certs/ca-certificates.crt", /* Debian, Ubuntu, Arch */
-        "/etc/pki/tls/certs/ca-bundle.crt",   /* Fedora, Red Hat */
-        "/etc/ssl/ca-bundle.pem",             /* SUSE */
-        "/etc/ssl/cert.pem",                  /* Alpine, macOS */
+        "/etc/ssl/certs/ca-certificates.crt",                /* Debian, Ubuntu, Arch */
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Fedora, Red Hat */
+        "/etc/pki/tls/certs/ca-bundle.crt",                  /* their older releases */
+        "/etc/ssl/ca-bundle.pem",                            /* SUSE */
+        "/etc/ssl/cert.pem",                                 /* Alpine, macOS */
     };
     for (size_t i = 0; i < PA_COUNT(variables); i++) {
-        const char *path = getenv(variables[i]);
-        if (path && path[0])
-            return path;
+        const char *named = getenv(variables[i]);
+        if (named && pa_format(path, PA_PATH_SIZE, "%s", named) > 0)
+            return true;
     }
-    for (size_t i = 0; i < PA_COUNT(places); i++)
-        if (pa_is_file(places[i]))
-            return places[i];
-    return NULL;
+    for (size_t i = 0; i < PA_COUNT(places); i++) {
+        pa_format(path, PA_PATH_SIZE, "%s%s", root, places[i]);
+        if (pa_is_file(path))
+            return true;
+    }
+    return false;
 }
 
+/* A libcurl that came in a wheel looks where its build machine kept the certificates. */
 static void trust_the_system(CURL *handle) {
-    const char *file = certificate_file();
+    char file[PA_PATH_SIZE];
     const char *folder = getenv("SSL_CERT_DIR");
-    if (file)
+    if (pa_http_certificates("", file))
         curl_easy_setopt(handle, CURLOPT_CAINFO, file);
     if (folder && folder[0])
         curl_easy_setopt(handle, CURLOPT_CAPATH, folder);

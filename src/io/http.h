@@ -2,7 +2,7 @@
 #ifndef PA_IO_HTTP_H
 #define PA_IO_HTTP_H
 
-#include "base/error.h"
+#include "base/file.h"
 
 #include <curl/curl.h>
 
@@ -11,5 +11,9 @@
  * certificates, or those that CURL_CA_BUNDLE, SSL_CERT_FILE or SSL_CERT_DIR name. The first call
  * initialises libcurl, so make a handle before any other use of it. Thread-safe. */
 pullarm_status pa_http_handle(CURL **handle);
+
+/* Finds the file of certificates to trust, if there is one. `root` is the folder that holds etc/:
+ * "" for this machine's. */
+bool pa_http_certificates(const char *root, char path[PA_PATH_SIZE]);
 
 #endif

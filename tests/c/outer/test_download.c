@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "io/download.h"
-#include "io/sha256.h"
+#include "io/http.h"
 
 #include <arpa/inet.h>
 #include <poll.h>
@@ -137,21 +137,45 @@ TEST(cancelling_keeps_the_part) {
     assert_true(pa_is_file(result.part) && !pa_is_file(result.path));
 }
 
-static void assert_digest(const char *piece, size_t repeats, const char *expected) {
-    pa_sha256 hash = pa_sha256_begin();
-    char digest[PA_SHA256_SIZE];
-    for (size_t i = 0; i < repeats; i++)
-        pa_sha256_add(&hash, piece, strlen(piece));
-    pa_sha256_end(&hash, digest);
-    assert_string_equal(digest, expected);
+static bool count_pauses(void *user, const char *task, uint64_t done, uint64_t total) {
+    (void)task, (void)done;
+    *(size_t *)user += total == 0; /* each of a pause's steps of 50 ms reports no total */
+    return true;
 }
 
-TEST(digests_equal_the_standards_examples) {
-    assert_digest("", 1, "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855");
-    assert_digest("abcdbcdecdefdefgefghfghighijhijkijkljklmklmnlmnomnopnopq", 1,
-                  "248d6a61d20638b8e5c026930c3e6039a33ce45964ff2167f6ecedd419db06c1");
-    assert_digest("aaaaaaaaaa", 100000,
-                  "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
+TEST(retry_after_lengthens_a_pause_but_never_shortens_it) {
+    static const struct {
+        const char *reply;
+        size_t steps;
+    } cases[] = {{EMPTY("429 Slow down", "Retry-After: 1\r\n"), 20},
+                 {EMPTY("503 Busy", "Retry-After: 0\r\n"), 4},
+                 {EMPTY("503 Busy", "Retry-After: Fri, 31 Dec 1999 23:59:59 GMT\r\n"), 4}};
+    for (size_t i = 0; i < PA_COUNT(cases); i++) {
+        size_t steps = 0;
+        const pullarm_observer observer = {sizeof observer, .progress = count_pauses,
+                                           .user = &steps};
+        assert_arrived(
+            download(NULL, &observer, (const char *[]){cases[i].reply, WHOLE("abc"), NULL}), "00");
+        assert_int_equal(steps, cases[i].steps);
+    }
+    assert_nothing_kept(DOWNLOAD(NULL, EMPTY("429 Slow down", "Retry-After: 3600\r\n")),
+                        "a wait of 3600 seconds");
+}
+
+TEST(certificates_are_found_where_fedora_keeps_them_unless_others_are_named) {
+    char path[PA_PATH_SIZE];
+    const char *root = scratch_path("fedora");
+    const char *bundle = scratch_path("fedora/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem");
+    unsetenv("CURL_CA_BUNDLE");
+    setenv("SSL_CERT_FILE", "", 1);
+    assert_ok(pa_make_folders(scratch_path("fedora/etc/pki/ca-trust/extracted/pem")));
+    assert_false(pa_http_certificates(root, path));
+    assert_ok(pa_file_write(bundle, "", 0));
+    assert_true(pa_http_certificates(root, path));
+    assert_string_equal(path, bundle);
+    setenv("SSL_CERT_FILE", "mine.pem", 1);
+    assert_true(pa_http_certificates(root, path));
+    assert_string_equal(path, "mine.pem");
 }
 
 int main(void) {
@@ -163,7 +187,8 @@ int main(void) {
         cmocka_unit_test(a_server_that_cannot_resume_is_asked_for_the_whole),
         cmocka_unit_test(wrong_missing_and_endless_files_leave_nothing),
         cmocka_unit_test(cancelling_keeps_the_part),
-        cmocka_unit_test(digests_equal_the_standards_examples),
+        cmocka_unit_test(retry_after_lengthens_a_pause_but_never_shortens_it),
+        cmocka_unit_test(certificates_are_found_where_fedora_keeps_them_unless_others_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
