@@ -1,7 +1,8 @@
 #include "base/memory.h"
 
+#include "base/cgroup.h"
+
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -9,25 +10,13 @@
 
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, ALWAYS_FITS = 1 << 24 };
 
-/* What a container's control group allows. */
-static double container_limit(void) {
-    char text[32] = "";
-    FILE *stream = fopen("/sys/fs/cgroup/memory.max", "r");
-    if (stream) {
-        text[fread(text, 1, sizeof text - 1, stream)] = '\0';
-        (void)fclose(stream);
-    }
-    const unsigned long long bytes = strtoull(text, NULL, 10); /* 0 for "max" */
-    return bytes ? (double)bytes : INFINITY;
-}
-
 static double memory_limit(void) {
     const long pages = sysconf(_SC_PHYS_PAGES);
     double limit = pages > 0 ? (double)pages * (double)sysconf(_SC_PAGESIZE) : INFINITY;
     struct rlimit space;
     if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
         limit = fmin(limit, (double)space.rlim_cur);
-    return fmin(limit, container_limit());
+    return fmin(limit, pa_cgroup_bytes(""));
 }
 
 pullarm_status pa_memory_check(double bytes, const char *what) {

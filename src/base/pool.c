@@ -1,9 +1,11 @@
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for sched_getaffinity */
 #include "base/pool.h"
 
+#include "base/cgroup.h"
 #include "base/memory.h"
 #include "base/text.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -96,7 +98,7 @@ static size_t start_threads(pa_pool *pool, pthread_t *threads, size_t wanted) {
 }
 
 /* A batch scheduler or `taskset` may allow fewer than the machine has. */
-static size_t processors(void) {
+static size_t allowed_processors(void) {
 #ifdef __linux__
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
@@ -104,6 +106,11 @@ static size_t processors(void) {
 #endif
     const long online = sysconf(_SC_NPROCESSORS_ONLN);
     return (size_t)PA_MAX(online, 1);
+}
+
+/* A container's quota of time may be less than they could give. */
+static size_t processors(void) {
+    return (size_t)fmin((double)allowed_processors(), ceil(pa_cgroup_processors("")));
 }
 
 pullarm_status pa_pool_run(const pa_work *work) {

@@ -8,7 +8,7 @@ typedef struct pa_pool pa_pool;
 
 typedef struct pa_work {
     size_t count; /* tasks, started in order */
-    size_t jobs;  /* threads; 0 is one for each processor */
+    size_t jobs;  /* threads; 0 is one for each processor that the process may use */
     pullarm_status (*task)(void *user, size_t index, pa_pool *pool);
     void *user;
 
