@@ -60,6 +60,54 @@ static bool is_number(const pullarm_value *value) {
     return (value->type & (PULLARM_INTEGER | PULLARM_REAL)) != 0;
 }
 
+static bool is_among(const pullarm_value *value, const char *const words[6]) {
+    for (size_t i = 0; pullarm_value_type(value) == PULLARM_STRING && i < 6; i++)
+        if (strcmp(value->text, words[i]) == 0)
+            return true;
+    return false;
+}
+
+static const char *const yeses[] = {"yes", "Yes", "YES", "on", "On", "ON"};
+static const char *const noes[] = {"no", "No", "NO", "off", "Off", "OFF"};
+
+bool pa_option_is_true(const pullarm_value *given) {
+    return pullarm_value_integer(given) != 0 || is_among(given, yeses);
+}
+
+/* Makes a number of text such as 1_000, and leaves other text as it is. */
+static void ungroup(pullarm_value *value) {
+    char digits[2 * PA_NUMBER_SIZE];
+    size_t length = 0;
+    if (value->type != PULLARM_STRING || value->length > sizeof digits)
+        return;
+    for (size_t i = 0; i < value->length; i++)
+        if (value->text[i] != '_' || !length || !strchr("0123456789", digits[length - 1]))
+            digits[length++] = value->text[i];
+    if (length == value->length)
+        return;
+    if (pa_parse_integer(digits, length, &value->integer))
+        value->type = PULLARM_INTEGER;
+    else if (pa_parse_real(digits, length, &value->real))
+        value->type = PULLARM_REAL;
+}
+
+/* YAML 1.1, which Calvera reads, has more spellings of booleans and numbers than JSON. They count
+ * only where the option would not take them as text, so that a column may be called `no`. */
+static void respell(const pullarm_option *option, pullarm_value *value) {
+    if (value->type == PULLARM_LIST && interval_of(option))
+        for (size_t i = 0; i < value->count; i++)
+            ungroup(value->items[i]);
+    if (value->type != PULLARM_STRING ||
+        ((option->types & PULLARM_STRING) && allows_word(option, value->text)))
+        return;
+    if ((option->types & PULLARM_BOOL) && (is_among(value, yeses) || is_among(value, noes))) {
+        value->integer = is_among(value, yeses);
+        value->type = PULLARM_BOOL;
+    } else if (option->types & (PULLARM_INTEGER | PULLARM_REAL)) {
+        ungroup(value);
+    }
+}
+
 /* Gives a value the type that its option wants, where nothing is lost by that. */
 static void convert(const pullarm_option *option, pullarm_value *value) {
     const double number = pullarm_value_real(value);
@@ -177,6 +225,7 @@ static pullarm_status fill(const pa_schema *schema, const pullarm_value *given,
         PA_TRY(chosen ? pullarm_value_set_value(resolved, option->name, chosen)
                       : pullarm_value_set(resolved, option->name, option->fallback));
         pullarm_value *value = resolved->items[resolved->count - 1];
+        respell(option, value);
         convert(option, value);
         if (!allows(option, value))
             return refuse(schema, option, chosen ? chosen : value);

@@ -30,6 +30,9 @@ const pullarm_option *pa_schema_at(const pa_schema *schema, size_t index);
 pullarm_status pa_options_resolve(const pa_schema *schema, const pullarm_value *given,
                                   pullarm_value **resolved);
 
+/* Reads a boolean option that is not resolved yet, and so may be spelt `yes`. Accepts NULL. */
+bool pa_option_is_true(const pullarm_value *given);
+
 /* Appends {name, accepts, default, help} to `list` for each option; a required one has no default.
  */
 void pa_schema_describe(const pa_schema *schema, pullarm_value *list);

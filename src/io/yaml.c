@@ -58,13 +58,23 @@ static pullarm_status charge(yaml_reader *in, size_t values, size_t depth, size_
     return PULLARM_OK;
 }
 
+/* True unless quotes or a tag make it text. */
+static bool is_word(const yaml_event_t *event) {
+    static const char *const tags[] = {YAML_NULL_TAG, YAML_BOOL_TAG, YAML_INT_TAG, YAML_FLOAT_TAG};
+    const char *tag = (const char *)event->data.scalar.tag;
+    for (size_t i = 0; tag && i < PA_COUNT(tags); i++)
+        if (strcmp(tag, tags[i]) == 0)
+            return true;
+    return event->data.scalar.plain_implicit;
+}
+
 static pullarm_value *scalar(const yaml_event_t *event) {
     static const char *const synonyms[][2] = {
         {"", "null"},     {"~", "null"},    {"Null", "null"},
         {"NULL", "null"}, {"TRUE", "true"}, {"FALSE", "false"},
     };
     const char *text = (const char *)event->data.scalar.value;
-    if (!event->data.scalar.plain_implicit)
+    if (!is_word(event))
         return pa_value_new_string(text, event->data.scalar.length);
     for (size_t i = 0; i < PA_COUNT(synonyms); i++)
         text = strcmp(text, synonyms[i][0]) == 0 ? synonyms[i][1] : text;
