@@ -1,100 +1,112 @@
 #include "io/charset.h"
 
 #include "base/memory.h"
+#include "base/text.h"
+#include "table/cell.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <string.h>
 
-size_t pa_charset_detect(pa_charset *charset, const char *bytes, size_t length) {
+enum { BLOCK = 1 << 16, NAME_SIZE = 48 };
+
+struct pa_charset {
+    iconv_t converter;
+    char name[NAME_SIZE];
+    char raw[BLOCK];
+    size_t left; /* unconverted bytes, at the start of `raw` */
+};
+
+/* Writes the name with hyphens between its parts. False for what iconv would take for more than a
+ * name: with "//IGNORE" it drops bytes, and with "" it reads the locale. */
+static bool hyphenate(const char *name, char out[NAME_SIZE]) {
+    if (pa_format(out, NAME_SIZE, "%s", name) >= NAME_SIZE)
+        return false;
+    for (char *at = out; *at; at++)
+        if (*at == '_' || *at == ' ')
+            *at = '-';
+        else if (!pa_is_letter(*at) && !pa_is_digit(*at) && *at != '-' && *at != '.')
+            return false;
+    return pa_is_letter(out[0]) || pa_is_digit(out[0]);
+}
+
+static const char *name_for_iconv(const char *name) {
     static const struct {
-        const char *mark;
-        size_t length;
-        pa_charset charset;
-    } marks[] = {{"\xEF\xBB\xBF", 3, {0}},
-                 {"\xFF\xFE\0\0", 4, {.unit = 4}},
-                 {"\0\0\xFE\xFF", 4, {.unit = 4, .big_endian = true}},
-                 {"\xFF\xFE", 2, {.unit = 2}},
-                 {"\xFE\xFF", 2, {.unit = 2, .big_endian = true}}};
-    for (size_t i = 0; i < PA_COUNT(marks); i++)
-        if (length >= marks[i].length && memcmp(bytes, marks[i].mark, marks[i].length) == 0) {
-            *charset = marks[i].charset;
-            return marks[i].length;
-        }
-    /* Without a mark, UTF-16 shows in its ASCII characters: every other byte is zero. */
-    const size_t pairs = PA_MIN(length / 2, 1024);
-    size_t zeros[2] = {0};
-    for (size_t i = 0; i < 2 * pairs; i++)
-        zeros[i % 2] += bytes[i] == 0;
-    const bool wide =
-        4 * PA_MAX(zeros[0], zeros[1]) > pairs && 50 * PA_MIN(zeros[0], zeros[1]) < pairs;
-    *charset = (pa_charset){.unit = wide ? 2 : 0, .big_endian = zeros[0] > zeros[1]};
-    return 0;
+        const char *ours, *theirs;
+    } aliases[] = {
+        {"utf-8|utf8|utf-8-sig|utf8-sig|utf-8-bom|cp65001", "UTF-8"},
+        {"utf-16-le", "UTF-16LE"},
+        {"utf-16-be", "UTF-16BE"},
+        {"utf-32-le", "UTF-32LE"},
+        {"utf-32-be", "UTF-32BE"},
+        {"latin-1|latin", "ISO-8859-1"},
+        {"latin-2", "ISO-8859-2"},
+        {"mac-roman|macroman", "MACINTOSH"},
+        {"iso2022-jp", "ISO-2022-JP"},
+        /* As browsers read it. iconv's own has ¥ and ‾ where files mean \ and ~. */
+        {"shift-jis|shiftjis|sjis", "CP932"},
+    };
+    for (size_t i = 0; i < PA_COUNT(aliases); i++)
+        if (pa_cell_among(pa_cell_of(name), aliases[i].ours))
+            return aliases[i].theirs;
+    return name;
 }
 
-static bool is_plain(char byte) { return (signed char)byte > 0; }
-
-bool pa_charset_passes(const pa_charset *charset, const char *bytes, size_t length) {
-    unsigned char odd = 0;
-    for (size_t i = 0; i < length; i++) /* no early exit, so that it vectorises */
-        odd |= !is_plain(bytes[i]);
-    return !odd && !charset->unit;
+static pullarm_status refuse_name(const char *name) {
+    return PA_INVALID("there is no encoding '%.80s'; name one such as `encoding=cp1252`, "
+                      "`encoding=shift_jis` or `encoding=utf-16`",
+                      name);
 }
 
-static uint32_t from_windows_1252(uint8_t byte) {
-    static const uint16_t differing[32] = {
-        0x20AC, 0xFFFD, 0x201A, 0x0192, 0x201E, 0x2026, 0x2020, 0x2021, 0x02C6, 0x2030, 0x0160,
-        0x2039, 0x0152, 0xFFFD, 0x017D, 0xFFFD, 0xFFFD, 0x2018, 0x2019, 0x201C, 0x201D, 0x2022,
-        0x2013, 0x2014, 0x02DC, 0x2122, 0x0161, 0x203A, 0x0153, 0xFFFD, 0x017E, 0x0178};
-    return byte >= 0xA0 ? byte : differing[byte - 0x80];
-}
-
-static size_t decode_narrow(pa_charset *charset, const char *bytes, size_t length, size_t stop,
-                            pa_text *out) {
-    size_t copied = 0;
-    size_t at = 0;
-    while (at < stop) {
-        uint32_t code = 0;
-        const size_t size = is_plain(bytes[at]) ? 1
-                            : bytes[at]         ? pa_utf8_decode(bytes + at, length - at, &code)
-                                                : 0;
-        if (size == 0) {
-            pa_text_append(out, bytes + copied, at - copied);
-            pa_text_add_utf8(out, bytes[at] ? from_windows_1252((uint8_t)bytes[at]) : ' ');
-            charset->legacy |= bytes[at] != 0;
-            copied = at + 1;
-        }
-        at += PA_MAX(size, 1);
+pullarm_status pa_charset_create(const char *name, pa_charset **charset) {
+    char hyphenated[NAME_SIZE];
+    *charset = NULL;
+    if (!hyphenate(name, hyphenated))
+        return refuse_name(name);
+    const char *from = name_for_iconv(hyphenated);
+    if (strcmp(from, "UTF-8") == 0)
+        return PULLARM_OK;
+    iconv_t converter = iconv_open("UTF-8", from);
+    if ((intptr_t)converter == -1)
+        return errno == EINVAL ? refuse_name(name) : PA_SYSTEM("convert from", name);
+    if (PA_ALLOC(*charset, 1)) {
+        iconv_close(converter);
+        return PULLARM_NO_MEMORY;
     }
-    pa_text_append(out, bytes + copied, at - copied);
-    return at;
+    (*charset)->converter = converter;
+    pa_format((*charset)->name, NAME_SIZE, "%s", name);
+    return PULLARM_OK;
 }
 
-static uint32_t unit_at(const pa_charset *charset, const char *bytes) {
-    uint32_t code = 0;
-    for (size_t i = 0; i < charset->unit; i++)
-        code = code << 8 | (uint8_t)bytes[charset->big_endian ? i : charset->unit - 1 - i];
-    return code;
+void pa_charset_destroy(pa_charset *charset) {
+    if (charset)
+        iconv_close(charset->converter);
+    free(charset);
 }
 
-static size_t decode_wide(const pa_charset *charset, const char *bytes, size_t length, size_t stop,
-                          pa_text *out) {
-    const size_t unit = charset->unit;
-    size_t at = 0;
-    for (; at < stop && at + unit <= length; at += unit) {
-        uint32_t code = unit_at(charset, bytes + at);
-        if (code >> 10 == 0xD800 >> 10 && at + 2 * unit <= length &&
-            unit_at(charset, bytes + at + unit) >> 10 == 0xDC00 >> 10) {
-            at += unit;
-            code = 0x10000 + ((code & 0x3FF) << 10 | (unit_at(charset, bytes + at) & 0x3FF));
-        }
-        const bool valid = code <= 0x10FFFF && code >> 11 != 0xD800 >> 11;
-        pa_text_add_utf8(out, code == 0 ? ' ' : valid ? code : 0xFFFD);
+const char *pa_charset_name(const pa_charset *charset) { return charset->name; }
+
+pullarm_status pa_charset_read(pa_charset *charset, pa_source *source, char *text, size_t size,
+                               size_t *length, bool *ended) {
+    char *out = text;
+    size_t room = size - 1;
+    *ended = false;
+    for (int problem = 0; problem != E2BIG && !*ended;) {
+        const size_t wanted = BLOCK - charset->left;
+        size_t got;
+        PA_TRY(pa_source_read(source, charset->raw + charset->left, wanted, &got));
+        charset->left += got;
+        /* Without input, iconv gives up a last letter that it held back for an accent. */
+        char *in = charset->left ? charset->raw : NULL;
+        const size_t result = iconv(charset->converter, &in, &charset->left, &out, &room);
+        problem = result == (size_t)-1 ? errno : 0;
+        const bool misfit = problem == EILSEQ || (problem == EINVAL && got < wanted);
+        if (misfit)
+            *out++ = '\xFF';
+        if (in)
+            memmove(charset->raw, in, charset->left);
+        *ended = misfit || (!in && !problem);
     }
-    return at;
-}
-
-size_t pa_charset_decode(pa_charset *charset, const char *bytes, size_t length, bool last,
-                         pa_text *out) {
-    const size_t stop = last ? length : length - PA_MIN(length, 3);
-    return charset->unit ? decode_wide(charset, bytes, length, stop, out)
-                         : decode_narrow(charset, bytes, length, stop, out);
+    *length = (size_t)(out - text);
+    return PULLARM_OK;
 }

@@ -1,25 +1,20 @@
-/* Turning a text file's bytes into UTF-8. */
+/* Reading text that is not UTF-8 as UTF-8, through iconv. */
 #ifndef PA_IO_CHARSET_H
 #define PA_IO_CHARSET_H
 
-#include "base/text.h"
+#include "io/source.h"
 
-/* Start from {0}, which is UTF-8. */
-typedef struct pa_charset {
-    size_t unit; /* 2 for UTF-16, 4 for UTF-32, otherwise 0 */
-    bool big_endian;
-    bool legacy; /* bytes that are not UTF-8 were met, and read as Windows-1252 */
-} pa_charset;
+typedef struct pa_charset pa_charset;
 
-/* Tells the charset from a file's first bytes, and gives the length of its byte-order mark. */
-size_t pa_charset_detect(pa_charset *charset, const char *bytes, size_t length);
+/* Takes an encoding's name as iconv or Python spells it. *charset is NULL for UTF-8, which needs no
+ * conversion. */
+pullarm_status pa_charset_create(const char *name, pa_charset **charset);
+void pa_charset_destroy(pa_charset *charset);
+const char *pa_charset_name(const pa_charset *charset);
 
-/* True if the bytes need no decoding. */
-bool pa_charset_passes(const pa_charset *charset, const char *bytes, size_t length);
-
-/* Appends UTF-8 to `out`, with a space for each NUL, and gives the number of bytes used. Unless
- * these are the `last`, up to three that may be the start of a character are left. */
-size_t pa_charset_decode(pa_charset *charset, const char *bytes, size_t length, bool last,
-                         pa_text *out);
+/* Converts the source's next bytes into whole characters, which nearly fill `size` unless the text
+ * has *ended. Bytes that do not fit the encoding end it with 0xFF, which UTF-8 never holds. */
+pullarm_status pa_charset_read(pa_charset *charset, pa_source *source, char *text, size_t size,
+                               size_t *length, bool *ended);
 
 #endif

@@ -5,25 +5,67 @@
 
 #include <string.h>
 
-enum { BLOCK = 1 << 18 };
+enum { BLOCK = 1 << 18, LONGEST_CHARACTER = 4 };
 
-/* Rewrites the buffer's raw bytes, from `from` on, as UTF-8. */
-static pullarm_status decode(pa_lines *lines, size_t from) {
-    const char *raw = lines->buffer + from;
-    const size_t length = lines->end - from;
-    lines->undecoded_length = 0;
-    if (pa_charset_passes(&lines->charset, raw, length))
-        return PULLARM_OK;
-    pa_text *text = &lines->decoded;
-    text->length = 0;
-    const size_t used = pa_charset_decode(&lines->charset, raw, length, lines->drained, text);
-    lines->undecoded_length = length - used;
-    memcpy(lines->undecoded, raw + used, length - used);
-    PA_TRY(pa_text_status(text));
-    PA_TRY(PA_RESERVE(lines->buffer, lines->capacity, from + text->length));
-    if (text->length)
-        memcpy(lines->buffer + from, text->data, text->length);
-    lines->end = from + text->length;
+static bool is_plain(char byte) { return (signed char)byte > 0; }
+
+/* How many of the bytes are UTF-8 without a NUL. */
+static size_t sound_length(const char *bytes, size_t length) {
+    enum { STRIDE = 2048 };
+    size_t at = 0;
+    while (at < length) {
+        const size_t stop = PA_MIN(at + STRIDE, length);
+        unsigned char odd = 0;
+        for (size_t i = at; i < stop; i++) /* no early exit, so that it vectorises */
+            odd |= !is_plain(bytes[i]);
+        at = odd ? at : stop;
+        for (size_t size; at < stop; at += size) {
+            size =
+                is_plain(bytes[at]) ? 1 : pa_utf8_decode(bytes + at, length - at, &(uint32_t){0});
+            if (!size || !bytes[at])
+                return at;
+        }
+    }
+    return at;
+}
+
+/* The number of the line that `end` lies in. */
+static size_t last_line(const pa_lines *lines) {
+    size_t number = lines->number + 1;
+    for (const char *at = lines->buffer + lines->begin; at < lines->buffer + lines->end; at++)
+        number += *at == '\n' || (*at == '\r' && at[1] != '\n');
+    return number;
+}
+
+/* Only tables and logs have the option, and the advice must hold for other files too. */
+static pullarm_status refuse_bytes(const pa_lines *lines) {
+    const char *file = pa_source_name(lines->source);
+    const size_t line = last_line(lines);
+    if (lines->charset)
+        return PA_INVALID("%s, line %zu: this is not text in %s; name the file's own encoding with "
+                          "`encoding=NAME`",
+                          file, line, pa_charset_name(lines->charset));
+    if (memchr(lines->buffer + lines->end, '\0', PA_MIN(lines->unchecked, 1024)))
+        return PA_INVALID("%s, line %zu: with its NUL bytes this is not text, unless it is UTF-16; "
+                          "then save it as UTF-8, or for a table or a log say `encoding=utf-16`",
+                          file, line);
+    return PA_INVALID(
+        "%s, line %zu: the byte 0x%02X is not UTF-8; save the file as UTF-8, or for a "
+        "table or a log name its encoding, as in `encoding=cp1252` or "
+        "`encoding=shift_jis`",
+        file, line, (uint8_t)lines->buffer[lines->end]);
+}
+
+static pullarm_status read_block(pa_lines *lines, size_t size, bool *ended) {
+    char *block = lines->buffer + lines->end + lines->unchecked;
+    size_t got;
+    if (lines->charset) {
+        PA_TRY(pa_charset_read(lines->charset, lines->source, block, size, &got, ended));
+    } else {
+        PA_TRY(pa_source_read(lines->source, block, size, &got));
+        *ended = got < size;
+    }
+    lines->unchecked += got;
     return PULLARM_OK;
 }
 
@@ -38,16 +80,22 @@ static pullarm_status refill(pa_lines *lines) {
         return too_long(lines);
     const bool first = !lines->buffer;
     const size_t wanted = PA_MAX(BLOCK, kept / 2); /* a long line is searched only a few times */
-    const size_t raw = kept + lines->undecoded_length;
-    PA_TRY(PA_RESERVE(lines->buffer, lines->capacity, raw + wanted));
-    memmove(lines->buffer, lines->buffer + lines->begin, kept);
-    memcpy(lines->buffer + kept, lines->undecoded, lines->undecoded_length);
-    size_t got = 0;
-    PA_TRY(pa_source_read(lines->source, lines->buffer + raw, wanted, &got));
-    lines->end = raw + got;
-    lines->drained = got < wanted;
-    lines->begin = first ? pa_charset_detect(&lines->charset, lines->buffer, got) : 0;
-    return decode(lines, PA_MAX(kept, lines->begin));
+    PA_TRY(PA_RESERVE(lines->buffer, lines->capacity, kept + lines->unchecked + wanted));
+    memmove(lines->buffer, lines->buffer + lines->begin, kept + lines->unchecked);
+    lines->begin = 0;
+    lines->end = kept;
+    bool ended;
+    PA_TRY(read_block(lines, wanted, &ended));
+    const size_t sound = sound_length(lines->buffer + kept, lines->unchecked);
+    lines->end += sound;
+    lines->unchecked -= sound;
+    if (lines->unchecked >= (ended ? 1 : LONGEST_CHARACTER))
+        return refuse_bytes(lines);
+    static const char mark[] = "\xEF\xBB\xBF";
+    if (first && sound >= strlen(mark) && memcmp(lines->buffer, mark, strlen(mark)) == 0)
+        lines->begin = strlen(mark);
+    lines->drained = ended;
+    return PULLARM_OK;
 }
 
 /* The length up to the first CR or LF. It looks a little at a time, so that a file with only one of
@@ -108,8 +156,9 @@ pullarm_status pa_lines_preview(pa_lines *lines, pa_lines *preview) {
 
 pullarm_status pa_lines_open(pa_lines *lines, const char *path, const char *member,
                              const char *encoding) {
-    (void)encoding;
     *lines = (pa_lines){.sole = !member, .owns_source = true};
+    if (encoding)
+        PA_TRY(pa_charset_create(encoding, &lines->charset));
     PA_TRY(pa_source_open(path, &lines->source));
     PA_TRY(pa_text_file_find(lines->source, member));
     if (!lines->sole || !pa_source_is_indexed(lines->source) || strcmp(path, "-") == 0)
@@ -124,7 +173,7 @@ pullarm_status pa_lines_open(pa_lines *lines, const char *path, const char *memb
 void pa_lines_free(pa_lines *lines) {
     if (lines->owns_source)
         pa_source_close(lines->source);
-    pa_text_free(&lines->decoded);
+    pa_charset_destroy(lines->charset);
     free(lines->buffer);
     *lines = (pa_lines){0};
 }

@@ -1,11 +1,13 @@
 #include "io/text_file.h"
 
 #include "base/file.h"
-#include "io/charset.h"
+#include "base/memory.h"
 #include "table/cell.h"
 
-static const char workbook[] = "a spreadsheet workbook; save the sheet as CSV, or pass "
-                               "pandas.read_excel's frame to TableDataset";
+#include <utf8proc.h>
+
+/* Such a file is read by others than this reader, who need it on disk as it is. */
+#define GIVE_IT "give the file itself, unpacked and not through a pipe"
 
 static bool is_incidental(const char *member) {
     const char *name = pa_path_base(member);
@@ -16,31 +18,38 @@ static bool is_incidental(const char *member) {
            (dot && pa_cell_among(pa_cell_of(dot + 1), "md|names|pdf|doc|docx|html"));
 }
 
-static bool is_workbook_part(const char *member) {
+/* What a zip with such a member is, if it is a workbook. */
+static const char *workbook_of(const char *member) {
     const pa_cell name = pa_cell_of(member);
-    return pa_cell_among(name, "[content_types].xml|mimetype") || pa_cell_starts(name, "xl/") ||
-           pa_cell_starts(name, "_rels/") || pa_cell_starts(name, "docProps/") ||
-           (pa_cell_starts(name, "Index/") && strstr(member, ".iwa"));
+    if (pa_cell_among(name, "[content_types].xml") || pa_cell_starts(name, "xl/") ||
+        pa_cell_starts(name, "_rels/") || pa_cell_starts(name, "docProps/"))
+        return "an Excel workbook; " GIVE_IT ", or save the sheet as CSV";
+    if (pa_cell_among(name, "mimetype") ||
+        (pa_cell_starts(name, "Index/") && strstr(member, ".iwa")))
+        return "a spreadsheet workbook; save the sheet as CSV or xlsx";
+    return NULL;
 }
 
-static bool is_binary(pa_cell start) {
-    pa_charset charset;
-    pa_charset_detect(&charset, start.text, start.length);
-    size_t controls = 0;
-    for (size_t i = 0; i < start.length; i++)
-        controls += (uint8_t)start.text[i] < '\t' || (start.text[i] > '\r' && start.text[i] < 0x1A);
-    return !charset.unit && 16 * controls > start.length + 64;
+/* macOS stores an accent apart from its letter, and keyboards type the two as one. */
+static bool is_called(const char *path, const char *member) {
+    char *composed[] = {(char *)utf8proc_NFC((const uint8_t *)path),
+                        (char *)utf8proc_NFC((const uint8_t *)member)};
+    if (composed[0] && composed[1])
+        path = composed[0], member = composed[1];
+    const bool same = strcmp(path, member) == 0 || strcmp(pa_path_base(path), member) == 0;
+    PA_FREE_ALL(composed[0], composed[1]);
+    return same;
 }
 
 static pullarm_status check_text(pa_source *source) {
     static const struct {
         const char *start, *what;
     } kinds[] = {
-        {"\xD0\xCF\x11\xE0", workbook},
-        {"PK\x03\x04", "a workbook or an archive inside an archive; unpack it first"},
-        {"PAR1\x15", "a Parquet file; pass pandas.read_parquet's frame to TableDataset"},
-        {"ARROW1", "an Arrow file; pass pandas.read_feather's frame to TableDataset"},
-        {"\x93NUMPY", "a NumPy array; save it as CSV, or pass a pandas frame to TableDataset"},
+        {"\xD0\xCF\x11\xE0", "an old Excel workbook; save the sheet as CSV or xlsx"},
+        {"PK\x03\x04", "a workbook or an archive inside an archive; " GIVE_IT},
+        {"PAR1\x15", "a Parquet file; " GIVE_IT},
+        {"ARROW1", "a Feather or Arrow file; " GIVE_IT},
+        {"\x93NUMPY", "a NumPy array; save it as CSV, or pass a data frame to TableDataset"},
         {"SQLite format 3", "a database; export the table as CSV"},
         {"%PDF-", "a PDF document; save the table as CSV"},
         {"<?xml", "XML; save the table as CSV"},
@@ -53,8 +62,6 @@ static pullarm_status check_text(pa_source *source) {
     for (size_t i = 0; i < PA_COUNT(kinds); i++)
         if (pa_cell_starts(start, kinds[i].start))
             return PA_INVALID("%s is %s", pa_source_name(source), kinds[i].what);
-    if (is_binary(start))
-        return PA_INVALID("%s is not text; save the table as CSV", pa_source_name(source));
     return PULLARM_OK;
 }
 
@@ -67,10 +74,9 @@ pullarm_status pa_text_file_find(pa_source *source, const char *member) {
         PA_TRY(pa_source_next(source, &name));
         if (!name)
             break;
-        if (is_workbook_part(name))
-            return PA_INVALID("%s is %s", path, workbook);
-        if (member ? strcmp(name, member) == 0 || strcmp(pa_path_base(name), member) == 0
-                   : !is_incidental(name))
+        if (workbook_of(name))
+            return PA_INVALID("%s is %s", path, workbook_of(name));
+        if (member ? is_called(name, member) : !is_incidental(name))
             return check_text(source);
         if (!name[0])
             return PA_INVALID("%s is no archive, so it has no member '%.80s'", path, member);
@@ -91,8 +97,8 @@ pullarm_status pa_text_file_check_sole(pa_source *source) {
             pa_listing_add(&others, "%s", name);
     }
     if (others.count)
-        return PA_INVALID("%s is not alone in its archive; choose it or another with --set "
-                          "member=NAME. There is also %s",
+        return PA_INVALID("%s is not alone in its archive; choose it or another with "
+                          "`member=NAME`. There is also %s",
                           first, others.text);
     return PULLARM_OK;
 }

@@ -5,7 +5,7 @@
 #include "io/source.h"
 
 /* Moves a fresh source to the member called `member`, or if that is NULL, to the first that is no
- * README or the like. Refuses workbooks and other binary files, with advice. */
+ * README or the like. Refuses workbooks and the other binary formats that it knows, with advice. */
 pullarm_status pa_text_file_find(pa_source *source, const char *member);
 
 /* Refuses an archive in which another such member follows. */

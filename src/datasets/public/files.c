@@ -123,8 +123,8 @@ static pullarm_status refuse_offline(const pullarm_dataset *dataset, const pa_do
     const char *folder = pa_get_string(dataset->options, "dest_path");
     folder = pa_has(dataset->options, "data") || !folder ? data_folder(dataset) : folder;
     return PA_INVALID("%s needs %s, which is not in %s%sthe cache, and PULLARM_OFFLINE forbids "
-                      "downloading it; get it from %s and name its folder with --data or "
-                      "PULLARM_DATA",
+                      "downloading it; get it from %s and name its folder with `data=FOLDER` "
+                      "or PULLARM_DATA",
                       dataset->type->component.name, download->name, folder ? folder : "",
                       folder ? " or " : "", download->url);
 }

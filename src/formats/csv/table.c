@@ -315,9 +315,8 @@ void pa_table_report(const pa_table *table, size_t rows) {
         if (separators[i].separator == table->csv.separator)
             separator = separators[i].plural;
     char number[PA_NUMBER_SIZE];
-    pa_notice(
-        table->observer, "%s: %s row%s of %zu column%s, separated by %s, %s a header%s",
-        table->file, pa_format_grouped(number, (double)rows, 0), rows == 1 ? "" : "s", table->width,
-        table->width == 1 ? "" : "s", separator, table->has_header ? "with" : "without",
-        table->csv.lines->charset.legacy ? "; it is not UTF-8, and is read as Windows-1252" : "");
+    pa_notice(table->observer, "%s: %s row%s of %zu column%s, separated by %s, %s a header",
+              table->file, pa_format_grouped(number, (double)rows, 0), rows == 1 ? "" : "s",
+              table->width, table->width == 1 ? "" : "s", separator,
+              table->has_header ? "with" : "without");
 }
