@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-bool pa_is_gzip(const void *bytes, size_t length) {
+static bool is_gzip(const void *bytes, size_t length) {
     return length >= 2 && memcmp(bytes, "\x1f\x8b", 2) == 0;
 }
 
@@ -51,7 +51,7 @@ long pa_gunzip_read(pa_gunzip *self, const void **bytes) {
         const long length = refill(self);
         *bytes = self->stream.next_in;
         self->state = PA_GUNZIP_PLAIN;
-        if (!pa_is_gzip(*bytes, self->stream.avail_in))
+        if (!is_gzip(*bytes, self->stream.avail_in))
             return length;
         if (inflateInit2(&self->stream, 16 + MAX_WBITS) != Z_OK)
             return fail(self, "out of memory");

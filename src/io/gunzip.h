@@ -23,8 +23,6 @@ typedef struct pa_gunzip {
     unsigned char block[1 << 18];
 } pa_gunzip;
 
-bool pa_is_gzip(const void *bytes, size_t length);
-
 /* Like its `read`. */
 long pa_gunzip_read(pa_gunzip *self, const void **bytes);
 /* Releases its memory, and makes it fresh again. */

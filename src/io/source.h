@@ -12,8 +12,8 @@ typedef struct pa_source pa_source;
 pullarm_status pa_source_open(const char *path, pa_source **source);
 void pa_source_close(pa_source *source);
 
-/* Moves to the next regular file and gives its name, or NULL after the last. A file that is no
- * archive has one member, named "". */
+/* Moves to the next regular file and gives its name, or NULL after the last. A name that the
+ * archive marks as Unicode comes as UTF-8. A file that is no archive has one member, named "". */
 pullarm_status pa_source_next(pa_source *source, const char **member);
 
 /* "file", or "file: member", for messages. */
@@ -25,7 +25,7 @@ bool pa_source_is_indexed(const pa_source *source);
 /* Calls the file something else in messages. */
 void pa_source_rename(pa_source *source, const char *name);
 
-/* Shows the first bytes of a member that is still unread: up to 64 kB, left to be read. */
+/* Shows the first bytes of a member that is still unread, and leaves them to be read. */
 pullarm_status pa_source_peek(pa_source *source, const char **bytes, size_t *length);
 
 /* Reads up to `size` bytes of the member; *got is short only at its end. Refuses data that has
