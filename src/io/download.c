@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <nettle/base16.h>
 #include <nettle/sha2.h>
+#include <nettle/version.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -196,7 +197,11 @@ static pullarm_status hash_member(pa_source *source, const char *wanted, struct 
 static bool has_digest(struct sha256_ctx *hash, const char *hexadecimal) {
     uint8_t digest[SHA256_DIGEST_SIZE];
     char text[BASE16_ENCODE_LENGTH(SHA256_DIGEST_SIZE) + 1] = "";
+#if NETTLE_VERSION_MAJOR >= 4
+    sha256_digest(hash, digest);
+#else
     sha256_digest(hash, sizeof digest, digest);
+#endif
     base16_encode_update(text, sizeof digest, digest);
     return strcmp(text, hexadecimal) == 0;
 }
