@@ -210,3 +210,13 @@ pullarm_status parse_arguments(const command *which, char **arguments, invocatio
         return refuse("the form is: pullarm %s %s [flags]", which->name, which->words);
     return PULLARM_OK;
 }
+
+pullarm_status store_words(const invocation *call, const char *key) {
+    if (call->word_count == 1)
+        return pullarm_value_set_string(call->settings, key, call->words[0]);
+    pullarm_value *list;
+    TRY(child_of(call->settings, key, "[]", &list));
+    for (size_t i = 0; i < call->word_count; i++)
+        TRY(pullarm_value_set_string(list, NULL, call->words[i]));
+    return PULLARM_OK;
+}

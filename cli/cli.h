@@ -48,9 +48,16 @@ typedef struct command {
     pullarm_status (*run)(invocation *call);
 } command;
 
+/* The whole command, given main's arguments, which end with a NULL. It reorders them and writes
+ * into them. Returns the exit status. */
+int cli_main(int count, char **arguments);
+
 /* Fills `call`, or prints the command's help and sets *helped. Reorders `arguments`. */
 pullarm_status parse_arguments(const command *which, char **arguments, invocation *call,
                                bool *helped);
+
+/* Puts the words under `key`: one as it is, and several as a list. */
+pullarm_status store_words(const invocation *call, const char *key);
 
 /* A map's member as text; empty if it is none. */
 static inline const char *text_of(const pullarm_value *map, const char *key) {
@@ -60,6 +67,11 @@ static inline const char *text_of(const pullarm_value *map, const char *key) {
 
 /* Fails with PULLARM_INVALID and this message. */
 pullarm_status refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Writes "PREFIX: TEXT" to standard error. Where the library names an option, as `key=value`, it
+ * shows how to give that to the subcommand last spoken for. */
+void print_message(const char *prefix, const char *text);
+void speak_for(const command *which);
 
 /* Writes notices, and on a terminal a progress bar, to standard error. From the first call on,
  * Ctrl-C cancels through it; a second Ctrl-C ends the program at once. */

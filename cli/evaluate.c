@@ -13,7 +13,7 @@ static pullarm_status count_arms(pullarm_value *settings) {
 }
 
 static pullarm_status evaluate(invocation *call) {
-    TRY(pullarm_value_set_string(call->settings, "log", call->words[0]));
+    TRY(store_words(call, "log"));
     TRY(count_arms(call->settings));
     pullarm_value *evaluation;
     TRY(pullarm_evaluate(call->settings, NULL, terminal_observer(), &evaluation));
@@ -39,20 +39,24 @@ static const flag flags[] = {
     {"eligible", 0, FLAG_TEXT, "eligible", "COLUMN", "the arms that were allowed, as A|B (all)"},
     {"arms", 0, FLAG_NAMES, "arm_names", "A,B",
      "all that were on offer, or their number (those in the log)"},
+    {"encoding", 0, FLAG_TEXT, "table_options.encoding", "NAME", "of a table's text (UTF-8)"},
+    {"encoder", 0, FLAG_TEXT, "table_options.encoder", "MODEL",
+     "a pretrained model that embeds its text columns"},
     {"set", 0, FLAG_ASSIGNMENT, "set", "KEY=VALUE",
      "an option of evaluate, of the table or of a policy"},
     {"seed", 0, FLAG_VALUE, "seed", "S", "names the folds (0)"},
     {"jobs", 0, FLAG_VALUE, "jobs", "N", "threads (one for each processor)"},
     {"save", 0, FLAG_TEXT, "save", "POLICY_FILE", "store the policy, trained on the whole log"},
+    {"force", 0, FLAG_SWITCH, "force", NULL, "let --save replace any file but an input"},
     {"out", 0, FLAG_TEXT, "out", "DIR", "keep the results and a report here"},
     {0},
 };
 
 const command evaluate_command = {
     .name = "evaluate",
-    .words = "LOG",
+    .words = "LOG...",
     .min_words = 1,
-    .max_words = 1,
+    .max_words = SIZE_MAX,
     .summary = "estimate what policies would have earned, from a log of decisions",
     .example =
         "pullarm evaluate ads.csv --action ad --reward click --propensity p --policy lin_ucb",

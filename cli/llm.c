@@ -71,7 +71,7 @@ static pullarm_status make_settings(const invocation *call, pullarm_value *setti
         return refuse("--model is empty; without it only the baselines play");
     if (call->word_count)
         TRY(pullarm_value_set_string(settings, "game", call->words[0]));
-    TRY(choose_server(settings, pullarm_value_get(own, "urls")));
+    TRY(choose_server(settings, pullarm_value_get(own, "api_base_url")));
     if (string_in(own, "resume"))
         return choose_resumed_folder(settings, string_in(own, "resume"));
     if (pullarm_value_get(own, "save_results") && !string_in(settings, "out"))
@@ -106,7 +106,7 @@ static pullarm_status llm(invocation *call) {
 static const flag flags[] = {
     {"model", 'm', FLAG_NAMES, "models", "NAME",
      "a model, or LABEL=NAME; repeat it to compare several"},
-    {"api-base-url", 'b', FLAG_TEXTS, "own.urls", "URL",
+    {"api-base-url", 'b', FLAG_TEXTS, "own.api_base_url", "URL",
      "its server (OPENAI_BASE_URL, or OpenAI's)"},
     {"api-key-var", 'k', FLAG_TEXT, "api_key_var", "NAME",
      "variable with the key (OPENAI_API_KEY)"},
@@ -127,7 +127,10 @@ static const flag flags[] = {
     {"seed", 0, FLAG_VALUE, "seed", "S", "names the instances and their luck (a fresh one)"},
     {"label", 0, FLAG_TEXT, "dataset_options.label", "COLUMN", "the table's column to guess"},
     {"rewards", 0, FLAG_NAMES, "dataset_options.rewards", "A,B",
-     "or one column for each arm's pay"},
+     "or one column for each arm's pay; or a pattern: 'reward_*'"},
+    {"costs", 0, FLAG_NAMES, "dataset_options.costs", "A,B",
+     "or for its cost; or a pattern: 'cost_*'"},
+    {"encoding", 0, FLAG_TEXT, "dataset_options.encoding", "NAME", "of the table's text (UTF-8)"},
     {"data", 0, FLAG_TEXT, "data", "DIR", "where a dataset's files are (PULLARM_DATA)"},
     {"set", 0, FLAG_ASSIGNMENT, "set", "KEY=VALUE", "an option of the game, dataset or policies"},
     {"jobs", 0, FLAG_VALUE, "jobs", "N", "threads for the policies"},

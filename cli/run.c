@@ -11,19 +11,9 @@ pullarm_status print_results(pullarm_results *results, bool json) {
     return status;
 }
 
-static pullarm_status name_datasets(const invocation *call) {
-    if (call->word_count == 1)
-        return pullarm_value_set_string(call->settings, "dataset", call->words[0]);
-    TRY(pullarm_value_set(call->settings, "dataset", "[]"));
-    pullarm_value *list = (pullarm_value *)pullarm_value_get(call->settings, "dataset");
-    for (size_t i = 0; i < call->word_count; i++)
-        TRY(pullarm_value_set_string(list, NULL, call->words[i]));
-    return PULLARM_OK;
-}
-
 static pullarm_status run(invocation *call) {
     if (call->word_count)
-        TRY(name_datasets(call));
+        TRY(store_words(call, "dataset"));
     pullarm_results *results;
     TRY(pullarm_run(call->settings, NULL, terminal_observer(), &results));
     return print_results(results, call->json);
@@ -36,7 +26,10 @@ static const flag flags[] = {
     {"seed", 0, FLAG_VALUE, "seed", "FIRST", "the first seed (0)"},
     {"label", 0, FLAG_TEXT, "dataset_options.label", "COLUMN", "a table's column of right answers"},
     {"rewards", 0, FLAG_NAMES, "dataset_options.rewards", "A,B",
-     "or its columns of rewards, one for each arm"},
+     "or its columns of rewards, one for each arm; or a pattern: 'reward_*'"},
+    {"costs", 0, FLAG_NAMES, "dataset_options.costs", "A,B", "or of costs; or a pattern: 'cost_*'"},
+    {"encoding", 0, FLAG_TEXT, "dataset_options.encoding", "NAME", "of a table's text (UTF-8)"},
+    {"encoder", 0, FLAG_TEXT, "encoder", "MODEL", "a pretrained model that embeds text or images"},
     {"data", 0, FLAG_TEXT, "data", "DIR", "folder with the dataset's files (PULLARM_DATA)"},
     {"set", 0, FLAG_ASSIGNMENT, "set", "KEY=VALUE",
      "an option, for all that have it or as SCOPE.KEY"},
@@ -47,6 +40,7 @@ static const flag flags[] = {
     {"shard", 0, FLAG_TEXT, "shard", "I/N", "play only the I-th of N shares of the runs"},
     {"save", 0, FLAG_TEXT, "save", "FILE", "store the best policy, trained"},
     {"log", 0, FLAG_TEXT, "log", "FILE", "write its decisions as CSV, for pullarm evaluate"},
+    {"force", 0, FLAG_SWITCH, "force", NULL, "let --save and --log replace any file but an input"},
     {0},
 };
 

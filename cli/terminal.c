@@ -30,7 +30,7 @@ void clear_progress(void) {
 static void notice(void *user, const char *text) {
     (void)user;
     clear_progress();
-    fprintf(stderr, "note: %s\n", text);
+    print_message("note", text);
 }
 
 static void describe_progress(char *line, size_t size, uint64_t done, uint64_t total,

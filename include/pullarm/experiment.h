@@ -16,7 +16,8 @@ typedef struct pullarm_results pullarm_results;
 
 /* Runs everything, and publishes the results if the settings name a folder. An open `dataset`, if
  * given, takes the place of the one that they name. A run that fails does not stop the others, and
- * this call fails only if they all do: see pullarm_results_status. */
+ * this call fails only if they all do: see pullarm_results_status. Like every job, it refuses to
+ * replace a file that pullarm did not write, unless that is `save` or `log` and `force` is set. */
 PULLARM_API pullarm_status pullarm_run(const pullarm_value *settings,
                                        const pullarm_dataset *dataset,
                                        const pullarm_observer *observer, pullarm_results **results);
@@ -25,7 +26,7 @@ PULLARM_API void pullarm_results_destroy(pullarm_results *results);
 /* Fails, saying why, if any run did. */
 PULLARM_API pullarm_status pullarm_results_status(const pullarm_results *results);
 
-/* Makes a map: standings, runs, tuning and failures, as in the JSON. */
+/* Makes a map: notes, standings, runs, tuning and failures, as in the JSON. */
 PULLARM_API pullarm_status pullarm_results_describe(const pullarm_results *results,
                                                     pullarm_value **description);
 

@@ -109,7 +109,8 @@ PULLARM_API pullarm_status pullarm_policy_features(const pullarm_policy *policy,
 PULLARM_API pullarm_status pullarm_policy_inspect(pullarm_policy *policy, const char *part,
                                                   double **numbers, size_t *count);
 
-/* A loaded policy continues exactly as the saved one would. pullarm_free the bytes. */
+/* A loaded policy continues exactly as the saved one would. Saving replaces any file, and keeps its
+ * permissions; a new one has mode 0600. pullarm_free the bytes. */
 PULLARM_API pullarm_status pullarm_policy_save(const pullarm_policy *policy, const char *path);
 PULLARM_API pullarm_status pullarm_policy_load(const char *path, pullarm_policy **policy);
 PULLARM_API pullarm_status pullarm_policy_serialize(const pullarm_policy *policy, char **bytes,

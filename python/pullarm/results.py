@@ -35,7 +35,7 @@ class Results:
 
     `standings` has a dict for each row of that table, and `runs` one for each policy and seed, as
     in `pullarm run --json`, whose whole output is `description`. Where there are several problems,
-    a policy is named as "problem: policy".
+    a policy is named as "problem: policy". `notes` has all that was said on the way.
     """
 
     def __init__(self, handle: Pointer) -> None:
@@ -52,6 +52,10 @@ class Results:
         self._table = fetch_text(lib.pullarm_results_table, handle)
         self._html = fetch_text(lib.pullarm_results_html, handle)
         self._curves = [_curve(handle, index) for index in range(len(self.runs))]
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self.description.get("notes", []))  # the earliest pickles have none
 
     @property
     def policies(self) -> list[str]:

@@ -1,7 +1,12 @@
 /* The saved form of a policy: its description as JSON, then its scaling and its model. */
+#include "bandit/policy_file.h"
+
 #include "bandit/policy.h"
 #include "base/file.h"
 #include "base/memory.h"
+
+#include <inttypes.h>
+#include <string.h>
 
 enum { FORMAT = 2 };
 
@@ -92,7 +97,8 @@ pullarm_status pullarm_policy_save(const pullarm_policy *policy, const char *pat
     char *bytes;
     size_t length;
     PA_TRY(pullarm_policy_serialize(policy, &bytes, &length));
-    const pullarm_status status = pa_file_write(path, bytes, length);
+    const pullarm_status status =
+        pa_file_write_for(path, bytes, length, PA_PRIVATE); /* it holds rows */
     free(bytes);
     return status;
 }
@@ -108,5 +114,40 @@ pullarm_status pullarm_policy_load(const char *path, pullarm_policy **policy) {
         status = PA_WITHIN(status, "%s", path);
     }
     pa_text_free(&bytes);
+    return status;
+}
+
+/* The policy's type need not be registered, so only its description is read. */
+static pullarm_status read_served(const char *path, int64_t *served) {
+    char magic[sizeof "pullarm\n"];
+    pa_file_head(path, magic, sizeof magic);
+    if (strcmp(magic, "pullarm\n") != 0) /* spares reading a large file of another kind */
+        return PULLARM_INVALID;
+    pa_text bytes = {0};
+    pa_store store = {0};
+    pullarm_value *description = NULL;
+    pullarm_status status = pa_file_read(path, SIZE_MAX, &bytes);
+    if (!status)
+        status = pa_store_begin_load(&store, "policy", FORMAT, bytes.data, bytes.length);
+    if (!status)
+        pa_store_value(&store, &description);
+    *served = pullarm_value_integer(pa_member(description, "served"));
+    pullarm_value_destroy(description);
+    pa_text_free(&bytes);
+    return status ? status : store.status;
+}
+
+pullarm_status pa_policy_file_check(const char *path) {
+    int64_t served = 0;
+    const pullarm_status status = pa_has_contents(path) ? read_served(path, &served) : PULLARM_OK;
+    if (status == PULLARM_INVALID)
+        return PA_INVALID(
+            "%s would be replaced, but it is not a policy that pullarm can read; move "
+            "it, or choose another place",
+            path);
+    if (served)
+        return PA_INVALID("%s would be replaced, but its policy has learned from %" PRId64
+                          " observations in a service; move it, or choose another place",
+                          path, served);
     return status;
 }

@@ -166,6 +166,20 @@ pullarm_status pa_value_parse(const char *text, size_t length, pullarm_value **v
     return status;
 }
 
+pullarm_status pa_value_parse_head(const char *text, size_t length, size_t members,
+                                   pullarm_value **map) {
+    reader in = {text, text, text + length};
+    *map = pa_value_new(PULLARM_MAP);
+    pullarm_status status = pa_value_status(*map);
+    for (size_t i = 0; i < members && !status; i++)
+        status = take(&in, i ? ',' : '{') ? read_item(&in, 1, *map) : expected(&in, "a member");
+    if (status) {
+        pullarm_value_destroy(*map);
+        *map = NULL;
+    }
+    return status;
+}
+
 pullarm_status pullarm_value_parse(const char *text, pullarm_value **value) {
     PA_REQUIRE(text);
     PA_REQUIRE(value);
@@ -200,6 +214,16 @@ void pa_json_string(pa_text *json, const char *bytes, size_t length) {
     pa_text_add(json, "\"");
 }
 
+static void write_lazy(pa_text *json, const pa_lazy_items *lazy) {
+    for (size_t i = lazy->first; i < lazy->end && !json->failed; i++) {
+        pullarm_value *item = lazy->make(lazy->source, i);
+        json->failed |= !item;
+        pa_text_add(json, i > lazy->first ? ", " : "");
+        pa_value_write(json, item);
+        pullarm_value_destroy(item);
+    }
+}
+
 static void write_items(pa_text *json, const pullarm_value *value) {
     const bool is_map = value->type == PULLARM_MAP;
     json->failed |= value->failed;
@@ -212,6 +236,8 @@ static void write_items(pa_text *json, const pullarm_value *value) {
         }
         pa_value_write(json, value->items[i]);
     }
+    if (value->lazy)
+        write_lazy(json, value->lazy);
     pa_text_add(json, is_map ? "}" : "]");
 }
 

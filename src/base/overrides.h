@@ -1,4 +1,4 @@
-/* What `--set KEY=VALUE` means: a bare key reaches every component that has the option, and
+/* What the setting `set` means: a bare key reaches every component that has the option, and
  * SCOPE.KEY reaches those that answer to SCOPE. */
 #ifndef PA_BASE_OVERRIDES_H
 #define PA_BASE_OVERRIDES_H

@@ -53,6 +53,7 @@ void pullarm_value_destroy(pullarm_value *value) {
     for (size_t i = 0; i < value->count; i++)
         pullarm_value_destroy(value->items[i]);
     free(value->items);
+    free(value->lazy);
     free(value->text);
     free(value->key);
     free(value);
@@ -111,6 +112,9 @@ static pullarm_value *copy_tree(const pullarm_value *value) {
             return NULL;
         }
     }
+    const pa_lazy_items lazy = value->lazy ? *value->lazy : (pa_lazy_items){0};
+    for (size_t i = lazy.first; i < lazy.end && !copy->failed; i++)
+        pa_put(copy, NULL, lazy.make(lazy.source, i));
     return copy;
 }
 
@@ -164,6 +168,15 @@ void pa_put_real(pullarm_value *parent, const char *key, double value) {
 void pa_put_string(pullarm_value *parent, const char *key, const char *value) {
     pa_put(parent, key,
            value ? pa_value_new_string(value, strlen(value)) : pa_value_new(PULLARM_NULL));
+}
+
+void pa_put_lazy(pullarm_value *parent, const char *key, pa_lazy_items items) {
+    pullarm_value *list = pa_put_new(parent, key, PULLARM_LIST);
+    if (!list)
+        return;
+    list->failed = PA_ALLOC(list->lazy, 1) != PULLARM_OK;
+    if (list->lazy)
+        *list->lazy = items;
 }
 
 pullarm_status pa_value_status(const pullarm_value *value) {

@@ -7,6 +7,14 @@
 
 enum { PA_VALUE_MAX_DEPTH = 64 };
 
+/* The items `first` to `end` - 1 of a lazy list. `make` gives NULL, or a marked value, when memory
+ * runs out. */
+typedef struct pa_lazy_items {
+    pullarm_value *(*make)(const void *source, size_t index);
+    const void *source;
+    size_t first, end;
+} pa_lazy_items;
+
 struct pullarm_value {
     pullarm_type type;
     bool failed; /* an addition to this list or map ran out of memory */
@@ -19,6 +27,7 @@ struct pullarm_value {
     size_t length;
     pullarm_value **items;
     size_t count, capacity;
+    pa_lazy_items *lazy;
     pullarm_function function;
     void *user;
 };
@@ -31,6 +40,9 @@ pullarm_value *pa_value_new_word(const char *word, size_t length);
 
 pullarm_status pa_value_copy(const pullarm_value *value, pullarm_value **copy);
 pullarm_status pa_value_parse(const char *text, size_t length, pullarm_value **value);
+/* Reads only the first members of a map, which may be cut short after them. */
+pullarm_status pa_value_parse_head(const char *text, size_t length, size_t members,
+                                   pullarm_value **map);
 /* Equal for values that are written as the same JSON. Accepts NULL. */
 uint64_t pa_value_hash(const pullarm_value *value, uint64_t seed);
 void pa_value_write(pa_text *json, const pullarm_value *value);
@@ -46,6 +58,9 @@ void pa_put_bool(pullarm_value *parent, const char *key, bool value);
 void pa_put_integer(pullarm_value *parent, const char *key, int64_t value);
 void pa_put_real(pullarm_value *parent, const char *key, double value);
 void pa_put_string(pullarm_value *parent, const char *key, const char *value); /* NULL is null */
+/* A list too long to hold as values. It reads as empty, but writing it makes each item in turn, and
+ * a copy has them all. Their source must outlive it. */
+void pa_put_lazy(pullarm_value *parent, const char *key, pa_lazy_items items);
 pullarm_status pa_value_status(const pullarm_value *value);
 /* Hands a finished document over, or destroys it if an addition failed. */
 pullarm_status pa_value_finish(pullarm_value *value, pullarm_value **out);

@@ -58,8 +58,8 @@ static void replace_wide_baseline(pa_entrant *entrant, const pullarm_observer *o
                                                       : NULL;
     if (!entrant->unasked || !other || pa_shape_width(&entrant->dataset->shape) <= WIDEST)
         return;
-    pa_notice(observer, "beyond %d features, %s takes the place of %s; --policy can name either",
-              WIDEST, other, name);
+    pa_notice(observer, "beyond %d features, %s takes the place of %s; `policies=%s` plays that",
+              WIDEST, other, name, name);
     entrant->type = (const pa_policy_type *)pa_registry_lookup(&pa_policies, other);
     pa_put_string(entrant->spec, "label", other);
     const pa_schema common = {other, {pa_policies.common}};
@@ -90,7 +90,7 @@ static pullarm_status fit_policy(const pa_entrant *entrant, pa_loaded *loaded,
     if (largest > 50 || largest < 0.02)
         pa_notice(observer,
                   "%s has features of size %.4g, far from 1; most policies do better with "
-                  "--set scale=standard",
+                  "`scale=standard`",
                   dataset->name, largest);
     return PULLARM_OK;
 }

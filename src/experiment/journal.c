@@ -1,6 +1,7 @@
 #include "experiment/journal.h"
 
 #include "base/memory.h"
+#include "base/notes.h"
 #include "pullarm/private.h"
 
 #include <inttypes.h>
@@ -57,7 +58,14 @@ static pullarm_status append_record(pa_store *store, pa_text *out) {
     return pa_text_status(out);
 }
 
-static pullarm_status append_entries(const pullarm_results *results, pa_text *out) {
+static pullarm_status append_notes(const pullarm_value *notes, pa_text *out) {
+    pa_store store;
+    pa_store_begin_save(&store, "notes", PA_JOURNAL_FORMAT);
+    pa_store_value(&store, (pullarm_value **)&notes); /* saving only reads */
+    return append_record(&store, out);
+}
+
+static pullarm_status append_opening(const pullarm_results *results, pa_text *out) {
     pa_store store;
     size_t count = results->entry_count;
     pa_store_begin_save(&store, "entries", PA_JOURNAL_FORMAT);
@@ -68,7 +76,8 @@ static pullarm_status append_entries(const pullarm_results *results, pa_text *ou
         PA_STORE(&store, entry.first_seed);
         PA_STORE(&store, entry.seeds);
     }
-    return append_record(&store, out);
+    PA_TRY(append_record(&store, out));
+    return append_notes(results->notes, out);
 }
 
 static pullarm_status append_run(pa_run run, pa_text *out) {
@@ -84,7 +93,7 @@ pullarm_status pullarm_results_serialize(const pullarm_results *results, char **
     PA_REQUIRE(bytes);
     PA_REQUIRE(length);
     pa_text out = {0};
-    out.failed = append_entries(results, &out) != PULLARM_OK;
+    out.failed = append_opening(results, &out) != PULLARM_OK;
     for (size_t i = 0; i < results->run_count && !out.failed; i++)
         out.failed = append_run(results->runs[i], &out) != PULLARM_OK;
     *length = out.length;
@@ -106,7 +115,29 @@ static pullarm_status name_journal(char path[PA_PATH_SIZE], const char *folder) 
     return pa_path_join(path, runs, name);
 }
 
+/* `held` starts out empty. */
+static pullarm_status compare_with_folder(const pullarm_results *results, const char *folder,
+                                          pullarm_results *held, bool *complete) {
+    for (size_t e = 0; e < results->entry_count; e++)
+        PA_TRY(pa_results_add_entry(held, &results->entries[e]));
+    PA_TRY(pa_journals_read(folder, PA_KNOWN_ENTRIES, NULL, held));
+    const size_t noted = held->notes->count;
+    pa_notes_add_all(held->notes, results->notes);
+    *complete = held->notes->count == noted;
+    for (const pa_run *run = results->runs; run < results->runs + results->run_count; run++)
+        *complete &= pa_results_find(held, run->entry, run->seed, run->tuning) != NULL;
+    return pa_value_status(held->notes);
+}
+
 pullarm_status pa_journal_store(const pullarm_results *results, const char *folder) {
+    pullarm_results *held;
+    bool complete = false;
+    pullarm_status status = pa_results_create(&held);
+    if (!status)
+        status = compare_with_folder(results, folder, held, &complete);
+    pullarm_results_destroy(held);
+    if (status || complete)
+        return status;
     char path[PA_PATH_SIZE];
     pa_text bytes = {0};
     PA_TRY(name_journal(path, folder));
@@ -134,12 +165,18 @@ pullarm_status pa_journal_open(pa_journal *journal, const char *folder,
         return PA_SYSTEM("write", journal->path);
     pthread_mutex_init(&journal->lock, NULL);
     pa_text bytes = {0};
-    return write_through(journal, &bytes, append_entries(results, &bytes));
+    return write_through(journal, &bytes, append_opening(results, &bytes));
 }
 
 pullarm_status pa_journal_add(pa_journal *journal, const pa_run *run) {
     pa_text bytes = {0};
     return journal->stream ? write_through(journal, &bytes, append_run(*run, &bytes)) : PULLARM_OK;
+}
+
+pullarm_status pa_journal_add_notes(pa_journal *journal, const pullarm_value *notes) {
+    pa_text bytes = {0};
+    return journal->stream ? write_through(journal, &bytes, append_notes(notes, &bytes))
+                           : PULLARM_OK;
 }
 
 pullarm_status pa_journal_close(pa_journal *journal) {

@@ -1,5 +1,6 @@
 /* Reads journals back, and decides which of their runs belong with the results at hand. */
 #include "base/memory.h"
+#include "base/notes.h"
 #include "experiment/journal.h"
 
 #include <dirent.h>
@@ -13,6 +14,7 @@ typedef struct reading {
     size_t damaged;
     size_t *places; /* for each entry of the current journal, ours, or SIZE_MAX */
     size_t place_count;
+    bool outdated; /* the current journal has entries that were set aside, and none that is new */
 } reading;
 
 static pullarm_status refuse_conflict(const pa_entry *ours, const pa_entry *theirs) {
@@ -60,6 +62,7 @@ static pullarm_status read_entries(reading *in, pa_store *store) {
     pa_store_size(store, &in->place_count, (size_t)(store->end - store->at));
     PA_TRY(PA_ALLOC(in->places, in->place_count));
     const size_t earlier = in->results->entry_count;
+    const size_t set_aside = in->set_aside;
     for (size_t i = 0; i < in->place_count && !store->status; i++) {
         pullarm_value *about = NULL;
         pa_store_value(store, &about);
@@ -72,7 +75,17 @@ static pullarm_status read_entries(reading *in, pa_store *store) {
             pa_store_try(store, place_entry(in, &entry, earlier, &in->places[i]));
         pullarm_value_destroy(about);
     }
+    in->outdated = in->set_aside > set_aside && in->results->entry_count == earlier;
     return pa_store_end_load(store);
+}
+
+static pullarm_status read_notes(const reading *in, pa_store *store) {
+    pullarm_value *notes = NULL;
+    pa_store_value(store, &notes);
+    if (!pa_store_end_load(store) && !in->outdated)
+        pa_notes_add_all(in->results->notes, notes);
+    pullarm_value_destroy(notes);
+    return store->status ? store->status : pa_value_status(in->results->notes);
 }
 
 static pullarm_status read_run(reading *in, pa_store *store) {
@@ -98,6 +111,11 @@ static pullarm_status read_records(reading *in, const char *bytes, size_t availa
                                                           PA_JOURNAL_FORMAT, bytes, length);
         if (status && format > PA_JOURNAL_FORMAT)
             return status;
+        if (status && !first &&
+            !pa_store_begin_load(&store, "notes", PA_JOURNAL_FORMAT, bytes, length)) {
+            PA_TRY(read_notes(in, &store));
+            continue;
+        }
         in->damaged += status != PULLARM_OK;
         if (status && first)
             break;

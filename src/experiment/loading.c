@@ -1,5 +1,6 @@
 /* Opens each dataset of a plan once, however many entrants play it. */
 #include "base/memory.h"
+#include "base/notes.h"
 #include "experiment/plan.h"
 
 /* Gives the dataset what the run's settings say of it. */
@@ -7,9 +8,6 @@ static pullarm_status complete_dataset_options(pa_entrant *entrant) {
     const pa_dataset_type *type = entrant->dataset_type;
     const pullarm_value *settings = entrant->settings;
     pullarm_value *options = pa_member(entrant->spec, "dataset");
-    const pa_schema schema = pa_registry_schema(&pa_datasets, &type->component);
-    if (pa_has(settings, "data") && pa_schema_find(&schema, "data"))
-        pa_put_copy(options, "data", pa_member(settings, "data"));
     if (type->length_option) {
         if (pa_get_integer(settings, "rounds") && !pa_has(options, type->length_option))
             pa_put_copy(options, type->length_option, pa_member(settings, "rounds"));
@@ -40,6 +38,7 @@ pullarm_status pa_plan_load(pullarm_experiment *plan, pa_entrant *entrant,
     if (!given)
         PA_TRY(pa_dataset_open(entrant->dataset_type, options, observer, &fresh->opened));
     fresh->dataset = given ? given : fresh->opened;
+    pa_notes_add_all(plan->notes, fresh->dataset->notes);
     PA_TRY(pa_dataset_check_playable(fresh->dataset));
     if (pa_has(plan->settings, "out") && !fresh->dataset->type->length_option)
         PA_TRY(pa_dataset_checksum(fresh->dataset, &fresh->checksum));

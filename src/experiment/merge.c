@@ -1,5 +1,6 @@
 /* Puts the results of shards, or of separate experiments, together. */
 #include "base/memory.h"
+#include "base/notes.h"
 #include "experiment/journal.h"
 #include "pullarm/private.h"
 
@@ -32,23 +33,43 @@ static size_t count_missing(const pullarm_results *results) {
     return missing;
 }
 
+/* Results that are being put together, and the observer whose notices they keep. */
+typedef struct gathering {
+    pullarm_observer watcher;
+    pa_notes notes;
+    const pullarm_observer *observer;
+    pullarm_results *results;
+} gathering;
+
+static pullarm_status begin(gathering *self, const pullarm_observer *observer) {
+    *self = (gathering){0};
+    PA_TRY(pa_observer_read(&self->watcher, observer));
+    PA_TRY(pa_results_create(&self->results));
+    self->observer = pa_notes_keep(&self->notes, &self->watcher, self->results->passing_notes);
+    return PULLARM_OK;
+}
+
+static pullarm_status settle(const gathering *self) {
+    PA_TRY(pa_results_settle(self->results));
+    if (self->results->run_count == 0)
+        return PA_INVALID("there is no finished run to report on");
+    const size_t missing = count_missing(self->results);
+    if (missing)
+        pa_notice(self->observer, "%zu runs are missing: is a shard absent, or unfinished?",
+                  missing);
+    pa_note_mixed_builds(self->results, self->observer);
+    return pa_value_status(self->results->passing_notes);
+}
+
 /* Hands the results over, or destroys them after a failure. */
-static pullarm_status conclude(pullarm_status status, const pullarm_observer *observer,
+static pullarm_status conclude(const gathering *self, pullarm_status status,
                                pullarm_results **results) {
     if (!status)
-        status = pa_results_settle(*results);
-    if (!status && (*results)->run_count == 0)
-        status = PA_INVALID("there is no finished run to report on");
-    if (status) {
-        pullarm_results_destroy(*results);
-        *results = NULL;
-        return status;
-    }
-    const size_t missing = count_missing(*results);
-    if (missing)
-        pa_notice(observer, "%zu runs are missing: is a shard absent, or unfinished?", missing);
-    pa_note_mixed_builds(*results, observer);
-    return PULLARM_OK;
+        status = settle(self);
+    if (status)
+        pullarm_results_destroy(self->results);
+    *results = status ? NULL : self->results;
+    return status;
 }
 
 static pullarm_status read_folder(const char *folder, const pullarm_observer *observer,
@@ -57,35 +78,31 @@ static pullarm_status read_folder(const char *folder, const pullarm_observer *ob
     PA_REQUIRE(folder);
     PA_TRY(pa_path_join(runs, folder, "runs"));
     if (!pa_is_folder(runs))
-        return PA_INVALID("%s is not a folder of runs, as `pullarm run --out DIR` makes. Other "
-                          "commands' folders are not merged, and are drawn only once finished",
+        return PA_INVALID("%s is not a folder of runs, as `run` makes when given one. Other "
+                          "jobs' folders are not merged, and are drawn only once finished",
                           folder);
     return pa_journals_read(folder, PA_ALL_ENTRIES, observer, results);
 }
 
 pullarm_status pullarm_results_load(const char *const *folders, size_t count,
                                     const pullarm_observer *observer, pullarm_results **results) {
-    pullarm_observer watcher;
     PA_REQUIRE(folders);
     PA_REQUIRE(results);
-    PA_TRY(pa_observer_read(&watcher, observer));
-    PA_TRY(PA_ALLOC(*results, 1));
-    pullarm_status status = PULLARM_OK;
+    gathering self;
+    pullarm_status status = begin(&self, observer);
     for (size_t i = 0; i < count && !status; i++)
-        status = read_folder(folders[i], &watcher, *results);
-    return conclude(status, &watcher, results);
+        status = read_folder(folders[i], self.observer, self.results);
+    return conclude(&self, status, results);
 }
 
 pullarm_status pullarm_results_merge(const char *const *bytes, const size_t *lengths, size_t count,
                                      const pullarm_observer *observer, pullarm_results **results) {
-    pullarm_observer watcher;
     PA_REQUIRE(bytes);
     PA_REQUIRE(lengths);
     PA_REQUIRE(results);
-    PA_TRY(pa_observer_read(&watcher, observer));
-    PA_TRY(PA_ALLOC(*results, 1));
-    pullarm_status status = PULLARM_OK;
+    gathering self;
+    pullarm_status status = begin(&self, observer);
     for (size_t i = 0; i < count && !status; i++)
-        status = pa_journal_parse(bytes[i], lengths[i], *results);
-    return conclude(status, &watcher, results);
+        status = pa_journal_parse(bytes[i], lengths[i], self.results);
+    return conclude(&self, status, results);
 }

@@ -1,16 +1,25 @@
 #include "experiment/plan.h"
 
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "experiment/encoders.h"
 #include "experiment/results.h"
-#include "experiment/settings.h"
-#include "io/folder.h"
 
 #include <string.h>
 
 enum { MAX_RUNS = 10000000, MAX_SHARDS = 1000000 };
+
+const pullarm_option pa_protocol_options[] = {
+    {"feedback_delay", PULLARM_INTEGER, "1", "[1, inf)", "rounds between updates"},
+    {"anticipate", PULLARM_BOOL, "false", NULL,
+     "shrink an arm's uncertainty when it is chosen, before its reward arrives"},
+    {"forward_batch_size", PULLARM_INTEGER, "1", "[1, inf)",
+     "rounds chosen before anticipating them; it must divide feedback_delay"},
+    {"data_sampler", PULLARM_STRING, "random", "random|sorted",
+     "sorted plays the drawn rows in order of their best arm"},
+    {"curve_points", PULLARM_INTEGER, "200", "[1, 100000000]", "points kept of each run's curve"},
+    {0},
+};
 
 static pullarm_status resolve_in_place(const pa_schema *schema, pullarm_value *spec,
                                        const char *key) {
@@ -22,7 +31,7 @@ static pullarm_status resolve_in_place(const pa_schema *schema, pullarm_value *s
 /* All that needs no dataset, so that a slip is named before any time goes on loading. */
 static pullarm_status check_options(pa_entrant *entrant) {
     PA_TRY(pa_entrant_name_encoder(entrant));
-    PA_TRY(resolve_in_place(&(pa_schema){"run", {pa_run_settings.family}}, entrant->spec, "run"));
+    PA_TRY(resolve_in_place(&(pa_schema){"run", {pa_protocol_options}}, entrant->spec, "run"));
     const pullarm_value *rules = pa_member(entrant->spec, "run");
     if (pa_get_size(rules, "feedback_delay") % pa_get_size(rules, "forward_batch_size") != 0)
         return PA_INVALID("forward_batch_size is %zu; it must divide feedback_delay, which is %zu",
@@ -56,7 +65,8 @@ static pullarm_status read_shard(pullarm_experiment *plan) {
     return PULLARM_OK;
 }
 
-static pullarm_status check_settings(pullarm_experiment *plan, bool dataset_is_open) {
+pullarm_status pa_plan_make(pullarm_experiment *plan, bool dataset_is_open) {
+    plan->settings = plan->blocks->items[0];
     PA_TRY(pa_plan_sweep(plan, dataset_is_open));
     PA_TRY(read_shard(plan));
     if (plan->entrant_count * pa_get_size(plan->settings, "seeds") > MAX_RUNS)
@@ -96,36 +106,19 @@ static pullarm_status check_room(const pullarm_experiment *plan) {
     return PA_WITHIN(status, "too many seeds or curve_points for one shard");
 }
 
-/* For "save" and "log", which both keep something of the best policy. A place that cannot be
- * written is found now, not after the runs. */
-static pullarm_status check_output(const pullarm_experiment *plan, const char *key) {
-    const char *path = pa_get_string(plan->settings, key);
-    if (!path)
-        return PULLARM_OK;
+/* For "save" and "log", which both keep something of the best policy. */
+static pullarm_status check_one_problem(const pullarm_experiment *plan, const char *key) {
     const uint64_t problem = pa_entry_of(plan->entrants->about).problem;
-    for (size_t i = 0; i < plan->entrant_count; i++)
+    for (size_t i = 0; pa_has(plan->settings, key) && i < plan->entrant_count; i++)
         if (plan->shards > 1 || pa_entry_of(plan->entrants[i].about).problem != problem)
             return PA_INVALID("%s keeps the best policy for one dataset, so it goes with neither "
                               "several datasets nor shards",
                               key);
-    const char *table = pa_get_string(plan->entrants->dataset->options, "path");
-    if (table && pa_same_file(path, table))
-        return PA_INVALID("%s: writing to %s would replace the table", key, path);
-    pa_atomic_file trial;
-    PA_TRY(pa_atomic_open(&trial, path));
-    pa_atomic_abandon(&trial);
     return PULLARM_OK;
 }
 
-static pullarm_status make(pullarm_experiment *plan, const pullarm_value *settings,
-                           const pullarm_dataset *dataset, const pullarm_observer *observer) {
-    PA_TRY(pa_settings_read(settings, observer, &plan->blocks));
-    plan->settings = plan->blocks->items[0];
-    const char *file = pa_settings_file(settings);
-    const pullarm_status status = check_settings(plan, dataset != NULL);
-    PA_TRY(file ? PA_WITHIN(status, "%s", file) : status);
-    if (pa_has(plan->settings, "out"))
-        PA_TRY(pa_folder_claim(pa_get_string(plan->settings, "out"), "run"));
+pullarm_status pa_plan_open(pullarm_experiment *plan, const pullarm_dataset *dataset,
+                            const pullarm_observer *observer) {
     for (pa_entrant *each = plan->entrants; each < plan->entrants + plan->entrant_count; each++) {
         pa_loaded *loaded;
         PA_TRY(pa_plan_load(plan, each, dataset, observer, &loaded));
@@ -134,28 +127,9 @@ static pullarm_status make(pullarm_experiment *plan, const pullarm_value *settin
     }
     PA_TRY(check_labels(plan));
     PA_TRY(check_room(plan));
-    const char *log = pa_get_string(plan->settings, "log");
-    if (log && pa_is(plan->settings, "save", log))
-        return PA_INVALID("save and log both name %s; each needs a file of its own", log);
-    PA_TRY(check_output(plan, "log"));
-    return check_output(plan, "save");
-}
-
-pullarm_status pullarm_experiment_create(const pullarm_value *settings,
-                                         const pullarm_dataset *dataset,
-                                         const pullarm_observer *observer,
-                                         pullarm_experiment **experiment) {
-    pullarm_observer watcher;
-    PA_REQUIRE(experiment);
-    *experiment = NULL;
-    PA_TRY(pa_observer_read(&watcher, observer));
-    PA_TRY(PA_ALLOC(*experiment, 1));
-    const pullarm_status status = make(*experiment, settings, dataset, &watcher);
-    if (status) {
-        pullarm_experiment_destroy(*experiment);
-        *experiment = NULL;
-    }
-    return status;
+    PA_TRY(check_one_problem(plan, "log"));
+    PA_TRY(check_one_problem(plan, "save"));
+    return pa_value_status(plan->notes);
 }
 
 void pullarm_experiment_destroy(pullarm_experiment *experiment) {
@@ -169,6 +143,7 @@ void pullarm_experiment_destroy(pullarm_experiment *experiment) {
     for (size_t i = 0; i < experiment->loaded_count; i++)
         pullarm_dataset_destroy(experiment->loaded[i].opened);
     pullarm_value_destroy(experiment->blocks);
+    pullarm_value_destroy(experiment->notes);
     free(experiment->entrants);
     free(experiment->loaded);
     free(experiment);

@@ -38,8 +38,22 @@ typedef struct pa_loaded {
     bool noted_length, noted_scale;
 } pa_loaded;
 
+/* Another program's logs, which some runs are read from, and the others written to. Each function
+ * is given the block of settings that the run came from. */
+typedef struct pa_run_logs {
+    bool (*holds)(const pullarm_value *block); /* its one run is to be read rather than played */
+    pullarm_status (*read)(const pullarm_value *block, pa_record *record);
+    /* For the block's `number`-th seed. Thread-safe. */
+    pullarm_status (*write)(const pullarm_value *block, size_t number, const pullarm_policy *policy,
+                            const pa_record *record);
+} pa_run_logs;
+
 struct pullarm_experiment {
-    pullarm_value *blocks;
+    /* Set by whoever reads the settings: */
+    pullarm_value *blocks;   /* a list of resolved settings, whose entrants are played together */
+    pullarm_value *notes;    /* a list of what is said while the plan is made */
+    const pa_run_logs *logs; /* optional */
+
     const pullarm_value *settings; /* the first block; jobs, out and the like are the same in all */
     pa_entrant *entrants;
     size_t entrant_count, entrant_capacity;
@@ -47,6 +61,14 @@ struct pullarm_experiment {
     size_t loaded_count, loaded_capacity;
     size_t shard, shards; /* from 0 */
 };
+
+/* The rules of play, which `set` and `sweep` can reach. */
+extern const pullarm_option pa_protocol_options[];
+
+/* The two halves of planning: all that needs no dataset, and the rest. `dataset` may be NULL. */
+pullarm_status pa_plan_make(pullarm_experiment *plan, bool dataset_is_open);
+pullarm_status pa_plan_open(pullarm_experiment *plan, const pullarm_dataset *dataset,
+                            const pullarm_observer *observer);
 
 /* Lists the entrants: every dataset with every policy and every swept value that reaches them. */
 pullarm_status pa_plan_sweep(pullarm_experiment *plan, bool dataset_is_open);

@@ -18,6 +18,12 @@ pa_entry pa_entry_of(const pullarm_value *about) {
     return entry;
 }
 
+pullarm_status pa_results_create(pullarm_results **results) {
+    PA_TRY(PA_ALLOC(*results, 1));
+    PA_TRY(pa_value_finish(pa_value_new(PULLARM_LIST), &(*results)->notes));
+    return pa_value_finish(pa_value_new(PULLARM_LIST), &(*results)->passing_notes);
+}
+
 pullarm_status pa_results_add_entry(pullarm_results *results, const pa_entry *entry) {
     PA_TRY(PA_RESERVE(results->entries, results->entry_capacity, results->entry_count + 1));
     pa_entry *added = &results->entries[results->entry_count];
@@ -51,6 +57,8 @@ void pullarm_results_destroy(pullarm_results *results) {
         pa_run_free(&results->runs[i]);
     for (size_t i = 0; i < results->entry_count; i++)
         pullarm_value_destroy(results->entries[i].about);
+    pullarm_value_destroy(results->notes);
+    pullarm_value_destroy(results->passing_notes);
     free(results->runs);
     free(results->entries);
     free(results);

@@ -48,8 +48,14 @@ struct pullarm_results {
     size_t run_count, run_capacity;
     size_t scored_count, tuning_count;
     bool partial; /* a shard's, so that no winner of tuning is known */
+
+    /* Two lists. The first is about the runs, and is stored with them. The second is about how they
+     * were gathered this time, as that some are missing. */
+    pullarm_value *notes, *passing_notes;
 };
 
+/* Leaves *results for the caller to destroy, even after a failure. */
+pullarm_status pa_results_create(pullarm_results **results);
 /* Copies the entry's `about`. */
 pullarm_status pa_results_add_entry(pullarm_results *results, const pa_entry *entry);
 /* Takes over the run's memory, even on failure. */

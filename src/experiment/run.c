@@ -1,8 +1,9 @@
-/* Plays an experiment's runs over the thread pool: first those that tune, then those that score. */
+#include "experiment/run.h"
+
 #include "base/memory.h"
-#include "experiment/calvera.h"
+#include "base/notes.h"
 #include "experiment/journal.h"
-#include "experiment/plan.h"
+#include "io/manifest.h"
 #include "offline/log_writer.h"
 
 #include <string.h>
@@ -10,6 +11,7 @@
 typedef struct runner {
     const pullarm_experiment *plan;
     const pullarm_observer *observer;
+    pa_notes lasting, passing; /* their notices also go into the results' two lists of notes */
     size_t part, parts;
     size_t dealt; /* runs so far, to whichever part */
     pullarm_results *results;
@@ -42,23 +44,27 @@ static pullarm_status play(const pa_entrant *entrant, pa_run *run, pa_pool *pool
     return status;
 }
 
+static bool is_logged(const pullarm_experiment *plan, size_t entrant) {
+    return plan->logs && plan->logs->holds(plan->entrants[entrant].settings);
+}
+
 /* A run's own failure is its result. Only what stops all runs is returned. */
 static pullarm_status play_pending(void *user, size_t index, pa_pool *pool) {
     runner *self = user;
     pa_run *run = &self->pending[index];
     const pa_entrant *entrant = &self->plan->entrants[run->entry];
-    const pullarm_value *calvera = pa_member(entrant->settings, "calvera");
+    const pa_run_logs *logs = self->plan->logs;
     const size_t number = run->seed - self->results->entries[run->entry].first_seed;
     pullarm_policy *policy = NULL;
     pullarm_status status = PULLARM_OK;
-    run->status = pa_get_bool(calvera, "previous")
-                      ? pa_calvera_read(calvera, &run->record)
+    run->status = is_logged(self->plan, run->entry)
+                      ? logs->read(entrant->settings, &run->record)
                       : play(entrant, run, pool, (pa_witness){0}, &policy);
     if (run->status) {
         run->failure = pa_copy_text(pullarm_last_error(), strlen(pullarm_last_error()));
         status = run->status == PULLARM_CANCELLED || !run->failure ? run->status : PULLARM_OK;
-    } else if (policy && pa_has(calvera, "log_dir")) {
-        status = pa_calvera_write(calvera, number, policy, &run->record);
+    } else if (policy && logs) {
+        status = logs->write(entrant->settings, number, policy, &run->record);
     }
     if (self->trained && number == 0 && !run->status)
         self->trained[run->entry] = policy;
@@ -92,9 +98,8 @@ static bool would_mix_versions(const runner *self, size_t entry, uint64_t first,
 
 static pullarm_status take_or_queue(runner *self, size_t entry, uint64_t seed, bool tuning,
                                     bool mixing) {
-    const pullarm_value *calvera = pa_member(self->plan->entrants[entry].settings, "calvera");
     pa_run *stored = pa_results_find(self->stored, entry, seed, tuning);
-    if (!stored || stored->status || pa_get_bool(calvera, "previous") ||
+    if (!stored || stored->status || is_logged(self->plan, entry) ||
         (mixing && pa_run_is_foreign(stored)))
         return queue(self, entry, seed, tuning);
     pa_run taken = *stored;
@@ -148,7 +153,7 @@ static const pa_run *best_run(const pullarm_results *results) {
     return best;
 }
 
-static pullarm_status save_best(runner *self) {
+static pullarm_status hand_over_best(runner *self, pa_played *played) {
     const pullarm_results *results = self->results;
     const pa_run *best = best_run(results);
     if (!best)
@@ -159,19 +164,20 @@ static pullarm_status save_best(runner *self) {
         PA_TRY(play_queue(self, "training"));
         pa_results_sort(self->results);
     }
-    const char *path = pa_get_string(self->plan->settings, "save");
     const char *label = pa_get_string(results->entries[entry].about, "policy");
     if (!self->trained[entry])
         return PA_FAIL(PULLARM_FAILED, "%s could not be trained again, to be saved", label);
     const pa_entrant *entrant = &self->plan->entrants[entry];
-    PA_TRY(pa_dataset_equip(entrant->dataset, self->trained[entry]));
-    PA_TRY(pullarm_policy_save(self->trained[entry], path));
-    pa_notice(self->observer, "saved %s to %s", label, path);
+    played->best = self->trained[entry];
+    played->best_label = label;
+    self->trained[entry] = NULL;
+    PA_TRY(pa_dataset_equip(entrant->dataset, played->best));
     if (!entrant->redraw && entrant->protocol.rounds < entrant->dataset->rows)
-        pa_notice(self->observer,
-                  "it learned from %zu of the %zu rows; --rounds all takes them all",
+        pa_notice(&self->lasting.observer,
+                  "the saved policy learned from %zu of the %zu rows; `rounds=all` takes them all",
                   entrant->protocol.rounds, entrant->dataset->rows);
-    return PULLARM_OK;
+    PA_TRY(pa_value_status(results->notes));
+    return pa_value_copy(results->notes, &played->best->notes);
 }
 
 typedef struct logged_run {
@@ -190,6 +196,29 @@ static pullarm_status play_logged(void *user, size_t index, pa_pool *pool) {
     return status;
 }
 
+/* A log is listed in the manifest of the folder that it lies in. `file` is NULL before it is made.
+ */
+static pullarm_status consult_manifest(const pullarm_experiment *plan, const pa_atomic_file *file) {
+    char path[PA_PATH_SIZE];
+    char folder[PA_PATH_SIZE];
+    PA_TRY(pa_path_resolve(path, pa_get_string(plan->settings, "log")));
+    pa_path_folder(folder, path);
+    const pa_manifest manifest = pa_logs_manifest(folder);
+    return pa_offer_force(file ? pa_manifest_enter(manifest, pa_path_base(path), file,
+                                                   pa_get_bool(plan->settings, "force"))
+                               : pa_manifest_check(manifest, pa_path_base(path)));
+}
+
+pullarm_status pa_plan_check_log(const pullarm_experiment *plan) {
+    const char *path = pa_get_string(plan->settings, "log");
+    if (!path || !pa_has_contents(path) || pa_get_bool(plan->settings, "force"))
+        return PULLARM_OK;
+    const pa_entrant *first = plan->entrants;
+    const size_t rows =
+        first->protocol.rounds * pa_get_size(pa_member(first->about, "options"), "k");
+    return pa_could_be_csv(path, "propensity", rows) ? PULLARM_OK : consult_manifest(plan, NULL);
+}
+
 /* Plays that run once more, which keeps the cost of probabilities and text out of its timing. */
 static pullarm_status log_best(const runner *self) {
     const pa_run *best = best_run(self->results);
@@ -198,10 +227,12 @@ static pullarm_status log_best(const runner *self) {
         return PULLARM_OK;
     logged_run logged = {.entrant = &self->plan->entrants[best->entry], .run.seed = best->seed};
     pullarm_status status =
-        pa_log_writer_open(&logged.writer, path, logged.entrant->dataset, self->observer);
+        pa_log_writer_open(&logged.writer, path, logged.entrant->dataset, &self->lasting.observer);
     if (!status)
         status = pa_pool_run(&(pa_work){1, 1, play_logged, &logged, self->observer, "logging",
                                         logged.entrant->protocol.rounds});
+    if (!status)
+        status = consult_manifest(self->plan, &logged.writer.file);
     if (!status)
         status = pa_log_writer_commit(&logged.writer);
     if (!status)
@@ -214,31 +245,30 @@ static pullarm_status log_best(const runner *self) {
 
 static pullarm_status prepare(runner *self) {
     const pullarm_experiment *plan = self->plan;
-    PA_TRY(PA_ALLOC(self->results, 1));
-    PA_TRY(PA_ALLOC(self->stored, 1));
+    PA_TRY(pa_results_create(&self->results));
+    PA_TRY(pa_results_create(&self->stored));
+    pa_notes_add_all(self->results->notes, plan->notes);
+    pa_notes_keep(&self->lasting, self->observer, self->results->notes);
+    pa_notes_keep(&self->passing, self->observer, self->results->passing_notes);
     self->results->partial = self->parts > 1;
     for (size_t i = 0; i < plan->entrant_count; i++) {
         const pullarm_value *settings = plan->entrants[i].settings;
         pa_entry entry = pa_entry_of(plan->entrants[i].about);
         entry.first_seed = pa_get_integer(settings, "seed");
-        entry.seeds = pa_get_bool(pa_member(settings, "calvera"), "previous")
-                          ? 1
-                          : pa_get_integer(settings, "seeds");
+        entry.seeds = is_logged(plan, i) ? 1 : pa_get_integer(settings, "seeds");
         PA_TRY(pa_results_add_entry(self->results, &entry));
         PA_TRY(pa_results_add_entry(self->stored, &entry));
     }
-    if ((pa_has(plan->settings, "save") || pa_has(plan->settings, "log")) && self->parts > 1)
-        return PA_INVALID("save and log need every run, so they do not go with an executor");
     if (pa_has(plan->settings, "save"))
         PA_TRY(PA_ALLOC(self->trained, plan->entrant_count));
     const char *folder = pa_get_string(plan->settings, "out");
     if (!folder)
         return PULLARM_OK;
-    PA_TRY(pa_journals_read(folder, PA_KNOWN_ENTRIES, self->observer, self->stored));
+    PA_TRY(pa_journals_read(folder, PA_KNOWN_ENTRIES, &self->passing.observer, self->stored));
     return pa_journal_open(&self->journal, folder, self->results);
 }
 
-static pullarm_status run_all(runner *self) {
+static pullarm_status run_all(runner *self, pa_played *played) {
     PA_TRY(prepare(self));
     PA_TRY(play_stage(self, true));
     /* A part cannot know which variant wins, so it scores them all, and the merge keeps one. */
@@ -249,10 +279,14 @@ static pullarm_status run_all(runner *self) {
     if (self->reused)
         pa_notice(self->observer, "%zu of the %zu runs were in %s already", self->reused,
                   self->results->run_count, pa_get_string(self->plan->settings, "out"));
-    pa_note_mixed_builds(self->results, self->observer);
+    pa_note_mixed_builds(self->results, &self->passing.observer);
+    PA_TRY(pa_value_status(self->results->passing_notes));
     if (self->trained)
-        PA_TRY(save_best(self));
+        PA_TRY(hand_over_best(self, played));
     PA_TRY(log_best(self));
+    PA_TRY(pa_value_status(self->results->notes));
+    if (self->results->notes->count > self->plan->notes->count)
+        PA_TRY(pa_journal_add_notes(&self->journal, self->results->notes));
     return pa_journal_close(&self->journal);
 }
 
@@ -270,23 +304,15 @@ static void clean_up(runner *self) {
     free(self->trained);
 }
 
-pullarm_status pullarm_experiment_run(const pullarm_experiment *experiment, size_t part,
-                                      size_t parts, const pullarm_observer *observer,
-                                      pullarm_results **results) {
-    pullarm_observer watcher;
-    PA_REQUIRE(experiment);
-    PA_REQUIRE(results);
-    PA_TRY(pa_observer_read(&watcher, observer));
-    if (part >= parts || parts > UINT32_MAX)
-        return PA_INVALID("there is no part %zu of %zu; parts count from 0", part, parts);
-    runner self = {.plan = experiment,
-                   .observer = &watcher,
-                   .part = experiment->shard + experiment->shards * part,
-                   .parts = experiment->shards * parts};
-    const pullarm_status status = run_all(&self);
+pullarm_status pa_plan_play(const pullarm_experiment *plan, size_t part, size_t parts,
+                            const pullarm_observer *observer, pa_played *played) {
+    *played = (pa_played){0};
+    runner self = {.plan = plan,
+                   .observer = observer,
+                   .part = plan->shard + plan->shards * part,
+                   .parts = plan->shards * parts};
+    const pullarm_status status = run_all(&self, played);
     clean_up(&self);
-    if (status)
-        pullarm_results_destroy(self.results);
-    *results = status ? NULL : self.results;
+    played->results = self.results;
     return status;
 }

@@ -1,9 +1,10 @@
 /* Spells out the datasets, policies and swept values of the settings. */
 #include "base/file.h"
+#include "base/item.h"
 #include "base/memory.h"
 #include "base/overrides.h"
+#include "datasets/lookup.h"
 #include "experiment/plan.h"
-#include "experiment/settings.h"
 
 #include <string.h>
 
@@ -15,61 +16,45 @@ static const char default_policies[] =
     "{name: lin_ts, options: {scale: standard}}, {name: squarecb, options: {scale: standard}}, "
     "random]";
 
-static const pullarm_option item_options[] = {
-    {"name", PULLARM_STRING, NULL, NULL, ""},
-    {"label", PULLARM_STRING | PULLARM_NULL, "null", NULL, ""},
-    {"options", PULLARM_MAP, "{}", NULL, ""},
-    {0},
-};
-
-/* Makes {name, label, options} of any way to give a policy or a dataset. */
-static pullarm_status spell_out(const pa_registry *registry, const pullarm_value *given,
-                                pullarm_value **item) {
-    const char *text = given->text ? given->text : "";
-    const char *equals = registry == &pa_policies ? strchr(text, '=') : NULL;
-    pullarm_value *map = pa_value_new(PULLARM_MAP);
-    if (given->type != PULLARM_MAP)
-        pa_put_string(map, "name", equals ? equals + 1 : text);
-    if (equals && equals > text)
-        pa_put(map, "label", pa_value_new_string(text, (size_t)(equals - text)));
-    pa_put_all(map, given);
-    pullarm_status status = pa_value_status(map);
-    if (!status)
-        status = pa_options_resolve(&(pa_schema){registry->kind, {item_options}}, map, item);
-    pullarm_value_destroy(map);
-    PA_TRY(status);
-    if (registry == &pa_datasets && pa_names_a_table(pa_get_string(*item, "name"))) {
-        pa_put_copy(pa_member(*item, "options"), "path", pa_member(*item, "name"));
-        pa_put_string(*item, "name", "table");
-    }
-    PA_TRY(pa_value_status(*item));
+static pullarm_status spell_out_policy(const pullarm_value *block, pullarm_value **item) {
+    (void)block;
+    PA_TRY(pa_item_spell_out(item, "policy", false));
     const char *name = pa_get_string(*item, "name");
     const pa_component *component;
-    status = pa_registry_find(registry, name, &component);
+    pullarm_status status = pa_registry_find(&pa_policies, name, &component);
     if (status && pa_is_file(name))
         status = PA_INVALID("%.200s is a file, but each run trains its policies afresh; `pullarm "
                             "evaluate` scores a saved one on a log",
                             name);
-    return pa_at_line(status, given);
+    return pa_at_line(status, *item);
 }
 
-/* Makes block[key] a list of spelt-out items. */
-static pullarm_status spell_out_all(const pa_registry *registry, pullarm_value *block,
-                                    const char *key) {
-    const pullarm_value *given = pa_member(block, key);
-    const size_t count = given->type == PULLARM_LIST ? given->count : 1;
-    if (count == 0 || count > MAX_ENTRANTS)
-        return pa_at_line(
-            PA_INVALID("%s lists %zu; it must list 1 to %d", key, count, MAX_ENTRANTS), given);
-    pullarm_value *list = pa_value_new(PULLARM_LIST);
-    pullarm_status status = PULLARM_OK;
-    for (size_t i = 0; i < count && !status; i++) {
-        pullarm_value *item = NULL;
-        status = spell_out(registry, given->type == PULLARM_LIST ? given->items[i] : given, &item);
-        pa_put(list, NULL, item);
+static pullarm_status spell_out_dataset(const pullarm_value *block, pullarm_value **item) {
+    PA_TRY(pa_item_spell_out(item, "dataset", true));
+    const pa_dataset_type *type;
+    PA_TRY(pa_at_line(pa_dataset_look_up(pa_get_string(*item, "name"), pa_get_string(block, "data"),
+                                         pa_member(*item, "options"), &type),
+                      *item));
+    return pullarm_value_set_string(*item, "name", type->component.name);
+}
+
+/* Makes block[key] a list of maps of name, label and options. */
+static pullarm_status spell_out_all(pullarm_value *block, const char *key,
+                                    pullarm_status (*spell_out)(const pullarm_value *block,
+                                                                pullarm_value **item)) {
+    pullarm_value *list = pa_member(block, key);
+    if (list->type != PULLARM_LIST) {
+        list = pa_value_new(PULLARM_LIST);
+        pa_put_copy(list, NULL, pa_member(block, key));
+        pa_put(block, key, list);
+        PA_TRY(pa_value_status(block));
     }
-    pa_put(block, key, list);
-    return status ? status : pa_value_status(block);
+    if (list->count == 0 || list->count > MAX_ENTRANTS)
+        return pa_at_line(
+            PA_INVALID("%s lists %zu; it must list 1 to %d", key, list->count, MAX_ENTRANTS), list);
+    for (size_t i = 0; i < list->count; i++)
+        PA_TRY(spell_out(block, &list->items[i]));
+    return PULLARM_OK;
 }
 
 static const pa_component *component_of(const pa_registry *registry, const pullarm_value *item) {
@@ -84,7 +69,7 @@ static pa_override_target target_of(const pa_registry *registry, const pullarm_v
 }
 
 static pa_override_target rules_target(void) {
-    return (pa_override_target){{"run", {pa_run_settings.family}}, "run", NULL, NULL};
+    return (pa_override_target){{"run", {pa_protocol_options}}, "run", NULL, NULL};
 }
 
 static pullarm_status check_sweep(const pullarm_value *sweep) {
@@ -149,10 +134,9 @@ static pullarm_status fill_spec(pairing *pair, size_t number, pullarm_value *spe
         pa_put_copy(spec, "dataset", pa_member(pair->block, "dataset_options"));
     pullarm_value *rules = pa_put_new(spec, "run", PULLARM_MAP);
     pa_put_all(dataset, pa_member(pair->dataset, "options"));
-    for (const pullarm_option *row = pa_run_settings.family; row->name; row++)
+    for (const pullarm_option *row = pa_protocol_options; row->name; row++)
         pa_put_copy(rules, row->name, pa_member(pair->block, row->name));
-    pa_put_copy(spec, "label",
-                pa_member(pair->policy, pa_has(pair->policy, "label") ? "label" : "name"));
+    pa_put_string(spec, "label", pa_item_label(pair->policy));
     pa_put_copy(spec, "dataset_label", pa_member(pair->dataset, "label"));
     pullarm_value *values = pa_put_new(spec, "swept", PULLARM_MAP);
     combine(pair, number, values, spec);
@@ -202,9 +186,9 @@ static pullarm_status add_block(pullarm_experiment *plan, pullarm_value *block,
     const bool unasked = !pa_has(block, "policies");
     if (unasked)
         PA_TRY(pullarm_value_set(block, "policies", default_policies));
-    PA_TRY(spell_out_all(&pa_policies, block, "policies"));
+    PA_TRY(spell_out_all(block, "policies", spell_out_policy));
     if (!dataset_is_open)
-        PA_TRY(spell_out_all(&pa_datasets, block, "dataset"));
+        PA_TRY(spell_out_all(block, "dataset", spell_out_dataset));
     const pullarm_value *policies = pa_member(block, "policies");
     const pullarm_value *datasets = dataset_is_open ? NULL : pa_member(block, "dataset");
     for (size_t d = 0; d < (datasets ? datasets->count : 1); d++) {

@@ -1,15 +1,16 @@
 #include "llm/baseline.h"
 
 #include "bandit/policy.h"
+#include "base/item.h"
 #include "base/memory.h"
 
 #include <string.h>
 
-pullarm_status pa_baseline_init(pa_baseline *baseline, const char *name) {
-    const size_t label_length = strcspn(name, "=");
-    const char *type = name[label_length] ? name + label_length + 1 : name;
+pullarm_status pa_baseline_init(pa_baseline *baseline, const pullarm_value *item) {
+    const char *type = pa_get_string(item, "name");
+    const char *label = pa_item_label(item);
     const bool tuned = strcmp(type, "tuned_ucb") == 0;
-    *baseline = (pa_baseline){.label = pa_copy_text(name, label_length)};
+    *baseline = (pa_baseline){.label = pa_copy_text(label, strlen(label))};
     if (!baseline->label)
         return PULLARM_NO_MEMORY;
     PA_TRY(pullarm_value_parse(tuned ? "{exploration_rate: 0.1}" : "{}", &baseline->options));
@@ -39,7 +40,7 @@ static pullarm_status suggest_options(const pa_baseline *baseline, const pullarm
 pullarm_status pa_baseline_brief(pa_baseline *baseline, const pullarm_text_game *game) {
     PA_TRY(suggest_options(baseline, game));
     if (pa_get_real(baseline->options, "k") > 1 || pa_has(baseline->options, "seed"))
-        return PA_INVALID("%s: the game sets k, which is 1, and the seed, which --seed names",
+        return PA_INVALID("%s: the game sets k, which is 1, and the seed, which `seed=S` names",
                           baseline->label);
     pullarm_policy *policy = NULL;
     PA_TRY(pullarm_policy_create(baseline->type->component.name, baseline->options, &policy));
@@ -49,7 +50,8 @@ pullarm_status pa_baseline_brief(pa_baseline *baseline, const pullarm_text_game 
     return status;
 }
 
-uint64_t pa_baseline_seed(const pullarm_text_game *game, pa_deal deal) {
+/* The first rollout's policy has the seed that `pullarm run` would give it on the same rows. */
+static uint64_t seed_of(const pullarm_text_game *game, pa_deal deal) {
     const uint64_t first = pa_deal_seed(game, deal);
     return deal.rollout ? pa_rng_at(pa_rng_from(first, "rollouts"), deal.rollout).state >> 11
                         : first;
@@ -86,7 +88,8 @@ static pullarm_status play_episode(pullarm_policy *policy, pa_board *board, pa_p
         const pa_observation seen = pa_observe(context, arm, pa_board_play(board, arm)->reward);
         PA_TRY(pa_policy_learn(policy, &seen, 1, 1));
         PA_TRY(pa_board_advance(board));
-        PA_TRY(pa_check_in(pool, board->totals.turns));
+        if (board->totals.turns % 256 == 0) /* so that a long episode can be interrupted */
+            PA_TRY(pa_pool_advance(pool, 0));
     }
     return PULLARM_OK;
 }
@@ -99,7 +102,7 @@ static pullarm_status play_all(const pa_baseline *baseline, pa_card *card, pa_po
     for (pa_deal deal = {0}; deal.index < card->examples; deal.index++)
         for (deal.rollout = 0; deal.rollout < card->rollouts; deal.rollout++) {
             PA_TRY(pa_board_deal(board, deal));
-            PA_TRY(renew(baseline, &shape, pa_baseline_seed(game, deal), policy));
+            PA_TRY(renew(baseline, &shape, seed_of(game, deal), policy));
             PA_TRY(play_episode(*policy, board, pool));
             pa_card_add(card, board);
             PA_TRY(pa_pool_advance(pool, 1));
@@ -107,27 +110,13 @@ static pullarm_status play_all(const pa_baseline *baseline, pa_card *card, pa_po
     return PULLARM_OK;
 }
 
-static pullarm_status play_one_by_one(const pa_baseline *baseline, pa_card *card, pa_pool *pool) {
+pullarm_status pa_baseline_play(const pa_baseline *baseline, pa_card *card, pa_pool *pool) {
+    const double start = pa_seconds();
     pa_board board;
     pullarm_policy *policy = NULL;
     const pullarm_status status = play_all(baseline, card, pool, &board, &policy);
     pullarm_policy_destroy(policy);
     pa_board_free(&board);
-    return status;
-}
-
-static bool is_plain_thompson(const pa_baseline *baseline) {
-    const pullarm_value *options = baseline->resolved;
-    return strcmp(baseline->type->component.name, "thompson") == 0 &&
-           pa_is(options, "likelihood", "gaussian") && !pa_has(options, "selector") &&
-           pa_get_real(options, "epsilon") == 0;
-}
-
-pullarm_status pa_baseline_play(const pa_baseline *baseline, pa_card *card, pa_pool *pool) {
-    const double start = pa_seconds();
-    const pullarm_status status = !card->game->dataset && is_plain_thompson(baseline)
-                                      ? pa_lockstep_play(baseline, card, pool)
-                                      : play_one_by_one(baseline, card, pool);
     PA_TRY(PA_WITHIN(status, "%s", baseline->label));
     card->seconds_per_turn = (pa_seconds() - start) / (double)(card->filled * card->game->turns);
     return PULLARM_OK;

@@ -13,9 +13,9 @@ typedef struct pa_baseline {
     pullarm_value *resolved; /* all but the seed, once it has been briefed */
 } pa_baseline;
 
-/* `name` is a policy's or "tuned_ucb", perhaps after "LABEL=". Call pa_baseline_free afterwards,
+/* `item` is spelt out, and names a policy or "tuned_ucb". Call pa_baseline_free afterwards,
  * whether or not this succeeded. */
-pullarm_status pa_baseline_init(pa_baseline *baseline, const char *name);
+pullarm_status pa_baseline_init(pa_baseline *baseline, const pullarm_value *item);
 void pa_baseline_free(pa_baseline *baseline);
 
 /* Tells it what the prompt tells a model, and tries its options out. */
@@ -23,15 +23,5 @@ pullarm_status pa_baseline_brief(pa_baseline *baseline, const pullarm_text_game 
 
 /* Fills an empty card with its episodes. `pool` may be NULL. */
 pullarm_status pa_baseline_play(const pa_baseline *baseline, pa_card *card, pa_pool *pool);
-/* The same, faster, for Gaussian `thompson` without a dataset. */
-pullarm_status pa_lockstep_play(const pa_baseline *baseline, pa_card *card, pa_pool *pool);
-
-/* The first rollout's policy has the seed that `pullarm run` would give it on the same rows. */
-uint64_t pa_baseline_seed(const pullarm_text_game *game, pa_deal deal);
-
-/* Lets an episode of many turns and arms be interrupted. */
-static inline pullarm_status pa_check_in(pa_pool *pool, size_t turn) {
-    return turn % 256 == 255 ? pa_pool_advance(pool, 0) : PULLARM_OK;
-}
 
 #endif

@@ -1,20 +1,23 @@
 /* From the settings of `pullarm llm` to a contest. */
 #include "llm/contest.h"
 
+#include "base/item.h"
 #include "base/memory.h"
 #include "base/overrides.h"
+#include "datasets/lookup.h"
 #include "llm/prompt.h"
 #include "llm/settings.h"
 
 #include <string.h>
 
-static pullarm_status check_names(const pullarm_value *list, const char *what) {
+static pullarm_status spell_out_names(pullarm_value *list, const char *what) {
     for (size_t i = 0; i < list->count; i++) {
         const pullarm_value *name = list->items[i];
         if (!name->length || name->text[0] == '=' || name->text[name->length - 1] == '=')
             return PA_INVALID("%s %zu has no name", what, i + 1);
         if (pa_sound_length(name->text, name->length) < name->length)
             return PA_INVALID("the name of %s %zu is not UTF-8 text", what, i + 1);
+        PA_TRY(pa_item_spell_out(&list->items[i], what, false));
     }
     return PULLARM_OK;
 }
@@ -25,12 +28,12 @@ static pullarm_status list_baselines(pa_contest *contest, bool contextual) {
         "[horizon_bonus, tuned_ucb, greedy, thompson, epsilon_greedy, ucb1, random]";
     if (!pa_has(contest->settings, "policies"))
         PA_TRY(pullarm_value_set(contest->settings, "policies", contextual ? for_rows : for_arms));
-    const pullarm_value *policies = pa_member(contest->settings, "policies");
-    PA_TRY(check_names(policies, "policy"));
+    pullarm_value *policies = pa_member(contest->settings, "policies");
+    PA_TRY(spell_out_names(policies, "policy"));
     PA_TRY(PA_ALLOC(contest->baselines, policies->count));
     for (size_t i = 0; i < policies->count; i++)
-        PA_TRY(pa_baseline_init(&contest->baselines[contest->baseline_count++],
-                                policies->items[i]->text));
+        PA_TRY(
+            pa_baseline_init(&contest->baselines[contest->baseline_count++], policies->items[i]));
     return PULLARM_OK;
 }
 
@@ -118,25 +121,20 @@ static pullarm_status find_dataset(pullarm_value *settings, const pa_dataset_typ
         return options->count == 0
                    ? PULLARM_OK
                    : PA_INVALID("%s is for a table, and none is named", options->items[0]->key);
-    if (pa_names_a_table(name)) {
-        PA_TRY(pullarm_value_set_string(options, "path", name));
-        name = "table";
-    }
-    const pullarm_status status = pa_registry_find(&pa_datasets, name, (const pa_component **)type);
+    const pullarm_status status =
+        pa_dataset_look_up(name, pa_get_string(settings, "data"), options, type);
     return PA_WITHIN(
-        status, "the game is multi-armed-bandit, a dataset or a table, and a model goes in -m");
+        status,
+        "the game is multi-armed-bandit, a dataset or a table, and a model goes in `models=NAME`");
 }
 
-static pullarm_status open_dataset(pa_contest *contest, const pa_dataset_type *type,
-                                   const pullarm_observer *observer) {
-    pullarm_value *options = pa_member(contest->settings, "dataset_options");
-    const pa_schema schema = pa_registry_schema(&pa_datasets, &type->component);
-    if (pa_has(contest->settings, "data") && pa_schema_find(&schema, "data"))
-        pa_put_copy(options, "data", pa_member(contest->settings, "data"));
+static pullarm_status open_dataset(pa_contest *contest, const pullarm_observer *observer) {
+    const pa_dataset_type *type = contest->dataset_type;
+    const pullarm_value *options = pa_member(contest->settings, "dataset_options");
     if (type->length_option && pa_has(options, "seed"))
-        return PA_INVALID("each example draws its own %s from the game's seed; give --seed instead",
-                          type->component.name);
-    PA_TRY(pa_value_status(options));
+        return PA_INVALID(
+            "each example draws its own %s from the game's seed; give `seed=S` instead",
+            type->component.name);
     return pa_dataset_open(type, options, observer, &contest->dataset);
 }
 
@@ -187,7 +185,8 @@ static pullarm_status count_episodes(pa_contest *contest, const pullarm_value *g
     contest->examples = (size_t)(asked < 0 || capped ? split : asked);
     contest->rollouts = (size_t)size_of_run(contest, given, "rollouts_per_example");
     if (contest->examples == 0)
-        return PA_INVALID("there are no examples to play: -n and num_eval_examples must not be 0");
+        return PA_INVALID(
+            "there are no examples to play: num_examples and num_eval_examples must not be 0");
     if (capped)
         pa_notice(observer, "num_eval_examples is %zu, so that many are played", contest->examples);
     return PULLARM_OK;
@@ -204,20 +203,23 @@ static pullarm_status check_memory(const pa_contest *contest) {
                            "playing this many episodes");
 }
 
+pullarm_status pa_contest_read(pa_contest *contest, const pullarm_value *settings) {
+    *contest = (pa_contest){0};
+    PA_TRY(pa_llm_settings_resolve(settings, &contest->settings));
+    PA_TRY(find_dataset(contest->settings, &contest->dataset_type));
+    PA_TRY(spell_out_names(pa_member(contest->settings, "models"), "model"));
+    PA_TRY(list_baselines(contest, contest->dataset_type != NULL));
+    PA_TRY(apply_overrides(contest, contest->dataset_type));
+    return pa_tournament_init(&contest->tournament, contest->settings);
+}
+
 pullarm_status pa_contest_prepare(pa_contest *contest, const pullarm_value *settings,
                                   const pullarm_observer *observer) {
-    *contest = (pa_contest){0};
-    const pa_dataset_type *type;
-    PA_TRY(pa_llm_settings_resolve(settings, &contest->settings));
-    PA_TRY(find_dataset(contest->settings, &type));
-    PA_TRY(check_names(pa_member(contest->settings, "models"), "model"));
-    PA_TRY(list_baselines(contest, type != NULL));
-    PA_TRY(apply_overrides(contest, type));
     PA_TRY(pa_tournament_open(&contest->tournament, contest->settings, observer));
     PA_TRY(check_agents(contest));
-    PA_TRY(find_reference(contest, type != NULL));
-    if (type)
-        PA_TRY(open_dataset(contest, type, observer));
+    PA_TRY(find_reference(contest, contest->dataset_type != NULL));
+    if (contest->dataset_type)
+        PA_TRY(open_dataset(contest, observer));
     PA_TRY(make_game(contest, observer));
     PA_TRY(count_episodes(contest, settings, observer));
     PA_TRY(check_memory(contest));

@@ -6,7 +6,8 @@
 #include "llm/tournament.h"
 
 typedef struct pa_contest {
-    pullarm_value *settings; /* resolved */
+    pullarm_value *settings;             /* resolved */
+    const pa_dataset_type *dataset_type; /* NULL for the game without a dataset */
     pullarm_dataset *dataset;
     pullarm_text_game *game;
     size_t examples, rollouts;
@@ -22,8 +23,10 @@ static inline size_t pa_agent_count(const pa_contest *contest) {
 }
 const char *pa_agent_name(const pa_contest *contest, size_t agent);
 
-/* Checks all that can be checked without a request, and resumes what was played before. Call
- * pa_contest_free afterwards, whether or not this succeeded. */
+/* Checks what needs neither the dataset nor the folder. Call pa_contest_free afterwards, whether or
+ * not this succeeded. */
+pullarm_status pa_contest_read(pa_contest *contest, const pullarm_value *settings);
+/* Given the same settings, checks all else that needs no request, and resumes what was played. */
 pullarm_status pa_contest_prepare(pa_contest *contest, const pullarm_value *settings,
                                   const pullarm_observer *observer);
 void pa_contest_free(pa_contest *contest);

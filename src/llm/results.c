@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "io/folder.h"
 #include "llm/prompt.h"
 
 #include <math.h>
@@ -44,8 +43,7 @@ static double two_figures(double x) {
     return round(x / unit) * unit;
 }
 
-static void announce(const pa_tournament *tournament) {
-    const pullarm_observer *observer = tournament->observer;
+static void announce(const pa_tournament *tournament, const pullarm_observer *observer) {
     const pullarm_text_game *game = tournament->game;
     const uint64_t left = pa_tournament_turns_left(tournament);
     const size_t episodes = tournament->examples * tournament->rollouts * tournament->named_count;
@@ -56,20 +54,21 @@ static void announce(const pa_tournament *tournament) {
               left < episodes * game->turns ? ", less the turns that are resumed" : "");
     if (!left)
         return;
-    pa_notice(
-        observer, "they send roughly %s tokens if replies are short%s",
-        pa_format_grouped(number, two_figures(estimate_tokens(tournament)), 0),
-        game->summarise || game->dataset ? "" : "; in a long game history=summary sends far fewer");
+    pa_notice(observer, "they send roughly %s tokens if replies are short%s",
+              pa_format_grouped(number, two_figures(estimate_tokens(tournament)), 0),
+              game->summarise || game->dataset
+                  ? ""
+                  : "; in a long game `history=summary` sends far fewer");
     if (tournament->transcript.file)
         pa_notice(observer, "transcripts go to %s", tournament->transcript.path);
     else
-        pa_notice(observer, "nothing is kept; with a folder (--out) a stopped run can resume");
+        pa_notice(observer, "nothing is kept; with a folder, `out=DIR`, a stopped run can resume");
 }
 
-static pullarm_status play_models(pullarm_llm_results *results) {
+static pullarm_status play_models(pullarm_llm_results *results, const pullarm_observer *observer) {
     pa_tournament *tournament = &results->contest.tournament;
     if (tournament->named_count)
-        announce(tournament);
+        announce(tournament, observer);
     for (size_t i = tournament->named_count; i < tournament->model_count; i++)
         pa_notice(tournament->observer, "%s is in the folder too, and is shown as it stands",
                   tournament->models[i].name);
@@ -92,6 +91,23 @@ static void describe_baseline(const pa_baseline *baseline, pullarm_value *map) {
     pa_put_copy(map, "options", baseline->resolved);
 }
 
+/* `index` runs through the episodes of each agent in turn. */
+static pullarm_value *describe_episode(const void *source, size_t index) {
+    const pullarm_llm_results *results = source;
+    const pa_tournament *tournament = &results->contest.tournament;
+    const size_t episodes = results->contest.examples * results->contest.rollouts;
+    const size_t agent = index / episodes;
+    const size_t episode = index % episodes;
+    pullarm_value *map = pa_value_new(PULLARM_MAP);
+    pa_card_describe_episode(&results->cards[agent], episode, map);
+    if (agent < tournament->model_count) {
+        const pa_match *match = &tournament->matches[episode * tournament->model_count + agent];
+        pa_put_string(map, "error", match->problem);
+        pa_put_bool(map, "history_dropped", match->history_dropped);
+    }
+    return map;
+}
+
 static void describe_agent(const pullarm_llm_results *results, size_t index, pullarm_value *map) {
     const pa_contest *contest = &results->contest;
     const pa_tournament *tournament = &contest->tournament;
@@ -100,6 +116,10 @@ static void describe_agent(const pullarm_llm_results *results, size_t index, pul
     else
         describe_baseline(&contest->baselines[index - tournament->model_count], map);
     pa_card_describe(&results->cards[index], &results->cards[contest->reference], map);
+    const size_t first = index * contest->examples * contest->rollouts;
+    pa_put_lazy(
+        map, "episodes",
+        (pa_lazy_items){describe_episode, results, first, first + results->cards[index].filled});
 }
 
 /* Every pair among the first models. */
@@ -126,6 +146,7 @@ static pullarm_status summarise(pullarm_llm_results *results, double seconds) {
     pa_put_integer(map, "format", 1);
     pa_put_string(map, "kind", "llm");
     pa_put_string(map, "version", PULLARM_VERSION);
+    pa_put_new(map, "notes", PULLARM_LIST);
     pa_put(map, "game", game);
     pa_put_copy(map, "arm_names",
                 contest->game->arm_names->count ? contest->game->arm_names : NULL);
@@ -141,12 +162,8 @@ static pullarm_status summarise(pullarm_llm_results *results, double seconds) {
     return pa_value_finish(map, &results->summary);
 }
 
-pullarm_status pa_llm_play(const pullarm_value *settings, const pullarm_observer *observer,
-                           pullarm_llm_results *results) {
-    pa_contest *contest = &results->contest;
-    PA_TRY(pa_contest_prepare(contest, settings, observer));
-    if (pa_has(contest->settings, "out"))
-        PA_TRY(pa_folder_claim(pa_get_string(contest->settings, "out"), "llm"));
+pullarm_status pa_llm_play(pullarm_llm_results *results, const pullarm_observer *observer) {
+    const pa_contest *contest = &results->contest;
     const double start = pa_seconds();
     const size_t count = pa_agent_count(contest);
     PA_TRY(PA_ALLOC(results->cards, count));
@@ -162,7 +179,7 @@ pullarm_status pa_llm_play(const pullarm_value *settings, const pullarm_observer
                    .observer = observer,
                    .name = "episodes",
                    .units = contest->baseline_count * contest->examples * contest->rollouts}));
-    PA_TRY(play_models(results));
+    PA_TRY(play_models(results, observer));
     return summarise(results, pa_seconds() - start);
 }
 
@@ -187,71 +204,16 @@ pullarm_status pullarm_llm_results_status(const pullarm_llm_results *results) {
     return PULLARM_OK;
 }
 
-static pullarm_value *describe_episode(const pullarm_llm_results *results, size_t agent,
-                                       size_t episode) {
-    const pa_tournament *tournament = &results->contest.tournament;
-    pullarm_value *map = pa_value_new(PULLARM_MAP);
-    pa_card_describe_episode(&results->cards[agent], episode, map);
-    if (agent < tournament->model_count) {
-        const pa_match *match = &tournament->matches[episode * tournament->model_count + agent];
-        pa_put_string(map, "error", match->problem);
-        pa_put_bool(map, "history_dropped", match->history_dropped);
-    }
-    return map;
-}
-
 pullarm_status pullarm_llm_results_describe(const pullarm_llm_results *results,
                                             pullarm_value **description) {
     PA_REQUIRE(results);
     PA_REQUIRE(description);
     pullarm_value *map;
     PA_TRY(pa_value_copy(results->summary, &map));
-    for (size_t agent = 0; agent < results->card_count; agent++) {
-        pullarm_value *episodes =
-            pa_put_new(pa_member(map, "agents")->items[agent], "episodes", PULLARM_LIST);
-        for (size_t episode = 0; episode < results->cards[agent].filled; episode++)
-            pa_put(episodes, NULL, describe_episode(results, agent, episode));
-    }
     return pa_value_finish(map, description);
-}
-
-static void write_episodes(const pullarm_llm_results *results, size_t agent, pa_text *json) {
-    for (size_t episode = 0; episode < results->cards[agent].filled; episode++) {
-        pullarm_value *map = describe_episode(results, agent, episode);
-        json->failed |= !map;
-        pa_text_add(json, episode ? ", " : "");
-        pa_value_write(json, map);
-        pullarm_value_destroy(map);
-    }
-}
-
-/* Writes a map up to the opening of the list `last`; the items and "]}" are left to the caller. */
-static void write_opening(const pullarm_value *map, const char *last, pa_text *json) {
-    pa_text_add(json, "{");
-    for (size_t i = 0; i < map->count && strcmp(map->items[i]->key, last) != 0; i++) {
-        pa_text_printf(json, "\"%s\": ", map->items[i]->key);
-        pa_value_write(json, map->items[i]);
-        pa_text_add(json, ", ");
-    }
-    pa_text_printf(json, "\"%s\": [", last);
-}
-
-/* Episodes are written one by one: as a tree, a million of them would take gigabytes. */
-void pa_llm_write(const pullarm_llm_results *results, pa_text *json) {
-    write_opening(results->summary, "agents", json);
-    for (size_t agent = 0; agent < results->card_count; agent++) {
-        pa_text_add(json, agent ? ", " : "");
-        write_opening(pa_member(results->summary, "agents")->items[agent], "episodes", json);
-        write_episodes(results, agent, json);
-        pa_text_add(json, "]}");
-    }
-    pa_text_add(json, "]}");
 }
 
 pullarm_status pullarm_llm_results_json(const pullarm_llm_results *results, char **json) {
     PA_REQUIRE(results);
-    PA_REQUIRE(json);
-    pa_text text = {0};
-    pa_llm_write(results, &text);
-    return pa_text_finish(&text, json);
+    return pullarm_value_format(results->summary, json);
 }

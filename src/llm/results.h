@@ -8,14 +8,11 @@ struct pullarm_llm_results {
     pa_contest contest;
     pa_card *cards; /* the models', then the baselines' */
     size_t card_count;
-    pullarm_value *summary; /* what --json prints, without the agents' episodes */
+    pullarm_value *summary; /* what --json prints; the agents' episodes are lazy */
 };
 
-/* pullarm_llm, apart from writing the results down. `results` starts out zeroed. */
-pullarm_status pa_llm_play(const pullarm_value *settings, const pullarm_observer *observer,
-                           pullarm_llm_results *results);
-
-/* Appends what --json prints. */
-void pa_llm_write(const pullarm_llm_results *results, pa_text *json);
+/* Plays the contest, which has been prepared. The rest of `results` starts out zeroed. `observer`
+ * hears what is about to be sent; what is noticed in play goes to the contest's. */
+pullarm_status pa_llm_play(pullarm_llm_results *results, const pullarm_observer *observer);
 
 #endif

@@ -1,5 +1,6 @@
 #include "llm/tournament.h"
 
+#include "base/item.h"
 #include "base/memory.h"
 
 #include <math.h>
@@ -40,17 +41,18 @@ static void warn(const pullarm_observer *observer, const pa_match *match, const 
     const size_t skipped = reply->length - PA_MIN(reply->length, QUOTED);
     const bool cut_off = pa_is(turn, "finish_reason", "length");
     if (move->arm == PA_NO_ARM && cut_off && first_time(&model->warned_of_cap))
-        pa_notice(observer,
-                  "%s ran out of tokens before its move, which makes the turn invalid; raise "
-                  "max_tokens (-t)",
-                  model->name);
+        pa_notice(
+            observer,
+            "%s ran out of tokens before its move, which makes the turn invalid; allow more with "
+            "`max_tokens=N`",
+            model->name);
     if (move->arm == PA_NO_ARM && !cut_off && first_time(&model->warned_of_format))
         pa_notice(observer, "%s made no valid pull in '%s%s'; such turns count against it",
                   model->name, skipped ? "..." : "", reply->text + skipped);
     if (match->history_dropped && first_time(&model->warned_of_dropping))
         pa_notice(observer,
                   "%s: prompt_tokens has stopped growing, so the server may be dropping old "
-                  "messages; give it a longer context, or --set history=summary",
+                  "messages; give it a longer context, or `history=summary`",
                   model->name);
 }
 
@@ -149,10 +151,9 @@ static pullarm_status replay(void *user, const pullarm_value *turn) {
     return PULLARM_OK;
 }
 
-static pullarm_status add_model(pa_tournament *tournament, const char *name, size_t length,
-                                const char *id) {
+static pullarm_status add_model(pa_tournament *tournament, const char *name, const char *id) {
     pa_model *model = &tournament->models[tournament->model_count++];
-    *model = (pa_model){.name = pa_copy_text(name, length),
+    *model = (pa_model){.name = pa_copy_text(name, strlen(name)),
                         .id = id,
                         .dialect = pa_dialect_guess(&tournament->endpoint)};
     if (!model->name)
@@ -177,12 +178,11 @@ static pullarm_status check_same_model(const pa_tournament *tournament, const pa
     return PULLARM_OK;
 }
 
-/* Each name is the model's at the endpoint, perhaps after "LABEL=". */
+/* Each is spelt out, and has the model's name at the endpoint. */
 static pullarm_status add_named_models(pa_tournament *tournament, const pullarm_value *names) {
     for (size_t i = 0; i < names->count; i++) {
-        const char *name = names->items[i]->text;
-        const size_t length = strcspn(name, "=");
-        PA_TRY(add_model(tournament, name, length, name[length] ? name + length + 1 : name));
+        const pullarm_value *item = names->items[i];
+        PA_TRY(add_model(tournament, pa_item_label(item), pa_get_string(item, "name")));
         PA_TRY(check_same_model(tournament, &tournament->models[i]));
     }
     tournament->named_count = names->count;
@@ -203,15 +203,19 @@ static pullarm_status open_folder(pa_transcript *transcript, const char *folder,
     return will_play || pa_is_file(path) ? pa_transcript_open(transcript, folder) : PULLARM_OK;
 }
 
+pullarm_status pa_tournament_init(pa_tournament *tournament, const pullarm_value *settings) {
+    *tournament = (pa_tournament){0};
+    if (pa_member(settings, "models")->count == 0)
+        return PULLARM_OK;
+    PA_TRY(pa_endpoint_init(&tournament->endpoint, settings));
+    return pa_sampling_make(settings, &tournament->sampling);
+}
+
 pullarm_status pa_tournament_open(pa_tournament *tournament, const pullarm_value *settings,
                                   const pullarm_observer *observer) {
     const pullarm_value *names = pa_member(settings, "models");
     const char *folder = pa_get_string(settings, "out");
-    *tournament = (pa_tournament){.observer = observer};
-    if (names->count) {
-        PA_TRY(pa_endpoint_init(&tournament->endpoint, settings));
-        PA_TRY(pa_sampling_make(settings, &tournament->sampling));
-    }
+    tournament->observer = observer;
     if (folder)
         PA_TRY(open_folder(&tournament->transcript, folder, names->count > 0));
     const pullarm_value *setups = tournament->transcript.setups;
@@ -220,8 +224,7 @@ pullarm_status pa_tournament_open(pa_tournament *tournament, const pullarm_value
     for (size_t i = 0; i < pullarm_value_count(setups); i++) {
         const char *name = setups->items[i]->key;
         if (!is_named(tournament, name))
-            PA_TRY(add_model(tournament, name, strlen(name),
-                             pa_get_string(setups->items[i], "model_id")));
+            PA_TRY(add_model(tournament, name, pa_get_string(setups->items[i], "model_id")));
     }
     return PULLARM_OK;
 }

@@ -29,8 +29,9 @@ typedef struct pa_tournament {
     size_t match_count;
 } pa_tournament;
 
-/* Finds the models, from the settings, which must outlive the tournament, and from their folder.
- * Call pa_tournament_free afterwards, whether or not this succeeded. */
+/* Finds the endpoint. Call pa_tournament_free afterwards, whether or not this succeeded. */
+pullarm_status pa_tournament_init(pa_tournament *tournament, const pullarm_value *settings);
+/* Finds the models, from the settings, which must outlive the tournament, and from their folder. */
 pullarm_status pa_tournament_open(pa_tournament *tournament, const pullarm_value *settings,
                                   const pullarm_observer *observer);
 void pa_tournament_free(pa_tournament *tournament);

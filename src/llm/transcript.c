@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 enum { FORMAT = 1 };
@@ -87,9 +86,19 @@ static pullarm_status read_setups(pa_transcript *transcript) {
                                                           : PA_SYSTEM("read", transcript->path);
 }
 
+/* Whether a file without one whole line is empty, or a header that a crash has torn. */
+static bool is_unfinished(const char *path) {
+    char ours[64];
+    char head[sizeof ours];
+    const size_t length =
+        pa_format(ours, sizeof ours, "{\"format\": %d, \"kind\": \"%s\"", FORMAT, kind);
+    const size_t found = pa_file_head(path, head, length + 1);
+    return memcmp(head, ours, found) == 0;
+}
+
 static pullarm_status read_header(pa_transcript *transcript) {
     PA_TRY(read_entry(transcript, &transcript->header));
-    if (!transcript->header)
+    if (!transcript->header && is_unfinished(transcript->path))
         return PULLARM_OK;
     if (!pa_is(transcript->header, "kind", kind))
         return PA_INVALID("%s does not hold transcripts of `pullarm llm`", transcript->path);
@@ -108,13 +117,9 @@ static pullarm_status read_header(pa_transcript *transcript) {
 pullarm_status pa_transcript_open(pa_transcript *transcript, const char *folder) {
     *transcript = (pa_transcript){0};
     PA_TRY(pa_path_join(transcript->path, folder, PA_TRANSCRIPT_NAME));
-    PA_TRY(pa_make_folders(folder));
     transcript->file = fopen(transcript->path, "a+e");
     if (!transcript->file)
         return PA_SYSTEM("open", transcript->path);
-    /* Any other failure is a file system without locks, which is no reason to stop. */
-    if (flock(fileno(transcript->file), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return PA_INVALID("another run is writing to %s", transcript->path);
     rewind(transcript->file);
     return read_header(transcript);
 }

@@ -24,7 +24,7 @@ typedef struct pa_transcript {
     off_t whole; /* where the last whole line ends */
 } pa_transcript;
 
-/* Opens or creates the file in `folder`, and locks it against other runs. Call pa_transcript_close
+/* Opens or creates the file in `folder`, which the caller has claimed. Call pa_transcript_close
  * afterwards, whether or not this succeeded. */
 pullarm_status pa_transcript_open(pa_transcript *transcript, const char *folder);
 void pa_transcript_close(pa_transcript *transcript);
@@ -38,7 +38,7 @@ pullarm_status pa_transcript_begin(pa_transcript *transcript, const pullarm_text
                                    void *user);
 
 /* Shows `visit` the turns in the file of `folder`, if there is one, that belong to the first
- * rollout of the first few examples. It takes no lock, and passes over lines that it cannot read.
+ * rollout of the first few examples. It passes over lines that it cannot read.
  */
 pullarm_status pa_transcript_sample(const char *folder, pa_turn_visitor *visit, void *user);
 

@@ -1,11 +1,12 @@
-/* An evaluation from its settings to its stored results. */
+/* An evaluation, from its request to its results. */
 #ifndef PA_OFFLINE_EVALUATE_H
 #define PA_OFFLINE_EVALUATE_H
 
-#include "pullarm/evaluate.h"
+#include "offline/request.h"
 
-/* pullarm_evaluate without the report. What it made is the caller's, even after a failure. */
-pullarm_status pa_evaluate(const pullarm_value *settings, const pullarm_decisions *decisions,
-                           const pullarm_observer *observer, pullarm_value **evaluation);
+/* Fills the map `results`, and sets *trained to the policy that the request would have saved, if
+ * any. That is the caller's, even after a failure. */
+pullarm_status pa_evaluate(const pa_request *request, pullarm_value *results,
+                           pullarm_policy **trained);
 
 #endif

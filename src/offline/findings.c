@@ -144,7 +144,9 @@ void pa_study_describe(const pa_study *study, pullarm_value *map) {
     pa_put_integer(map, "folds", (int64_t)study->folds);
     pa_put_real(map, "confidence", evidence.bounds.confidence);
     pa_put_real(map, "switch_threshold", study->trials[0].ledger.threshold);
-    put_notes(pa_put_new(map, "notes", PULLARM_LIST), study);
+    pullarm_value *caveats = pa_put_new(map, "caveats", PULLARM_LIST);
+    put_notes(caveats, study);
+    pa_put_copy(map, "notes", caveats);
     put_interval(pa_put_new(map, "logger", PULLARM_MAP),
                  pa_ledger_estimate(&logged, PA_SNIPS, &evidence.bounds).value);
     pullarm_value *estimates = pa_put_new(map, "estimates", PULLARM_LIST);

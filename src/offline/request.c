@@ -1,10 +1,10 @@
 #include "offline/request.h"
 
 #include "base/file.h"
+#include "base/item.h"
 #include "base/memory.h"
 #include "base/overrides.h"
 #include "formats/csv/table.h"
-#include "io/folder.h"
 
 #include <string.h>
 
@@ -14,7 +14,8 @@ enum { MAX_TARGETS = 1000 };
 #define COLUMN (PULLARM_STRING | PULLARM_INTEGER | PULLARM_NULL)
 
 static const pullarm_option evaluate_options[] = {
-    {"log", TEXT_OR_NULL, "null", NULL, "the file, or - for standard input"},
+    {"log", TEXT_OR_NULL | PULLARM_LIST, "null", NULL,
+     "the file, or - for standard input; or several files with the same columns"},
     {"name", TEXT_OR_NULL, "null", NULL, "its name in results and messages; null takes the file's"},
     {"policies", PULLARM_LIST | PULLARM_NULL, "null", NULL,
      "each a name, a saved policy's file, always:ARM, columns:PREFIX or choice:COLUMN, with an "
@@ -26,6 +27,7 @@ static const pullarm_option evaluate_options[] = {
     {"jobs", PULLARM_INTEGER | PULLARM_NULL, "null", "[1, 4096]",
      "threads; null is one for each processor"},
     {"save", TEXT_OR_NULL, "null", NULL, "file for the policy, trained on the whole log"},
+    {"force", PULLARM_BOOL, "false", NULL, "let save replace any file but an input"},
     {"out", TEXT_OR_NULL, "null", NULL, "folder for the results and their report"},
     {0},
 };
@@ -64,34 +66,6 @@ static const pullarm_option method_options[] = {
 const pa_component pa_evaluate_settings = {"evaluate", "estimate policies from a log of decisions",
                                            evaluate_options, method_options};
 
-static const pullarm_option target_options[] = {
-    {"name", PULLARM_STRING, NULL, NULL, "the policy"},
-    {"label", TEXT_OR_NULL, "null", NULL, "its name in the results"},
-    {"options", PULLARM_MAP, "{}", NULL, "its options"},
-    {0},
-};
-
-/* Replaces any way to give a policy by {name, label, options}. */
-static pullarm_status spell_out(pullarm_value **entry) {
-    pullarm_value *map = *entry;
-    if (map->type != PULLARM_MAP) {
-        const char *text = map->text ? map->text : "";
-        const size_t length = strcspn(text, "=:");
-        const bool labelled = text[length] == '=' && !pa_is_file(text);
-        map = pa_value_new(PULLARM_MAP);
-        pa_put_string(map, "name", labelled ? text + length + 1 : text);
-        if (labelled && length)
-            pa_put(map, "label", pa_value_new_string(text, length));
-        PA_TRY(pa_value_finish(map, &map));
-        pullarm_value_destroy(*entry);
-        *entry = map;
-    }
-    PA_TRY(pa_options_resolve(&(pa_schema){"a policy", {target_options}}, *entry, &map));
-    pullarm_value_destroy(*entry);
-    *entry = map;
-    return PULLARM_OK;
-}
-
 static pullarm_status load(pa_target *target) {
     target->kind = PA_TARGET_SAVED;
     PA_TRY(pullarm_policy_load(target->argument, &target->saved));
@@ -100,17 +74,26 @@ static pullarm_status load(pa_target *target) {
     return PULLARM_OK;
 }
 
-static pullarm_status identify(pa_target *target, const char *name) {
-    static const char *const prefixes[] = {[PA_TARGET_ALWAYS] = "always:",
-                                           [PA_TARGET_COLUMNS] = "columns:",
-                                           [PA_TARGET_CHOICE] = "choice:",
-                                           [PA_TARGET_GIVEN] = "given:"};
-    for (pa_target_kind kind = PA_TARGET_ALWAYS; kind <= PA_TARGET_GIVEN; kind++)
-        if (strncmp(name, prefixes[kind], strlen(prefixes[kind])) == 0) {
-            target->kind = kind;
-            target->argument = name + strlen(prefixes[kind]);
-            return PULLARM_OK;
+static const char *const prefixes[] = {[PA_TARGET_ALWAYS] = "always:",
+                                       [PA_TARGET_COLUMNS] = "columns:",
+                                       [PA_TARGET_CHOICE] = "choice:",
+                                       [PA_TARGET_GIVEN] = "given:"};
+
+/* Sets *kind if the name starts with its prefix. */
+static bool has_prefix(const char *name, pa_target_kind *kind) {
+    for (pa_target_kind each = PA_TARGET_ALWAYS; each <= PA_TARGET_GIVEN; each++)
+        if (strncmp(name, prefixes[each], strlen(prefixes[each])) == 0) {
+            *kind = each;
+            return true;
         }
+    return false;
+}
+
+static pullarm_status identify(pa_target *target, const char *name) {
+    if (has_prefix(name, &target->kind)) {
+        target->argument = name + strlen(prefixes[target->kind]);
+        return PULLARM_OK;
+    }
     target->argument = name;
     if (!pa_registry_lookup(&pa_policies, name) && (strpbrk(name, "./") || pa_is_file(name)))
         return load(target);
@@ -124,10 +107,12 @@ static pullarm_status identify(pa_target *target, const char *name) {
 }
 
 static pullarm_status add_target(pa_request *request, pullarm_value **entry) {
-    PA_TRY(spell_out(entry));
-    const char *name = pa_get_string(*entry, "name");
     pa_target *target = &request->targets[request->target_count++];
-    target->label = pa_has(*entry, "label") ? pa_get_string(*entry, "label") : name;
+    const char *text = (*entry)->text;
+    const bool literal = text && (has_prefix(text, &target->kind) || pa_is_file(text));
+    PA_TRY(pa_item_spell_out(entry, "a policy", literal));
+    const char *name = pa_get_string(*entry, "name");
+    target->label = pa_item_label(*entry);
     target->options = pa_member(*entry, "options");
     PA_TRY(identify(target, name));
     if (target->kind != PA_TARGET_LEARNER && target->options->count)
@@ -219,26 +204,6 @@ static pullarm_status settle_learner(pa_request *request, pa_target *target) {
     return PULLARM_OK;
 }
 
-/* Finds out now, rather than after the work, whether the outputs can be written. */
-static pullarm_status check_outputs(pa_request *request) {
-    const char *save = pa_get_string(request->settings, "save");
-    const char *log = pa_get_string(request->settings, "log");
-    if (pa_has(request->settings, "out"))
-        PA_TRY(pa_folder_claim(pa_get_string(request->settings, "out"), "evaluate"));
-    if (!save) {
-        request->kept = NULL;
-        return PULLARM_OK;
-    }
-    if (!request->kept)
-        return PA_INVALID("save needs a policy that learns, such as auto");
-    if (log && pa_same_file(save, log))
-        return PA_INVALID("saving to %s would replace the log", save);
-    pa_atomic_file trial;
-    PA_TRY(pa_atomic_open(&trial, save));
-    pa_atomic_abandon(&trial);
-    return PULLARM_OK;
-}
-
 pullarm_status pa_request_make(const pullarm_value *settings, const pullarm_decisions *decisions,
                                const pullarm_observer *observer, pa_request *request) {
     *request = (pa_request){.decisions = decisions, .observer = observer};
@@ -251,7 +216,11 @@ pullarm_status pa_request_make(const pullarm_value *settings, const pullarm_deci
     for (size_t i = 0; i < request->target_count; i++)
         if (request->targets[i].kind == PA_TARGET_LEARNER)
             PA_TRY(settle_learner(request, &request->targets[i]));
-    return check_outputs(request);
+    if (!pa_has(request->settings, "save"))
+        request->kept = NULL;
+    else if (!request->kept)
+        return PA_INVALID("save needs a policy that learns, such as auto");
+    return PULLARM_OK;
 }
 
 void pa_request_free(pa_request *request) {

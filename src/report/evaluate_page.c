@@ -20,18 +20,16 @@ static void draw_estimates(pa_page *page, const pullarm_value *evaluation, const
     pa_page_chart(page, &chart);
 }
 
-void pa_evaluate_page(pa_page *page, const char *folder, const pullarm_value *evaluation) {
-    const pullarm_value *notes = pa_member(evaluation, "notes");
+static void fill(pa_page *page) {
+    const pullarm_value *evaluation = page->results;
     const pullarm_value *verdicts = pa_member(evaluation, "verdicts");
-    pa_page_begin(page, folder, "Policies estimated from a log");
+    pa_page_begin(page, "Policies estimated from a log");
     pa_page_printf(
         page, "p",
         "%s: %zu decisions among %zu arms. Intervals are %g%%. Go by dr, the doubly robust "
         "estimate, unless a ? in the table says that the log does not support it.",
         pa_string_or(evaluation, "log", "arrays"), pa_get_size(evaluation, "rows"),
         pa_get_size(evaluation, "arms"), 100 * pa_get_real(evaluation, "confidence"));
-    for (size_t i = 0; i < pullarm_value_count(notes); i++)
-        pa_page_text(page, "p", pullarm_value_string(notes->items[i]));
     for (size_t i = 0; i < pullarm_value_count(verdicts); i++) {
         const pullarm_value *row = verdicts->items[i];
         const bool known = !pa_is(row, "verdict", "cannot tell");
@@ -55,3 +53,8 @@ void pa_evaluate_page(pa_page *page, const char *folder, const pullarm_value *ev
     pa_page_table(page, &grid);
     pa_page_settings(page, "Settings", pa_member(evaluation, "settings"));
 }
+
+static const char *const files[] = {PA_CHART_FILES("policies"), PA_CHART_FILES("estimators_[1-9]"),
+                                    PA_CHART_FILES("estimators_10"), NULL};
+
+const pa_report pa_evaluate_report = {"evaluate", files, fill};

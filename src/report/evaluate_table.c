@@ -118,7 +118,9 @@ pullarm_status pullarm_evaluation_table(const pullarm_value *evaluation, char **
                    pa_format_grouped(number, pa_figure(evaluation, "rows"), 0),
                    pa_is(evaluation, "log_format", "cb_adf") ? "up to " : "",
                    pa_get_size(evaluation, "arms"));
-    const pullarm_value *notes = pa_member(evaluation, "notes");
+    /* The other notes were said on the way. Results without caveats have no others. */
+    const pullarm_value *notes =
+        pa_member(evaluation, pa_has(evaluation, "caveats") ? "caveats" : "notes");
     for (size_t i = 0; i < pullarm_value_count(notes); i++)
         add_words(&out, pullarm_value_at(notes, i), "\n");
     pa_text_add(&out, "\n");

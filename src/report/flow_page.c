@@ -69,8 +69,9 @@ static void add_best(pa_page *page, const pullarm_value *best) {
     }
 }
 
-void pa_flow_page(pa_page *page, const char *folder, const pullarm_value *results) {
-    pa_page_begin(page, folder, "A sampler trained");
+static void fill(pa_page *page) {
+    const pullarm_value *results = page->results;
+    pa_page_begin(page, "A sampler trained");
     pa_page_text(
         page, "p",
         "The aim is to draw each object in proportion to its reward. Total variation is "
@@ -86,3 +87,15 @@ void pa_flow_page(pa_page *page, const char *folder, const pullarm_value *result
     add_best(page, pa_member(results, "best"));
     pa_page_settings(page, "Settings", pa_member(results, "spec"));
 }
+
+static const char *const files[] = {
+    PA_CHART_FILES("loss"),
+    PA_CHART_FILES("tv"),
+    PA_CHART_FILES("distribution"),
+    PA_CHART_FILES("log_z"),
+    PA_CHART_FILES("modes_found"),
+    PA_CHART_FILES("mean_log_reward"),
+    NULL,
+};
+
+const pa_report pa_flow_report = {"flow train", files, fill};

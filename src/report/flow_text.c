@@ -94,7 +94,7 @@ static void summarize_sample(pa_text *out, const pullarm_value *results) {
         pa_text_printf(out, " Log-probabilities are %s.",
                        pa_get_bool(results, "exact") ? "exact" : "estimated");
     if (pullarm_value_count(objects) < pa_get_size(results, "trajectories"))
-        pa_text_printf(out, " The first %zu are shown; --out writes all.",
+        pa_text_printf(out, " The first %zu are shown; a result folder gets all.",
                        pullarm_value_count(objects));
     pa_text_add(out, "\n");
 }

@@ -246,16 +246,31 @@ static void add_diagnostics(pa_page *page, const pullarm_value *results) {
         pa_page_table(page, &grid);
 }
 
-void pa_llm_page(pa_page *page, const char *folder, const pullarm_value *results) {
+static void fill(pa_page *page) {
+    const pullarm_value *results = page->results;
     const pullarm_value *agents = pa_member(results, "agents");
     char title[160] = "Policies in a text bandit";
     if (is_model(agents, 0))
         pa_format(title, sizeof title, "%.100s in a text bandit",
                   is_model(agents, 1) ? "Language models" : name_of(agents->items[0]));
-    pa_page_begin(page, folder, title);
+    pa_page_begin(page, title);
     add_scores(page, results);
     draw_charts(page, results);
     add_diagnostics(page, results);
     pa_llm_transcripts(page, agents);
     add_settings(page, results);
 }
+
+static const char *const files[] = {
+    PA_CHART_FILES("cumulative_regret"),
+    PA_CHART_FILES("average_regret"),
+    PA_CHART_FILES("regret_against_time"),
+    PA_CHART_FILES("cumulative_reward"),
+    PA_CHART_FILES("average_reward"),
+    PA_CHART_FILES("regret_against_tokens"),
+    PA_CHART_FILES("extra_regret"),
+    PA_CHART_FILES("arm_shares"),
+    NULL,
+};
+
+const pa_report pa_llm_report = {"llm", files, fill};

@@ -1,7 +1,7 @@
 #include "report/page.h"
 
-#include "base/file.h"
 #include "base/memory.h"
+#include "io/manifest.h"
 #include "report/markup.h"
 
 #include <string.h>
@@ -18,6 +18,7 @@ static const char head[] =
     "  overflow-wrap: anywhere }\n"
     "h1 { font-size: 24px } h2 { font-size: 19px; margin: 32px 0 8px }\n"
     "p { max-width: 76ch; color: #444 } footer { margin-top: 32px; color: #666; font-size: 13px }\n"
+    ".notes { max-width: 100ch; padding: 8px 12px 8px 30px; background: #fff8e6 }\n"
     ".table { overflow-x: auto; margin: 12px 0 }\n"
     "table { border-collapse: collapse; font-variant-numeric: tabular-nums }\n"
     "th, td { padding: 4px 9px; text-align: right; white-space: pre; vertical-align: top;\n"
@@ -69,23 +70,29 @@ static pa_text *flow(pa_page *page, bool charts) {
     return &page->html;
 }
 
-void pa_page_begin(pa_page *page, const char *folder, const char *title) {
-    *page = (pa_page){.folder = folder};
+void pa_page_begin(pa_page *page, const char *title) {
+    const pullarm_value *notes = pa_member(page->results, "notes");
     pa_text_add(&page->html, head);
     pa_page_text(page, "title", title);
     pa_page_text(page, "h1", title);
+    if (!pullarm_value_count(notes))
+        return;
+    pa_text_add(&page->html, "<ul class='notes'>\n");
+    for (size_t i = 0; i < notes->count; i++)
+        pa_page_text(page, "li", pullarm_value_string(notes->items[i]));
+    pa_text_add(&page->html, "</ul>\n");
 }
 
-pullarm_status pa_page_finish(pa_page *page, const pullarm_observer *observer) {
-    char path[PA_PATH_SIZE];
+void pa_page_attach(pa_page *page, const char *name, pa_text *text) {
+    if (!page->status)
+        page->status = pa_manifest_save(pa_results_manifest(page->folder), name, text, PA_PUBLIC);
+    pa_text_free(text);
+}
+
+pullarm_status pa_page_finish(pa_page *page) {
     pa_text_add(flow(page, false), tail);
-    if (page->status || (page->status = pa_path_join(path, page->folder, "report.html"))) {
-        pa_text_free(&page->html);
-        return page->status;
-    }
-    PA_TRY(pa_text_save(&page->html, path));
-    pa_notice(observer, "the report is %s", path);
-    return PULLARM_OK;
+    pa_page_attach(page, PA_PAGE_NAME, &page->html);
+    return page->status;
 }
 
 void pa_page_text(pa_page *page, const char *tag, const char *text) {
@@ -127,11 +134,12 @@ static pullarm_status add_chart(pa_page *page, const pa_chart *chart) {
     pa_text text = {0};
     pa_chart_svg(chart, &text);
     pa_text_append(flow(page, true), text.data, text.length);
-    pa_format(name, sizeof name, "%s%s.svg", page->prefix, chart->name);
-    PA_TRY(pa_text_save_in(&text, folder, name));
+    pa_format(name, sizeof name, "charts/%s%s.svg", page->prefix, chart->name);
+    pa_page_attach(page, name, &text);
     pa_chart_csv(chart, &text);
-    pa_format(name, sizeof name, "%s%s.csv", page->prefix, chart->name);
-    return pa_text_save_in(&text, folder, name);
+    pa_format(name, sizeof name, "charts/%s%s.csv", page->prefix, chart->name);
+    pa_page_attach(page, name, &text);
+    return page->status;
 }
 
 void pa_page_chart(pa_page *page, pa_chart *chart) {

@@ -4,19 +4,30 @@
 #define PA_REPORT_PAGE_H
 
 #include "base/value.h"
+#include "pullarm/experiment.h"
 #include "report/chart.h"
 #include "report/grid.h"
 
+#define PA_PAGE_NAME "report.html"
+
 typedef struct pa_page {
+    /* Set by whoever asks for the page: */
     const char *folder;
+    const pullarm_value *results; /* what results.json holds */
+    const pullarm_results *runs;  /* for `run`: what that was made from */
+
     pa_text html;
     bool among_charts;
     char prefix[64]; /* of the charts' file names, in a page with several sets of them */
     pullarm_status status;
 } pa_page;
 
-void pa_page_begin(pa_page *page, const char *folder, const char *title);
-pullarm_status pa_page_finish(pa_page *page, const pullarm_observer *observer);
+/* The title, and under it the results' notes. */
+void pa_page_begin(pa_page *page, const char *title);
+pullarm_status pa_page_finish(pa_page *page);
+
+/* Saves a file beside the page, and frees its text. */
+void pa_page_attach(pa_page *page, const char *name, pa_text *text);
 
 /* An element that holds only text: "h2", "p", "pre". */
 void pa_page_text(pa_page *page, const char *tag, const char *text);

@@ -2,15 +2,27 @@
 #ifndef PA_REPORT_PAGES_H
 #define PA_REPORT_PAGES_H
 
-#include "pullarm/experiment.h"
 #include "report/page.h"
 
 #include <math.h>
 
-/* Each begins the page and fills it. */
-void pa_run_page(pa_page *page, const char *folder, const pullarm_results *results);
-typedef void pa_page_filler(pa_page *page, const char *folder, const pullarm_value *results);
-pa_page_filler pa_flow_page, pa_evaluate_page, pa_llm_page;
+typedef struct pa_report {
+    const char *kind; /* of the results */
+    /* Patterns for all that it may save beside report.html, up to a NULL. They let a job find out
+     * beforehand what it would replace. */
+    const char *const *files;
+    /* Begins the page and fills it. */
+    void (*fill)(pa_page *page);
+} pa_report;
+
+extern const pa_report pa_run_report, pa_evaluate_report, pa_llm_report, pa_flow_report;
+
+#define PA_CHART_FILES(name) "charts/" name ".svg", "charts/" name ".csv"
+
+/* What `pullarm run --json` prints. Its lists of runs are lazy, and borrow from the results. */
+pullarm_status pa_run_outline(const pullarm_results *results, pullarm_value **outline);
+/* runs.csv and curves.csv. */
+void pa_run_attach_tables(pa_page *page);
 
 /* The tables that a page shares with the terminal. */
 void pa_evaluation_grid(const pullarm_value *evaluation, pa_grid *grid);

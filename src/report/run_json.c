@@ -1,47 +1,28 @@
-/* What `pullarm run --json` prints. A sweep has too many runs to build as values, so they are
- * written as text. */
+/* What `pullarm run --json` prints. */
 #include "base/memory.h"
+#include "base/notes.h"
+#include "report/pages.h"
 #include "report/standings.h"
 
-#include <inttypes.h>
-#include <string.h>
-
-static void write_number(pa_text *json, const char *key, double number) {
-    pa_text_printf(json, ", \"%s\": ", key);
-    pa_value_write(json, &(pullarm_value){.type = PULLARM_REAL, .real = number});
-}
-
-static void write_string(pa_text *json, const char *key, const char *string) {
-    pa_text_printf(json, ", \"%s\": ", key);
-    pa_json_string(json, string, strlen(string));
-}
-
-/* Each run is its entry's `about` with more members. That is written once for all its seeds. */
-static void write_runs(const pullarm_results *results, size_t begin, size_t end, pa_text *json) {
-    pa_text about = {0};
-    for (size_t i = begin; i < end && !about.failed; i++) {
-        const pa_run *run = &results->runs[i];
-        if (i == begin || run->entry != run[-1].entry) {
-            about.length = 0;
-            pa_value_write(&about, results->entries[run->entry].about);
-        }
-        pa_text_add(json, i == begin ? "\n" : ",\n");
-        pa_text_append(json, about.data, about.length ? about.length - 1 : 0);
-        pa_text_printf(json, ", \"seed\": %" PRIu64, run->seed);
-        write_string(json, "version", run->version);
-        write_string(json, "instruction_set", run->instruction_set);
-        if (run->status) {
-            write_string(json, "error", run->failure);
-        } else {
-            write_number(json, "reward", pa_run_total(run).reward);
-            write_number(json, "regret", pa_run_total(run).regret);
-            write_number(json, "random_regret", run->record.random_regret);
-            write_number(json, "seconds", run->record.seconds);
-        }
-        pa_text_add(json, "}");
+/* Its entry's `about`, with more members. */
+static pullarm_value *describe_run(const void *source, size_t index) {
+    const pullarm_results *results = source;
+    const pa_run *run = &results->runs[index];
+    pullarm_value *map;
+    if (pa_value_copy(results->entries[run->entry].about, &map))
+        return NULL;
+    pa_put_integer(map, "seed", (int64_t)run->seed);
+    pa_put_string(map, "version", run->version);
+    pa_put_string(map, "instruction_set", run->instruction_set);
+    if (run->status) {
+        pa_put_string(map, "error", run->failure);
+        return map;
     }
-    json->failed |= about.failed;
-    pa_text_free(&about);
+    pa_put_real(map, "reward", pa_run_total(run).reward);
+    pa_put_real(map, "regret", pa_run_total(run).regret);
+    pa_put_real(map, "random_regret", run->record.random_regret);
+    pa_put_real(map, "seconds", run->record.seconds);
+    return map;
 }
 
 static void put_mean(pullarm_value *map, const char *name, const pa_moments *totals) {
@@ -75,36 +56,45 @@ static pullarm_status add_standings(void *list, const pa_standings *standings) {
     return PULLARM_OK;
 }
 
-static void write_standings(const pullarm_results *results, pa_text *json) {
-    pullarm_value *list = pa_value_new(PULLARM_LIST);
-    json->failed |= pa_standings_visit(results, add_standings, list) || pa_value_status(list);
-    pa_value_write(json, list);
-    pullarm_value_destroy(list);
+pullarm_status pa_run_outline(const pullarm_results *results, pullarm_value **outline) {
+    const size_t scored = results->scored_count;
+    const size_t good = scored + results->tuning_count;
+    pullarm_value *map = pa_value_new(PULLARM_MAP);
+    if (!map)
+        return PULLARM_NO_MEMORY;
+    pa_put_integer(map, "format", 1);
+    pa_put_string(map, "kind", "run");
+    pa_put_string(map, "version", PULLARM_VERSION);
+    pullarm_value *notes = pa_put_copy(map, "notes", results->notes);
+    pa_notes_add_all(notes, results->passing_notes);
+    pullarm_value *standings = pa_put_new(map, "standings", PULLARM_LIST);
+    map->failed |= pa_standings_visit(results, add_standings, standings) != PULLARM_OK;
+    pa_put_lazy(map, "runs", (pa_lazy_items){describe_run, results, 0, scored});
+    pa_put_lazy(map, "tuning", (pa_lazy_items){describe_run, results, scored, good});
+    pa_put_lazy(map, "failures", (pa_lazy_items){describe_run, results, good, results->run_count});
+    return pa_value_finish(map, outline);
 }
 
 pullarm_status pullarm_results_json(const pullarm_results *results, char **json) {
     PA_REQUIRE(results);
     PA_REQUIRE(json);
-    const size_t good = results->scored_count + results->tuning_count;
-    pa_text out = {0};
-    pa_text_add(&out, "{\"format\": 1, \"kind\": \"run\", \"version\": \"" PULLARM_VERSION "\", ");
-    pa_text_add(&out, "\"standings\": ");
-    write_standings(results, &out);
-    pa_text_add(&out, ", \"runs\": [");
-    write_runs(results, 0, results->scored_count, &out);
-    pa_text_add(&out, "], \"tuning\": [");
-    write_runs(results, results->scored_count, good, &out);
-    pa_text_add(&out, "], \"failures\": [");
-    write_runs(results, good, results->run_count, &out);
-    pa_text_add(&out, "]}\n");
-    return pa_text_finish(&out, json);
+    pullarm_value *outline;
+    pa_text text = {0};
+    PA_TRY(pa_run_outline(results, &outline));
+    pa_value_write(&text, outline);
+    pa_text_add(&text, "\n");
+    pullarm_value_destroy(outline);
+    return pa_text_finish(&text, json);
 }
 
 pullarm_status pullarm_results_describe(const pullarm_results *results,
                                         pullarm_value **description) {
-    char *json;
-    PA_TRY(pullarm_results_json(results, &json));
-    const pullarm_status status = pullarm_value_parse(json, description);
-    free(json);
-    return status;
+    PA_REQUIRE(results);
+    PA_REQUIRE(description);
+    pullarm_value *outline;
+    pullarm_value *whole;
+    PA_TRY(pa_run_outline(results, &outline));
+    const pullarm_status status = pa_value_copy(outline, &whole);
+    pullarm_value_destroy(outline);
+    return status ? status : pa_value_finish(whole, description);
 }

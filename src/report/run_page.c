@@ -187,8 +187,10 @@ static void add_failures(pa_page *page, const pullarm_results *results) {
     }
 }
 
-void pa_run_page(pa_page *page, const char *folder, const pullarm_results *results) {
-    pa_page_begin(page, folder, "Policies compared");
+static void fill(pa_page *page) {
+    const pullarm_results *results = page->runs;
+    pa_run_attach_tables(page);
+    pa_page_begin(page, "Policies compared");
     pa_page_text(
         page, "p",
         "Regret is the reward lost against always choosing best. Intervals and bands "
@@ -203,3 +205,20 @@ void pa_run_page(pa_page *page, const char *folder, const pullarm_results *resul
                        self.tables - MAX_TABLES);
     add_failures(page, results);
 }
+
+#define OF_EACH_PROBLEM(name) PA_CHART_FILES(name), PA_CHART_FILES("problem_[0-9]_" name)
+
+static const char *const files[] = {
+    "runs.csv",
+    "curves.csv",
+    OF_EACH_PROBLEM("cumulative_regret"),
+    OF_EACH_PROBLEM("average_regret"),
+    OF_EACH_PROBLEM("regret_against_time"),
+    OF_EACH_PROBLEM("cumulative_reward"),
+    OF_EACH_PROBLEM("average_reward"),
+    OF_EACH_PROBLEM("arm_shares"),
+    OF_EACH_PROBLEM("training_loss"),
+    NULL,
+};
+
+const pa_report pa_run_report = {"run", files, fill};

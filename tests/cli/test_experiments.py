@@ -4,6 +4,7 @@ import csv
 import json
 import random
 import resource
+import shutil
 import signal
 import statistics
 import subprocess
@@ -160,10 +161,13 @@ def test_the_saved_policy_is_the_same_after_a_resume(cli, tmp_path):
     assert "cannot write" in cli.refusal("run", "--save", tmp_path / "no" / "such")
 
 
-def test_a_stored_folder_still_opens(cli, tmp_path, request):
-    stored = request.config.rootpath / "tests" / "fixtures" / "results-1"
-    document = cli.json("report", stored, "--out", tmp_path)
-    assert document["runs"] == json.loads((stored / "results.json").read_text())["runs"]
+@pytest.mark.parametrize("name", ["results-1", "results-2"])
+def test_a_stored_folder_still_opens(cli, tmp_path, request, name):
+    stored = request.config.rootpath / "tests" / "fixtures" / name
+    expected = json.loads((stored / "results.json").read_text())
+    assert cli.json("report", stored, "--out", tmp_path / "merged")["runs"] == expected["runs"]
+    document = cli.json("report", shutil.copytree(stored, tmp_path / "copy"))
+    assert (document["runs"], document["notes"]) == (expected["runs"], expected.get("notes", []))
 
 
 CALVERA = """\

@@ -511,14 +511,10 @@ def test_public_datasets_are_put_into_words(play, data, name, words):
         assert phrase in request.body["messages"][0]["content"]
 
 
-def test_thompson_scores_alike_side_by_side_and_alone(cli):
-    """Any epsilon at all keeps a policy out of the vector lanes."""
-    flags = ["llm", "--policy", "thompson,alone=thompson", "--set", "alone.epsilon=1e-300"]
-    game = ["-a", '{"num_arms": 5, "max_turns": 30, "sigma": 0.5, "seed": 0}', "-r", 3]
-    lanes, alone = cli.json(*flags, *game, "-n", 1500)["agents"]
-    mean, low, high = interval_of(alone, "extra_regret")
-    assert 0 < abs(mean) < 0.75 * (high - low)
-    assert cli.json(*flags, *game, "-n", 7)["agents"][0]["episodes"] == lanes["episodes"][:21]
+def test_a_policys_episodes_do_not_depend_on_their_number(cli):
+    flags = ["llm", "--policy", "thompson", "--seed", 0, "-r", 3]
+    few, many = (cli.json(*flags, "-n", count)["agents"][0]["episodes"] for count in (7, 40))
+    assert few == many[:21]
 
 
 @pytest.mark.parametrize("arms", ["gaussian_arms", "bernoulli_arms"])

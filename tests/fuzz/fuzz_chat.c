@@ -14,7 +14,9 @@ static bool resume(pa_contest *contest) {
     pullarm_value *settings = NULL;
     fuzz_assert(accepted(pullarm_value_parse(SETTINGS, &settings)));
     pa_put_string(settings, "out", fuzz_path("run"));
-    const bool sound = accepted(pa_contest_prepare(contest, settings, NULL));
+    fuzz_assert(accepted(pa_make_folders(fuzz_path("run"))));
+    const bool sound = accepted(pa_contest_read(contest, settings)) &&
+                       accepted(pa_contest_prepare(contest, settings, NULL));
     pullarm_value_destroy(settings);
     return sound;
 }

@@ -192,7 +192,7 @@ static void warn_of_zeros(const pullarm_flow_sampler *s, const pullarm_observer 
     if (*warned || !s->oracle.met_zero || pa_has(s->train, "reward_min"))
         return;
     pa_notice(observer, "some objects have a reward of 0, which counts as exp(-1000) and slows "
-                        "learning; consider setting reward_min");
+                        "learning; set a floor with `reward_min=R`");
     *warned = true;
 }
 

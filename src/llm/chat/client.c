@@ -107,7 +107,9 @@ static void back_off(client *self, seat *place, const char *problem) {
         pa_notice(self->tournament->observer,
                   "%s: %s; trying again in %.1f s. Further retries are only counted%s", model->name,
                   problem, wait,
-                  response->status == 429 ? "; fewer requests at once (-c) may avoid them" : "");
+                  response->status == 429
+                      ? "; fewer requests at once, as with `max_concurrent=4`, may avoid them"
+                      : "");
     model->warned_of_retry = true;
 }
 

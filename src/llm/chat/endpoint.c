@@ -140,11 +140,25 @@ static pullarm_status add_own_headers(pa_endpoint *endpoint, const pullarm_value
     return PULLARM_OK;
 }
 
+/* Clients take keys and headers among the sampling arguments, and a server may quote them back. */
+static void keep_argument_secrets(pa_endpoint *endpoint, const pullarm_value *arguments) {
+    for (size_t i = 0; pullarm_value_type(arguments) == PULLARM_MAP && i < arguments->count; i++) {
+        const pullarm_value *item = arguments->items[i];
+        const bool header = strcmp(arguments->key, "extra_headers") == 0;
+        char line[MAX_PATH_BYTES];
+        if (item->type == PULLARM_STRING && (header || strcmp(item->key, "api_key") == 0)) {
+            pa_format(line, sizeof line, "%.200s:%s", item->key, item->text);
+            keep_credential(endpoint, line, strchr(line, ':'));
+        }
+        keep_argument_secrets(endpoint, item);
+    }
+}
+
 /* The key itself is often given in place of its variable, so only the usual spelling is quoted. */
 static const char *quotable(const char *variable) {
     const size_t length = strspn(variable, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
     const bool usual = !variable[length] && length < 64 && (length < 16 || strchr(variable, '_'));
-    return usual ? variable : "the variable that -k names";
+    return usual ? variable : "the variable given as `api_key_var=NAME`";
 }
 
 static pullarm_status add_key(pa_endpoint *endpoint, const char *variable, bool required) {
@@ -157,10 +171,12 @@ static pullarm_status add_key(pa_endpoint *endpoint, const char *variable, bool 
     pa_format(endpoint->key_source, sizeof endpoint->key_source,
               length ? "check the key in %s" : "no key was sent, because %s is not set", name);
     if (length == 0)
-        return required ? PA_INVALID("there is no API key: %s is not set. -k takes the name of the "
-                                     "variable that holds it; a server named with -b may need none",
-                                     name)
-                        : PULLARM_OK;
+        return required
+                   ? PA_INVALID("there is no API key: %s is not set. `api_key_var=NAME` names the "
+                                "variable that holds it; a server named with `api_base_url=URL` "
+                                "may need none",
+                                name)
+                   : PULLARM_OK;
     if (!is_plain_ascii(key, length))
         return PA_INVALID("the key in %s holds a line break or another odd character", name);
     keep_secret(endpoint, key, length);
@@ -185,6 +201,7 @@ pullarm_status pa_endpoint_init(pa_endpoint *endpoint, const pullarm_value *sett
     const char *variable = pa_get_string(settings, "api_key_var");
     const bool hosted = known->needs_key && strncmp(base, known->url, strlen(known->url)) == 0;
     PA_TRY(add_own_headers(endpoint, pa_member(settings, "headers")));
+    keep_argument_secrets(endpoint, pa_member(settings, "sampling_args"));
     if (!endpoint->key_source[0])
         PA_TRY(add_key(endpoint, variable ? variable : known->variable, variable || hosted));
     PA_TRY(add_header(endpoint, "Content-Type: application/json"));

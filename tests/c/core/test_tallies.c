@@ -1,6 +1,4 @@
-/* The policies without features against their formulas, and the kernel that draws for many. */
-#include "bandit/chances.h"
-#include "kernels/draws.h"
+/* The policies without features against their formulas. */
 #include "pullarm/policy.h"
 #include "support/testing.h"
 
@@ -48,47 +46,11 @@ TEST(without_noise_one_pull_settles_an_arm) {
     assert_close(chances[2], 0.5 * erfc(0.4 * sqrt(12) / sqrt(2)), 1e-6);
 }
 
-/* The last arm wins only from the far tail, and the odd count needs padding. */
-TEST(lanes_choose_with_the_exact_chances) {
-    enum { COUNT = 5, ROUNDS = 20000 };
-    const double means[COUNT] = {0.5, 0.4, 0.7, 0.1, -3};
-    const double deviations[COUNT] = {0.3, 0.5, 0.05, 0.6, 1.3};
-    pa_lane_beliefs beliefs[COUNT + 1] = {0};
-    pa_lane_rngs rngs;
-    pa_rng rng = pa_rng_from(0, "lanes");
-    for (size_t lane = 0; lane < PA_DRAW_LANES; lane++) {
-        for (size_t word = 0; word < 4; word++)
-            rngs.state[word][lane] = (uint32_t)pa_rng_bits(&rng);
-        for (size_t arm = 0; arm <= COUNT; arm++) {
-            beliefs[arm].means[lane] = arm < COUNT ? (float)means[arm] : -INFINITY;
-            beliefs[arm].deviations[lane] = arm < COUNT ? (float)deviations[arm] : 0;
-        }
-    }
-    pa_lane_rngs twin = rngs;
-    double shares[COUNT + 1] = {0};
-    const double draws = ROUNDS * PA_DRAW_LANES;
-    for (size_t round = 0; round < ROUNDS; round++) {
-        uint32_t best[2][PA_DRAW_LANES];
-        pa_draws_kernels_for(pa_isa())->best_draws(&rngs, beliefs, 3, best[0]);
-        pa_draws_scalar.best_draws(&twin, beliefs, 3, best[1]);
-        assert_memory_equal(best[0], best[1], sizeof *best);
-        for (size_t lane = 0; lane < PA_DRAW_LANES; lane++)
-            shares[best[0][lane]] += 1 / draws;
-    }
-    double chances[COUNT + 1] = {0};
-    double room[COUNT];
-    pa_gaussian_chances(means, deviations, &(pa_offer){COUNT, NULL, COUNT}, chances, room);
-    for (size_t arm = 0; arm <= COUNT; arm++) /* four standard errors */
-        assert_close(shares[arm], chances[arm],
-                     4 * sqrt(chances[arm] * (1 - chances[arm]) / draws));
-}
-
 int main(void) {
     require_instruction_set();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scores_follow_the_formulas),
         cmocka_unit_test(without_noise_one_pull_settles_an_arm),
-        cmocka_unit_test(lanes_choose_with_the_exact_chances),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -75,8 +75,38 @@ TEST(messages_hold_no_control_codes) {
     assert_string_equal(pullarm_last_error(), "a\\x1b[2J\\xc2\\x9b é");
 }
 
+static pullarm_value *make_letter(const void *letters, size_t index) {
+    return pa_value_new_string((const char *)letters + index, 1);
+}
+
+TEST(a_lazy_list_is_written_and_copied_whole) {
+    pullarm_value *map = pa_value_new(PULLARM_MAP);
+    pullarm_value *copy = NULL;
+    char *json = NULL;
+    pa_put_lazy(map, "some", (pa_lazy_items){make_letter, "abcd", 1, 3});
+    assert_ok(pullarm_value_format(map, &json));
+    assert_string_equal(json, "{\"some\": [\"b\", \"c\"]}");
+    assert_ok(pa_value_copy(map, &copy));
+    assert_true(pa_value_hash(copy, 0) == pa_value_hash(parsed("%s", json), 0));
+    pullarm_free(json);
+    pullarm_value_destroy(copy);
+    pullarm_value_destroy(map);
+}
+
+TEST(the_head_of_a_map_is_read_without_the_rest) {
+    static const char text[] = "{\n \"a\": [1], \"b\": \"x\", \"c\": [2, ";
+    pullarm_value *head = NULL;
+    assert_ok(pa_value_parse_head(text, strlen(text), 2, &head));
+    assert_true(pa_value_hash(head, 0) == pa_value_hash(parsed("{a: [1], b: x}"), 0));
+    pullarm_value_destroy(head);
+    assert_invalid(pa_value_parse_head(text, strlen(text), 3, &head), "the text ends");
+    assert_invalid(pa_value_parse_head("[1]", 3, 1, &head), "expected a member");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_lazy_list_is_written_and_copied_whole),
+        cmocka_unit_test(the_head_of_a_map_is_read_without_the_rest),
         cmocka_unit_test(words_and_json_read_alike),
         cmocka_unit_test(strings_survive_whatever_they_hold),
         cmocka_unit_test(bad_text_is_named),

@@ -125,7 +125,11 @@ static pullarm_status resume(const void *settings, uint64_t *answer) {
     pullarm_llm_results *results = NULL;
     char *json = NULL;
     PA_TRY(PA_ALLOC(results, 1));
-    pullarm_status status = pa_llm_play(settings, NULL, results);
+    pullarm_status status = pa_contest_read(&results->contest, settings);
+    if (!status)
+        status = pa_contest_prepare(&results->contest, settings, NULL);
+    if (!status)
+        status = pa_llm_play(results, NULL);
     if (!status)
         status = pullarm_llm_results_json(results, &json);
     if (!status)

@@ -1,6 +1,6 @@
 /* Flow specs that come with pullarm. */
-#ifndef PA_EXPERIMENT_FLOW_PRESETS_H
-#define PA_EXPERIMENT_FLOW_PRESETS_H
+#ifndef PA_JOBS_FLOW_PRESETS_H
+#define PA_JOBS_FLOW_PRESETS_H
 
 #include "base/registry.h"
 

@@ -1,8 +1,8 @@
 /* Calvera's experiment files, and the logs that its users' scripts expect. */
-#ifndef PA_EXPERIMENT_CALVERA_H
-#define PA_EXPERIMENT_CALVERA_H
+#ifndef PA_CALVERA_CALVERA_H
+#define PA_CALVERA_CALVERA_H
 
-#include "experiment/play.h"
+#include "experiment/plan.h"
 
 bool pa_is_calvera(const pullarm_value *file);
 
@@ -16,10 +16,10 @@ pullarm_status pa_calvera_translate(const pullarm_value *config, const char *pat
                                     pullarm_value *flags, const pullarm_observer *observer,
                                     pullarm_value *blocks);
 
-/* Writes the logs of a block's `number`-th seed. The record has a point for every round. */
-pullarm_status pa_calvera_write(const pullarm_value *note, size_t number,
-                                const pullarm_policy *policy, const pa_record *record);
-/* Reads the env_metrics.csv of a compared value. */
-pullarm_status pa_calvera_read(const pullarm_value *note, pa_record *record);
+/* For such blocks. A run that is written has a point for every round. */
+extern const pa_run_logs pa_calvera_logs;
+
+/* Refuses a block whose logs would replace files that are not ours, such as Calvera's own. */
+pullarm_status pa_calvera_check_logs(const pullarm_value *block);
 
 #endif

@@ -1,23 +1,11 @@
-#include "experiment/settings.h"
+#include "jobs/run_settings.h"
 
 #include "base/file.h"
-#include "experiment/calvera.h"
+#include "calvera/calvera.h"
 #include "io/yaml.h"
 
 #include <string.h>
 #include <strings.h>
-
-static const pullarm_option protocol_options[] = {
-    {"feedback_delay", PULLARM_INTEGER, "1", "[1, inf)", "rounds between updates"},
-    {"anticipate", PULLARM_BOOL, "false", NULL,
-     "shrink an arm's uncertainty when it is chosen, before its reward arrives"},
-    {"forward_batch_size", PULLARM_INTEGER, "1", "[1, inf)",
-     "rounds chosen before anticipating them; it must divide feedback_delay"},
-    {"data_sampler", PULLARM_STRING, "random", "random|sorted",
-     "sorted plays the drawn rows in order of their best arm"},
-    {"curve_points", PULLARM_INTEGER, "200", "[1, 100000000]", "points kept of each run's curve"},
-    {0},
-};
 
 static const pullarm_option run_options[] = {
     {"dataset", PULLARM_STRING | PULLARM_LIST, "wheel", NULL,
@@ -47,13 +35,14 @@ static const pullarm_option run_options[] = {
      "file for the best policy, as trained on the first seed"},
     {"log", PULLARM_STRING | PULLARM_NULL, "null", NULL,
      "CSV file for that policy's decisions and their propensities, which `evaluate` reads"},
+    {"force", PULLARM_BOOL, "false", NULL, "let save and log replace any file but an input"},
     {"calvera", PULLARM_MAP | PULLARM_NULL, "null", NULL,
      "the contents of a Calvera experiment file"},
     {0},
 };
 
 const pa_component pa_run_settings = {"run", "compare policies on datasets over seeds", run_options,
-                                      protocol_options};
+                                      pa_protocol_options};
 
 const char *pa_settings_file(const pullarm_value *settings) {
     const char *name = pa_get_string(settings, "dataset");
@@ -77,7 +66,7 @@ static pullarm_status overlay(pullarm_value *block, const pullarm_value *flags) 
 
 /* Overlays and resolves each block. A Calvera block keeps its own note under "calvera". */
 static pullarm_status resolve_blocks(pullarm_value *blocks, const pullarm_value *flags) {
-    const pa_schema schema = pa_run_schema();
+    const pa_schema schema = {"run", {run_options, pa_protocol_options}};
     for (size_t i = 0; i < blocks->count; i++) {
         pullarm_value *resolved;
         PA_TRY(overlay(blocks->items[i], flags));

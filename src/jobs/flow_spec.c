@@ -3,9 +3,9 @@
 
 #include "base/file.h"
 #include "base/overrides.h"
-#include "experiment/flow_presets.h"
 #include "flow/train/sampler.h"
 #include "io/yaml.h"
+#include "jobs/flow_presets.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* Everything that has a table of options. */
 #include "bandit/policy_type.h"
 #include "datasets/dataset.h"
-#include "experiment/flow_presets.h"
-#include "experiment/settings.h"
 #include "flow/train/sampler.h"
+#include "jobs/flow_presets.h"
+#include "jobs/run_settings.h"
 #include "llm/game.h"
 #include "llm/settings.h"
 #include "offline/request.h"

@@ -1,7 +1,7 @@
 /* Translates Calvera's experiment files into our settings. */
 #include "base/file.h"
 #include "base/memory.h"
-#include "experiment/calvera.h"
+#include "calvera/calvera.h"
 
 #include <string.h>
 
@@ -233,7 +233,8 @@ static pullarm_status add_blocks(const translation *t) {
     return status;
 }
 
-/* --policy stands in for the key `bandit`, so that the file's hparams still reach the policies. */
+/* The setting `policies` stands in for the key `bandit`, so that the file's hparams still reach the
+ * policies. */
 static pullarm_status take_policies(pullarm_value *config, pullarm_value *flags) {
     const pullarm_value *policies = pa_member(flags, "policies");
     if (pullarm_value_count(policies) == 0)
@@ -255,15 +256,14 @@ pullarm_status pa_calvera_translate(const pullarm_value *config, const char *pat
                                     pullarm_value *flags, const pullarm_observer *observer,
                                     pullarm_value *blocks) {
     if (pullarm_value_count(pa_member(flags, "sweep")))
-        return PA_INVALID("a Calvera file sweeps through its comparison_key, not through --sweep");
+        return PA_INVALID(
+            "a Calvera file sweeps through its comparison_key, and takes no other sweep");
     translation t = {
         .log_dir = pa_get_string(flags, "out"), .observer = observer, .blocks = blocks};
-    char beside[PA_PATH_SIZE] = ".";
+    char beside[PA_PATH_SIZE];
     char results[PA_PATH_SIZE];
     if (path && !pa_member(flags, "out")) { /* Calvera logs beside the file */
-        const char *slash = strrchr(path, '/');
-        if (slash)
-            pa_format(beside, sizeof beside, "%.*s", (int)(slash - path + 1), path);
+        pa_path_folder(beside, path);
         PA_TRY(pa_path_join(results, beside, "results"));
         t.log_dir = beside;
         t.out = results;

@@ -1,16 +1,21 @@
 /* Drawing objects, from a saved sampler or at random, into a summary and a CSV file. */
 #include "pullarm/flow_jobs.h"
 
-#include "base/file.h"
 #include "base/number.h"
 #include "base/pool.h"
 #include "flow/train/sampler.h"
+#include "io/manifest.h"
+#include "jobs/job.h"
 
 #include <math.h>
 
 enum { CHUNK = 256, CHUNK_NUMBERS = 1 << 16, MOST_SHOWN = 1000 };
 
 typedef struct sampling {
+    pa_job job;
+    const pullarm_value *spec;
+    const char *checkpoint;
+    pullarm_value *settings;       /* resolved */
     pullarm_flow_sampler *sampler; /* NULL for the random policy */
     pullarm_flow_env *env;
     uint64_t seed, steps;
@@ -65,23 +70,33 @@ static pullarm_status keep(sampling *j, size_t i, bool show) {
     return status;
 }
 
-static pullarm_status open_csv(sampling *j, const char *out) {
+static pullarm_status open_csv(sampling *j, uint64_t rows) {
+    const char *header = j->sampler ? "object,reward,log_prob" : "object";
     char path[PA_PATH_SIZE];
-    PA_TRY(pa_path_join(path, out, "samples.csv"));
-    PA_TRY(pa_make_folders(out));
+    PA_TRY(pa_path_join(path, j->job.folder, j->job.own_file));
+    if (!pa_could_be_csv(path, header, rows))
+        PA_TRY(pa_manifest_check(pa_results_manifest(j->job.folder), j->job.own_file));
     PA_TRY(pa_atomic_open(&j->csv, path));
-    fputs(j->sampler ? "object,reward,log_prob\n" : "object\n", j->csv.stream);
+    fprintf(j->csv.stream, "%s\n", header);
     return PULLARM_OK;
 }
 
-static pullarm_status run(sampling *j, const pullarm_value *settings,
-                          const pullarm_observer *observer, pullarm_value *results) {
+static pullarm_status commit_csv(sampling *j) {
+    PA_TRY(pa_manifest_enter(pa_results_manifest(j->job.folder), j->job.own_file, &j->csv, false));
+    return pa_atomic_commit(&j->csv);
+}
+
+static pullarm_status work(pa_job *job) {
+    sampling *j = (sampling *)job;
+    const pullarm_value *settings = j->settings;
+    const pullarm_observer *observer = job->observer;
+    pullarm_value *results = job->results = pa_flow_results_new("flow sample");
     const uint64_t total = pa_get_size(settings, "trajectories");
     j->seed = pa_get_size(settings, "seed");
     const size_t chunk = PA_MIN(CHUNK, 1 + CHUNK_NUMBERS / j->env->shape.state_dim);
     PA_TRY(PA_ALLOC(j->objects, chunk * j->env->shape.state_dim));
-    if (pa_has(settings, "out"))
-        PA_TRY(open_csv(j, pa_get_string(settings, "out")));
+    if (job->folder)
+        PA_TRY(open_csv(j, total));
     if (j->sampler)
         PA_TRY(pa_sampler_measure(j->sampler, observer));
     pa_put_integer(results, "trajectories", (int64_t)total);
@@ -101,7 +116,8 @@ static pullarm_status run(sampling *j, const pullarm_value *settings,
         pa_put_bool(results, "exact", j->exact);
     else
         pa_put_new(results, "exact", PULLARM_NULL);
-    return j->csv.stream ? pa_atomic_commit(&j->csv) : PULLARM_OK;
+    PA_TRY(pa_value_status(results));
+    return j->csv.stream ? commit_csv(j) : PULLARM_OK;
 }
 
 static const pullarm_option sample_options[] = {
@@ -111,7 +127,12 @@ static const pullarm_option sample_options[] = {
     {0},
 };
 
-static pullarm_status open_source(sampling *j, const pullarm_value *spec, const char *checkpoint) {
+static pullarm_status plan(pa_job *job) {
+    sampling *j = (sampling *)job;
+    const pullarm_value *spec = j->spec;
+    const char *checkpoint = j->checkpoint;
+    job->folder = pa_get_string(j->settings, "out");
+    job->own_file = "samples.csv";
     if (spec)
         PA_TRY(pa_flow_spec_check(spec));
     if (!checkpoint)
@@ -132,19 +153,14 @@ pullarm_status pullarm_flow_sample(const pullarm_value *spec, const char *checkp
                                    const pullarm_value *settings, const pullarm_observer *observer,
                                    pullarm_value **results) {
     PA_REQUIRE((spec || checkpoint) && results);
-    pullarm_observer watcher;
-    PA_TRY(pa_observer_read(&watcher, observer));
-    pullarm_value *resolved;
-    PA_TRY(pa_options_resolve(&(pa_schema){"flow sample", {sample_options}}, settings, &resolved));
-    pullarm_value *map = pa_flow_results_new("flow sample");
-    sampling j = {0};
-    pullarm_status status = open_source(&j, spec, checkpoint);
-    if (status == PULLARM_OK)
-        status = run(&j, resolved, &watcher, map);
+    sampling j = {.job = {.plan = plan, .work = work}, .spec = spec, .checkpoint = checkpoint};
+    PA_TRY(
+        pa_options_resolve(&(pa_schema){"flow sample", {sample_options}}, settings, &j.settings));
+    const pullarm_status status = pa_job_do(&j.job, observer);
     pa_atomic_abandon(&j.csv);
     free(j.objects);
     pullarm_flow_env_destroy(j.sampler ? NULL : j.env);
     pullarm_flow_sampler_destroy(j.sampler);
-    pullarm_value_destroy(resolved);
-    return pa_flow_results_finish(status, map, results);
+    pullarm_value_destroy(j.settings);
+    return pa_job_hand_over(&j.job, status, results);
 }

@@ -1,7 +1,7 @@
-#include "experiment/flow_presets.h"
+#include "jobs/flow_presets.h"
 
 static const pa_flow_preset hypergrid = {
-    {"hypergrid", "The 8⁴ hypergrid; --set n_dim, length, r0 or any option of train.", NULL, NULL},
+    {"hypergrid", "The 8⁴ hypergrid; set n_dim, length, r0 or any option of train.", NULL, NULL},
     "{env: {type: Grid, n_dim: 4, length: 8}, reward: {type: hypergrid, r0: 0.1}}",
 };
 
