@@ -143,11 +143,11 @@ pullarm_status pa_policy_file_check(const char *path) {
     if (status == PULLARM_INVALID)
         return PA_INVALID(
             "%s would be replaced, but it is not a policy that pullarm can read; move "
-            "it, or choose another place",
+            "it or choose another place",
             path);
     if (served)
         return PA_INVALID("%s would be replaced, but its policy has learned from %" PRId64
-                          " observations in a service; move it, or choose another place",
+                          " observations in a service; move it or choose another place",
                           path, served);
     return status;
 }

@@ -243,7 +243,7 @@ static void write_items(pa_text *json, const pullarm_value *value) {
 
 void pa_value_write(pa_text *json, const pullarm_value *value) {
     char number[PA_NUMBER_SIZE];
-    switch (pullarm_value_type(value)) {
+    switch (value ? value->type : PULLARM_NULL) {
     case PULLARM_BOOL:
         pa_text_add(json, value->integer ? "true" : "false");
         break;

@@ -65,7 +65,7 @@ static pullarm_status check(pa_manifest manifest, const char *name, const char *
     return ours
                ? PULLARM_OK
                : PA_INVALID("%s would be replaced, but pullarm did not write it, or it has changed "
-                            "since; move it, or choose another place",
+                            "since; move it or choose another place",
                             path);
 }
 
