@@ -13,6 +13,9 @@ add_compile_definitions(_XOPEN_SOURCE=700 _DEFAULT_SOURCE _DARWIN_C_SOURCE)
 add_compile_options(-ffp-contract=off -fno-math-errno
                     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wvla
                     -Wstrict-prototypes -Wmissing-prototypes -Wformat-security)
+if(PULLARM_TESTS)
+  add_compile_definitions(PA_TESTED)
+endif()
 if(PULLARM_WERROR)
   add_compile_options(-Werror)
 endif()

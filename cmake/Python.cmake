@@ -22,9 +22,11 @@ file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/pullarm
 add_custom_command(OUTPUT ${binding} DEPENDS ${generator} ${public_headers}
                    COMMAND Python::Interpreter ${generator} ${PROJECT_SOURCE_DIR}/include ${binding})
 
-add_library(pullarm-python MODULE ${binding})
+# The command is in it too, for pip to install.
+list(FILTER cli_sources EXCLUDE REGEX /main.c$)
+add_library(pullarm-python MODULE ${binding} ${cli_sources})
 target_link_libraries(pullarm-python PRIVATE pullarm-internal Python::Module)
-target_compile_options(pullarm-python PRIVATE -w -O1) # generated code, which only forwards calls
+set_source_files_properties(${binding} PROPERTIES COMPILE_OPTIONS "-w;-O1") # it only forwards calls
 # cffi keeps to the stable ABI, so one wheel serves every Python from 3.10 on.
 set_target_properties(pullarm-python PROPERTIES
                       PREFIX "" OUTPUT_NAME _pullarm SUFFIX .abi3.so EXPORT_COMPILE_COMMANDS OFF
@@ -32,5 +34,4 @@ set_target_properties(pullarm-python PROPERTIES
 
 if(SKBUILD)
   install(TARGETS pullarm-python DESTINATION . COMPONENT python)
-  install(TARGETS pullarm-cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
 endif()

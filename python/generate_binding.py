@@ -14,6 +14,8 @@ from pathlib import Path
 
 import cffi
 
+COMMAND = "int cli_main(int count, char **arguments);"
+
 
 def declarations(header: str) -> str:
     """What cffi can parse: no comments, and of the directives only whole-number constants."""
@@ -31,7 +33,8 @@ def main(include: Path, output: Path) -> None:
     builder = cffi.FFI()
     for name in TopologicalSorter(needs).static_order():
         builder.cdef(declarations(headers[name]))
-    builder.set_source("_pullarm", "".join(f'#include "{name}"\n' for name in headers))
+    builder.cdef(COMMAND)
+    builder.set_source("_pullarm", "".join(f'#include "{name}"\n' for name in headers) + COMMAND)
     with contextlib.redirect_stdout(io.StringIO()):
         builder.emit_c_code(str(output))
     output.touch()  # cffi leaves an unchanged file alone, which the build would take for stale

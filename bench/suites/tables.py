@@ -4,11 +4,15 @@ Rows per second of processor time, on generated files, against `pandas.read_csv`
 parser. Ours is a whole `pullarm run` of one round: for a user's table that includes inferring the
 columns and encoding every row, which pandas is not asked to do. The Covertype file has the
 original's 581,012 rows, columns and ranges. The mixed table has a million rows of an identifier, a
-timestamp, two full-precision numbers, a count and four categories.
+timestamp, two full-precision numbers, a count and four categories. A pandas frame of
+300,000 rows of 20 floats and a label is loaded beside the same numbers as arrays. The Parquet file
+has 10 million rows of eight numbers and a label, and is played with the default settings.
 """
 
 import gzip
+import logging
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -17,7 +21,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bench.harness import Ratio, best_seconds, pullarm_json
+import pullarm
+from bench.harness import Ratio, best_seconds, peak_megabytes, pullarm_json
 
 COVERTYPE_ROWS = 581_012
 MIXED_ROWS = 1_000_000
@@ -58,7 +63,31 @@ def load(*arguments: object) -> None:
     pullarm_json("run", *arguments, "--policy", "random", "--rounds", 1, "--seeds", 1, "--jobs", 1)
 
 
+def numbers(rows: int, columns: int) -> pd.DataFrame:
+    x = np.random.default_rng(0).normal(size=(rows, columns))
+    return pd.DataFrame(x).add_prefix("x").assign(label=x[:, :4].argmax(axis=1))
+
+
+def typed_tables() -> Iterator[Ratio]:
+    logging.getLogger("pullarm").setLevel(logging.ERROR)
+    frame = numbers(300_000, 20)
+    arrays = np.ascontiguousarray(frame.iloc[:, :-1]), frame.label.to_numpy()
+    once = partial(pullarm.run, policies="random", rounds=1, seeds=1, jobs=1)
+    ours = best_seconds(lambda: once(frame, label="label"), repeats=7)
+    theirs = best_seconds(lambda: once(arrays), repeats=7)
+    yield Ratio("A frame", "its arrays", 1e3 * ours, 1e3 * theirs, "ms", 5, lower_is_better=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        numbers(10_000_000, 8).to_parquet(path := Path(scratch, "large.parquet"))
+        peak = peak_megabytes(sys.executable, "-m", "pullarm", "run", path, "--label", "label")
+    yield Ratio("Parquet, peak memory", "a budget", peak, 1000, "MB", 1, lower_is_better=True)
+
+
 def measure() -> Iterator[Ratio]:
+    yield from text_files()
+    yield from typed_tables()
+
+
+def text_files() -> Iterator[Ratio]:
     with tempfile.TemporaryDirectory() as scratch:
         plain, mixed = Path(scratch, "covtype.data"), Path(scratch, "mixed.csv")
         packed = Path(scratch, "packed", "covtype.data.gz")

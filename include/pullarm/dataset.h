@@ -4,6 +4,7 @@
 #define PULLARM_DATASET_H
 
 #include "pullarm/context.h"
+#include "pullarm/table.h"
 #include "pullarm/value.h"
 
 typedef struct pullarm_dataset pullarm_dataset;
@@ -12,6 +13,11 @@ typedef struct pullarm_dataset pullarm_dataset;
 PULLARM_API pullarm_status pullarm_dataset_open(const char *name, const pullarm_value *options,
                                                 const pullarm_observer *observer,
                                                 pullarm_dataset **dataset);
+/* The dataset `table`, with its options, from a table in memory in place of a path. */
+PULLARM_API pullarm_status pullarm_dataset_from_table(const pullarm_table *table,
+                                                      const pullarm_value *table_options,
+                                                      const pullarm_observer *observer,
+                                                      pullarm_dataset **dataset);
 PULLARM_API void pullarm_dataset_destroy(pullarm_dataset *dataset);
 
 /* Makes a map: name, options, rows, arms, arm_names (or null), shared_width, per_arm_width and
@@ -35,7 +41,7 @@ typedef struct pullarm_rows {
     size_t size;
     float *shared;   /* [count][shared_width] */
     float *per_arm;  /* [count][arms][per_arm_width] */
-    double *rewards; /* [count][arms]; NaN where there is no label */
+    double *rewards; /* [count][arms]; NaN where there is no label, or the arm is not on offer */
     /* Of imdb, [count][3][max_len]: BERT's token ids, attention mask and token types. The first
      * request loads the vocabulary, and downloads it if it is missing. */
     int64_t *tokens;

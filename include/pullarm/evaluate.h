@@ -10,6 +10,7 @@
 #define PULLARM_EVALUATE_H
 
 #include "pullarm/context.h"
+#include "pullarm/table.h"
 #include "pullarm/value.h"
 
 /* A log in memory: one decision for each of the contexts, which may not have `arm_ids`. An action
@@ -34,6 +35,12 @@ PULLARM_API pullarm_status pullarm_evaluate(const pullarm_value *settings,
                                             const pullarm_decisions *decisions,
                                             const pullarm_observer *observer,
                                             pullarm_value **evaluation);
+
+/* The same for a log that is a table in memory, which takes the place of the setting `log`. */
+PULLARM_API pullarm_status pullarm_evaluate_table(const pullarm_value *settings,
+                                                  const pullarm_table *table,
+                                                  const pullarm_observer *observer,
+                                                  pullarm_value **evaluation);
 
 /* The estimates and verdicts as plain text. pullarm_free it. */
 PULLARM_API pullarm_status pullarm_evaluation_table(const pullarm_value *evaluation, char **text);

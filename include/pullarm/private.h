@@ -60,10 +60,28 @@ pullarm_status pullarm_environment_play(const double *rewards, const double *cho
  * same rows with their embeddings as the shared vector. */
 pullarm_status pullarm_encoders_install(const pullarm_dataset_type *type);
 
+/* Supplies them to tables: writes out[count][*length], the embeddings of `count` texts. Without
+ * texts it sets *length instead. `device` may be NULL. Install it before any thread needs it. */
+typedef pullarm_status (*pullarm_embedder)(const char *model, const char *device,
+                                           const char *const *texts, const size_t *sizes,
+                                           size_t count, size_t *length, double *out);
+void pullarm_embedder_install(pullarm_embedder embedder);
+
+/* Likewise for the files that the engine does not read itself, whose `format` is "Parquet",
+ * "Feather", "JSON Lines" or "a workbook". `options` are the table's; `observer` may be NULL. */
+typedef pullarm_status (*pullarm_reader)(const char *path, const char *format,
+                                         const pullarm_value *options,
+                                         const pullarm_observer *observer,
+                                         struct ArrowArrayStream *stream);
+void pullarm_reader_install(pullarm_reader reader);
+
 /* For features that came in a data frame: makes scale=standard the default of a dataset's policies,
  * or sets it for a policy that has not met a context yet. */
 pullarm_status pullarm_dataset_standardize(pullarm_dataset *dataset);
 pullarm_status pullarm_policy_standardize(pullarm_policy *policy);
+/* Their names, a map of the lists `shared` and `per_arm`, are kept with a policy. */
+pullarm_status pullarm_dataset_name_features(pullarm_dataset *dataset, const pullarm_value *names);
+pullarm_status pullarm_policy_name_features(pullarm_policy *policy, const pullarm_value *names);
 
 /* Token ids as features, since they are names and not quantities. Each row of ids[count][length] is
  * hashed, where its mask is not 0, into a row of length 1 of features[count][width]. */
@@ -75,8 +93,9 @@ pullarm_status pullarm_hash_tokens(const int64_t *ids, const int64_t *mask, size
 pullarm_status pullarm_dataset_text(const pullarm_dataset *dataset, size_t index, bool cleaned,
                                     char **text);
 
-/* Makes a map of a table's row as it was written: each feature column's name and its text, or null
- * where that is missing. The label, the rewards and columns that were left out are not in it. */
+/* Makes a map of a table's row: each feature column's name and its value as text, in the table's
+ * notation, or null where that is missing. The label, the rewards and columns that were left out
+ * are not in it. */
 pullarm_status pullarm_dataset_record(const pullarm_dataset *dataset, size_t index,
                                       pullarm_value **record);
 

@@ -2,7 +2,7 @@
 #ifndef PULLARM_PULLARM_H
 #define PULLARM_PULLARM_H
 
-/* In libpullarm-core, which needs only libc, libm and pthreads: */
+/* In libpullarm-core, which needs only libc, libm, pthreads and utf8proc: */
 #include "pullarm/base.h"
 #include "pullarm/context.h"
 #include "pullarm/flow.h"
@@ -10,6 +10,7 @@
 #include "pullarm/flow_sampler.h"
 #include "pullarm/policy.h"
 #include "pullarm/record.h"
+#include "pullarm/table.h"
 #include "pullarm/value.h"
 
 /* In libpullarm, which holds the core too: */

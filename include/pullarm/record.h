@@ -13,10 +13,12 @@
 #define PULLARM_RECORD_H
 
 #include "pullarm/policy.h"
+#include "pullarm/table.h"
 
 /* The columns may come in any order, and those that the policy does not use are ignored. One that
  * it uses must be there, if only as a missing value. Names match whatever their case, spacing and
- * punctuation. A LIBSVM file's columns are named by their indices, and absent ones are 0. */
+ * punctuation. A LIBSVM file's columns are named by their indices, and Vowpal Wabbit's as
+ * namespace^feature; absent ones are 0. */
 typedef struct pullarm_records {
     size_t size;
     size_t count, columns;
@@ -36,6 +38,30 @@ typedef struct pullarm_records {
 PULLARM_API pullarm_status pullarm_policy_encode(pullarm_policy *policy,
                                                  const pullarm_records *records,
                                                  const pullarm_contexts **contexts);
+
+/* Makes a map from each column to the number of values, in all those calls, that were none of its
+ * categories. A column without any is not in it. */
+PULLARM_API pullarm_status pullarm_policy_unseen(const pullarm_policy *policy,
+                                                 pullarm_value **counts);
+
+/* The same in memory of the caller's, which leaves the policy unchanged: each thread can encode
+ * with an encoder of its own. The contexts last until its next encoding. */
+typedef struct pullarm_encoder pullarm_encoder;
+
+PULLARM_API pullarm_status pullarm_encoder_create(pullarm_encoder **encoder);
+PULLARM_API void pullarm_encoder_destroy(pullarm_encoder *encoder);
+PULLARM_API pullarm_status pullarm_encode_records(pullarm_encoder *encoder,
+                                                  const pullarm_policy *policy,
+                                                  const pullarm_records *records,
+                                                  const pullarm_contexts **contexts);
+/* For a record batch, as pullarm/table.h describes. It is read, and not released. */
+PULLARM_API pullarm_status pullarm_encode_batch(pullarm_encoder *encoder,
+                                                const pullarm_policy *policy,
+                                                const struct ArrowSchema *schema,
+                                                const struct ArrowArray *batch,
+                                                const pullarm_contexts **contexts);
+PULLARM_API pullarm_status pullarm_encoder_unseen(const pullarm_encoder *encoder,
+                                                  pullarm_value **counts);
 
 /* NULL if there is no such arm, or the policy knows no names. The text belongs to the policy. */
 PULLARM_API const char *pullarm_policy_arm_name(const pullarm_policy *policy, size_t arm);

@@ -5,14 +5,25 @@ from __future__ import annotations
 import os
 import re
 import sys
-from functools import cache
+from functools import cache, lru_cache
 from threading import Lock
 from typing import Any
 
 import numpy as np
 
 from pullarm._arrays import Array, as_array, pointer, to_numpy
-from pullarm._native import Pointer, callback, check, ffi, from_value, lib, new_struct
+from pullarm._frames import require
+from pullarm._native import (
+    Pointer,
+    Refusal,
+    callback,
+    check,
+    decode,
+    ffi,
+    from_value,
+    lib,
+    new_struct,
+)
 
 
 def is_pretrained(network: object) -> bool:
@@ -84,9 +95,41 @@ def _read(state: Pointer, index: int, out: Pointer) -> None:
     ffi.memmove(out.rewards, rewards, rewards.nbytes)
 
 
+@lru_cache(maxsize=4)
+def _text_encoder(model: str, device: str | None) -> Any:
+    try:
+        require("transformers", "encoders", f"the pretrained encoder {model!r}")
+        encoder = as_encoder(model, device)
+        encoder.embed_texts([])
+    except (ImportError, OSError, TypeError, ValueError) as error:
+        raise Refusal(error) from None
+    return encoder
+
+
+def _embed_texts(
+    model: Pointer,
+    device: Pointer,
+    texts: Pointer,
+    sizes: Pointer,
+    count: int,
+    length: Pointer,
+    out: Pointer,
+) -> None:
+    encoder = _text_encoder(decode(model), decode(device) if device else None)
+    if length[0] not in (0, encoder.width):
+        raise Refusal(
+            f"{encoder.name} now makes {encoder.width} numbers, where it made {length[0]}"
+        )
+    length[0] = encoder.width
+    rows = [ffi.unpack(texts[i], sizes[i]).decode(errors="replace") for i in range(count)]
+    embeddings = encoder.embed_texts(rows).astype(np.float64)
+    if count:
+        ffi.memmove(out, embeddings, embeddings.nbytes)
+
+
 @cache
 def install() -> dict[str, Pointer]:
-    """Lets the engine's runs ask for embeddings. The cache keeps the callbacks alive."""
+    """Lets the engine's runs and tables ask for embeddings. The cache keeps the callbacks alive."""
     fields = dict(ffi.typeof("pullarm_dataset_type").fields)
     parts = {
         "open": callback(fields["open"].type, _open),
@@ -94,4 +137,6 @@ def install() -> dict[str, Pointer]:
         "close": ffi.callback(fields["close"].type, _open_handles.discard),
     }
     check(lib.pullarm_encoders_install(new_struct("pullarm_dataset_type", **parts)))
-    return parts
+    embedder = callback(ffi.typeof("pullarm_embedder"), _embed_texts)
+    lib.pullarm_embedder_install(embedder)
+    return parts | {"embedder": embedder}

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from numbers import Integral, Real
@@ -35,6 +36,7 @@ _EXCEPTIONS: dict[int, type[BaseException]] = {
     lib.PULLARM_IO: OSError,
     lib.PULLARM_CANCELLED: KeyboardInterrupt,
 }
+_CONSTANTS = {"true": "True", "false": "False", "null": "None"}
 _MAX_DEPTH = 64
 
 # Exceptions from callbacks, by the message that stands for them in C. The message is all that
@@ -54,7 +56,21 @@ def fail(status: int, **names: str) -> NoReturn:
             raise error
     field, colon, rest = message.partition(":")
     message = names.get(field, field) + colon + rest
-    raise _EXCEPTIONS.get(status, RuntimeError)(message)
+    raise _EXCEPTIONS.get(status, RuntimeError)(in_python(message))
+
+
+def in_python(message: str) -> str:
+    """Rewrites each `key=value` in one of the engine's messages as a keyword argument."""
+
+    def word(match: re.Match[str]) -> str:
+        text = match[0]
+        plain = text.startswith('"') or re.fullmatch(r"-?[\d.]+|N", text)
+        return _CONSTANTS.get(text, text if plain else f'"{text}"')
+
+    def argument(match: re.Match[str]) -> str:
+        return match[1] + re.sub(r'"[^"]*"|[^\s,:[\]{}][^,:[\]{}]*', word, match[2])
+
+    return re.sub(r"`([\w.]+=)([^`]*)`", argument, message)
 
 
 def check(status: int) -> None:
@@ -123,6 +139,10 @@ def fetch_bytes(function: Callable[..., int], *arguments: object) -> bytes:
     return bytes(ffi.unpack(own(out[0], lib.pullarm_free), length[0]))
 
 
+class Refusal(ValueError):
+    """Raised in a callback, it becomes a failure of the engine's own, for bad input."""
+
+
 def callback(signature: str, function: Callable[..., object], cancel: bool = False) -> Pointer:
     """`function` as a C function that returns a `pullarm_status`; keep the result alive.
 
@@ -139,6 +159,8 @@ def callback(signature: str, function: Callable[..., object], cancel: bool = Fal
 
 
 def _remember(cancel: bool, _type: object, error: BaseException, traceback: Any) -> int:
+    if isinstance(error, Refusal):
+        return int(lib.pullarm_fail(lib.PULLARM_INVALID, str(error).encode(errors="replace")))
     cancel = cancel or not isinstance(error, Exception)
     status: int = lib.PULLARM_CANCELLED if cancel else lib.PULLARM_FAILED
     text = f"{ascii(error)[:300]} in Python code"
@@ -253,7 +275,7 @@ class Observer:
     def _notice(self, _user: Pointer, text: Pointer) -> None:
         import logging  # slow to import, and seldom needed
 
-        logging.getLogger("pullarm").warning("%s", decode(text))
+        logging.getLogger("pullarm").warning("%s", in_python(decode(text)))
 
     def _report(self, _user: Pointer, task: Pointer, done: int, total: int) -> bool:
         if self._progress and self._error is None:

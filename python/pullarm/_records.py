@@ -1,25 +1,17 @@
-"""Raw rows by column name, for a policy that was trained on a table."""
+"""Raw rows by column name, for a policy that was trained on a table or on a frame of numbers."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from pullarm._arrays import Array, view
-from pullarm._native import Pointer, check, encode, ffi, lib, new_struct
-
-
-def is_frame(data: object) -> bool:
-    return hasattr(data, "columns") and hasattr(data, "itertuples")
-
-
-def is_named(data: object) -> bool:
-    """A data frame or a row of one. Its columns have units of their own, as a table's do."""
-    return hasattr(data, "columns") or hasattr(data, "to_frame")
+from pullarm._frames import as_arrow, batches, column_names, is_frame, spell
+from pullarm._native import Pointer, check, create, encode, fetch_value, ffi, lib, new_struct
 
 
 def _is_row(data: object) -> bool:
@@ -28,71 +20,148 @@ def _is_row(data: object) -> bool:
 
 
 def is_records(data: object, knows_names: bool) -> bool:
-    """To a policy that knows no names, pandas objects are arrays like any other."""
+    """To a policy that has no encoding, frames and their rows are arrays with names."""
     first = data[0] if isinstance(data, list | tuple) and data else data
-    return _is_row(first) if knows_names else isinstance(first, Mapping) and _is_row(first)
+    if knows_names:
+        return is_frame(first) or _is_row(first)
+    return isinstance(first, Mapping) and _is_row(first)
+
+
+def feature_names(data: Any) -> list[str] | None:
+    """Those of a frame or a pandas row."""
+    if is_frame(data):
+        return [str(name) for name in column_names(data)]
+    return (
+        [str(name) for name in data.index] if hasattr(data, "to_frame") and _is_row(data) else None
+    )
+
+
+def by_name(data: Any, wanted: list[str], argument: str) -> Array:
+    """The numbers of a frame or a pandas row, with those columns in that order."""
+    names = feature_names(data) or []
+    places = {name: place for place, name in enumerate(names)}
+    if absent := [name for name in wanted if name not in places]:
+        raise ValueError(
+            f"{argument} lacks the column {absent[0]!r}, on which the policy was trained"
+        )
+    if len(places) < len(names):
+        raise ValueError(f"{argument} has two columns of one name")
+    if not is_frame(data):
+        return np.asarray(data.iloc[[places[name] for name in wanted]].infer_objects())
+    if hasattr(data, "iloc"):
+        columns = [data.iloc[:, places[name]] for name in wanted]
+    else:
+        table = as_arrow(data)
+        columns = [table[name] for name in wanted]
+    features = np.empty((len(columns), len(columns[0]) if columns else 0), np.float32)
+    for name, column, out in zip(wanted, columns, features, strict=True):
+        numbers = np.asarray(column)
+        if numbers.dtype.kind not in "biuf" and not all(isinstance(each, Real) for each in numbers):
+            raise TypeError(
+                f"column {name!r} of {argument} must hold numbers and no gaps; for other columns, "
+                "train on pullarm.datasets.TableDataset"
+            )
+        with np.errstate(over="ignore"):
+            out[:] = numbers
+    return features.T
+
+
+class Encoder:
+    """Makes a policy's features, and counts the categories that it does not know."""
+
+    def __init__(self) -> None:
+        self._handle = create("pullarm_encoder", lib.pullarm_encoder_create)
+        self.unseen: dict[str, int] = {}
+
+    def encode(self, records: Any, call: Callable[..., int]) -> Encoded:
+        """`call` passes the policy's handle first, and has the policy to itself meanwhile."""
+        out = ffi.new("pullarm_contexts **")
+        parts = []
+        for function, *rows in _calls(records):
+            check(call(lambda policy, f=function, r=rows: f(self._handle, policy, *r, out)))
+            parts.append(_copy_rows(out[0]))
+        self._count_unseen()
+        return Encoded(
+            parts, out[0].shared.width, single=not is_frame(records) and _is_row(records)
+        )
+
+    def _count_unseen(self) -> None:
+        counts = fetch_value(lib.pullarm_encoder_unseen, self._handle)
+        for column in counts.keys() - self.unseen.keys():
+            import logging  # slow to import, and seldom needed
+
+            logging.getLogger("pullarm").warning(
+                "column %r has a category that the policy has never seen; see Policy.unseen",
+                column,
+            )
+        self.unseen = counts
 
 
 class Encoded:
     """Records as features, with the attributes of a SciPy CSR matrix that `Contexts` reads."""
 
-    def __init__(self, records: Any, call: Callable[..., int]) -> None:
-        """`call` has the policy to itself until this returns."""
-        names, rows, single = _tabulate(records)
-        texts, numbers = [], []
-        for row in rows:
-            for value in row:
-                text, number = _spell(value)
-                texts.append(ffi.NULL if text is None else _text(text))
-                numbers.append(number)
-        keys = [_text(str(name)) for name in names]
-        parts = {
-            "names": ffi.new("char *[]", keys),
-            "cells": ffi.new("char *[]", texts),
-            "numbers": ffi.new("double[]", numbers),
-        }
-        given = new_struct("pullarm_records", count=len(rows), columns=len(names), **parts)
-        out = ffi.new("pullarm_contexts **")
-        check(call(lib.pullarm_policy_encode, given, out))
-
-        matrix = out[0].shared
+    def __init__(self, parts: list[tuple[Array, Array, Array]], width: int, single: bool) -> None:
+        lengths, self.indices, self.data = map(np.concatenate, zip(*parts, strict=True))
+        self.indptr = np.zeros(len(lengths) + 1, np.uintp)
+        np.cumsum(lengths, out=self.indptr[1:])
+        if self.data.size == 0:  # so that neither is a null pointer
+            self.indices, self.data = np.zeros(1, np.uint32), np.zeros(1, np.float32)
         self.ndim = 1 if single else 2
-        self.shape = (len(rows), matrix.width)
-        self.indptr = _copy(matrix.starts, np.uintp, len(rows) + 1)
-        self.indices = _copy(matrix.columns, np.uint32, int(self.indptr[-1]))
-        self.data = _copy(matrix.values, np.float32, int(self.indptr[-1]))
+        self.shape = (len(lengths), width)
+
+
+def _copy_rows(contexts: Pointer) -> tuple[Array, Array, Array]:
+    """Each row's length, and all their columns and values."""
+    matrix = contexts.shared
+    if not (matrix.width and contexts.count):
+        return np.zeros(contexts.count, np.uintp), np.zeros(0, np.uint32), np.zeros(0, np.float32)
+    starts, size = view(matrix.starts, np.uintp, contexts.count + 1), matrix.starts[contexts.count]
+    columns, values = view(matrix.columns, np.uint32, size), view(matrix.values, np.float32, size)
+    return starts[1:] - starts[:-1], columns.copy(), values.copy()
+
+
+def _calls(records: Any) -> Iterator[tuple[Any, ...]]:
+    """The engine's function and its arguments for each part of the rows, and at least once."""
+    if not is_frame(records):
+        rows = [records] if _is_row(records) else records
+        if not all(map(_is_row, rows)):
+            raise TypeError("each row must be a mapping from column names to values")
+        names = list({name: None for row in rows for name, _ in row.items()})
+        yield from _record_call(names, [[row.get(name) for name in names] for row in rows])
+    elif len(table := as_arrow(records, as_text=None)):
+        yield from ((lib.pullarm_encode_batch, *pair) for pair in batches(table))
+    else:
+        yield from _record_call(column_names(table), [])
+
+
+def _record_call(names: list[Any], rows: list[list[Any]]) -> Iterator[tuple[Any, ...]]:
+    """A generator, which keeps the text alive while it is used."""
+    cells = [_cell(value) for row in rows for value in row]
+    texts = [ffi.NULL if text is None else _text(text) for text, _ in cells]
+    keys = [_text(str(name)) for name in names]
+    parts = {
+        "names": ffi.new("char *[]", keys),
+        "cells": ffi.new("char *[]", texts),
+        "numbers": ffi.new("double[]", [number for _, number in cells]),
+    }
+    records = new_struct("pullarm_records", count=len(rows), columns=len(names), **parts)
+    yield lib.pullarm_encode_records, records
 
 
 def _text(text: str) -> Pointer:
     return ffi.new("char[]", encode(text.replace("\0", " "), "a cell"))
 
 
-def _copy(items: Pointer, kind: type[np.generic], count: int) -> Array:
-    return view(items, kind, count).copy() if items and count else np.zeros(1, kind)
-
-
-def _tabulate(records: Any) -> tuple[list[Any], list[Any], bool]:
-    """The columns' names, the rows' values, and whether that was a single row."""
-    if is_frame(records):
-        return list(records.columns), list(records.itertuples(index=False, name=None)), False
-    if _is_row(records):
-        return list(records.keys()), [[value for _, value in records.items()]], True
-    if not all(map(_is_row, records)):
-        raise TypeError("each row must be a mapping from column names to values")
-    names = list({name: None for row in records for name, _ in row.items()})
-    return names, [[row.get(name) for name in names] for row in records], False
-
-
-def _spell(value: object) -> tuple[str | None, float]:
-    """A value as a cell and as a number, either of which may be absent."""
+def _cell(value: object) -> tuple[str | None, float]:
+    """A value as text and as a number, either of which may be absent."""
     if value is None or isinstance(value, str):
         return value, math.nan
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return None if np.isnat(value) else spell(value), math.nan
     if isinstance(value, bool | np.bool_) or (
-        isinstance(value, Integral) and abs(int(value)) > 2**53
+        isinstance(value, Integral) and abs(int(value)) >= 2**53
     ):
         return str(value), float(value)
     if isinstance(value, Real):
         return None, float(value)
-    if type(value).__name__ in ("NAType", "NaTType"):
-        return None, math.nan
-    return value.decode() if isinstance(value, bytes) else str(value), math.nan
+    return None if type(value).__name__ in ("NAType", "NaTType") else spell(value), math.nan

@@ -20,8 +20,9 @@ from pullarm._native import (
     lib,
     new_struct,
     own,
+    to_value,
 )
-from pullarm._records import is_frame, is_named
+from pullarm._records import by_name, feature_names
 from pullarm.datasets.base import NativeDataset
 
 _SAMPLED_ROWS = 16
@@ -36,8 +37,6 @@ def open_source(source: Any, rows_played: float) -> Pointer:
         raise TypeError(f"dataset is the class {source.__name__}; pass an instance of it")
     if isinstance(source, tuple | list) and len(source) == 2:
         return _from_pair(*source)
-    if is_frame(source):
-        raise TypeError("pass a frame as pullarm.datasets.TableDataset(frame, label=COLUMN)")
     if not (hasattr(source, "__getitem__") and hasattr(source, "__len__")) or any(
         hasattr(source, mark) for mark in ("shape", "keys")
     ):
@@ -58,7 +57,8 @@ def _is_altered(dataset: NativeDataset) -> bool:
 
 
 def _from_pair(X: Tensor, y: Tensor) -> Pointer:
-    features = as_features(X, "X")
+    names = feature_names(X)
+    features = as_features(X if names is None else by_name(X, names, "X"), "X")
     if features.ndim not in (2, 3) or 0 in features.shape:
         raise ValueError(f"X has shape {features.shape}; it must be [n][d], or [n][K][d]")
     targets = to_numpy(y, "y") if is_torch(y) else np.asarray(y)
@@ -85,8 +85,9 @@ def _from_pair(X: Tensor, y: Tensor) -> Pointer:
     if features.ndim == 3 and (shared := shared_features(features)) is not None:
         features = shared
     dataset = _from_arrays("arrays", features, arms, labels, rewards, "X")
-    if is_named(X):
+    if names is not None:
         check(lib.pullarm_dataset_standardize(dataset))
+        check(lib.pullarm_dataset_name_features(dataset, to_value({"shared": names})))
     return dataset
 
 

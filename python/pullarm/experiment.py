@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
-from pullarm import _encoders, custom
+from pullarm import _encoders, _files, custom
+from pullarm._frames import is_frame
 from pullarm._native import (
     Observer,
     Path,
@@ -25,6 +26,7 @@ from pullarm.policy import Policy
 from pullarm.results import Results
 
 _encoders.install()
+_files.install()
 
 
 def run(
@@ -39,8 +41,8 @@ def run(
 ) -> Results:
     """Compares policies on a dataset, in C and on every core. Ctrl-C stops it.
 
-    `dataset` is a name or a file, a list of those, a dataset object, or arrays `(X, y)`: features
-    [n][d] or [n][K][d], with labels [n] or every arm's rewards [n][K].
+    `dataset` is a name or a file, a list of those, a data frame, a dataset object, or arrays
+    `(X, y)`: features [n][d] or [n][K][d], with labels [n] or every arm's rewards [n][K].
 
     `policies` is one policy, a list of them, or a dict from labels to them. A policy is a name, a
     class of your own (see `pullarm.custom`), a pair of either and its options, or an untrained
@@ -48,8 +50,9 @@ def run(
 
     `seeds` is their number, or a range. `progress(task, done, total)` is called several times a
     second. `pullarm list run` shows the other settings, such as `set={"scale": "standard"}`,
-    `sweep` and `out`. With an `executor`, a Dask client or one from `concurrent.futures`, the runs
-    are played by its workers, with the same results.
+    `sweep` and `out`. An option of a table or of a policy, such as `label`, may be a keyword too.
+    With an `executor`, a Dask client or one from `concurrent.futures`, the runs are played by its
+    workers, with the same results.
 
     A run that fails is logged and listed in `Results.failures`, unless Python code raised.
     """
@@ -57,6 +60,7 @@ def run(
         if seeds.step != 1 or "seed" in settings:
             raise ValueError("a range of seeds must have the step 1, and takes the place of seed")
         settings["seed"], seeds = seeds.start, len(seeds)
+    dataset, settings = _with_table(dataset, _with_options(settings, "run", "dataset_options"))
     if executor is None:
         with Observer(progress) as observer:
             arguments = _arguments(dataset, policies, rounds, seeds, settings)
@@ -83,6 +87,43 @@ def _published(results: Pointer, folder: Path | None) -> Results:
         with Observer() as observer:
             check(lib.pullarm_results_publish(results, encode(folder, "out"), observer))
     return Results(results)
+
+
+def _with_options(settings: dict[str, Any], job: str, table_key: str) -> dict[str, Any]:
+    """The settings, with those that are really a table's or a policy's options in their place."""
+    own, table, policies = _options_of(job), _options_of("table"), _options_of(kind="policy")
+    placed = {
+        key: value for key, value in settings.items() if key in own or key not in table | policies
+    }
+    for key in settings.keys() - placed.keys():
+        place = table_key if key in table else "set"
+        placed[place] = {**placed.get(place, {}), key: settings[key]}
+    return placed
+
+
+@cache
+def _options_of(name: str | None = None, kind: str | None = None) -> frozenset[str]:
+    found = [each for each in components(kind) if name in (None, each["name"])]
+    return frozenset(option["name"] for each in found for option in each["options"])
+
+
+def _with_table(dataset: Any, settings: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """Opens a frame as a table, and embeds the text of one that is open already."""
+    if not is_frame(dataset) and (
+        not settings.get("encoder") or isinstance(dataset, str | list | None)
+    ):
+        return dataset, settings
+    from pullarm.datasets import TableDataset
+
+    embedding = {key: settings.get(key) for key in ("encoder", "device")}
+    rest = {key: value for key, value in settings.items() if key not in embedding}
+    if is_frame(dataset):
+        return TableDataset(dataset, **embedding | rest.pop("dataset_options", {})), rest
+    return (
+        (dataset._embedded(**embedding), rest)
+        if isinstance(dataset, TableDataset)
+        else (dataset, settings)
+    )
 
 
 def _arguments(

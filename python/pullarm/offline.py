@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from html import escape
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -13,19 +13,21 @@ import numpy as np
 from pullarm._arrays import Array, Tensor, as_array, as_count
 from pullarm._batch import Batch
 from pullarm._contexts import Contexts
+from pullarm._frames import Table, as_arrow, is_files, is_frame, with_places
 from pullarm._native import (
     Observer,
+    Path,
     Pointer,
     Progress,
-    create,
     fetch_text,
+    fetch_value,
     ffi,
-    from_value,
     lib,
     new_struct,
     to_value,
 )
-from pullarm.experiment import _entrant, _is_pair
+from pullarm._records import by_name, feature_names
+from pullarm.experiment import _entrant, _is_pair, _with_options
 from pullarm.policy import Policy
 
 if TYPE_CHECKING:
@@ -95,10 +97,10 @@ def evaluate(
 ) -> Evaluation:
     """Estimates what each policy would have earned on a log, and whether it beats the logger.
 
-    `log` is a file or a pandas frame, whose columns `action`, `reward`, `propensity` and `eligible`
-    name. Without it the first three are arrays [n], with the actions counted from 0 and NaN for a
-    reward that never came. `context`, `per_arm`, `product` and `eligible` are then as in
-    `Policy.choose`, and `predictions` [n][K] may replace the reward model that is otherwise
+    `log` is files or a frame, as for `TableDataset`, whose columns `action`, `reward`, `propensity`
+    and `eligible` name. Without it the first three are arrays [n], with the actions counted from 0
+    and NaN for a reward that never came. `context`, `per_arm`, `product` and `eligible` are then as
+    in `Policy.choose`, and `predictions` [n][K] may replace the reward model that is otherwise
     cross-fitted.
 
     `policies` is one policy, a list of them, or a dict from labels to them. Those that `run` takes
@@ -106,47 +108,40 @@ def evaluate(
     stands. So are "random", "always:ARM", a table's "columns:PREFIX" or "choice:COLUMN", and
     with arrays, an array of probabilities [n][K].
 
-    `pullarm list evaluate` shows the other settings, such as `save="warm.policy"`.
+    `pullarm list evaluate` shows the other settings, such as `save="warm.policy"`. An option of
+    the table or of a policy, such as `encoding`, may be a keyword too.
     """
     with TemporaryDirectory(prefix="pullarm-") as folder, Observer(progress) as observer:
         targets = _Targets(folder)
+        settings = _with_options(settings, "evaluate", "table_options")
         if policies is not None:
             settings["policies"] = [targets.entry(*pair) for pair in _labelled(policies)]
         if log is None:
             arrays = _Arrays(action, reward, propensity)
             tables = [*targets.given, *([] if predictions is None else [predictions])]
+            context = targets.in_order(context)
             arrays.set_contexts(context, per_arm, product, eligible, arrays.arms(n_arms, tables))
             arrays.set_tables(targets.given, predictions)
-            decisions = arrays.struct
-        elif targets.given or any(part is not None for part in (context, per_arm, predictions)):
+            return _evaluated(lib.pullarm_evaluate, settings, arrays.struct, observer)
+        if targets.given or any(part is not None for part in (context, per_arm, predictions)):
             raise TypeError(
                 "a log's features and probabilities are its columns; arrays need no log"
             )
-        else:
-            columns = {
-                "action": action,
-                "reward": reward,
-                "propensity": propensity,
-                "eligible": eligible,
-            }
-            source = _file_of(log, folder, settings.pop("table_options", {}))
-            settings = source | {"n_arms": n_arms} | columns | settings
-            decisions = ffi.NULL
-        value = to_value(settings)
-        found = create("pullarm_value", lib.pullarm_evaluate, value, decisions, observer)
-        return Evaluation(from_value(found))
+        roles = {"action": action, "reward": reward, "propensity": propensity, "eligible": eligible}
+        settings = {"n_arms": n_arms} | roles | settings
+        if is_files(log):
+            return _evaluated(lib.pullarm_evaluate, {"log": log} | settings, ffi.NULL, observer)
+        if not is_frame(log):
+            raise TypeError(f"log must be files or a data frame, not {type(log).__name__}")
+        options = settings["table_options"] = with_places(log, settings.get("table_options", {}))
+        table = Table(as_arrow(log, as_text=options.get("types", ())), "the data frame")
+        return _evaluated(lib.pullarm_evaluate_table, settings, table.struct, observer)
 
 
-def _file_of(log: Any, folder: str, table: dict[str, object]) -> dict[str, object]:
-    if isinstance(log, str | os.PathLike):
-        return {"log": log, "table_options": table}
-    if not hasattr(log, "to_csv"):
-        raise TypeError(f"log must be a file or a data frame, not {type(log).__name__}")
-    path = os.path.join(folder, "frame.csv")
-    log.to_csv(path, index=False, lineterminator="\r\n", errors="replace")
-    types = {str(name): "category" for name, kind in log.dtypes.items() if kind.name == "category"}
-    table = {"separator": ",", "header": True, "types": types} | table
-    return {"log": path, "name": "the data frame", "log_format": "table", "table_options": table}
+def _evaluated(
+    function: Callable[..., int], settings: dict[str, Any], log: Pointer, observer: Pointer
+) -> Evaluation:
+    return Evaluation(fetch_value(function, to_value(settings), log, observer))
 
 
 def _labelled(policies: Any) -> list[tuple[object, Any]]:
@@ -165,7 +160,7 @@ class _Targets:
     def __init__(self, folder: str) -> None:
         self.given: list[Tensor] = []
         self._folder = folder
-        self._files = 0
+        self._saved: list[Path] = []
         self._classes: dict[str, Factory] = {}
 
     def entry(self, label: object, policy: Any) -> object:
@@ -173,12 +168,27 @@ class _Targets:
             self.given.append(policy)
             return {"name": f"given:{len(self.given) - 1}", "label": label}
         if isinstance(policy, Policy) and policy.observations:
-            self._files += 1
-            policy.save(path := os.path.join(self._folder, f"{self._files}.policy"))
+            policy.save(path := os.path.join(self._folder, f"{len(self._saved)}.policy"))
+            self._saved.append(path)
             return {"name": path, "label": policy.name if label is None else label}
+        if isinstance(policy, str | os.PathLike) and os.path.isfile(policy):
+            self._saved.append(policy)
         if isinstance(policy, os.PathLike):
             return {"name": policy, "label": label}
         return _entrant(label, policy, self._classes)
+
+    def in_order(self, context: Tensor) -> Tensor:
+        """A frame's numbers, in the order in which the trained policies know them."""
+        if (names := feature_names(context)) is None:
+            return context
+        orders = {
+            tuple(Policy.load(path)._feature_names.get("shared", ())) for path in self._saved
+        } - {()}
+        if len(orders) > 1:
+            raise ValueError(
+                "the policies were trained on different columns; pass the log as a frame"
+            )
+        return by_name(context, list(orders.pop()) if orders else names, "context")
 
 
 class _Arrays:

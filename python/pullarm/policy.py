@@ -15,6 +15,7 @@ from pullarm import custom
 from pullarm._arrays import Array, Tensor, as_array, as_count, is_torch, pointer, to_numpy, view
 from pullarm._batch import Batch
 from pullarm._contexts import Contexts
+from pullarm._frames import spell
 from pullarm._native import (
     Path,
     Pointer,
@@ -31,7 +32,7 @@ from pullarm._native import (
     own,
     to_value,
 )
-from pullarm._records import Encoded, is_named, is_records
+from pullarm._records import Encoder, by_name, feature_names, is_records
 from pullarm._stored import frame, unframe
 
 __all__ = ["Policy"]
@@ -58,11 +59,12 @@ class Policy:
 
     Arms are positions, from 0. The first call fixes the widths. Without `per_arm` the number of
     arms comes from the option `n_arms`, or else the first `eligible`. Threads may share a policy;
-    their calls take turns. If the first features come in a data frame, `scale` is "standard"
-    unless it was given, as for any table.
+    their calls take turns. Features that come in a data frame go by their names from then on. If
+    the first do, `scale` is "standard" unless it was given, as for any table.
 
     A policy saved from a table also takes raw rows as `context`: a mapping from column names to
-    values, a list of them, or a pandas row or frame. Arms then go by their names, `arm_names`.
+    values, a list of them, a pandas row, or a table of pandas, polars or Arrow. Arms then go by
+    their names, `arm_names`.
     """
 
     def __init__(self, name: str | custom.Factory, /, **options: object) -> None:
@@ -84,6 +86,8 @@ class Policy:
         self._arms: int = facts["arms"]
         self._custom = custom.registered(self.name)
         self._tabular = "encoding" in facts
+        self._encoder = Encoder()
+        self._feature_names: dict[str, list[str]] = facts.get("feature_names", {})
 
     def _call(self, function: Callable[..., int], *arguments: object) -> int:
         """`function(handle, *arguments)`, with the handle to itself."""
@@ -130,13 +134,23 @@ class Policy:
         """Every arm's name, by id; empty without a table."""
         return list(self._describe().get("encoding", {}).get("arms", []))
 
+    @property
+    def unseen(self) -> dict[str, int]:
+        """For each column, the values that were none of its categories, in all calls so far."""
+        return dict(self._encoder.unseen)
+
+    @property
+    def notes(self) -> list[str]:
+        """What the job that saved it had to say, such as that a column gives the label away."""
+        return list(self._describe().get("notes", []))
+
     def _arm_name(self, arm: int) -> str:
         with self._lock:
             return decode(lib.pullarm_policy_arm_name(self._handle, arm))
 
     def _arm_id(self, name: object) -> int:
         arm = ffi.new("uint32_t *")
-        check(self._call(lib.pullarm_policy_find_arm, encode(str(name), "arm"), arm))
+        check(self._call(lib.pullarm_policy_find_arm, encode(spell(name), "arm"), arm))
         return int(arm[0])
 
     def __repr__(self) -> str:
@@ -424,12 +438,29 @@ class Policy:
                     "raw rows take no per_arm or arm_ids; restrict arms with eligible="
                 )
             with self._lock:
-                context = Encoded(context, self._call)
-        elif self._scale_is_open and (is_named(context) or is_named(per_arm)):
-            check(self._call(lib.pullarm_policy_standardize))
+                context = self._encoder.encode(context, self._call)
+        else:
+            context = self._by_name(context, "shared", "context")
+            per_arm = self._by_name(per_arm, "per_arm", "per_arm")
         # Feedback without features is a batch if it has more dimensions than one choice has.
         count = len(played) if played is not None and played.ndim > (self._k > 1) else None
         return Batch(context, per_arm, product, arm_ids, eligible, self._arms, count)
+
+    def _by_name(self, data: Tensor, part: str, argument: str) -> Tensor:
+        """A frame's numbers in the order of the first frame that the policy took."""
+        if data is None or type(data) is np.ndarray or (names := feature_names(data)) is None:
+            return data
+        with self._lock:
+            features = by_name(data, self._feature_names.get(part) or names, argument)
+            if not self._feature_names.get(part) and self._describe()[f"{part}_width"] in (
+                0,
+                len(names),
+            ):
+                if self._scale_is_open:
+                    check(self._call(lib.pullarm_policy_standardize))
+                self._feature_names[part] = names
+                check(self._call(lib.pullarm_policy_name_features, to_value(self._feature_names)))
+        return features
 
     def _apply(self, function: Callable[..., int], batch: Batch, *out: Pointer) -> None:
         with self._lock:

@@ -1,4 +1,4 @@
-/* The pieces of a benchmark loop that Calvera's classes in Python drive one at a time: disjoint
+/* The pieces of a benchmark loop that the bandit classes in Python drive one at a time: disjoint
  * contexts written out and recognised again, selectors, and the playing of a choice. */
 #include "bandit/context.h"
 #include "bandit/environment.h"

@@ -42,8 +42,8 @@ void pullarm_policy_destroy(pullarm_policy *policy) {
     destroy_state(policy->type, policy->state);
     pa_scaling_destroy(policy->scaling);
     pa_workspace_free(&policy->work);
-    pa_encoding_destroy(policy->encoder.encoding);
-    pa_rows_free(&policy->encoder.rows);
+    pa_encoding_destroy(policy->encoding);
+    pullarm_encoder_destroy(policy->encoder);
     pullarm_value_destroy(policy->feature_names);
     pullarm_value_destroy(policy->notes);
     pullarm_value_destroy(policy->options);
@@ -160,6 +160,16 @@ pullarm_status pullarm_policy_standardize(pullarm_policy *policy) {
     return policy->state ? PULLARM_OK : pullarm_value_set(policy->options, "scale", "standard");
 }
 
+pullarm_status pullarm_policy_name_features(pullarm_policy *policy, const pullarm_value *names) {
+    PA_REQUIRE(policy);
+    PA_REQUIRE(names);
+    pullarm_value *copy;
+    PA_TRY(pa_value_copy(names, &copy));
+    pullarm_value_destroy(policy->feature_names);
+    policy->feature_names = copy;
+    return PULLARM_OK;
+}
+
 pullarm_status pullarm_policy_add_arms(pullarm_policy *policy, size_t count) {
     PA_REQUIRE(policy);
     if (pullarm_policy_arm_name(policy, 0))
@@ -208,7 +218,7 @@ pullarm_status pullarm_policy_describe(const pullarm_policy *policy, pullarm_val
         pa_put_copy(map, "feature_names", policy->feature_names);
     if (policy->notes)
         pa_put_copy(map, "notes", policy->notes);
-    if (policy->encoder.encoding)
-        pa_encoding_describe(policy->encoder.encoding, pa_put_new(map, "encoding", PULLARM_MAP));
+    if (policy->encoding)
+        pa_encoding_describe(policy->encoding, pa_put_new(map, "encoding", PULLARM_MAP));
     return pa_value_finish(map, description);
 }

@@ -8,6 +8,7 @@
 #include "bandit/selector.h"
 #include "bandit/trail.h"
 #include "pullarm/policy.h"
+#include "pullarm/record.h"
 #include "table/encoding.h"
 
 /* Per-round arrays, each with room for `capacity` arms. */
@@ -33,9 +34,11 @@ struct pullarm_policy {
     pa_scaling *scaling; /* NULL for raw features */
     uint8_t *retired;    /* by id; arms beyond its capacity are in service */
     size_t retired_capacity;
-    pa_encoder encoder;           /* empty unless it was trained on a table */
-    pullarm_value *feature_names; /* {shared, per_arm}, if it was trained on Vowpal Wabbit's text */
-    pullarm_value *notes;         /* NULL, or a list of what the job that saved it had to say */
+    pa_encoding *encoding;    /* NULL unless it was trained on a table */
+    pullarm_encoder *encoder; /* pullarm_policy_encode's, once that has been called */
+    /* {shared, per_arm}, if it was trained on frames of numbers or on Vowpal Wabbit's logs */
+    pullarm_value *feature_names;
+    pullarm_value *notes; /* NULL, or a list of what the job that saved it had to say */
 
     pa_workspace work;
     pa_observation *batch;
@@ -51,6 +54,9 @@ pullarm_status pa_policy_check(const pullarm_policy *policy, const pullarm_conte
 pullarm_status pa_policy_meet(pullarm_policy *policy, const pullarm_contexts *contexts);
 /* pullarm_policy_add_arms, leaving their names to the caller. */
 pullarm_status pa_policy_add_arms(pullarm_policy *policy, size_t count);
+/* Gives a policy its own copy. What is fixed of its form must suit the encoding's width and arms.
+ */
+pullarm_status pa_policy_set_encoding(pullarm_policy *policy, const pa_encoding *encoding);
 /* Replaces the model with one that has learned nothing. */
 pullarm_status pa_policy_restart(pullarm_policy *policy);
 

@@ -41,23 +41,23 @@ pullarm_status pullarm_policy_serialize(const pullarm_policy *policy, char **byt
 }
 
 static pullarm_status rebuild(const pullarm_value *description, pullarm_policy **policy) {
-    const char *name = pa_get_string(description, "name");
+    const char *name = pa_find_string(description, "name");
     PA_TRY(pullarm_policy_create(name ? name : "", pa_member(description, "options"), policy));
-    const pa_shape shape = {pa_get_size(description, "shared_width"),
-                            pa_get_size(description, "per_arm_width"),
-                            pa_get_bool(description, "product"), pa_get_size(description, "arms")};
+    const pa_shape shape = {
+        pa_find_size(description, "shared_width"), pa_find_size(description, "per_arm_width"),
+        pa_find_bool(description, "product"), pa_find_size(description, "arms")};
     (*policy)->shape.arms = PA_MIN(shape.arms, PA_MAX_ARMS);
-    (*policy)->choices = pa_get_integer(description, "choices");
-    (*policy)->observations = pa_get_integer(description, "observations");
-    (*policy)->served = pa_get_integer(description, "served");
+    (*policy)->choices = pa_find_integer(description, "choices");
+    (*policy)->observations = pa_find_integer(description, "observations");
+    (*policy)->served = pa_find_integer(description, "served");
     pa_trail_restore(&(*policy)->trail, pa_member(description, "trail"));
     if (pa_has(description, "reseeded"))
-        PA_TRY(pullarm_policy_reseed(*policy, pa_get_integer(description, "reseeded")));
+        PA_TRY(pullarm_policy_reseed(*policy, pa_find_integer(description, "reseeded")));
     if (pa_has(description, "feature_names"))
         PA_TRY(pa_value_copy(pa_member(description, "feature_names"), &(*policy)->feature_names));
     if (pa_has(description, "notes"))
         PA_TRY(pa_value_copy(pa_member(description, "notes"), &(*policy)->notes));
-    if (pa_get_bool(description, "bound"))
+    if (pa_find_bool(description, "bound"))
         PA_TRY(pa_policy_bind(*policy, &shape));
     const pullarm_value *retired = pa_member(description, "retired");
     for (size_t i = 0; i < pullarm_value_count(retired); i++)

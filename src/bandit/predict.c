@@ -94,8 +94,8 @@ pullarm_status pullarm_policy_features(const pullarm_policy *policy, pullarm_val
     const pullarm_value *names = policy->feature_names;
     pullarm_value *list = pa_value_new(PULLARM_LIST);
     pullarm_status status = PULLARM_OK;
-    if (policy->encoder.encoding)
-        status = pa_encoding_name_features(policy->encoder.encoding, list);
+    if (policy->encoding)
+        status = pa_encoding_name_features(policy->encoding, list);
     else
         name_part(pa_member(names, "shared"), "x", policy->shape.shared_width, list);
     name_part(pa_member(names, "per_arm"), "arm_x", policy->shape.per_arm_width, list);

@@ -1,17 +1,15 @@
 /* A policy's use of its encoding: raw rows in, arms' names out. */
 #include "bandit/policy.h"
-#include "base/number.h"
+#include "table/arrow.h"
+#include "table/encoder.h"
 
-#include <float.h>
-#include <math.h>
-
-bool pa_is_utf8(pa_cell text) {
-    uint32_t code;
-    size_t at = 0;
-    for (size_t size = 1; size && at < text.length; at += size)
-        size = pa_utf8_decode(text.text + at, text.length - at, &code);
-    return at == text.length;
-}
+struct pullarm_encoder {
+    pa_encoder encoder;
+    pullarm_contexts contexts;
+    pa_array *arrays; /* of records */
+    size_t array_capacity;
+    pa_vocabulary unseen; /* the columns' names, whose uses are the counts */
+};
 
 pullarm_status pa_policy_set_encoding(pullarm_policy *policy, const pa_encoding *encoding) {
     const pa_shape *shape = &policy->shape;
@@ -23,92 +21,25 @@ pullarm_status pa_policy_set_encoding(pullarm_policy *policy, const pa_encoding 
                           encoding->arms.count, shape->arms);
     pa_encoding *copy;
     PA_TRY(pa_encoding_copy(encoding, &copy));
-    pa_encoding_destroy(policy->encoder.encoding);
-    policy->encoder.encoding = copy;
+    pa_encoding_destroy(policy->encoding);
+    policy->encoding = copy;
     policy->shape.arms = copy->arms.count;
     return PULLARM_OK;
 }
 
-static pullarm_status refuse_absent(const char *name, const char *const *names, size_t count) {
-    pa_suggestion suggestion = {.word = name};
-    for (size_t i = 0; i < count; i++)
-        pa_suggestion_offer(&suggestion, names[i]);
-    if (suggestion.best)
-        return PA_INVALID("the policy needs a column '%.80s'; the nearest given is '%.80s'", name,
-                          suggestion.best);
-    return PA_INVALID("the policy needs a column '%.80s', if only as a missing value", name);
-}
-
-/* True if another column has the very name that this one would borrow. */
-static bool is_taken(const pa_encoding *encoding, const pa_column *column, const char *name) {
-    for (size_t i = 0; i < encoding->column_count && strcmp(column->name, name) != 0; i++)
-        if (strcmp(encoding->columns[i].name, name) == 0)
-            return true;
-    return false;
-}
-
-pullarm_status pa_encoding_match(pa_encoding *encoding, const char *const *names, size_t count) {
-    size_t next = 0;
-    for (size_t i = 0; i < encoding->column_count; i++) {
-        pa_column *column = &encoding->columns[i];
-        if (column->width == 0)
-            continue;
-        const size_t place = pa_find_name(names, count, column->name, next);
-        if (place == PA_UNKNOWN || is_taken(encoding, column, names[place]))
-            return refuse_absent(column->name, names, count);
-        column->place = place;
-        next = place + 1;
-    }
+pullarm_status pullarm_encoder_create(pullarm_encoder **encoder) {
+    PA_REQUIRE(encoder);
+    PA_TRY(PA_ALLOC(*encoder, 1));
+    (*encoder)->unseen.exact = true;
     return PULLARM_OK;
 }
 
-/* Puts a numbered feature into a dense row. One that the file never reached is ignored. */
-static pullarm_status put_numbered(const pa_encoding *encoding, const char *name, pa_cell cell,
-                                   double number, float *row) {
-    int64_t index;
-    if (!pa_parse_integer(name, strlen(name), &index) || index < (int64_t)encoding->first_number)
-        return PA_INVALID("this policy's columns are numbered from %zu, so there is no '%.80s'",
-                          encoding->first_number, name);
-    if (isnan(number) && pa_cell_is_missing(cell))
-        return PULLARM_OK;
-    if ((isnan(number) && !pa_parse_real(cell.text, cell.length, &number)) ||
-        fabs(number) > FLT_MAX)
-        return PA_INVALID("column %.80s needs a finite number", name);
-    if ((size_t)index - encoding->first_number < encoding->numbered)
-        row[(size_t)index - encoding->first_number] = (float)number;
-    return PULLARM_OK;
-}
-
-static pullarm_status encode_numbered(pa_encoder *encoder, const pullarm_records *records,
-                                      const pa_cell *cells, const double *numbers) {
-    const pa_encoding *encoding = encoder->encoding;
-    float *row;
-    pullarm_status status = PA_ALLOC(row, encoding->width);
-    for (size_t i = 0; i < records->columns && !status; i++)
-        status =
-            put_numbered(encoding, records->names[i], cells[i], numbers ? numbers[i] : NAN, row);
-    if (!status)
-        status = pa_rows_add(&encoder->rows, (pa_vector){encoding->width, row, NULL});
-    free(row);
-    return status;
-}
-
-static pullarm_status encode_all(pa_encoder *encoder, const pullarm_records *records,
-                                 pa_cell *cells) {
-    encoder->rows.count = 0;
-    for (size_t row = 0; row < records->count; row++) {
-        const size_t first = row * records->columns;
-        const double *numbers = records->numbers ? records->numbers + first : NULL;
-        for (size_t i = 0; i < records->columns; i++)
-            cells[i] = pa_cell_trim(pa_cell_of(records->cells ? records->cells[first + i] : NULL));
-        const pullarm_status status =
-            encoder->encoding->numbered
-                ? encode_numbered(encoder, records, cells, numbers)
-                : pa_encode_onto(encoder->encoding, cells, numbers, &encoder->rows);
-        if (status)
-            return records->count > 1 ? PA_WITHIN(status, "row %zu", row) : status;
-    }
-    return PULLARM_OK;
+void pullarm_encoder_destroy(pullarm_encoder *encoder) {
+    if (!encoder)
+        return;
+    pa_encoder_free(&encoder->encoder);
+    pa_vocabulary_free(&encoder->unseen);
+    PA_FREE_ALL(encoder->arrays, encoder);
 }
 
 static pullarm_status check_records(const pullarm_records *records) {
@@ -122,40 +53,101 @@ static pullarm_status check_records(const pullarm_records *records) {
 
 static pullarm_status require_encoding(const pullarm_policy *policy) {
     PA_REQUIRE(policy);
-    return policy->encoder.encoding
+    return policy->encoding
                ? PULLARM_OK
                : PA_INVALID("this policy was not trained on a table, so it knows no names of "
                             "columns or arms");
 }
 
-pullarm_status pullarm_policy_encode(pullarm_policy *policy, const pullarm_records *records,
-                                     const pullarm_contexts **contexts) {
-    pullarm_records given;
-    PA_REQUIRE(contexts);
-    *contexts = NULL;
-    PA_TRY(require_encoding(policy));
-    PA_TRY(PA_STRUCT_READ(given, records));
-    PA_TRY(check_records(&given));
-    pa_encoder *encoder = &policy->encoder;
-    PA_TRY(pa_encoding_match(encoder->encoding, given.names, given.columns));
-    PA_TRY(pa_rows_reserve(&encoder->rows, 0));
-    pa_cell *cells;
-    PA_TRY(PA_ALLOC(cells, given.columns));
-    const pullarm_status status = encode_all(encoder, &given, cells);
-    free(cells);
-    PA_TRY(status);
-    const size_t width = encoder->encoding->width;
-    encoder->contexts = (pullarm_contexts){.size = sizeof(pullarm_contexts),
-                                           .count = given.count,
-                                           .arms = policy->shape.arms,
-                                           .shared = width ? pa_rows_matrix(&encoder->rows, width)
-                                                           : (pullarm_matrix){0}};
-    *contexts = &encoder->contexts;
+static pullarm_status count_unseen(pullarm_encoder *self) {
+    const pa_encoder *encoder = &self->encoder;
+    for (size_t i = 0, id; i < encoder->count; i++)
+        if (encoder->unseen[i]) {
+            PA_TRY(pa_vocabulary_add(&self->unseen, pa_cell_of(encoder->columns[i].name), &id));
+            self->unseen.words[id].uses += encoder->unseen[i] - 1;
+        }
     return PULLARM_OK;
 }
 
+static pullarm_status encode(pullarm_encoder *self, const pullarm_policy *policy,
+                             const char *const *names, size_t width, const pa_record_batch *batch,
+                             const pullarm_contexts **contexts) {
+    PA_TRY(require_encoding(policy));
+    PA_TRY(pa_encoder_match(&self->encoder, policy->encoding, names, width));
+    PA_TRY(pa_encode(&self->encoder, batch));
+    PA_TRY(count_unseen(self));
+    self->contexts = (pullarm_contexts){
+        .size = sizeof self->contexts, .count = batch->end, .arms = policy->shape.arms};
+    if (policy->encoding->width)
+        self->contexts.shared = pa_rows_matrix(&self->encoder.rows, policy->encoding->width);
+    *contexts = &self->contexts;
+    return PULLARM_OK;
+}
+
+pullarm_status pullarm_encode_records(pullarm_encoder *encoder, const pullarm_policy *policy,
+                                      const pullarm_records *records,
+                                      const pullarm_contexts **contexts) {
+    pullarm_records given;
+    PA_REQUIRE(encoder);
+    PA_REQUIRE(contexts);
+    *contexts = NULL;
+    PA_TRY(PA_STRUCT_READ(given, records));
+    PA_TRY(check_records(&given));
+    PA_TRY(PA_RESERVE(encoder->arrays, encoder->array_capacity, given.columns));
+    for (size_t i = 0; i < given.columns; i++)
+        encoder->arrays[i] = (pa_array){PA_STRING, PA_RECORDS, given.cells ? given.cells + i : NULL,
+                                        .stride = given.columns,
+                                        .numbers = given.numbers ? given.numbers + i : NULL};
+    const pa_record_batch batch = {encoder->arrays, .end = given.count};
+    return encode(encoder, policy, given.names, given.columns, &batch, contexts);
+}
+
+pullarm_status pullarm_encode_batch(pullarm_encoder *encoder, const pullarm_policy *policy,
+                                    const struct ArrowSchema *schema,
+                                    const struct ArrowArray *batch,
+                                    const pullarm_contexts **contexts) {
+    PA_REQUIRE(encoder);
+    PA_REQUIRE(schema);
+    PA_REQUIRE(batch);
+    PA_REQUIRE(contexts);
+    *contexts = NULL;
+    pa_arrow views = {0};
+    pullarm_status status = pa_arrow_open(&views, schema);
+    if (!status)
+        status = pa_arrow_view(&views, schema, batch);
+    if (!status)
+        status = encode(encoder, policy, views.names, views.width,
+                        &(pa_record_batch){views.arrays, .end = (size_t)batch->length}, contexts);
+    pa_arrow_free(&views);
+    return status;
+}
+
+pullarm_status pullarm_encoder_unseen(const pullarm_encoder *encoder, pullarm_value **counts) {
+    PA_REQUIRE(encoder);
+    PA_REQUIRE(counts);
+    pullarm_value *map = pa_value_new(PULLARM_MAP);
+    for (size_t id = 0; id < encoder->unseen.count; id++)
+        pa_put_integer(map, encoder->unseen.words[id].name,
+                       (int64_t)encoder->unseen.words[id].uses);
+    return pa_value_finish(map, counts);
+}
+
+pullarm_status pullarm_policy_encode(pullarm_policy *policy, const pullarm_records *records,
+                                     const pullarm_contexts **contexts) {
+    PA_REQUIRE(policy);
+    if (!policy->encoder)
+        PA_TRY(pullarm_encoder_create(&policy->encoder));
+    return pullarm_encode_records(policy->encoder, policy, records, contexts);
+}
+
+pullarm_status pullarm_policy_unseen(const pullarm_policy *policy, pullarm_value **counts) {
+    PA_REQUIRE(policy);
+    return pullarm_encoder_unseen(policy->encoder ? policy->encoder : &(pullarm_encoder){0},
+                                  counts);
+}
+
 const char *pullarm_policy_arm_name(const pullarm_policy *policy, size_t arm) {
-    const pa_encoding *encoding = policy ? policy->encoder.encoding : NULL;
+    const pa_encoding *encoding = policy ? policy->encoding : NULL;
     return encoding && arm < encoding->arms.count ? encoding->arms.words[arm].name : NULL;
 }
 
@@ -164,8 +156,10 @@ pullarm_status pullarm_policy_find_arm(const pullarm_policy *policy, const char 
     PA_REQUIRE(name);
     PA_REQUIRE(arm);
     PA_TRY(require_encoding(policy));
-    const pa_vocabulary *arms = &policy->encoder.encoding->arms;
-    const size_t id = pa_vocabulary_find(arms, pa_cell_trim(pa_cell_of(name)));
+    const pa_vocabulary *arms = &policy->encoding->arms;
+    size_t id = pa_categories_find_text(arms, pa_cell_of(name));
+    if (id == PA_UNKNOWN)
+        id = pa_categories_find_text(arms, pa_cell_trim(pa_cell_of(name)));
     if (id != PA_UNKNOWN) {
         *arm = (uint32_t)id;
         return PULLARM_OK;
@@ -183,15 +177,17 @@ pullarm_status pullarm_policy_add_named_arm(pullarm_policy *policy, const char *
     const pa_cell cell = pa_cell_trim(pa_cell_of(name));
     if (cell.length == 0 || !pa_is_utf8(cell))
         return PA_INVALID("an arm's name must be UTF-8, and cannot be blank");
-    if (pa_vocabulary_find(&policy->encoder.encoding->arms, cell) != PA_UNKNOWN)
+    if (pa_vocabulary_find(&policy->encoding->arms, cell) != PA_UNKNOWN)
         return PA_INVALID("this policy has an arm '%.80s' already", name);
     pa_encoding *spare;
-    PA_TRY(pa_encoding_copy(policy->encoder.encoding, &spare));
+    PA_TRY(pa_encoding_copy(policy->encoding, &spare));
     pullarm_status status = pa_vocabulary_add(&spare->arms, cell, NULL);
     if (!status)
-        status = pa_policy_add_arms(policy, 1);
-    pa_encoding_destroy(status ? spare : policy->encoder.encoding);
+        status = pa_categories_index(&spare->arms);
     if (!status)
-        policy->encoder.encoding = spare;
+        status = pa_policy_add_arms(policy, 1);
+    pa_encoding_destroy(status ? spare : policy->encoding);
+    if (!status)
+        policy->encoding = spare;
     return status;
 }

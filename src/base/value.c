@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "base/random.h"
 
+#include <stdio.h>
 #include <string.h>
 
 pullarm_value *pa_value_new(pullarm_type type) {
@@ -216,8 +217,19 @@ void pa_put_all(pullarm_value *map, const pullarm_value *from) {
         pa_put_copy(map, from->items[i]->key, from->items[i]);
 }
 
+const pullarm_value *pa_get(const pullarm_value *map, const char *key) {
+    const pullarm_value *member = pa_member(map, key);
+#ifdef PA_TESTED
+    if (!member && pullarm_value_type(map) == PULLARM_MAP && !map->failed) {
+        (void)fprintf(stderr, "pullarm: a map has no key '%s'\n", key);
+        abort();
+    }
+#endif
+    return member;
+}
+
 bool pa_is(const pullarm_value *map, const char *key, const char *word) {
-    const char *string = pa_get_string(map, key);
+    const char *string = pa_find_string(map, key);
     return string && strcmp(string, word) == 0;
 }
 

@@ -81,8 +81,12 @@ static inline pullarm_status pa_at_line(pullarm_status status, const pullarm_val
 static inline bool pa_has(const pullarm_value *map, const char *key) {
     return pullarm_value_type(pa_member(map, key)) != PULLARM_NULL;
 }
+
+/* For a key that the map is known to have, as resolved options have all of theirs. Its absence is a
+ * slip of ours, at which a build for testing aborts. A map that is itself absent reads as zeros. */
+const pullarm_value *pa_get(const pullarm_value *map, const char *key);
 static inline int64_t pa_get_integer(const pullarm_value *map, const char *key) {
-    return pullarm_value_integer(pa_member(map, key));
+    return pullarm_value_integer(pa_get(map, key));
 }
 static inline size_t pa_get_size(const pullarm_value *map, const char *key) {
     return (size_t)pa_get_integer(map, key);
@@ -91,11 +95,29 @@ static inline bool pa_get_bool(const pullarm_value *map, const char *key) {
     return pa_get_integer(map, key) != 0;
 }
 static inline double pa_get_real(const pullarm_value *map, const char *key) {
-    return pullarm_value_real(pa_member(map, key));
+    return pullarm_value_real(pa_get(map, key));
 }
 static inline const char *pa_get_string(const pullarm_value *map, const char *key) {
+    return pullarm_value_string(pa_get(map, key));
+}
+
+/* For what comes from a user, a file or a server, where a key that is absent reads as 0 or NULL. */
+static inline int64_t pa_find_integer(const pullarm_value *map, const char *key) {
+    return pullarm_value_integer(pa_member(map, key));
+}
+static inline size_t pa_find_size(const pullarm_value *map, const char *key) {
+    return (size_t)pa_find_integer(map, key);
+}
+static inline bool pa_find_bool(const pullarm_value *map, const char *key) {
+    return pa_find_integer(map, key) != 0;
+}
+static inline double pa_find_real(const pullarm_value *map, const char *key) {
+    return pullarm_value_real(pa_member(map, key));
+}
+static inline const char *pa_find_string(const pullarm_value *map, const char *key) {
     return pullarm_value_string(pa_member(map, key));
 }
+
 /* True if the member is this string. */
 bool pa_is(const pullarm_value *map, const char *key, const char *word);
 

@@ -136,7 +136,8 @@ static pullarm_status fill_block(const pullarm_value *config, const char *label,
     pa_put_copy(block, "feedback_delay", pa_member(config, "feedback_delay"));
     pa_put_copy(block, "forward_batch_size", pa_member(config, "forward_batch_size"));
     pa_put_bool(block, "anticipate",
-                !pa_get_bool(pa_member(config, "bandit_hparams"), "lazy_uncertainty_update"));
+                !pa_option_is_true(
+                    pa_member(pa_member(config, "bandit_hparams"), "lazy_uncertainty_update")));
     pa_put_integer(block, "curve_points", 100000000); /* the logs have a line for every round */
     return PULLARM_OK;
 }
@@ -259,7 +260,7 @@ pullarm_status pa_calvera_translate(const pullarm_value *config, const char *pat
         return PA_INVALID(
             "a Calvera file sweeps through its comparison_key, and takes no other sweep");
     translation t = {
-        .log_dir = pa_get_string(flags, "out"), .observer = observer, .blocks = blocks};
+        .log_dir = pa_find_string(flags, "out"), .observer = observer, .blocks = blocks};
     char beside[PA_PATH_SIZE];
     char results[PA_PATH_SIZE];
     if (path && !pa_member(flags, "out")) { /* Calvera logs beside the file */

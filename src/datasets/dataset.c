@@ -1,5 +1,6 @@
 #include "datasets/dataset.h"
 
+#include "bandit/policy.h"
 #include "base/memory.h"
 #include "base/notes.h"
 #include "base/random.h"
@@ -35,8 +36,15 @@ static pullarm_status init(pullarm_dataset *dataset, const pullarm_value *option
 
 pullarm_status pa_dataset_open(const pa_dataset_type *type, const pullarm_value *options,
                                const pullarm_observer *observer, pullarm_dataset **dataset) {
+    return pa_dataset_open_from(type, NULL, options, observer, dataset);
+}
+
+pullarm_status pa_dataset_open_from(const pa_dataset_type *type, const pullarm_table *source,
+                                    const pullarm_value *options, const pullarm_observer *observer,
+                                    pullarm_dataset **dataset) {
     PA_TRY(PA_ALLOC(*dataset, 1));
     (*dataset)->type = type;
+    (*dataset)->source = source;
     pullarm_value *said = (*dataset)->notes = pa_value_new(PULLARM_LIST);
     pa_notes notes;
     pullarm_status status = init(*dataset, options, pa_notes_keep(&notes, observer, said));
@@ -69,6 +77,7 @@ void pullarm_dataset_destroy(pullarm_dataset *dataset) {
     free(dataset->state);
     free(dataset->name);
     pa_encoding_destroy(dataset->encoding);
+    pullarm_value_destroy(dataset->feature_names);
     pullarm_value_destroy(dataset->notes);
     pullarm_value_destroy(dataset->options);
     pullarm_value_destroy(dataset->policy_defaults);
@@ -107,7 +116,15 @@ pullarm_status pullarm_dataset_standardize(pullarm_dataset *dataset) {
     return pullarm_value_set(dataset->policy_defaults, "scale", "standard");
 }
 
+pullarm_status pullarm_dataset_name_features(pullarm_dataset *dataset, const pullarm_value *names) {
+    PA_REQUIRE(dataset);
+    PA_REQUIRE(names && !dataset->feature_names);
+    return pa_value_copy(names, &dataset->feature_names);
+}
+
 pullarm_status pa_dataset_equip(const pullarm_dataset *dataset, pullarm_policy *policy) {
+    if (dataset->feature_names)
+        return pullarm_policy_name_features(policy, dataset->feature_names);
     return dataset->encoding ? pa_policy_set_encoding(policy, dataset->encoding) : PULLARM_OK;
 }
 
@@ -135,6 +152,7 @@ pullarm_status pa_row_init(pa_row *row, const pa_shape *shape) {
     PA_TRY(PA_ALLOC(row->per_arm_room, shape->arms * shape->per_arm_width));
     PA_TRY(PA_ALLOC(row->reward_room, shape->arms));
     PA_TRY(PA_ALLOC(row->mean_room, shape->arms));
+    PA_TRY(PA_ALLOC(row->eligible_room, shape->arms));
     row->context = (pa_context){.arms = shape->arms,
                                 .shared = {shape->shared_width, row->shared_room, NULL},
                                 .per_arm = {shape->per_arm_width, row->per_arm_room, NULL, NULL}};
@@ -148,6 +166,7 @@ void pa_row_free(pa_row *row) {
     free(row->per_arm_room);
     free(row->reward_room);
     free(row->mean_room);
+    free(row->eligible_room);
 }
 
 static void write_row(const pa_shape *shape, const pa_row *row, size_t at,

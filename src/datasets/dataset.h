@@ -15,11 +15,12 @@ typedef struct pa_row {
     const double *means;   /* [arms]: the rewards' expectations, or NULL where they are unknown */
     pullarm_status status; /* a user's reader may fail, and then leaves a row of zeros */
 
-    float *shared_room;    /* [shared_width] */
-    uint32_t *column_room; /* [shared_width] */
-    float *per_arm_room;   /* [arms][per_arm_width] */
-    double *reward_room;   /* [arms] */
-    double *mean_room;     /* [arms] */
+    float *shared_room;     /* [shared_width] */
+    uint32_t *column_room;  /* [shared_width] */
+    float *per_arm_room;    /* [arms][per_arm_width] */
+    double *reward_room;    /* [arms] */
+    double *mean_room;      /* [arms] */
+    uint8_t *eligible_room; /* [arms] */
 } pa_row;
 
 typedef struct pa_dataset_type {
@@ -69,8 +70,11 @@ struct pullarm_dataset {
     pullarm_value *policy_defaults; /* optional: options that suit this data, under the user's */
     pa_encoding *encoding;          /* of a table: its columns, and the names of its arms */
     pullarm_value *notes;           /* a list of what was said while it was opened */
-    bool redrawn;                   /* drawn for one run alone, so its rows need no shuffling */
-    bool unlabelled;                /* its rewards are NaN: it can be read but not played */
+    pullarm_value *feature_names;   /* optional: as a policy has them */
+    const pullarm_table *source;    /* while a table in memory is being opened */
+    bool masked;     /* some rows offer only some arms, and the others' rewards are NaN */
+    bool redrawn;    /* drawn for one run alone, so its rows need no shuffling */
+    bool unlabelled; /* its rewards are NaN: it can be read but not played */
 };
 
 extern pa_registry pa_datasets;
@@ -98,6 +102,9 @@ bool pa_names_a_table(const char *name);
 /* pullarm_dataset_open, for a type that need not be registered. */
 pullarm_status pa_dataset_open(const pa_dataset_type *type, const pullarm_value *options,
                                const pullarm_observer *observer, pullarm_dataset **dataset);
+pullarm_status pa_dataset_open_from(const pa_dataset_type *type, const pullarm_table *source,
+                                    const pullarm_value *options, const pullarm_observer *observer,
+                                    pullarm_dataset **dataset);
 
 /* Refuses a dataset without rewards. */
 pullarm_status pa_dataset_check_playable(const pullarm_dataset *dataset);

@@ -1,6 +1,7 @@
 #include "experiment/encoders.h"
 
 #include "datasets/custom.h"
+#include "table/encoder.h"
 
 #include <string.h>
 
@@ -29,18 +30,26 @@ static bool is_pretrained(const char *network) {
     return network && (strcmp(network, "bert") == 0 || strpbrk(network, "/.-0123456789"));
 }
 
+static bool reads_table(const pa_entrant *entrant) {
+    return entrant->dataset_type && strcmp(entrant->dataset_type->component.name, "table") == 0;
+}
+
 pullarm_status pa_entrant_name_encoder(pa_entrant *entrant) {
     pullarm_value *options = pa_member(entrant->spec, "policy");
     entrant->encoder = pa_get_string(entrant->settings, "encoder");
-    if (is_pretrained(pa_get_string(options, "network"))) {
+    if (entrant->encoder && reads_table(entrant)) {
+        pullarm_value *table = pa_member(entrant->spec, "dataset");
+        pa_put_string(table, "encoder", entrant->encoder);
+        pa_put_copy(table, "device", pa_member(entrant->settings, "device"));
+        entrant->encoder = NULL;
+    }
+    if (is_pretrained(pa_find_string(options, "network"))) {
         pa_put_copy(entrant->spec, "network", pa_member(options, "network"));
         pa_put_string(options, "network", "linear");
         entrant->encoder = pa_get_string(entrant->spec, "network");
     }
     if (entrant->encoder && !pa_registry_at(&installed, 0))
-        return PA_INVALID("the pretrained encoder '%.80s' needs torch, so run this from Python: "
-                          "pip install 'pullarm[encoders]', then pullarm.run(...)",
-                          entrant->encoder);
+        return pa_refuse_embedding(entrant->encoder);
     return pa_value_status(entrant->spec);
 }
 
@@ -48,8 +57,8 @@ static pullarm_status open_embeddings(pa_entrant *entrant, const pullarm_observe
     const pullarm_dataset *plain = entrant->dataset;
     if (!plain->type->tokens && !plain->type->image)
         return PA_INVALID("%s has no text or images for the encoder '%.80s', as imdb and "
-                          "tiny_imagenet have",
-                          plain->name, entrant->encoder);
+                          "tiny_imagenet have; a table's text is embedded by `encoder=%.80s`",
+                          plain->name, entrant->encoder, entrant->encoder);
     pullarm_value *request = pa_value_new(PULLARM_MAP);
     pa_put_string(request, "dataset", plain->type->component.name);
     pa_put_copy(request, "options", plain->options);

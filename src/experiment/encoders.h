@@ -1,5 +1,6 @@
 /* Policies that learn on a pretrained encoder's embeddings. The setting `encoder` puts all of them
  * there; a `network` that names a pretrained model puts that one policy there, with a linear head.
+ * A table embeds its own text, and is handed the setting.
  * The models themselves are the business of whoever called pullarm_encoders_install. */
 #ifndef PA_EXPERIMENT_ENCODERS_H
 #define PA_EXPERIMENT_ENCODERS_H

@@ -80,8 +80,8 @@ static pullarm_status fit_policy(const pa_entrant *entrant, pa_loaded *loaded,
     const pullarm_value horizon = {.type = PULLARM_INTEGER,
                                    .integer = (int64_t)entrant->protocol.rounds};
     PA_TRY(pa_policy_suggest(entrant->type, options, "horizon", &horizon));
-    if (pa_get_real(options, "k") > (double)dataset->shape.arms)
-        return PA_INVALID("k is %g, but %s has only %zu arms", pa_get_real(options, "k"),
+    if (pa_find_real(options, "k") > (double)dataset->shape.arms)
+        return PA_INVALID("k is %g, but %s has only %zu arms", pa_find_real(options, "k"),
                           dataset->name, dataset->shape.arms);
     if (loaded->noted_scale || entrant->type->any_scale || pa_member(options, "scale"))
         return PULLARM_OK;

@@ -26,7 +26,8 @@ static pullarm_status refuse_conflict(const pa_entry *ours, const pa_entry *thei
     }
     return PA_INVALID(
         "these results cannot be merged: %s on %s differs from those before it in its %s",
-        pa_get_string(theirs->about, "policy"), pa_get_string(theirs->about, "problem"), differing);
+        pa_find_string(theirs->about, "policy"), pa_find_string(theirs->about, "problem"),
+        differing);
 }
 
 /* Finds or adds the entry. `earlier` of our entries came from other journals. */
@@ -69,9 +70,9 @@ static pullarm_status read_entries(reading *in, pa_store *store) {
         pa_entry entry = pa_entry_of(about);
         PA_STORE(store, entry.first_seed);
         PA_STORE(store, entry.seeds);
-        if (pa_store_check(store, pa_get_string(about, "policy") &&
-                                      pa_get_string(about, "problem") &&
-                                      pa_get_string(about, "dataset") && entry.seeds <= UINT32_MAX))
+        if (pa_store_check(store,
+                           pa_find_string(about, "policy") && pa_find_string(about, "problem") &&
+                               pa_find_string(about, "dataset") && entry.seeds <= UINT32_MAX))
             pa_store_try(store, place_entry(in, &entry, earlier, &in->places[i]));
         pullarm_value_destroy(about);
     }

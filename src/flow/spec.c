@@ -25,13 +25,13 @@ pullarm_status pa_flow_resolve(const pa_registry *registry, const pullarm_value 
                                pullarm_value **options) {
     if (pullarm_value_string(spec))
         return pa_registry_resolve(registry, spec->text, NULL, component, options);
-    if (!pa_get_string(spec, "type"))
+    if (!pa_find_string(spec, "type"))
         return PA_INVALID("each %s must be a map with a type, as in %s", registry->kind, example);
     pullarm_value *given;
     PA_TRY(pa_value_copy(spec, &given));
     pa_remove(given, "type");
     const pullarm_status status =
-        pa_registry_resolve(registry, pa_get_string(spec, "type"), given, component, options);
+        pa_registry_resolve(registry, pa_find_string(spec, "type"), given, component, options);
     pullarm_value_destroy(given);
     return status;
 }

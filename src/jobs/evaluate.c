@@ -6,7 +6,8 @@
 typedef struct evaluate_job {
     pa_job job;
     const pullarm_value *settings;
-    const pullarm_decisions *decisions; /* NULL for a log in files */
+    const pullarm_decisions *decisions; /* one of these two, for a log in memory */
+    const pullarm_table *table;
     pa_request request;
     pullarm_policy *trained;
 } evaluate_job;
@@ -14,7 +15,8 @@ typedef struct evaluate_job {
 static pullarm_status plan(pa_job *job) {
     evaluate_job *self = (evaluate_job *)job;
     const pa_request *request = &self->request;
-    PA_TRY(pa_request_make(self->settings, self->decisions, job->observer, &self->request));
+    PA_TRY(pa_request_make(self->settings, self->decisions, self->table, job->observer,
+                           &self->request));
     job->report = &pa_evaluate_report;
     job->folder = pa_get_string(request->settings, "out");
     job->save = pa_get_string(request->settings, "save");
@@ -53,4 +55,12 @@ pullarm_status pullarm_evaluate(const pullarm_value *settings, const pullarm_dec
     PA_REQUIRE(evaluation);
     return evaluate(&(evaluate_job){.settings = settings, .decisions = decisions}, observer,
                     evaluation);
+}
+
+pullarm_status pullarm_evaluate_table(const pullarm_value *settings, const pullarm_table *table,
+                                      const pullarm_observer *observer,
+                                      pullarm_value **evaluation) {
+    PA_REQUIRE(table);
+    PA_REQUIRE(evaluation);
+    return evaluate(&(evaluate_job){.settings = settings, .table = table}, observer, evaluation);
 }

@@ -67,7 +67,7 @@ static pullarm_status collect(targets *found, const spec_tree *of, pullarm_value
     if (!node)
         return PULLARM_OK;
     PA_TRY(spell_out(node));
-    const char *type = pa_get_string(node, "type");
+    const char *type = pa_find_string(node, "type");
     const pa_component *component = NULL;
     if (!type) /* building it will say what is wrong */
         return PULLARM_OK;

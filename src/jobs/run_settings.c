@@ -45,7 +45,7 @@ const pa_component pa_run_settings = {"run", "compare policies on datasets over 
                                       pa_protocol_options};
 
 const char *pa_settings_file(const pullarm_value *settings) {
-    const char *name = pa_get_string(settings, "dataset");
+    const char *name = pa_find_string(settings, "dataset");
     const char *ending = name ? strrchr(name, '.') : NULL;
     return ending && (strcasecmp(ending, ".yaml") == 0 || strcasecmp(ending, ".yml") == 0) ? name
                                                                                            : NULL;

@@ -39,7 +39,7 @@ static pullarm_status suggest_options(const pa_baseline *baseline, const pullarm
 
 pullarm_status pa_baseline_brief(pa_baseline *baseline, const pullarm_text_game *game) {
     PA_TRY(suggest_options(baseline, game));
-    if (pa_get_real(baseline->options, "k") > 1 || pa_has(baseline->options, "seed"))
+    if (pa_find_real(baseline->options, "k") > 1 || pa_has(baseline->options, "seed"))
         return PA_INVALID("%s: the game sets k, which is 1, and the seed, which `seed=S` names",
                           baseline->label);
     pullarm_policy *policy = NULL;

@@ -51,6 +51,10 @@ static pullarm_status take_dataset(pullarm_text_game *game) {
     const pullarm_dataset *dataset = game->dataset;
     PA_TRY(pa_dataset_check_playable(dataset));
     PA_TRY(pa_prompt_check_dataset(dataset));
+    if (dataset->masked)
+        return PA_INVALID(
+            "%s has empty cells among its rewards, and a text game offers every arm in every turn",
+            dataset->name);
     if (dataset->shape.arms > MAX_ARMS)
         return PA_INVALID("%s has %zu arms; a text game has at most %d", dataset->name,
                           dataset->shape.arms, MAX_ARMS);
@@ -86,9 +90,9 @@ static pullarm_status init(pullarm_text_game *game, const pullarm_value *given) 
     PA_TRY(check_words(options, "system_prompt"));
     game->arm_names = pa_value_new(PULLARM_LIST);
     PA_TRY(pa_value_status(game->arm_names));
-    game->arms = pa_get_size(options, "num_arms");
+    game->arms = pa_find_size(options, "num_arms");
     game->turns = pa_get_size(options, "max_turns");
-    game->sigma = pa_get_real(options, "sigma");
+    game->sigma = pa_find_real(options, "sigma");
     game->seed = pa_get_integer(options, "seed");
     game->strict = pa_get_bool(options, "strict");
     game->summarise = pa_is(options, "history", "summary");

@@ -11,7 +11,7 @@ void pa_model_free(pa_model *model) {
 
 void pa_model_count(pa_model *model, const pullarm_value *turn) {
     model->turns++;
-    model->seconds += fmax(pa_get_real(turn, "seconds"), 0);
+    model->seconds += fmax(pa_find_real(turn, "seconds"), 0);
     for (size_t i = 0; i < PA_TOKEN_KINDS; i++) {
         const pullarm_value *count = pa_member(turn, pa_token_kinds[i]);
         if (pa_is_count(count)) {

@@ -19,7 +19,7 @@ static pullarm_status step(pa_match *match, const pullarm_value *turn, const pa_
     PA_TRY(pullarm_text_episode_step(match->episode, reply->text, reply->length,
                                      pa_is(turn, "finish_reason", "length"), NULL));
     pa_model_count(match->model, turn);
-    watch_history(match, pa_get_integer(turn, "prompt_tokens"));
+    watch_history(match, pa_find_integer(turn, "prompt_tokens"));
     *move = &board->moves[board->totals.turns - 1];
     if (pa_board_is_over(board))
         pa_episode_forget_words(match->episode);
@@ -62,7 +62,7 @@ static pullarm_status renew_setup(const pa_tournament *tournament, pa_model *mod
     pa_put_string(setup, "endpoint", tournament->endpoint.shown);
     const bool moved = !pa_is(model->setup, "endpoint", tournament->endpoint.shown);
     pa_put_string(setup, "earlier_endpoint",
-                  pa_get_string(model->setup, moved ? "endpoint" : "earlier_endpoint"));
+                  pa_find_string(model->setup, moved ? "endpoint" : "earlier_endpoint"));
     pullarm_value *sent = pa_put_new(setup, "sampling_args", PULLARM_MAP);
     for (size_t i = 0; i < tournament->sampling->count; i++) {
         const pullarm_value *item = tournament->sampling->items[i];
@@ -116,8 +116,8 @@ pullarm_status pa_match_give_up(pa_match *match, const char *problem) {
 
 /* NULL for a turn of some model or episode that this run leaves out. */
 static pa_match *match_of(const pa_tournament *tournament, const pullarm_value *turn) {
-    const size_t example = pa_get_size(turn, "example_id");
-    const size_t rollout = pa_get_size(turn, "rollout");
+    const size_t example = pa_find_size(turn, "example_id");
+    const size_t rollout = pa_find_size(turn, "rollout");
     if (example >= tournament->examples || rollout >= tournament->rollouts)
         return NULL;
     pa_match *first =
@@ -129,20 +129,20 @@ static pa_match *match_of(const pa_tournament *tournament, const pullarm_value *
 }
 
 static pullarm_status replay(void *user, const pullarm_value *turn) {
-    if (!pa_get_string(turn, "model") || !pa_get_string(turn, "reply"))
+    if (!pa_find_string(turn, "model") || !pa_find_string(turn, "reply"))
         return PA_INVALID("this is not a turn: it needs a model and a reply");
     pa_match *match = match_of(user, turn);
     if (!match)
         return PULLARM_OK;
     if (!pa_match_is_on(match) ||
-        pa_get_size(turn, "turn") != match->episode->board.totals.turns + 1)
+        pa_find_size(turn, "turn") != match->episode->board.totals.turns + 1)
         return PA_INVALID("this turn does not follow the one before it");
     const bool same_prompt = pa_is(turn, "prompt", match->episode->message.data);
     const pa_move *move;
     PA_TRY(step(match, turn, &move));
     /* Another machine's libm may differ in the last place. */
     if (!same_prompt ||
-        !(fabs(move->reward - pa_get_real(turn, "reward")) <= 1e-9 * (1 + fabs(move->reward))))
+        !(fabs(move->reward - pa_find_real(turn, "reward")) <= 1e-9 * (1 + fabs(move->reward))))
         return PA_INVALID("this turn plays differently now, so the data or the file has changed");
     const pullarm_value *retries = pa_member(turn, "retries");
     const uint64_t failed = pa_is_count(retries) ? (uint64_t)retries->integer : 0;
@@ -169,12 +169,12 @@ static pullarm_status check_same_model(const pa_tournament *tournament, const pa
     if (!pa_is(model->setup, "model_id", model->id))
         return PA_INVALID("in %s, '%.80s' stands for %.80s; give %.80s another label",
                           tournament->transcript.path, model->name,
-                          pa_get_string(model->setup, "model_id"), model->id);
+                          pa_find_string(model->setup, "model_id"), model->id);
     if (!pa_is(model->setup, "endpoint", tournament->endpoint.shown))
         pa_notice(tournament->observer,
                   "the folder's turns of %s came from %s, and still count; if this server's is "
                   "another model, name it as LABEL=%s",
-                  model->name, pa_get_string(model->setup, "endpoint"), model->id);
+                  model->name, pa_find_string(model->setup, "endpoint"), model->id);
     return PULLARM_OK;
 }
 
@@ -224,7 +224,7 @@ pullarm_status pa_tournament_open(pa_tournament *tournament, const pullarm_value
     for (size_t i = 0; i < pullarm_value_count(setups); i++) {
         const char *name = setups->items[i]->key;
         if (!is_named(tournament, name))
-            PA_TRY(add_model(tournament, name, pa_get_string(setups->items[i], "model_id")));
+            PA_TRY(add_model(tournament, name, pa_find_string(setups->items[i], "model_id")));
     }
     return PULLARM_OK;
 }

@@ -65,9 +65,9 @@ static bool has_setup(const char *line) { return strstr(line, "\"setup\":") != N
 
 static pullarm_status keep_setup(void *user, const pullarm_value *turn) {
     pullarm_value *setups = user;
-    const char *model = pa_get_string(turn, "model");
+    const char *model = pa_find_string(turn, "model");
     const pullarm_value *setup = pa_member(turn, "setup");
-    if (!model || !pa_get_string(setup, "model_id") || !pa_get_string(setup, "endpoint"))
+    if (!model || !pa_find_string(setup, "model_id") || !pa_find_string(setup, "endpoint"))
         return PA_INVALID("a setup needs a model, a model_id and an endpoint");
     if (setups->count == PA_MAX_AGENTS && !pa_member(setups, model))
         return PA_INVALID("a folder holds at most %d models", PA_MAX_AGENTS);
@@ -102,9 +102,9 @@ static pullarm_status read_header(pa_transcript *transcript) {
         return PULLARM_OK;
     if (!pa_is(transcript->header, "kind", kind))
         return PA_INVALID("%s does not hold transcripts of `pullarm llm`", transcript->path);
-    if (pa_get_integer(transcript->header, "format") != FORMAT)
+    if (pa_find_integer(transcript->header, "format") != FORMAT)
         return PA_INVALID("%s has format %g, and this version reads %d", transcript->path,
-                          pa_get_real(transcript->header, "format"), FORMAT);
+                          pa_find_real(transcript->header, "format"), FORMAT);
     if (ungetc(getc(transcript->file), transcript->file) != EOF)
         return read_setups(transcript);
     /* A run that got no reply at all, as after a wrong flag, binds the next one to nothing. */

@@ -3,7 +3,9 @@
 #define PA_OFFLINE_EVENTS_H
 
 #include "bandit/context.h"
-#include "table/encoding.h"
+
+/* Shared features up to so many are kept dense. */
+enum { PA_NARROW = 32 };
 
 typedef struct pa_decision {
     pa_context context;

@@ -1,8 +1,10 @@
 #include "offline/log.h"
 
+#include "formats/open.h"
 #include "formats/vw/line.h"
 
 #include <math.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 pa_listing pa_log_arms(const pa_log *log) {
@@ -46,12 +48,10 @@ pullarm_status pa_check_chances(const double *chances, size_t count, bool comple
 }
 
 pullarm_status pa_log_lines(const pa_log *log, pa_lines *lines) {
-    pa_lines_free(lines);
-    PA_TRY(pa_lines_open(lines, log->path, pa_get_string(log->request->table_options, "member"),
-                         NULL));
-    if (strcmp(log->name, log->path) != 0)
-        pa_source_rename(lines->source, log->name);
-    return PULLARM_OK;
+    return pa_request_lines(&(pa_table_request){(const char *const *)log->paths.items,
+                                                log->paths.count, log->name,
+                                                .options = log->request->table_options},
+                            0, lines);
 }
 
 static pullarm_status copy_out(FILE *from, const char *name, FILE *to, const char *path) {
@@ -67,21 +67,21 @@ static pullarm_status copy_out(FILE *from, const char *name, FILE *to, const cha
 }
 
 /* A log's start is read twice, which a pipe does not allow. */
-static pullarm_status spool(pa_log *log, const char *path) {
+static pullarm_status spool(pa_log *log, const char *path, char found[PA_PATH_SIZE]) {
     const char *folder = getenv("TMPDIR");
-    PA_TRY(pa_path_join(log->path, folder && *folder ? folder : "/tmp", "pullarm-log-XXXXXX"));
-    const int descriptor = mkstemp(log->path);
+    PA_TRY(pa_path_join(found, folder && *folder ? folder : "/tmp", "pullarm-log-XXXXXX"));
+    const int descriptor = mkstemp(found);
     log->spooled = descriptor >= 0;
     FILE *copy = log->spooled ? fdopen(descriptor, "wb") : NULL;
     if (!copy) {
-        const pullarm_status status = PA_SYSTEM("write", log->path);
+        const pullarm_status status = PA_SYSTEM("write", found);
         if (log->spooled)
             close(descriptor);
         return status;
     }
     FILE *from = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
     const pullarm_status status =
-        from ? copy_out(from, path, copy, log->path) : PA_SYSTEM("read", path);
+        from ? copy_out(from, path, copy, found) : PA_SYSTEM("read", path);
     if (from && from != stdin)
         fclose(from);
     fclose(copy);
@@ -89,12 +89,12 @@ static pullarm_status spool(pa_log *log, const char *path) {
 }
 
 /* The Open Bandit Dataset keeps each campaign in a file named after its folder. */
-static pullarm_status look_in_folder(pa_log *log, const char *folder) {
+static pullarm_status look_in_folder(const char *folder, char found[PA_PATH_SIZE]) {
     static const char *const names[] = {"all.csv",    "men.csv",    "women.csv",
                                         "all.csv.gz", "men.csv.gz", "women.csv.gz"};
     for (size_t i = 0; i < PA_COUNT(names); i++) {
-        PA_TRY(pa_path_join(log->path, folder, names[i]));
-        if (pa_is_file(log->path))
+        PA_TRY(pa_path_join(found, folder, names[i]));
+        if (pa_is_file(found))
             return PULLARM_OK;
     }
     return PA_INVALID("%s is a folder; name a log's file, or a campaign of the Open Bandit Dataset "
@@ -102,19 +102,28 @@ static pullarm_status look_in_folder(pa_log *log, const char *folder) {
                       folder);
 }
 
-static pullarm_status locate(pa_log *log, const char *path) {
-    const bool piped = strcmp(path, "-") == 0;
-    if (pa_is_folder(path))
-        PA_TRY(look_in_folder(log, path));
-    else if (piped || (!pa_is_file(path) && access(path, F_OK) == 0))
-        PA_TRY(spool(log, path));
-    else
-        pa_format(log->path, sizeof log->path, "%s", path);
-    pa_format(log->name, sizeof log->name, "%s",
-              piped          ? "standard input"
-              : log->spooled ? path
-                             : log->path);
-    return PULLARM_OK;
+/* Puts a file that can be read twice in place of a folder or a pipe. */
+static pullarm_status locate(pa_log *log, const pullarm_value *given) {
+    char found[PA_PATH_SIZE];
+    struct stat info;
+    PA_TRY(pa_paths_expand(given, &log->paths));
+    pa_paths_name(given, false, log->name, sizeof log->name);
+    char **path = &log->paths.items[0];
+    const bool special =
+        strcmp(*path, "-") == 0 || (stat(*path, &info) == 0 && !S_ISREG(info.st_mode));
+    if (log->paths.count > 1 || !special)
+        return PULLARM_OK;
+    const bool folder = pa_is_folder(*path);
+    pullarm_status status = folder ? look_in_folder(*path, found) : spool(log, *path, found);
+    if (!status && folder)
+        pa_format(log->name, sizeof log->name, "%s", found);
+    char *copy = status ? NULL : pa_copy_text(found, strlen(found));
+    if (!copy && log->spooled)
+        unlink(found);
+    log->spooled &= copy != NULL;
+    free(*path);
+    *path = copy;
+    return status || copy ? status : PULLARM_NO_MEMORY;
 }
 
 static pullarm_status read_first_line(pa_log *log, pa_lines *lines) {
@@ -127,17 +136,26 @@ static pullarm_status read_first_line(pa_log *log, pa_lines *lines) {
     if (!line.text)
         return PA_INVALID("%s is empty", log->name);
     if (pa_cell_starts(line, "{\""))
-        return PA_INVALID("%s is JSON; a log is a table, or Vowpal Wabbit's --cb or --cb_adf text",
-                          log->name);
+        return PA_INVALID(
+            "%s is JSON, which is read from a file of its own whose name ends in .jsonl",
+            log->name);
     log->type = pa_vw_recognise(line.text, line.length) ? &pa_vw_log : &pa_table_log;
     return PULLARM_OK;
 }
 
 static pullarm_status recognise(pa_log *log) {
     const pullarm_value *settings = log->request->settings;
-    PA_TRY(locate(log, pa_get_string(settings, "log")));
-    if (pa_has(settings, "name"))
-        pa_format(log->name, sizeof log->name, "%s", pa_get_string(settings, "name"));
+    const pullarm_table *table = log->request->table;
+    if (!table)
+        PA_TRY(locate(log, pa_member(settings, "log")));
+    const char *name = pa_has(settings, "name") ? pa_get_string(settings, "name")
+                       : table                  ? table->name
+                                                : NULL;
+    if (name)
+        pa_format(log->name, sizeof log->name, "%s", name);
+    log->type = &pa_table_log;
+    if (table || pa_foreign_format(log->paths.items[0]))
+        return PULLARM_OK;
     if (!pa_is(settings, "log_format", "auto")) {
         log->type = pa_is(settings, "log_format", "table") ? &pa_table_log : &pa_vw_log;
         return PULLARM_OK;
@@ -149,6 +167,10 @@ static pullarm_status recognise(pa_log *log) {
 }
 
 static pullarm_status start(pa_log *log) {
+    log->source = log->name;
+    if (log->type == &pa_vw_log && log->paths.count > 1)
+        return PA_INVALID("a log in Vowpal Wabbit's format is one file; join the %zu first",
+                          log->paths.count);
     log->state = pa_allocate(1, log->type->state_size);
     return log->state ? log->type->open(log) : PULLARM_NO_MEMORY;
 }
@@ -162,7 +184,10 @@ static void stop(pa_log *log) {
 }
 
 pullarm_status pa_log_open(const pa_request *request, pa_log *log) {
-    *log = (pa_log){.type = &pa_array_log, .request = request, .name = "the log"};
+    *log = (pa_log){.type = &pa_array_log,
+                    .request = request,
+                    .name = "the log",
+                    .in_rows = request->decisions != NULL};
     PA_TRY(PA_ALLOC(log->logged_only, request->target_count));
     if (!request->decisions)
         PA_TRY(recognise(log));
@@ -181,5 +206,6 @@ void pa_log_close(pa_log *log) {
     stop(log);
     free(log->logged_only);
     if (log->spooled)
-        unlink(log->path);
+        unlink(log->paths.items[0]);
+    pa_paths_free(&log->paths);
 }

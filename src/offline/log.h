@@ -3,6 +3,7 @@
 #define PA_OFFLINE_LOG_H
 
 #include "base/file.h"
+#include "formats/paths.h"
 #include "io/lines.h"
 #include "offline/events.h"
 #include "offline/request.h"
@@ -34,8 +35,8 @@ struct pa_log {
     void *state;
     const pa_request *request;
     char name[PA_PATH_SIZE]; /* for messages */
-    char path[PA_PATH_SIZE]; /* may be opened more than once */
-    bool spooled;            /* `path` is our copy of a pipe */
+    pa_paths paths;          /* each may be opened more than once; none for a log in memory */
+    bool spooled;            /* the one path is our copy of a pipe */
 
     /* Set by `open`. */
     const char *format;
@@ -48,9 +49,12 @@ struct pa_log {
 
     /* Kept by `next`. */
     bool ended;
-    bool outgrown; /* an action turned up that `open` had not met, so all must begin again */
+    bool outgrown; /* an action or a column turned up that `open` had not met, so all must begin
+                      again */
     bool thorough; /* this is that second reading */
-    size_t line;   /* or row, in memory */
+    const char *source; /* its name, or that of the file being read */
+    size_t line;        /* in that, */
+    bool in_rows;       /* or else the row, from 0 */
     size_t without_reward;
 };
 
@@ -66,8 +70,7 @@ void pa_log_close(pa_log *log);
 pullarm_status pa_log_lines(const pa_log *log, pa_lines *lines);
 /* Puts the file and line before a failure's message. */
 static inline pullarm_status pa_log_blame(const pa_log *log, pullarm_status status) {
-    return PA_WITHIN(status, "%s, %s %zu", log->name, log->request->decisions ? "row" : "line",
-                     log->line);
+    return PA_WITHIN(status, "%s, %s %zu", log->source, log->in_rows ? "row" : "line", log->line);
 }
 
 /* Their names, for a message. */

@@ -3,7 +3,6 @@
 #include "base/number.h"
 
 #include <math.h>
-#include <time.h>
 
 /* Beyond this the features are hashed words or the like, and a column for each is of no use. */
 enum { MAX_NUMBERS = 10000 };
@@ -13,22 +12,8 @@ static const char *const outcomes[] = {"action", "reward", "propensity"};
 static void end_cell(pa_text *line) { pa_text_add(line, ","); }
 
 static void add_number(pa_text *line, double number) {
-    char text[PA_NUMBER_SIZE];
-    if (fabs(number) < 1e15 && number == trunc(number))
-        pa_text_printf(line, "%lld", (long long)number);
-    else
-        pa_text_add(line, pa_format_real(text, number));
-}
-
-static void add_date(pa_text *line, double days, bool timed) {
-    const double milliseconds = round(days * 86400e3);
-    const time_t seconds = (time_t)floor(milliseconds / 1000);
-    struct tm date = {0};
-    gmtime_r(&seconds, &date);
-    pa_text_printf(line, "%04d-%02d-%02d", date.tm_year + 1900, date.tm_mon + 1, date.tm_mday);
-    if (timed)
-        pa_text_printf(line, " %02d:%02d:%02d.%03d", date.tm_hour, date.tm_min, date.tm_sec,
-                       (int)(milliseconds - 1000 * (double)seconds));
+    char room[PA_NUMBER_SIZE];
+    pa_text_add(line, pa_write_measure(PA_NUMBER, number, room).text);
 }
 
 static pullarm_status flush_line(pa_log_writer *writer) {
@@ -44,8 +29,6 @@ static bool name_columns(pa_log_writer *writer) {
     bool clash = false;
     for (const pa_column *c = encoding->columns; c < encoding->columns + encoding->column_count;
          c++) {
-        if (c->width == 0)
-            continue;
         pa_csv_cell(&writer->line, c->name);
         end_cell(&writer->line);
         clash |= pa_find_name(outcomes, PA_COUNT(outcomes), c->name, 0) != PA_UNKNOWN;
@@ -69,7 +52,7 @@ pullarm_status pa_log_writer_open(pa_log_writer *writer, const char *path,
                                   const pullarm_observer *observer) {
     const pa_shape *shape = &dataset->shape;
     *writer = (pa_log_writer){.dataset = dataset, .observer = observer};
-    writer->named = dataset->encoding && !dataset->encoding->numbered && dataset->type->record;
+    writer->named = dataset->encoding && !dataset->encoding->sparse.width && dataset->type->record;
     const size_t all = shape->shared_width + shape->arms * shape->per_arm_width;
     if (!writer->named)
         writer->width = all <= MAX_NUMBERS                   ? all
@@ -83,39 +66,46 @@ pullarm_status pa_log_writer_open(pa_log_writer *writer, const char *path,
     PA_TRY(pa_atomic_open(&writer->file, path));
     const bool clash = writer->named && name_columns(writer);
     name_numbers(writer);
+    if (dataset->masked)
+        pa_text_add(&writer->line, "eligible_arms,");
     for (size_t i = 0; i < PA_COUNT(outcomes); i++)
         pa_text_printf(&writer->line, "%s%s%c", clash ? "logged_" : "", outcomes[i],
                        i + 1 < PA_COUNT(outcomes) ? ',' : '\n');
     return flush_line(writer);
 }
 
-/* Numbers and dates lose their file's notation, which a reader of the log would have to guess. */
-static pullarm_status add_cell(pa_text *line, const pa_encoding *encoding, const pa_column *column,
-                               const char *cell) {
-    double value = NAN;
-    if (cell && (column->type == PA_COLUMN_NUMBER || column->type == PA_COLUMN_DATE))
-        PA_TRY(pa_encoding_value(encoding, column, pa_cell_of(cell), &value));
-    else if (cell)
+/* Measures lose their file's notation, which a reader of the log would have to guess. */
+static void add_cell(pa_text *line, const pa_column *column, const char *cell) {
+    const pa_kind kind = pa_column_types[column->type].kind;
+    char room[PA_NUMBER_SIZE];
+    double value;
+    if (cell && !pa_is_measure(kind))
         pa_csv_cell(line, cell);
-    if (!isnan(value) && column->type == PA_COLUMN_DATE)
-        add_date(line, value, column->timed);
-    else if (!isnan(value))
-        add_number(line, value);
+    else if (cell && pa_read_measure(kind, &column->notation, pa_cell_of(cell), &value))
+        pa_text_add(line, pa_write_measure(kind, value, room).text);
     end_cell(line);
-    return PULLARM_OK;
+}
+
+static void add_eligible(pa_text *line, const pa_vocabulary *arms, const uint8_t *eligible) {
+    pa_text list = {0};
+    for (size_t arm = 0; arm < arms->count; arm++)
+        if (eligible[arm])
+            pa_text_printf(&list, "%s%s", list.length ? "|" : "", arms->words[arm].name);
+    line->failed |= list.failed;
+    pa_csv_cell(line, list.length ? list.data : "");
+    end_cell(line);
+    pa_text_free(&list);
 }
 
 static pullarm_status add_record(pa_log_writer *writer, size_t index) {
     const pa_encoding *encoding = writer->dataset->encoding;
     pullarm_value *record;
     PA_TRY(pullarm_dataset_record(writer->dataset, index, &record));
-    pullarm_status status = PULLARM_OK;
-    for (size_t i = 0, at = 0; i < encoding->column_count && !status; i++)
-        if (encoding->columns[i].width)
-            status = add_cell(&writer->line, encoding, &encoding->columns[i],
-                              pullarm_value_string(pullarm_value_at(record, at++)));
+    for (size_t i = 0; i < encoding->column_count; i++)
+        add_cell(&writer->line, &encoding->columns[i],
+                 pullarm_value_string(pullarm_value_at(record, i)));
     pullarm_value_destroy(record);
-    return status;
+    return PULLARM_OK;
 }
 
 static void add_features(pa_log_writer *writer, const pa_context *context) {
@@ -141,6 +131,8 @@ pullarm_status pa_log_writer_see(void *writer, size_t index, const pa_row *row,
             PA_TRY(add_record(self, index));
         else
             add_features(self, &row->context);
+        if (encoding && self->dataset->masked)
+            add_eligible(&self->line, &encoding->arms, row->context.eligible);
         if (encoding && *arm < encoding->arms.count)
             pa_csv_cell(&self->line, encoding->arms.words[*arm].name);
         else
@@ -163,13 +155,13 @@ pullarm_status pa_log_writer_commit(pa_log_writer *writer) {
     for (size_t arm = 0; arm < arms; arm++)
         taken += writer->taken[arm];
     if (taken < arms)
-        pa_notice(
-            writer->observer,
-            "the log has only %zu of the %zu arms in it; tell evaluate of the others with --arms",
-            taken, arms);
+        pa_notice(writer->observer,
+                  "the log has only %zu of the %zu arms in it; list them all as the arms when you "
+                  "evaluate it",
+                  taken, arms);
     if (!writer->explored)
         pa_notice(writer->observer, "every propensity is 1, so this log can evaluate no other "
-                                    "policy; add some exploration, as with --set epsilon=0.1");
+                                    "policy; add some exploration, as with `epsilon=0.1`");
     return pa_atomic_commit(&writer->file);
 }
 

@@ -4,7 +4,7 @@
 #include "base/item.h"
 #include "base/memory.h"
 #include "base/overrides.h"
-#include "formats/csv/table.h"
+#include "formats/open.h"
 
 #include <string.h>
 
@@ -205,10 +205,11 @@ static pullarm_status settle_learner(pa_request *request, pa_target *target) {
 }
 
 pullarm_status pa_request_make(const pullarm_value *settings, const pullarm_decisions *decisions,
-                               const pullarm_observer *observer, pa_request *request) {
-    *request = (pa_request){.decisions = decisions, .observer = observer};
+                               const pullarm_table *table, const pullarm_observer *observer,
+                               pa_request *request) {
+    *request = (pa_request){.decisions = decisions, .table = table, .observer = observer};
     PA_TRY(resolve(settings, &request->settings));
-    if (!decisions && !pa_has(request->settings, "log"))
+    if (!decisions && !table && !pa_has(request->settings, "log"))
         return PA_INVALID("evaluate needs a log");
     PA_TRY(list_targets(request));
     PA_TRY(apply_overrides(request));

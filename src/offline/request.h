@@ -26,9 +26,10 @@ typedef struct pa_target {
 } pa_target;
 
 typedef struct pa_request {
-    pullarm_value *settings;      /* resolved; they own the targets' text and options */
-    pullarm_value *table_options; /* resolved */
-    const pullarm_decisions *decisions;
+    pullarm_value *settings;            /* resolved; they own the targets' text and options */
+    pullarm_value *table_options;       /* resolved */
+    const pullarm_decisions *decisions; /* one of these two, for a log in memory */
+    const pullarm_table *table;
     const pullarm_observer *observer;
     pa_target *targets;
     size_t target_count;
@@ -39,7 +40,8 @@ extern const pa_component pa_evaluate_settings;
 
 /* pa_request_free must follow, whatever the status. */
 pullarm_status pa_request_make(const pullarm_value *settings, const pullarm_decisions *decisions,
-                               const pullarm_observer *observer, pa_request *request);
+                               const pullarm_table *table, const pullarm_observer *observer,
+                               pa_request *request);
 void pa_request_free(pa_request *request);
 
 /* Makes a bound policy that has learned nothing: a learner, or a saved policy's kind and options.

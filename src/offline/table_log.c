@@ -6,13 +6,28 @@
  * result is in clicks for each position shown. */
 #include "offline/table_log.h"
 
+#include "formats/open.h"
+#include "table/fit.h"
+
 #include <math.h>
 
-/* Rows from which the columns' types and the arms are first taken. */
+/* Rows to which the encoding is first fitted, and from which the arms are taken. */
 enum { LOOK_AHEAD = 50000 };
 
-static pa_cell cell_in(const pa_log *log, const pa_table *table, pa_role role) {
-    return table->cells[((pa_table_state *)log->state)->roles.columns[role]];
+/* False if it is missing. */
+static bool value_in(const pa_table_state *self, const pa_record_batch *batch, size_t row,
+                     pa_role role, pa_datum *value) {
+    pa_array_at(&batch->arrays[self->roles.columns[role]], row, value);
+    return value->kind &&
+           !(self->table.missing.also.count && pa_missing_value(&self->table.missing, value));
+}
+
+/* The row's list of eligible arms, which is empty if all are. */
+static pa_cell eligible_in(const pa_log *log, const pa_record_batch *batch, size_t row,
+                           pa_datum *value) {
+    return log->masked && value_in(log->state, batch, row, PA_ROLE_ELIGIBLE, value)
+               ? pa_datum_spelling(value)
+               : pa_cell_of(NULL);
 }
 
 /* Takes the next of the names in tea|coffee off the list. */
@@ -24,130 +39,157 @@ static pa_cell take_name(pa_cell *list) {
     return pa_cell_trim(name);
 }
 
-static pullarm_status add_arm(pa_log *log, pa_role role, pa_cell name) {
+static pullarm_status check_names(const pa_log *log, const pa_record_batch *batch) {
     const pa_table_state *self = log->state;
-    if (pa_encoding_is_missing(self->encoding, name))
+    const pa_column actions = pa_table_column(&self->table, self->roles.columns[PA_ROLE_ACTION]);
+    PA_TRY(pa_column_check(&actions, batch));
+    if (!log->masked)
         return PULLARM_OK;
-    PA_TRY(pa_vocabulary_add(&log->arms, name, NULL));
-    if (log->arms.count > PA_MAX_NAMED_ARMS)
-        return PA_INVALID("%s: column '%.80s' has over %d different values, too many for arms",
-                          log->name, self->table.names[self->roles.columns[role]],
-                          PA_MAX_NAMED_ARMS);
-    return PULLARM_OK;
+    const pa_column lists = pa_table_column(&self->table, self->roles.columns[PA_ROLE_ELIGIBLE]);
+    return pa_column_check(&lists, batch);
 }
 
-static pullarm_status add_arms(pa_log *log, const pa_table *table) {
-    PA_TRY(add_arm(log, PA_ROLE_ACTION, cell_in(log, table, PA_ROLE_ACTION)));
-    pa_cell list = log->masked ? cell_in(log, table, PA_ROLE_ELIGIBLE) : pa_cell_of("");
-    while (list.length)
-        PA_TRY(add_arm(log, PA_ROLE_ELIGIBLE, take_name(&list)));
-    return PULLARM_OK;
-}
-
-static pullarm_status open_table(const pa_log *log, pa_lines *lines, pa_table *table,
-                                 const pullarm_observer *observer) {
-    const char *named[PA_ROLES + 1];
-    pa_roles_named(log->request->settings, named);
-    PA_TRY(pa_log_lines(log, lines));
-    return pa_table_open(table, lines, log->request->table_options, named[0] ? named : NULL,
-                         observer);
-}
-
-static pullarm_status scan_for_arms(pa_log *log, pa_lines *lines, pa_table *table) {
-    PA_TRY(open_table(log, lines, table, NULL));
-    for (size_t row = 0;; row++) {
-        PA_TRY(pa_table_next(table));
-        if (!table->cells || (!log->thorough && row == LOOK_AHEAD))
-            return PULLARM_OK;
-        PA_TRY(add_arms(log, table));
-        if (row % 65536 == 0)
-            PA_TRY(pa_progress(log->request->observer, "listing the arms", row, 0));
+static pullarm_status add_arms(pa_log *log, const pa_record_batch *batch) {
+    const pa_table_state *self = log->state;
+    const size_t actions = self->roles.columns[PA_ROLE_ACTION];
+    PA_TRY(check_names(log, batch));
+    for (size_t row = batch->begin, arm; row < batch->end; row++) {
+        pa_datum value;
+        if (value_in(self, batch, row, PA_ROLE_ACTION, &value))
+            PA_TRY(pa_table_add_name(&self->table, &batch->arrays[actions], row, &log->arms, &arm));
+        for (pa_cell list = eligible_in(log, batch, row, &value); list.length;) {
+            const pa_cell name = take_name(&list);
+            if (name.length && pa_categories_find_text(&log->arms, name) == PA_UNKNOWN)
+                PA_TRY(pa_vocabulary_add(&log->arms, name, NULL));
+        }
+        if (log->arms.count > PA_MAX_NAMED_ARMS)
+            return PA_INVALID("%s: column '%.80s' has over %d different values, too many for arms",
+                              log->name, self->table.names[actions], PA_MAX_NAMED_ARMS);
     }
+    return PULLARM_OK;
 }
 
 /* A number of arms stands for 0 to n - 1, or 1 to n if the log counts that way. */
 static pullarm_status number_arms(pa_log *log, size_t count) {
     char name[24];
     pa_format(name, sizeof name, "%zu", count);
-    const size_t first = pa_vocabulary_find(&log->arms, pa_cell_of("0")) == PA_UNKNOWN &&
-                         pa_vocabulary_find(&log->arms, pa_cell_of(name)) != PA_UNKNOWN;
+    const size_t first = pa_categories_find_text(&log->arms, pa_cell_of("0")) == PA_UNKNOWN &&
+                         pa_categories_find_text(&log->arms, pa_cell_of(name)) != PA_UNKNOWN;
     return pa_log_number_arms(log, first, count);
 }
 
-static pullarm_status list_arms(pa_log *log) {
+static pullarm_status settle_arms(pa_log *log) {
     const pa_table_state *self = log->state;
     const pullarm_value *settings = log->request->settings;
-    log->arms.exact = self->encoding->arms.exact;
-    log->declared = pa_has(settings, "arm_names") || pa_has(settings, "n_arms");
-    if (pa_has(settings, "arm_names"))
-        return pa_vocabulary_add_list(&log->arms, pa_member(settings, "arm_names"));
-    pa_lines lines = {0};
-    pa_table table = {0};
-    const pullarm_status status = scan_for_arms(log, &lines, &table);
-    pa_table_close(&table);
-    pa_lines_free(&lines);
-    PA_TRY(status);
-    if (log->declared)
-        return number_arms(log, pa_get_size(settings, "n_arms"));
-    pa_report_variant(self->table.observer, self->table.names[self->roles.columns[PA_ROLE_ACTION]],
-                      &log->arms);
-    if (log->arms.count == 0)
+    if (pa_has(settings, "arm_names")) {
+        pa_vocabulary_free(&log->arms);
+        PA_TRY(pa_vocabulary_add_list(&log->arms, pa_member(settings, "arm_names")));
+    } else if (log->declared) {
+        PA_TRY(number_arms(log, pa_get_size(settings, "n_arms")));
+    } else if (log->arms.count) {
+        PA_TRY(pa_table_finish_names(&self->table, self->roles.columns[PA_ROLE_ACTION], &log->arms,
+                                     NULL));
+        pa_notice(log->request->observer,
+                  "arms: %s; if others were on offer, list all with `arm_names=[A, B]`",
+                  pa_log_arms(log).text);
+    } else if (self->table.rows) {
         return PA_INVALID("%s has no actions in it", log->name);
-    PA_TRY(pa_vocabulary_sort(&log->arms, NULL));
-    pa_notice(log->request->observer, "arms: %s; if others were on offer, list all with --arms",
-              pa_log_arms(log).text);
-    return PULLARM_OK;
+    }
+    return pa_categories_index(&log->arms);
+}
+
+/* The first pass, over as many rows as it takes. */
+static pullarm_status examine(pa_log *log, pa_fit *fit) {
+    pa_table_state *self = log->state;
+    pa_table *table = &self->table;
+    const pa_record_batch *batch = NULL;
+    PA_TRY(pa_fit_begin(fit, table));
+    while (log->thorough || fit->rows < LOOK_AHEAD) {
+        PA_TRY(pa_table_next(table, &batch));
+        if (!batch)
+            break;
+        pa_record_batch part = *batch; /* of the same rows, however a source divides them */
+        part.end = log->thorough ? part.end : PA_MIN(part.end, part.begin + LOOK_AHEAD - fit->rows);
+        PA_TRY(add_arms(log, &part));
+        PA_TRY(pa_fit_add(fit, &part));
+        PA_TRY(pa_progress(log->request->observer, "examining rows", fit->rows, 0));
+    }
+    if (fit->rows == 0)
+        return table->skipped ? PA_INVALID("%s has no decision with a reward; %zu have none",
+                                           log->name, table->skipped)
+                              : PA_INVALID("%s has no rows below its header", log->name);
+    PA_TRY(settle_arms(log));
+    PA_TRY(PA_ALLOC(self->empty, fit->count));
+    for (const pa_profile *p = fit->profiles; batch && p < fit->profiles + fit->count; p++)
+        if (p->missing == fit->rows)
+            self->empty[self->empty_count++] = p->column.place;
+    return pa_fit_finish(fit, !batch, &self->encoding);
+}
+
+static pullarm_status open_table(pa_log *log) {
+    pa_table_state *self = log->state;
+    const pa_request *request = log->request;
+    pa_roles_named(request->settings, self->expected);
+    if (request->table)
+        return pa_table_from_arrow(&self->table, request->table, request->table_options,
+                                   request->observer);
+    return pa_table_open(&self->table,
+                         &(pa_table_request){(const char *const *)log->paths.items,
+                                             log->paths.count, log->name, request->table_options,
+                                             self->expected, request->observer,
+                                             log->thorough ? SIZE_MAX : LOOK_AHEAD, true});
 }
 
 static pullarm_status open_log(pa_log *log) {
     pa_table_state *self = log->state;
     pa_table *table = &self->table;
-    bool whole;
-    PA_TRY(open_table(log, &self->lines, table, log->thorough ? NULL : log->request->observer));
-    PA_TRY(pa_table_look_ahead(table, LOOK_AHEAD, &whole));
-    PA_TRY(pa_columns_create(table, &self->encoding));
-    PA_TRY(pa_roles_find(table, log->request->settings, self->encoding, &self->roles));
-    pullarm_value *types = pa_member(log->request->table_options, "types");
-    if (self->roles.open_bandit && !pa_member(types, "position"))
-        PA_TRY(pullarm_value_set(types, "position", "category"));
+    const pullarm_value *settings = log->request->settings;
+    PA_TRY(open_table(log));
+    pa_format(table->name, sizeof table->name, "%s", log->name);
+    PA_TRY(pa_roles_find(table, settings, &self->roles));
+    size_t position;
+    if (self->roles.open_bandit && !pa_table_find(table, "position", &position) &&
+        !table->fields[position].forced) {
+        table->fields[position].forced = true;
+        table->fields[position].type = PA_COLUMN_CATEGORY;
+    }
     log->masked = self->roles.columns[PA_ROLE_ELIGIBLE] != PA_UNKNOWN;
-    PA_TRY(list_arms(log));
-    PA_TRY(PA_ALLOC(self->eligible, log->arms.count));
-    PA_TRY(PA_ALLOC(self->numbers, table->width));
+    log->declared = pa_has(settings, "arm_names") || pa_has(settings, "n_arms");
     PA_TRY(pa_table_targets_claim(log));
-    PA_TRY(pa_columns_infer(table, &table->checked.sheet, whole, self->encoding));
+    pa_fit fit;
+    const pullarm_status status = examine(log, &fit);
+    pa_fit_free(&fit);
+    PA_TRY(status);
+    PA_TRY(pa_table_rewind(table));
+    PA_TRY(pa_table_encoder(table, self->encoding, &self->view.encoder));
     PA_TRY(pa_table_targets_match(log));
     log->format = self->roles.open_bandit ? "obd" : "table";
     log->shape = (pa_shape){.shared_width = self->encoding->width, .arms = log->arms.count};
     log->has_propensities = self->roles.columns[PA_ROLE_PROPENSITY] != PA_UNKNOWN;
     log->costs = self->roles.costs;
-    return PULLARM_OK;
+    return PA_ALLOC(self->eligible, log->arms.count);
 }
 
 static void release(void *state) {
     pa_table_state *self = state;
     pa_table_targets_free(self);
-    PA_FREE_ALL(self->numbers, self->eligible);
-    pa_rows_free(&self->features.wide);
+    PA_FREE_ALL(self->empty, self->eligible);
+    pa_encoder_free(&self->view.encoder);
     pa_encoding_destroy(self->encoding);
     pa_table_close(&self->table);
-    pa_lines_free(&self->lines);
 }
 
-pullarm_status pa_table_context(const pa_log *log, const pa_encoding *encoding,
-                                pa_table_features *room, pa_context *context) {
+pa_context pa_table_context(const pa_log *log, pa_table_view *view) {
     const pa_table_state *self = log->state;
-    *context = (pa_context){.arms = log->shape.arms,
-                            .shared = {encoding->width, room->narrow, NULL},
-                            .eligible = log->masked ? self->eligible : NULL};
-    if (encoding->width <= PA_NARROW)
-        return pa_encode_narrow(encoding, self->table.cells, self->numbers, room->narrow);
-    room->wide.count = 0;
-    PA_TRY(pa_encode_onto(encoding, self->table.cells, self->numbers, &room->wide));
-    context->shared = pa_rows_at(&room->wide, 0);
-    if (context->shared.count == encoding->width)
-        context->shared.columns = NULL;
-    return PULLARM_OK;
+    const size_t width = view->encoder.encoding->width;
+    pa_vector x = pa_rows_at(&view->encoder.rows, self->at);
+    if (x.count < width && width <= PA_NARROW) {
+        pa_vector_to_dense(x, width, view->narrow);
+        x = (pa_vector){width, view->narrow, NULL};
+    }
+    x.columns = x.count == width ? NULL : x.columns;
+    return (pa_context){
+        .arms = log->shape.arms, .shared = x, .eligible = log->masked ? self->eligible : NULL};
 }
 
 /* A name that is no arm's is an error, or ends this reading so that a thorough one can find it. */
@@ -161,25 +203,28 @@ static pullarm_status meet_stranger(pa_log *log, const char *what, pa_cell name)
 
 static pullarm_status read_action(pa_log *log, size_t *action) {
     const pa_table_state *self = log->state;
-    const pa_cell cell = cell_in(log, &self->table, PA_ROLE_ACTION);
-    *action = pa_vocabulary_find(&log->arms, cell);
-    if (*action != PA_UNKNOWN)
-        return PULLARM_OK;
-    if (pa_encoding_is_missing(self->encoding, cell))
-        return PA_INVALID("there is a reward, but no action");
-    return meet_stranger(log, "action", cell);
+    pa_datum value;
+    if (!value_in(self, self->batch, self->batch->begin + self->at, PA_ROLE_ACTION, &value))
+        return PA_INVALID("there is a reward, but no action%s",
+                          self->batch->lines
+                              ? "; if a mark such as NA is an arm's name, pass `not_missing=NA`"
+                              : "");
+    *action = pa_categories_find(&log->arms, &value);
+    return *action == PA_UNKNOWN ? meet_stranger(log, "action", pa_datum_spelling(&value))
+                                 : PULLARM_OK;
 }
 
 static pullarm_status read_eligible(pa_log *log, size_t action) {
     const pa_table_state *self = log->state;
-    const pa_cell cell = cell_in(log, &self->table, PA_ROLE_ELIGIBLE);
-    memset(self->eligible, pa_encoding_is_missing(self->encoding, cell), log->shape.arms);
+    pa_datum value;
+    const pa_cell cell = eligible_in(log, self->batch, self->batch->begin + self->at, &value);
+    memset(self->eligible, cell.length == 0, log->shape.arms);
     for (pa_cell list = cell; list.length;) {
         const pa_cell name = take_name(&list);
-        const size_t arm = pa_vocabulary_find(&log->arms, name);
+        const size_t arm = pa_categories_find_text(&log->arms, name);
         if (arm != PA_UNKNOWN)
             self->eligible[arm] = true;
-        else if (!pa_encoding_is_missing(self->encoding, name))
+        else if (name.length)
             return meet_stranger(log, "eligible arm", name);
     }
     if (self->eligible[action])
@@ -189,28 +234,17 @@ static pullarm_status read_eligible(pa_log *log, size_t action) {
         log->arms.words[action].name, PA_SHOW(cell));
 }
 
-static pullarm_status read_unusual(const pa_table_state *self, pa_role role, double *value) {
-    PA_TRY(pa_role_value(&self->roles, role, &self->table, self->encoding, value));
-    if (isnan(*value) && role != PA_ROLE_REWARD)
-        return PA_INVALID("there is a reward, but column '%.80s' has no value",
-                          self->table.names[self->roles.columns[role]]);
-    return PULLARM_OK;
-}
-
-/* A missing reward is NaN, and the number of a column that the log lacks is 0. */
 static inline pullarm_status read_number(const pa_table_state *self, pa_role role, double *value) {
-    const size_t column = self->roles.columns[role];
-    *value = column == PA_UNKNOWN ? 0 : self->numbers[column];
-    return isnan(*value) ? read_unusual(self, role, value) : PULLARM_OK;
+    *value = self->numbers[role][self->at];
+    return isnan(*value) ? PA_INVALID("there is a reward, but column '%.80s' has no value",
+                                      self->table.names[self->roles.columns[role]])
+                         : PULLARM_OK;
 }
 
 static pullarm_status read_row(pa_log *log, pa_decision *decision) {
     pa_table_state *self = log->state;
-    pa_encoding_numbers(self->encoding, self->table.cells, self->numbers);
-    PA_TRY(read_number(self, PA_ROLE_REWARD, &decision->reward));
-    if (isnan(decision->reward))
-        return PULLARM_OK;
-    decision->reward = log->costs ? 0 - decision->reward : decision->reward;
+    const double reward = self->numbers[PA_ROLE_REWARD][self->at];
+    decision->reward = log->costs ? 0 - reward : reward;
     PA_TRY(pa_check_reward(decision->reward));
     PA_TRY(read_action(log, &decision->action));
     if (log->masked && !log->outgrown)
@@ -218,21 +252,63 @@ static pullarm_status read_row(pa_log *log, pa_decision *decision) {
     PA_TRY(read_number(self, PA_ROLE_PROPENSITY, &decision->propensity));
     if (log->has_propensities)
         PA_TRY(pa_check_propensity(decision->propensity));
-    PA_TRY(read_number(self, PA_ROLE_TIME, &decision->time));
-    return pa_table_context(log, self->encoding, &self->features, &decision->context);
+    decision->context = pa_table_context(log, &self->view);
+    return read_number(self, PA_ROLE_TIME, &decision->time);
+}
+
+/* A column that comes to life only now calls for a thorough reading. */
+static bool fills_an_empty_column(const pa_table_state *self) {
+    for (const size_t *column = self->empty; column < self->empty + self->empty_count; column++)
+        for (size_t row = self->batch->begin; row < self->batch->end; row++) {
+            pa_datum value;
+            pa_array_at(&self->batch->arrays[*column], row, &value);
+            if (!pa_missing_value(&self->table.missing, &value))
+                return true;
+        }
+    return false;
+}
+
+static pullarm_status read_numbers(pa_table_state *self, pa_role role) {
+    if (self->roles.columns[role] == PA_UNKNOWN)
+        return PULLARM_OK;
+    pa_column column = pa_table_column(&self->table, self->roles.columns[role]);
+    const pa_kind kind = self->batch->arrays[column.place].kind;
+    if (role == PA_ROLE_TIME && kind != PA_NUMBER)
+        column.type = kind == PA_DURATION ? PA_COLUMN_DURATION : PA_COLUMN_DATE;
+    return pa_column_measures(&column, &self->table.missing, self->batch, self->numbers[role]);
+}
+
+static pullarm_status read_batch(pa_log *log) {
+    pa_table_state *self = log->state;
+    const size_t skipped = self->table.skipped;
+    PA_TRY(pa_table_next(&self->table, &self->batch));
+    log->without_reward += self->table.skipped - skipped;
+    self->at = 0;
+    log->outgrown = self->batch && fills_an_empty_column(self);
+    log->ended = !self->batch || log->outgrown;
+    if (log->ended)
+        return PULLARM_OK;
+    log->source = self->batch->source;
+    log->in_rows = !self->batch->lines;
+    PA_TRY(check_names(log, self->batch));
+    PA_TRY(read_numbers(self, PA_ROLE_REWARD));
+    PA_TRY(read_numbers(self, PA_ROLE_PROPENSITY));
+    PA_TRY(read_numbers(self, PA_ROLE_TIME));
+    PA_TRY(pa_encode(&self->view.encoder, self->batch));
+    return pa_table_targets_read(log);
 }
 
 static pullarm_status next(pa_log *log, pa_decision *decision) {
     pa_table_state *self = log->state;
     for (;; log->without_reward++) {
-        PA_TRY(pa_table_next(&self->table));
-        log->ended = !self->table.cells;
+        if (!self->batch || self->batch->begin + ++self->at == self->batch->end)
+            PA_TRY(read_batch(log));
         if (log->ended)
             return PULLARM_OK;
-        log->line = self->table.record.line;
-        PA_TRY(pa_log_blame(log, read_row(log, decision)));
-        if (!isnan(decision->reward))
-            return PULLARM_OK;
+        const size_t row = self->batch->begin + self->at;
+        log->line = self->batch->lines ? self->batch->lines[row] : self->batch->origin + row;
+        if (!isnan(self->numbers[PA_ROLE_REWARD][self->at]))
+            return pa_log_blame(log, read_row(log, decision));
     }
 }
 
@@ -242,5 +318,6 @@ static pullarm_status name_features(const pa_log *log, pullarm_policy *policy) {
     return pa_policy_set_encoding(policy, &named);
 }
 
-const pa_log_type pa_table_log = {sizeof(pa_table_state), open_log,      release,      next,
-                                  pa_table_chances,       pa_table_view, name_features};
+const pa_log_type pa_table_log = {
+    sizeof(pa_table_state), open_log,     release, next, pa_table_chances,
+    pa_table_saved_view,    name_features};

@@ -1,5 +1,5 @@
 /* What the two halves of a table's reader share: table_log.c reads the decisions, and
- * table_targets.c what each target needs of the same row. */
+ * table_targets.c what each target needs of the same rows. */
 #ifndef PA_OFFLINE_TABLE_LOG_H
 #define PA_OFFLINE_TABLE_LOG_H
 
@@ -8,38 +8,41 @@
 
 typedef struct pa_table_target pa_table_target;
 
-/* Room for one row's features. */
-typedef struct pa_table_features {
+/* The current batch in one encoding. */
+typedef struct pa_table_view {
+    pa_encoder encoder;
     float narrow[PA_NARROW];
-    pa_rows wide;
-} pa_table_features;
+} pa_table_view;
 
 typedef struct pa_table_state {
-    pa_lines lines;
     pa_table table;
+    const char *expected[PA_ROLES + 1];
     pa_encoding *encoding;
     pa_roles roles;
+    size_t *empty; /* the columns that had no value in the rows that were examined */
+    size_t empty_count;
     pa_table_target *targets;
     size_t target_count;
 
-    /* Of the current row. */
-    double *numbers; /* by column, read once for all encodings */
-    pa_table_features features;
+    const pa_record_batch *batch;
+    size_t at;                               /* the current row, from the batch's first */
+    double numbers[PA_ROLES][PA_BATCH_ROWS]; /* 0 for a role that the log lacks */
+    pa_table_view view;
     uint8_t *eligible;
 } pa_table_state;
 
-/* The current row's context in an encoding, with `room` for its features. */
-pullarm_status pa_table_context(const pa_log *log, const pa_encoding *encoding,
-                                pa_table_features *room, pa_context *context);
+/* The current row's context in a view. */
+pa_context pa_table_context(const pa_log *log, pa_table_view *view);
 
-/* Targets claim their columns before the others' types are inferred, and saved policies are matched
- * with the features after. */
+/* Targets claim their columns before the encoding is fitted, saved policies are matched with the
+ * features after, and all then read each batch. */
 pullarm_status pa_table_targets_claim(pa_log *log);
 pullarm_status pa_table_targets_match(pa_log *log);
+pullarm_status pa_table_targets_read(pa_log *log);
 void pa_table_targets_free(pa_table_state *state);
 
 /* As in pa_log_type. */
 pullarm_status pa_table_chances(pa_log *log, size_t target, size_t action, double *chances);
-pullarm_status pa_table_view(pa_log *log, size_t target, pa_context *context);
+pullarm_status pa_table_saved_view(pa_log *log, size_t target, pa_context *context);
 
 #endif

@@ -2,8 +2,6 @@
 
 #include "base/number.h"
 
-#include <math.h>
-
 static const struct {
     const char *setting;
     const char *customary[8]; /* in order of preference */
@@ -18,9 +16,6 @@ static const struct {
     {"eligible", {"eligible_arms", "eligible"}, NULL},
     {"time", {NULL}, "timestamp"},
 };
-
-static const char yes[] = "true|yes|y|t";
-static const char no[] = "false|no|n|f";
 
 static size_t column_named(const pa_table *table, const char *name) {
     return pa_find_name(table->names, table->width, name, 0);
@@ -69,46 +64,9 @@ static pullarm_status find_role(const pa_table *table, const pullarm_value *sett
     }
     if (*column != PA_UNKNOWN || role > PA_ROLE_REWARD)
         return PULLARM_OK;
-    pa_listing names = {0};
-    for (size_t i = 0; i < table->width; i++)
-        pa_listing_add(&names, "%.60s", table->names[i]);
-    return PA_INVALID("%s: name the column of %ss with --%s; it has %s", table->file,
-                      roles_known[role].setting, roles_known[role].setting, names.text);
-}
-
-/* The column's first cell that is not missing, among the rows looked ahead at. */
-static pullarm_status first_value(const pa_table *table, const pa_encoding *encoding, size_t column,
-                                  pa_cell *value) {
-    const pa_sheet *sheet = &table->checked.sheet;
-    pa_cell *cells;
-    PA_TRY(PA_ALLOC(cells, table->width));
-    *value = pa_cell_of(NULL);
-    for (size_t row = 0; row < sheet->count && value->length == 0; row++) {
-        pa_csv_record_split(pa_sheet_at(sheet, row), cells, table->width);
-        *value = pa_encoding_is_missing(encoding, cells[column]) ? *value : cells[column];
-    }
-    free(cells);
-    return PULLARM_OK;
-}
-
-static pullarm_status hold_out(const pa_table *table, pa_role role, pa_encoding *encoding,
-                               pa_roles *roles) {
-    pa_column *column = &encoding->columns[roles->columns[role]];
-    if (column->held_out)
-        return PA_INVALID("%s: the column '%.80s' is named for two things", table->file,
-                          column->name);
-    pa_cell first;
-    PA_TRY(first_value(table, encoding, roles->columns[role], &first));
-    const bool words =
-        role == PA_ROLE_REWARD && (pa_cell_among(first, yes) || pa_cell_among(first, no));
-    const bool dates =
-        role == PA_ROLE_TIME && !pa_parse_real(first.text, first.length, &(double){0});
-    roles->yes_or_no |= words;
-    if (role == PA_ROLE_ACTION || role == PA_ROLE_ELIGIBLE || words || first.length == 0)
-        pa_hold_out(column, PA_COLUMN_IGNORED);
-    else
-        pa_hold_out(column, dates ? PA_COLUMN_DATE : PA_COLUMN_NUMBER);
-    return PULLARM_OK;
+    return PA_INVALID("%s: name the column of %ss with `%s=COLUMN`; it has %s", table->name,
+                      roles_known[role].setting, roles_known[role].setting,
+                      pa_table_columns(table).text);
 }
 
 static void report(const pa_table *table, const pullarm_value *settings, const pa_roles *roles) {
@@ -127,36 +85,24 @@ static void report(const pa_table *table, const pullarm_value *settings, const p
         const pa_cell name = pa_cell_of(table->names[i]);
         if (pa_cell_among(name, "p|pi|ps|chance") || pa_cell_starts(name, "prob") ||
             pa_cell_starts(name, "propens"))
-            pa_notice(table->observer,
-                      "if '%.60s' holds the propensities, name it with --propensity", name.text);
+            pa_notice(table->observer, "if '%.60s' holds the propensities, pass `propensity=%.60s`",
+                      name.text, name.text);
     }
 }
 
-pullarm_status pa_roles_find(const pa_table *table, const pullarm_value *settings,
-                             pa_encoding *encoding, pa_roles *roles) {
+pullarm_status pa_roles_find(pa_table *table, const pullarm_value *settings, pa_roles *roles) {
+    static const pa_use uses[PA_ROLES] = {PA_USE_NAMES, PA_USE_AMOUNTS, PA_USE_AMOUNTS,
+                                          PA_USE_NAMES, PA_USE_ORDER};
     if (pa_has(settings, "reward") && pa_has(settings, "cost"))
         return PA_INVALID("give a column of rewards or one of costs, not both");
     *roles = (pa_roles){.costs = pa_has(settings, "cost"), .open_bandit = is_open_bandit(table)};
     for (pa_role role = 0; role < PA_ROLES; role++) {
         PA_TRY(find_role(table, settings, role, roles));
         if (roles->columns[role] != PA_UNKNOWN)
-            PA_TRY(hold_out(table, role, encoding, roles));
+            PA_TRY(pa_table_claim(table, roles->columns[role], uses[role], role == PA_ROLE_REWARD));
     }
-    if (pa_is(settings, "propensity", "estimate")) /* it stays held out, as it betrays the action */
+    if (pa_is(settings, "propensity", "estimate")) /* it stays claimed, as it betrays the action */
         roles->columns[PA_ROLE_PROPENSITY] = PA_UNKNOWN;
     report(table, settings, roles);
-    return PULLARM_OK;
-}
-
-pullarm_status pa_role_value(const pa_roles *roles, pa_role role, const pa_table *table,
-                             const pa_encoding *encoding, double *value) {
-    const size_t place = roles->columns[role];
-    const pa_cell cell = table->cells[place];
-    if (role != PA_ROLE_REWARD || !roles->yes_or_no)
-        return pa_encoding_value(encoding, &encoding->columns[place], cell, value);
-    *value = pa_cell_among(cell, yes) ? 1 : pa_cell_among(cell, no) ? 0 : NAN;
-    if (isnan(*value) && !pa_encoding_is_missing(encoding, cell))
-        return PA_INVALID("column '%.80s' has '%.*s', where the others say yes or no",
-                          table->names[place], PA_SHOW(cell));
     return PULLARM_OK;
 }

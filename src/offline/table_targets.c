@@ -1,15 +1,14 @@
-/* What targets read from a table's row: their probabilities, or a saved policy's features. */
-#include "base/number.h"
+/* What targets read from a table's rows: their probabilities, or a saved policy's features. */
 #include "offline/table_log.h"
 
 struct pa_table_target {
-    pa_encoding *encoding; /* a saved policy's, fitted to this table */
-    pa_table_features features;
+    pa_table_view view;    /* of a saved policy */
+    pa_encoding *encoding; /* made for one that has none of its own */
 
     size_t count;    /* of its columns of probabilities, or 1 for one of choices */
     size_t *places;  /* [count] */
     size_t *arms;    /* [count]: the log's arm behind each, or PA_UNKNOWN */
-    double *chances; /* [count] */
+    double *chances; /* [count][PA_BATCH_ROWS], and then [count] for one row */
 };
 
 static bool has_role(const pa_table_state *self, size_t column) {
@@ -21,88 +20,135 @@ static bool has_role(const pa_table_state *self, size_t column) {
 
 static bool is_number(const char *text) { return pa_parse_real(text, strlen(text), &(double){0}); }
 
-/* columns:pi_ takes pi_tea, pi_coffee and so on. Among numbered arms, p takes p0 but not price.
+/* What follows the prefix in a column's name, or NULL if it lacks that or has a role. */
+static const char *after_prefix(const pa_table_state *self, size_t column, const char *prefix) {
+    const pa_cell name = pa_cell_of(self->table.names[column]);
+    const bool fits =
+        name.length > strlen(prefix) && pa_cell_starts(name, prefix) && !has_role(self, column);
+    return fits ? name.text + strlen(prefix) : NULL;
+}
+
+/* columns:pi_ takes pi_tea, pi_coffee and so on. Where it takes p0 and p1, p does not take price.
  */
-static void gather_columns(const pa_log *log, const char *prefix, pa_table_target *own) {
-    const pa_table_state *self = log->state;
-    bool numbered = true;
-    for (size_t arm = 0; arm < log->arms.count; arm++)
-        numbered &= is_number(log->arms.words[arm].name);
+static void gather_columns(const pa_table_state *self, const char *prefix, pa_table_target *own) {
+    size_t numbered = 0;
     for (size_t column = 0; column < self->table.width; column++) {
-        const pa_cell name = pa_cell_of(self->table.names[column]);
-        if (!pa_cell_starts(name, prefix) || has_role(self, column))
-            continue;
-        const char *rest = name.text + strlen(prefix);
-        if (!*rest || (numbered && !is_number(rest)))
-            continue;
-        own->places[own->count] = column;
-        own->arms[own->count++] = pa_vocabulary_find(&log->arms, pa_cell_trim(pa_cell_of(rest)));
+        const char *rest = after_prefix(self, column, prefix);
+        numbered += rest && is_number(rest);
+    }
+    const bool only_numbered = numbered && pa_is_letter(prefix[PA_MAX(strlen(prefix), 1) - 1]);
+    for (size_t column = 0; column < self->table.width; column++) {
+        const char *rest = after_prefix(self, column, prefix);
+        if (rest && (!only_numbered || is_number(rest)))
+            own->places[own->count++] = column;
     }
 }
 
 static pullarm_status find_columns(pa_log *log, size_t index) {
     pa_table_state *self = log->state;
-    const pa_table *table = &self->table;
+    pa_table *table = &self->table;
     const pa_target *target = &log->request->targets[index];
     const bool choices = target->kind == PA_TARGET_CHOICE;
     pa_table_target *own = &self->targets[index];
     PA_TRY(PA_ALLOC(own->places, table->width));
-    PA_TRY(PA_ALLOC(own->arms, table->width));
-    PA_TRY(PA_ALLOC(own->chances, table->width));
     if (choices || pa_find_name(table->names, table->width, target->argument, 0) != PA_UNKNOWN) {
         log->logged_only[index] = !choices;
         PA_TRY(pa_table_find(table, target->argument, &own->places[own->count++]));
     } else {
-        gather_columns(log, target->argument, own);
+        gather_columns(self, target->argument, own);
     }
     if (own->count == 0)
-        return PA_INVALID("%s has no column '%.60s', nor one for each arm, such as '%.60s%.60s'",
-                          log->name, target->argument, target->argument, log->arms.words[0].name);
+        return PA_INVALID("%s has no column '%.60s', nor one for each arm, such as '%.60sARM'",
+                          log->name, target->argument, target->argument);
     if (choices && has_role(self, own->places[0]))
         return PA_INVALID("a policy cannot know the logger's action, or what came of it");
+    const pa_use use = choices ? PA_USE_NAMES : PA_USE_AMOUNTS;
     for (size_t i = 0; i < own->count; i++)
-        pa_hold_out(&self->encoding->columns[own->places[i]],
-                    choices ? PA_COLUMN_IGNORED : PA_COLUMN_NUMBER);
-    return PULLARM_OK;
+        if (table->fields[own->places[i]].use != use) /* targets may share columns */
+            PA_TRY(pa_table_claim(table, own->places[i], use, false));
+    PA_TRY(PA_ALLOC(own->arms, own->count));
+    return PA_ALLOC(own->chances, own->count * (PA_BATCH_ROWS + 1));
 }
 
-static pullarm_status read_as_numbers(const pa_table_state *self, bool all, pa_encoding *encoding) {
-    const pullarm_value *ignored = pa_member(self->table.options, "ignore");
-    for (size_t i = 0; i < encoding->column_count; i++) {
-        const pa_column *here = &self->encoding->columns[i];
-        const bool used = !here->held_out && (all || here->type == PA_COLUMN_NUMBER);
-        encoding->columns[i].type = used ? PA_COLUMN_NUMBER : PA_COLUMN_IGNORED;
-        encoding->columns[i].notation.comma = here->notation.comma;
-        encoding->columns[i].mean = here->mean;
-    }
-    for (size_t i = 0, column; i < ignored->count; i++) {
-        PA_TRY(pa_table_find_value(&self->table, ignored->items[i], &column));
-        encoding->columns[column].type = PA_COLUMN_IGNORED;
-    }
-    return pa_encoding_lay_out(encoding);
+/* The log's own column of numbers of that name, or NULL. */
+static const pa_column *fitted_number(const pa_table_state *self, const char *name) {
+    for (const pa_column *c = self->encoding->columns;
+         c < self->encoding->columns + self->encoding->column_count; c++)
+        if (c->type == PA_COLUMN_NUMBER && pa_names_alike(pa_cell_of(c->name), pa_cell_of(name)))
+            return c;
+    return NULL;
+}
+
+static pullarm_status add_number(const pa_table_state *self, const char *name,
+                                 pa_encoding *encoding) {
+    const pa_column *fitted = fitted_number(self, name);
+    pa_column column = {pa_copy_text(name, strlen(name)), PA_COLUMN_NUMBER,
+                        .mean = fitted ? fitted->mean : 0};
+    if (fitted)
+        column.notation = fitted->notation;
+    const pullarm_status status =
+        column.name ? pa_encoding_add(encoding, &column) : PULLARM_NO_MEMORY;
+    pa_column_free(&column);
+    return status;
+}
+
+static bool is_offered(const pa_table *table, size_t column) {
+    return table->fields[column].use == PA_USE_FEATURES &&
+           table->fields[column].type != PA_COLUMN_IGNORED;
 }
 
 /* A policy that knows no names takes the columns in order: all, or else those that hold numbers. */
-static pullarm_status match_features(pa_table_state *self, const pullarm_policy *policy,
-                                     pa_table_target *own) {
-    const size_t width = policy->shape.shared_width;
-    if (policy->encoder.encoding && !policy->encoder.encoding->numbered)
-        return pa_columns_adopt(&self->table, self->encoding, policy->encoder.encoding,
-                                &own->encoding);
-    if (policy->shape.per_arm_width || policy->feature_names)
-        return PA_INVALID("its features are not the columns of a table");
-    PA_TRY(pa_columns_create(&self->table, &own->encoding));
-    if (width == 0)
-        return PULLARM_OK;
-    PA_TRY(read_as_numbers(self, true, own->encoding));
-    const size_t offered = own->encoding->width;
-    if (offered != width)
-        PA_TRY(read_as_numbers(self, false, own->encoding));
-    if (own->encoding->width != width)
+static pullarm_status take_in_order(const pa_table_state *self, size_t width,
+                                    pa_encoding *encoding) {
+    const pa_table *table = &self->table;
+    size_t offered = 0;
+    for (size_t column = 0; column < table->width; column++)
+        offered += is_offered(table, column);
+    for (size_t column = 0; column < table->width && width; column++)
+        if (is_offered(table, column) &&
+            (offered == width || fitted_number(self, table->names[column])))
+            PA_TRY(add_number(self, table->names[column], encoding));
+    if (encoding->width != width)
         return PA_INVALID("it takes %zu unnamed features in order, but %s has %zu such columns; "
-                          "--set 'ignore=[A, B]' leaves some out",
-                          width, self->table.file, offered);
+                          "`ignore=[A, B]` leaves some out",
+                          width, table->name, offered);
     return PULLARM_OK;
+}
+
+static pullarm_status make_encoding(const pa_table_state *self, const pullarm_policy *policy,
+                                    pa_encoding **encoding) {
+    const pullarm_value *names = pa_member(policy->feature_names, "shared");
+    if (policy->shape.per_arm_width || (names && names->count != policy->shape.shared_width) ||
+        (policy->encoding && policy->encoding->sparse.names.count))
+        return PA_INVALID("its features are not the columns of a table");
+    PA_TRY(PA_ALLOC(*encoding, 1));
+    for (size_t i = 0; names && i < names->count; i++)
+        PA_TRY(add_number(self, pa_cell_of(names->items[i]->text).text, *encoding));
+    return names ? PULLARM_OK : take_in_order(self, policy->shape.shared_width, *encoding);
+}
+
+static pullarm_status match_features(const pa_table_state *self, const pullarm_policy *policy,
+                                     pa_table_target *own) {
+    const bool fitted = policy->encoding && !policy->encoding->sparse.width;
+    if (!fitted)
+        PA_TRY(make_encoding(self, policy, &own->encoding));
+    return pa_table_encoder(&self->table, fitted ? policy->encoding : own->encoding,
+                            &own->view.encoder);
+}
+
+/* Among numbered arms, a column such as p_total is no arm's. */
+static void match_arms(const pa_log *log, const char *prefix, pa_table_target *own) {
+    bool numbered = true;
+    for (size_t arm = 0; arm < log->arms.count; arm++)
+        numbered &= is_number(log->arms.words[arm].name);
+    const size_t count = own->count;
+    own->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const char *rest = after_prefix(log->state, own->places[i], prefix);
+        own->places[own->count] = own->places[i];
+        own->arms[own->count] = pa_categories_find_text(&log->arms, pa_cell_trim(pa_cell_of(rest)));
+        own->count += !numbered || is_number(rest);
+    }
 }
 
 pullarm_status pa_table_targets_claim(pa_log *log) {
@@ -125,10 +171,30 @@ pullarm_status pa_table_targets_match(pa_log *log) {
     pa_table_state *self = log->state;
     for (size_t index = 0; index < self->target_count; index++) {
         const pa_target *target = &log->request->targets[index];
-        if (!target->saved)
-            continue;
-        const pullarm_status status = match_features(self, target->saved, &self->targets[index]);
+        pa_table_target *own = &self->targets[index];
+        if (target->kind == PA_TARGET_COLUMNS && !log->logged_only[index])
+            match_arms(log, target->argument, own);
+        const pullarm_status status =
+            target->saved ? match_features(self, target->saved, own) : PULLARM_OK;
         PA_TRY(PA_WITHIN(status, "%.80s", target->label));
+    }
+    return PULLARM_OK;
+}
+
+pullarm_status pa_table_targets_read(pa_log *log) {
+    pa_table_state *self = log->state;
+    for (size_t index = 0; index < self->target_count; index++) {
+        const pa_target *target = &log->request->targets[index];
+        pa_table_target *own = &self->targets[index];
+        if (target->saved)
+            PA_TRY(pa_encode(&own->view.encoder, self->batch));
+        for (size_t i = 0; i < own->count; i++) {
+            const pa_column column = pa_table_column(&self->table, own->places[i]);
+            PA_TRY(target->kind == PA_TARGET_CHOICE
+                       ? pa_column_check(&column, self->batch)
+                       : pa_column_measures(&column, &self->table.missing, self->batch,
+                                            own->chances + i * PA_BATCH_ROWS));
+        }
     }
     return PULLARM_OK;
 }
@@ -137,7 +203,7 @@ void pa_table_targets_free(pa_table_state *state) {
     for (pa_table_target *own = state->targets; own && own < state->targets + state->target_count;
          own++) {
         pa_encoding_destroy(own->encoding);
-        pa_rows_free(&own->features.wide);
+        pa_encoder_free(&own->view.encoder);
         PA_FREE_ALL(own->places, own->arms, own->chances);
     }
     free(state->targets);
@@ -145,12 +211,13 @@ void pa_table_targets_free(pa_table_state *state) {
 
 static pullarm_status read_choice(const pa_log *log, size_t place, double *chances) {
     const pa_table_state *self = log->state;
-    const pa_cell cell = self->table.cells[place];
-    const size_t action = pa_vocabulary_find(&log->arms, cell);
+    pa_datum value;
+    pa_array_at(&self->batch->arrays[place], self->batch->begin + self->at, &value);
+    if (pa_missing_value(&self->table.missing, &value))
+        return PA_INVALID("column '%.80s' has no choice", self->table.names[place]);
+    const size_t action = pa_categories_find(&log->arms, &value);
     if (action != PA_UNKNOWN)
         chances[action] = 1;
-    else if (pa_encoding_is_missing(self->encoding, cell))
-        return PA_INVALID("column '%.80s' has no choice", self->table.names[place]);
     return PULLARM_OK;
 }
 
@@ -161,24 +228,23 @@ pullarm_status pa_table_chances(pa_log *log, size_t target, size_t action, doubl
     memset(chances, 0, log->shape.arms * sizeof *chances);
     if (log->request->targets[target].kind == PA_TARGET_CHOICE)
         return read_choice(log, own->places[0], chances);
+    double *row = own->chances + own->count * PA_BATCH_ROWS;
     bool covered = log->declared;
     for (size_t i = 0; i < own->count; i++) {
-        const size_t place = own->places[i];
         const size_t arm = log->logged_only[target] ? action : own->arms[i];
-        PA_TRY(pa_encoding_value(self->encoding, &self->encoding->columns[place],
-                                 self->table.cells[place], &own->chances[i]));
+        row[i] = own->chances[i * PA_BATCH_ROWS + self->at];
         if (arm != PA_UNKNOWN)
-            chances[arm] += own->chances[i];
+            chances[arm] += row[i];
         covered |= arm == action;
     }
     if (!covered)
         return PA_INVALID("the action '%.80s' is not among the arms of %.80s, which has no column "
                           "for it",
                           log->arms.words[action].name, label);
-    return pa_check_chances(own->chances, own->count, !log->logged_only[target], label);
+    return pa_check_chances(row, own->count, !log->logged_only[target], label);
 }
 
-pullarm_status pa_table_view(pa_log *log, size_t target, pa_context *context) {
-    pa_table_target *own = &((pa_table_state *)log->state)->targets[target];
-    return pa_table_context(log, own->encoding, &own->features, context);
+pullarm_status pa_table_saved_view(pa_log *log, size_t target, pa_context *context) {
+    *context = pa_table_context(log, &((pa_table_state *)log->state)->targets[target].view);
+    return PULLARM_OK;
 }

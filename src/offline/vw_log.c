@@ -206,7 +206,7 @@ static pullarm_status open_text(pa_log *log) {
                                          "eligible", "time",   "arm_names", NULL};
     PA_TRY(pa_log_refuse(log, unused,
                          "it reads as Vowpal Wabbit's text, which has no columns and numbers its "
-                         "arms; for a table, set log_format=table"));
+                         "arms; for a table, pass `log_format=table`"));
     log->has_propensities = log->costs = true;
     survey found = {.names = {{.exact = true}, {.exact = true}}};
     const pullarm_status status = settle(log, &found);

@@ -15,7 +15,7 @@ static void draw_estimates(pa_page *page, const pullarm_value *evaluation, const
     add_interval(&chart, "the logger", pa_member(evaluation, "logger"));
     for (size_t i = 0; i < pullarm_value_count(estimates); i++)
         if (pa_is(estimates->items[i], key, wanted))
-            add_interval(&chart, pa_get_string(estimates->items[i], label_key),
+            add_interval(&chart, pa_find_string(estimates->items[i], label_key),
                          estimates->items[i]);
     pa_page_chart(page, &chart);
 }
@@ -28,14 +28,14 @@ static void fill(pa_page *page) {
         page, "p",
         "%s: %zu decisions among %zu arms. Intervals are %g%%. Go by dr, the doubly robust "
         "estimate, unless a ? in the table says that the log does not support it.",
-        pa_string_or(evaluation, "log", "arrays"), pa_get_size(evaluation, "rows"),
-        pa_get_size(evaluation, "arms"), 100 * pa_get_real(evaluation, "confidence"));
+        pa_string_or(evaluation, "log", "arrays"), pa_find_size(evaluation, "rows"),
+        pa_find_size(evaluation, "arms"), 100 * pa_find_real(evaluation, "confidence"));
     for (size_t i = 0; i < pullarm_value_count(verdicts); i++) {
         const pullarm_value *row = verdicts->items[i];
         const bool known = !pa_is(row, "verdict", "cannot tell");
         pa_page_printf(page, "h2", known ? "%s: %s than the logger" : "%s: this log %s",
                        pa_string_or(row, "policy", ""), pa_string_or(row, "verdict", ""));
-        pa_page_text(page, "p", pa_get_string(row, "reason"));
+        pa_page_text(page, "p", pa_find_string(row, "reason"));
     }
     draw_estimates(page, evaluation, "estimator", "dr", "policy",
                    (pa_chart){.name = "policies", .title = "Each policy, doubly robust"});

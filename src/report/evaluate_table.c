@@ -58,7 +58,7 @@ static void add_estimate(pa_grid *grid, const pullarm_value *row, const char *la
 void pa_evaluation_grid(const pullarm_value *evaluation, pa_grid *grid) {
     const pullarm_value *logger = pa_member(evaluation, "logger");
     const pullarm_value *estimates = pa_member(evaluation, "estimates");
-    const double percent = 100 * pa_get_real(evaluation, "confidence");
+    const double percent = 100 * pa_find_real(evaluation, "confidence");
     const int places = places_for(logger);
     char number[PA_NUMBER_SIZE];
     *grid = (pa_grid){.columns = 7, .left_aligned = 1 << 1};
@@ -96,7 +96,7 @@ static void add_legend(pa_text *out, const pullarm_value *evaluation) {
         const bool sound = is_supported(evaluation, pa_string_or(row, "policy", ""));
         supported |= sound;
         unsupported |= !sound;
-        trained |= pa_get_bool(row, "trained");
+        trained |= pa_find_bool(row, "trained");
     }
     if (supported)
         pa_text_add(out, "* the estimate to go by\n");
@@ -117,7 +117,7 @@ pullarm_status pullarm_evaluation_table(const pullarm_value *evaluation, char **
     pa_text_printf(&out, "%s decisions among %s%zu arms\n",
                    pa_format_grouped(number, pa_figure(evaluation, "rows"), 0),
                    pa_is(evaluation, "log_format", "cb_adf") ? "up to " : "",
-                   pa_get_size(evaluation, "arms"));
+                   pa_find_size(evaluation, "arms"));
     /* The other notes were said on the way. Results without caveats have no others. */
     const pullarm_value *notes =
         pa_member(evaluation, pa_has(evaluation, "caveats") ? "caveats" : "notes");

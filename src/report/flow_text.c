@@ -13,7 +13,7 @@ typedef struct flow_figure {
 
 static flow_figure count_of(const pullarm_value *map, const char *key) {
     flow_figure f;
-    pa_format_grouped(f.text, pa_get_real(map, key), 0);
+    pa_format_grouped(f.text, pa_find_real(map, key), 0);
     return f;
 }
 
@@ -46,23 +46,23 @@ static void add_trajectory(pa_text *out, const pullarm_value *steps) {
             else
                 pa_text_printf(out, "%s%g", i ? ", " : "", pullarm_value_real(action->items[i]));
         pa_text_add(out, ") -> ");
-        add_object(out, pa_get_string(steps->items[t], "state"), (int)(out->length - start));
+        add_object(out, pa_find_string(steps->items[t], "state"), (int)(out->length - start));
     }
 }
 
 static void summarize_check(pa_text *out, const pullarm_value *report) {
     const pullarm_value *problems = pa_member(report, "problems");
     const flow_figure states = count_of(report, "states");
-    const bool all = pa_get_bool(report, "exhaustive");
+    const bool all = pa_find_bool(report, "exhaustive");
     pa_text_printf(out, "%s %s %s states%s.\n",
-                   pa_get_bool(report, "ok") ? "No faults in" : "Found faults on checking",
+                   pa_find_bool(report, "ok") ? "No faults in" : "Found faults on checking",
                    all ? "all" : "a sample of", states.text,
                    all ? "" : "; they cannot all be listed");
     for (size_t i = 0; i < pullarm_value_count(problems); i++) {
         const pullarm_value *problem = problems->items[i];
         const flow_figure count = count_of(problem, "count");
         pa_text_printf(out, "\n%s (%s found): ", pa_string_or(problem, "fault", "?"), count.text);
-        add_object(out, pa_get_string(problem, "message"), 2);
+        add_object(out, pa_find_string(problem, "message"), 2);
         add_trajectory(out, pa_member(problem, "trajectory"));
     }
 }
@@ -75,10 +75,10 @@ static void add_objects(pa_text *out, const pullarm_value *objects) {
     for (size_t i = 0; i < pullarm_value_count(objects); i++) {
         const pullarm_value *object = objects->items[i];
         if (rewards)
-            pa_text_printf(out, "%10.4g  ", pa_get_real(object, "reward"));
+            pa_text_printf(out, "%10.4g  ", pa_find_real(object, "reward"));
         if (probabilities)
-            pa_text_printf(out, "%10.4f  ", pa_get_real(object, "log_prob"));
-        add_object(out, pa_get_string(object, "object"), 12 * (rewards + probabilities));
+            pa_text_printf(out, "%10.4f  ", pa_find_real(object, "log_prob"));
+        add_object(out, pa_find_string(object, "object"), 12 * (rewards + probabilities));
     }
 }
 
@@ -89,11 +89,11 @@ static void summarize_sample(pa_text *out, const pullarm_value *results) {
     add_objects(out, objects);
     pa_text_printf(out, "\n%s %strajectories, %s steps, in %.3g s.", trajectories.text,
                    pa_has(results, "exact") ? "" : "random ", steps.text,
-                   pa_get_real(results, "seconds"));
+                   pa_find_real(results, "seconds"));
     if (pa_has(results, "exact"))
         pa_text_printf(out, " Log-probabilities are %s.",
-                       pa_get_bool(results, "exact") ? "exact" : "estimated");
-    if (pullarm_value_count(objects) < pa_get_size(results, "trajectories"))
+                       pa_find_bool(results, "exact") ? "exact" : "estimated");
+    if (pullarm_value_count(objects) < pa_find_size(results, "trajectories"))
         pa_text_printf(out, " The first %zu are shown; a result folder gets all.",
                        pullarm_value_count(objects));
     pa_text_add(out, "\n");
@@ -107,7 +107,7 @@ static void add_row(pa_grid *grid, const char *name, const pullarm_value *map, c
     if (pullarm_value_type(pa_member(map, key)) == PULLARM_INTEGER)
         pa_grid_cell(grid, "%s", count_of(map, key).text);
     else
-        pa_grid_cell(grid, "%.4g", pa_get_real(map, key));
+        pa_grid_cell(grid, "%.4g", pa_find_real(map, key));
     pa_grid_cell(grid, "%s", remark);
 }
 
@@ -126,7 +126,7 @@ void pa_flow_figures_grid(const pullarm_value *results, pa_grid *grid) {
     add_row(grid, "total variation", results, "tv", "exact");
     add_row(grid, "Jensen-Shannon", results, "jsd", "exact");
     pa_format(remark, sizeof remark, "95%% interval %.3f to %.3f, by importance sampling",
-              pa_get_real(estimate, "log_z_low"), pa_get_real(estimate, "log_z_high"));
+              pa_find_real(estimate, "log_z_low"), pa_find_real(estimate, "log_z_high"));
     add_row(grid, "estimated log Z", estimate, "log_z", remark);
     pa_format(remark, sizeof remark, "of %s fresh trajectories",
               count_of(estimate, "trajectories").text);
@@ -142,7 +142,7 @@ void pa_flow_heading(const pullarm_value *results, char *line, size_t size) {
     const pullarm_value *train = pa_member(pa_member(results, "spec"), "train");
     pa_format(line, size, "Trained by %s on %s trajectories, in %s iterations and %.3g s.",
               pa_string_or(train, "loss", "?"), count_of(results, "trajectories").text,
-              count_of(results, "iterations").text, pa_get_real(results, "seconds"));
+              count_of(results, "iterations").text, pa_find_real(results, "seconds"));
 }
 
 static void summarize_training(pa_text *out, const pullarm_value *results) {

@@ -9,7 +9,7 @@ static void add_mark(pa_chart *chart, double x, pa_llm_interval y, double scale)
 }
 
 static bool is_model(const pullarm_value *agents, size_t index) {
-    return pa_get_bool(pullarm_value_at(agents, index), "is_model");
+    return pa_find_bool(pullarm_value_at(agents, index), "is_model");
 }
 
 /* Beside models, baselines go without bands, under which the models would be lost. */
@@ -144,7 +144,7 @@ static void draw_shares(pa_page *page, const pullarm_value *results) {
         pick_ranks(agents, &parts);
     else
         pick_arms(agents, pa_member(results, "arm_names"), &parts);
-    const bool others = parts.count < pa_get_size(pa_member(results, "game"), "arms");
+    const bool others = parts.count < pa_find_size(pa_member(results, "game"), "arms");
     parts.labels[parts.count] = "the others";
     parts.labels[parts.count + others] = "invalid";
     pa_chart chart = {.kind = PA_CHART_SHARES,
@@ -202,7 +202,7 @@ static void add_settings(pa_page *page, const pullarm_value *results) {
     for (size_t i = 0; i < PA_MIN(pullarm_value_count(agents), PA_CHART_SERIES); i++) {
         const pullarm_value *agent = agents->items[i];
         const pullarm_value *own =
-            pa_member(agent, pa_get_bool(agent, "is_model") ? "sampling_args" : "options");
+            pa_member(agent, pa_find_bool(agent, "is_model") ? "sampling_args" : "options");
         if (pullarm_value_count(own))
             pa_page_settings(page, name_of(agent), own);
     }

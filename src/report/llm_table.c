@@ -32,8 +32,8 @@ static void add_interval(pa_grid *grid, const char *sign, pa_llm_interval interv
 
 /* `reference` is NULL when there is nothing to compare. */
 static void add_scores(pa_grid *grid, const pullarm_value *agent, const char *reference) {
-    const size_t complete = pa_get_size(agent, "complete_count");
-    const size_t incomplete = pa_get_size(agent, "incomplete_count");
+    const size_t complete = pa_find_size(agent, "complete_count");
+    const size_t incomplete = pa_find_size(agent, "incomplete_count");
     pa_grid_cell(grid, "%s", pa_string_or(agent, "name", ""));
     add_figure(grid, "", pa_figure(agent, "reward_mean"));
     add_figure(grid, "", pa_figure(agent, "reward_std"));
@@ -51,7 +51,7 @@ void pa_llm_scores_grid(const pullarm_value *results, pa_grid *grid) {
     static const char *const headings[] = {"agent", "reward", "std", "regret", "95%"};
     const pullarm_value *agents = pa_member(results, "agents");
     const char *reference =
-        pullarm_value_count(agents) > 1 ? pa_get_string(results, "reference") : NULL;
+        pullarm_value_count(agents) > 1 ? pa_find_string(results, "reference") : NULL;
     *grid = (pa_grid){.columns = PA_COUNT(headings) + (reference ? 3 : 1)};
     for (size_t i = 0; i < PA_COUNT(headings); i++)
         pa_grid_cell(grid, "%s", headings[i]);
@@ -71,7 +71,7 @@ static void add_pair(pa_grid *grid, const pullarm_value *pair) {
     pa_grid_cell(grid, "%s", name);
     pa_grid_cell(grid, "%s", reference);
     add_interval(grid, extra.mean > 0 ? "+" : "", extra);
-    pa_grid_cell(grid, "%zu", pa_get_size(pair, "complete_count"));
+    pa_grid_cell(grid, "%zu", pa_find_size(pair, "complete_count"));
     if (extra.low > 0 || extra.high < 0)
         pa_grid_cell(grid, "%s", extra.low > 0 ? reference : name);
     else
@@ -96,7 +96,7 @@ bool pa_llm_caveat(const pullarm_value *agent, char *line, size_t size) {
     const pullarm_value *diagnostics = pa_member(agent, "diagnostics");
     const double invalid = pa_figure(diagnostics, "invalid_share");
     const bool partial =
-        pa_get_size(agent, "incomplete_count") && pa_get_size(agent, "complete_count");
+        pa_find_size(agent, "incomplete_count") && pa_find_size(agent, "complete_count");
     const char *name = pa_string_or(agent, "name", "");
     char shown[128];
     char penalties[160] = "";
@@ -171,12 +171,12 @@ void pa_llm_heading(const pullarm_value *results, char *line, size_t size) {
     const char *name = pa_string_or(game, "name", "");
     char shown[128];
     pa_printable(shown, sizeof shown, name, strlen(name));
-    const size_t examples = pa_get_size(results, "num_examples");
-    const size_t rollouts = pa_get_size(results, "rollouts_per_example");
+    const size_t examples = pa_find_size(results, "num_examples");
+    const size_t rollouts = pa_find_size(results, "rollouts_per_example");
     pa_format(line, size, "%s: %zu arms, %zu turns, %zu example%s × %zu rollout%s, seed %zu", shown,
-              pa_get_size(game, "arms"), pa_get_size(game, "turns"), examples,
+              pa_find_size(game, "arms"), pa_find_size(game, "turns"), examples,
               examples == 1 ? "" : "s", rollouts, rollouts == 1 ? "" : "s",
-              pa_get_size(results, "seed"));
+              pa_find_size(results, "seed"));
 }
 
 static void add_caveats(const pullarm_value *agents, pa_text *out) {

@@ -6,19 +6,19 @@
 enum { EXAMPLES = PA_SAMPLE_EXAMPLES, MAX_MODELS = 8, MAX_TURNS = 200, MAX_PAGE_BYTES = 3 << 20 };
 
 static pullarm_status keep_turn(void *turns, const pullarm_value *turn) {
-    if (pa_get_size(turn, "turn") > MAX_TURNS)
+    if (pa_find_size(turn, "turn") > MAX_TURNS)
         return PULLARM_OK;
     return pa_put_copy(turns, NULL, turn) ? PULLARM_OK : PULLARM_NO_MEMORY;
 }
 
 static void add_turn(pa_page *page, const pullarm_value *turn) {
-    pa_page_text(page, "pre", pa_get_string(turn, "prompt"));
+    pa_page_text(page, "pre", pa_find_string(turn, "prompt"));
     if (pa_has(turn, "reasoning")) {
         pa_page_fold(page, "reasoning");
-        pa_page_text(page, "blockquote", pa_get_string(turn, "reasoning"));
+        pa_page_text(page, "blockquote", pa_find_string(turn, "reasoning"));
         pa_page_unfold(page);
     }
-    pa_page_text(page, "blockquote", pa_get_string(turn, "reply"));
+    pa_page_text(page, "blockquote", pa_find_string(turn, "reply"));
 }
 
 static void add_episode(pa_page *page, const pullarm_value *turns, const char *model,
@@ -26,7 +26,7 @@ static void add_episode(pa_page *page, const pullarm_value *turns, const char *m
     bool opened = false;
     for (size_t i = 0; i < pullarm_value_count(turns) && page->html.length < MAX_PAGE_BYTES; i++) {
         const pullarm_value *turn = turns->items[i];
-        if (!pa_is(turn, "model", model) || pa_get_size(turn, "example_id") != example)
+        if (!pa_is(turn, "model", model) || pa_find_size(turn, "example_id") != example)
             continue;
         if (!opened) {
             char summary[256];
@@ -42,7 +42,7 @@ static void add_episode(pa_page *page, const pullarm_value *turns, const char *m
 
 void pa_llm_transcripts(pa_page *page, const pullarm_value *agents) {
     pullarm_value *turns = pa_value_new(PULLARM_LIST);
-    if (!page->status && pa_get_bool(pullarm_value_at(agents, 0), "is_model"))
+    if (!page->status && pa_find_bool(pullarm_value_at(agents, 0), "is_model"))
         page->status = pa_transcript_sample(page->folder, keep_turn, turns);
     if (pullarm_value_count(turns)) {
         pa_page_text(page, "h2", "Transcripts");

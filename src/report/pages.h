@@ -31,11 +31,11 @@ void pa_flow_heading(const pullarm_value *results, char *line, size_t size);
 
 /* For reading stored results, which may lack anything. An unknown figure is NaN. */
 static inline double pa_figure(const pullarm_value *map, const char *key) {
-    return pa_has(map, key) ? pa_get_real(map, key) : NAN;
+    return pa_has(map, key) ? pa_find_real(map, key) : NAN;
 }
 static inline const char *pa_string_or(const pullarm_value *map, const char *key,
                                        const char *otherwise) {
-    const char *string = pa_get_string(map, key);
+    const char *string = pa_find_string(map, key);
     return string ? string : otherwise;
 }
 

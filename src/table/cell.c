@@ -50,10 +50,22 @@ bool pa_cell_is_missing(pa_cell cell) {
            is_among(cell, "?|NA|N/A|n/a|NaN|nan|NULL|null|NaT|<NA>|\\N", false);
 }
 
+/* Such as #NV, #WERT! or #¡DIV/0!, but not #12. */
+static bool is_spreadsheet_error(pa_cell cell) {
+    return cell.length > 2 && cell.length <= 24 && cell.text[0] == '#' &&
+           (cell.text[1] & 0x80 || (cell.text[1] >= 'A' && cell.text[1] <= 'Z') ||
+            cell.text[1] == '#');
+}
+
 bool pa_cell_is_placeholder(pa_cell cell) {
-    return pa_cell_is_missing(cell) ||
+    return pa_cell_is_missing(cell) || is_spreadsheet_error(cell) ||
            (cell.length <= strlen("missing") && !pa_is_digit(cell.text[0]) &&
             pa_cell_among(cell, "none|nil|null|na|n/a|n.a.|nan|-nan|missing|unknown|-|--|.|–|—"));
+}
+
+bool pa_cell_truth(pa_cell cell, double *value) {
+    *value = pa_cell_among(cell, "true|t|yes|y");
+    return *value != 0 || pa_cell_among(cell, "false|f|no|n");
 }
 
 /* A number's text in ASCII, as far as it is not a unit, and the place reached in it. */
@@ -156,6 +168,9 @@ static bool read_dressed(pa_cell cell, bool comma, double *value, char unit[PA_U
     bool negative = bracketed || take(&scan, "-");
     const bool has_sign = negative || take(&scan, "+");
     take_currency(&scan, unit);
+    *value = 0;
+    if (negative && !bracketed && unit[0] && !*scan.at)
+        return true;
     if (!take_size(&scan, comma, value))
         return false;
     negative |= !has_sign && take(&scan, "-");
@@ -183,4 +198,44 @@ bool pa_cell_number(pa_cell cell, bool comma, double *value, char unit[PA_UNIT_S
         return false;
     const bool plain = !point && pa_parse_real(cell.text, cell.length, value);
     return (plain || read_dressed(cell, comma, value, unit)) && isfinite(*value);
+}
+
+/* Gives where the item at `at` stops, or NULL. NumPy wraps those of a list as np.float32(0.2). */
+static const char *scan_item(const char *at, const char *end, double *value) {
+    const pa_cell rest = {at, (size_t)(end - at)};
+    *value = NAN;
+    if (pa_cell_starts(rest, "...") || pa_cell_starts(rest, "nan"))
+        return at + 3;
+    const char *wrapper = pa_cell_starts(rest, "np.") ? memchr(at, '(', rest.length) : NULL;
+    const char *stop = pa_scan_real(wrapper ? wrapper + 1 : at, end, value);
+    return !wrapper || !stop ? stop : stop < end && *stop == ')' ? stop + 1 : NULL;
+}
+
+static const char *skip_spaces(const char *at, const char *end) {
+    while (at < end && (uint8_t)*at <= ' ')
+        at++;
+    return at;
+}
+
+size_t pa_cell_list(pa_cell cell, double *values, size_t most) {
+    static const char brackets[] = "[]{}()";
+    const char *opening = cell.length > 2 ? memchr(brackets, cell.text[0], 5) : NULL;
+    const char *end = cell.text + cell.length - (opening != NULL);
+    if (!opening || (opening - brackets) % 2 || *end != opening[1])
+        return 0;
+    size_t count = 0;
+    for (const char *at = skip_spaces(cell.text + 1, end); at < end; count++) {
+        double value;
+        const char *stop = scan_item(at, end, &value);
+        if (!stop)
+            return 0;
+        at = skip_spaces(stop, end);
+        if (at < end && (*at == ',' || *at == ';'))
+            at = skip_spaces(at + 1, end);
+        if (at == stop && at < end)
+            return 0;
+        if (count < most)
+            values[count] = value;
+    }
+    return count;
 }

@@ -45,14 +45,26 @@ bool pa_cell_among(pa_cell cell, const char *words);
 
 /* Empty, or a mark that programs write for no value: NA, NULL, ?, #DIV/0! and their like. */
 bool pa_cell_is_missing(pa_cell cell);
-/* Also "none" or "-", which are no value among numbers but may well be one among words. */
+/* Also "none", "-" or a spreadsheet's error in any language, which are no value among numbers but
+ * may well be one among words. */
 bool pa_cell_is_placeholder(pa_cell cell);
+
+/* Reads true or false, yes or no, or their initials, in any case, as 1 or 0. */
+bool pa_cell_truth(pa_cell cell, double *value);
 
 enum { PA_UNIT_SIZE = 16 };
 
 /* Reads 1234.5, and also 1,234.5, 1 234.5, (12), 12-, $12, 12% or 12 kg; with `comma`, 1.234,5.
- * `unit` receives the currency or unit, or "". A percentage is divided by 100, and has "%". */
+ * `unit` receives the currency or unit, or "". A percentage is divided by 100, and has "%". An
+ * accountant's $- is 0. The value is finite. */
 bool pa_cell_number(pa_cell cell, bool comma, double *value, char unit[PA_UNIT_SIZE]);
+
+/* Reads [0.2, 1.4], or a list as NumPy or PostgreSQL prints it, into the first `most` of `values`,
+ * and gives its length: 0 for any other cell. An item that is nan or elided reads as NaN. */
+size_t pa_cell_list(pa_cell cell, double *values, size_t most);
+
+/* Reads 26:03:04, "1 day, 2:03:04", 1h 30m or PT1H30M. `minutes` says that 2:03 has no hours. */
+bool pa_cell_duration(pa_cell cell, bool minutes, double *seconds);
 
 /* Where the day stands in 01/02/03. A four-digit year in front or a month's name overrides it.
  * While the order is unknown, only a date that it makes no difference to can be read. */

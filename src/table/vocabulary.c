@@ -77,18 +77,20 @@ static struct pa_word_slot *slot_of(const pa_vocabulary *vocabulary, uint64_t ha
     return &vocabulary->slots[at];
 }
 
-static size_t id_of(const pa_vocabulary *vocabulary, uint64_t hash) {
+size_t pa_vocabulary_find_key(const pa_vocabulary *vocabulary, uint64_t hash) {
     const struct pa_word_slot *slot = vocabulary->slots ? slot_of(vocabulary, hash) : NULL;
     return slot && slot->hash ? slot->id : PA_UNKNOWN;
 }
 
 size_t pa_vocabulary_find(const pa_vocabulary *vocabulary, pa_cell cell) {
-    const size_t id = id_of(vocabulary, spelling_hash(cell));
-    return id != PA_UNKNOWN || vocabulary->exact ? id : id_of(vocabulary, pa_spelling_key(cell));
+    const size_t id = pa_vocabulary_find_key(vocabulary, spelling_hash(cell));
+    return id != PA_UNKNOWN || vocabulary->exact
+               ? id
+               : pa_vocabulary_find_key(vocabulary, pa_spelling_key(cell));
 }
 
 static pullarm_status make_room(pa_vocabulary *vocabulary) {
-    if (2 * (vocabulary->slots_used + 2) <= vocabulary->slot_count)
+    if (2 * (vocabulary->slots_used + 1) <= vocabulary->slot_count)
         return PULLARM_OK;
     pa_vocabulary grown = *vocabulary;
     grown.slot_count = PA_MAX(4 * vocabulary->slot_count, 16);
@@ -101,26 +103,68 @@ static pullarm_status make_room(pa_vocabulary *vocabulary) {
     return PULLARM_OK;
 }
 
-static pullarm_status add_spelling(pa_vocabulary *vocabulary, pa_cell cell, size_t *id) {
+pullarm_status pa_vocabulary_add_key(pa_vocabulary *vocabulary, uint64_t key, size_t id) {
     PA_TRY(make_room(vocabulary));
-    PA_TRY(PA_RESERVE(vocabulary->words, vocabulary->word_capacity, vocabulary->count + 1));
-    const uint64_t hashes[] = {spelling_hash(cell),
-                               vocabulary->exact ? spelling_hash(cell) : pa_spelling_key(cell)};
-    *id = id_of(vocabulary, hashes[1]);
-    char **copy =
-        *id == PA_UNKNOWN ? &vocabulary->words[vocabulary->count].name : &vocabulary->variant;
-    if (!*copy && !(*copy = pa_copy_text(cell.text, cell.length)))
-        return PULLARM_NO_MEMORY;
-    if (*id == PA_UNKNOWN)
-        *id = vocabulary->count++;
-    for (size_t i = 0; i < PA_COUNT(hashes); i++)
-        *slot_of(vocabulary, hashes[i]) = (struct pa_word_slot){hashes[i], *id};
-    vocabulary->slots_used += PA_COUNT(hashes);
+    struct pa_word_slot *slot = slot_of(vocabulary, key);
+    if (!slot->hash) {
+        *slot = (struct pa_word_slot){key, id};
+        vocabulary->slots_used++;
+    }
     return PULLARM_OK;
 }
 
+pullarm_status pa_vocabulary_append(pa_vocabulary *vocabulary, pa_cell cell) {
+    const size_t id = vocabulary->count;
+    PA_TRY(PA_RESERVE(vocabulary->words, vocabulary->word_capacity, id + 1));
+    vocabulary->words[id] = (struct pa_word){pa_copy_text(cell.text, cell.length), cell.length, 0};
+    if (!vocabulary->words[id].name)
+        return PULLARM_NO_MEMORY;
+    vocabulary->count++;
+    PA_TRY(pa_vocabulary_add_key(vocabulary, spelling_hash(cell), id));
+    return vocabulary->exact ? PULLARM_OK
+                             : pa_vocabulary_add_key(vocabulary, pa_spelling_key(cell), id);
+}
+
+/* Letters of both cases in no usual order, or digits among them, suggest a code. */
+static bool is_code(pa_cell cell) {
+    bool letters = false;
+    for (size_t i = 1; i < cell.length; i++) {
+        const char last = cell.text[i - 1];
+        const char next = cell.text[i];
+        letters |= pa_is_letter(last);
+        if (pa_is_letter(next) &&
+            ((letters && pa_is_digit(last)) || (next <= 'Z' && pa_is_letter(last) && last >= 'a')))
+            return true;
+    }
+    return false;
+}
+
+static bool differ_in_case(pa_cell a, pa_cell b) {
+    for (size_t i = 0; i < PA_MIN(a.length, b.length); i++)
+        if (a.text[i] != b.text[i])
+            return pa_to_lower(a.text[i]) == pa_to_lower(b.text[i]);
+    return false;
+}
+
+static pullarm_status add_spelling(pa_vocabulary *vocabulary, pa_cell cell, size_t *id) {
+    *id = pa_vocabulary_find(vocabulary, cell);
+    if (*id == PA_UNKNOWN) {
+        *id = vocabulary->count;
+        return pa_vocabulary_append(vocabulary, cell);
+    }
+    const pa_cell first = pa_cell_of(vocabulary->words[*id].name);
+    const bool doubtful = differ_in_case(cell, first) && (is_code(cell) || is_code(first));
+    if (!vocabulary->variant || doubtful > vocabulary->doubtful) {
+        free(vocabulary->variant);
+        vocabulary->doubtful = doubtful;
+        if (!(vocabulary->variant = pa_copy_text(cell.text, cell.length)))
+            return PULLARM_NO_MEMORY;
+    }
+    return pa_vocabulary_add_key(vocabulary, spelling_hash(cell), *id);
+}
+
 pullarm_status pa_vocabulary_add(pa_vocabulary *vocabulary, pa_cell cell, size_t *id) {
-    size_t found = id_of(vocabulary, spelling_hash(cell));
+    size_t found = pa_vocabulary_find_key(vocabulary, spelling_hash(cell));
     if (found == PA_UNKNOWN)
         PA_TRY(add_spelling(vocabulary, cell, &found));
     vocabulary->words[found].uses++;
@@ -199,6 +243,21 @@ pullarm_status pa_vocabulary_add_list(pa_vocabulary *vocabulary, const pullarm_v
     for (size_t i = 0; i < pullarm_value_count(list); i++)
         PA_TRY(pa_vocabulary_add(vocabulary, pa_cell_of(list->items[i]->text), NULL));
     return PULLARM_OK;
+}
+
+bool pa_items_next(pa_items *items) {
+    const char *string = pullarm_value_string(items->option);
+    if (items->at >= (string ? strlen(string) : pullarm_value_count(items->option)))
+        return false;
+    if (string) {
+        const size_t length = strcspn(string + items->at, ",");
+        items->text = pa_cell_trim((pa_cell){string + items->at, length});
+        items->at += length + 1;
+    } else {
+        items->item = items->option->items[items->at++];
+        items->text = pa_cell_of(items->item->text);
+    }
+    return true;
 }
 
 /* The next letter, digit or sign that carries meaning in a name, or 0 at its end. */

@@ -233,7 +233,7 @@ def test_a_log_reads_the_same_however_it_is_saved(cli, write, tmp_path):
     (tmp_path / "log.gz").write_bytes(gzip.compress(frame.to_csv(index=False).encode("utf-16")))
     renamed = frame.rename(columns={"action": "Shown", "reward": "Bought", "propensity": "p"})
     for arguments in [
-        [tmp_path / "log.gz"],
+        [tmp_path / "log.gz", "--encoding", "utf-16"],
         [write(frame, "european.csv", sep=";", decimal=",", lineterminator="\r\n")],
         [write(frame.astype({"reward": bool}), "words.csv")],
         [write(frame.assign(reward=-frame.reward), "costs.csv"), "--cost", "reward"],
@@ -362,7 +362,8 @@ def test_vowpal_wabbit_text_holds_what_the_table_does(cli, write, tmp_path, form
     assert covers(estimate(found, "auto"), 0.78)
     later = cli.json("evaluate", write(form(simulate(1500, 2)), "b.txt"), "--policy", f"p={saved}")
     assert covers(estimate(later, "p"), 0.78)
-    assert "not the columns of a table" in cli.refusal("evaluate", write(frame), "--policy", saved)
+    cause = {"cb": "needs a column 'user^x'", "cb_adf": "not the columns of a table"}[name]
+    assert cause in cli.refusal("evaluate", write(frame), "--policy", saved)
 
 
 @pytest.mark.parametrize(

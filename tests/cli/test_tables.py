@@ -40,7 +40,7 @@ def test_real_tables_saved_by_a_german_spreadsheet(cli, data, tmp_path, name, la
         csv.writer(copy, delimiter=";").writerows([["Bericht"], [], *rows])
     expected = regrets(cli, path, "--label", label)
     with (tmp_path / name).open("rb") as piped:
-        assert regrets(cli, "-", "--label", label, stdin=piped) == expected
+        assert regrets(cli, "-", "--label", label, "--encoding", "utf-16", stdin=piped) == expected
 
 
 def test_rewards_give_regret_in_their_own_units(cli):

@@ -42,7 +42,8 @@ static inline void check_rows(const pullarm_dataset *dataset) {
         check_vector(row.context.shared, shape->shared_width);
         for (size_t arm = 0; arm < shape->arms; arm++)
             check_vector(pa_matrix_row(&row.context.per_arm, arm), shape->per_arm_width);
-        fuzz_assert(accepted(pa_rewards_check(row.rewards, 1, shape->arms)));
+        for (size_t arm = 0; arm < shape->arms; arm++)
+            fuzz_assert(pa_is_eligible(&row.context, arm) == (fabs(row.rewards[arm]) <= 2e30));
     }
     pa_row_free(&row);
 }

@@ -2,6 +2,7 @@
  * three digits is a status and a body; any other is a transcripts.jsonl. Nothing is sent. */
 #include "fuzzing.h"
 #include "llm/contest.h"
+#include "llm/settings.h"
 
 #define KEY "sk-made/up"
 #define SETTINGS                                                                                   \
@@ -49,8 +50,10 @@ static void check_answer(const pa_answer *answer) {
 
 static const pa_endpoint *endpoint(void) {
     static pa_endpoint made;
+    static pullarm_value *settings;
     if (!made.url)
-        fuzz_assert(accepted(pa_endpoint_init(&made, parsed(SETTINGS))));
+        fuzz_assert(accepted(pa_llm_settings_resolve(parsed(SETTINGS), &settings)) &&
+                    accepted(pa_endpoint_init(&made, settings)));
     return &made;
 }
 

@@ -54,7 +54,7 @@ static void play_features(pullarm_policy *policy, size_t round) {
 }
 
 static void play_row(pullarm_policy *policy, const char *cell) {
-    const pa_encoding *encoding = policy->encoder.encoding;
+    const pa_encoding *encoding = policy->encoding;
     const char *names[MOST_COLUMNS] = {"1"};
     const char *cells[MOST_COLUMNS] = {cell};
     const size_t count = PA_MIN(encoding->column_count, MOST_COLUMNS);
@@ -83,7 +83,7 @@ static void save_twice(const pullarm_policy *policy) {
 }
 
 static void use(pullarm_policy *policy) {
-    if (policy->encoder.encoding) {
+    if (policy->encoding) {
         play_row(policy, "3");
         play_row(policy, "");
         (void)accepted(pullarm_policy_add_named_arm(policy, "new"));
@@ -105,7 +105,7 @@ void fuzz(const char *bytes, size_t length) {
     const pa_shape *shape = &policy->shape;
     if (shape->arms < MOST_ARMS &&
         PA_MAX(shape->shared_width, shape->per_arm_width) <= MOST_WIDTH &&
-        pa_get_size(policy->options, "num_samples_per_arm") < 16) /* those are merely slow */
+        pa_find_size(policy->options, "num_samples_per_arm") < 16) /* those are merely slow */
         use(policy);
     pullarm_policy_destroy(policy);
 }

@@ -18,6 +18,7 @@ from torch.utils.data import DataLoader
 import pullarm
 from pullarm.bandits import LinearUCBBandit, NeuralLinearBandit
 from pullarm.benchmark import BanditBenchmarkEnvironment
+from pullarm.datasets import TableDataset
 from pullarm.torch import EncodedDataset, Encoder, ImdbMovieReviews, TinyImageNetDataset
 from pullarm.torch._embedding_cache import EmbeddingCache
 
@@ -224,4 +225,35 @@ def test_an_experiment_file_embeds_only_what_it_plays(folder, tmp_path, cli, mon
     assert (run["rounds"], run["options"]["encoder"]) == (2, "resnet18")
     with closing(sqlite3.connect(next(tmp_path.rglob("*.sqlite")))) as cache:
         assert cache.execute("SELECT count(*) FROM entries").fetchone() == (2,)
-    assert "from Python" in cli.refusal("run", file)
+    assert "needs the Python package" in cli.refusal("run", file)
+
+
+def test_a_tables_text_is_embedded_and_embedded_again_when_served(cli, tmp_path):
+    """The served questions share no telling word with those trained on."""
+    topics = {
+        "cook": ["bake bread", "roast a chicken", "boil pasta", "make a soup", "fry an egg"],
+        "coder": ["sort a list in Python", "fix a compiler error", "write an SQL query", "use git"],
+    }
+    asks = [
+        "How do I {}?",
+        "Please help me {}",
+        "What is the best way to {}?",
+        "I need to {} today",
+    ]
+    rows = [f"{ask.format(task)},{arm}" for arm in topics for task in topics[arm] for ask in asks]
+    (path := tmp_path / "questions.csv").write_text("\n".join(["question,expert", *rows * 6]))
+    options = {"label": "expert", "types": {"question": "text"}}
+    model = "sentence-transformers/all-MiniLM-L6-v2"
+    table = TableDataset(path, **options, encoder=model, disjoint=False)
+    expected = Encoder(model).embed_texts(["How do I bake bread?"])
+    np.testing.assert_allclose(table[0][0], expected, atol=1e-6)
+    for source, keywords in [(path, options), (TableDataset(path, **options), {})]:
+        pullarm.run(source, "lin_ucb", seeds=1, encoder=model, save=tmp_path / "p", **keywords)
+        policy = pullarm.Policy.load(tmp_path / "p")
+        assert policy.columns == {"question": "embedding"}
+        new = ["Which spices suit grilled salmon?", "Why does my JavaScript function crash?"]
+        assert list(policy.choose([{"question": q} for q in new], explore=False)) == list(topics)
+    with pytest.raises(ValueError, match=r"no column of free text.*types="):
+        TableDataset(path, "expert", encoder=model)
+    flags = ["--label", "expert", "--set", "types={question: text}", "--encoder", model]
+    assert "pip install 'pullarm[encoders]'" in cli.refusal("run", path, *flags)

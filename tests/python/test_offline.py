@@ -155,7 +155,7 @@ def test_sparse_contexts_masks_and_per_arm_rows():
         ({"policies": "given:0"}, ValueError, "among the 0 given"),
         ({"arm_names": ["a", "b"]}, ValueError, "no use for 'arm_names'"),
         ({"action": None}, TypeError, "needs a log"),
-        ({"log": 3}, TypeError, "a file or a data frame"),
+        ({"log": 3}, TypeError, "files or a data frame"),
     ],
 )
 def test_bad_input_is_named(change, error, words):

@@ -28,7 +28,7 @@ def frame():
             "size": np.where(rng.random(N) < 0.1, np.nan, rng.normal(50, 9, N)),
             "rooms": rng.choice(["1", "2", "3", "4+"], N, p=[0.4, 0.3, 0.25, 0.05]),
             "member": rng.random(N) < 0.5,
-            "colour": rng.choice(["red", "green", "None", "?"], N),
+            "colour": rng.choice(["red", "green", "None", None], N),
             "seen": pd.to_datetime(rng.integers(1.6e9, 1.7e9, N), unit="s"),
             "timestamp": rng.integers(1.6e9, 1.7e9, N),
             "review": [" ".join(rng.choice(words, 6)) for _ in range(N)],
@@ -37,6 +37,15 @@ def frame():
     )
     noise = rng.random(N) < 0.2
     return table.assign(plan=np.where(noise, "none", np.where(table.member, "gold", "basic")))
+
+
+@pytest.fixture
+def as_file(tmp_path):
+    def save(frame):
+        frame.to_csv(tmp_path / "t.csv", index=False)
+        return tmp_path / "t.csv"
+
+    return save
 
 
 def features(table):
@@ -53,7 +62,7 @@ def test_types_are_inferred_and_told(frame, caplog):
         "hour": "number",
         "size": "number",
         "rooms": "category",
-        "member": "category",
+        "member": "boolean",
         "colour": "category",
         "seen": "date",
         "timestamp": "date",
@@ -62,7 +71,7 @@ def test_types_are_inferred_and_told(frame, caplog):
     assert table.arm_names == ["basic", "gold", "none"]
     assert "serial (identifies rows), shuffled (identifies rows), token (identifies" in caplog.text
     assert f"size ({frame['size'].isna().sum()} missing)" in caplog.text
-    assert f"colour (3, {(frame.colour == '?').sum()} missing)" in caplog.text
+    assert f"colour (3, {frame.colour.isna().sum()} missing)" in caplog.text
     assert "warning" not in caplog.text
 
 
@@ -73,27 +82,128 @@ def test_corrections(frame):
     assert not {"review", "zip"} & columns.keys()
     with pytest.raises(ValueError, match="did you mean 'hour'"):
         TableDataset(frame, "plan", types={"hours": "number"})
-    with pytest.raises(ValueError, match="it must be number, category"):
+    with pytest.raises(ValueError, match="it must be number, boolean, category"):
         TableDataset(frame, "plan", types={"hour": "int"})
 
 
-def test_missing_values_rare_categories_and_spellings():
+def test_missing_values_rare_categories_and_spellings(as_file):
     rows = pd.DataFrame({"x": [2, -999, 4, 6], "c": ["NA", "Bob", "BOB", "Eve"], "y": list("abab")})
-    table = TableDataset(rows, "y", missing=[-999], not_missing=["NA"], max_categories=1)
-    assert features(table).tolist() == [[2, 0, 0, 1], [4, 1, 1, 0], [4, 0, 1, 0], [6, 0, 0, 1]]
-    assert features(TableDataset(rows, "y", exact=True))[:, 1:4].sum() == 3
+    table = TableDataset(as_file(rows), "y", missing=[-999], not_missing=["NA"], max_categories=1)
+    x = features(table)
+    assert table.columns == {"x": "number", "c": "hashed"}
+    assert x[:, :3].tolist() == [[2, 0, 0], [4, 1, 1], [4, 0, 1], [6, 0, 0]]
+    assert x[:, 3:].sum(axis=1).tolist() == [1, 0, 0, 1]
+    assert features(TableDataset(as_file(rows), "y", exact=True))[:, 1:4].sum() == 3
 
 
-def test_na_among_words_is_pointed_out(caplog):
+def test_na_among_words_is_pointed_out(as_file, caplog):
     frame = pd.DataFrame({"region": ["NA", "EU", "APAC"] * 8, "size": ["NA", "1", "2", "5"] * 6})
-    TableDataset(frame.assign(y=[0, 1] * 12), "y")
+    TableDataset(as_file(frame.assign(y=[0, 1] * 12)), "y")
     assert "NA counts as missing in region; if it is a value" in caplog.text
 
 
-def test_a_percentage_is_no_amount_of_money():
+def test_a_percentage_is_no_amount_of_money(as_file):
     frame = pd.DataFrame({"spent": ["$5", "$70", "82%", "$1", "$9"], "y": [0, 1, 0, 1, 1]})
     with pytest.raises(ValueError, match="line 4: column 'spent' has '82%'"):
-        TableDataset(frame, "y")
+        TableDataset(as_file(frame), "y")
+
+
+AMOUNTS = [f"{value:.2f}" for value in np.random.default_rng(1).normal(500, 90, 100)]
+
+
+def with_odd_cells(odd):
+    return pd.DataFrame(
+        {"x": [odd if i % 4 == 1 else a for i, a in enumerate(AMOUNTS)], "y": [0, 1] * 50}
+    )
+
+
+@pytest.mark.parametrize(
+    ("odd", "stands_for"),
+    [
+        ("Inf", "more"),
+        ("-Infinity", "less"),
+        ("#NV", "mean"),
+        ("#WERT!", "mean"),
+        ("$-", "0"),
+        ("- €", "0"),
+    ],
+)
+def test_many_odd_cells_leave_numbers_numbers(as_file, odd, stands_for):
+    table = TableDataset(as_file(with_odd_cells(odd)), "y")
+    x = features(table)[:, 0]
+    rest = np.array(AMOUNTS, float)[np.arange(100) % 4 != 1]
+    expected = {
+        "more": 2 * rest.max() - rest.min(),
+        "less": 2 * rest.min() - rest.max(),
+        "mean": rest.mean(),
+        "0": 0,
+    }
+    assert table.columns == {"x": "number"}
+    np.testing.assert_allclose([x[0], x[1]], [rest[0], expected[stands_for]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("odd", ["<100", ">= 900", "pending", "1.2K"])
+def test_odd_cells_that_have_no_reading_are_named(as_file, odd):
+    with pytest.raises(ValueError, match=f"line 3: column 'x' has '{odd}'.*types="):
+        TableDataset(as_file(with_odd_cells(odd)), "y")
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["0:00:45", "26:03:04", "1:30:00"],
+        ["0 days 00:00:45", "1 days 02:03:04", "0 days 01:30:00"],
+        ["00:45", "26:03:04", "90:00"],
+        ["45s", "1 day, 2:03:04", "1h 30m"],
+        ["PT45S", "P1DT2H3M4S", "PT1H30M"],
+    ],
+)
+def test_durations_are_seconds(as_file, cells):
+    table = TableDataset(as_file(pd.DataFrame({"x": cells, "y": [0, 1, 0]})), "y")
+    assert (table.columns, features(table)[:, 0].tolist()) == ({"x": "duration"}, [45, 93784, 5400])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "hours_ahead"),
+    [
+        ("%Y-%m-%d %H:%M:%S CET", 1),
+        ("%Y-%m-%d %H:%M:%S -0800 PST", -8),
+        ("%d%b%Y:%H:%M:%S", 0),
+        ("%d/%b/%Y:%H:%M:%S +0200", 2),
+        ("%a %b %e %H:%M:%S %Y", 0),
+        ("%a %b %d %H:%M:%S EDT %Y", -4),
+        ("%Y%m%dT%H%M%SZ", 0),
+    ],
+)
+def test_times_as_other_programs_write_them(frame, as_file, pattern, hours_ahead):
+    typed = frame[["seen", "plan"]]
+    written = typed.assign(seen=(typed.seen + pd.Timedelta(hours=hours_ahead)).dt.strftime(pattern))
+    expected = features(TableDataset(typed, "plan"))
+    np.testing.assert_allclose(
+        features(TableDataset(as_file(written), "plan")), expected, atol=1e-5
+    )
+
+
+@pytest.mark.parametrize(
+    "form", ["[{}, {}]", "[ {} {} ]", "{{{},{}}}", "[np.float64({}), np.float64({})]"]
+)
+def test_lists_of_numbers_are_embeddings(as_file, form):
+    rows = pd.DataFrame({"v": [form.format(0.5, -2), None, form.format(3, 1e-3)], "y": [0, 1, 0]})
+    table = TableDataset(as_file(rows), "y")
+    assert table.columns == {"v": "embedding"}
+    np.testing.assert_allclose(features(table), [[0.5, -2, 0], [0, 0, 1], [3, 1e-3, 0]])
+    for cell, cause in [
+        ("[1, 2, 3]", "a list of 3 numbers"),
+        ("[1 ...]", "item 2 is missing, elided"),
+    ]:
+        with pytest.raises(ValueError, match=f"line 3: column 'v' has .*{cause}"):
+            TableDataset(as_file(rows.fillna(cell)), "y")
+
+
+def test_a_column_that_starts_late_in_a_long_file_is_still_guessed(tmp_path):
+    rows = [f"{f'{i % 9}.5' if i > 2950 else ''}," + "1," * 998 + "ab"[i % 2] for i in range(3000)]
+    (tmp_path / "wide.csv").write_text("\n".join(rows))
+    assert TableDataset(tmp_path / "wide.csv", 1000, header=False).columns["column 1"] == "number"
 
 
 def test_features_do_not_depend_on_the_label(frame):
@@ -117,11 +227,11 @@ def test_a_column_that_gives_the_label_away_is_named(frame, caplog, kind):
 
 
 def test_rewards_are_columns_and_rows_without_one_are_counted(caplog):
-    rows = pd.DataFrame({"x": [5, 6, 7], 1: ["10%", None, "30%"], 0: [-1.5, 2, 3]})
+    rows = pd.DataFrame({"x": [5, 6, 7], 1: [0.1, None, 0.3], 0: [-1.5, None, 3]})
     table = TableDataset(rows, rewards=[1, 0])
     assert (table.arm_names, table.columns) == (["1", "0"], {"x": "number"})
     np.testing.assert_allclose([table[0][1], table[1][1]], [[0.1, -1.5], [0.3, 3]])
-    assert "1 row is left out for a missing reward: line 3" in caplog.text
+    assert "1 row is left out for a missing reward; the first is frame, row 1" in caplog.text
     with pytest.raises(ValueError, match="either a label or"):
         TableDataset(rows, "x", rewards=[1, 0])
     with pytest.raises(ValueError, match="'x' twice"):
@@ -138,9 +248,9 @@ def test_a_frame_equals_its_file_and_pickles(frame, tmp_path):
 
 def test_beyond_the_sample_rows_are_still_checked(tmp_path):
     rows = [",".join([f"{i % 7}"] * 999 + ["ab"[i % 2]]) for i in range(2000)]
-    rows[100] = "oops" + rows[100][1:]
+    rows[1000] = "oops" + rows[1000][1:]
     (tmp_path / "wide.csv").write_text("\n".join(rows))
-    with pytest.raises(ValueError, match=r"line 101: column 'column 1' has 'oops'.*types="):
+    with pytest.raises(ValueError, match=r"line 1001: column 'column 1' has 'oops'.*types="):
         TableDataset(tmp_path / "wide.csv", 1000)
 
 

@@ -69,9 +69,6 @@ def tarred(contents):
 CLEAN, BODY = text_of([HEADER, *ROWS]), text_of(ROWS)
 SAME = {
     "bom": CLEAN.encode("utf-8-sig"),
-    "utf-16": text_of([HEADER, *ROWS], delimiter="\t").encode("utf-16"),
-    "utf-16 without a mark": CLEAN.encode("utf-16-be"),
-    "windows-1252": CLEAN.encode("cp1252"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
@@ -100,6 +97,9 @@ SAME = {
     "trailing separators": text_of([[*row, ""] for row in [HEADER, *ROWS]]),
     "trailing separators below": text_of([HEADER, *([*row, ""] for row in ROWS)]),
     "totals": CLEAN + "Total,1,2,,,3\n",
+    "totals with a label": CLEAN + f"Total,0,{sum(int(r[2]) for r in ROWS)},2024-01-01,,no\n",
+    "a database's footer": CLEAN + "(30 rows)\n",
+    "rules": CLEAN.replace("no\n", "no\n+----+\n") + "30 rows in set (0.00 sec)\n",
     "two files joined": text_of([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),
     "code fence": f"```csv\n{CLEAN}```\n",
     "spellings": CLEAN.replace("Köln", "KO\u0308LN", 1).replace("yes\n", "Yes.\n", 2),
@@ -158,6 +158,30 @@ def test_every_form_reads_as_the_clean_one(load, form):
         np.testing.assert_array_equal(matrix(load(SAME[form], label)), expected)
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "cp1252", "shift_jis", "windows-1250"])
+def test_another_encoding_is_named_and_never_guessed(load, encoding):
+    city = {"shift_jis": "東京", "windows-1250": "Łódź"}.get(encoding, "Köln")
+    text = CLEAN.replace("São", "Sao").replace("Köln", city)
+    with pytest.raises(ValueError, match=r"line [12]: .*encoding="):
+        load(text.encode(encoding), "kind")
+    table = load(text.encode(encoding), "kind", encoding=encoding)
+    assert table.record(0)["city"] == city
+    np.testing.assert_array_equal(matrix(table), matrix(load(CLEAN, "kind")))
+
+
+@pytest.mark.parametrize("copies", [1, 40])
+def test_a_last_row_that_only_starts_with_total_is_data(load, copies):
+    rows = text_of([HEADER, *ROWS * copies])
+    assert len(load(rows + "Total,5.5,3000,2024-01-01,,no\n", "kind")) == 30 * copies + 1
+    mass = copies * sum(int(row[2]) for row in ROWS)
+    assert len(load(rows + f"Total,5.5,{mass},2024-01-01,,no\n", "kind")) == 30 * copies
+
+
+def test_a_header_whose_names_recur_below_is_found_by_the_label(load):
+    table = load("c,d,y\n" + "c,d,y.\nb,d,x\nc,e,y\n" * 9, "y")
+    assert (list(table.columns), len(table)) == (["c", "d"], 27)
+
+
 CELLS = st.text("ab,;|\t\"' \n#\\é🐧", max_size=8).map(lambda cell: f"x{cell}x")
 
 
@@ -193,14 +217,17 @@ def test_headers_of_other_programs(load, contents, names):
 @pytest.mark.parametrize(
     ("contents", "cause", "remedy", "first"),
     [
-        ("x;y\n1.250;a\n2.500;b\n", "line 2.*decimal=point", {"decimal": "comma"}, 1250),
-        ("x\ty\n1,250\ta\n2,500\tb\n", "line 2.*decimal=comma", {"decimal": "comma"}, 1.25),
-        ("x,y\n01/02/2024,a\n03/02/2024,b\n", "dates=day_first", {"dates": "day_first"}, -1),
-        ("2023,kind\n5,a\n7,b\n9,a\n4,b\n", "line 1.*header=true", {"header": True}, 5),
+        ("x;y\n1.250;a\n2.500;b\n", "line 2.*decimal=.point", {"decimal": "comma"}, 1250),
+        ("x\ty\n1,250\ta\n2,500\tb\n", "line 2.*decimal=.comma", {"decimal": "comma"}, 1.25),
+        ("x,y\n01/02/2024,a\n03/02/2024,b\n", "dates=.day_first", {"dates": "day_first"}, -1),
+        ("2023,kind\n5,a\n7,b\n9,a\n4,b\n", "line 1.*header=True", {"header": True}, 5),
         ("x,y\n2,a\nabout 3,b\n4,a\n6,b\n", "line 3.*'about 3'", {"types": {"x": "number"}}, 2),
         ("x,y\n900,a\n1.2K,b\n40,a\n6,b\n", "line 3.*'1.2K'", {"missing": ["1.2K"]}, 900),
         ('x,y\n1.5,a\n"2,5",b\n3.5,a\n', "line 3.*'2,5'", {"types": {"x": "number"}}, 1.5),
-        ('x,y\n4,"a\n5,b\n', "line 2.*never closed.*quote=none", {"quote": "none"}, 4),
+        ('x,y\n4,"a\n5,b\n', "line 2.*never closed.*quote=.none", {"quote": "none"}, 4),
+        ("x,y\n4,NA\n5,EU\n6,US\n", 'line 2.*not_missing="NA"', {"not_missing": "NA"}, 4),
+        ("x,y\n4,NA\n5,EU\n6,US\n", 'line 2.* missing="NA"', {"missing": "NA"}, 5),
+        ("x,y\n4,aB3x\n5,Ab3X\n6,aB3x\n", "'aB3x' and 'Ab3X'.*exact=True", {"exact": True}, 4),
         ("x~y\n4~a\n5~b\n", "one column.*separator=", {"separator": "~"}, 4),
         ("as of,9,May\n4,a\n5,b\n6,a\n", "line 2.*skip_lines", {"skip_lines": 1}, 4),
         (zipped({"a": "x,y\n3,a\n1,b", "b": "x,y\n4,a\n1,b"}), "member=", {"member": "b"}, 4),
@@ -226,7 +253,7 @@ def test_what_is_ambiguous_names_its_remedy(load, contents, cause, remedy, first
         (zipped({"mimetype": "application/vnd.oasis.opendocument.spreadsheet"}), "workbook"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(500), "workbook"),
         (b"PAR1\x15\x04", "Parquet"),
-        ('{"x": 1, "y": 2}\n{"x": 2, "y": 3}\n', "is JSON"),
+        ('[{"x": 1, "y": 2},\n{"x": 2, "y": 3}]\n', "is JSON"),
         (bytes(range(256)) * 3, "not text"),
         (gzip.compress(CLEAN.encode())[:-30], "truncated"),
         ("," * 100_000 + "x", "limit of 100000 columns"),
@@ -249,7 +276,7 @@ def test_members_larger_than_a_block(load, pack, contain):
 
 
 def test_a_header_that_passes_for_data_is_caught_by_its_label(load):
-    with pytest.raises(ValueError, match=r"only line 1 has the label '2024'.*header=true"):
+    with pytest.raises(ValueError, match=r"only line 1 has the label '2024'.*header=True"):
         load("2023,2024\n5,0\n7,1\n9,0\n", 2)
     assert len(load("2023,2024\n5,0\n7,1\n9,0\n", 2, header=False)) == 4
 

@@ -15,6 +15,7 @@ from pullarm._contexts import join, joined_width
 from pullarm._contextualizer import MultiClassContextualizer, contextualize
 from pullarm._native import (
     Observer,
+    Pointer,
     check,
     create,
     encode,
@@ -60,7 +61,7 @@ class AbstractDataset(ABC, Generic[ContextT]):
 
     def sort_key(self, idx: int) -> int:
         """The row's best arm, which for labelled data is its label."""
-        return int(self._rewards(idx).argmax())
+        return int(np.nan_to_num(self._rewards(idx), nan=-np.inf).argmax())
 
     def _rewards(self, idx: int) -> Array:
         return to_numpy(self[idx][1], "rewards")
@@ -88,14 +89,15 @@ class NativeDataset(AbstractDataset[Any]):
         super().__init__(needs_disjoint_contextualization=disjoint)
 
     def _open(self) -> None:
-        name, options = encode(self._type, "name"), to_value(self._options)
         with Observer() as observer:
-            self._handle = create(
-                "pullarm_dataset", lib.pullarm_dataset_open, name, options, observer
-            )
+            self._handle = self._create(to_value(self._options), observer)
         self._facts: dict[str, Any] = fetch_value(lib.pullarm_dataset_describe, self._handle)
         if "seed" in self._facts["options"]:  # one drawn afresh must name a copy's rows too
             self._options["seed"] = self._facts["options"]["seed"]
+
+    def _create(self, options: Pointer, observer: Pointer) -> Pointer:
+        name = encode(self._type, "name")
+        return create("pullarm_dataset", lib.pullarm_dataset_open, name, options, observer)
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "_handle"}

@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from pullarm._native import fetch_value, lib
-from pullarm._records import is_frame
+from pullarm._frames import Table, as_arrow, is_files, is_frame, with_places
+from pullarm._native import Pointer, create, fetch_value, lib
 from pullarm.datasets.base import NativeDataset, _position
 
 
 class TableDataset(NativeDataset):
-    """Rows of a file or a pandas frame, with a column of labels or one of rewards for each arm.
+    """Rows of files or a frame, with a column of labels or one of rewards for each arm.
 
         penguins = TableDataset("penguins.csv", label="Species", ignore=["Comments"])
         pullarm.run(penguins, ["lin_ts", "auto"])
 
-    A file may be CSV with any separator or LIBSVM, compressed or not. A column is given by its
-    name, or by its number from 1 where that is no name in a frame. `pullarm list table` shows the
-    other options. What was inferred is logged, and kept in `columns`.
+    `source` is a file, a pattern or a list of files with the same columns, or a table of pandas,
+    polars or Arrow. A column is given by its name, or by its number from 1 where that is no name in
+    a frame. `pullarm list table` shows the other options. What was inferred is logged, and kept in
+    `columns`.
 
-    A frame is read as the file that it would save, so both give the same features. Its index is
-    left out, and its categorical columns stay categories.
+    A frame's columns keep their types and values. Its index is left out.
     """
 
     def __init__(
@@ -34,57 +35,61 @@ class TableDataset(NativeDataset):
         *,
         rewards: Iterable[object] | None = None,
         disjoint: bool = True,
+        costs: Iterable[object] | None = None,
         **options: Any,
     ) -> None:
-        if isinstance(rewards, str):
-            rewards = [name.strip() for name in rewards.split(",")]
-        options |= {"label": label, "rewards": None if rewards is None else list(rewards)}
-        self._contents: bytes | None = None
+        options |= {"label": label, "rewards": _listed(rewards), "costs": _listed(costs)}
+        self._frame: Any = None
         if is_frame(source):
-            self._contents, options = _save_frame(source, options)
-        elif isinstance(source, str | os.PathLike):
+            options = with_places(source, options)
+            self._frame = as_arrow(source, as_text=options.get("types", ()))
+        elif is_files(source):
             options["path"] = source
-            if source != "-":
+            if not isinstance(source, list | tuple) and not re.search(
+                r"^-$|[*?[]", os.fspath(source)
+            ):
                 os.stat(source)  # for Python's own FileNotFoundError
         else:
-            raise TypeError(f"source must be a path or a pandas frame, not {type(source).__name__}")
+            raise TypeError(f"source must be files or a data frame, not {type(source).__name__}")
         super().__init__("table", disjoint=disjoint, **options)
 
-    def _open(self) -> None:
-        if self._contents is None:
-            super()._open()
-            return
+    def _create(self, options: Pointer, observer: Pointer) -> Pointer:
+        if self._frame is None:
+            return super()._create(options, observer)
+        table = Table(self._frame, "frame")
+        return create(
+            "pullarm_dataset", lib.pullarm_dataset_from_table, table.struct, options, observer
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Format 1 kept a frame as the text of a CSV file."""
         with tempfile.TemporaryDirectory() as folder:
-            self._options["path"] = path = Path(folder, "frame.csv")
-            path.write_bytes(self._contents)
-            super()._open()
+            if contents := state.get("_contents"):
+                state["_options"]["path"] = path = Path(folder, "frame.csv")
+                path.write_bytes(contents)
+            super().__setstate__({"_frame": None} | state)
+
+    def _embedded(self, encoder: object, device: object) -> TableDataset:
+        """The same table, with its free text embedded by this model."""
+        state = self.__getstate__()
+        other = TableDataset.__new__(TableDataset)
+        other.__setstate__(
+            state | {"_options": self._options | {"encoder": encoder, "device": device}}
+        )
+        return other
 
     @property
     def columns(self) -> dict[str, str]:
-        """Each feature column's type: number, category, date or text. Empty for LIBSVM."""
+        """Each feature column's type, such as number or category. Empty for labelled lines."""
         return {each["name"]: each["type"] for each in self._facts["encoding"]["columns"]}
 
     def record(self, idx: int) -> dict[str, str | None]:
-        """The row's feature cells as they were written, which a saved `Policy` can choose on."""
+        """The row's feature cells as text, which a saved `Policy` can choose on."""
         index = _position(idx, len(self), "idx")
         return dict(fetch_value(lib.pullarm_dataset_record, self._handle, index))
 
 
-def _save_frame(frame: Any, options: dict[str, Any]) -> tuple[bytes, dict[str, Any]]:
-    """The frame as CSV, and the options that read it back."""
-    if frame.columns.nlevels > 1:
-        raise ValueError("the frame's columns have several levels; give each a single name")
-    names = list(frame.columns)
-
-    def place(column: object) -> object:
-        return names.index(column) + 1 if column in names else column
-
-    options = {"name": "frame", "separator": ",", "header": True, "skip_lines": 0, **options}
-    options["label"] = place(options["label"])
-    for key in ("rewards", "ignore"):
-        if isinstance(options.get(key), list | tuple):
-            options[key] = [place(column) for column in options[key]]
-    kept = {str(name): "category" for name, kind in frame.dtypes.items() if kind.name == "category"}
-    options["types"] = kept | {str(name): kind for name, kind in options.get("types", {}).items()}
-    # With CRLF endings the writer quotes cells that hold either character.
-    return frame.to_csv(index=False, lineterminator="\r\n").encode(errors="replace"), options
+def _listed(columns: Iterable[object] | None) -> list[object] | None:
+    if isinstance(columns, str):
+        return [name.strip() for name in columns.split(",")]
+    return None if columns is None else list(columns)

@@ -77,6 +77,14 @@ class Encoder:
         embeddings = self._embed(self._model.rows(contexts))[:, None]
         return like(embeddings, contexts[0] if isinstance(contexts, tuple | list) else contexts)
 
+    def embed_texts(self, texts: Sequence[str]) -> Array:
+        """Embeddings [n][width] of texts, each cut to the length that the model takes."""
+        model = self._model
+        if not isinstance(model, _pretrained.TextModel):
+            raise TypeError(f"{self.name} encodes images, and these rows are text")
+        split = partial(model.tokenizer, truncation=True, max_length=model.max_len)
+        return self._embed([np.array(split(text)["input_ids"] or [0], np.int64) for text in texts])
+
     def _embed(self, rows: Sequence[Array]) -> Array:
         keys = [hashlib.sha256(row.tobytes()).digest() for row in rows]
         known = self._cache.get(keys)

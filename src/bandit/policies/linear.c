@@ -37,7 +37,7 @@ static pullarm_status add_arms(void *state, size_t arms) {
 
 static pullarm_status init(linear *self, const pa_policy_setup *setup, bool diagonal) {
     const pa_shape *shape = &setup->shape;
-    self->exploration_rate = pa_get_real(setup->options, "exploration_rate");
+    self->exploration_rate = pa_find_real(setup->options, "exploration_rate");
     self->forgetting = pa_get_real(setup->options, "forgetting");
     self->scaled = pa_is(setup->options, "scale", "standard");
     pa_payouts_init(&self->payouts, setup);

@@ -23,7 +23,7 @@ static pullarm_status add_named_layers(const pa_neural *self, pa_architecture *a
     for (size_t n = 0; n < PA_COUNT(named); n++)
         for (size_t l = 0; l < named[n].depth && pa_is(options, "network", named[n].name); l++)
             PA_TRY(pa_architecture_add(architecture, named[n].width, PA_RELU));
-    const size_t embedding = pa_get_size(options, "n_embedding_size");
+    const size_t embedding = pa_find_size(options, "n_embedding_size");
     return pa_architecture_add(
         architecture, self->embeds ? (embedding ? embedding : DEFAULT_EMBEDDING) : 1, PA_LINEAR);
 }

@@ -18,8 +18,8 @@ typedef struct neural_ucb {
 static pullarm_status init(void *state, const pa_policy_setup *setup) {
     neural_ucb *self = state;
     self->penalty = pa_get_real(setup->options, "weight_decay");
-    self->exploration_rate = pa_get_real(setup->options, "exploration_rate");
-    self->draws = pa_get_size(setup->options, "num_samples_per_arm");
+    self->exploration_rate = pa_find_real(setup->options, "exploration_rate");
+    self->draws = pa_find_size(setup->options, "num_samples_per_arm");
     PA_TRY(pa_neural_init(&self->neural, setup, false, false));
     return pa_confidence_create(&self->neural.network, self->penalty, &self->inverses);
 }

@@ -101,7 +101,7 @@ static void take_plain(pa_csv *csv, line_rest *c) {
 
 static pullarm_status badly_quoted(const char *file, size_t line, const char *how) {
     return PA_INVALID("%s, line %zu: a quote opens here and %s; if quotes are part of the text, "
-                      "pass --set quote=none",
+                      "pass `quote=none`",
                       file, line, how);
 }
 

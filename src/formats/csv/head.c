@@ -9,11 +9,12 @@ bool pa_is_comment(pa_csv_record record, size_t count) {
     return (pa_cell_starts(text, "#") && alone) || pa_cell_starts(text, "```");
 }
 
-bool pa_is_measure(pa_cell cell) {
+bool pa_cell_is_measure(pa_cell cell) {
     double value;
     char unit[PA_UNIT_SIZE];
     return pa_cell_number(cell, false, &value, unit) || pa_cell_number(cell, true, &value, unit) ||
-           pa_cell_date(cell, PA_DAY_FIRST, &value) || pa_cell_date(cell, PA_MONTH_FIRST, &value);
+           pa_cell_date(cell, PA_DAY_FIRST, &value) || pa_cell_date(cell, PA_MONTH_FIRST, &value) ||
+           pa_cell_duration(cell, false, &value) || pa_cell_list(cell, NULL, 0);
 }
 
 static pullarm_status split_row(pa_csv_record record, pa_head_row *row) {
@@ -90,7 +91,7 @@ static void gather(const pa_head *head, size_t row, size_t column, column_below 
         if (pa_cell_is_placeholder(cell) ||
             pa_cells_equal(pa_csv_record_text(head->rows[row].record), top))
             continue;
-        if (pa_is_measure(cell))
+        if (pa_cell_is_measure(cell))
             below->measures++;
         else
             below->keys[below->words++] = pa_spelling_key(cell);
@@ -113,7 +114,7 @@ static double novelty(const column_below *below) {
 }
 
 static void vote_on_cell(pa_cell cell, const column_below *below, pa_votes *votes) {
-    if (pa_is_measure(cell)) {
+    if (pa_cell_is_measure(cell)) {
         votes->measures += below->measures > 0;
     } else if (occurrences(below, pa_spelling_key(cell))) {
         votes->familiar++;
@@ -147,7 +148,7 @@ static size_t counting_cells(const pa_head_row *row) {
         int64_t number;
         if (pa_parse_integer(cell->text, cell->length, &number) && number == (int64_t)counted)
             counted++;
-        else if (pa_is_measure(*cell))
+        else if (pa_cell_is_measure(*cell))
             return 0;
     }
     return counted;

@@ -1,5 +1,5 @@
 /* What the first records of a table look like. These are the facts from which
- * formats/csv/table_header.c decides where the table starts. */
+ * formats/csv/header.c decides where the table starts. */
 #ifndef PA_FORMATS_CSV_HEAD_H
 #define PA_FORMATS_CSV_HEAD_H
 
@@ -47,8 +47,8 @@ typedef enum pa_row_verdict { PA_ROW_DATA, PA_ROW_HEADER, PA_ROW_UNCLEAR } pa_ro
 
 pa_row_verdict pa_head_judge(const pa_head *head, size_t row);
 
-/* A number or a date, in any notation. */
-bool pa_is_measure(pa_cell cell);
+/* A number, a date, a duration or a list of numbers, in any notation. */
+bool pa_cell_is_measure(pa_cell cell);
 
 /* For a record of `count` cells that does not fit the table: true if it is a remark or a code
  * fence. */

@@ -1,5 +1,7 @@
 #include "formats/csv/survey.h"
 
+#include "base/random.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -17,6 +19,27 @@ pa_cell_count pa_readings_strays(const pa_readings *readings, bool second_way) {
     return joined(readings->unreadable, readings->only[!second_way]);
 }
 
+/* Only a cell that is a bound, such as <100, has the key 0. */
+static uint64_t spelling_of(pa_cell cell) {
+    const bool bound = cell.length > 1 && (cell.text[0] == '<' || cell.text[0] == '>') &&
+                       pa_is_digit(cell.text[cell.length - 1]);
+    return bound ? 0 : pa_hash(cell.text, cell.length, 0) | 1;
+}
+
+static bool is_known(const pa_readings *readings, uint64_t spelling) {
+    for (size_t i = 0; i < PA_MIN(readings->spelling_count, PA_FEW_SPELLINGS); i++)
+        if (readings->spellings[i] == spelling)
+            return true;
+    return false;
+}
+
+static void count_unreadable(pa_readings *readings, pa_cell cell, size_t index) {
+    const uint64_t spelling = spelling_of(cell);
+    count(&readings->unreadable, index);
+    if (!is_known(readings, spelling) && readings->spelling_count++ < PA_FEW_SPELLINGS)
+        readings->spellings[readings->spelling_count - 1] = spelling;
+}
+
 /* Counts a cell by the ways in which it could be read. False if there was none. */
 static bool record(pa_readings *readings, pa_cell cell, size_t index, const bool read[2],
                    const double values[2]) {
@@ -26,19 +49,32 @@ static bool record(pa_readings *readings, pa_cell cell, size_t index, const bool
     if (read[0] != read[1])
         count(&readings->only[read[1]], index);
     else if (!read[0])
-        count(&readings->unreadable, index);
+        count_unreadable(readings, cell, index);
     else if (values[0] != values[1])
         count(&readings->differing, index);
     return read[0] || read[1];
 }
 
-/* Words need not be read to the end to be sure that they are words. */
-static bool is_hopeless(const pa_readings *readings, pa_sample sample) {
-    return readings->unreadable.count > sample.count / 8 + 1;
+/* Moves on to the next cell that is worth reading, or returns false. Words need not be read to the
+ * end to be sure that they are words, nor one of them twice. */
+static bool seek(pa_readings *readings, pa_sample sample, size_t *at) {
+    for (; *at < sample.count; ++*at) {
+        const pa_cell cell = sample.cells[*at];
+        if (readings->spelling_count > PA_FEW_SPELLINGS)
+            return readings->unreadable.count <= sample.count / 8 + 1;
+        if (cell.length == 0)
+            continue;
+        if (!readings->spelling_count || !is_known(readings, spelling_of(cell)))
+            return true;
+        readings->present++;
+        readings->unreadable.count++;
+    }
+    return false;
 }
 
 typedef struct units {
     pa_cell_count bare, first, others; /* `first`: those with the first unit met */
+    bool amounts; /* some are written as 1.2K or 5 kg, and so are no codes such as 12A */
 } units;
 
 /* A sign such as $ may be left off some cells. Letters may not: 900 beside 1.2K is another scale.
@@ -52,6 +88,8 @@ static void settle_unit(pa_readings *readings, units met) {
         odd = joined(odd, met.bare);
     }
     readings->unreadable = joined(readings->unreadable, odd);
+    if (odd.count && !met.amounts)
+        readings->spelling_count = PA_FEW_SPELLINGS + 1;
 }
 
 static bool has_mark(pa_cell cell) {
@@ -64,7 +102,7 @@ static bool has_mark(pa_cell cell) {
 pa_readings pa_survey_numbers(pa_sample sample) {
     pa_readings readings = {0};
     units met = {0};
-    for (size_t i = 0; i < sample.count && !is_hopeless(&readings, sample); i++) {
+    for (size_t i = 0; seek(&readings, sample, &i); i++) {
         const pa_cell cell = sample.cells[i];
         const size_t ways = has_mark(cell) ? 2 : 1;
         bool read[2];
@@ -73,16 +111,18 @@ pa_readings pa_survey_numbers(pa_sample sample) {
         for (size_t way = 0; way < ways; way++)
             read[way] = cell.length && pa_cell_number(cell, way, &values[way], names[way]) &&
                         fabs(values[way]) <= FLT_MAX;
+        read[0] = read[0] || pa_cell_infinity(cell, &values[0]);
         read[1] = read[ways - 1];
         values[1] = values[ways - 1];
         if (!record(&readings, cell, i, read, values))
             continue;
         const char *unit = names[!read[0]];
+        met.amounts |= unit[0] && (ways == 2 || memchr(cell.text, ' ', cell.length));
         if (unit[0] && !readings.unit[0])
             memcpy(readings.unit, unit, strlen(unit) + 1);
         if (unit[0])
             count(strcmp(unit, readings.unit) == 0 ? &met.first : &met.others, i);
-        else if (values[!read[0]] != 0)
+        else if (values[!read[0]] != 0 && isfinite(values[!read[0]]))
             count(&met.bare, i);
     }
     settle_unit(&readings, met);
@@ -93,7 +133,7 @@ pa_readings pa_survey_dates(pa_sample sample, pa_date_order first_way) {
     const pa_date_order ways[] = {first_way,
                                   first_way == PA_YEAR_FIRST ? PA_YEAR_FIRST : PA_MONTH_FIRST};
     pa_readings readings = {0};
-    for (size_t i = 0; i < sample.count && !is_hopeless(&readings, sample); i++) {
+    for (size_t i = 0; seek(&readings, sample, &i); i++) {
         bool read[2];
         double values[2] = {0};
         for (size_t way = 0; way < 2; way++)
@@ -103,28 +143,44 @@ pa_readings pa_survey_dates(pa_sample sample, pa_date_order first_way) {
     return readings;
 }
 
-pa_values pa_survey_values(pa_sample sample, const pa_encoding *encoding, const pa_column *column) {
-    pa_column lenient = *column;
-    lenient.notation.lenient = true;
-    pa_values values = {.low = INFINITY, .high = -INFINITY, .whole = true};
-    double sum = 0;
-    double last = NAN;
-    for (size_t i = 0; i < sample.count; i++) {
-        double value;
-        if (pa_encoding_value(encoding, &lenient, sample.cells[i], &value) || isnan(value)) {
-            values.missing++;
-            continue;
-        }
-        values.count++;
-        sum += value;
-        values.low = PA_MIN(values.low, value);
-        values.high = PA_MAX(values.high, value);
-        values.whole &= value == floor(value);
-        values.steps += fabs(value - last) == 1;
-        last = value;
+static bool record_one_way(pa_readings *readings, pa_sample sample, size_t index, bool read) {
+    return record(readings, sample.cells[index], index, (const bool[]){read, read},
+                  (const double[]){0, 0});
+}
+
+pa_readings pa_survey_durations(pa_sample sample, bool *minutes) {
+    pa_readings readings = {0};
+    bool clocks[2] = {false, false}; /* with one colon, and with two */
+    for (size_t i = 0; seek(&readings, sample, &i); i++) {
+        const pa_cell cell = sample.cells[i];
+        const char *colon = memchr(cell.text, ':', cell.length);
+        if (record_one_way(&readings, sample, i, pa_cell_duration(cell, false, &(double){0})) &&
+            colon)
+            clocks[memchr(colon + 1, ':', (size_t)(cell.text + cell.length - colon - 1)) != NULL] =
+                true;
     }
-    values.mean = values.count ? sum / (double)values.count : 0;
-    return values;
+    *minutes = clocks[0] && clocks[1];
+    return readings;
+}
+
+pa_readings pa_survey_lists(pa_sample sample) {
+    pa_readings readings = {0};
+    for (size_t i = 0; seek(&readings, sample, &i); i++)
+        record_one_way(&readings, sample, i, pa_cell_list(sample.cells[i], NULL, 0) > 0);
+    return readings;
+}
+
+pa_readings pa_survey_truths(pa_sample sample, bool any_words) {
+    pa_readings readings = {0};
+    for (size_t i = 0; seek(&readings, sample, &i) && (any_words || !readings.unreadable.count);
+         i++) {
+        const pa_cell cell = sample.cells[i];
+        record_one_way(&readings, sample, i,
+                       any_words
+                           ? pa_read_measure(PA_BOOLEAN, &(pa_notation){0}, cell, &(double){0})
+                           : pa_cell_among(cell, "true|false"));
+    }
+    return readings;
 }
 
 bool pa_survey_is_padded(pa_sample sample) {
@@ -144,30 +200,9 @@ bool pa_survey_is_padded(pa_sample sample) {
     return padded;
 }
 
-double pa_survey_words(pa_sample sample) {
-    double words = 0;
-    double filled = 0;
-    for (const pa_cell *cell = sample.cells; cell < sample.cells + sample.count; cell++) {
-        filled += cell->length > 0;
-        for (size_t i = 0; i < cell->length; i++) {
-            const uint8_t byte = (uint8_t)cell->text[i];
-            if (byte >= 0xE3 && byte <= 0xE9) /* about two of these make a Chinese word */
-                words += 0.5;
-            else
-                words += byte > ' ' && (i == 0 || (uint8_t)cell->text[i - 1] <= ' ');
-        }
-    }
-    return filled > 0 ? words / filled : 0;
-}
-
-bool pa_name_mentions(const char *name, const char *words) {
-    for (size_t length; *name; name += PA_MAX(length, 1)) {
-        length = 0;
-        while (pa_is_letter(name[length]) &&
-               !(length && name[length] <= 'Z' && name[length - 1] >= 'a'))
-            length++;
-        if (length && pa_cell_among((pa_cell){name, length}, words))
+bool pa_survey_is_long(pa_sample sample) {
+    for (const pa_cell *cell = sample.cells; cell < sample.cells + sample.count; cell++)
+        if (cell->length > DBL_DIG)
             return true;
-    }
     return false;
 }

@@ -1,9 +1,9 @@
-/* What one column's cells look like. These are the facts from which formats/csv/inference.c
+/* What one column's cells look like. These are the facts from which formats/csv/guess.c
  * decides. */
 #ifndef PA_FORMATS_CSV_SURVEY_H
 #define PA_FORMATS_CSV_SURVEY_H
 
-#include "table/encoding.h"
+#include "table/notation.h"
 
 /* A column's cells in the sampled rows. Those that are missing have been emptied. */
 typedef struct pa_sample {
@@ -16,6 +16,8 @@ typedef struct pa_cell_count {
     size_t first; /* the index of the first cell counted */
 } pa_cell_count;
 
+enum { PA_FEW_SPELLINGS = 5 };
+
 /* Numbers are read in two ways, with a decimal point and with a comma; so are dates, with the day
  * or the month first. */
 typedef struct pa_readings {
@@ -24,31 +26,27 @@ typedef struct pa_readings {
     pa_cell_count only[2];   /* readable in just the first way, or just the second */
     pa_cell_count differing; /* readable in both, as different values */
     char unit[PA_UNIT_SIZE];
+    /* The ways in which the unreadable cells are spelt, of which all such as <100 are one. */
+    uint64_t spellings[PA_FEW_SPELLINGS];
+    size_t spelling_count; /* above PA_FEW_SPELLINGS for any more */
 } pa_readings;
 
 pa_readings pa_survey_numbers(pa_sample sample);
 /* With PA_YEAR_FIRST as the first way, that is the second too. */
 pa_readings pa_survey_dates(pa_sample sample, pa_date_order first_way);
+/* There is one way. `minutes` tells whether 2:03 stands beside 1:02:03, and so has no hours. */
+pa_readings pa_survey_durations(pa_sample sample, bool *minutes);
+/* Of any length. */
+pa_readings pa_survey_lists(pa_sample sample);
+/* With `any_words`, yes, t, 1 and their like count too, besides true and false. */
+pa_readings pa_survey_truths(pa_sample sample, bool any_words);
 
 /* The cells that cannot be read in one way. */
 pa_cell_count pa_readings_strays(const pa_readings *readings, bool second_way);
 
-typedef struct pa_values {
-    size_t count, missing;
-    double mean, low, high;
-    bool whole;
-    size_t steps; /* values that are one away from the value before */
-} pa_values;
-
-/* The values of a number or date column. A cell that cannot be read counts as missing. */
-pa_values pa_survey_values(pa_sample sample, const pa_encoding *encoding, const pa_column *column);
-
 /* True for digits that are padded with zeros to one length, like postal codes. */
 bool pa_survey_is_padded(pa_sample sample);
-/* The mean number of words in the cells that have any. */
-double pa_survey_words(pa_sample sample);
-
-/* True if one of the name's words, split at punctuation and at camelCase, is among `words`. */
-bool pa_name_mentions(const char *name, const char *words);
+/* True if a cell has more digits than a double holds. */
+bool pa_survey_is_long(pa_sample sample);
 
 #endif

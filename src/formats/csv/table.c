@@ -1,322 +1,326 @@
-#include "formats/csv/table.h"
+/* Separated text as a table. A first reading samples its rows, from which the columns' kinds are
+ * guessed. Each pass then parses the cells into arrays. */
+#include "formats/csv/guess.h"
+#include "formats/csv/rows.h"
+#include "formats/open.h"
+#include "table/builder.h"
 
-#include "base/number.h"
-#include "formats/csv/table_header.h"
-#include "table/vocabulary.h"
+/* The first SAMPLED_CELLS are all sampled, and ever fewer after those. So are the first FEW_CELLS
+ * values of any column, however late they come. */
+enum { SAMPLED_CELLS = 1 << 19, FEW_CELLS = 32, BATCH_CELLS = 1 << 16 };
 
-const pullarm_option pa_table_options[] = {
-    {"member", PULLARM_STRING | PULLARM_NULL, "null", NULL,
-     "the file to read, in an archive of several"},
-    {"separator", PULLARM_STRING, "auto", NULL,
-     "auto, comma, semicolon, tab, space, or any one character"},
-    {"quote", PULLARM_STRING, "double", "double|single|none", "what encloses a cell"},
-    {"header", PULLARM_BOOL | PULLARM_STRING, "auto", "auto",
-     "whether the first row names the columns"},
-    {"skip_lines", PULLARM_INTEGER | PULLARM_NULL, "null", "[0, inf)",
-     "lines above the table; null finds where titles end"},
-    {"decimal", PULLARM_STRING, "auto", "auto|point|comma", "the decimal mark"},
-    {"dates", PULLARM_STRING, "auto", "auto|day_first|month_first|year_first",
-     "how to read 01/02/03"},
-    {"types", PULLARM_MAP, "{}", NULL,
-     "{COLUMN: TYPE} where the inferred type is wrong: number, category, date, text or ignore"},
-    {"ignore", PULLARM_LIST | PULLARM_STRING, "[]", NULL, "columns to leave out"},
-    {"missing", PULLARM_LIST | PULLARM_STRING, "[]", NULL,
-     "further cells that mean no value, such as -999"},
-    {"not_missing", PULLARM_LIST | PULLARM_STRING, "[]", NULL,
-     "cells such as NA that are real values here"},
-    {"exact", PULLARM_BOOL, "false", NULL,
-     "keep apart values that differ only in letter case or the like"},
-    {"max_categories", PULLARM_INTEGER, "100", "[1, 1000000]",
-     "a column's most common values get a feature each, and the rest share one"},
-    {"text_features", PULLARM_INTEGER, "512", "[1, 65536]",
-     "features for each column of free text"},
-    {0},
-};
+typedef struct csv_table {
+    pa_table_request request;
+    pa_lines lines;
+    pa_csv_rows rows;
+    size_t *needed; /* the columns that are */
+    size_t needed_count;
 
-static const struct {
-    char separator;
-    const char *words, *plural;
-} separators[] = {{',', "comma", "commas"},
-                  {';', "semicolon", "semicolons"},
-                  {'\t', "tab|\\t", "tabs"},
-                  {' ', "space|whitespace", "spaces"},
-                  {'|', "pipe|bar", "bars"}};
+    pa_guess *guesses; /* NULL until the first reading is done */
+    pa_sheet held;     /* all rows that are not skipped, unless it is streamed */
+    size_t given;      /* of those */
+    size_t skipped;
+    pa_row_place first_skipped;
 
-static pullarm_status read_separator(const char *word, char *separator) {
-    *separator = word[0];
-    for (size_t i = 0; i < PA_COUNT(separators); i++)
-        if (pa_cell_among(pa_cell_of(word), separators[i].words)) {
-            *separator = separators[i].separator;
-            return PULLARM_OK;
+    pa_builder *builders;
+    size_t width;
+    /* Most cells are short numbers, which go straight into their builder's memory. */
+    struct shortcut {
+        double *numbers; /* NULL for a column of anything else */
+        bool comma;
+    } * shortcuts;
+    size_t batch_rows;
+    pa_array *arrays;
+    pa_cell *cells;
+    size_t line_numbers[PA_BATCH_ROWS];
+} csv_table;
+
+/* True for a mark of no value that may as well be a name, as NA is North America's. */
+static bool may_be_a_name(const pa_table *table, pa_cell cell) {
+    return pa_cell_among(cell, "na|n/a|null") && !pa_is_listed(&table->missing.also, cell);
+}
+
+static bool lacks_needed(const pa_table *table, const pa_cell *cells) {
+    const csv_table *self = table->state;
+    for (const size_t *c = self->needed; c < self->needed + self->needed_count; c++) {
+        const pa_cell cell = cells[*c];
+        const bool amount = table->fields[*c].use == PA_USE_AMOUNTS;
+        if (!pa_missing_cell(&table->missing, cell) &&
+            !(amount && !pa_is_digit(cell.text[cell.length - 1]) && pa_cell_is_placeholder(cell)))
+            return false;
+    }
+    return self->needed_count > 0;
+}
+
+static void skip_row(pa_table *table) {
+    const csv_table *self = table->state;
+    pa_table_skip(table,
+                  &(pa_record_batch){.source = table->name, .lines = &self->rows.record.line}, 0);
+}
+
+typedef struct first_reading {
+    pa_sheet sample;
+    size_t due;     /* the row that is to be sampled next */
+    size_t *scarce; /* the columns that have shown fewer than FEW_CELLS values, */
+    size_t *shown;  /* and by column, how many */
+    size_t scarce_count;
+    bool worded;     /* a label is no number */
+    size_t doubtful; /* the line of the first label that may_be_a_name, */
+    char mark[8];    /* and that label */
+} first_reading;
+
+static bool is_sampled(const pa_table *table, first_reading *reading, size_t row,
+                       const pa_cell *cells) {
+    bool sampled = row == reading->due;
+    if (sampled)
+        reading->due += 1 + 4 * (row / PA_MAX(SAMPLED_CELLS / table->width, 256));
+    for (size_t i = reading->scarce_count; i-- > 0;) {
+        const size_t column = reading->scarce[i];
+        if (pa_missing_cell(&table->missing, cells[column]))
+            continue;
+        sampled = true;
+        if (++reading->shown[column] == FEW_CELLS)
+            reading->scarce[i] = reading->scarce[--reading->scarce_count];
+    }
+    return sampled;
+}
+
+static void watch_label(const pa_table *table, first_reading *reading, bool skipped) {
+    const csv_table *self = table->state;
+    if (self->needed_count != 1 || table->fields[self->needed[0]].use != PA_USE_NAMES)
+        return;
+    const pa_cell label = self->rows.cells[self->needed[0]];
+    if (!skipped) {
+        reading->worded = reading->worded || !pa_parse_real(label.text, label.length, &(double){0});
+    } else if (!reading->doubtful && may_be_a_name(table, label)) {
+        reading->doubtful = self->rows.record.line;
+        memcpy(reading->mark, label.text, label.length);
+    }
+}
+
+static pullarm_status read_first(pa_table *table, first_reading *reading) {
+    csv_table *self = table->state;
+    const size_t most = self->request.streamed ? self->request.streamed : SIZE_MAX;
+    PA_TRY(PA_ALLOC(reading->scarce, table->width));
+    PA_TRY(PA_ALLOC(reading->shown, table->width));
+    for (; reading->scarce_count < table->width; reading->scarce_count++)
+        reading->scarce[reading->scarce_count] = reading->scarce_count;
+    for (size_t row = 0; row < most;) {
+        PA_TRY(pa_csv_rows_next(&self->rows));
+        if (!self->rows.cells)
+            break;
+        if (self->rows.count % 65536 == 0)
+            PA_TRY(pa_progress(table->observer, "reading rows", self->rows.count, 0));
+        const bool skipped = lacks_needed(table, self->rows.cells);
+        watch_label(table, reading, skipped);
+        if (skipped) {
+            skip_row(table);
+            continue;
         }
-    if (strlen(word) == 1 && !strchr("\"\r\n", word[0]))
-        return PULLARM_OK;
-    return PA_INVALID("separator is '%.20s'; it must be auto, comma, semicolon, tab, space, or one "
-                      "ASCII character",
-                      word);
-}
-
-/* Excel lets a file name its separator in a first line such as "sep=;". */
-static pullarm_status take_separator_line(pa_csv *csv) {
-    pa_lines preview;
-    pa_cell line;
-    PA_TRY(pa_lines_preview(csv->lines, &preview));
-    PA_TRY(pa_lines_next(&preview, &line.text, &line.length));
-    if (!line.text || line.length != 5 || !pa_cell_among((pa_cell){line.text, 4}, "sep="))
-        return PULLARM_OK;
-    csv->separator = line.text[4];
-    return pa_lines_next(csv->lines, &line.text, &line.length);
-}
-
-static pullarm_status find_dialect(pa_table *table) {
-    pa_csv *csv = &table->csv;
-    const char *line = "";
-    size_t length;
-    for (size_t i = pa_get_size(table->options, "skip_lines"); i > 0 && line; i--)
-        PA_TRY(pa_lines_next(csv->lines, &line, &length));
-    if (!pa_is(table->options, "quote", "none"))
-        csv->quote = pa_is(table->options, "quote", "single") ? '\'' : '"';
-    PA_TRY(take_separator_line(csv));
-    if (!pa_is(table->options, "separator", "auto"))
-        return read_separator(pa_get_string(table->options, "separator"), &csv->separator);
-    return csv->separator ? PULLARM_OK : pa_csv_guess_separator(csv);
-}
-
-/* Reads enough records to find the header among them. */
-static pullarm_status read_head(pa_table *table) {
-    pa_sheet *head = &table->unchecked.sheet;
-    while (head->count < PA_HEAD_ROWS && head->length < (head->count < 20 ? 8U : 1U) << 20) {
-        pa_csv_record record;
-        PA_TRY(pa_csv_next(&table->csv, &record));
-        if (!record.text)
-            break;
-        if (pa_csv_record_split(record, NULL, 0) > PA_MAX_COLUMNS)
-            return PA_INVALID("%s, line %zu: more than the limit of %d columns", table->file,
-                              record.line, PA_MAX_COLUMNS);
-        PA_TRY(pa_sheet_add(head, record));
+        if (is_sampled(table, reading, row++, self->rows.cells))
+            PA_TRY(pa_sheet_add(&reading->sample, self->rows.record));
+        if (!self->request.streamed)
+            PA_TRY(pa_sheet_add(&self->held, self->rows.record));
     }
-    if (head->count == 0)
-        return PA_INVALID("%s is empty", table->file);
-    const pa_csv_record first = pa_sheet_at(head, 0);
-    const pa_cell start = pa_cell_trim(pa_csv_record_text(first));
-    if (pa_cell_starts(start, "{\"") || pa_cell_starts(start, "[{") || pa_cell_among(start, "{|["))
-        return PA_INVALID("%s is JSON; save it as CSV, or pass pandas.read_json's frame to "
-                          "TableDataset",
-                          table->file);
-    return PULLARM_OK;
+    if (reading->doubtful && reading->worded)
+        return PA_INVALID(
+            "%s, line %zu: the label '%s' may be an arm's name, or mean that there is "
+            "none; say which with `not_missing=%s` or `missing=%s`",
+            table->name, reading->doubtful, reading->mark, reading->mark, reading->mark);
+    return pa_guess_columns(table, &reading->sample, self->rows.csv.separator, self->guesses);
 }
 
-pullarm_status pa_table_open(pa_table *table, pa_lines *lines, const pullarm_value *options,
-                             const char *const *expected, const pullarm_observer *observer) {
-    *table = (pa_table){.options = options, .observer = observer, .csv = {.lines = lines}};
-    pa_format(table->file, sizeof table->file, "%s", pa_source_name(lines->source));
-    PA_TRY(find_dialect(table));
-    PA_TRY(read_head(table));
-    PA_TRY(pa_table_find_header(table, expected));
-    PA_TRY(PA_RESERVE(table->room, table->room_capacity, table->width));
-    bool whole; /* a header that does not fit its rows is a better clue than a column not found */
-    return pa_table_look_ahead(table, 1, &whole);
-}
-
-void pa_table_close(pa_table *table) {
-    for (size_t i = 0; table->names && i < table->width; i++)
-        free((char *)table->names[i]);
-    free(table->names);
-    free(table->room);
-    pa_csv_free(&table->csv);
-    pa_sheet_free(&table->unchecked.sheet);
-    pa_sheet_free(&table->checked.sheet);
-    pa_sheet_free(&table->header);
-    *table = (pa_table){0};
-}
-
-static pullarm_status find_number(const pa_table *table, int64_t number, size_t *column) {
-    *column = (size_t)number - 1;
-    if (*column < table->width)
+static pullarm_status rewind_rows(pa_table *table) {
+    csv_table *self = table->state;
+    const unsigned told = self->rows.told;
+    self->given = 0;
+    table->skipped = self->request.streamed ? 0 : self->skipped;
+    table->first_skipped = self->first_skipped;
+    if (!self->request.streamed)
         return PULLARM_OK;
-    return PA_INVALID("%s has no column %lld; they are numbered 1 to %zu", table->file,
-                      (long long)number, table->width);
+    pa_csv_rows_close(&self->rows);
+    PA_TRY(pa_request_lines(&self->request, 0, &self->lines));
+    PA_TRY(
+        pa_csv_rows_open(&self->rows, &self->lines, table->options, self->request.expected, NULL));
+    self->rows.observer = table->observer;
+    self->rows.told |= told;
+    return self->rows.width == table->width
+               ? PULLARM_OK
+               : PA_INVALID("%s has changed while it was being read", table->name);
 }
 
-pullarm_status pa_table_find(const pa_table *table, const char *name, size_t *column) {
-    int64_t number;
-    const bool numeric = pa_parse_integer(name, strlen(name), &number);
-    *column = pa_find_name(table->names, table->width, name, 0);
-    if (numeric && (*column == PA_UNKNOWN || strcmp(table->names[*column], name) != 0))
-        return find_number(table, number, column);
-    if (numeric && *column + 1 != (size_t)number)
-        pa_notice(table->observer, "'%s' is taken as the name of column %zu, not as a number", name,
-                  *column + 1);
-    if (*column != PA_UNKNOWN)
-        return PULLARM_OK;
-    if (!table->has_header)
-        return PA_INVALID("%s has no header, so no column '%.80s'; give a number from 1 to %zu, or "
-                          "if the first row does name the columns, --set header=true",
-                          table->file, name, table->width);
-    pa_suggestion suggestion = {.word = name};
-    pa_listing names = {0};
+static pullarm_status make_builders(const pa_table *table) {
+    csv_table *self = table->state;
+    self->batch_rows = PA_MIN(16 + BATCH_CELLS / table->width, PA_BATCH_ROWS);
+    PA_TRY(PA_ALLOC(self->shortcuts, table->width));
     for (size_t i = 0; i < table->width; i++) {
-        pa_suggestion_offer(&suggestion, table->names[i]);
-        pa_listing_add(&names, "%.60s", table->names[i]);
+        const pa_guess *guess = &self->guesses[i];
+        pa_builder *builder = &self->builders[i];
+        *builder = (pa_builder){.kind = guess->kind, .stride = guess->length};
+        if (guess->kind != PA_NUMBER || table->missing.also.count ||
+            pa_in_percent(&guess->notation))
+            continue;
+        PA_TRY(PA_RESERVE(builder->numbers, builder->number_capacity, self->batch_rows));
+        self->shortcuts[i] = (struct shortcut){builder->numbers, guess->notation.comma};
     }
-    if (suggestion.best)
-        return PA_INVALID("%s has no column '%.80s'; did you mean '%s'?", table->file, name,
-                          suggestion.best);
-    return PA_INVALID("%s has no column '%.80s'; it has %s", table->file, name, names.text);
-}
-
-pullarm_status pa_table_find_value(const pa_table *table, const pullarm_value *name,
-                                   size_t *column) {
-    if (name->type == PULLARM_INTEGER)
-        return find_number(table, name->integer, column);
-    return name->text ? pa_table_find(table, name->text, column)
-                      : PA_INVALID("a column is given by its name or its number");
-}
-
-static bool dequeue(pa_queue *queue, pa_csv_record *record) {
-    if (queue->taken == queue->sheet.count)
-        return false;
-    *record = pa_sheet_at(&queue->sheet, queue->taken++);
-    return true;
-}
-
-typedef enum row_kind { DATA, COMMENT, HEADER, TOTAL } row_kind;
-
-static bool repeats_header(const pa_table *table) {
-    if (table->header.count == 0)
-        return false;
-    const pa_cell header = pa_csv_record_text(pa_sheet_at(&table->header, 0));
-    return pa_cells_equal(pa_cell_without_mark(pa_csv_record_text(table->record)), header);
-}
-
-static bool is_total(const pa_table *table) {
-    size_t first = 0;
-    while (first + 1 < table->width && table->room[first].length == 0)
-        first++;
-    const pa_cell cell = table->room[first];
-    const int initial = cell.length >= 3 ? pa_to_lower(cell.text[0]) : 0; /* spares most the list */
-    return (initial == 'g' || initial == 's' || initial == 't') &&
-           pa_cell_among(cell, "total|totals|total:|grand total|sum|summe|gesamt|totale|totaal");
-}
-
-/* A row that starts with "Total" is one only if it comes last and no other row did. This reads a
- * record ahead, so it keeps the row in the queue meanwhile. */
-static pullarm_status check_total(pa_table *table, row_kind *kind) {
-    pa_queue *queue = &table->unchecked;
-    table->totals_are_data = true;
-    if (queue->taken < queue->sheet.count)
-        return PULLARM_OK;
-    if (pa_sheet_at(&queue->sheet, queue->taken - 1).line != table->record.line) {
-        PA_TRY(pa_sheet_add(&queue->sheet, table->record));
-        queue->taken++;
-    }
-    pa_csv_record next;
-    PA_TRY(pa_csv_next(&table->csv, &next));
-    if (next.text)
-        PA_TRY(pa_sheet_add(&queue->sheet, next));
-    else
-        *kind = TOTAL;
-    table->record = pa_sheet_at(&queue->sheet, queue->taken - 1);
-    pa_csv_record_split(table->record, table->room, table->width);
     return PULLARM_OK;
 }
 
-/* Empty cells beyond the last column do no harm. */
-static pullarm_status check_ragged(pa_table *table, size_t count, row_kind *kind) {
-    if (pa_is_comment(table->record, count)) {
-        *kind = COMMENT;
-        return PULLARM_OK;
+static pullarm_status prepare(pa_table *table) {
+    csv_table *self = table->state;
+    PA_TRY(PA_ALLOC(self->guesses, table->width));
+    PA_TRY(PA_ALLOC(self->arrays, table->width));
+    PA_TRY(PA_ALLOC(self->cells, table->width));
+    PA_TRY(PA_ALLOC(self->needed, table->width));
+    for (size_t column = 0; column < table->width; column++)
+        if (table->fields[column].needed)
+            self->needed[self->needed_count++] = column;
+    first_reading reading = {0};
+    const pullarm_status status = read_first(table, &reading);
+    pa_sheet_free(&reading.sample);
+    PA_FREE_ALL(reading.scarce, reading.shown);
+    PA_TRY(status);
+    PA_TRY(make_builders(table));
+    self->skipped = table->skipped;
+    self->first_skipped = table->first_skipped;
+    table->written_rows = self->held.count;
+    if (!self->request.streamed) {
+        pa_csv_rows_close(&self->rows);
+        pa_lines_free(&self->lines);
     }
-    size_t used = count;
-    if (count > table->width && count <= PA_MAX_COLUMNS) {
-        PA_TRY(PA_RESERVE(table->room, table->room_capacity, count));
-        pa_csv_record_split(table->record, table->room, count);
-        while (used > table->width && table->room[used - 1].length == 0)
-            used--;
-    }
-    if (used == table->width)
-        return PULLARM_OK;
-    const char *hint = !table->started ? "; if the table starts lower down, pass --set skip_lines=N"
-                       : used > table->width ? "; a cell that holds the separator needs quotes"
-                                             : "";
-    return PA_INVALID("%s, line %zu: %zu cell%s, where %s %zu%s", table->file, table->record.line,
-                      used, used == 1 ? "" : "s",
-                      table->has_header ? "the header has" : "other rows have", table->width, hint);
+    return rewind_rows(table);
 }
 
-static pullarm_status check_row(pa_table *table, row_kind *kind) {
-    const size_t count = pa_csv_record_split(table->record, table->room, table->width);
-    *kind = repeats_header(table) ? HEADER : DATA;
-    if (*kind == DATA && count != table->width)
-        PA_TRY(check_ragged(table, count, kind));
-    if (*kind == DATA && !table->totals_are_data && is_total(table))
-        PA_TRY(check_total(table, kind));
+static pullarm_status add_cell(const pa_table *table, size_t column, pa_cell cell) {
+    const csv_table *self = table->state;
+    const pa_guess *guess = &self->guesses[column];
+    pa_builder *builder = &self->builders[column];
+    double value;
+    double *items;
+    if (pa_missing_cell(&table->missing, cell))
+        return pa_builder_add_missing(builder);
+    if (guess->kind == PA_STRING)
+        return pa_builder_add_string(builder, cell);
+    if (guess->kind != PA_LIST && pa_read_measure(guess->kind, &guess->notation, cell, &value))
+        return pa_builder_add_measure(builder, value);
+    const bool list = guess->kind == PA_LIST && pa_cell_list(cell, NULL, 0);
+    if (!list && (guess->notation.lenient || pa_cell_is_placeholder(cell)))
+        return pa_builder_add_missing(builder);
+    if (guess->kind != PA_LIST)
+        return pa_refuse_value(table->names[column], cell, guess->kind, &guess->notation);
+    PA_TRY(pa_builder_add_list(builder, &items));
+    return pa_read_list(table->names[column], cell, guess->length, items);
+}
+
+static pullarm_status add_row(const pa_table *table, const pa_cell *cells, size_t row) {
+    const csv_table *self = table->state;
+    const size_t width = table->width;
+    const struct shortcut *shortcuts = self->shortcuts;
+    for (size_t column = 0; column < width; column++) {
+        const struct shortcut own = shortcuts[column];
+        if (own.numbers && pa_read_short(cells[column], own.comma, own.numbers + row))
+            continue;
+        self->builders[column].count = row;
+        PA_TRY(add_cell(table, column, cells[column]));
+    }
     return PULLARM_OK;
 }
 
-/* The first of each kind is enough. */
-static void report_left_out(pa_table *table, row_kind kind) {
-    static const char *const kinds[] = {[COMMENT] = "a comment, as are any like it",
-                                        [HEADER] = "a repeat of the header, as are any like it",
-                                        [TOTAL] = "a row of totals"};
-    if (!(table->told & 1U << kind))
-        pa_notice(table->observer, "%s, line %zu is left out as %s", table->file,
-                  table->record.line, kinds[kind]);
-    table->told |= 1U << kind;
-}
-
-static pullarm_status read_row(pa_table *table) {
-    table->cells = NULL;
-    for (;;) {
-        row_kind kind;
-        if (!dequeue(&table->unchecked, &table->record))
-            PA_TRY(pa_csv_next(&table->csv, &table->record));
-        if (!table->record.text)
-            return PULLARM_OK;
-        PA_TRY(check_row(table, &kind));
-        if (kind == DATA)
+/* Gives NULL past the last row. */
+static pullarm_status next_row(pa_table *table, const pa_cell **cells, size_t *line) {
+    csv_table *self = table->state;
+    *cells = NULL;
+    if (self->given < self->held.count) {
+        const pa_csv_record record = pa_sheet_at(&self->held, self->given++);
+        pa_csv_record_split(record, self->cells, table->width);
+        *cells = self->cells;
+        *line = record.line;
+    }
+    while (self->request.streamed) {
+        PA_TRY(pa_csv_rows_next(&self->rows));
+        *cells = self->rows.cells;
+        *line = self->rows.record.line;
+        if (!*cells || !lacks_needed(table, *cells))
             break;
-        report_left_out(table, kind);
-    }
-    table->cells = table->room;
-    table->started = true;
-    return PULLARM_OK;
-}
-
-void pa_table_revisit(pa_table *table, pa_csv_record record) {
-    pa_csv_record_split(record, table->room, table->width);
-    table->record = record;
-    table->cells = table->room;
-}
-
-pullarm_status pa_table_next(pa_table *table) {
-    if (!dequeue(&table->checked, &table->record))
-        return read_row(table);
-    pa_table_revisit(table, table->record);
-    return PULLARM_OK;
-}
-
-pullarm_status pa_table_look_ahead(pa_table *table, size_t most, bool *whole) {
-    pa_sheet *sheet = &table->checked.sheet;
-    *whole = false;
-    while (!*whole && sheet->count < most && sheet->length < 32 << 20) {
-        PA_TRY(read_row(table));
-        *whole = !table->cells;
-        if (table->cells)
-            PA_TRY(pa_sheet_add(sheet, table->record));
+        skip_row(table);
     }
     return PULLARM_OK;
 }
 
-void pa_table_report(const pa_table *table, size_t rows) {
-    const char quoted[] = {'\'', table->csv.separator, '\'', '\0'};
-    const char *separator = quoted;
-    for (size_t i = 0; i < PA_COUNT(separators); i++)
-        if (separators[i].separator == table->csv.separator)
-            separator = separators[i].plural;
-    char number[PA_NUMBER_SIZE];
-    pa_notice(table->observer, "%s: %s row%s of %zu column%s, separated by %s, %s a header",
-              table->file, pa_format_grouped(number, (double)rows, 0), rows == 1 ? "" : "s",
-              table->width, table->width == 1 ? "" : "s", separator,
-              table->has_header ? "with" : "without");
+static pullarm_status next(pa_table *table, pa_record_batch *batch) {
+    csv_table *self = table->state;
+    if (!self->guesses)
+        PA_TRY(prepare(table));
+    for (size_t i = 0; i < table->width; i++)
+        pa_builder_clear(&self->builders[i]);
+    batch->arrays = self->arrays;
+    batch->lines = self->line_numbers;
+    for (; batch->end < self->batch_rows; batch->end++) {
+        const pa_cell *cells;
+        PA_TRY(next_row(table, &cells, &self->line_numbers[batch->end]));
+        if (!cells)
+            break;
+        const pullarm_status status = add_row(table, cells, batch->end);
+        if (status == PULLARM_INVALID)
+            pa_error_set("%s; correct it, or give the column's type with `types={NAME: TYPE}`",
+                         pullarm_last_error());
+        if (status)
+            return pa_batch_blame(batch, batch->end, status);
+    }
+    for (size_t i = 0; i < table->width; i++) {
+        self->arrays[i] = pa_builder_array(&self->builders[i]);
+        self->arrays[i].notation = &self->guesses[i].notation;
+        self->arrays[i].remark = self->guesses[i].remark;
+    }
+    return PULLARM_OK;
+}
+
+static void written_cells(const pa_table *table, size_t row, pa_cell *cells) {
+    pa_csv_record_split(pa_sheet_at(&((const csv_table *)table->state)->held, row), cells,
+                        table->width);
+}
+
+static void destroy(void *state) {
+    csv_table *self = state;
+    pa_builders_destroy(self->builders, self->width);
+    pa_csv_rows_close(&self->rows);
+    pa_lines_free(&self->lines);
+    pa_sheet_free(&self->held);
+    PA_FREE_ALL(self->shortcuts, self->needed, self->guesses, self->arrays, self->cells, self);
+}
+
+static void state_doubt(pa_table *table, const pa_csv_rows *rows) {
+    const size_t line = rows->record.line;
+    if (rows->has_header)
+        pa_format(table->doubt, sizeof table->doubt,
+                  "If it names the columns, pass `skip_lines=%zu`; if it is data, `skip_lines=%zu`",
+                  line - 1, pa_sheet_at(&rows->header, 0).line - 1);
+    else
+        pa_format(
+            table->doubt, sizeof table->doubt,
+            "If it names the columns, pass `header=true`; if it is data, `header=false`; if a "
+            "title, `skip_lines=%zu`",
+            line);
+}
+
+pullarm_status pa_csv_open(pa_table *table, const pa_table_request *request, pa_lines *lines) {
+    static const pa_table_type type = {next, rewind_rows, destroy, written_cells};
+    PA_TRY(pa_table_begin(table, &type, sizeof(csv_table), request));
+    csv_table *self = table->state;
+    pa_csv_rows *rows = &self->rows;
+    self->request = *request;
+    self->lines = *lines;
+    *lines = (pa_lines){0};
+    PA_TRY(
+        pa_csv_rows_open(rows, &self->lines, table->options, request->expected, table->observer));
+    pa_format(table->name, sizeof table->name, "%s", rows->file);
+    pa_csv_rows_describe(rows, table->form, sizeof table->form);
+    table->headless = !rows->has_header;
+    if (rows->cells && rows->first_row_in_doubt)
+        state_doubt(table, rows);
+    for (size_t i = 0; i < rows->width; i++)
+        PA_TRY(pa_table_add_column(table, pa_cell_of(rows->names[i])));
+    PA_TRY(PA_ALLOC(self->builders, rows->width));
+    self->width = rows->width;
+    return pa_table_ready(table);
 }

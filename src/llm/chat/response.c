@@ -117,7 +117,7 @@ static pullarm_status read_failure(const pa_endpoint *endpoint, const pa_respons
                                    pa_answer *answer) {
     const pa_text *body = &response->body;
     /* A failure in mid-generation arrives under a 200, with its real status inside. */
-    const int64_t code = pa_get_integer(error, "code");
+    const int64_t code = pa_find_integer(error, "code");
     const long status =
         response->status == 200 && code >= 400 && code < 600 ? code : response->status;
     const bool admitted = error || status != 200;

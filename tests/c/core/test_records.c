@@ -1,5 +1,6 @@
 /* A policy that was saved from a table, on raw rows, with the core library alone. */
 #include "bandit/context.h"
+#include "pullarm/record.h"
 #include "support/testing.h"
 #include "table/encoding.h"
 

@@ -2,6 +2,11 @@
 #include "base/random.h"
 #include "support/testing.h"
 
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 static void assert_reads_as(const char *text, const char *json) {
     char *written = NULL;
     assert_ok(pullarm_value_format(parsed("%s", text), &written));
@@ -103,6 +108,19 @@ TEST(the_head_of_a_map_is_read_without_the_rest) {
     assert_invalid(pa_value_parse_head("[1]", 3, 1, &head), "expected a member");
 }
 
+TEST(getting_a_key_that_is_not_there_aborts) {
+    const pullarm_value *map = parsed("{seeds: 3}");
+    assert_int_equal(pa_find_size(map, "seed"), 0);
+    const pid_t child = fork();
+    if (child == 0) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        _exit((int)pa_get_size(map, "seed"));
+    }
+    int status = 0;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lazy_list_is_written_and_copied_whole),
@@ -114,6 +132,7 @@ int main(void) {
         cmocka_unit_test(numbers_are_written_for_people),
         cmocka_unit_test(integers_stop_at_their_range),
         cmocka_unit_test(messages_hold_no_control_codes),
+        cmocka_unit_test(getting_a_key_that_is_not_there_aborts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -68,7 +68,7 @@ static void check_selector(const pullarm_value *example) {
     pullarm_selector *selector = NULL;
     assert_ok(
         pullarm_selector_create(parsed("{selector: %s, k: %zu}", pa_get_string(example, "selector"),
-                                       PA_MAX(pa_get_size(example, "k"), 1)),
+                                       PA_MAX(pa_find_size(example, "k"), 1)),
                                 &selector));
     uint8_t *chosen = scratch(count * arms, 1);
     const pullarm_status status =

@@ -55,10 +55,16 @@ static void starve_public(const char *name, const char *options) {
 
 TEST(tables) {
     starve_table("Sales, by city\n\ny;n;n;at;city\n"
-                 "a;1,5;1;2024-01-31;\"K\xF6ln;\"\nb;2;2;;Bonn\na;x;3;2024-02-01;bonn\n"
+                 "a;1,5;1;2024-01-31;\"Köln;\"\nb;2;2;;Bonn\na;x;3;2024-02-01;bonn\n"
                  "Total;3,5;6;;\n",
                  "label: y, missing: x, ignore: n.1, max_categories: 1");
     starve_table("a b t\n1 0 \"x y\"\n0 1 z\n", "rewards: [a, b], types: {t: text}");
+    starve_table("a,b,c,d,v,for\n1,,3,4,[1 2],26:00:00\n0,1,2,3,,1:00:00\n",
+                 "rewards: [a, b], costs: [c, d]");
+    starve_table("1,2 |n a b:2\n2 |n b a a\n", "label: 1");
+    starve_table("@relation r\n@attribute t string\n@attribute at date\n@attribute y {a, 'b c'}\n"
+                 "@data\n'x y', 2024-01-31, a\n{0 z, 1 ?, 2 'b c'}\n",
+                 "label: y, types: {t: text}");
     starve_table("1 1:1 3:2\n2 2:1 1:4\n", "label: 1");
 }
 

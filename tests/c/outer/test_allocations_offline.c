@@ -60,7 +60,7 @@ static void starve_reader(const char *format, const char *text, const char *fixe
     pullarm_value_destroy(found);
     assert_ok(pa_request_make(parsed("{log: \"%s\", log_format: %s, policies: [\"%s\", \"%s\"]}",
                                      path, format, saved, fixed),
-                              NULL, NULL, &request));
+                              NULL, NULL, NULL, &request));
     fail_each_allocation(read_log, &request);
     pa_request_free(&request);
 }

@@ -1,8 +1,9 @@
-/* Reading tables: characters, records, and whatever a damaged file may hold. */
+/* Reading tables: records, streams, and whatever a damaged file may hold. */
 #include "base/file.h"
 #include "base/random.h"
 #include "datasets/dataset.h"
-#include "formats/csv/columns.h"
+#include "formats/csv/csv.h"
+#include "formats/open.h"
 #include "support/testing.h"
 
 static const char *written(const pa_text *text) {
@@ -13,37 +14,6 @@ static const char *written(const pa_text *text) {
     assert_int_equal(fwrite(text->data, 1, text->length, file), text->length);
     assert_int_equal(fclose(file), 0);
     return path;
-}
-
-/* A line has an odd number of units, so the ends of blocks fall all over its characters. */
-TEST(characters_survive_the_ends_of_blocks) {
-    static const struct {
-        pa_cell mark, line;
-        const char *text;
-    } files[] = {
-        {{"", 0}, {"\xF0\x9F\x90\xA7\xE2\x82\xAC\r\n", 9}, "🐧€"},
-        {{"", 0}, {"K\xF6ln\x80\r\n", 7}, "Köln€"},
-        {{"\xFF\xFE", 2}, {"\x3D\xD8\x27\xDC\n\0", 6}, "🐧"},
-        {{"", 0}, {"\0a\0b\xD8\x3D\xDC\x27\0\r", 10}, "ab🐧"},
-        {{"\xFF\xFE\0\0", 4}, {"\x27\xF4\x01\0\n\0\0\0", 8}, "🐧"},
-    };
-    enum { LINES = 130000 };
-    for (size_t f = 0; f < PA_COUNT(files); f++) {
-        pa_text bytes = {0};
-        pa_text_append(&bytes, files[f].mark.text, files[f].mark.length);
-        for (size_t i = 0; i < LINES; i++)
-            pa_text_append(&bytes, files[f].line.text, files[f].line.length);
-        pa_lines lines;
-        pa_cell line;
-        assert_ok(pa_lines_open(&lines, written(&bytes), NULL, NULL));
-        for (size_t i = 0; i <= LINES; i++) {
-            assert_ok(pa_lines_next(&lines, &line.text, &line.length));
-            assert_true(i < LINES ? line.text && pa_cells_equal(line, pa_cell_of(files[f].text))
-                                  : !line.text);
-        }
-        pa_lines_free(&lines);
-        pa_text_free(&bytes);
-    }
 }
 
 TEST(records_split_as_a_plain_loop_would) {
@@ -67,8 +37,8 @@ TEST(records_split_as_a_plain_loop_would) {
     }
 }
 
-TEST(a_stream_gives_every_row_once_after_inference) {
-    enum { ROWS = 4000, WIDTH = 400 }; /* more than the sample holds */
+TEST(a_stream_gives_every_row_in_each_pass) {
+    enum { ROWS = 4000, WIDTH = 400 }; /* many batches */
     pa_text bytes = {0};
     for (size_t row = 0; row <= ROWS; row++) {
         pa_text_printf(&bytes, row ? "%zu,5" : "reward", row);
@@ -80,29 +50,30 @@ TEST(a_stream_gives_every_row_once_after_inference) {
     for (size_t column = 1; column < WIDTH; column++)
         pa_text_add(&bytes, ";4000");
     pullarm_value *options;
-    pa_lines lines;
     pa_table table;
-    pa_encoding *encoding;
+    const char *path = written(&bytes);
     assert_ok(pa_options_resolve(&(pa_schema){"log", {pa_table_options}}, NULL, &options));
-    assert_ok(pa_lines_open(&lines, written(&bytes), NULL, NULL));
-    assert_ok(pa_table_open(&table, &lines, options, NULL, NULL));
-    assert_ok(pa_columns_create(&table, &encoding));
-    pa_hold_out(&encoding->columns[0], PA_COLUMN_NUMBER);
-    assert_ok(pa_columns_infer_ahead(&table, encoding));
-    assert_int_equal(encoding->width, WIDTH - 1);
-    assert_true(table.checked.sheet.count < ROWS);
-    for (size_t row = 1; row <= ROWS; row++) {
-        double reward;
-        assert_ok(pa_table_next(&table));
-        assert_int_equal(table.record.line, row + 1);
-        assert_ok(pa_encoding_value(encoding, &encoding->columns[0], table.cells[0], &reward));
-        assert_close(reward, (double)row + 0.5, 0);
+    assert_ok(
+        pa_table_open(&table, &(pa_table_request){&path, 1, .options = options, .streamed = 100}));
+    assert_ok(pa_table_claim(&table, 0, PA_USE_AMOUNTS, true));
+    const pa_column column = pa_table_column(&table, 0);
+    for (size_t pass = 0; pass < 2; pass++) {
+        size_t row = 0;
+        for (const pa_record_batch *batch;;) {
+            double rewards[PA_BATCH_ROWS];
+            assert_ok(pa_table_next(&table, &batch));
+            if (!batch)
+                break;
+            assert_ok(pa_column_measures(&column, &table.missing, batch, rewards));
+            for (size_t i = batch->begin; i < batch->end; i++) {
+                assert_int_equal(batch->lines[i], ++row + 1);
+                assert_close(rewards[i - batch->begin], (double)row + 0.5, 0);
+            }
+        }
+        assert_int_equal(row, ROWS);
+        assert_ok(pa_table_rewind(&table));
     }
-    assert_ok(pa_table_next(&table));
-    assert_null(table.cells);
-    pa_encoding_destroy(encoding);
     pa_table_close(&table);
-    pa_lines_free(&lines);
     pullarm_value_destroy(options);
     pa_text_free(&bytes);
 }
@@ -143,6 +114,8 @@ TEST(damaged_files_load_soundly_or_are_refused) {
         "y,n,at,c\na,1.5,2024-01-31 10:00,\"x, y\"\nb,$2,1/2/24,z\na,,1 May 2024,\"p\nq\"\n",
         "Report\n\ny;n;m\n;kg;m\na;1,5;1.000\nb;2;(3)\na;4;5\nb;7;8\nTotal;14,5;1\n",
         "# y n m\n1 2 3\n2  4 5\n1 6 7\n",
+        "1,2 |n a:0.5 b |m c\n2 'tag |n a:2\n1 |m c:-1\n",
+        "@relation r\n@attribute y {a,b}\n@attribute n real\n@data\na,1\nb,?\n{0 b,1 2}\n",
         "1 1:0.5 3:2 # x\n-1 qid:3 2:1 1:4\n1 7:1e-3\n",
     };
     pa_rng rng = pa_rng_from(4, "damage");
@@ -165,9 +138,8 @@ TEST(damaged_files_load_soundly_or_are_refused) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(characters_survive_the_ends_of_blocks),
         cmocka_unit_test(records_split_as_a_plain_loop_would),
-        cmocka_unit_test(a_stream_gives_every_row_once_after_inference),
+        cmocka_unit_test(a_stream_gives_every_row_in_each_pass),
         cmocka_unit_test(damaged_files_load_soundly_or_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

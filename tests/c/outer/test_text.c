@@ -1,5 +1,6 @@
 /* The reply parser, the baselines' scores, and where requests would go. */
 #include "llm/results.h"
+#include "llm/settings.h"
 #include "support/testing.h"
 
 enum { INVALID = -1 };
@@ -132,10 +133,18 @@ TEST(baselines_match_an_independent_simulation) {
     pullarm_llm_results_destroy(results);
 }
 
+static pullarm_status open_endpoint(const char *given, pa_endpoint *endpoint) {
+    pullarm_value *settings;
+    assert_ok(pa_llm_settings_resolve(parsed("%s", given), &settings));
+    const pullarm_status status = pa_endpoint_init(endpoint, settings);
+    pullarm_value_destroy(settings);
+    return status;
+}
+
 /* Only the address is worked out here; nothing is sent. */
 static void expect_endpoint(const char *settings, const char *shown, bool newer_cap) {
     pa_endpoint endpoint;
-    assert_ok(pa_endpoint_init(&endpoint, parsed("%s", settings)));
+    assert_ok(open_endpoint(settings, &endpoint));
     assert_string_equal(endpoint.shown, shown);
     assert_int_equal(pa_dialect_guess(&endpoint).newer_cap, newer_cap);
     pa_endpoint_free(&endpoint);
@@ -143,7 +152,7 @@ static void expect_endpoint(const char *settings, const char *shown, bool newer_
 
 static void expect_refusal(const char *settings, const char *words) {
     pa_endpoint endpoint;
-    assert_invalid(pa_endpoint_init(&endpoint, parsed("%s", settings)), words);
+    assert_invalid(open_endpoint(settings, &endpoint), words);
     pa_endpoint_free(&endpoint);
 }
 

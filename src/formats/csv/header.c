@@ -1,4 +1,4 @@
-#include "formats/csv/table_header.h"
+#include "formats/csv/header.h"
 
 #include "table/vocabulary.h"
 
@@ -19,17 +19,6 @@ static bool has_names(const pa_head_row *row, const char *const *expected) {
         any |= !numeric;
     }
     return any;
-}
-
-/* The first full row with every name that the user gave, unless those are a data row's values. */
-static size_t find_named_row(const pa_head *head, const char *const *expected) {
-    for (size_t index = 0; index < head->count; index++) {
-        const pa_head_row *row = &head->rows[index];
-        if (row->count + 1 >= head->width && 2 * row->filled > head->width &&
-            has_names(row, expected))
-            return 2 * pa_head_vote(head, index).familiar < row->filled ? index : PA_UNKNOWN;
-    }
-    return PA_UNKNOWN;
 }
 
 /* R's write.table quotes its header, and gives the column of row names no cell in it. */
@@ -65,7 +54,7 @@ static bool is_title(const pa_head *head, size_t index) {
     /* A sentence may happen to hold the separator, above all if that is a space. */
     const bool misfit = head->spaced ? row->count != head->width && !lacks_row_names(head, index)
                                      : 2 * row->count <= head->width;
-    return (lone || misfit) && !pa_is_measure(row->cells[0]) &&
+    return (lone || misfit) && !pa_cell_is_measure(row->cells[0]) &&
            pa_head_vote(head, index).familiar == 0;
 }
 
@@ -74,6 +63,22 @@ static size_t skip(const pa_head *head, size_t index, bool (*kind)(const pa_head
     while (index + 1 < head->count && kind(head, index))
         index++;
     return index;
+}
+
+/* The first full row with every name that the user gave. Below the top it may be a row of data that
+ * has those for values. */
+static size_t find_named_row(const pa_head *head, const char *const *expected) {
+    for (size_t index = 0; index < head->count; index++) {
+        const pa_head_row *row = &head->rows[index];
+        if (row->count + 1 < head->width || 2 * row->filled <= head->width ||
+            !has_names(row, expected))
+            continue;
+        const pa_votes votes = pa_head_vote(head, index);
+        const bool top = index == skip(head, 0, is_title) && votes.measures == 0;
+        return 2 * votes.familiar < row->filled || votes.names > votes.measures || top ? index
+                                                                                       : PA_UNKNOWN;
+    }
+    return PA_UNKNOWN;
 }
 
 static bool has_space_after_separator(pa_csv_record record) {
@@ -147,9 +152,9 @@ static start guess_start(const pa_head *head) {
 }
 
 /* What the user said, of the lines above the table and of its columns' names, comes first. */
-static start find_start(const pa_table *table, const pa_head *head, size_t named) {
-    const pullarm_value *header = pa_member(table->options, "header");
-    if (pa_has(table->options, "skip_lines")) {
+static start find_start(const pa_csv_rows *rows, const pa_head *head, size_t named) {
+    const pullarm_value *header = pa_member(rows->options, "header");
+    if (pa_has(rows->options, "skip_lines")) {
         const size_t top = skip(head, 0, is_remark);
         return (start){top, top == named ? PA_ROW_HEADER : pa_head_judge(head, top), 0};
     }
@@ -159,7 +164,7 @@ static start find_start(const pa_table *table, const pa_head *head, size_t named
     return contradicted ? (start){skip(head, 0, is_title), PA_ROW_UNCLEAR, 0} : found;
 }
 
-static bool is_rule(pa_csv_record record) {
+bool pa_is_rule(pa_csv_record record) {
     size_t dashes = 0;
     for (size_t i = 0; i < record.length; i++) {
         if (!strchr("-=+:| \t", record.text[i]) && record.text[i] != record.delimiter)
@@ -172,12 +177,12 @@ static bool is_rule(pa_csv_record record) {
 /* A line drawn under the header, or the columns' units. */
 static bool is_subheading(const pa_head *head, size_t index) {
     const pa_votes votes = pa_head_vote(head, index);
-    return is_rule(head->rows[index].record) ||
+    return pa_is_rule(head->rows[index].record) ||
            (votes.names > 0 && votes.measures + votes.familiar == 0 && index + 2 < head->count);
 }
 
 /* A second "x" becomes "x.1", as in pandas. */
-static pullarm_status name_column(pa_table *table, size_t column, pa_cell given,
+static pullarm_status name_column(pa_csv_rows *rows, size_t column, pa_cell given,
                                   pa_vocabulary *used, pa_listing *renamed) {
     pa_text name = {0};
     if (given.length)
@@ -192,93 +197,91 @@ static pullarm_status name_column(pa_table *table, size_t column, pa_cell given,
         pa_text_printf(&name, ".%zu", used->words[id].uses - 1);
     if (!status && given.length && name.length > given.length)
         pa_listing_add(renamed, "%.60s", name.data);
-    table->names[column] = name.data;
+    rows->names[column] = name.data;
     return status;
 }
 
-static pullarm_status name_columns(pa_table *table, const pa_head *head, size_t top) {
-    const size_t shift = table->has_header && lacks_row_names(head, top);
-    size_t width = table->has_header ? head->rows[top].count + shift : head->width;
-    while (table->has_header && width > 1 && !pa_head_cell(head, top, width - 1 - shift).length &&
+static pullarm_status name_columns(pa_csv_rows *rows, const pa_head *head, size_t top) {
+    const size_t shift = rows->has_header && lacks_row_names(head, top);
+    size_t width = rows->has_header ? head->rows[top].count + shift : head->width;
+    while (rows->has_header && width > 1 && !pa_head_cell(head, top, width - 1 - shift).length &&
            pa_head_is_empty_below(head, top, width - 1))
         width--;
-    PA_TRY(PA_ALLOC(table->names, width));
-    table->width = width;
+    PA_TRY(PA_ALLOC(rows->names, width));
+    rows->width = width;
     pa_vocabulary used = {.exact = true};
     pa_listing renamed = {0};
     pullarm_status status = PULLARM_OK;
     for (size_t column = 0; column < width && !status; column++) {
-        const bool named = table->has_header && column >= shift;
+        const bool named = rows->has_header && column >= shift;
         const pa_cell given = named ? pa_head_cell(head, top, column - shift) : pa_cell_of(NULL);
-        status = name_column(table, column, given, &used, &renamed);
+        status = name_column(rows, column, given, &used, &renamed);
     }
     if (renamed.count)
-        pa_notice(table->observer, "%s repeats names, which become %s", table->file, renamed.text);
+        pa_notice(rows->observer, "%s repeats names, which become %s", rows->file, renamed.text);
     pa_vocabulary_free(&used);
     return status;
 }
 
-static pullarm_status refuse_doubt(const pa_table *table, const pa_head *head, start found) {
+static pullarm_status refuse_doubt(const pa_csv_rows *rows, const pa_head *head, start found) {
     const size_t line = head->rows[found.row].record.line;
     const size_t rival = head->rows[found.rival].record.line;
     if (found.rival)
         return PA_INVALID("%s: line %zu may name the columns, or be a title above line %zu; say "
-                          "which with --set skip_lines=%zu or skip_lines=%zu",
-                          table->file, line, rival, line - 1, rival - 1);
-    if (found.verdict == PA_ROW_UNCLEAR && pa_is(table->options, "header", "auto"))
+                          "which with `skip_lines=%zu` or `skip_lines=%zu`",
+                          rows->file, line, rival, line - 1, rival - 1);
+    if (found.verdict == PA_ROW_UNCLEAR && pa_is(rows->options, "header", "auto"))
         return PA_INVALID("%s, line %zu may name the columns or be a row of data; say which with "
-                          "--set header=true or header=false, or if it is a title, skip_lines=%zu",
-                          table->file, line, line);
+                          "`header=true` or `header=false`, or if it is a title, `skip_lines=%zu`",
+                          rows->file, line, line);
     return PULLARM_OK;
 }
 
 /* Takes the header, and a subheading under it, off the queue. */
-static pullarm_status take_header(pa_table *table, const pa_head *head, bool guessed) {
-    size_t *next = &table->unchecked.taken;
+static pullarm_status take_header(pa_csv_rows *rows, const pa_head *head, bool guessed) {
+    size_t *next = &rows->ahead.taken;
     const pa_csv_record header = head->rows[*next].record;
     if (guessed && is_set_apart(head, *next))
-        pa_notice(table->observer,
-                  "%s, line %zu is taken to name the columns; if it is a title, pass --set "
-                  "skip_lines=%zu",
-                  table->file, header.line, header.line);
-    PA_TRY(pa_sheet_add(&table->header, header));
+        pa_notice(rows->observer,
+                  "%s, line %zu is taken to name the columns; if it is a title, pass "
+                  "`skip_lines=%zu`",
+                  rows->file, header.line, header.line);
+    PA_TRY(pa_sheet_add(&rows->header, header));
     ++*next;
     if (*next < head->count && is_subheading(head, *next))
-        pa_notice(table->observer, "%s, line %zu is left out as part of the header", table->file,
+        pa_notice(rows->observer, "%s, line %zu is left out as part of the header", rows->file,
                   head->rows[(*next)++].record.line);
-    table->first_row_in_doubt =
+    rows->first_row_in_doubt =
         guessed && *next < head->count && pa_head_judge(head, *next) != PA_ROW_DATA;
     return PULLARM_OK;
 }
 
-static pullarm_status settle(pa_table *table, const pa_head *head, const char *const *expected) {
+static pullarm_status settle(pa_csv_rows *rows, const pa_head *head, const char *const *expected) {
     if (head->width == 1)
         return PA_INVALID("%s has only one column; if its cells are separated by some other "
-                          "character, name that with --set separator=CHARACTER",
-                          table->file);
-    const bool told = !pa_is(table->options, "header", "auto");
+                          "character, name that with `separator=CHARACTER`",
+                          rows->file);
+    const bool told = !pa_is(rows->options, "header", "auto");
     const size_t named = find_named_row(head, expected);
-    const start found = find_start(table, head, named);
-    PA_TRY(refuse_doubt(table, head, found));
-    table->has_header =
-        told ? pa_get_bool(table->options, "header") : found.verdict == PA_ROW_HEADER;
-    table->first_row_in_doubt = !told;
-    table->unchecked.taken = found.row;
+    const start found = find_start(rows, head, named);
+    PA_TRY(refuse_doubt(rows, head, found));
+    rows->has_header = told ? pa_get_bool(rows->options, "header") : found.verdict == PA_ROW_HEADER;
+    rows->first_row_in_doubt = !told;
+    rows->ahead.taken = found.row;
     if (found.row > 0)
-        pa_notice(table->observer,
-                  "%s: the table starts at line %zu, and what is above is left out", table->file,
-                  head->rows[found.row].record.line);
-    if (table->has_header)
-        PA_TRY(
-            take_header(table, head, found.row != named && !pa_has(table->options, "skip_lines")));
-    return name_columns(table, head, found.row);
+        pa_notice(rows->observer, "%s: the table starts at line %zu, and what is above is left out",
+                  rows->file, head->rows[found.row].record.line);
+    if (rows->has_header)
+        PA_TRY(take_header(rows, head, found.row != named && !pa_has(rows->options, "skip_lines")));
+    rows->first_row = rows->ahead.taken;
+    return name_columns(rows, head, found.row);
 }
 
-pullarm_status pa_table_find_header(pa_table *table, const char *const *expected) {
+pullarm_status pa_csv_rows_find_header(pa_csv_rows *rows, const char *const *expected) {
     pa_head *head;
-    pullarm_status status = pa_head_create(&table->unchecked.sheet, table->csv.separator, &head);
+    pullarm_status status = pa_head_create(&rows->ahead.sheet, rows->csv.separator, &head);
     if (!status)
-        status = settle(table, head, expected);
+        status = settle(rows, head, expected);
     pa_head_destroy(head);
     return status;
 }

@@ -1,0 +1,20 @@
+/* Deciding from a sample of a text file's cells what each column holds, and how it is written. This
+ * is the one place that guesses. */
+#ifndef PA_FORMATS_CSV_GUESS_H
+#define PA_FORMATS_CSV_GUESS_H
+
+#include "formats/csv/sheet.h"
+#include "table/table.h"
+
+typedef struct pa_guess {
+    pa_kind kind; /* PA_STRING also for a column without values */
+    pa_notation notation;
+    size_t length;      /* of lists */
+    const char *remark; /* how it is read, or NULL */
+} pa_guess;
+
+/* Fills guesses[width], heeding the table's options and what its fields say. */
+pullarm_status pa_guess_columns(const pa_table *table, const pa_sheet *sample, char separator,
+                                pa_guess *guesses);
+
+#endif
