@@ -121,7 +121,7 @@ static pullarm_status make_encoding(const pa_table_state *self, const pullarm_po
     if (policy->shape.per_arm_width || (names && names->count != policy->shape.shared_width) ||
         (policy->encoding && policy->encoding->sparse.names.count))
         return PA_INVALID("its features are not the columns of a table");
-    PA_TRY(PA_ALLOC(*encoding, 1));
+    PA_TRY(pa_encoding_create(encoding));
     for (size_t i = 0; names && i < names->count; i++)
         PA_TRY(add_number(self, pa_cell_of(names->items[i]->text).text, *encoding));
     return names ? PULLARM_OK : take_in_order(self, policy->shape.shared_width, *encoding);

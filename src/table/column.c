@@ -101,9 +101,8 @@ pullarm_status pa_column_measures(const pa_column *column, const pa_missing *mis
         if (value.kind != PA_NOTHING && convert(column, array, &value, out))
             continue;
         *out = NAN;
-        const bool excused =
-            value.kind == PA_STRING &&
-            (column->notation.lenient || pa_cell_is_placeholder(pa_cell_trim(value.text)));
+        const bool excused = value.kind == PA_STRING &&
+                             pa_is_excused(wanted, &column->notation, pa_cell_trim(value.text));
         if (value.kind != PA_NOTHING && !excused)
             return pa_batch_blame(batch, row,
                                   pa_refuse_value(column->name, pa_datum_spelling(&value), wanted,

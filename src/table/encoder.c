@@ -85,7 +85,8 @@ static pullarm_status read_embeddings(const pa_encoder *encoder, const pa_column
         pa_datum value;
         pa_column_value(column, &encoder->encoding->missing, block, row, &value);
         const bool absent =
-            !value.kind || (value.kind == PA_STRING && pa_cell_is_placeholder(value.text));
+            !value.kind || (value.kind == PA_STRING &&
+                            pa_is_excused(PA_LIST, &column->notation, pa_cell_trim(value.text)));
         const pullarm_status status =
             absent ? PULLARM_OK : pa_column_items(column, block, &value, items);
         PA_TRY(pa_batch_blame(block, row, status));

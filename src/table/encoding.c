@@ -1,6 +1,11 @@
 /* The layout of an encoding's features, and their names. */
 #include "table/encoding.h"
 
+pullarm_status pa_encoding_create(pa_encoding **encoding) {
+    PA_TRY(PA_ALLOC(*encoding, 1));
+    return PA_RESERVE((*encoding)->columns, (*encoding)->column_capacity, 1);
+}
+
 void pa_encoding_destroy(pa_encoding *encoding) {
     if (!encoding)
         return;

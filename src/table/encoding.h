@@ -42,6 +42,8 @@ typedef struct pa_encoding {
     size_t width;       /* of all features; may be 0 */
 } pa_encoding;
 
+/* Makes one of no columns. Destroy it even after a failure. */
+pullarm_status pa_encoding_create(pa_encoding **encoding);
 void pa_encoding_destroy(pa_encoding *encoding);
 /* Takes a column over, and lays its features out after the others'. After a failure it is still the
  * caller's. */

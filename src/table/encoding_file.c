@@ -9,7 +9,6 @@ static void describe_measures(const pa_column *column, pullarm_value *map) {
     pa_put_real(map, "mean", column->mean);
     pa_put_string(map, "decimal", notation->comma ? "comma" : "point");
     pa_put_string(map, "unit", notation->unit);
-    pa_put_bool(map, "lenient", notation->lenient);
     if (column->infinite) {
         pa_put_real(map, "minus_infinity", column->extremes[0]);
         pa_put_real(map, "infinity", column->extremes[1]);
@@ -28,6 +27,7 @@ static void describe_column(const pa_column *column, pullarm_value *map) {
     pa_put_integer(map, "offset", (int64_t)column->offset);
     pa_put_integer(map, "width", (int64_t)column->width);
     pa_put_bool(map, "marks_missing", column->marks_missing);
+    pa_put_bool(map, "lenient", column->notation.lenient);
     pa_put_bool(map, "guessed", column->guessed);
     if (pa_is_measure(pa_column_types[column->type].kind))
         describe_measures(column, map);
@@ -149,7 +149,7 @@ static pullarm_status build(pullarm_value *map, pa_encoding **encoding) {
     *encoding = NULL;
     pullarm_status status = pa_value_status(map);
     if (!status)
-        status = PA_ALLOC(*encoding, 1);
+        status = pa_encoding_create(encoding);
     if (!status)
         status = restore(map, *encoding);
     pullarm_value_destroy(map);

@@ -196,7 +196,7 @@ pullarm_status pa_fit_finish(pa_fit *fit, bool complete, pa_encoding **encoding)
     pa_profile *const end = fit->profiles + fit->count;
     bool embeds = false;
     fit->complete = complete;
-    PA_TRY(PA_ALLOC(*encoding, 1));
+    PA_TRY(pa_encoding_create(encoding));
     for (pa_profile *p = fit->profiles; p < end; p++) {
         PA_TRY(settle(fit, p));
         embeds |= p->column.model != NULL;

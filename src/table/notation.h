@@ -46,6 +46,13 @@ bool pa_cell_infinity(pa_cell cell, double *value);
 /* Reads a trimmed cell as a measure of this kind. */
 bool pa_read_measure(pa_kind kind, const pa_notation *notation, pa_cell cell, double *value);
 
+/* True if a cell that is no value of this kind counts as missing, and is no error. A list of the
+ * wrong length never does. */
+static inline bool pa_is_excused(pa_kind kind, const pa_notation *notation, pa_cell cell) {
+    return (notation->lenient || pa_cell_is_placeholder(cell)) &&
+           !(kind == PA_LIST && pa_cell_list(cell, NULL, 0));
+}
+
 /* Fails, saying that the column has `found` and what it needs instead. */
 pullarm_status pa_refuse_value(const char *column, pa_cell found, pa_kind needed,
                                const pa_notation *notation);

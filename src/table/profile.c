@@ -236,7 +236,8 @@ double pa_profile_words(const pa_profile *profile) {
     const pa_vocabulary *values = &profile->values;
     double words = 0;
     double uses = 0;
-    for (const struct pa_word *each = values->words; each < values->words + values->count; each++) {
+    for (size_t i = 0; i < values->count; i++) {
+        const struct pa_word *each = &values->words[i];
         words += words_in(pa_cell_of(each->name)) * (double)each->uses;
         uses += (double)each->uses;
     }

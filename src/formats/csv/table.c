@@ -203,8 +203,7 @@ static pullarm_status add_cell(const pa_table *table, size_t column, pa_cell cel
         return pa_builder_add_string(builder, cell);
     if (guess->kind != PA_LIST && pa_read_measure(guess->kind, &guess->notation, cell, &value))
         return pa_builder_add_measure(builder, value);
-    const bool list = guess->kind == PA_LIST && pa_cell_list(cell, NULL, 0);
-    if (!list && (guess->notation.lenient || pa_cell_is_placeholder(cell)))
+    if (pa_is_excused(guess->kind, &guess->notation, cell))
         return pa_builder_add_missing(builder);
     if (guess->kind != PA_LIST)
         return pa_refuse_value(table->names[column], cell, guess->kind, &guess->notation);

@@ -39,9 +39,9 @@ pullarm_status pa_beliefs_init(pa_beliefs *beliefs, const pa_groups *groups, boo
 }
 
 static void forget_all(pa_beliefs *self) {
-    for (pa_belief *b = self->list; b < self->list + self->capacity; b++) {
-        free(b->numbers);
-        b->numbers = NULL;
+    for (size_t i = 0; i < self->capacity; i++) {
+        free(self->list[i].numbers);
+        self->list[i].numbers = NULL;
     }
 }
 
