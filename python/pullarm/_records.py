@@ -14,7 +14,7 @@ from pullarm._frames import as_arrow, batches, column_names, is_frame, spell
 from pullarm._native import Pointer, check, create, encode, fetch_value, ffi, lib, new_struct
 
 
-def _is_row(data: object) -> bool:
+def is_row(data: object) -> bool:
     """A mapping or a pandas Series; a sparse matrix of keys is neither."""
     return hasattr(data, "keys") and hasattr(data, "items") and not hasattr(data, "tocsr")
 
@@ -23,8 +23,8 @@ def is_records(data: object, knows_names: bool) -> bool:
     """To a policy that has no encoding, frames and their rows are arrays with names."""
     first = data[0] if isinstance(data, list | tuple) and data else data
     if knows_names:
-        return is_frame(first) or _is_row(first)
-    return isinstance(first, Mapping) and _is_row(first)
+        return is_frame(first) or is_row(first)
+    return isinstance(first, Mapping) and is_row(first)
 
 
 def feature_names(data: Any) -> list[str] | None:
@@ -32,7 +32,7 @@ def feature_names(data: Any) -> list[str] | None:
     if is_frame(data):
         return [str(name) for name in column_names(data)]
     return (
-        [str(name) for name in data.index] if hasattr(data, "to_frame") and _is_row(data) else None
+        [str(name) for name in data.index] if hasattr(data, "to_frame") and is_row(data) else None
     )
 
 
@@ -81,9 +81,7 @@ class Encoder:
             check(call(lambda policy, f=function, r=rows: f(self._handle, policy, *r, out)))
             parts.append(_copy_rows(out[0]))
         self._count_unseen()
-        return Encoded(
-            parts, out[0].shared.width, single=not is_frame(records) and _is_row(records)
-        )
+        return Encoded(parts, out[0].shared.width, single=not is_frame(records) and is_row(records))
 
     def _count_unseen(self) -> None:
         counts = fetch_value(lib.pullarm_encoder_unseen, self._handle)
@@ -123,8 +121,8 @@ def _copy_rows(contexts: Pointer) -> tuple[Array, Array, Array]:
 def _calls(records: Any) -> Iterator[tuple[Any, ...]]:
     """The engine's function and its arguments for each part of the rows, and at least once."""
     if not is_frame(records):
-        rows = [records] if _is_row(records) else records
-        if not all(map(_is_row, rows)):
+        rows = [records] if is_row(records) else records
+        if not all(map(is_row, rows)):
             raise TypeError("each row must be a mapping from column names to values")
         names = list({name: None for row in rows for name, _ in row.items()})
         yield from _record_call(names, [[row.get(name) for name in names] for row in rows])

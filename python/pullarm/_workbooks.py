@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import re
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from typing import Any
 from pullarm._frames import require
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|totale|totaal", re.IGNORECASE)
+_STATISTIC = re.compile(r"average|avg|mean|median|count|min|max", re.IGNORECASE)
 _NUMBER = re.compile(r"-?[\d.]+")
 _NO_VALUE = {"", "-", "--", "?", "na", "n/a", "nan", "null", "none", "unknown", "missing"}
 
@@ -18,6 +20,7 @@ def read_workbook(path: str, options: dict[str, Any], tell: Callable[[str], None
     """The sheet's table, without titles above it, empty rows and columns, or a closing total."""
     pyarrow = require("pyarrow", "tables", path)
     book = require("fastexcel", "tables", path).read_excel(path)
+    logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)  # it warns of empty columns
     sheet = _choose_sheet(book, options["sheet"])
 
     def load(kind: str | None, first: int = 0, count: int | None = None) -> list[Any]:
@@ -34,9 +37,10 @@ def read_workbook(path: str, options: dict[str, Any], tell: Callable[[str], None
     first, end = top + headed, max(i for i, row in enumerate(rows) if _filled(row)) + 1
     if top > next(i for i, row in enumerate(rows) if _filled(row)):
         tell(f"{path}: the table starts at row {top + 1}, and what is above is left out")
-    if _is_total(rows[first:end]):
-        tell(f"{path}, row {end} is left out as a row of totals")
-        end -= 1
+    closing = _without_remarks(rows, first, end)
+    if _is_total(rows[first:closing]):
+        tell(f"{path}, row {closing} is left out as a row of totals, as is anything below it")
+        end = closing - 1
     if first >= end:
         raise ValueError("it has no rows below its header")
 
@@ -95,9 +99,22 @@ def _find_top(rows: list[tuple[str | None, ...]], options: dict[str, Any]) -> tu
     return top, bool(options["header"])
 
 
+def _title(row: tuple[str | None, ...]) -> str:
+    return next(filter(None, row), "").strip()
+
+
+def _without_remarks(rows: list[tuple[str | None, ...]], first: int, end: int) -> int:
+    """The end of the rows, less what may follow totals: single cells, and other statistics."""
+    while end > first and not _TOTAL.fullmatch(title := _title(rows[end - 1])):
+        if _filled(rows[end - 1]) > 1 and not _STATISTIC.fullmatch(title):
+            break
+        end -= 1
+    return end
+
+
 def _is_total(rows: list[tuple[str | None, ...]]) -> bool:
     """True if the last row says so, and has a gap where no other has, or a column's sum."""
-    if len(rows) < 2 or not _TOTAL.fullmatch(next(filter(None, rows[-1])).strip()):
+    if len(rows) < 2 or not _TOTAL.fullmatch(_title(rows[-1])):
         return False
     for *above, last in zip(*filter(_filled, rows), strict=True):
         terms = [
@@ -126,6 +143,10 @@ def _typed(pyarrow: Any, name: str, own: Any, numbers: Any, first: int, said: bo
                 raise ValueError(
                     f"row {row}: column {name!r} has {text!r} among numbers. Correct it, or say "
                     f'what the column is with `types={{"{name}": TYPE}}`'
+                    + (
+                        f". If that row is the header, pass `skip_lines={first}`"
+                        * (row == first + 1)
+                    )
                 )
         if not any(text and re.match(r"0\d", text) for text in own.to_pylist()):
             own = numbers

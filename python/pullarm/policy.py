@@ -15,6 +15,7 @@ from pullarm import custom
 from pullarm._arrays import Array, Tensor, as_array, as_count, is_torch, pointer, to_numpy, view
 from pullarm._batch import Batch
 from pullarm._contexts import Contexts
+from pullarm._eligible import as_mask
 from pullarm._frames import spell
 from pullarm._native import (
     Path,
@@ -87,6 +88,7 @@ class Policy:
         self._custom = custom.registered(self.name)
         self._tabular = "encoding" in facts
         self._encoder = Encoder()
+        self._ids: dict[str, int] = {}
         self._feature_names: dict[str, list[str]] = facts.get("feature_names", {})
 
     def _call(self, function: Callable[..., int], *arguments: object) -> int:
@@ -153,6 +155,12 @@ class Policy:
         check(self._call(lib.pullarm_policy_find_arm, encode(spell(name), "arm"), arm))
         return int(arm[0])
 
+    def _ids_by_name(self) -> dict[str, int]:
+        with self._lock:
+            for arm in range(len(self._ids), self._arms):
+                self._ids[self._arm_name(arm)] = arm
+            return self._ids
+
     def __repr__(self) -> str:
         return f"<Policy {self.name}: {self.n_arms} arms, {self.observations:,} observations>"
 
@@ -170,8 +178,9 @@ class Policy:
     ) -> Any:
         """The arm to play: an int, or [n] for a batch. Learns nothing.
 
-        `eligible`, [K] or [n][K], is true for the arms allowed. With `k`, or the option `k` above
-        1, the result is the k arms, best first: [k] or [n][k]. `return_probabilities` makes it a
+        `eligible`, [K] or [n][K], is true for the arms allowed. Arms that have names may be listed
+        instead, or marked under them. With `k`, or the option `k` above 1,
+        the result is the k arms, best first: [k] or [n][k]. `return_probabilities` makes it a
         pair with every arm's chance of being chosen; log the chosen arm's as its propensity.
         `explore=False` takes the best guess, the arm that `predict` ranks first.
         """
@@ -432,6 +441,8 @@ class Policy:
         eligible: Tensor,
         played: Array | None = None,
     ) -> Batch:
+        if self._tabular and eligible is not None:
+            eligible = as_mask(eligible, self._ids_by_name(), self._arm_id)
         if is_records(context, self._tabular):
             if per_arm is not None or arm_ids is not None:
                 raise ValueError(

@@ -65,10 +65,17 @@ void pa_text_add_utf8(pa_text *text, uint32_t code_point) {
     pa_text_append(text, bytes, tail + 1);
 }
 
+bool pa_is_formula(const char *cell, size_t length) {
+    size_t at = 0;
+    while (at < length && cell[at] == '\'')
+        at++;
+    return at < length && cell[at] && strchr("=+-@\t\r", cell[at]);
+}
+
 void pa_csv_cell(pa_text *csv, const char *cell) {
     double number;
     const bool formula =
-        cell[0] && strchr("=+-@\t\r", cell[0]) && !pa_parse_real(cell, strlen(cell), &number);
+        pa_is_formula(cell, strlen(cell)) && !pa_parse_real(cell, strlen(cell), &number);
     const char *quote = strpbrk(cell, ",;\"\t\r\n") ? "\"" : "";
     pa_text_add(csv, quote);
     pa_text_add(csv, formula ? "'" : "");

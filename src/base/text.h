@@ -25,6 +25,8 @@ void pa_text_add_utf8(pa_text *text, uint32_t code_point);
 /* One CSV cell of text, quoted where needed. An apostrophe goes before what a spreadsheet would
  * take for a formula. */
 void pa_csv_cell(pa_text *csv, const char *cell);
+/* True if it starts as a spreadsheet's formula does, behind any apostrophes. */
+bool pa_is_formula(const char *cell, size_t length);
 pullarm_status pa_text_status(const pa_text *text);
 /* Hands the bytes over, or fails; either way `text` is empty afterwards. */
 pullarm_status pa_text_finish(pa_text *text, char **string);

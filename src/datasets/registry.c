@@ -41,5 +41,6 @@ pa_registry pa_datasets = {.kind = "dataset", .builtin = builtin};
 
 bool pa_names_a_table(const char *name) {
     return !pa_registry_lookup(&pa_datasets, name) &&
-           (strpbrk(name, "./") || strcmp(name, "-") == 0 || pa_is_file(name));
+           (strpbrk(name, "./") || strcmp(name, "-") == 0 || pa_is_file(name) ||
+            pa_is_folder(name));
 }

@@ -194,6 +194,8 @@ static const pullarm_option options[] = {
      "anything"},
     {"costs", PULLARM_LIST | PULLARM_NULL, "null", NULL,
      "likewise for costs, which are negative rewards, or are taken off those"},
+    {"allow_sums", PULLARM_BOOL, "false", NULL,
+     "play a row of rewards that are the sums of other rows'"},
     {"max_arms", PULLARM_INTEGER, "1000", "[2, 16777216]", "refuse a label with more values"},
     {"name", PULLARM_STRING | PULLARM_NULL, "null", NULL,
      "its name in results and messages; null takes the file's"},

@@ -23,6 +23,16 @@ typedef struct pa_table_data {
 /* A row's features that are not 0. `room` may be used for them. */
 pa_vector pa_table_features(const pullarm_dataset *dataset, size_t index, const pa_row *room);
 
+/* table_sums.c: refuses a row of totals. Start from {0}, and free `terms`. */
+typedef struct pa_sums {
+    struct pa_terms *terms; /* by arm, of the rows after the first */
+    pa_row_place first;
+} pa_sums;
+
+/* Takes each row of `rewards` in turn. The one at `index` is the batch's `row`. */
+pullarm_status pa_sums_check(pa_sums *sums, const double *rewards, size_t arms, size_t index,
+                             const pa_record_batch *batch, size_t row);
+
 /* table_arms.c: the label, or the rewards and costs. */
 
 typedef struct pa_arm_columns {
@@ -33,6 +43,7 @@ typedef struct pa_arm_columns {
     } rewards, costs;
     pa_vocabulary arms;
     size_t first_line;
+    pa_sums sums;
 } pa_arm_columns;
 
 /* Lists the names that the options give, up to a NULL, for finding the header. */

@@ -39,11 +39,16 @@ static bool matches(const char *pattern, const char *name) {
     return pattern[strspn(pattern, "*")] == '\0';
 }
 
+static bool is_pattern(const pa_table *table, const pullarm_value *item) {
+    const char *text = pullarm_value_string(item);
+    return text && strchr(text, '*') && !pa_is_listed(&table->columns, pa_cell_of(text));
+}
+
 static pullarm_status add_item(const pa_table *table, const pullarm_value *item,
                                struct pa_column_list *list) {
     const char *pattern = pullarm_value_string(item);
     const size_t before = list->count;
-    if (!pattern || !strchr(pattern, '*') || pa_is_listed(&table->columns, pa_cell_of(pattern)))
+    if (!is_pattern(table, item))
         return pa_table_find_value(table, item, &list->items[list->count++]);
     for (size_t column = 0; column < table->width; column++)
         if (matches(pattern, table->names[column]) &&
@@ -70,15 +75,17 @@ static pullarm_status claim_list(pa_table *table, const char *option, bool neede
     return PULLARM_OK;
 }
 
-/* What the star of an option's one pattern stands for in a name, or NULL without such a pattern. */
-static pa_cell stem_of(const pa_table *table, const char *option, size_t column) {
-    const pullarm_value *given = pa_member(table->options, option);
-    const char *pattern = given->count == 1 ? pullarm_value_string(given->items[0]) : NULL;
-    if (!pattern || !strchr(pattern, '*'))
-        return (pa_cell){0};
+static size_t patterns_in(const pa_table *table, const pullarm_value *list) {
+    size_t count = 0;
+    for (size_t i = 0; i < list->count; i++)
+        count += is_pattern(table, list->items[i]);
+    return count;
+}
+
+/* What the stars of a pattern stand for in a name that it matches. */
+static pa_cell stem_of(const char *pattern, const char *name) {
     const size_t before = strcspn(pattern, "*");
-    return (pa_cell){table->names[column] + before,
-                     strlen(table->names[column]) - before - strlen(strrchr(pattern, '*') + 1)};
+    return (pa_cell){name + before, strlen(name) - before - strlen(strrchr(pattern, '*') + 1)};
 }
 
 /* Lists pair up in order, and two patterns by what their stars stand for. */
@@ -89,11 +96,18 @@ static pullarm_status pair_costs(const pa_table *table, pa_arm_columns *columns)
         return PA_INVALID(
             "there are %zu columns of rewards and %zu of costs; each arm needs one of each",
             columns->rewards.count, count);
-    for (size_t arm = 0; arm < count && stem_of(table, "costs", costs[0]).text; arm++) {
-        const pa_cell stem = stem_of(table, "rewards", columns->rewards.items[arm]);
+    const pullarm_value *paid = pa_member(table->options, "rewards");
+    const pullarm_value *spent = pa_member(table->options, "costs");
+    const size_t patterns = patterns_in(table, paid) + patterns_in(table, spent);
+    if (patterns && (patterns != 2 || paid->count != 1 || spent->count != 1))
+        return PA_INVALID("to pair rewards with costs, give one pattern for each, or list both in "
+                          "the arms' order");
+    for (size_t arm = 0; arm < count && patterns; arm++) {
+        const pa_cell stem =
+            stem_of(paid->items[0]->text, table->names[columns->rewards.items[arm]]);
         size_t found = arm;
-        while (stem.text && found < count &&
-               !pa_names_alike(stem, stem_of(table, "costs", costs[found])))
+        while (found < count &&
+               !pa_names_alike(stem, stem_of(spent->items[0]->text, table->names[costs[found]])))
             found++;
         if (found == count)
             return PA_INVALID("no column of costs goes with '%.80s'; list both in the arms' order",
@@ -195,10 +209,11 @@ static pullarm_status add_amounts(const pa_table *table, const struct pa_column_
     return PULLARM_OK;
 }
 
-static pullarm_status add_rewards(pullarm_dataset *dataset, const pa_arm_columns *columns,
+static pullarm_status add_rewards(pullarm_dataset *dataset, pa_arm_columns *columns,
                                   const pa_record_batch *batch) {
     pa_table_data *self = dataset->state;
     const size_t arms = naming(columns)->count;
+    const bool sums_allowed = pa_get_bool(dataset->options, "allow_sums");
     PA_TRY(PA_RESERVE(self->rewards, self->reward_capacity,
                       (dataset->rows + batch->end - batch->begin) * arms));
     double *rewards = self->rewards + dataset->rows * arms;
@@ -215,6 +230,8 @@ static pullarm_status add_rewards(pullarm_dataset *dataset, const pa_arm_columns
                 PA_INVALID("no arm has %s", columns->costs.count && columns->rewards.count
                                                 ? "both a reward and a cost"
                                                 : "a number"));
+        if (!sums_allowed)
+            PA_TRY(pa_sums_check(&columns->sums, self->rewards, arms, dataset->rows, batch, row));
     }
     return PULLARM_OK;
 }
@@ -306,6 +323,6 @@ pullarm_status pa_arms_finish(pullarm_dataset *dataset, pa_arm_columns *columns)
 }
 
 void pa_arms_free(pa_arm_columns *columns) {
-    PA_FREE_ALL(columns->rewards.items, columns->costs.items);
+    PA_FREE_ALL(columns->rewards.items, columns->costs.items, columns->sums.terms);
     pa_vocabulary_free(&columns->arms);
 }

@@ -211,6 +211,10 @@ static pullarm_status consult_manifest(const pullarm_experiment *plan, const pa_
 
 pullarm_status pa_plan_check_log(const pullarm_experiment *plan) {
     const char *path = pa_get_string(plan->settings, "log");
+    const char *ending = path ? strrchr(path, '.') : NULL;
+    if (ending && pa_cell_among(pa_cell_of(ending + 1),
+                                "parquet|feather|arrow|json|jsonl|xlsx|gz|bz2|xz|zst|zip"))
+        return PA_INVALID("a log is written as plain CSV, so its name cannot end in %s", ending);
     if (!path || !pa_has_contents(path) || pa_get_bool(plan->settings, "force"))
         return PULLARM_OK;
     const pa_entrant *first = plan->entrants;

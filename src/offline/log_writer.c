@@ -77,12 +77,15 @@ pullarm_status pa_log_writer_open(pa_log_writer *writer, const char *path,
 /* Measures lose their file's notation, which a reader of the log would have to guess. */
 static void add_cell(pa_text *line, const pa_column *column, const char *cell) {
     const pa_kind kind = pa_column_types[column->type].kind;
+    const bool percent = pa_in_percent(&column->notation);
     char room[PA_NUMBER_SIZE];
     double value;
     if (cell && !pa_is_measure(kind))
         pa_csv_cell(line, cell);
     else if (cell && pa_read_measure(kind, &column->notation, pa_cell_of(cell), &value))
-        pa_text_add(line, pa_write_measure(kind, value, room).text);
+        pa_text_printf(line, "%s%s",
+                       pa_write_measure(kind, percent ? 100 * value : value, room).text,
+                       percent ? "%" : "");
     end_cell(line);
 }
 

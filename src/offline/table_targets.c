@@ -151,6 +151,30 @@ static void match_arms(const pa_log *log, const char *prefix, pa_table_target *o
     }
 }
 
+static pullarm_status keep_marks(pa_missing *missing, const pa_vocabulary *names) {
+    for (size_t id = 0; id < names->count; id++) {
+        const pa_cell name = pa_cell_of(names->words[id].name);
+        if (name.length && pa_cell_is_missing(name) && !pa_is_listed(&missing->also, name))
+            PA_TRY(pa_vocabulary_add(&missing->except, name, NULL));
+    }
+    return PULLARM_OK;
+}
+
+/* What a saved policy tells apart stays apart: a mark such as NA from no value, and Pro from pro.
+ */
+static pullarm_status keep_names(pa_table *table, const pa_encoding *encoding) {
+    for (size_t i = 0; i < encoding->column_count; i++)
+        PA_TRY(keep_marks(&table->missing, &encoding->columns[i].categories));
+    PA_TRY(keep_marks(&table->missing, &encoding->arms));
+    pa_vocabulary merged = {0};
+    pullarm_status status = PULLARM_OK;
+    for (size_t arm = 0; arm < encoding->arms.count && !status; arm++)
+        status = pa_vocabulary_add(&merged, pa_cell_of(encoding->arms.words[arm].name), NULL);
+    table->exact |= merged.count < encoding->arms.count;
+    pa_vocabulary_free(&merged);
+    return status;
+}
+
 pullarm_status pa_table_targets_claim(pa_log *log) {
     pa_table_state *self = log->state;
     PA_TRY(PA_ALLOC(self->targets, log->request->target_count));
@@ -162,6 +186,8 @@ pullarm_status pa_table_targets_claim(pa_log *log) {
             status = PA_INVALID("a table's probabilities are its columns: columns:PREFIX");
         else if (target->kind == PA_TARGET_COLUMNS || target->kind == PA_TARGET_CHOICE)
             status = find_columns(log, index);
+        else if (target->saved && target->saved->encoding)
+            status = keep_names(&self->table, target->saved->encoding);
         PA_TRY(PA_WITHIN(status, "%.80s", target->label));
     }
     return PULLARM_OK;

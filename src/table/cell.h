@@ -3,6 +3,7 @@
 #define PA_TABLE_CELL_H
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <string.h>
 
@@ -35,6 +36,13 @@ static inline bool pa_cell_starts(pa_cell cell, const char *prefix) {
 /* Without the byte-order mark that it may start with. */
 static inline pa_cell pa_cell_without_mark(pa_cell cell) {
     return pa_cell_starts(cell, "\xEF\xBB\xBF") ? (pa_cell){cell.text + 3, cell.length - 3} : cell;
+}
+
+/* Without the apostrophe by which pa_csv_cell keeps a spreadsheet from taking it for a formula. */
+static inline pa_cell pa_cell_unguarded(pa_cell cell) {
+    const bool guarded =
+        cell.length && cell.text[0] == '\'' && pa_is_formula(cell.text, cell.length);
+    return (pa_cell){cell.text + guarded, cell.length - guarded};
 }
 
 /* Without the blanks around it, no-break and zero-width spaces included. */

@@ -44,6 +44,12 @@ static void list_columns(const pa_fit *fit, pa_column_type type, pa_listing *lis
     }
 }
 
+static bool reads_as(pa_kind kind, pa_cell text) {
+    return pa_read_measure(kind, &(pa_notation){0}, text, &(double){0}) ||
+           (kind == PA_NUMBER &&
+            pa_read_measure(kind, &(pa_notation){.unit = "%"}, text, &(double){0}));
+}
+
 /* A typed column of strings stays one. Its owner may not know that it is one. */
 static void point_out_measures(const pa_fit *fit, const pa_profile *p) {
     static const pa_column_type types[] = {PA_COLUMN_NUMBER, PA_COLUMN_DATE, PA_COLUMN_DURATION};
@@ -55,8 +61,7 @@ static void point_out_measures(const pa_fit *fit, const pa_profile *p) {
         const struct pa_column_facts *facts = &pa_column_types[*type];
         size_t read = 0;
         for (size_t id = 0; id < tried; id++)
-            read += pa_read_measure(facts->kind, &(pa_notation){0},
-                                    pa_cell_of(p->values.words[id].name), &(double){0});
+            read += reads_as(facts->kind, pa_cell_of(p->values.words[id].name));
         if (4 * read >= 3 * tried) {
             pa_notice(fit->table->observer,
                       "warning: '%.80s' holds strings that read as %s. If that is what they are, "

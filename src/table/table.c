@@ -134,7 +134,7 @@ pa_column pa_table_column(const pa_table *table, size_t column) {
 
 bool pa_table_is_exact(const pa_table *table, const pa_array *array) {
     return pa_has(table->options, "exact") ? pa_get_bool(table->options, "exact")
-                                           : !array->notation;
+                                           : table->exact || !array->notation;
 }
 
 pullarm_status pa_table_add_name(const pa_table *table, const pa_array *array, size_t row,

@@ -49,8 +49,7 @@ static bool is_whole_number(pa_cell cell, double *number) {
 }
 
 uint64_t pa_spelling_key(pa_cell cell) {
-    if (cell.length > 1 && cell.text[0] == '\'' && strchr("=+-@", cell.text[1]))
-        cell = (pa_cell){cell.text + 1, cell.length - 1}; /* a guard, as pa_csv_cell writes */
+    cell = pa_cell_unguarded(cell);
     double number;
     if (is_whole_number(cell, &number))
         return pa_mix((uint64_t)(int64_t)number + 0x9E3779B97F4A7C15U) | 1;

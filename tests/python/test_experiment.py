@@ -343,3 +343,13 @@ sys.kept = Mine.kept = pullarm.Policy(Mine, n_arms=2)
 print(sys.kept.choose())
 """
     assert python(code) == "1\n"
+
+
+def test_a_short_run_plays_the_first_rows_of_a_long_one(tmp_path):
+    table = tmp_path / "t.csv"
+    table.write_text("x,y\n" + "".join(f"{i / 4},{i % 3}\n" for i in range(6500)))
+    played = []
+    for rounds in (100, 6500):
+        run(table, "random", label="y", rounds=rounds, seeds=1, log=tmp_path / f"{rounds}.csv")
+        played.append((tmp_path / f"{rounds}.csv").read_text().splitlines()[:101])
+    assert played[0] == played[1]

@@ -216,9 +216,10 @@ SHEET = [["city", "x", "a", "b"], ["NA", 1.5, 1, 0], ["EU", 2, 0, 1], ["NA", Non
         [["Sales"], [], ["Exported", "today"], *SHEET],
         [[], *([None, *row] for row in SHEET)],
         [*SHEET[:2], [], *SHEET[2:], [], ["Total", 3.5, 2, 2]],
+        [*SHEET, ["Total", 3.5, 2, 2], ["Mean", 1.75, 0.7, 0.7], [], ["Source: a survey"]],
         [*SHEET[:3], ["NA", "-", "1", 1]],
     ],
-    ids=["titles", "margins", "gaps and a total", "typed by hand"],
+    ids=["titles", "margins", "gaps and a total", "remarks", "typed by hand"],
 )
 def test_a_sheet_as_people_lay_it_out(tmp_path, rows):
     expected = matrix(pd.DataFrame(SHEET[1:], columns=SHEET[0]), rewards="a,b")

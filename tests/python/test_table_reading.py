@@ -98,6 +98,7 @@ SAME = {
     "trailing separators below": text_of([HEADER, *([*row, ""] for row in ROWS)]),
     "totals": CLEAN + "Total,1,2,,,3\n",
     "totals with a label": CLEAN + f"Total,0,{sum(int(r[2]) for r in ROWS)},2024-01-01,,no\n",
+    "totals above remarks": CLEAN + "Total,1,2,,,3\nAverage,1,2,,,3\n,,,,,\nSource: a survey\n",
     "a database's footer": CLEAN + "(30 rows)\n",
     "rules": CLEAN.replace("no\n", "no\n+----+\n") + "30 rows in set (0.00 sec)\n",
     "two files joined": text_of([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),

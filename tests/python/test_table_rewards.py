@@ -37,6 +37,7 @@ def test_patterns_truth_and_costs(tmp_path, form, options, rewards):
     ("options", "cause"),
     [
         ({"rewards": "reward_*"}, r"no column that matches 'reward_\*'; it has x"),
+        ({"rewards": [2, 3], "costs": "price_*"}, "one pattern for each, or list both"),
         ({"rewards": "right_*", "costs": "*_large"}, "'right_large' twice"),
         ({"rewards": "right_*", "costs": "x"}, "2 columns of rewards and 1 of costs"),
         ({"rewards": "right*", "costs": "pr*"}, "no column of costs goes with 'Right_small'"),
@@ -63,3 +64,25 @@ def test_an_empty_cell_is_an_arm_that_was_not_on_offer(tmp_path, form):
     assert run["random_regret"] == pytest.approx((rewards.max(axis=1) - rewards.mean(axis=1)).sum())
     estimate = pullarm.evaluate(tmp_path / "log.csv", "random").estimate("random", "ips")
     assert estimate["value"] == pytest.approx(run["reward"] / run["rounds"])
+
+
+@pytest.mark.parametrize("form", ["csv", "pandas", "xlsx"])
+@pytest.mark.parametrize(
+    ("place", "terms", "others"),
+    [(60, slice(60), "above"), (20, slice(20), "above"), (0, slice(60), "below")],
+    ids=["closing", "subtotal", "opening"],
+)
+def test_a_row_of_sums_is_not_played(tmp_path, form, place, terms, others):
+    rows = np.random.default_rng(0).integers(2, size=(60, 2))
+    frame = pd.DataFrame(np.insert(rows, place, rows[terms].sum(0), axis=0), columns=["a", "b"])
+    table = stored(frame, form, tmp_path)
+    with pytest.raises(ValueError, match=rf"holds the sums of the rows {others}.*allow_sums=True"):
+        TableDataset(table, rewards="a,b")
+    assert len(TableDataset(table, rewards="a,b", allow_sums=True)) == 61
+
+
+def test_counts_that_add_up_by_chance_are_data():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        frame = pd.DataFrame(rng.poisson(rng.exponential(1, size=(40, 1)), (40, 2)))
+        assert len(TableDataset(frame, rewards=[0, 1])) == 40

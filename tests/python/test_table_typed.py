@@ -256,3 +256,41 @@ def test_tables_and_policies_of_format_1_answer_as_they_did():
         policy = pickle.loads(pickled)
         for each in [policy, pickle.loads(pickle.dumps(policy))]:
             np.testing.assert_allclose(each.probabilities(rows), expected, atol=1e-9)
+
+
+def served_on(frame, folder):
+    pullarm.run(frame, "lin_ucb", label="y", seeds=1, save=folder / "p.policy")
+    return pullarm.Policy.load(folder / "p.policy")
+
+
+def test_eligible_arms_go_by_their_names(tmp_path):
+    frame = pd.DataFrame({"x": np.arange(90) % 7 / 2, "y": ["basic", "family", "pro"] * 30})
+    policy, marks = served_on(frame, tmp_path), {"pro": True, "basic": False, "family": False}
+    for eligible in (marks, pd.Series(marks), ["pro"], {"pro"}, pd.Series([False, False, True])):
+        assert policy.choose({"x": 1}, eligible=eligible) == "pro"
+    assert list(policy.choose(frame[:2], eligible=pd.DataFrame([marks] * 2))) == ["pro"] * 2
+    assert list(policy.choose(frame[:2], eligible=[["pro"], ["basic"]])) == ["pro", "basic"]
+    with pytest.raises(ValueError, match="gold"):
+        policy.choose({"x": 1}, eligible=["pro", "gold"])
+
+
+@pytest.mark.parametrize(
+    "names", [["-5 to 0", "+5 or more", "@home"], ["NA", "NULL", "EU"], ["'=1", "=1", "Pro", "pro"]]
+)
+def test_a_log_brings_back_the_names_of_its_table(tmp_path, names):
+    column = np.random.default_rng(0).choice(names, 600)
+    frame = pd.DataFrame({"x": column, "y": column})
+    policy = served_on(frame, tmp_path)
+    pullarm.run(frame, "random", label="y", seeds=1, seed=1, log=tmp_path / "log.csv")
+    found = pullarm.evaluate(tmp_path / "log.csv", {"p": policy})
+    assert found.estimate("p", "snips")["value"] == 1
+
+
+def test_a_log_brings_back_percentages_above_100(tmp_path):
+    rates = np.random.default_rng(0).uniform(0, 2, 400)
+    frame = pd.DataFrame({"rate": [f"{rate:.1%}" for rate in rates], "y": rates > 1})
+    frame.to_csv(table := tmp_path / "t.csv", index=False)
+    policy = served_on(table, tmp_path)
+    pullarm.run(table, "random", label="y", seeds=1, seed=1, log=tmp_path / "log.csv")
+    found = pullarm.evaluate(tmp_path / "log.csv", {"p": policy})
+    assert found.estimate("p", "snips")["value"] > 0.9

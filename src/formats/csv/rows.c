@@ -119,26 +119,34 @@ static bool repeats_header(const pa_csv_rows *rows) {
     return pa_cells_equal(pa_cell_without_mark(pa_csv_record_text(rows->record)), header);
 }
 
-/* A row that starts with "Total" can be one only if it comes last and no other row did. This reads
- * a record ahead, so it keeps the row in the queue meanwhile. */
+/* A row that starts with "Total" can be one only if no other row did, and nothing but remarks
+ * follow. This reads ahead, so it keeps the row in the queue meanwhile. */
 static pullarm_status check_total(pa_csv_rows *rows, row_kind *kind) {
+    enum { MOST_REMARKS = 10 };
     pa_queue *queue = &rows->ahead;
     rows->totals_are_data = true;
-    if (queue->taken < queue->sheet.count)
-        return PULLARM_OK;
     if (pa_sheet_at(&queue->sheet, queue->taken - 1).line != rows->record.line) {
         PA_TRY(pa_sheet_add(&queue->sheet, rows->record));
         queue->taken++;
     }
-    pa_csv_record next;
-    PA_TRY(pa_csv_next(&rows->csv, &next));
-    if (next.text)
+    while (queue->sheet.count - queue->taken <= MOST_REMARKS) {
+        pa_csv_record next;
+        PA_TRY(pa_csv_next(&rows->csv, &next));
+        if (!next.text)
+            break;
         PA_TRY(pa_sheet_add(&queue->sheet, next));
+    }
+    bool total = queue->sheet.count - queue->taken <= MOST_REMARKS;
+    for (size_t i = queue->taken; i < queue->sheet.count && total; i++) {
+        const size_t count =
+            pa_csv_record_split(pa_sheet_at(&queue->sheet, i), rows->room, rows->width);
+        total = pa_totals_remark(rows->room, PA_MIN(count, rows->width));
+    }
     rows->record = pa_sheet_at(&queue->sheet, queue->taken - 1);
     pa_csv_record_split(rows->record, rows->room, rows->width);
-    bool total = false;
-    if (!next.text)
+    if (total)
         PA_TRY(pa_totals_judge(rows, queue->taken - 1, &total));
+    queue->taken = total ? queue->sheet.count : queue->taken;
     *kind = total ? TOTAL : DATA;
     return PULLARM_OK;
 }
@@ -195,7 +203,7 @@ static void report_left_out(pa_csv_rows *rows, row_kind kind) {
     static const char *const kinds[] = {[COMMENT] = "a comment, as are any like it",
                                         [HEADER] = "a repeat of the header, as are any like it",
                                         [FOOTER] = "a footer or a rule, as are any like it",
-                                        [TOTAL] = "a row of totals"};
+                                        [TOTAL] = "a row of totals, as is anything below it"};
     if (!(rows->told & 1U << kind))
         pa_notice(rows->observer, "%s, line %zu is left out as %s", rows->file, rows->record.line,
                   kinds[kind]);

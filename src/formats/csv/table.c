@@ -200,7 +200,7 @@ static pullarm_status add_cell(const pa_table *table, size_t column, pa_cell cel
     if (pa_missing_cell(&table->missing, cell))
         return pa_builder_add_missing(builder);
     if (guess->kind == PA_STRING)
-        return pa_builder_add_string(builder, cell);
+        return pa_builder_add_string(builder, pa_cell_unguarded(cell));
     if (guess->kind != PA_LIST && pa_read_measure(guess->kind, &guess->notation, cell, &value))
         return pa_builder_add_measure(builder, value);
     if (pa_is_excused(guess->kind, &guess->notation, cell))

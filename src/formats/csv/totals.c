@@ -4,14 +4,26 @@
 
 #include <math.h>
 
-bool pa_totals_named(const pa_cell *cells, size_t width) {
+static pa_cell first_filled(const pa_cell *cells, size_t width) {
     size_t first = 0;
     while (first + 1 < width && cells[first].length == 0)
         first++;
-    const pa_cell cell = cells[first];
+    return cells[first];
+}
+
+bool pa_totals_named(const pa_cell *cells, size_t width) {
+    const pa_cell cell = first_filled(cells, width);
     const int initial = cell.length >= 3 ? pa_to_lower(cell.text[0]) : 0; /* spares most the list */
     return (initial == 'g' || initial == 's' || initial == 't') &&
            pa_cell_among(cell, "total|totals|total:|grand total|sum|summe|gesamt|totale|totaal");
+}
+
+bool pa_totals_remark(const pa_cell *cells, size_t width) {
+    size_t filled = 0;
+    for (size_t i = 0; i < width; i++)
+        filled += cells[i].length > 0;
+    return filled <= 1 || pa_totals_named(cells, width) ||
+           pa_cell_among(first_filled(cells, width), "average|avg|mean|median|count|min|max");
 }
 
 typedef struct column_above {

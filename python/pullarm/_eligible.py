@@ -1,0 +1,50 @@
+"""The arms that a choice may take, given by their names."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from pullarm._arrays import Array, as_array
+from pullarm._frames import column_names, is_frame
+from pullarm._records import is_row
+
+
+def _is_collection(data: object) -> bool:
+    return isinstance(data, Collection) and not isinstance(data, str | bytes) and np.iterable(data)
+
+
+def _lists_names(data: Any) -> bool:
+    return _is_collection(data) and isinstance(next(iter(data), None), str)
+
+
+def as_mask(eligible: Any, arms: Mapping[str, int], find: Callable[[object], int]) -> Any:
+    """True for each arm that is named, or marked under its name. Anything else is left as it is.
+
+    `find` gives the id of a name that is not spelt as in `arms`, or raises.
+    """
+
+    def ids(names: Any) -> list[int]:
+        return [arms[name] if name in arms else find(name) for name in names]
+
+    def listed(names: Any) -> Array:
+        mask = np.zeros(len(arms), np.bool_)
+        mask[ids(names)] = True
+        return mask
+
+    if is_frame(eligible) or is_row(eligible):
+        labels = column_names(eligible) if is_frame(eligible) else list(eligible.keys())
+        if isinstance(eligible, Mapping) or any(label in arms for label in labels):
+            marks = np.asarray([np.asarray(eligible[label]) for label in labels]).T
+            mask = np.zeros((*marks.shape[:-1], len(arms)), np.bool_)
+            mask[..., ids(labels)] = as_array(marks, np.bool_, "eligible")
+            return mask
+        if is_frame(eligible):
+            return eligible
+    if _lists_names(eligible):
+        return listed(eligible)
+    if _is_collection(eligible) and _lists_names(next(iter(eligible), None)):
+        return np.stack([listed(names) for names in eligible])
+    return eligible
