@@ -6,13 +6,21 @@
 #include <math.h>
 #include <string.h>
 
+/* A checksum stands for the options by which the data was read, which later releases add to. */
+static uint64_t hash_part(const pullarm_value *about, const char *part, uint64_t hash) {
+    const bool implied = strcmp(part, "dataset_options") == 0 && pa_has(about, "data_checksum");
+    return implied ? hash : pa_value_hash(pa_member(about, part), hash);
+}
+
 pa_entry pa_entry_of(const pullarm_value *about) {
     static const char *const terms[] = {"rounds", "rules", "dataset_options", "data_checksum"};
-    pa_entry entry = {.about = (pullarm_value *)about, .key = pa_value_hash(about, 0)};
-    entry.problem = pa_value_hash(pa_member(about, "problem"), 0);
-    entry.name = pa_value_hash(pa_member(about, "policy"), entry.problem);
+    pa_entry entry = {.about = (pullarm_value *)about};
+    for (size_t i = 0; pullarm_value_type(about) == PULLARM_MAP && i < about->count; i++)
+        entry.key = hash_part(about, about->items[i]->key, entry.key);
+    entry.problem = hash_part(about, "problem", 0);
+    entry.name = hash_part(about, "policy", entry.problem);
     for (size_t i = 0; i < PA_COUNT(terms); i++)
-        entry.terms = pa_value_hash(pa_member(about, terms[i]), entry.terms);
+        entry.terms = hash_part(about, terms[i], entry.terms);
     if (pa_has(about, "tuned_as"))
         entry.family = pa_value_hash(pa_member(about, "tuned_as"), entry.problem);
     return entry;

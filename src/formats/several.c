@@ -36,7 +36,7 @@ static pullarm_status match(const pa_table *whole, table_part *part) {
 
 static pullarm_status read_part(pa_table *table, table_part *part, pa_record_batch *batch) {
     pa_table *own = &part->table;
-    if (!own->type)
+    if (!own->state)
         PA_TRY(pa_table_open(own, &part->request));
     if (!own->rows)
         PA_TRY(match(table, part));

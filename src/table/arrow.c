@@ -76,7 +76,7 @@ static bool is_integer(const pa_array *array) {
  * the array does not fit the schema. */
 static bool view(const struct ArrowSchema *schema, const struct ArrowArray *data, pa_array *array,
                  pa_array *inner) {
-    if (!schema || !schema->format || !data || data->offset < 0 || data->length < 0)
+    if (!array || !schema || !schema->format || !data || data->offset < 0 || data->length < 0)
         return false;
     const struct arrow_format *format = find_format(schema->format);
     const bool nested = schema->dictionary || (format && format->kind == PA_LIST);

@@ -76,8 +76,8 @@ static struct pa_word_slot *slot_of(const pa_vocabulary *vocabulary, uint64_t ha
     return &vocabulary->slots[at];
 }
 
-size_t pa_vocabulary_find_key(const pa_vocabulary *vocabulary, uint64_t hash) {
-    const struct pa_word_slot *slot = vocabulary->slots ? slot_of(vocabulary, hash) : NULL;
+size_t pa_vocabulary_find_key(const pa_vocabulary *vocabulary, uint64_t key) {
+    const struct pa_word_slot *slot = vocabulary->slots ? slot_of(vocabulary, key) : NULL;
     return slot && slot->hash ? slot->id : PA_UNKNOWN;
 }
 
@@ -98,7 +98,8 @@ static pullarm_status make_room(pa_vocabulary *vocabulary) {
         if (vocabulary->slots[i].hash)
             *slot_of(&grown, vocabulary->slots[i].hash) = vocabulary->slots[i];
     free(vocabulary->slots);
-    *vocabulary = grown;
+    vocabulary->slots = grown.slots;
+    vocabulary->slot_count = grown.slot_count;
     return PULLARM_OK;
 }
 

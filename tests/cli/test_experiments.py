@@ -170,6 +170,14 @@ def test_a_stored_folder_still_opens(cli, tmp_path, request, name):
     assert (document["runs"], document["notes"]) == (expected["runs"], expected.get("notes", []))
 
 
+def test_a_tables_runs_of_format_1_are_not_played_again(cli, tmp_path, request):
+    fixtures = request.config.rootpath / "tests" / "fixtures"
+    folder = shutil.copytree(fixtures / "table-results-1", tmp_path / "copy")
+    stored = cli.json("report", folder)["runs"]
+    flags = ["--label", "offer", "--policy", "lin_ucb", "--seeds", 2, "--out", folder]
+    assert cli.json("run", fixtures / "visits.csv", *flags)["runs"] == stored
+
+
 CALVERA = """\
 dataset: wheel
 dataset_hparams: {num_samples: 150, delta: 0.5}

@@ -29,7 +29,7 @@ static inline void check_vector(pa_vector x, size_t width) {
 static inline bool vectors_equal(pa_vector a, pa_vector b) {
     bool equal = a.count == b.count;
     for (size_t i = 0; equal && i < a.count; i++)
-        equal = a.values[i] == b.values[i] && a.columns[i] == b.columns[i];
+        equal = a.values[i] == b.values[i] && pa_vector_column(a, i) == pa_vector_column(b, i);
     return equal;
 }
 

@@ -73,7 +73,7 @@ static bool is_sampled(const pa_table *table, first_reading *reading, size_t row
                        const pa_cell *cells) {
     bool sampled = row == reading->due;
     if (sampled)
-        reading->due += 1 + 4 * (row / PA_MAX(SAMPLED_CELLS / table->width, 256));
+        reading->due += 1 + 4 * (row / PA_MAX(SAMPLED_CELLS / PA_MAX(table->width, 1), 256));
     for (size_t i = reading->scarce_count; i-- > 0;) {
         const size_t column = reading->scarce[i];
         if (pa_missing_cell(&table->missing, cells[column]))
@@ -151,7 +151,7 @@ static pullarm_status rewind_rows(pa_table *table) {
 
 static pullarm_status make_builders(const pa_table *table) {
     csv_table *self = table->state;
-    self->batch_rows = PA_MIN(16 + BATCH_CELLS / table->width, PA_BATCH_ROWS);
+    self->batch_rows = PA_MIN(16 + BATCH_CELLS / PA_MAX(table->width, 1), PA_BATCH_ROWS);
     PA_TRY(PA_ALLOC(self->shortcuts, table->width));
     for (size_t i = 0; i < table->width; i++) {
         const pa_guess *guess = &self->guesses[i];
