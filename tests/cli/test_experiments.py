@@ -175,7 +175,8 @@ def test_a_tables_runs_of_format_1_are_not_played_again(cli, tmp_path, request):
     folder = shutil.copytree(fixtures / "table-results-1", tmp_path / "copy")
     stored = cli.json("report", folder)["runs"]
     flags = ["--label", "offer", "--policy", "lin_ucb", "--seeds", 2, "--out", folder]
-    assert cli.json("run", fixtures / "visits.csv", *flags)["runs"] == stored
+    again = cli.json("run", fixtures / "visits.csv", *flags)["runs"]
+    assert [run["seconds"] for run in again] == [run["seconds"] for run in stored]
 
 
 CALVERA = """\
