@@ -28,6 +28,7 @@ static const flag flags[] = {
     {"rewards", 0, FLAG_NAMES, "dataset_options.rewards", "A,B",
      "or its columns of rewards, one for each arm; or a pattern: 'reward_*'"},
     {"costs", 0, FLAG_NAMES, "dataset_options.costs", "A,B", "or of costs; or a pattern: 'cost_*'"},
+    {"items", 0, FLAG_TEXT, "dataset_options.items", "TABLE", "the arms' names and features"},
     {"encoding", 0, FLAG_TEXT, "dataset_options.encoding", "NAME", "of a table's text (UTF-8)"},
     {"encoder", 0, FLAG_TEXT, "encoder", "MODEL", "a pretrained model that embeds text or images"},
     {"data", 0, FLAG_TEXT, "data", "DIR", "folder with the dataset's files (PULLARM_DATA)"},

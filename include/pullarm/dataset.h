@@ -13,8 +13,10 @@ typedef struct pullarm_dataset pullarm_dataset;
 PULLARM_API pullarm_status pullarm_dataset_open(const char *name, const pullarm_value *options,
                                                 const pullarm_observer *observer,
                                                 pullarm_dataset **dataset);
-/* The dataset `table`, with its options, from a table in memory in place of a path. */
+/* The dataset `table`, with its options, from tables in memory in place of the paths `path` and
+ * `items`. Either may be NULL. */
 PULLARM_API pullarm_status pullarm_dataset_from_table(const pullarm_table *table,
+                                                      const pullarm_table *items,
                                                       const pullarm_value *table_options,
                                                       const pullarm_observer *observer,
                                                       pullarm_dataset **dataset);

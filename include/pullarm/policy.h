@@ -26,10 +26,14 @@ typedef struct pullarm_choices {
     uint32_t *arms; /* [count][k], best first */
     size_t k;       /* arms to choose in each context; 0 takes the policy's option `k` */
     /* [count][arms]: each arm's chance of being chosen, with the policy's own draws integrated
-     * out. A row sums to k. Log the chosen arm's as its propensity. */
+     * out. A row sums to k. */
     double *probabilities;
     double *scores; /* [count][arms]: what the arms were ranked by, draws included */
     bool greedy;    /* takes the arms with the highest expected reward, and explores in no way */
+    /* [count][k]: each chosen arm's chance of being in that very slot. Log these. */
+    double *propensities;
+    double *slot_probabilities; /* [count][k][arms]: the same for every arm */
+    size_t draws;               /* behind the chances that have no closed form; 0 takes 1,024 */
 } pullarm_choices;
 
 typedef struct pullarm_feedback {
@@ -43,6 +47,9 @@ typedef struct pullarm_feedback {
     bool defer_training; /* a neural policy runs no pass on this update, even if one is due */
     /* Optional [count][k]: when each happened, in any unit. They only put this batch in order. */
     const double *times;
+    /* Optional [count][k]: the slot of a page in which each was shown, from 0. The policy then
+     * learns what a slot does to the reward, and keeps that apart from what the arm does. */
+    const uint32_t *slots;
 } pullarm_feedback;
 
 /* `options` is a map, or NULL for the defaults; `pullarm list NAME` shows them. */
@@ -86,13 +93,14 @@ PULLARM_API pullarm_status pullarm_policy_reseed(pullarm_policy *policy, uint64_
  * Above 0, every eligible arm keeps a chance, and so the log can judge other policies. */
 PULLARM_API pullarm_status pullarm_policy_set_epsilon(pullarm_policy *policy, double epsilon);
 
-/* New arms take the next ids and start out knowing nothing. A retired arm keeps its id and is
- * never chosen again. */
+/* New arms take the next ids and start out knowing nothing. A retired arm keeps its id and
+ * what was learned of it, and is not chosen until it is restored. */
 PULLARM_API pullarm_status pullarm_policy_add_arms(pullarm_policy *policy, size_t count);
 PULLARM_API pullarm_status pullarm_policy_retire_arm(pullarm_policy *policy, size_t arm);
+PULLARM_API pullarm_status pullarm_policy_restore_arm(pullarm_policy *policy, size_t arm);
 
 /* Makes a map: name, options, arms, retired, shared_width, per_arm_width, product, choices and
- * observations, and for a policy that was trained on a table, its encoding. */
+ * observations, and for a policy that was trained on a table, its encoding and any items. */
 PULLARM_API pullarm_status pullarm_policy_describe(const pullarm_policy *policy,
                                                    pullarm_value **description);
 
@@ -105,7 +113,10 @@ PULLARM_API pullarm_status pullarm_policy_features(const pullarm_policy *policy,
  *
  *   "importances"    each one's share in the variation of the forecasts
  *   "coefficients"   for each arm, or with per-arm rows once: each feature's, then with `product`
- *                    those of [shared][per-arm], and last the intercept */
+ *                    those of [shared][per-arm], and last the intercept
+ *
+ * "slots" has each slot's effect: a factor of at most 1 where rewards are like clicks, and
+ * otherwise a shift of at most 0. */
 PULLARM_API pullarm_status pullarm_policy_inspect(pullarm_policy *policy, const char *part,
                                                   double **numbers, size_t *count);
 

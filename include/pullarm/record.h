@@ -15,6 +15,16 @@
 #include "pullarm/policy.h"
 #include "pullarm/table.h"
 
+/* Makes a policy that has met no context into one for raw rows, without training it. Both tables
+ * are optional. `like` has rows such as it will be given. `items` has a row for each arm, named in
+ * its first column; the policy keeps it, and adds the items' features to every context itself. The
+ * options are those of a table, `arm_names` in place of items, and `like` and `items` for files.
+ * This one call needs libpullarm rather than libpullarm-core. */
+PULLARM_API pullarm_status pullarm_policy_prepare(pullarm_policy *policy, const pullarm_table *like,
+                                                  const pullarm_table *items,
+                                                  const pullarm_value *options,
+                                                  const pullarm_observer *observer);
+
 /* The columns may come in any order, and those that the policy does not use are ignored. One that
  * it uses must be there, if only as a missing value. Names match whatever their case, spacing and
  * punctuation. A LIBSVM file's columns are named by their indices, and Vowpal Wabbit's as
@@ -70,5 +80,13 @@ PULLARM_API pullarm_status pullarm_policy_find_arm(const pullarm_policy *policy,
 
 /* A policy that knows names gains arms this way, rather than by pullarm_policy_add_arms. */
 PULLARM_API pullarm_status pullarm_policy_add_named_arm(pullarm_policy *policy, const char *name);
+
+/* One that has items gains them as rows with the columns of its table of items. A new item starts
+ * from what its features say. A known one takes its new features, and returns if it was retired. */
+PULLARM_API pullarm_status pullarm_policy_add_items(pullarm_policy *policy,
+                                                    const pullarm_records *items);
+PULLARM_API pullarm_status pullarm_policy_add_item_batch(pullarm_policy *policy,
+                                                         const struct ArrowSchema *schema,
+                                                         const struct ArrowArray *batch);
 
 #endif

@@ -12,7 +12,8 @@ from importlib.util import find_spec
 from pullarm._native import decode, lib
 from pullarm.chat import LlmResults, llm
 from pullarm.custom import register
-from pullarm.experiment import components, report, run
+from pullarm._components import components
+from pullarm.experiment import report, run
 from pullarm.offline import Evaluation, evaluate
 from pullarm.policy import Policy
 from pullarm.results import Results

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Set
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,12 @@ def _is_collection(data: object) -> bool:
     return isinstance(data, Collection) and not isinstance(data, str | bytes) and np.iterable(data)
 
 
-def _lists_names(data: Any) -> bool:
-    return _is_collection(data) and isinstance(next(iter(data), None), str)
+def _lists_names(data: Any, arms: int) -> bool:
+    """Whole numbers are names too, as an item's id is, unless they are a 0 or 1 for each arm."""
+    first = next(iter(data), None) if _is_collection(data) else None
+    if isinstance(first, Integral) and not isinstance(first, bool):
+        return len(data) != arms or max(data) > 1 or isinstance(data, Set)
+    return isinstance(first, str)
 
 
 def as_mask(eligible: Any, arms: Mapping[str, int], find: Callable[[object], int]) -> Any:
@@ -27,7 +32,7 @@ def as_mask(eligible: Any, arms: Mapping[str, int], find: Callable[[object], int
     """
 
     def ids(names: Any) -> list[int]:
-        return [arms[name] if name in arms else find(name) for name in names]
+        return [arms[text] if (text := str(name)) in arms else find(name) for name in names]
 
     def listed(names: Any) -> Array:
         mask = np.zeros(len(arms), np.bool_)
@@ -43,8 +48,8 @@ def as_mask(eligible: Any, arms: Mapping[str, int], find: Callable[[object], int
             return mask
         if is_frame(eligible):
             return eligible
-    if _lists_names(eligible):
+    if _lists_names(eligible, len(arms)):
         return listed(eligible)
-    if _is_collection(eligible) and _lists_names(next(iter(eligible), None)):
+    if _is_collection(eligible) and _lists_names(next(iter(eligible), None), len(arms)):
         return np.stack([listed(names) for names in eligible])
     return eligible

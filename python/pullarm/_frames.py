@@ -172,6 +172,24 @@ class Table:
         self.struct = new_struct("pullarm_table", **self._parts)
 
 
+def as_items(items: Any, options: Mapping[str, Any] | None = None) -> Any:
+    """`as_arrow` for a table of items, whose names may be a pandas index."""
+    if _is_pandas(items) and (items.index.name is not None or items.index.dtype.kind == "O"):
+        items = items.reset_index(drop=items.index.name in items.columns)
+    return as_arrow(items, as_text=(options or {}).get("item_options", {}).get("types", ()))
+
+
+def take_items(options: dict[str, Any]) -> Table | None:
+    """Takes the option `items` out if it is a frame, and not the name of a file."""
+    if is_frame(options.get("items")):
+        return Table(as_items(options.pop("items"), options), "the items")
+    return None
+
+
+def struct_of(table: Table | None) -> Pointer:
+    return ffi.NULL if table is None else table.struct
+
+
 @contextmanager
 def _released(ctype: str) -> Iterator[Pointer]:
     struct = ffi.new(f"struct {ctype} *")

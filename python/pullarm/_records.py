@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pullarm._arrays import Array, view
-from pullarm._frames import as_arrow, batches, column_names, is_frame, spell
+from pullarm._frames import as_arrow, as_items, batches, column_names, is_frame, spell
 from pullarm._native import Pointer, check, create, encode, fetch_value, ffi, lib, new_struct
 
 
@@ -77,7 +77,9 @@ class Encoder:
         """`call` passes the policy's handle first, and has the policy to itself meanwhile."""
         out = ffi.new("pullarm_contexts **")
         parts = []
-        for function, *rows in _calls(records):
+        for function, *rows in _calls(
+            records, lib.pullarm_encode_records, lib.pullarm_encode_batch
+        ):
             check(call(lambda policy, f=function, r=rows: f(self._handle, policy, *r, out)))
             parts.append(_copy_rows(out[0]))
         self._count_unseen()
@@ -118,21 +120,32 @@ def _copy_rows(contexts: Pointer) -> tuple[Array, Array, Array]:
     return starts[1:] - starts[:-1], columns.copy(), values.copy()
 
 
-def _calls(records: Any) -> Iterator[tuple[Any, ...]]:
+def add_items(items: Any, call: Callable[..., int]) -> None:
+    """Gives a policy a table of items, or mappings. `call` is as for `Encoder.encode`."""
+    table = as_items(items) if is_frame(items) else items
+    for arguments in _calls(table, lib.pullarm_policy_add_items, lib.pullarm_policy_add_item_batch):
+        check(call(*arguments))
+
+
+def _calls(records: Any, for_records: Any, for_batch: Any) -> Iterator[tuple[Any, ...]]:
     """The engine's function and its arguments for each part of the rows, and at least once."""
     if not is_frame(records):
         rows = [records] if is_row(records) else records
         if not all(map(is_row, rows)):
             raise TypeError("each row must be a mapping from column names to values")
         names = list({name: None for row in rows for name, _ in row.items()})
-        yield from _record_call(names, [[row.get(name) for name in names] for row in rows])
+        yield from _record_call(
+            for_records, names, [[row.get(name) for name in names] for row in rows]
+        )
     elif len(table := as_arrow(records, as_text=None)):
-        yield from ((lib.pullarm_encode_batch, *pair) for pair in batches(table))
+        yield from ((for_batch, *pair) for pair in batches(table))
     else:
-        yield from _record_call(column_names(table), [])
+        yield from _record_call(for_records, column_names(table), [])
 
 
-def _record_call(names: list[Any], rows: list[list[Any]]) -> Iterator[tuple[Any, ...]]:
+def _record_call(
+    function: Any, names: list[Any], rows: list[list[Any]]
+) -> Iterator[tuple[Any, ...]]:
     """A generator, which keeps the text alive while it is used."""
     cells = [_cell(value) for row in rows for value in row]
     texts = [ffi.NULL if text is None else _text(text) for text, _ in cells]
@@ -142,8 +155,7 @@ def _record_call(names: list[Any], rows: list[list[Any]]) -> Iterator[tuple[Any,
         "cells": ffi.new("char *[]", texts),
         "numbers": ffi.new("double[]", [number for _, number in cells]),
     }
-    records = new_struct("pullarm_records", count=len(rows), columns=len(names), **parts)
-    yield lib.pullarm_encode_records, records
+    yield function, new_struct("pullarm_records", count=len(rows), columns=len(names), **parts)
 
 
 def _text(text: str) -> Pointer:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from pullarm import _encoders, _files, custom
+from pullarm._components import options_of
 from pullarm._frames import is_frame
 from pullarm._native import (
     Observer,
@@ -17,7 +18,6 @@ from pullarm._native import (
     check,
     create,
     encode,
-    fetch_value,
     ffi,
     lib,
     to_value,
@@ -91,7 +91,7 @@ def _published(results: Pointer, folder: Path | None) -> Results:
 
 def _with_options(settings: dict[str, Any], job: str, table_key: str) -> dict[str, Any]:
     """The settings, with those that are really a table's or a policy's options in their place."""
-    own, table, policies = _options_of(job), _options_of("table"), _options_of(kind="policy")
+    own, table, policies = options_of(job), options_of("table"), options_of(kind="policy")
     placed = {
         key: value for key, value in settings.items() if key in own or key not in table | policies
     }
@@ -101,23 +101,16 @@ def _with_options(settings: dict[str, Any], job: str, table_key: str) -> dict[st
     return placed
 
 
-@cache
-def _options_of(name: str | None = None, kind: str | None = None) -> frozenset[str]:
-    found = [each for each in components(kind) if name in (None, each["name"])]
-    return frozenset(option["name"] for each in found for option in each["options"])
-
-
 def _with_table(dataset: Any, settings: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """Opens a frame as a table, and embeds the text of one that is open already."""
-    if not is_frame(dataset) and (
-        not settings.get("encoder") or isinstance(dataset, str | list | None)
-    ):
+    in_memory = is_frame(dataset) or is_frame(settings.get("dataset_options", {}).get("items"))
+    if not in_memory and (not settings.get("encoder") or isinstance(dataset, str | list | None)):
         return dataset, settings
     from pullarm.datasets import TableDataset
 
     embedding = {key: settings.get(key) for key in ("encoder", "device")}
     rest = {key: value for key, value in settings.items() if key not in embedding}
-    if is_frame(dataset):
+    if in_memory:
         return TableDataset(dataset, **embedding | rest.pop("dataset_options", {})), rest
     return (
         (dataset._embedded(**embedding), rest)
@@ -151,14 +144,6 @@ def _open_experiment(*request: Any) -> Pointer:
     with Observer() as observer:
         arguments = _arguments(*request)
         return create("pullarm_experiment", lib.pullarm_experiment_create, *arguments, observer)
-
-
-def components(kind: str | None = None) -> list[dict[str, Any]]:
-    """What `pullarm list` shows, or only one kind of it, such as "policy" or "dataset".
-
-    Each is a dict of `kind`, `name`, `summary` and `options`.
-    """
-    return [each for each in fetch_value(lib.pullarm_components) if kind in (None, each["kind"])]
 
 
 def _rows_played(rounds: object, seeds: object) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from numbers import Real
 from threading import RLock
@@ -14,10 +14,21 @@ import numpy as np
 from pullarm import custom
 from pullarm._arrays import Array, Tensor, as_array, as_count, is_torch, pointer, to_numpy, view
 from pullarm._batch import Batch
+from pullarm._components import options_of
 from pullarm._contexts import Contexts
 from pullarm._eligible import as_mask
-from pullarm._frames import spell
+from pullarm._frames import (
+    Table,
+    as_arrow,
+    is_files,
+    is_frame,
+    spell,
+    struct_of,
+    take_items,
+    with_places,
+)
 from pullarm._native import (
+    Observer,
     Path,
     Pointer,
     check,
@@ -33,7 +44,7 @@ from pullarm._native import (
     own,
     to_value,
 )
-from pullarm._records import Encoder, by_name, feature_names, is_records
+from pullarm._records import Encoder, add_items, by_name, feature_names, is_records
 from pullarm._stored import frame, unframe
 
 __all__ = ["Policy"]
@@ -66,19 +77,56 @@ class Policy:
     A policy saved from a table also takes raw rows as `context`: a mapping from column names to
     values, a list of them, a pandas row, or a table of pandas, polars or Arrow. Arms then go by
     their names, `arm_names`.
+
+    To start such a policy untrained, give `like`, a table of rows such as it will meet, and either
+    `arm_names` or `items`, a table whose first column names the arms and whose others describe
+    them. A table's options, such as `types`, are keywords too.
     """
 
-    def __init__(self, name: str | custom.Factory, /, **options: object) -> None:
+    def __init__(
+        self,
+        name: str | custom.Factory,
+        /,
+        *,
+        like: Any = None,
+        arm_names: Iterable[object] | None = None,
+        items: Any = None,
+        **options: object,
+    ) -> None:
         if callable(name):
             name = custom.register(name)
+        tabular = not (like is arm_names is items is None)
+        reading = {key: options.pop(key) for key in options_of("table") & {*options} if tabular}
         options = custom.options_for(name, options)
         self._adopt(lib.pullarm_policy_create, encode(name, "name"), to_value(options))
         self._scale_is_open = not (custom.registered(name) or {"scale", "layers"} & options.keys())
+        if tabular:
+            names = None if arm_names is None else [spell(each) for each in arm_names]
+            self._prepare(like, reading | {"arm_names": names, "items": items})
+
+    def _prepare(self, like: Any, options: dict[str, Any]) -> None:
+        items, rows = take_items(options), None
+        if is_frame(like):
+            options = with_places(like, options)
+            rows = Table(as_arrow(like, as_text=options.get("types", ())), "like")
+        elif like is None or is_files(like):
+            options["like"] = like
+        else:
+            raise TypeError(f"like must be files or a data frame, not {type(like).__name__}")
+        if self._scale_is_open:
+            check(self._call(lib.pullarm_policy_standardize))
+        with Observer() as observer:
+            arguments = struct_of(rows), struct_of(items), to_value(options), observer
+            check(self._call(lib.pullarm_policy_prepare, *arguments))
+        self._take_stock()
 
     def _adopt(self, make: Callable[..., int], *arguments: object) -> None:
         self._handle = create("pullarm_policy", make, *arguments)
         self._lock = RLock()
         self._busy = False
+        self._take_stock()
+
+    def _take_stock(self) -> None:
         self._scale_is_open = False
         self._shortcut: _Shortcut | None = None
         facts = self._describe()
@@ -87,6 +135,12 @@ class Policy:
         self._arms: int = facts["arms"]
         self._custom = custom.registered(self.name)
         self._tabular = "encoding" in facts
+        self._columnless = (
+            self._tabular
+            and not facts["shared_width"]
+            and not self.columns
+            and not facts["encoding"]["numbered"]
+        )
         self._encoder = Encoder()
         self._ids: dict[str, int] = {}
         self._feature_names: dict[str, list[str]] = facts.get("feature_names", {})
@@ -175,13 +229,15 @@ class Policy:
         k: int | None = None,
         return_probabilities: bool = False,
         explore: bool = True,
+        return_propensities: bool = False,
     ) -> Any:
         """The arm to play: an int, or [n] for a batch. Learns nothing.
 
         `eligible`, [K] or [n][K], is true for the arms allowed. Arms that have names may be listed
-        instead, or marked under them. With `k`, or the option `k` above 1,
-        the result is the k arms, best first: [k] or [n][k]. `return_probabilities` makes it a
-        pair with every arm's chance of being chosen; log the chosen arm's as its propensity.
+        instead, or marked under them. With `k`, or the option `k` above 1, the result is a page of
+        k different arms, first slot first: [k] or [n][k]. `return_propensities` adds each chosen
+        arm's chance of being in its slot, which is what to log. `return_probabilities` adds, before
+        that, every arm's chance of being chosen at all.
         `explore=False` takes the best guess, the arm that `predict` ranks first.
         """
         shortcut = self._shortcut
@@ -189,7 +245,7 @@ class Policy:
             shortcut is not None
             and explore
             and per_arm is arm_ids is eligible is k is None
-            and not (product or return_probabilities)
+            and not (product or return_probabilities or return_propensities)
             and type(context) is np.ndarray
             and context.shape == shortcut.shape
             and context.dtype in _FLOATS
@@ -203,7 +259,7 @@ class Policy:
         if (
             context is arm_ids is eligible is k is None
             and explore
-            and not (product or return_probabilities)
+            and not (product or return_probabilities or return_propensities)
             and type(per_arm) is np.ndarray
             and per_arm.ndim == 2
             and per_arm.size
@@ -216,18 +272,23 @@ class Policy:
         size = self._size(k, batch)
         arms = np.empty((batch.count, size), np.uint32)
         chances = np.empty((batch.count, batch.arms)) if return_probabilities else None
+        propensities = np.empty(arms.shape) if return_propensities else None
         out = new_struct(
             "pullarm_choices",
             arms=pointer(arms),
             k=size,
             probabilities=pointer(chances),
             greedy=not explore,
+            propensities=pointer(propensities),
         )
         self._apply(lib.pullarm_policy_choose, batch, out)
-        chosen = batch.answer((arms[:, 0] if k is None and size == 1 else arms).astype(np.int64))
+        slots = 0 if k is None and size == 1 else slice(None)
+        chosen = batch.answer(arms[:, slots].astype(np.int64))
         if batch.named:
             chosen = np.frompyfunc(self._arm_name, 1, 1)(chosen)
-        return chosen if chances is None else (chosen, batch.answer(chances))
+        extras = [] if chances is None else [batch.answer(chances)]
+        extras += [] if propensities is None else [batch.answer(propensities[:, slots])]
+        return (chosen, *extras) if extras else chosen
 
     def _choose_row(self, rows: Array) -> int:
         """`choose` among one context's rows, with none of a batch's bookkeeping."""
@@ -245,11 +306,17 @@ class Policy:
         arm_ids: Tensor = None,
         eligible: Tensor = None,
         k: int | None = None,
+        by_slot: bool = False,
     ) -> Tensor:
-        """Each arm's chance of being in the next choice: [K] or [n][K]. Changes nothing."""
+        """Each arm's chance of being in the next choice: [K] or [n][K]. Changes nothing.
+
+        With `by_slot`, its chance in each slot: [k][K] or [n][k][K].
+        """
         batch = self._batch(context, per_arm, product, arm_ids, eligible)
-        chances = np.empty((batch.count, batch.arms))
-        out = new_struct("pullarm_choices", k=self._size(k, batch), probabilities=pointer(chances))
+        size = self._size(k, batch)
+        chances = np.empty((batch.count, *[size] * by_slot, batch.arms))
+        field = "slot_probabilities" if by_slot else "probabilities"
+        out = new_struct("pullarm_choices", k=size, **{field: pointer(chances)})
         self._apply(lib.pullarm_policy_choose, batch, out)
         return batch.answer(chances)
 
@@ -284,6 +351,7 @@ class Policy:
         propensity: Tensor = None,
         weight: Tensor = None,
         time: Tensor = None,
+        slot: Tensor = None,
     ) -> None:
         """Takes in what `arm` paid, at any time and with or without an earlier choice.
 
@@ -293,11 +361,15 @@ class Policy:
 
         A batch may be in any order. If its rows are spread over time, give each its `time`, as
         numbers or dates, and a policy that follows drift counts the later ones for more.
+
+        k arms for one context are a page, first slot first, and the policy learns what each slot
+        does to the reward. `slot`, counted from 0, gives the slots of arms that come singly or in
+        another order.
         """
         shortcut = self._shortcut
         if (
             shortcut is not None
-            and per_arm is arm_ids is propensity is weight is time is None
+            and per_arm is arm_ids is propensity is weight is time is slot is None
             and not product
             and type(context) is np.ndarray
             and context.shape == shortcut.shape
@@ -314,6 +386,8 @@ class Policy:
                     fail(status, shared="context")
                 return
 
+        if context is None and self._columnless:
+            context = {} if np.ndim(arm) <= (self._k > 1) else [{}] * len(arm)
         if is_records(context, self._tabular):
             arm = np.vectorize(self._arm_id, otypes=[np.int64])(np.asarray(arm, object))
         arms = as_array(arm, np.uint32, "arm")
@@ -336,6 +410,11 @@ class Policy:
             feedback.weights = batch.keep(_per_choice(weight, arms, "weight"))
         if time is not None:
             feedback.times = batch.keep(_times(time, arms))
+        if slot is None and feedback.k > 1:
+            slot = np.broadcast_to(np.arange(feedback.k), arms.shape)
+        if slot is not None:
+            slots = as_array(_per_choice(slot, arms, "slot"), np.uint32, "slot")
+            feedback.slots = batch.keep(slots)
         self._apply(lib.pullarm_policy_learn, batch, feedback)
 
     def add_arms(self, count: int = 1) -> range:
@@ -352,10 +431,29 @@ class Policy:
             self._arms, self._shortcut = self.n_arms, None
             return self._arms - 1
 
+    def add_items(self, items: Any) -> None:
+        """Adds a table of items, or mappings with its columns, to a policy that has `items`.
+
+        A new item starts from what its features say. A known one takes its new features, and
+        returns if it was retired.
+        """
+        with self._lock:
+            try:
+                add_items(items, self._call)
+            finally:
+                self._arms, self._shortcut = self.n_arms, None
+
     def retire_arm(self, arm: int | str) -> None:
-        """The arm, given by id or by name, keeps its id and is never chosen again."""
-        arm = self._arm_id(arm) if isinstance(arm, str) and self._tabular else arm
-        check(self._call(lib.pullarm_policy_retire_arm, as_count(arm, "arm", least=0)))
+        """The arm, given by id or by name, keeps its id and is not chosen until it is restored."""
+        check(self._call(lib.pullarm_policy_retire_arm, self._id_or_name(arm)))
+
+    def restore_arm(self, arm: int | str) -> None:
+        """A retired arm returns, with all that was learned of it."""
+        check(self._call(lib.pullarm_policy_restore_arm, self._id_or_name(arm)))
+
+    def _id_or_name(self, arm: int | str) -> int:
+        named = isinstance(arm, str) and self._tabular
+        return self._arm_id(arm) if named else as_count(arm, "arm", least=0)
 
     def reseed(self, seed: int | None = None) -> None:
         """Gives later choices another random stream, by default an unpredictable one.
@@ -441,6 +539,8 @@ class Policy:
         eligible: Tensor,
         played: Array | None = None,
     ) -> Batch:
+        if context is None and self._columnless:
+            context = {}
         if self._tabular and eligible is not None:
             eligible = as_mask(eligible, self._ids_by_name(), self._arm_id)
         if is_records(context, self._tabular):

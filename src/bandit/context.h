@@ -27,6 +27,7 @@ typedef struct pa_context {
 typedef struct pa_observation {
     pa_vector shared, row; /* `row` is the played arm's own */
     size_t arm;            /* its id */
+    size_t slot;           /* its place on a page, from 1; 0 if that has no bearing on the reward */
     double reward;
     double weight;     /* positive */
     double propensity; /* 0 when unknown */

@@ -69,9 +69,42 @@ static pullarm_status relearn_kept(pullarm_policy *policy) {
     return PULLARM_OK;
 }
 
-pullarm_status pa_policy_learn(pullarm_policy *policy, const pa_observation *observations,
-                               size_t count, size_t contexts) {
-    PA_TRY(check_rewards(policy, observations, count));
+/* Copies the observations to policy->discounted, as they would have been in the best slot. */
+static pullarm_status discount_slots(pullarm_policy *policy, const pa_observation *observations,
+                                     size_t count) {
+    PA_TRY(PA_RESERVE(policy->discounted, policy->discounted_capacity, count));
+    PA_TRY(PA_RESERVE(policy->forecasts, policy->forecast_capacity, count));
+    for (size_t i = 0; i < count; i++) {
+        PA_TRY(pa_policy_forecast(policy, &observations[i], &policy->forecasts[i]));
+        PA_TRY(pa_positions_add(&policy->positions, &observations[i], policy->forecasts[i]));
+    }
+    double effects[PA_MODELLED_SLOTS];
+    pa_positions_effects(&policy->positions, effects);
+    for (size_t i = 0; i < count; i++) {
+        policy->discounted[i] = observations[i];
+        pa_positions_discount(&policy->positions, effects, &policy->discounted[i],
+                              policy->forecasts[i]);
+    }
+    return PULLARM_OK;
+}
+
+static void remember(pullarm_policy *policy, const pa_observation *observations, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        pa_trail_extend(&policy->trail, policy->observations + i, observations[i].arm,
+                        observations[i].reward);
+        if (policy->sketch)
+            pa_sketch_add(policy->sketch, &observations[i]);
+    }
+    policy->observations += count;
+}
+
+pullarm_status pa_policy_learn(pullarm_policy *policy, const pa_observation *given, size_t count,
+                               size_t contexts) {
+    PA_TRY(check_rewards(policy, given, count));
+    const bool paged = count && given->slot;
+    if (paged)
+        PA_TRY(discount_slots(policy, given, count));
+    const pa_observation *observations = paged ? policy->discounted : given;
     pa_scaling *scaling = policy->scaling;
     bool refitted = false;
     if (scaling)
@@ -79,10 +112,7 @@ pullarm_status pa_policy_learn(pullarm_policy *policy, const pa_observation *obs
     if (refitted && scaling->kept_count)
         PA_TRY(relearn_kept(policy));
     PA_TRY(learn_in_order(policy, observations, count));
-    for (size_t i = 0; i < count; i++)
-        pa_trail_extend(&policy->trail, policy->observations + i, observations[i].arm,
-                        observations[i].reward);
-    policy->observations += count;
+    remember(policy, given, count);
     if (scaling)
         pa_scaling_end_update(scaling, contexts);
     return update(policy, contexts);
@@ -115,19 +145,21 @@ static pullarm_status gather(pullarm_policy *policy, const pullarm_contexts *con
         return PA_INVALID("feedback needs the arms that were played");
     if (k > contexts->arms)
         return PA_INVALID("feedback has k = %zu, but there are only %zu arms", k, contexts->arms);
-    if (feedback->weights && feedback->anticipated)
-        return PA_INVALID("anticipated feedback has counted once already, and takes no weights");
+    if ((feedback->weights || feedback->slots) && feedback->anticipated)
+        return PA_INVALID(
+            "anticipated feedback has counted once already, and takes no weights or slots");
     PA_TRY(PA_RESERVE(policy->batch, policy->batch_capacity, contexts->count * k));
     *count = 0;
     for (size_t i = 0; i < contexts->count * k; i++) {
         PA_TRY(check_entry(feedback, i, contexts->arms));
-        const pa_context context = pa_context_at(contexts, i / k);
+        const pa_context context = pa_policy_context(policy, contexts, i / k);
         pa_observation *entry = &policy->batch[*count];
         *entry =
             pa_observe(&context, feedback->arms[i], feedback->rewards ? feedback->rewards[i] : 0);
         entry->propensity = feedback->propensities ? feedback->propensities[i] : 0;
         entry->weight = feedback->weights ? feedback->weights[i] : 1;
         entry->time = feedback->times ? feedback->times[i] : 0;
+        entry->slot = feedback->slots ? (size_t)feedback->slots[i] + 1 : 0;
         entry->anticipated = feedback->anticipated;
         entry->defer_training = feedback->defer_training;
         *count += entry->weight > 1e-100; /* less is nothing, and 1 / weight must stay in range */
@@ -148,6 +180,7 @@ pullarm_status pullarm_policy_learn(pullarm_policy *policy, const pullarm_contex
     if (!given.rewards)
         return PA_INVALID("feedback needs the rewards");
     PA_TRY(gather(policy, &in, &given, &count));
+    PA_TRY(pa_policy_keep_sketch(policy));
     if (count)
         PA_TRY(pa_policy_learn(policy, policy->batch, count, in.count));
     policy->served += count;

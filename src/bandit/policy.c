@@ -43,11 +43,14 @@ void pullarm_policy_destroy(pullarm_policy *policy) {
     pa_scaling_destroy(policy->scaling);
     pa_workspace_free(&policy->work);
     pa_encoding_destroy(policy->encoding);
+    pa_catalogue_destroy(policy->catalogue);
+    pa_positions_free(&policy->positions);
     pullarm_encoder_destroy(policy->encoder);
     pullarm_value_destroy(policy->feature_names);
     pullarm_value_destroy(policy->notes);
     pullarm_value_destroy(policy->options);
-    PA_FREE_ALL(policy->retired, policy->batch, policy->order.places, policy);
+    PA_FREE_ALL(policy->sketch, policy->retired, policy->batch, policy->discounted,
+                policy->forecasts, policy->order.places, policy);
 }
 
 pullarm_status pa_policy_restart(pullarm_policy *policy) {
@@ -104,7 +107,15 @@ static size_t arms_implied(const pullarm_contexts *contexts) {
 pullarm_status pa_policy_check(const pullarm_policy *policy, const pullarm_contexts *contexts) {
     PA_TRY(pa_contexts_check(contexts));
     const pa_shape *own = &policy->shape;
-    const pa_shape met = pa_shape_of(contexts);
+    pa_shape met = pa_shape_of(contexts);
+    if (policy->catalogue) {
+        if (met.per_arm_width || contexts->arm_ids || met.arms != own->arms)
+            return PA_INVALID("this policy has its %zu items' features; offer them all, and "
+                              "restrict them with eligible",
+                              own->arms);
+        met.per_arm_width = own->per_arm_width;
+        met.product = own->product;
+    }
     if (policy->state && (met.shared_width != own->shared_width ||
                           met.per_arm_width != own->per_arm_width || met.product != own->product))
         return PA_INVALID("contexts have %zu shared and %zu per-arm features%s, but this policy "
@@ -199,6 +210,16 @@ pullarm_status pullarm_policy_retire_arm(pullarm_policy *policy, size_t arm) {
     return PULLARM_OK;
 }
 
+pullarm_status pullarm_policy_restore_arm(pullarm_policy *policy, size_t arm) {
+    PA_REQUIRE(policy);
+    if (arm < policy->retired_capacity)
+        policy->retired[arm] = false;
+    else if (arm >= policy->shape.arms)
+        return PA_INVALID("cannot restore arm %zu: this policy has %zu arms", arm,
+                          policy->shape.arms);
+    return PULLARM_OK;
+}
+
 pullarm_status pullarm_policy_describe(const pullarm_policy *policy, pullarm_value **description) {
     PA_REQUIRE(policy);
     PA_REQUIRE(description);
@@ -220,5 +241,7 @@ pullarm_status pullarm_policy_describe(const pullarm_policy *policy, pullarm_val
         pa_put_copy(map, "notes", policy->notes);
     if (policy->encoding)
         pa_encoding_describe(policy->encoding, pa_put_new(map, "encoding", PULLARM_MAP));
+    if (policy->catalogue)
+        pa_catalogue_describe(policy->catalogue, pa_put_new(map, "items", PULLARM_MAP));
     return pa_value_finish(map, description);
 }

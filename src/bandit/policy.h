@@ -4,12 +4,14 @@
 
 #include "bandit/order.h"
 #include "bandit/policy_type.h"
+#include "bandit/positions.h"
 #include "bandit/scaling.h"
 #include "bandit/selector.h"
+#include "bandit/sketch.h"
 #include "bandit/trail.h"
 #include "pullarm/policy.h"
 #include "pullarm/record.h"
-#include "table/encoding.h"
+#include "table/catalogue.h"
 
 /* Per-round arrays, each with room for `capacity` arms. */
 typedef struct pa_workspace {
@@ -17,6 +19,11 @@ typedef struct pa_workspace {
     double *values, *deviations, *scores, *spare;
     uint32_t *chosen, *rivals;
     uint8_t *eligible;
+    /* The eligible arms alone, where they are few among many: their positions, ids and rows. */
+    uint32_t *places, *ids;
+    pa_rows rows;
+    double *slots; /* [k][arms] */
+    size_t slot_capacity;
 } pa_workspace;
 
 struct pullarm_policy {
@@ -28,6 +35,8 @@ struct pullarm_policy {
     uint64_t choices, observations;
     uint64_t served; /* of the observations, those that came through pullarm_policy_learn */
     pa_trail trail;
+    pa_sketch *sketch; /* NULL unless it may be saved */
+    pa_positions positions;
 
     pa_shape shape;      /* as callers see it; until it is bound only `arms`, which may be 0 */
     void *state;         /* NULL until it is bound */
@@ -35,6 +44,7 @@ struct pullarm_policy {
     uint8_t *retired;    /* by id; arms beyond its capacity are in service */
     size_t retired_capacity;
     pa_encoding *encoding;    /* NULL unless it was trained on a table */
+    pa_catalogue *catalogue;  /* NULL unless its arms are the rows of a table of items */
     pullarm_encoder *encoder; /* pullarm_policy_encode's, once that has been called */
     /* {shared, per_arm}, if it was trained on frames of numbers or on Vowpal Wabbit's logs */
     pullarm_value *feature_names;
@@ -43,6 +53,9 @@ struct pullarm_policy {
     pa_workspace work;
     pa_observation *batch;
     size_t batch_capacity;
+    pa_observation *discounted; /* the same, with the effects of their slots taken out */
+    double *forecasts;
+    size_t discounted_capacity, forecast_capacity;
     pa_order order;
 };
 
@@ -54,9 +67,33 @@ pullarm_status pa_policy_check(const pullarm_policy *policy, const pullarm_conte
 pullarm_status pa_policy_meet(pullarm_policy *policy, const pullarm_contexts *contexts);
 /* pullarm_policy_add_arms, leaving their names to the caller. */
 pullarm_status pa_policy_add_arms(pullarm_policy *policy, size_t count);
-/* Gives a policy its own copy. What is fixed of its form must suit the encoding's width and arms.
- */
-pullarm_status pa_policy_set_encoding(pullarm_policy *policy, const pa_encoding *encoding);
+/* Gives a policy its own copies. What is fixed of its form must suit their widths and arms. The
+ * catalogue may be NULL. */
+pullarm_status pa_policy_set_encoding(pullarm_policy *policy, const pa_encoding *encoding,
+                                      const pa_catalogue *catalogue);
+/* pullarm_policy_add_items, from a batch with these columns. */
+pullarm_status pa_policy_add_items(pullarm_policy *policy, const char *const *columns, size_t width,
+                                   const pa_record_batch *batch);
+/* Has it sketch the rows that it learns from now on. */
+static inline pullarm_status pa_policy_keep_sketch(pullarm_policy *policy) {
+    return policy->sketch ? PULLARM_OK : PA_ALLOC(policy->sketch, 1);
+}
+
+/* The form of a table's contexts. With items, a model sees what a row and an item do together. */
+static inline pa_shape pa_shape_of_table(const pa_encoding *encoding, const pa_catalogue *catalogue,
+                                         size_t arms) {
+    const size_t own = pa_catalogue_matrix(catalogue).width;
+    return (pa_shape){encoding->width, own, encoding->width && own, arms};
+}
+
+/* One of a caller's checked contexts, with the policy's items if it has any. */
+static inline pa_context pa_policy_context(const pullarm_policy *policy,
+                                           const pullarm_contexts *contexts, size_t index) {
+    pa_context context = pa_context_at(contexts, index);
+    if (policy->catalogue)
+        context.per_arm = pa_catalogue_matrix(policy->catalogue);
+    return context;
+}
 /* Replaces the model with one that has learned nothing. */
 pullarm_status pa_policy_restart(pullarm_policy *policy);
 
@@ -86,10 +123,12 @@ static inline pullarm_status pa_policy_view(pullarm_policy *policy, pa_context *
 /* One context's choice. `out` is read as in pullarm_policy_choose, but its k must be set. */
 pullarm_status pa_policy_choose(pullarm_policy *policy, const pa_context *context,
                                 const pullarm_choices *out);
+/* What the model expects of the arm that was played, or NaN if it has no model. */
+pullarm_status pa_policy_forecast(pullarm_policy *policy, const pa_observation *seen, double *mean);
 pullarm_status pa_policy_anticipate(pullarm_policy *policy, const pa_observation *observation);
-/* One update, from `count` observations made in `contexts` contexts. */
-pullarm_status pa_policy_learn(pullarm_policy *policy, const pa_observation *observations,
-                               size_t count, size_t contexts);
+/* One update, from `count` observations made in `contexts` contexts. All have slots, or none. */
+pullarm_status pa_policy_learn(pullarm_policy *policy, const pa_observation *given, size_t count,
+                               size_t contexts);
 
 pullarm_status pa_workspace_reserve(pa_workspace *work, size_t arms);
 void pa_workspace_free(pa_workspace *work);

@@ -1,4 +1,5 @@
-/* The saved form of a policy: its description as JSON, then its scaling and its model. */
+/* The saved form of a policy: its description as JSON, then its items' features, what it knows of
+ * slots, its scaling and its model. */
 #include "bandit/policy_file.h"
 
 #include "bandit/policy.h"
@@ -6,11 +7,26 @@
 #include "base/memory.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 enum { FORMAT = 2 };
 
-static void transfer_model(pullarm_policy *policy, pa_store *store) {
+static void transfer_items(pullarm_policy *policy, pa_store *store) {
+    pa_catalogue *catalogue = policy->catalogue;
+    const size_t width = catalogue->encoding->width;
+    pa_rows_transfer(&catalogue->rows, width, store);
+    pa_store_check(store, catalogue->rows.count == policy->shape.arms);
+    for (size_t i = 0; store->loading && !store->status && i < pa_rows_end(&catalogue->rows); i++)
+        pa_store_check(store, isfinite(catalogue->rows.values[i]));
+}
+
+static void transfer_model(pullarm_policy *policy, const pullarm_value *description,
+                           pa_store *store) {
+    if (policy->catalogue && !store->status)
+        transfer_items(policy, store);
+    if (pa_find_bool(description, "paged") && !store->status)
+        pa_positions_transfer(&policy->positions, store);
     if (store->status || !policy->state)
         return;
     if (policy->scaling && store->format == 1 && pa_is_featureless(&policy->shape))
@@ -31,13 +47,30 @@ pullarm_status pullarm_policy_serialize(const pullarm_policy *policy, char **byt
     pa_put_bool(description, "bound", policy->state != NULL);
     pa_put_integer(description, "served", (int64_t)policy->served);
     pa_trail_describe(&policy->trail, pa_put_new(description, "trail", PULLARM_LIST));
+    if (policy->sketch)
+        pa_sketch_describe(policy->sketch, pa_put_new(description, "sketch", PULLARM_LIST));
+    pa_put_bool(description, "paged", policy->positions.slots > 0);
     pa_store store;
     pa_store_begin_save(&store, "policy", FORMAT);
     pa_store_try(&store, pa_value_status(description));
     pa_store_value(&store, &description);
+    transfer_model((pullarm_policy *)policy, description, &store); /* saving only reads */
     pullarm_value_destroy(description);
-    transfer_model((pullarm_policy *)policy, &store); /* saving only reads */
     return pa_store_end_save(&store, bytes, length);
+}
+
+static pullarm_status restore_encoding(const pullarm_value *description, pullarm_policy *policy) {
+    pa_encoding *encoding;
+    pa_catalogue *catalogue = NULL; /* its rows come later */
+    PA_TRY(pa_encoding_restore(pa_member(description, "encoding"), &encoding));
+    pullarm_status status = PULLARM_OK;
+    if (pa_has(description, "items"))
+        status = pa_catalogue_restore(pa_member(description, "items"), &catalogue);
+    if (!status)
+        status = pa_policy_set_encoding(policy, encoding, catalogue);
+    pa_encoding_destroy(encoding);
+    pa_catalogue_destroy(catalogue);
+    return status;
 }
 
 static pullarm_status rebuild(const pullarm_value *description, pullarm_policy **policy) {
@@ -51,6 +84,10 @@ static pullarm_status rebuild(const pullarm_value *description, pullarm_policy *
     (*policy)->observations = pa_find_integer(description, "observations");
     (*policy)->served = pa_find_integer(description, "served");
     pa_trail_restore(&(*policy)->trail, pa_member(description, "trail"));
+    if (pa_has(description, "sketch")) {
+        PA_TRY(pa_policy_keep_sketch(*policy));
+        pa_sketch_restore((*policy)->sketch, pa_member(description, "sketch"));
+    }
     if (pa_has(description, "reseeded"))
         PA_TRY(pullarm_policy_reseed(*policy, pa_find_integer(description, "reseeded")));
     if (pa_has(description, "feature_names"))
@@ -62,13 +99,7 @@ static pullarm_status rebuild(const pullarm_value *description, pullarm_policy *
     const pullarm_value *retired = pa_member(description, "retired");
     for (size_t i = 0; i < pullarm_value_count(retired); i++)
         PA_TRY(pullarm_policy_retire_arm(*policy, pullarm_value_integer(retired->items[i])));
-    if (!pa_has(description, "encoding"))
-        return PULLARM_OK;
-    pa_encoding *encoding;
-    PA_TRY(pa_encoding_restore(pa_member(description, "encoding"), &encoding));
-    const pullarm_status status = pa_policy_set_encoding(*policy, encoding);
-    pa_encoding_destroy(encoding);
-    return status;
+    return pa_has(description, "encoding") ? restore_encoding(description, *policy) : PULLARM_OK;
 }
 
 pullarm_status pullarm_policy_deserialize(const char *bytes, size_t length,
@@ -83,7 +114,7 @@ pullarm_status pullarm_policy_deserialize(const char *bytes, size_t length,
     pa_store_value(&store, &description);
     if (!store.status && pa_store_check(&store, pa_is_utf8((pa_cell){text, store.at - text})) &&
         pa_store_try(&store, rebuild(description, policy)))
-        transfer_model(*policy, &store);
+        transfer_model(*policy, description, &store);
     pullarm_value_destroy(description);
     if (pa_store_end_load(&store)) {
         pullarm_policy_destroy(*policy);

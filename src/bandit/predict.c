@@ -2,6 +2,7 @@
 #include "bandit/policy.h"
 #include "base/memory.h"
 
+#include <math.h>
 #include <string.h>
 
 pullarm_status pa_policy_check_predicts(const pullarm_policy *policy) {
@@ -24,6 +25,19 @@ static pullarm_status predict_one(pullarm_policy *policy, pa_context context, do
     return PULLARM_OK;
 }
 
+pullarm_status pa_policy_forecast(pullarm_policy *policy, const pa_observation *seen,
+                                  double *mean) {
+    const uint32_t id = (uint32_t)seen->arm;
+    const size_t starts[] = {0, seen->row.count};
+    const pullarm_matrix row = {policy->shape.per_arm_width, seen->row.values, seen->row.columns,
+                                seen->row.columns ? starts : NULL};
+    *mean = NAN;
+    if (!policy->type->predict)
+        return PULLARM_OK;
+    PA_TRY(pa_workspace_reserve(&policy->work, 1));
+    return predict_one(policy, (pa_context){1, seen->shared, row, NULL, &id}, mean, NULL);
+}
+
 pullarm_status pullarm_policy_predict(pullarm_policy *policy, const pullarm_contexts *contexts,
                                       double *means, double *deviations) {
     pullarm_contexts in;
@@ -34,7 +48,8 @@ pullarm_status pullarm_policy_predict(pullarm_policy *policy, const pullarm_cont
     PA_TRY(pa_workspace_reserve(&policy->work, in.arms));
     PA_TRY(pa_policy_meet(policy, &in));
     for (size_t i = 0; i < in.count; i++)
-        PA_TRY(predict_one(policy, pa_context_at(&in, i), means ? means + i * in.arms : NULL,
+        PA_TRY(predict_one(policy, pa_policy_context(policy, &in, i),
+                           means ? means + i * in.arms : NULL,
                            deviations ? deviations + i * in.arms : NULL));
     return PULLARM_OK;
 }
@@ -53,6 +68,13 @@ static pullarm_status write_coefficients(pullarm_policy *policy, double **number
     return PULLARM_OK;
 }
 
+static pullarm_status write_slots(const pullarm_policy *policy, double **numbers, size_t *count) {
+    PA_TRY(PA_ALLOC(*numbers, PA_MODELLED_SLOTS));
+    pa_positions_effects(&policy->positions, *numbers);
+    *count = policy->positions.slots;
+    return PULLARM_OK;
+}
+
 pullarm_status pullarm_policy_inspect(pullarm_policy *policy, const char *part, double **numbers,
                                       size_t *count) {
     PA_REQUIRE(policy);
@@ -64,7 +86,9 @@ pullarm_status pullarm_policy_inspect(pullarm_policy *policy, const char *part, 
         return PA_INVALID("this policy has no model until it meets its first context");
     const pa_policy_type *type = policy->type;
     pullarm_status status = PULLARM_OK;
-    if (type->coefficients && strcmp(part, "coefficients") == 0)
+    if (strcmp(part, "slots") == 0)
+        status = write_slots(policy, numbers, count);
+    else if (type->coefficients && strcmp(part, "coefficients") == 0)
         status = write_coefficients(policy, numbers, count);
     else if (type->inspect)
         status = type->inspect(policy->state, part, numbers, count);
@@ -98,7 +122,10 @@ pullarm_status pullarm_policy_features(const pullarm_policy *policy, pullarm_val
         status = pa_encoding_name_features(policy->encoding, list);
     else
         name_part(pa_member(names, "shared"), "x", policy->shape.shared_width, list);
-    name_part(pa_member(names, "per_arm"), "arm_x", policy->shape.per_arm_width, list);
+    if (!policy->catalogue)
+        name_part(pa_member(names, "per_arm"), "arm_x", policy->shape.per_arm_width, list);
+    else if (!status)
+        status = pa_encoding_name_features(policy->catalogue->encoding, list);
     if (!status)
         return pa_value_finish(list, features);
     pullarm_value_destroy(list);

@@ -11,19 +11,36 @@ struct pullarm_encoder {
     pa_vocabulary unseen; /* the columns' names, whose uses are the counts */
 };
 
-pullarm_status pa_policy_set_encoding(pullarm_policy *policy, const pa_encoding *encoding) {
+static pullarm_status check_form(const pullarm_policy *policy, pa_shape wanted) {
     const pa_shape *shape = &policy->shape;
-    if (policy->state && (shape->shared_width != encoding->width || shape->per_arm_width))
+    if (policy->state && (shape->shared_width != wanted.shared_width ||
+                          shape->per_arm_width != wanted.per_arm_width))
         return PA_INVALID("the encoding makes %zu features, but this policy was made for %zu",
-                          encoding->width, shape->shared_width + shape->per_arm_width);
-    if (shape->arms && shape->arms != encoding->arms.count)
-        return PA_INVALID("the encoding names %zu arms, but this policy has %zu",
-                          encoding->arms.count, shape->arms);
+                          wanted.shared_width + wanted.per_arm_width,
+                          shape->shared_width + shape->per_arm_width);
+    if (shape->arms && shape->arms != wanted.arms)
+        return PA_INVALID("the encoding names %zu arms, but this policy has %zu", wanted.arms,
+                          shape->arms);
+    return PULLARM_OK;
+}
+
+pullarm_status pa_policy_set_encoding(pullarm_policy *policy, const pa_encoding *encoding,
+                                      const pa_catalogue *catalogue) {
+    const pa_shape shape = pa_shape_of_table(encoding, catalogue, encoding->arms.count);
+    PA_TRY(check_form(policy, shape));
     pa_encoding *copy;
+    pa_catalogue *items = NULL;
     PA_TRY(pa_encoding_copy(encoding, &copy));
-    pa_encoding_destroy(policy->encoding);
+    pullarm_status status =
+        catalogue ? pa_catalogue_copy(catalogue, NULL, catalogue->rows.count, &items) : PULLARM_OK;
+    if (!status && catalogue && !policy->state) /* a caller's contexts would not show its form */
+        status = pa_policy_bind(policy, &shape);
+    pa_encoding_destroy(status ? copy : policy->encoding);
+    pa_catalogue_destroy(status ? items : policy->catalogue);
+    PA_TRY(status);
     policy->encoding = copy;
-    policy->shape.arms = copy->arms.count;
+    policy->catalogue = items;
+    policy->shape.arms = shape.arms;
     return PULLARM_OK;
 }
 
@@ -73,6 +90,10 @@ static pullarm_status encode(pullarm_encoder *self, const pullarm_policy *policy
                              const char *const *names, size_t width, const pa_record_batch *batch,
                              const pullarm_contexts **contexts) {
     PA_TRY(require_encoding(policy));
+    if (policy->encoding->blind && width)
+        return PA_INVALID(
+            "this policy was made without `like=ROWS`, so it cannot use the column '%.80s'",
+            names[0]);
     PA_TRY(pa_encoder_match(&self->encoder, policy->encoding, names, width));
     PA_TRY(pa_encode(&self->encoder, batch));
     PA_TRY(count_unseen(self));
@@ -82,6 +103,13 @@ static pullarm_status encode(pullarm_encoder *self, const pullarm_policy *policy
         self->contexts.shared = pa_rows_matrix(&self->encoder.rows, policy->encoding->width);
     *contexts = &self->contexts;
     return PULLARM_OK;
+}
+
+static void view_records(const pullarm_records *records, pa_array *arrays) {
+    for (size_t i = 0; i < records->columns; i++)
+        arrays[i] = (pa_array){PA_STRING, PA_RECORDS, records->cells ? records->cells + i : NULL,
+                               .stride = records->columns,
+                               .numbers = records->numbers ? records->numbers + i : NULL};
 }
 
 pullarm_status pullarm_encode_records(pullarm_encoder *encoder, const pullarm_policy *policy,
@@ -94,10 +122,7 @@ pullarm_status pullarm_encode_records(pullarm_encoder *encoder, const pullarm_po
     PA_TRY(PA_STRUCT_READ(given, records));
     PA_TRY(check_records(&given));
     PA_TRY(PA_RESERVE(encoder->arrays, encoder->array_capacity, given.columns));
-    for (size_t i = 0; i < given.columns; i++)
-        encoder->arrays[i] = (pa_array){PA_STRING, PA_RECORDS, given.cells ? given.cells + i : NULL,
-                                        .stride = given.columns,
-                                        .numbers = given.numbers ? given.numbers + i : NULL};
+    view_records(&given, encoder->arrays);
     const pa_record_batch batch = {encoder->arrays, .end = given.count};
     return encode(encoder, policy, given.names, given.columns, &batch, contexts);
 }
@@ -174,6 +199,8 @@ pullarm_status pullarm_policy_find_arm(const pullarm_policy *policy, const char 
 pullarm_status pullarm_policy_add_named_arm(pullarm_policy *policy, const char *name) {
     PA_REQUIRE(name);
     PA_TRY(require_encoding(policy));
+    if (policy->catalogue)
+        return PA_INVALID("this policy's arms are items, so add them with add_items");
     const pa_cell cell = pa_cell_trim(pa_cell_of(name));
     if (cell.length == 0 || !pa_is_utf8(cell))
         return PA_INVALID("an arm's name must be UTF-8, and cannot be blank");
@@ -189,5 +216,68 @@ pullarm_status pullarm_policy_add_named_arm(pullarm_policy *policy, const char *
     pa_encoding_destroy(status ? spare : policy->encoding);
     if (!status)
         policy->encoding = spare;
+    return status;
+}
+
+/* Builds the names and the rows anew, for the same reason. */
+static pullarm_status extend(pullarm_policy *policy, const char *const *columns, size_t width,
+                             const pa_record_batch *batch, size_t *arms) {
+    pa_encoding *spare;
+    pa_rows rows = {0};
+    PA_TRY(pa_encoding_copy(policy->encoding, &spare));
+    pullarm_status status =
+        pa_catalogue_extend(policy->catalogue, columns, width, batch, &spare->arms, arms, &rows);
+    if (!status)
+        status = pa_policy_add_arms(policy, spare->arms.count - policy->shape.arms);
+    pa_encoding_destroy(status ? spare : policy->encoding);
+    pa_rows_free(status ? &rows : &policy->catalogue->rows);
+    PA_TRY(status);
+    policy->encoding = spare;
+    policy->catalogue->rows = rows;
+    for (size_t i = 0; i < batch->end - batch->begin; i++)
+        PA_TRY(pullarm_policy_restore_arm(policy, arms[i]));
+    return PULLARM_OK;
+}
+
+pullarm_status pa_policy_add_items(pullarm_policy *policy, const char *const *columns, size_t width,
+                                   const pa_record_batch *batch) {
+    if (!policy->catalogue)
+        return PA_INVALID("this policy was not made with a table of items");
+    size_t *arms;
+    PA_TRY(PA_ALLOC(arms, batch->end - batch->begin));
+    const pullarm_status status = extend(policy, columns, width, batch, arms);
+    free(arms);
+    return status;
+}
+
+pullarm_status pullarm_policy_add_items(pullarm_policy *policy, const pullarm_records *items) {
+    pullarm_records given;
+    pa_array *arrays;
+    PA_REQUIRE(policy);
+    PA_TRY(PA_STRUCT_READ(given, items));
+    PA_TRY(check_records(&given));
+    PA_TRY(PA_ALLOC(arrays, given.columns));
+    view_records(&given, arrays);
+    const pullarm_status status = pa_policy_add_items(
+        policy, given.names, given.columns, &(pa_record_batch){arrays, .end = given.count});
+    free(arrays);
+    return status;
+}
+
+pullarm_status pullarm_policy_add_item_batch(pullarm_policy *policy,
+                                             const struct ArrowSchema *schema,
+                                             const struct ArrowArray *batch) {
+    PA_REQUIRE(policy);
+    PA_REQUIRE(schema);
+    PA_REQUIRE(batch);
+    pa_arrow views = {0};
+    pullarm_status status = pa_arrow_open(&views, schema);
+    if (!status)
+        status = pa_arrow_view(&views, schema, batch);
+    if (!status)
+        status =
+            pa_policy_add_items(policy, views.names, views.width,
+                                &(pa_record_batch){views.arrays, .end = (size_t)batch->length});
+    pa_arrow_free(&views);
     return status;
 }

@@ -97,13 +97,15 @@ static tie find_tie(const double *scores, const pa_offer *offer, const uint32_t 
 }
 
 void pa_add_top_chances(const pa_selector *selector, const double *scores, const pa_offer *offer,
-                        const uint32_t *best, double share, double *chances) {
+                        const uint32_t *best, double share, double *chances, size_t stride) {
     const tie last = selector->fair_ties ? find_tie(scores, offer, best, selector->k) : (tie){0};
-    for (size_t i = 0; i < selector->k - last.places; i++)
-        chances[best[i]] += share;
-    for (size_t arm = 0; last.places && arm < offer->arms; arm++)
+    const size_t settled = selector->k - (last.arms > 1 ? last.places : 0);
+    for (size_t slot = 0; slot < settled; slot++)
+        chances[slot * stride + best[slot]] += share;
+    for (size_t arm = 0; settled < selector->k && arm < offer->arms; arm++)
         if (scores[arm] == last.score && pa_is_offered(offer, arm))
-            chances[arm] += share * (double)last.places / (double)last.arms;
+            for (size_t slot = settled; slot < selector->k; slot++)
+                chances[slot * stride + arm] += share / (double)last.arms;
 }
 
 static void break_tie(const double *scores, const pa_offer *offer, size_t k, pa_rng round,

@@ -41,9 +41,10 @@ static inline bool pa_is_offered(const pa_offer *offer, size_t arm) {
 void pa_top_k(const double *scores, const uint8_t *eligible, size_t arms, size_t k, uint32_t *best);
 
 /* Adds `share` to the chance of each of the k `best`, and with fair ties spreads that of the last
- * places over all the arms that tie for them. */
+ * places over all the arms that tie for them. The slots' chances lie `stride` apart, so 0 adds them
+ * up. */
 void pa_add_top_chances(const pa_selector *selector, const double *scores, const pa_offer *offer,
-                        const uint32_t *best, double share, double *chances);
+                        const uint32_t *best, double share, double *chances, size_t stride);
 
 /* Writes the eligible arms in random order as far as `count`. `room` holds offer->arms entries. */
 void pa_offer_shuffle(const pa_offer *offer, size_t count, pa_rng *rng, uint32_t *room);

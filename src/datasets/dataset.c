@@ -36,15 +36,15 @@ static pullarm_status init(pullarm_dataset *dataset, const pullarm_value *option
 
 pullarm_status pa_dataset_open(const pa_dataset_type *type, const pullarm_value *options,
                                const pullarm_observer *observer, pullarm_dataset **dataset) {
-    return pa_dataset_open_from(type, NULL, options, observer, dataset);
+    return pa_dataset_open_from(type, (pa_sources){0}, options, observer, dataset);
 }
 
-pullarm_status pa_dataset_open_from(const pa_dataset_type *type, const pullarm_table *source,
+pullarm_status pa_dataset_open_from(const pa_dataset_type *type, pa_sources sources,
                                     const pullarm_value *options, const pullarm_observer *observer,
                                     pullarm_dataset **dataset) {
     PA_TRY(PA_ALLOC(*dataset, 1));
     (*dataset)->type = type;
-    (*dataset)->source = source;
+    (*dataset)->sources = sources;
     pullarm_value *said = (*dataset)->notes = pa_value_new(PULLARM_LIST);
     pa_notes notes;
     pullarm_status status = init(*dataset, options, pa_notes_keep(&notes, observer, said));
@@ -77,6 +77,7 @@ void pullarm_dataset_destroy(pullarm_dataset *dataset) {
     free(dataset->state);
     free(dataset->name);
     pa_encoding_destroy(dataset->encoding);
+    pa_catalogue_destroy(dataset->catalogue);
     pullarm_value_destroy(dataset->feature_names);
     pullarm_value_destroy(dataset->notes);
     pullarm_value_destroy(dataset->options);
@@ -125,7 +126,8 @@ pullarm_status pullarm_dataset_name_features(pullarm_dataset *dataset, const pul
 pullarm_status pa_dataset_equip(const pullarm_dataset *dataset, pullarm_policy *policy) {
     if (dataset->feature_names)
         return pullarm_policy_name_features(policy, dataset->feature_names);
-    return dataset->encoding ? pa_policy_set_encoding(policy, dataset->encoding) : PULLARM_OK;
+    return dataset->encoding ? pa_policy_set_encoding(policy, dataset->encoding, dataset->catalogue)
+                             : PULLARM_OK;
 }
 
 pullarm_status pa_dataset_check_playable(const pullarm_dataset *dataset) {

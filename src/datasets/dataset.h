@@ -5,7 +5,7 @@
 #include "bandit/context.h"
 #include "base/registry.h"
 #include "pullarm/private.h"
-#include "table/encoding.h"
+#include "table/catalogue.h"
 
 /* One row, and the room to build it in. `context` and `rewards` start out pointing at that room,
  * dense; a reader fills it, or points them into the dataset's own memory instead. */
@@ -60,6 +60,11 @@ typedef struct pa_dataset_type {
     const struct pa_origin *origin; /* of a public dataset: see files.h */
 } pa_dataset_type;
 
+/* Tables in memory, in place of files. Either may be NULL. */
+typedef struct pa_sources {
+    const pullarm_table *rows, *items;
+} pa_sources;
+
 struct pullarm_dataset {
     const pa_dataset_type *type;
     pullarm_value *options; /* resolved */
@@ -69,9 +74,10 @@ struct pullarm_dataset {
     char *name;                     /* shown in results; the type's, unless `open` sets another */
     pullarm_value *policy_defaults; /* optional: options that suit this data, under the user's */
     pa_encoding *encoding;          /* of a table: its columns, and the names of its arms */
+    pa_catalogue *catalogue;        /* of a table whose arms are items */
     pullarm_value *notes;           /* a list of what was said while it was opened */
     pullarm_value *feature_names;   /* optional: as a policy has them */
-    const pullarm_table *source;    /* while a table in memory is being opened */
+    pa_sources sources;             /* while a table is being opened */
     bool masked;     /* some rows offer only some arms, and the others' rewards are NaN */
     bool redrawn;    /* drawn for one run alone, so its rows need no shuffling */
     bool unlabelled; /* its rewards are NaN: it can be read but not played */
@@ -102,7 +108,7 @@ bool pa_names_a_table(const char *name);
 /* pullarm_dataset_open, for a type that need not be registered. */
 pullarm_status pa_dataset_open(const pa_dataset_type *type, const pullarm_value *options,
                                const pullarm_observer *observer, pullarm_dataset **dataset);
-pullarm_status pa_dataset_open_from(const pa_dataset_type *type, const pullarm_table *source,
+pullarm_status pa_dataset_open_from(const pa_dataset_type *type, pa_sources sources,
                                     const pullarm_value *options, const pullarm_observer *observer,
                                     pullarm_dataset **dataset);
 

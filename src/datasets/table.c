@@ -2,8 +2,8 @@
  * arms and its encoding, and then for its features. */
 #include "datasets/table.h"
 
-#include "formats/open.h"
-#include "formats/paths.h"
+#include "bandit/policy.h"
+#include "formats/tables.h"
 #include "table/encoder.h"
 #include "table/fit.h"
 
@@ -23,8 +23,8 @@ static pullarm_status open_source(table_loader *load, const pullarm_observer *ob
     const pullarm_value *path = pa_member(dataset->options, "path");
     const char *given = pa_get_string(dataset->options, "name");
     char name[sizeof load->table->name];
-    if (dataset->source) {
-        PA_TRY(pa_table_from_arrow(load->table, dataset->source, dataset->options, observer));
+    if (dataset->sources.rows) {
+        PA_TRY(pa_table_from_arrow(load->table, dataset->sources.rows, dataset->options, observer));
         if (given)
             pa_format(load->table->name, sizeof name, "%s", given);
         given = load->table->name;
@@ -63,7 +63,7 @@ static pullarm_status fit(table_loader *load) {
     dataset->encoding->arms = load->arms.arms;
     load->arms.arms = (pa_vocabulary){0};
     dataset->shape =
-        (pa_shape){.shared_width = dataset->encoding->width, .arms = dataset->encoding->arms.count};
+        pa_shape_of_table(dataset->encoding, dataset->catalogue, dataset->encoding->arms.count);
     return PULLARM_OK;
 }
 
@@ -118,6 +118,8 @@ static pullarm_status load_all(table_loader *load, const pullarm_observer *obser
     const pullarm_value *options = dataset->options;
     if (pa_has(options, "label") && (pa_has(options, "rewards") || pa_has(options, "costs")))
         return PA_INVALID("a table has either a label or columns of rewards or costs, not both");
+    PA_TRY(pa_catalogue_open(dataset->sources.items, pa_member(options, "items"), options, observer,
+                             &load->arms.items, &dataset->catalogue));
     PA_TRY(open_source(load, observer));
     PA_TRY(fit(load));
     PA_TRY(encode(load));
@@ -162,6 +164,7 @@ static void read_table(const pullarm_dataset *dataset, size_t index, pa_row *row
     const pa_table_data *self = dataset->state;
     if (dataset->shape.shared_width)
         row->context.shared = pa_table_features(dataset, index, row);
+    row->context.per_arm = pa_catalogue_matrix(dataset->catalogue);
     if (self->rewards)
         row->rewards = self->rewards + index * dataset->shape.arms;
     else
@@ -214,14 +217,14 @@ const pa_dataset_type pa_dataset_table = {
     .record = pa_records_get,
 };
 
-pullarm_status pullarm_dataset_from_table(const pullarm_table *table,
+pullarm_status pullarm_dataset_from_table(const pullarm_table *table, const pullarm_table *items,
                                           const pullarm_value *table_options,
                                           const pullarm_observer *observer,
                                           pullarm_dataset **dataset) {
     pullarm_observer watcher;
-    PA_REQUIRE(table);
     PA_REQUIRE(dataset);
     *dataset = NULL;
     PA_TRY(pa_observer_read(&watcher, observer));
-    return pa_dataset_open_from(&pa_dataset_table, table, table_options, &watcher, dataset);
+    return pa_dataset_open_from(&pa_dataset_table, (pa_sources){table, items}, table_options,
+                                &watcher, dataset);
 }

@@ -42,13 +42,15 @@ typedef struct pa_arm_columns {
         size_t count;
     } rewards, costs;
     pa_vocabulary arms;
+    pa_vocabulary items; /* the catalogue's names, if there is one */
     size_t first_line;
     pa_sums sums;
 } pa_arm_columns;
 
 /* Lists the names that the options give, up to a NULL, for finding the header. */
 pullarm_status pa_arms_named(const pullarm_value *options, const char ***names);
-/* Finds the columns and claims them. Call pa_arms_free even after a failure. */
+/* Finds the columns and claims them. `columns` is zero but for its items. Call pa_arms_free even
+ * after a failure. */
 pullarm_status pa_arms_find(pa_table *table, pa_arm_columns *columns);
 /* Gives the dataset the batch's rows, with their labels or rewards. */
 pullarm_status pa_arms_add(pullarm_dataset *dataset, pa_arm_columns *columns,

@@ -157,13 +157,23 @@ static pullarm_status take_own(pa_table *table, pa_arm_columns *columns) {
 }
 
 pullarm_status pa_arms_find(pa_table *table, pa_arm_columns *columns) {
-    *columns = (pa_arm_columns){.label = PA_UNKNOWN};
+    columns->label = PA_UNKNOWN;
     if (table->labelled_by)
         return take_own(table, columns);
     if (!pa_has(table->options, "label"))
         return find_amounts(table, columns);
     PA_TRY(pa_table_find_value(table, pa_member(table->options, "label"), &columns->label));
     return pa_table_claim(table, columns->label, PA_USE_NAMES, true);
+}
+
+static pullarm_status find_item(const pa_vocabulary *items, const pa_array *labels, size_t row,
+                                size_t *item) {
+    pa_datum label;
+    pa_array_at(labels, row, &label);
+    *item = pa_categories_find(items, &label);
+    return *item != PA_UNKNOWN ? PULLARM_OK
+                               : PA_INVALID("the label '%.*s' is not in the table of items",
+                                            PA_SHOW(pa_datum_spelling(&label)));
 }
 
 static pullarm_status add_labels(pullarm_dataset *dataset, pa_arm_columns *columns,
@@ -176,9 +186,11 @@ static pullarm_status add_labels(pullarm_dataset *dataset, pa_arm_columns *colum
     if (dataset->rows == 0)
         columns->first_line = batch->lines && !self->table.skipped ? batch->lines[batch->begin] : 0;
     for (size_t row = batch->begin, arm; row < batch->end; row++) {
-        PA_TRY(pa_table_add_name(&self->table, &batch->arrays[columns->label], row, &columns->arms,
-                                 &arm));
-        if (arm >= most)
+        const pa_array *labels = &batch->arrays[columns->label];
+        PA_TRY(dataset->catalogue
+                   ? pa_batch_blame(batch, row, find_item(&columns->items, labels, row, &arm))
+                   : pa_table_add_name(&self->table, labels, row, &columns->arms, &arm));
+        if (arm >= most && !dataset->catalogue)
             return pa_batch_blame(
                 batch, row,
                 PA_INVALID("the label has over %zu values by now, and each would be an arm. It "
@@ -304,6 +316,52 @@ static pullarm_status finish_rewards(const pullarm_dataset *dataset, pa_arm_colu
     return pa_categories_index(&columns->arms);
 }
 
+/* An arm's column is named as its item is, or by a pattern whose star stands for that. */
+static size_t item_of(const pa_table *table, const pa_arm_columns *columns, const char *name) {
+    const pullarm_value *given =
+        pa_member(table->options, columns->rewards.count ? "rewards" : "costs");
+    const size_t item = pa_categories_find_text(&columns->items, pa_cell_of(name));
+    return item == PA_UNKNOWN && given->count == 1 && patterns_in(table, given)
+               ? pa_categories_find_text(&columns->items, stem_of(given->items[0]->text, name))
+               : item;
+}
+
+/* Renames the arms as their items, and writes which those are. */
+static pullarm_status match_items(const pa_table *table, pa_arm_columns *columns, size_t *items) {
+    pa_vocabulary_free(&columns->arms);
+    columns->arms.exact = columns->items.exact;
+    for (size_t arm = 0; arm < naming(columns)->count; arm++) {
+        const char *name = table->names[naming(columns)->items[arm]];
+        items[arm] = item_of(table, columns, name);
+        if (items[arm] == PA_UNKNOWN)
+            return PA_INVALID("%s: the column '%.80s' names nothing in the table of items",
+                              table->name, name);
+        PA_TRY(pa_vocabulary_append(&columns->arms,
+                                    pa_cell_of(columns->items.words[items[arm]].name)));
+    }
+    return pa_categories_index(&columns->arms);
+}
+
+/* Under a label all items are arms, and otherwise those that have a column. */
+static pullarm_status finish_items(pullarm_dataset *dataset, pa_arm_columns *columns) {
+    if (columns->label != PA_UNKNOWN) {
+        columns->arms = columns->items;
+        columns->items = (pa_vocabulary){0};
+        return PULLARM_OK;
+    }
+    PA_TRY(finish_rewards(dataset, columns));
+    size_t *items;
+    PA_TRY(PA_ALLOC(items, naming(columns)->count));
+    pa_catalogue *all = dataset->catalogue;
+    dataset->catalogue = NULL;
+    pullarm_status status = match_items(&((pa_table_data *)dataset->state)->table, columns, items);
+    if (!status)
+        status = pa_catalogue_copy(all, items, naming(columns)->count, &dataset->catalogue);
+    pa_catalogue_destroy(all);
+    free(items);
+    return status;
+}
+
 pullarm_status pa_arms_finish(pullarm_dataset *dataset, pa_arm_columns *columns) {
     const pa_table *table = &((const pa_table_data *)dataset->state)->table;
     const char *what = columns->label != PA_UNKNOWN ? "label"
@@ -318,6 +376,8 @@ pullarm_status pa_arms_finish(pullarm_dataset *dataset, pa_arm_columns *columns)
         pa_notice(table->observer, "%s %s left out for a missing %s; the first is %s",
                   pa_format_grouped(number, (double)table->skipped, 0),
                   table->skipped == 1 ? "row is" : "rows are", what, table->first_skipped.text);
+    if (dataset->catalogue)
+        return finish_items(dataset, columns);
     return columns->label == PA_UNKNOWN ? finish_rewards(dataset, columns)
                                         : finish_labels(dataset, columns);
 }
@@ -325,4 +385,5 @@ pullarm_status pa_arms_finish(pullarm_dataset *dataset, pa_arm_columns *columns)
 void pa_arms_free(pa_arm_columns *columns) {
     PA_FREE_ALL(columns->rewards.items, columns->costs.items, columns->sums.terms);
     pa_vocabulary_free(&columns->arms);
+    pa_vocabulary_free(&columns->items);
 }

@@ -126,6 +126,7 @@ static pullarm_status describe(pa_entrant *entrant, const pa_loaded *loaded) {
     pa_remove(dataset_options, "data"); /* where the files lie makes no difference */
     pa_remove(dataset_options, "dest_path");
     pa_remove(dataset_options, "path");
+    pa_remove(dataset_options, "items");
     if (entrant->redraw)
         pa_remove(dataset_options, "seed");
     char checksum[17];

@@ -26,12 +26,14 @@ typedef struct runner {
 
 /* Leaves the policy, as far as it got, in *policy. */
 static pullarm_status play(const pa_entrant *entrant, pa_run *run, pa_pool *pool,
-                           pa_witness witness, pullarm_policy **policy) {
+                           pa_witness witness, bool saved, pullarm_policy **policy) {
     pullarm_dataset *drawn = NULL;
     if (entrant->redraw)
         PA_TRY(pa_dataset_redraw(entrant->dataset, run->seed, &drawn));
     const pullarm_dataset *dataset = drawn ? drawn : entrant->dataset;
     pullarm_status status = pa_entrant_create(entrant, dataset, run->seed, policy);
+    if (!status && saved)
+        status = pa_policy_keep_sketch(*policy);
     const pa_game game = {.dataset = dataset,
                           .policy = *policy,
                           .protocol = entrant->protocol,
@@ -55,18 +57,19 @@ static pullarm_status play_pending(void *user, size_t index, pa_pool *pool) {
     const pa_entrant *entrant = &self->plan->entrants[run->entry];
     const pa_run_logs *logs = self->plan->logs;
     const size_t number = run->seed - self->results->entries[run->entry].first_seed;
+    const bool saved = self->trained && number == 0;
     pullarm_policy *policy = NULL;
     pullarm_status status = PULLARM_OK;
     run->status = is_logged(self->plan, run->entry)
                       ? logs->read(entrant->settings, &run->record)
-                      : play(entrant, run, pool, (pa_witness){0}, &policy);
+                      : play(entrant, run, pool, (pa_witness){0}, saved, &policy);
     if (run->status) {
         run->failure = pa_copy_text(pullarm_last_error(), strlen(pullarm_last_error()));
         status = run->status == PULLARM_CANCELLED || !run->failure ? run->status : PULLARM_OK;
     } else if (policy && logs) {
         status = logs->write(entrant->settings, number, policy, &run->record);
     }
-    if (self->trained && number == 0 && !run->status)
+    if (saved && !run->status)
         self->trained[run->entry] = policy;
     else
         pullarm_policy_destroy(policy);
@@ -190,8 +193,9 @@ static pullarm_status play_logged(void *user, size_t index, pa_pool *pool) {
     (void)index;
     logged_run *logged = user;
     pullarm_policy *policy = NULL;
-    const pullarm_status status = play(logged->entrant, &logged->run, pool,
-                                       (pa_witness){pa_log_writer_see, &logged->writer}, &policy);
+    const pullarm_status status =
+        play(logged->entrant, &logged->run, pool, (pa_witness){pa_log_writer_see, &logged->writer},
+             false, &policy);
     pullarm_policy_destroy(policy);
     return status;
 }

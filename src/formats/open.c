@@ -42,6 +42,9 @@ const pullarm_option pa_table_options[] = {
     {"encoder", PULLARM_STRING | PULLARM_NULL, "null", NULL,
      "a pretrained model that embeds free text, in place of hashing its words"},
     {"device", PULLARM_STRING | PULLARM_NULL, "null", NULL, "where torch runs it; null is the CPU"},
+    {"items", PULLARM_STRING | PULLARM_LIST | PULLARM_NULL, "null", NULL,
+     "a table of the arms: their names in its first column, and their features in the others"},
+    {"item_options", PULLARM_MAP, "{}", NULL, "these same options, for that table"},
     {0},
 };
 

@@ -55,8 +55,10 @@ static pullarm_status plan_run(pa_job *job) {
     job->log = pa_get_string(plan->settings, "log");
     job->force = pa_get_bool(plan->settings, "force");
     pa_job_reads(job, self->file);
-    for (size_t i = 0; i < plan->loaded_count; i++)
+    for (size_t i = 0; i < plan->loaded_count; i++) {
         pa_job_reads(job, pa_member(plan->loaded[i].dataset->options, "path"));
+        pa_job_reads(job, pa_member(plan->loaded[i].dataset->options, "items"));
+    }
     return PULLARM_OK;
 }
 

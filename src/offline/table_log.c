@@ -315,7 +315,7 @@ static pullarm_status next(pa_log *log, pa_decision *decision) {
 static pullarm_status name_features(const pa_log *log, pullarm_policy *policy) {
     pa_encoding named = *((pa_table_state *)log->state)->encoding;
     named.arms = log->arms;
-    return pa_policy_set_encoding(policy, &named);
+    return pa_policy_set_encoding(policy, &named, NULL);
 }
 
 const pa_log_type pa_table_log = {

@@ -40,6 +40,7 @@ typedef struct pa_encoding {
     pa_missing missing;
     pa_vocabulary arms; /* an arm's id is its name's */
     size_t width;       /* of all features; may be 0 */
+    bool blind;         /* it was made without a table, so rows with columns are a mistake */
 } pa_encoding;
 
 /* Makes one of no columns. Destroy it even after a failure. */

@@ -55,6 +55,7 @@ void pa_encoding_describe(const pa_encoding *encoding, pullarm_value *map) {
     pa_vocabulary_describe(&encoding->missing.except, pa_put_new(map, "not_missing", PULLARM_LIST));
     pa_vocabulary_describe(&encoding->arms, pa_put_new(map, "arms", PULLARM_LIST));
     pa_put_bool(map, "exact", encoding->arms.exact);
+    pa_put_bool(map, "blind", encoding->blind);
 }
 
 static pullarm_status damaged(void) { return PA_INVALID("the saved encoding is damaged"); }
@@ -124,6 +125,7 @@ static pullarm_status restore(const pullarm_value *map, pa_encoding *encoding) {
         pa_column_free(&column);
         PA_TRY(status);
     }
+    encoding->blind = pa_find_bool(map, "blind");
     encoding->arms.exact = pa_find_bool(map, "exact");
     PA_TRY(pa_categories_restore(&encoding->arms, pa_member(map, "arms")));
     return pa_missing_read(&encoding->missing, map);

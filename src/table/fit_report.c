@@ -87,6 +87,10 @@ void pa_fit_report(const pa_fit *fit) {
             pa_categories_report(&p->values, p->column.name, observer);
         point_out_measures(fit, p);
     }
+    if (fit->table->lists_items) {
+        pa_notice(observer, "change an item's column with `item_options={types: {NAME: TYPE}}`");
+        return;
+    }
     char number[PA_NUMBER_SIZE];
     char basis[64] = "";
     if (!fit->complete)

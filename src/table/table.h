@@ -68,6 +68,7 @@ struct pa_table {
     const char **names; /* [width], distinct */
     pa_field *fields;   /* [width] */
     pa_missing missing;
+    bool lists_items; /* so its options are given as item_options */
     bool exact; /* its reader keeps spellings apart even in text, unless the user says otherwise */
 
     /* Since it was last rewound. */

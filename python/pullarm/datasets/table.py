@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from pullarm._frames import Table, as_arrow, is_files, is_frame, with_places
+from pullarm._frames import Table, as_arrow, as_items, is_files, is_frame, struct_of, with_places
 from pullarm._native import Pointer, create, fetch_value, lib
 from pullarm.datasets.base import NativeDataset, _position
 
@@ -23,7 +23,7 @@ class TableDataset(NativeDataset):
     `source` is a file, a pattern or a list of files with the same columns, or a table of pandas,
     polars or Arrow. A column is given by its name, or by its number from 1 where that is no name in
     a frame. `pullarm list table` shows the other options. What was inferred is logged, and kept in
-    `columns`.
+    `columns`. `items` is a table of the arms, with their names in its first column.
 
     A frame's columns keep their types and values. Its index is left out.
     """
@@ -40,6 +40,9 @@ class TableDataset(NativeDataset):
     ) -> None:
         options |= {"label": label, "rewards": _listed(rewards), "costs": _listed(costs)}
         self._frame: Any = None
+        self._items: Any = None
+        if is_frame(options.get("items")):
+            self._items = as_items(options.pop("items"), options)
         if is_frame(source):
             options = with_places(source, options)
             self._frame = as_arrow(source, as_text=options.get("types", ()))
@@ -54,12 +57,10 @@ class TableDataset(NativeDataset):
         super().__init__("table", disjoint=disjoint, **options)
 
     def _create(self, options: Pointer, observer: Pointer) -> Pointer:
-        if self._frame is None:
-            return super()._create(options, observer)
-        table = Table(self._frame, "frame")
-        return create(
-            "pullarm_dataset", lib.pullarm_dataset_from_table, table.struct, options, observer
-        )
+        rows = None if self._frame is None else Table(self._frame, "frame")
+        items = None if self._items is None else Table(self._items, "the items")
+        arguments = struct_of(rows), struct_of(items), options, observer
+        return create("pullarm_dataset", lib.pullarm_dataset_from_table, *arguments)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Format 1 kept a frame as the text of a CSV file."""
@@ -67,7 +68,7 @@ class TableDataset(NativeDataset):
             if contents := state.get("_contents"):
                 state["_options"]["path"] = path = Path(folder, "frame.csv")
                 path.write_bytes(contents)
-            super().__setstate__({"_frame": None} | state)
+            super().__setstate__({"_frame": None, "_items": None} | state)
 
     def _embedded(self, encoder: object, device: object) -> TableDataset:
         """The same table, with its free text embedded by this model."""

@@ -92,7 +92,7 @@ static pullarm_status open_dataset(source *from, pullarm_dataset **dataset) {
     static const pullarm_value *options;
     options = options ? options : parsed("{label: action, ignore: [reward]}");
     const pullarm_table table = {sizeof table, "made", open_stream, from};
-    const pullarm_status status = pullarm_dataset_from_table(&table, options, NULL, dataset);
+    const pullarm_status status = pullarm_dataset_from_table(&table, NULL, options, NULL, dataset);
     assert_int_equal(from->open_streams, 0);
     return status;
 }
