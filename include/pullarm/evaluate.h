@@ -20,12 +20,17 @@ typedef struct pullarm_decisions {
     const pullarm_contexts *contexts;
     const uint32_t *actions;    /* [count]: positions in the contexts */
     const double *rewards;      /* [count]; NaN for one that never came */
-    const double *propensities; /* [count]; NULL has them estimated */
+    const double *propensities; /* [count]; NULL with the setting `propensity: estimate` */
     const double *predictions;  /* [count][arms]: a reward model's; NULL has one cross-fitted */
     /* Policies given by their probabilities, each [count][arms]. The settings call the first of
      * them "given:0". */
     size_t given_count;
     const double *const *given;
+    const double *weights; /* optional [count]: sampling weights */
+    const uint64_t *units; /* optional [count]: whom each decision was for */
+    /* The slots of each page; 0 means 1. Actions, rewards and propensities are then [count][k], and
+     * predictions and given probabilities [count][k][arms]. */
+    size_t k;
 } pullarm_decisions;
 
 /* Makes the map that `pullarm evaluate --json` prints. `decisions` takes the place of the setting
@@ -36,9 +41,11 @@ PULLARM_API pullarm_status pullarm_evaluate(const pullarm_value *settings,
                                             const pullarm_observer *observer,
                                             pullarm_value **evaluation);
 
-/* The same for a log that is a table in memory, which takes the place of the setting `log`. */
+/* The same for tables in memory, which take the places of the setting `log` and the table's option
+ * `items`. Either may be NULL. */
 PULLARM_API pullarm_status pullarm_evaluate_table(const pullarm_value *settings,
                                                   const pullarm_table *table,
+                                                  const pullarm_table *items,
                                                   const pullarm_observer *observer,
                                                   pullarm_value **evaluation);
 

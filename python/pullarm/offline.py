@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from html import escape
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ import numpy as np
 from pullarm._arrays import Array, Tensor, as_array, as_count
 from pullarm._batch import Batch
 from pullarm._contexts import Contexts
-from pullarm._frames import Table, as_arrow, is_files, is_frame, with_places
+from pullarm._frames import Table, as_arrow, is_files, is_frame, struct_of, take_items, with_places
 from pullarm._native import (
     Observer,
     Path,
@@ -51,12 +52,17 @@ class Evaluation:
         self.estimates: list[dict[str, Any]] = description["estimates"]
         self.verdicts: list[dict[str, Any]] = description["verdicts"]
 
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know to take the figures rightly, and what was inferred."""
+        return list(self.description["notes"])
+
     def estimate(self, policy: str, estimator: str = "dr") -> dict[str, Any]:
         """One of `estimates`: `value`, `low`, `high`, `ess`, `difference` and more."""
         return _pick(_pick(self.estimates, "policy", policy), "estimator", estimator)[0]
 
     def verdict(self, policy: str) -> dict[str, Any]:
-        """One of `verdicts`: `verdict`, `reason`, and the state of the weights."""
+        """One of `verdicts`: `verdict`, `reason`, `lift_percent`, `segments` and more."""
         return _pick(self.verdicts, "policy", policy)[0]
 
     def to_frame(self) -> pandas.DataFrame:
@@ -66,10 +72,20 @@ class Evaluation:
         return pandas.DataFrame(self.estimates)
 
     def __repr__(self) -> str:
-        return fetch_text(lib.pullarm_evaluation_table, to_value(self.description)).rstrip("\n")
+        described = to_value(_defined(self.description))
+        return fetch_text(lib.pullarm_evaluation_table, described).rstrip("\n")
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(repr(self))}</pre>"
+
+
+def _defined(data: Any) -> Any:
+    """With None for each figure that is undefined, as in JSON."""
+    if isinstance(data, dict):
+        return {key: _defined(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_defined(value) for value in data]
+    return None if isinstance(data, float) and not math.isfinite(data) else data
 
 
 def _pick(rows: list[dict[str, Any]], key: str, wanted: str) -> list[dict[str, Any]]:
@@ -92,21 +108,25 @@ def evaluate(
     eligible: Tensor = None,
     n_arms: int | None = None,
     predictions: Tensor = None,
+    unit: Tensor = None,
+    weight: Tensor = None,
     progress: Progress | None = None,
     **settings: Any,
 ) -> Evaluation:
     """Estimates what each policy would have earned on a log, and whether it beats the logger.
 
-    `log` is files or a frame, as for `TableDataset`, whose columns `action`, `reward`, `propensity`
-    and `eligible` name. Without it the first three are arrays [n], with the actions counted from 0
-    and NaN for a reward that never came. `context`, `per_arm`, `product` and `eligible` are then as
-    in `Policy.choose`, and `predictions` [n][K] may replace the reward model that is otherwise
-    cross-fitted.
+    `log` is files or a frame, as for `TableDataset`, whose columns `action`, `reward`, `propensity`,
+    `eligible`, `unit`, `weight`, `page` and `position` name. `items` is a table of the arms.
+
+    Without it the first three are arrays [n], or [n][k] for pages, with the actions counted from 0
+    and NaN for a reward that never came. `unit` and `weight` are [n]. `context`, `per_arm`,
+    `product` and `eligible` are then as in `Policy.choose`, and `predictions` [n][K] may replace
+    the reward model that is otherwise cross-fitted. `propensity="estimate"` does without those.
 
     `policies` is one policy, a list of them, or a dict from labels to them. Those that `run` takes
     are trained on the log by cross-fitting. A trained `Policy`, or its file, is scored as it
     stands. So are "random", "always:ARM", a table's "columns:PREFIX" or "choice:COLUMN", and
-    with arrays, an array of probabilities [n][K].
+    with arrays, an array of probabilities [n][K], or [n][k][K].
 
     `pullarm list evaluate` shows the other settings, such as `save="warm.policy"`. An option of
     the table or of a policy, such as `encoding`, may be a keyword too.
@@ -117,31 +137,46 @@ def evaluate(
         if policies is not None:
             settings["policies"] = [targets.entry(*pair) for pair in _labelled(policies)]
         if log is None:
+            if isinstance(propensity, str):
+                settings["propensity"], propensity = propensity, None
+            if "items" in settings.get("table_options", {}):
+                raise TypeError("items go with a log that is a table; with arrays, give per_arm")
             arrays = _Arrays(action, reward, propensity)
+            arrays.set_rows(unit, weight)
             tables = [*targets.given, *([] if predictions is None else [predictions])]
             context = targets.in_order(context)
-            arrays.set_contexts(context, per_arm, product, eligible, arrays.arms(n_arms, tables))
+            arms = (
+                0
+                if per_arm is not None or eligible is not None
+                else arrays.arms(n_arms, tables, targets.arms())
+            )
+            arrays.set_contexts(context, per_arm, product, eligible, arms)
             arrays.set_tables(targets.given, predictions)
-            return _evaluated(lib.pullarm_evaluate, settings, arrays.struct, observer)
+            return Evaluation(
+                fetch_value(lib.pullarm_evaluate, to_value(settings), arrays.struct, observer)
+            )
         if targets.given or any(part is not None for part in (context, per_arm, predictions)):
             raise TypeError(
                 "a log's features and probabilities are its columns; arrays need no log"
             )
         roles = {"action": action, "reward": reward, "propensity": propensity, "eligible": eligible}
-        settings = {"n_arms": n_arms} | roles | settings
-        if is_files(log):
-            return _evaluated(lib.pullarm_evaluate, {"log": log} | settings, ffi.NULL, observer)
-        if not is_frame(log):
-            raise TypeError(f"log must be files or a data frame, not {type(log).__name__}")
-        options = settings["table_options"] = with_places(log, settings.get("table_options", {}))
-        table = Table(as_arrow(log, as_text=options.get("types", ())), "the data frame")
-        return _evaluated(lib.pullarm_evaluate_table, settings, table.struct, observer)
+        return _evaluate_table(
+            log, {"n_arms": n_arms, "unit": unit, "weight": weight} | roles | settings, observer
+        )
 
 
-def _evaluated(
-    function: Callable[..., int], settings: dict[str, Any], log: Pointer, observer: Pointer
-) -> Evaluation:
-    return Evaluation(fetch_value(function, to_value(settings), log, observer))
+def _evaluate_table(log: Any, settings: dict[str, Any], observer: Pointer) -> Evaluation:
+    options = settings["table_options"] = dict(settings.get("table_options", {}))
+    items, rows = take_items(options), None
+    if is_frame(log):
+        options |= with_places(log, options)
+        rows = Table(as_arrow(log, as_text=options.get("types", ())), "the data frame")
+    elif is_files(log):
+        settings["log"] = log
+    else:
+        raise TypeError(f"log must be files or a data frame, not {type(log).__name__}")
+    arguments = to_value(settings), struct_of(rows), struct_of(items), observer
+    return Evaluation(fetch_value(lib.pullarm_evaluate_table, *arguments))
 
 
 def _labelled(policies: Any) -> list[tuple[object, Any]]:
@@ -177,6 +212,10 @@ class _Targets:
             return {"name": policy, "label": label}
         return _entrant(label, policy, self._classes)
 
+    def arms(self) -> int:
+        """The most that any trained policy has."""
+        return max((Policy.load(path).n_arms for path in self._saved), default=0)
+
     def in_order(self, context: Tensor) -> Tensor:
         """A frame's numbers, in the order in which the trained policies know them."""
         if (names := feature_names(context)) is None:
@@ -197,33 +236,55 @@ class _Arrays:
     def __init__(self, action: Tensor, reward: Tensor, propensity: Tensor) -> None:
         if action is None or reward is None:
             raise TypeError("evaluate needs a log, or the arrays action and reward")
-        self._actions = as_array(action, np.uint32, "action", ndim=1)
-        if len(self._actions) == 0:
-            raise ValueError("action is empty")
+        self._actions = as_array(action, np.uint32, "action")
+        if self._actions.size == 0 or self._actions.ndim not in (1, 2):
+            raise ValueError(
+                f"action is empty, or has shape {self._actions.shape} and not [n] or [n][k]"
+            )
         self._memory = Contexts(len(self._actions), 0)
         self.struct = new_struct("pullarm_decisions", actions=self._memory.keep(self._actions))
+        self.struct.k = self._actions[0].size
         self.struct.rewards = self._keep(reward, "reward")
         if propensity is not None:
             self.struct.propensities = self._keep(propensity, "propensity")
 
     def _keep(self, data: Tensor, name: str, *row: int) -> Pointer:
         array: Array = as_array(data, np.float64, name)
-        if array.shape != (shape := (len(self._actions), *row)):
+        if array.shape != (shape := (*self._actions.shape, *row)):
             raise ValueError(f"{name} has shape {array.shape}; it must be {shape}")
         return self._memory.keep(array)
 
-    def arms(self, n_arms: int | None, tables: list[Tensor]) -> int:
+    def set_rows(self, unit: Tensor, weight: Tensor) -> None:
+        for name, given in [("unit", unit), ("weight", weight)]:
+            if given is not None and np.shape(given) != self._actions.shape[:1]:
+                raise ValueError(
+                    f"{name} has shape {np.shape(given)}; it must be {self._actions.shape[:1]}"
+                )
+        if unit is not None:
+            numbers = np.unique(np.asarray(unit), return_inverse=True)[1]
+            self.struct.units = self._memory.keep(numbers.astype(np.uint64))
+        if weight is not None:
+            self.struct.weights = self._memory.keep(as_array(weight, np.float64, "weight"))
+
+    def arms(self, n_arms: int | None, tables: list[Tensor], known: int) -> int:
+        """Their number. A gap among the actions may mean that they are names and not positions."""
         if n_arms is not None:
             return as_count(n_arms, "n_arms")
-        if tables and len(shape := np.shape(tables[0])) == 2:
-            return int(shape[1])
-        return int(self._actions.max()) + 1
+        if tables and len(shape := np.shape(tables[0])) == self._actions.ndim + 1:
+            return int(shape[-1])
+        taken = np.unique(self._actions)
+        if taken[-1] >= max(len(taken), known):
+            absent = np.flatnonzero(taken != np.arange(len(taken)))[0]
+            raise ValueError(
+                f"action goes up to {taken[-1]} and is never {absent}. Number the arms from 0, or if "
+                f"arm {absent} was on offer, give n_arms"
+            )
+        return max(len(taken), known)
 
     def set_contexts(
         self, context: Tensor, per_arm: Tensor, product: bool, eligible: Tensor, arms: int
     ) -> None:
         count = len(self._actions)
-        arms = arms if per_arm is None and eligible is None else 0
         self._contexts = Batch(context, per_arm, product, None, eligible, arms, count)
         if self._contexts.count != count:
             raise ValueError(f"there are {count} actions, but {self._contexts.count} contexts")

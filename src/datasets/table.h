@@ -25,7 +25,7 @@ pa_vector pa_table_features(const pullarm_dataset *dataset, size_t index, const 
 
 /* table_sums.c: refuses a row of totals. Start from {0}, and free `terms`. */
 typedef struct pa_sums {
-    struct pa_terms *terms; /* by arm, of the rows after the first */
+    struct pa_addends *terms; /* by arm, of the rows after the first */
     pa_row_place first;
 } pa_sums;
 

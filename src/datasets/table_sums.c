@@ -3,13 +3,13 @@
  * or is the first row and adds up those that follow. */
 #include "datasets/table.h"
 
-typedef struct pa_terms {
+typedef struct pa_addends {
     double sum, largest;
-} pa_terms;
+} pa_addends;
 
-static pa_terms with(pa_terms terms, double reward) {
+static pa_addends with(pa_addends terms, double reward) {
     return isnan(reward) ? terms
-                         : (pa_terms){terms.sum + reward, PA_MAX(terms.largest, fabs(reward))};
+                         : (pa_addends){terms.sum + reward, PA_MAX(terms.largest, fabs(reward))};
 }
 
 /* Small counts add up by chance, so in two arms it must be far above every term. `also` is NULL, or
@@ -17,7 +17,7 @@ static pa_terms with(pa_terms terms, double reward) {
 static bool adds_up(const pa_sums *sums, const double *also, const double *row, size_t arms) {
     size_t telling = 0;
     for (size_t arm = 0; arm < arms; arm++) {
-        const pa_terms terms = with(sums->terms[arm], also ? also[arm] : 0);
+        const pa_addends terms = with(sums->terms[arm], also ? also[arm] : 0);
         if (fabs(row[arm] - terms.sum) > 1e-3 * fabs(terms.sum))
             return false;
         telling += fabs(row[arm]) > 3 * terms.largest;

@@ -38,7 +38,7 @@ static pullarm_status prepare(player *self) {
     PA_TRY(PA_ALLOC(self->choice.arms, k));
     PA_TRY(PA_ALLOC(self->room, k));
     if (game->witness.see)
-        PA_TRY(PA_ALLOC(self->choice.probabilities, shape->arms));
+        PA_TRY(PA_ALLOC(self->choice.propensities, k));
     PA_TRY(PA_ALLOC(self->record->curve, game->protocol.points));
     self->record->arms = shape->arms;
     return PA_ALLOC(self->record->pulls, shape->arms);
@@ -51,7 +51,7 @@ static void clean_up(player *self) {
     free(self->order);
     free(self->observations);
     free(self->choice.arms);
-    free(self->choice.probabilities);
+    free(self->choice.propensities);
     free(self->room);
 }
 

@@ -37,7 +37,7 @@ typedef struct pa_record {
     double seconds;
 } pa_record;
 
-/* Is shown each decision, with every arm's probability. */
+/* Is shown each decision, with its propensities. */
 typedef struct pa_witness {
     pullarm_status (*see)(void *user, size_t row_index, const pa_row *row,
                           const pullarm_choices *choice);

@@ -4,7 +4,7 @@
 #include "base/notes.h"
 #include "experiment/journal.h"
 #include "io/manifest.h"
-#include "offline/log_writer.h"
+#include "offline/logs/writer.h"
 
 #include <string.h>
 
@@ -234,8 +234,9 @@ static pullarm_status log_best(const runner *self) {
     if (!best || !path)
         return PULLARM_OK;
     logged_run logged = {.entrant = &self->plan->entrants[best->entry], .run.seed = best->seed};
-    pullarm_status status =
-        pa_log_writer_open(&logged.writer, path, logged.entrant->dataset, &self->lasting.observer);
+    pullarm_status status = pa_log_writer_open(
+        &logged.writer, path, logged.entrant->dataset,
+        pa_get_size(pa_member(logged.entrant->about, "options"), "k"), &self->lasting.observer);
     if (!status)
         status = pa_pool_run(&(pa_work){1, 1, play_logged, &logged, self->observer, "logging",
                                         logged.entrant->protocol.rounds});

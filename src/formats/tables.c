@@ -17,6 +17,7 @@ pullarm_status pa_opened_open(pa_opened *opened, const pullarm_table *source,
 void pa_opened_close(pa_opened *opened) {
     pa_table_close(&opened->table);
     pa_paths_free(&opened->paths);
+    pullarm_value_destroy(opened->options);
 }
 
 /* Each of an item's features is multiplied by each of a row's, so fewer are hashed. */
@@ -35,19 +36,23 @@ static pullarm_status resolve_item_options(const pullarm_value *options, pullarm
     return status;
 }
 
+pullarm_status pa_items_open(pa_opened *opened, const pullarm_table *source,
+                             const pullarm_value *path, const pullarm_value *options,
+                             const pullarm_observer *observer) {
+    PA_TRY(resolve_item_options(options, &opened->options));
+    return pa_opened_open(opened, source, path, opened->options, observer);
+}
+
 pullarm_status pa_catalogue_open(const pullarm_table *source, const pullarm_value *path,
                                  const pullarm_value *options, const pullarm_observer *observer,
                                  pa_vocabulary *names, pa_catalogue **catalogue) {
     *catalogue = NULL;
     if (!source && pullarm_value_type(path) == PULLARM_NULL)
         return PULLARM_OK;
-    pullarm_value *own;
-    PA_TRY(resolve_item_options(options, &own));
     pa_opened items = {0};
-    pullarm_status status = pa_opened_open(&items, source, path, own, observer);
+    pullarm_status status = pa_items_open(&items, source, path, options, observer);
     if (!status)
         status = pa_catalogue_read(&items.table, names, catalogue);
     pa_opened_close(&items);
-    pullarm_value_destroy(own);
     return status;
 }

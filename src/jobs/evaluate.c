@@ -6,8 +6,7 @@
 typedef struct evaluate_job {
     pa_job job;
     const pullarm_value *settings;
-    const pullarm_decisions *decisions; /* one of these two, for a log in memory */
-    const pullarm_table *table;
+    pa_inputs in;
     pa_request request;
     pullarm_policy *trained;
 } evaluate_job;
@@ -15,13 +14,13 @@ typedef struct evaluate_job {
 static pullarm_status plan(pa_job *job) {
     evaluate_job *self = (evaluate_job *)job;
     const pa_request *request = &self->request;
-    PA_TRY(pa_request_make(self->settings, self->decisions, self->table, job->observer,
-                           &self->request));
+    PA_TRY(pa_request_make(self->settings, self->in, job->observer, &self->request));
     job->report = &pa_evaluate_report;
     job->folder = pa_get_string(request->settings, "out");
     job->save = pa_get_string(request->settings, "save");
     job->force = pa_get_bool(request->settings, "force");
     pa_job_reads(job, pa_member(request->settings, "log"));
+    pa_job_reads(job, pa_member(request->table_options, "items"));
     const pullarm_value *policies = pa_member(request->settings, "policies");
     for (size_t i = 0; i < request->target_count; i++)
         if (request->targets[i].saved)
@@ -37,7 +36,9 @@ static pullarm_status work(pa_job *job) {
         return PULLARM_OK;
     PA_TRY(pa_value_copy(pa_member(job->results, "notes"), &self->trained->notes));
     pa_notes_add_all(self->trained->notes, job->notes);
-    return pa_job_save(job, self->trained);
+    PA_TRY(pa_job_save(job, self->trained));
+    pa_notice(job->watcher, "saved %s to %s", pa_get_string(job->results, "saved"), job->save);
+    return PULLARM_OK;
 }
 
 /* `self` has the settings, and the log if that is in memory. */
@@ -53,14 +54,14 @@ static pullarm_status evaluate(evaluate_job *self, const pullarm_observer *obser
 pullarm_status pullarm_evaluate(const pullarm_value *settings, const pullarm_decisions *decisions,
                                 const pullarm_observer *observer, pullarm_value **evaluation) {
     PA_REQUIRE(evaluation);
-    return evaluate(&(evaluate_job){.settings = settings, .decisions = decisions}, observer,
+    return evaluate(&(evaluate_job){.settings = settings, .in.decisions = decisions}, observer,
                     evaluation);
 }
 
 pullarm_status pullarm_evaluate_table(const pullarm_value *settings, const pullarm_table *table,
-                                      const pullarm_observer *observer,
+                                      const pullarm_table *items, const pullarm_observer *observer,
                                       pullarm_value **evaluation) {
-    PA_REQUIRE(table);
     PA_REQUIRE(evaluation);
-    return evaluate(&(evaluate_job){.settings = settings, .table = table}, observer, evaluation);
+    return evaluate(&(evaluate_job){.settings = settings, .in = {NULL, table, items}}, observer,
+                    evaluation);
 }

@@ -5,11 +5,22 @@
 
 static pullarm_status conclude(pa_study *study, pullarm_value *map, pullarm_policy **trained) {
     const pa_log *log = study->log;
-    pa_study_describe(study, map);
-    *trained = study->kept;
-    study->kept = NULL;
-    return *trained && log->type->name_features ? log->type->name_features(log, *trained)
-                                                : PULLARM_OK;
+    const pa_target *continued = study->request->continued;
+    if (continued && pa_is_informed(&study->trials[continued - study->request->targets]))
+        return PA_INVALID("%.80s has learned from this log already; give it only new rows",
+                          continued->label);
+    if (log->type->conclude)
+        log->type->conclude(log);
+    pa_trial *best;
+    pa_study_describe(study, map, &best);
+    if (!best || !best->kept)
+        return PULLARM_OK;
+    *trained = best->kept;
+    best->kept = NULL;
+    pa_put_string(map, "saved", best->target->label);
+    return log->type->name_features && !best->target->start
+               ? log->type->name_features(log, *trained)
+               : PULLARM_OK;
 }
 
 static pullarm_status attempt(pa_log *log, pullarm_value *map, pullarm_policy **trained) {

@@ -23,31 +23,54 @@ static pullarm_status add_shared(pa_events *events, pa_vector x) {
     return PULLARM_OK;
 }
 
-pullarm_status pa_events_add(pa_events *events, const pa_decision *decision) {
+/* A list, since a request may name a few candidates from a large catalogue. */
+static pullarm_status add_eligible(pa_events *events, const pa_context *context, pa_event *event) {
+    for (uint32_t arm = 0; arm < context->arms; arm++)
+        event->listed += context->eligible[arm] != 0;
+    event->listed = event->listed < context->arms ? event->listed : 0;
+    PA_TRY(PA_RESERVE(events->eligible, events->eligible_capacity,
+                      events->eligible_count + event->listed));
+    for (uint32_t arm = 0; event->listed && arm < context->arms; arm++)
+        if (context->eligible[arm])
+            events->eligible[events->eligible_count++] = arm;
+    return PULLARM_OK;
+}
+
+pullarm_status pa_events_add(pa_events *events, const pa_decision *decision, size_t line) {
     const pa_context *context = &decision->context;
-    const size_t offered = events->offered + context->arms;
+    const pa_slot *slot = &decision->slot;
     PA_TRY(PA_RESERVE(events->list, events->list_capacity, events->count + 1));
-    PA_TRY(PA_RESERVE(events->numbers, events->number_capacity, offered * events->layers));
+    pa_event *event = &events->list[events->count];
+    *event = (pa_event){.action = (uint32_t)slot->action,
+                        .arms = (uint32_t)context->arms,
+                        .slot = (uint32_t)slot->position,
+                        .continues = decision->continues,
+                        .first_listed = events->eligible_count,
+                        .first_row = events->per_arm.count,
+                        .reward = slot->reward,
+                        .propensity = slot->propensity,
+                        .time = decision->time,
+                        .weight = decision->weight,
+                        .id = decision->id,
+                        .unit = decision->unit,
+                        .predictions = decision->predictions,
+                        .line = line};
     PA_TRY(add_shared(events, context->shared));
-    for (size_t arm = 0; events->shape.per_arm_width && arm < context->arms; arm++)
+    const bool own_rows = events->shape.per_arm_width && !events->items.width;
+    for (size_t arm = 0; own_rows && arm < context->arms; arm++)
         PA_TRY(add_row(&events->per_arm, pa_matrix_row(&context->per_arm, arm)));
-    if (events->masked) {
-        PA_TRY(PA_RESERVE(events->eligible, events->eligible_capacity, offered));
-        memcpy(events->eligible + events->offered, context->eligible, context->arms);
-    }
-    events->list[events->count++] =
-        (pa_event){decision->action, context->arms,        events->offered,
-                   decision->reward, decision->propensity, decision->time};
-    events->offered = offered;
+    if (context->eligible)
+        PA_TRY(add_eligible(events, context, event));
+    events->count++;
     return PULLARM_OK;
 }
 
 void pa_events_clear(pa_events *events) {
-    events->count = events->offered = events->shared.count = events->per_arm.count = 0;
+    events->count = events->eligible_count = events->shared.count = events->per_arm.count = 0;
 }
 
 void pa_events_free(pa_events *events) {
-    PA_FREE_ALL(events->list, events->narrow, events->eligible, events->numbers);
+    PA_FREE_ALL(events->list, events->narrow, events->eligible);
     pa_rows_free(&events->shared);
     pa_rows_free(&events->per_arm);
 }
@@ -56,22 +79,37 @@ size_t pa_events_bytes(const pa_events *events) {
     const size_t features = pa_rows_end(&events->shared) + pa_rows_end(&events->per_arm);
     const size_t narrow = events->shape.shared_width > PA_NARROW ? 0 : events->shape.shared_width;
     return events->count * (sizeof(pa_event) + narrow * sizeof(float)) +
-           features * (sizeof(float) + sizeof(uint32_t)) +
-           events->offered * events->layers * sizeof(double);
+           features * (sizeof(float) + sizeof(uint32_t)) + events->per_arm.count * sizeof(size_t) +
+           events->eligible_count * sizeof(uint32_t);
 }
 
 double pa_events_mean_reward(const pa_events *events) {
     double sum = 0;
-    for (size_t i = 0; i < events->count; i++)
-        sum += events->list[i].reward;
-    return sum / (double)events->count;
+    double weight = 0;
+    for (size_t i = 0; i < events->count; i++) {
+        sum += events->list[i].weight * events->list[i].reward;
+        weight += events->list[i].weight;
+    }
+    return sum / weight;
 }
 
-pa_observation pa_event_observation(const pa_events *events, size_t index) {
+const uint8_t *pa_event_eligible(const pa_events *events, size_t index, uint8_t *room) {
     const pa_event *event = &events->list[index];
-    const pa_context context = pa_event_context(events, index);
+    if (!event->listed)
+        return events->offered;
+    memset(room, 0, event->arms);
+    for (size_t i = 0; i < event->listed; i++)
+        room[events->eligible[event->first_listed + i]] = true;
+    return room;
+}
+
+pa_observation pa_event_observation(const pa_events *events, size_t index, double usual) {
+    const pa_event *event = &events->list[index];
+    const pa_context context = pa_event_features(events, index);
     pa_observation seen = pa_observe(&context, event->action, event->reward);
     seen.propensity = event->propensity;
+    seen.weight = event->weight / usual;
+    seen.slot = events->slots > 1 ? event->slot + 1 : 0;
     return seen;
 }
 
@@ -104,7 +142,7 @@ pullarm_status pa_events_deal(const pa_events *events, uint32_t *indices, size_t
     pa_observation *observations;
     PA_TRY(PA_ALLOC(observations, count));
     for (size_t i = 0; i < count; i++) {
-        observations[i] = pa_event_observation(events, indices[i]);
+        observations[i] = pa_event_observation(events, indices[i], 1);
         observations[i].time = events->list[indices[i]].time;
     }
     pa_order order = {0};

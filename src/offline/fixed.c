@@ -1,6 +1,6 @@
-/* The targets that need no training: their probabilities are known as soon as a row is read. */
+/* The targets that need no training: their chances are known as soon as a row is read. */
 #include "base/number.h"
-#include "offline/study.h"
+#include "offline/scorer.h"
 
 static size_t position_named(const char *name, size_t arms) {
     double number;
@@ -9,19 +9,20 @@ static size_t position_named(const char *name, size_t arms) {
     return whole ? (size_t)number : PA_UNKNOWN;
 }
 
-/* In a table, a policy's arms go by name if it has names, and otherwise by number from 0. */
+/* Arms go by name if both have names. A table's otherwise go by number from 0. */
 static size_t place_of(const pa_log *log, const pullarm_policy *policy, size_t arm) {
-    if (log->type != &pa_table_log)
-        return log->shape.per_arm_width || arm < policy->shape.arms ? arm : PA_UNKNOWN;
-    const char *name = log->arms.words[arm].name;
-    uint32_t place;
-    if (!pullarm_policy_arm_name(policy, 0))
+    const char *name = log->arms.count ? log->arms.words[arm].name : NULL;
+    if (name && pullarm_policy_arm_name(policy, 0))
+        return pa_categories_find_text(&policy->encoding->arms, pa_cell_of(name));
+    if (name && log->type == &pa_table_log)
         return position_named(name, policy->shape.arms);
-    return pullarm_policy_find_arm(policy, name, &place) ? PA_UNKNOWN : place;
+    return (policy->shape.per_arm_width && !policy->catalogue) || arm < policy->shape.arms
+               ? arm
+               : PA_UNKNOWN;
 }
 
 static size_t arm_named(const pa_log *log, const char *name) {
-    const size_t arm = log->arms.count ? pa_vocabulary_find(&log->arms, pa_cell_of(name))
+    const size_t arm = log->arms.count ? pa_categories_find_text(&log->arms, pa_cell_of(name))
                                        : position_named(name, log->shape.arms);
     if (arm == PA_UNKNOWN)
         pa_notice(log->request->observer, "%s never takes the arm '%.80s'; it has %s", log->name,
@@ -33,28 +34,45 @@ pullarm_status pa_trial_prepare(pa_study *study, size_t index) {
     const pa_log *log = study->log;
     pa_trial *trial = &study->trials[index];
     const pa_target *target = trial->target = &study->request->targets[index];
+    const pullarm_policy *saved = target->saved;
     trial->learns = target->kind == PA_TARGET_LEARNER;
     if (target->kind == PA_TARGET_ALWAYS)
         trial->always = arm_named(log, target->argument);
-    if (target->kind != PA_TARGET_SAVED)
+    if (!saved)
         return PULLARM_OK;
     PA_TRY(PA_ALLOC(trial->places, log->shape.arms));
-    trial->aligned = log->shape.per_arm_width || log->shape.arms == target->saved->shape.arms;
+    trial->aligned =
+        (saved->shape.per_arm_width && !saved->catalogue) || log->shape.arms == saved->shape.arms;
     for (size_t arm = 0; arm < log->shape.arms; arm++) {
-        trial->places[arm] = place_of(log, target->saved, arm);
+        trial->places[arm] = place_of(log, saved, arm);
         trial->aligned &= trial->places[arm] == arm;
     }
-    PA_TRY(PA_ALLOC(trial->eligible, target->saved->shape.arms));
-    return PA_ALLOC(trial->chances, target->saved->shape.arms);
+    if (saved->sketch)
+        PA_TRY(PA_ALLOC(trial->likeness, 1));
+    PA_TRY(PA_ALLOC(trial->eligible, saved->shape.arms));
+    return PA_ALLOC(trial->chances, log->slots * saved->shape.arms);
 }
 
-static void spread_evenly(const pa_context *context, double *chances) {
+/* Over the eligible arms but `except`, which may be none of them. */
+static void spread_evenly(const pa_context *context, size_t except, double *chances) {
     size_t eligible = 0;
     for (size_t arm = 0; arm < context->arms; arm++)
-        eligible += pa_is_eligible(context, arm);
-    const double share = 1 / (double)eligible;
+        eligible += pa_is_eligible(context, arm) && arm != except;
+    const double share = 1 / (double)PA_MAX(eligible, 1);
     for (size_t arm = 0; arm < context->arms; arm++)
-        chances[arm] = pa_is_eligible(context, arm) ? share : 0;
+        chances[arm] = pa_is_eligible(context, arm) && arm != except ? share : 0;
+}
+
+/* On a page the arm comes first, and the other slots are filled at random. */
+static void always(const pa_study *study, size_t arm, size_t slot, const pa_context *context,
+                   double *chances) {
+    const bool here = study->log->paging == PA_FACTORED
+                          ? arm < context->arms && pa_is_eligible(context, arm)
+                          : slot == 0;
+    if (!here)
+        spread_evenly(context, arm, chances);
+    for (size_t each = 0; here && each < context->arms; each++)
+        chances[each] = each == arm;
 }
 
 /* Carries the log's mask over to a saved policy's arms. */
@@ -66,79 +84,44 @@ static const uint8_t *restrict_arms(const pa_trial *trial, const pa_context *log
     return trial->eligible;
 }
 
-static pullarm_status ask_saved(pa_study *study, size_t index, const pa_decision *decision,
-                                double *chances) {
+static pullarm_status ask_saved(const pa_study *study, size_t index, const pa_event *event,
+                                const pa_context *logged, size_t k, double *chances) {
     pa_log *log = study->log;
     const pa_trial *trial = &study->trials[index];
     pullarm_policy *policy = trial->target->saved;
-    if (trial->places[decision->action] == PA_UNKNOWN && !log->declared)
+    if (trial->places[event->action] == PA_UNKNOWN && !log->declared)
         return PA_INVALID("the action '%.80s' is not among the %zu arms of %.80s; if that is as "
                           "it should be, list the log's arms with `arm_names=A,B`",
-                          log->arms.words[decision->action].name, policy->shape.arms,
+                          log->arms.words[event->action].name, policy->shape.arms,
                           trial->target->label);
     pa_context context;
     PA_TRY(log->type->view(log, index, &context));
+    context.eligible = logged->eligible;
+    if (policy->catalogue)
+        context.per_arm = pa_catalogue_matrix(policy->catalogue);
     if (trial->aligned)
-        return pa_chances_of(policy, &context, chances);
+        return pa_chances_of(policy, &context, k, chances);
     context.arms = policy->shape.arms;
     if (context.eligible)
-        context.eligible = restrict_arms(trial, &decision->context);
-    PA_TRY(pa_chances_of(policy, &context, trial->chances));
-    for (size_t arm = 0; arm < decision->context.arms; arm++)
-        chances[arm] = trial->places[arm] == PA_UNKNOWN ? 0 : trial->chances[trial->places[arm]];
+        context.eligible = restrict_arms(trial, logged);
+    PA_TRY(pa_chances_of(policy, &context, k, trial->chances));
+    for (const double *own = trial->chances; own < trial->chances + k * context.arms;
+         own += context.arms)
+        for (size_t arm = 0; arm < logged->arms; arm++)
+            *chances++ = trial->places[arm] == PA_UNKNOWN ? 0 : own[trial->places[arm]];
     return PULLARM_OK;
 }
 
-static pullarm_status fill(pa_study *study, size_t index, const pa_decision *decision) {
-    const pa_trial *trial = &study->trials[index];
-    double *chances = pa_event_layer(&study->events, study->events.count - 1, 1 + index);
-    if (trial->learns)
-        return PULLARM_OK;
-    switch (trial->target->kind) {
-    case PA_TARGET_UNIFORM:
-        spread_evenly(&decision->context, chances);
-        return PULLARM_OK;
-    case PA_TARGET_ALWAYS:
-        for (size_t arm = 0; arm < decision->context.arms; arm++)
-            chances[arm] = arm == trial->always;
-        return PULLARM_OK;
-    case PA_TARGET_SAVED:
-        return ask_saved(study, index, decision, chances);
-    default:
-        return study->log->type->chances(study->log, index, decision->action, chances);
-    }
-}
-
-pullarm_status pa_fill_fixed(pa_study *study, const pa_decision *decision) {
-    const pa_log *log = study->log;
-    if (log->predictions)
-        memcpy(pa_event_layer(&study->events, study->events.count - 1, 0), log->predictions,
-               decision->context.arms * sizeof *log->predictions);
-    for (size_t index = 0; index < study->request->target_count; index++) {
-        const pullarm_status status = fill(study, index, decision);
-        if (status)
-            return pa_log_blame(log, status);
-    }
+pullarm_status pa_fixed_chances(const pa_study *study, size_t target, const pa_event *event,
+                                const pa_context *context, size_t k, double *chances) {
+    const pa_trial *trial = &study->trials[target];
+    if (trial->target->kind == PA_TARGET_SAVED)
+        return ask_saved(study, target, event, context, k, chances);
+    const size_t first = study->log->paging == PA_RANKED ? 0 : event->slot;
+    for (size_t slot = first; slot < first + k; slot++, chances += context->arms)
+        if (trial->target->kind == PA_TARGET_ALWAYS)
+            always(study, trial->always, slot, context, chances);
+        else
+            spread_evenly(context, PA_UNKNOWN, chances);
     return PULLARM_OK;
-}
-
-size_t pa_rows_known(pa_trial *trial, const pa_event *event, size_t rank) {
-    const pullarm_policy *policy = trial->target->saved;
-    uint64_t began;
-    if (!pa_tread_advance(&trial->tread, rank, trial->places[event->action], event->reward) ||
-        !pa_trail_find(&policy->trail, trial->tread.digest, &began) || began > policy->observations)
-        return 0;
-    return rank + (policy->observations - began);
-}
-
-void pa_replace_informed(pa_study *study) {
-    const size_t count = study->request->target_count;
-    for (pa_trial *trial = study->trials; study->log->ended && trial < study->trials + count;
-         trial++) {
-        for (size_t rank = 0; trial->target->saved && rank < study->held; rank++) {
-            const pa_event *event = &study->events.list[study->order[rank]];
-            trial->learns |= pa_rows_known(trial, event, rank) >= study->held;
-        }
-        trial->tread = (pa_tread){0};
-    }
 }

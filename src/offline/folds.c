@@ -2,9 +2,9 @@
  *
  * Shuffled folds suit a logger that stayed the same. One that was learning lets later actions
  * betray earlier rewards, so then the folds are runs of consecutive rows, and each is scored by a
- * model of the rows before it. */
+ * model of the rows before it. Either way the rows that depend on each other share a fold. */
 #include "base/pool.h"
-#include "offline/study.h"
+#include "offline/scorer.h"
 
 #include <math.h>
 #include <string.h>
@@ -14,12 +14,13 @@ enum { MANY_ROWS = 50000 };
 /* The rows of a fold on which a learner's progress is measured. */
 enum { PROBED = 1000 };
 
-/* One model for one fold. The last fold's is kept, for the rows that stream past. */
+/* One model for one fold. The last fold's policy is kept, for the rows that stream past. */
 typedef struct task {
     pa_study *study;
     size_t model, fold;
     bool keep;
-    pa_selection taught, asked;
+    pa_selection taught, withheld; /* in the order in which they are learned */
+    pa_selection asked;            /* the withheld ones, by time */
     pa_pool *pool;
 } task;
 
@@ -27,7 +28,6 @@ typedef struct fitting {
     pa_study *study;
     size_t folds;
     bool forward;
-    uint8_t *fold_of;      /* by event */
     const uint32_t *order; /* in which models are given the events */
     size_t models;         /* for each fold */
     pullarm_status (*fit)(const struct fitting *f, const task *t);
@@ -38,143 +38,187 @@ typedef struct fitting {
 /* A logger that learns grows surer. This is Cox and Stuart's (1955) sign test for a trend. */
 static bool propensities_drift(const pa_study *study) {
     const pa_event *events = study->events.list;
-    const size_t half = study->held / 2;
+    const size_t half = study->held / (2 * study->log->slots) * study->log->slots;
     double rises = 0;
     double falls = 0;
     for (size_t i = 0; i < half; i++) {
-        const double step =
-            events[study->order[half + i]].propensity - events[study->order[i]].propensity;
+        const pa_event *early = &events[study->order[i]];
+        const pa_event *late = &events[study->order[half + i]];
+        const double step = early->slot == late->slot ? late->propensity - early->propensity : 0;
         rises += step > 1e-6;
         falls += step < -1e-6;
     }
     return fabs(rises - falls) > 4 * sqrt(rises + falls);
 }
 
+/* Numbers the sets of rows that must share a fold, in order of their first row, and writes each
+ * row's set. Going forward, a unit whose arms were drawn apart may be split: its past betrays
+ * nothing. */
+static pullarm_status number_sets(const pa_study *study, bool forward, uint32_t *sets,
+                                  size_t *count) {
+    pa_vocabulary numbers = {0};
+    pullarm_status status = PULLARM_OK;
+    *count = 0;
+    for (size_t rank = 0; rank < study->held && !status; rank++) {
+        const pa_event *event = &study->events.list[study->order[rank]];
+        const uint64_t key = forward && !study->units.tied ? event->id : event->unit;
+        const size_t known = key ? pa_vocabulary_find_key(&numbers, key) : PA_UNKNOWN;
+        sets[study->order[rank]] = (uint32_t)(known != PA_UNKNOWN ? known : (*count)++);
+        if (key && known == PA_UNKNOWN)
+            status = pa_vocabulary_add_key(&numbers, key, *count - 1);
+    }
+    pa_vocabulary_free(&numbers);
+    return status;
+}
+
 /* Going forward there are twice as many folds, which grow, so that few rows meet a model that knows
  * little. Policies are scored on the later half of them: all but the first quarter of the rows. */
-static void assign_folds(fitting *f, bool forward) {
-    const size_t rows = f->study->held;
+static pullarm_status assign_folds(fitting *f, bool forward) {
+    const pa_study *study = f->study;
     f->forward = forward;
-    f->folds = f->study->folds * (forward ? 2 : 1);
-    const uint32_t *order = f->study->order;
-    pa_rng rng = pa_rng_at(f->study->rng, 0);
-    for (size_t i = 0; i < rows; i++) {
+    f->folds = study->folds * (forward ? 2 : 1);
+    uint32_t *sets;
+    size_t count;
+    PA_TRY(PA_ALLOC(sets, 2 * study->held));
+    uint32_t *folds = sets + study->held;
+    const pullarm_status status = number_sets(study, forward, sets, &count);
+    pa_rng rng = pa_rng_at(study->rng, 0);
+    for (size_t i = 0; i < count; i++) {
         const size_t other = forward ? i : pa_rng_below(&rng, i + 1);
-        f->fold_of[order[i]] = f->fold_of[order[other]];
-        f->fold_of[order[other]] =
-            (uint8_t)(forward ? (size_t)(sqrt((double)i / (double)rows) * (double)f->folds)
-                              : i % f->folds);
+        folds[i] = folds[other];
+        folds[other] =
+            (uint32_t)(forward ? (size_t)(sqrt((double)i / (double)count) * (double)f->folds)
+                               : i % f->folds);
     }
+    for (size_t i = 0; i < study->held; i++)
+        study->fold_of[i] = (uint8_t)folds[sets[i]];
+    free(sets);
+    return status;
 }
 
-static pullarm_status ask_learner(pullarm_policy *policy, const pa_events *events, size_t layer,
-                                  pa_selection rows, pa_pool *pool) {
+/* One learner on one fold. */
+typedef struct pupil {
+    const task *task;
+    size_t index;
+    pullarm_policy *policy;
+    pa_scorer scorer;
+} pupil;
+
+static pullarm_status ask(pupil *p, pa_selection rows, pa_pool *pool) {
     for (size_t i = 0; i < rows.count; i++) {
-        const pa_context context = pa_event_context(events, rows.indices[i]);
-        PA_TRY(pa_chances_of(policy, &context, pa_event_layer(events, rows.indices[i], layer)));
+        PA_TRY(pa_scorer_begin(&p->scorer, rows.indices[i]));
+        PA_TRY(pa_scorer_ask(&p->scorer, p->index, p->policy));
         PA_TRY(pa_pool_advance(pool, 1));
     }
-    return PULLARM_OK;
+    return pa_scorer_finish(&p->scorer);
 }
 
-static pullarm_status teach(pullarm_policy *policy, const pa_events *events, pa_selection rows,
-                            pa_pool *pool) {
+static pullarm_status teach(const pupil *p, pa_selection rows, pa_pool *pool) {
+    const pa_study *study = p->task->study;
     for (size_t i = 0; i < rows.count; i++) {
-        const pa_observation seen = pa_event_observation(events, rows.indices[i]);
-        PA_TRY(pa_policy_learn(policy, &seen, 1, 1));
+        const pa_observation seen =
+            pa_event_observation(&study->events, rows.indices[i], study->usual_weight);
+        if (study->events.list[rows.indices[i]].rank >= study->trials[p->index].known)
+            PA_TRY(pa_policy_learn(p->policy, &seen, 1, 1));
         PA_TRY(pa_pool_advance(pool, 1));
     }
     return PULLARM_OK;
 }
 
 /* Asks the policy about the rows, and gives what the reward model expects it to earn on one. */
-static pullarm_status probe(pullarm_policy *policy, const pa_events *events, size_t layer,
-                            pa_selection rows, double *value) {
-    PA_TRY(ask_learner(policy, events, layer, rows, NULL));
+static pullarm_status probe(pupil *p, pa_selection rows, double *value) {
+    PA_TRY(ask(p, rows, NULL));
     *value = 0;
-    for (size_t i = 0; i < rows.count; i++) {
-        const double *rewards = pa_event_layer(events, rows.indices[i], 0);
-        const double *chances = pa_event_layer(events, rows.indices[i], layer);
-        for (size_t arm = 0; arm < events->list[rows.indices[i]].arms; arm++)
-            *value += chances[arm] * rewards[arm] / (double)rows.count;
-    }
+    for (size_t i = 0; i < rows.count; i++)
+        *value += pa_assessment_at(p->task->study, rows.indices[i], p->index)->expected /
+                  (double)rows.count;
     return PULLARM_OK;
 }
 
 /* A fold's policy lacks a share of the log, and where learning is still steep, it earns much less
  * than the one that is saved. What it gained from the last such share of its own rows measures
  * that, and errs on the generous side, as learning slows. */
-static pullarm_status train_and_ask(pullarm_policy *policy, const task *t, size_t layer,
-                                    double *gain) {
-    const pa_events *events = &t->study->events;
+static pullarm_status train_and_ask(pupil *p, double *gain) {
+    const task *t = p->task;
     const size_t early = t->taught.count * t->taught.count / t->study->held;
     const pa_selection probed = pa_selection_head(t->asked, PROBED);
     double before;
     double after;
-    PA_TRY(teach(policy, events, pa_selection_head(t->taught, early), t->pool));
-    PA_TRY(probe(policy, events, layer, probed, &before));
-    PA_TRY(teach(policy, events, pa_selection_tail(t->taught, early), t->pool));
-    PA_TRY(probe(policy, events, layer, probed, &after));
+    PA_TRY(pa_scorer_init(&p->scorer, t->study, p->index, 1));
+    PA_TRY(teach(p, pa_selection_head(t->taught, early), t->pool));
+    PA_TRY(probe(p, probed, &before));
+    PA_TRY(teach(p, pa_selection_tail(t->taught, early), t->pool));
+    PA_TRY(probe(p, probed, &after));
     PA_TRY(pa_pool_advance(t->pool, probed.count));
-    PA_TRY(ask_learner(policy, events, layer, pa_selection_tail(t->asked, probed.count), t->pool));
+    PA_TRY(ask(p, pa_selection_tail(t->asked, probed.count), t->pool));
     *gain = (after - before) * (double)t->asked.count;
-    return t->keep ? teach(policy, events, t->asked, NULL) : PULLARM_OK;
+    return t->keep ? teach(p, t->withheld, NULL) : PULLARM_OK;
 }
 
 static pullarm_status fit_learner(const fitting *f, const task *t) {
-    const pa_events *events = &t->study->events;
-    const size_t index = f->learners[t->model];
-    pa_trial *trial = &t->study->trials[index];
+    pupil p = {t, f->learners[t->model], .policy = NULL};
+    pa_trial *trial = &t->study->trials[p.index];
     if (f->forward && t->fold < f->folds / 2) {
         for (size_t i = 0; i < t->asked.count; i++)
-            *pa_event_layer(events, t->asked.indices[i], 1 + index) = NAN;
+            pa_assessment_at(t->study, t->asked.indices[i], p.index)->chance = NAN;
         return pa_pool_advance(t->pool, t->taught.count + t->asked.count);
     }
-    pullarm_policy *policy;
-    PA_TRY(pa_target_create(trial->target, &events->shape, &policy));
-    const pullarm_status status =
-        train_and_ask(policy, t, 1 + index, &f->gains[t->fold * f->models + t->model]);
+    PA_TRY(pa_target_create(trial->target, &t->study->events.shape, &p.policy));
+    const pullarm_status status = train_and_ask(&p, &f->gains[t->fold * f->models + t->model]);
+    pa_scorer_free(&p.scorer);
     if (t->keep)
-        trial->frozen = policy;
+        trial->frozen = p.policy;
     else
-        pullarm_policy_destroy(policy);
+        pullarm_policy_destroy(p.policy);
     return status;
 }
 
-static pullarm_status fit_predictor(const task *t, pa_prediction what, pa_predictor **kept) {
+static pullarm_status fit_predictor(const task *t, pa_prediction what, pa_predictor **predictor) {
     const pa_rng rng = pa_rng_at(pa_rng_at(t->study->rng, 1 + what), t->fold);
-    pa_predictor *predictor;
-    PA_TRY(pa_predictor_fit(what, &t->study->events, t->taught, rng, &predictor));
-    const pullarm_status status = pa_predictor_apply(predictor, &t->study->events, t->asked);
-    if (t->keep)
-        *kept = predictor;
-    else
-        pa_predictor_destroy(predictor);
-    return status ? status : pa_pool_advance(t->pool, t->taught.count + t->asked.count);
+    PA_TRY(pa_predictor_fit(what, &t->study->events, t->taught, rng, predictor));
+    return pa_pool_advance(t->pool, t->taught.count + t->asked.count);
 }
 
 static pullarm_status fit_actions(const fitting *f, const task *t) {
-    return fit_predictor(t, PA_PREDICT_ACTIONS, &f->study->action_model);
+    pa_predictor *predictor;
+    pa_predictor_room *room = NULL;
+    pullarm_status status = fit_predictor(t, PA_PREDICT_ACTIONS, &predictor);
+    if (!status)
+        status = pa_predictor_room_create(predictor, &room);
+    if (!status)
+        status = pa_predict_propensities(predictor, room, &t->study->events, t->asked);
+    pa_predictor_room_destroy(room);
+    if (t->keep)
+        f->study->action_model = predictor;
+    else
+        pa_predictor_destroy(predictor);
+    return status;
 }
 
 static pullarm_status fit_rewards(const fitting *f, const task *t) {
-    return fit_predictor(t, PA_PREDICT_REWARDS, &f->study->reward_model);
+    return fit_predictor(t, PA_PREDICT_REWARDS, &f->study->reward_models[t->fold]);
 }
 
 static pullarm_status run_task(void *user, size_t index, pa_pool *pool) {
     const fitting *f = user;
-    const size_t rows = f->study->held;
+    const pa_study *study = f->study;
+    const size_t rows = study->held;
     task t = {f->study, index % f->models, index / f->models, .pool = pool};
-    t.keep = t.fold + 1 == f->folds && !f->study->log->ended;
+    t.keep = t.fold + 1 == f->folds && !study->log->ended;
     uint32_t *room;
-    PA_TRY(PA_ALLOC(room, 2 * rows));
+    PA_TRY(PA_ALLOC(room, 3 * rows));
     t.taught.indices = room;
-    t.asked.indices = room + rows;
-    for (const uint32_t *event = f->order; event < f->order + rows; event++)
-        if (f->fold_of[*event] == t.fold)
-            room[rows + t.asked.count++] = *event;
-        else if (!f->forward || f->fold_of[*event] < t.fold)
-            room[t.taught.count++] = *event;
+    t.withheld.indices = room + rows;
+    t.asked.indices = room + 2 * rows;
+    for (size_t i = 0; i < rows; i++) {
+        const size_t fold = study->fold_of[f->order[i]];
+        if (fold == t.fold)
+            room[rows + t.withheld.count++] = f->order[i];
+        else if (!f->forward || fold < t.fold)
+            room[t.taught.count++] = f->order[i];
+        if (study->fold_of[study->order[i]] == t.fold)
+            room[2 * rows + t.asked.count++] = study->order[i];
+    }
     pullarm_status status = f->fit(f, &t);
     if (!status)
         status = pa_pool_advance(pool, rows - t.taught.count - t.asked.count);
@@ -207,10 +251,10 @@ static pullarm_status fit_learners(fitting *f) {
     for (size_t index = 0; index < study->request->target_count; index++)
         if (study->trials[index].learns)
             f->learners[count++] = index;
-    if (!study->forward && (count || study->request->kept))
-        PA_TRY(deal_lessons(study));
     if (count == 0)
         return PULLARM_OK;
+    if (!study->forward)
+        PA_TRY(deal_lessons(study));
     f->order = study->lessons ? study->lessons : study->order;
     PA_TRY(PA_ALLOC(f->gains, count * f->folds));
     PA_TRY(fit_models(f, fit_learner, count, "training the policies"));
@@ -221,14 +265,17 @@ static pullarm_status fit_learners(fitting *f) {
 
 static pullarm_status fit_all(fitting *f) {
     pa_study *study = f->study;
-    PA_TRY(PA_ALLOC(f->fold_of, study->held));
+    PA_TRY(PA_ALLOC(study->fold_of, study->held));
     if (!study->log->has_propensities) {
-        assign_folds(f, false);
+        PA_TRY(assign_folds(f, false));
         PA_TRY(fit_models(f, fit_actions, 1, "estimating propensities"));
     }
-    assign_folds(f, study->forward);
-    if (!study->log->predictions)
+    PA_TRY(assign_folds(f, study->forward));
+    if (!study->events.list->predictions) {
+        study->model_count = f->folds;
+        PA_TRY(PA_ALLOC(study->reward_models, f->folds));
         PA_TRY(fit_models(f, fit_rewards, 1, "modelling the rewards"));
+    }
     return fit_learners(f);
 }
 
@@ -241,18 +288,6 @@ pullarm_status pa_cross_fit(pa_study *study) {
                                                       : pa_is(settings, "split", "forward");
     fitting f = {.study = study, .order = study->order};
     const pullarm_status status = fit_all(&f);
-    PA_FREE_ALL(f.fold_of, f.learners, f.gains);
+    PA_FREE_ALL(f.learners, f.gains);
     return status;
-}
-
-pullarm_status pa_fill_learned(pa_study *study, pa_selection block) {
-    if (study->action_model)
-        PA_TRY(pa_predictor_apply(study->action_model, &study->events, block));
-    if (study->reward_model)
-        PA_TRY(pa_predictor_apply(study->reward_model, &study->events, block));
-    for (size_t index = 0; index < study->request->target_count; index++)
-        if (study->trials[index].frozen)
-            PA_TRY(
-                ask_learner(study->trials[index].frozen, &study->events, 1 + index, block, NULL));
-    return PULLARM_OK;
 }

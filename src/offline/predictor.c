@@ -29,18 +29,39 @@ static const double least_chance = 1e-3;
 
 struct pa_predictor {
     pa_prediction what;
-    size_t arms, inputs;
-    double least, span;                  /* of the rewards */
+    size_t arms, slots, inputs; /* the slot's come last, if there are several */
+    double least, span;         /* of the rewards */
+    double usual_weight;
     float largest_input, largest_output; /* in deviations, and in log odds */
     pa_scaler shared, per_arm;
     bool sparse;
+    float *zeros; /* what dense inputs of 0 scale to */
+    pa_network network;
+};
+
+struct pa_predictor_room {
+    pa_tape tape;
     float *values; /* one row of inputs */
     uint32_t *columns;
-    float *zeros;    /* what dense inputs of 0 scale to */
-    double *chances; /* [arms] */
-    pa_network network;
-    pa_tape tape;
+    double *chances;   /* [arms] */
+    uint8_t *eligible; /* [arms] */
 };
+
+pullarm_status pa_predictor_room_create(const pa_predictor *predictor, pa_predictor_room **room) {
+    PA_TRY(PA_ALLOC(*room, 1));
+    pa_tape_init(&(*room)->tape, &predictor->network);
+    PA_TRY(PA_ALLOC((*room)->values, predictor->inputs));
+    PA_TRY(PA_ALLOC((*room)->columns, predictor->inputs));
+    PA_TRY(PA_ALLOC((*room)->eligible, predictor->arms));
+    return PA_ALLOC((*room)->chances, predictor->arms);
+}
+
+void pa_predictor_room_destroy(pa_predictor_room *room) {
+    if (!room)
+        return;
+    pa_tape_free(&room->tape);
+    PA_FREE_ALL(room->values, room->columns, room->chances, room->eligible, room);
+}
 
 /* Within ±limit. Written so, and with a limit that is not a constant, it needs no branch. */
 static inline float capped(float x, float limit) {
@@ -56,17 +77,17 @@ static inline float scaled(const pa_predictor *self, const pa_scaler *scaler, si
 
 /* Writes one part of the inputs, and returns how many there are by now. Sparse inputs stay so: an
  * absent one is not centred. */
-static inline size_t put_inputs(pa_predictor *self, const pa_scaler *scaler, pa_vector x,
-                                size_t count) {
+static inline size_t put_inputs(const pa_predictor *self, pa_predictor_room *room,
+                                const pa_scaler *scaler, pa_vector x, size_t count) {
     const size_t offset = scaler == &self->shared ? 0 : self->shared.width;
     if (self->sparse) {
         for (size_t i = 0; i < x.count; i++, count++) {
-            self->values[count] = scaled(self, scaler, pa_vector_column(x, i), x.values[i]);
-            self->columns[count] = (uint32_t)(offset + pa_vector_column(x, i)) % MAX_INPUTS;
+            room->values[count] = scaled(self, scaler, pa_vector_column(x, i), x.values[i]);
+            room->columns[count] = (uint32_t)(offset + pa_vector_column(x, i)) % MAX_INPUTS;
         }
         return count;
     }
-    float *restrict values = self->values + offset;
+    float *restrict values = room->values + offset;
     if (x.count == scaler->width) { /* a loop that vectorises */
         for (size_t j = 0; j < x.count; j++)
             values[j] = scaled(self, scaler, j, x.values[j]);
@@ -78,17 +99,38 @@ static inline size_t put_inputs(pa_predictor *self, const pa_scaler *scaler, pa_
     return self->inputs;
 }
 
-/* Adds one row to the tape, or with per-arm rows, one for each arm from `first` up to `end`. */
-static inline pullarm_status show(pa_predictor *self, const pa_context *context, size_t first,
-                                  size_t end) {
-    const size_t count = put_inputs(self, &self->shared, context->shared, 0);
-    pa_vector inputs = {count, self->values, self->sparse ? self->columns : NULL};
-    if (!self->per_arm.width)
-        return pa_tape_add(&self->tape, inputs, 0);
+static size_t put_slot(const pa_predictor *self, pa_predictor_room *room, size_t slot,
+                       size_t count) {
+    const size_t first = self->inputs - self->slots;
+    if (self->sparse) {
+        room->values[count] = 1;
+        room->columns[count] = (uint32_t)(first + slot) % MAX_INPUTS;
+        return count + 1;
+    }
+    for (size_t each = 0; each < self->slots; each++)
+        room->values[first + each] = each == slot;
+    return count;
+}
+
+/* Adds an event's row to the tape, or with per-arm rows, one for each arm that is `wanted`. If that
+ * is NULL, it is the action. */
+static inline pullarm_status show(const pa_predictor *self, pa_predictor_room *room,
+                                  const pa_events *events, size_t index, const uint8_t *wanted) {
+    const pa_event *event = &events->list[index];
+    const pa_context context = pa_event_features(events, index);
+    const size_t count = put_inputs(self, room, &self->shared, context.shared, 0);
+    const size_t first = self->per_arm.width && wanted ? 0 : event->action;
+    const size_t end = self->per_arm.width && wanted ? context.arms : first + 1;
     for (size_t arm = first; arm < end; arm++) {
-        inputs.count =
-            put_inputs(self, &self->per_arm, pa_matrix_row(&context->per_arm, arm), count);
-        PA_TRY(pa_tape_add(&self->tape, inputs, 0));
+        pa_vector inputs = {count, room->values, self->sparse ? room->columns : NULL};
+        if (self->per_arm.width && wanted && !wanted[arm])
+            continue;
+        if (self->per_arm.width)
+            inputs.count =
+                put_inputs(self, room, &self->per_arm, pa_matrix_row(&context.per_arm, arm), count);
+        if (self->slots > 1)
+            inputs.count = put_slot(self, room, event->slot, inputs.count);
+        PA_TRY(pa_tape_add(&room->tape, inputs, 0));
     }
     return PULLARM_OK;
 }
@@ -103,49 +145,38 @@ static inline float logistic(float x, float limit) {
     return 1 / (1 + power);
 }
 
-static void softmax(pa_predictor *self, const float *outputs, const pa_context *context) {
+/* Of a row of the tape, into room->chances. */
+static void softmax(pa_predictor_room *room, size_t row, const pa_events *events, size_t index) {
+    const float *outputs = pa_tape_outputs(&room->tape, row);
+    const pa_context context = pa_event_context(events, index, room->eligible);
     float top = -INFINITY;
-    for (size_t arm = 0; arm < self->arms; arm++)
-        top = pa_is_eligible(context, arm) ? PA_MAX(top, outputs[arm]) : top;
+    for (size_t arm = 0; arm < context.arms; arm++)
+        top = pa_is_eligible(&context, arm) ? PA_MAX(top, outputs[arm]) : top;
     double total = 0;
-    for (size_t arm = 0; arm < self->arms; arm++)
-        total += self->chances[arm] = pa_is_eligible(context, arm) ? expf(outputs[arm] - top) : 0;
-    for (size_t arm = 0; arm < self->arms; arm++)
-        self->chances[arm] /= total;
+    for (size_t arm = 0; arm < context.arms; arm++)
+        total += room->chances[arm] = pa_is_eligible(&context, arm) ? expf(outputs[arm] - top) : 0;
+    for (size_t arm = 0; arm < context.arms; arm++)
+        room->chances[arm] /= total;
 }
 
 /* Writes the derivatives of an event's loss to its row of the tape, and returns the loss. */
-static double blame(pa_predictor *self, const pa_events *events, size_t index, size_t row) {
+static double blame(const pa_predictor *self, pa_predictor_room *room, const pa_events *events,
+                    size_t index, size_t row) {
     const pa_event *event = &events->list[index];
-    const float *outputs = pa_tape_outputs(&self->tape, row);
-    float *errors = pa_tape_errors(&self->tape, row);
+    const double weight = event->weight / self->usual_weight;
+    float *errors = pa_tape_errors(&room->tape, row);
     if (self->what == PA_PREDICT_REWARDS) {
         const size_t head = self->per_arm.width ? 0 : event->action;
         const double target = (event->reward - self->least) / self->span;
-        const double error = logistic(outputs[head], self->largest_output) - target;
-        errors[head] = (float)error;
-        return error * error; /* what the variance of dr depends on */
+        const double error =
+            logistic(pa_tape_outputs(&room->tape, row)[head], self->largest_output) - target;
+        errors[head] = (float)(weight * error);
+        return weight * error * error; /* what the variance of dr depends on */
     }
-    const pa_context context = pa_event_context(events, index);
-    softmax(self, outputs, &context);
+    softmax(room, row, events, index);
     for (size_t arm = 0; arm < self->arms; arm++)
-        errors[arm] = (float)(self->chances[arm] - (arm == event->action));
-    return -log(self->chances[event->action] + 1e-30);
-}
-
-/* Sends the events forward, and adds their losses to *loss. */
-static pullarm_status try_rows(pa_predictor *self, const pa_events *events, pa_selection rows,
-                               double *loss) {
-    pa_tape_clear(&self->tape, self->sparse);
-    for (size_t i = 0; i < rows.count; i++) {
-        const pa_context context = pa_event_context(events, rows.indices[i]);
-        const size_t action = events->list[rows.indices[i]].action;
-        PA_TRY(show(self, &context, action, action + 1));
-    }
-    pa_network_forward(&self->network, &self->tape);
-    for (size_t i = 0; i < rows.count; i++)
-        *loss += blame(self, events, rows.indices[i], i);
-    return PULLARM_OK;
+        errors[arm] = (float)(weight * (room->chances[arm] - (arm == event->action)));
+    return -weight * log(room->chances[event->action] + 1e-30);
 }
 
 typedef struct training {
@@ -156,13 +187,26 @@ typedef struct training {
     pa_adam adam;
     pa_adam_settings settings;
     float *best;
+    pa_predictor_room *room;
 } training;
+
+/* Sends the events forward, and adds their losses to *loss. */
+static pullarm_status try_rows(const pa_predictor *self, const training *t, pa_selection rows,
+                               double *loss) {
+    pa_tape_clear(&t->room->tape, self->sparse);
+    for (size_t i = 0; i < rows.count; i++)
+        PA_TRY(show(self, t->room, t->events, rows.indices[i], NULL));
+    pa_network_forward(&self->network, &t->room->tape);
+    for (size_t i = 0; i < rows.count; i++)
+        *loss += blame(self, t->room, t->events, rows.indices[i], i);
+    return PULLARM_OK;
+}
 
 static pullarm_status held_out_loss(pa_predictor *self, const training *t, double *loss) {
     *loss = 0;
     for (size_t at = 0; at < t->held_out.count; at += BATCH) {
         const pa_selection part = {t->held_out.indices + at, PA_MIN(BATCH, t->held_out.count - at)};
-        PA_TRY(try_rows(self, t->events, part, loss));
+        PA_TRY(try_rows(self, t, part, loss));
     }
     return PULLARM_OK;
 }
@@ -173,8 +217,8 @@ static pullarm_status take_steps(pa_predictor *self, training *t, size_t steps) 
         double loss = 0;
         for (size_t i = 0; i < BATCH; i++)
             batch[i] = t->rows.indices[pa_rng_below(&t->rng, t->rows.count)];
-        PA_TRY(try_rows(self, t->events, (pa_selection){batch, BATCH}, &loss));
-        pa_network_backward(&self->network, &self->tape);
+        PA_TRY(try_rows(self, t, (pa_selection){batch, BATCH}, &loss));
+        pa_network_backward(&self->network, &t->room->tape);
         pa_adam_step(&t->adam, &self->network, &t->settings);
     }
     return PULLARM_OK;
@@ -184,6 +228,7 @@ static pullarm_status train(pa_predictor *self, training *t) {
     pa_network *network = &self->network;
     const size_t bytes = network->size * sizeof *t->best;
     PA_TRY(PA_ALLOC(t->best, network->size));
+    PA_TRY(pa_predictor_room_create(self, &t->room));
     PA_TRY(pa_adam_init(&t->adam, network));
     memcpy(t->best, network->parameters, bytes);
     double best_loss;
@@ -219,6 +264,7 @@ static pullarm_status hold_out_and_train(pa_predictor *self, const pa_events *ev
     t.rows = (pa_selection){t.shuffled + held, rows.count - held};
     const pullarm_status status = train(self, &t);
     pa_adam_free(&t.adam);
+    pa_predictor_room_destroy(t.room);
     PA_FREE_ALL(t.shuffled, t.best);
     return status;
 }
@@ -229,7 +275,7 @@ static pullarm_status fit_scalers(pa_predictor *self, const pa_events *events, p
     size_t filled = 0;
     for (size_t i = 0; i < rows.count; i++) {
         /* Not the whole observation: another fold may be writing its propensity. */
-        const pa_context context = pa_event_context(events, rows.indices[i]);
+        const pa_context context = pa_event_features(events, rows.indices[i]);
         const pa_observation seen = pa_observe(&context, events->list[rows.indices[i]].action, 0);
         vectors[i] = seen.shared;
         vectors[rows.count + i] = seen.row;
@@ -255,11 +301,12 @@ static double survey(pa_predictor *self, const pa_events *events, pa_selection r
         rows.count ? events->list[rows.indices[0]].reward : pa_events_mean_reward(events);
     for (size_t i = 0; i < rows.count; i++) {
         const double reward = events->list[rows.indices[i]].reward;
-        pa_moments_add(&rewards, reward);
+        pa_moments_add_weighted(&rewards, reward, events->list[rows.indices[i]].weight);
         self->least = fmin(self->least, reward);
         most = fmax(most, reward);
     }
     self->span = most - self->least;
+    self->usual_weight = rewards.count / (double)rows.count;
     return rewards.mean;
 }
 
@@ -269,11 +316,12 @@ static void start_constant(pa_predictor *self, const pa_events *events, pa_selec
     const pa_layer *last = &self->network.layers[1];
     float *biases = self->network.parameters + last->biases;
     memset(self->network.parameters + last->weights, 0, UNITS * last->stride * sizeof(float));
+    memset(biases, 0, last->outputs * sizeof *biases);
     for (size_t i = 0; self->what == PA_PREDICT_ACTIONS && i < rows.count; i++)
-        self->chances[events->list[rows.indices[i]].action]++;
+        biases[events->list[rows.indices[i]].action]++;
     const double odds = (mean - self->least) / (self->least + self->span - mean);
     for (size_t j = 0; j < last->outputs; j++)
-        biases[j] = (float)log(self->what == PA_PREDICT_ACTIONS ? self->chances[j] + 0.5
+        biases[j] = (float)log(self->what == PA_PREDICT_ACTIONS ? biases[j] + 0.5
                                : odds > 0 && isfinite(odds)     ? odds
                                                                 : 1);
     self->network.changed = true;
@@ -285,19 +333,17 @@ static pullarm_status fit(pa_predictor *self, const pa_events *events, pa_select
     self->arms = shape->arms;
     self->largest_input = 5;
     self->largest_output = 16;
-    self->inputs = PA_MAX(shape->shared_width + shape->per_arm_width, 1);
+    self->slots = events->slots;
+    self->inputs =
+        PA_MAX(shape->shared_width + shape->per_arm_width + (self->slots > 1 ? self->slots : 0), 1);
     PA_TRY(pa_scaler_init(&self->shared, shape->shared_width));
     PA_TRY(pa_scaler_init(&self->per_arm, shape->per_arm_width));
-    PA_TRY(PA_ALLOC(self->values, self->inputs));
     PA_TRY(PA_ALLOC(self->zeros, self->inputs));
-    PA_TRY(PA_ALLOC(self->columns, self->inputs));
-    PA_TRY(PA_ALLOC(self->chances, shape->arms));
     pa_architecture architecture = {.inputs = PA_MIN(self->inputs, MAX_INPUTS)};
     PA_TRY(pa_architecture_add(&architecture, UNITS, PA_LEAKY_RELU));
     PA_TRY(pa_architecture_add(&architecture, shape->per_arm_width ? 1 : shape->arms, PA_LINEAR));
     PA_TRY(pa_network_init(&self->network, &architecture));
     pa_network_randomize(&self->network, pa_rng_at(rng, 0));
-    pa_tape_init(&self->tape, &self->network);
     PA_TRY(fit_scalers(self, events, rows));
     start_constant(self, events, rows, survey(self, events, rows));
     if (rows.count < BATCH || (self->what == PA_PREDICT_REWARDS && self->span == 0))
@@ -322,55 +368,55 @@ void pa_predictor_destroy(pa_predictor *predictor) {
         return;
     pa_scaler_free(&predictor->shared);
     pa_scaler_free(&predictor->per_arm);
-    pa_tape_free(&predictor->tape);
     pa_network_free(&predictor->network);
-    PA_FREE_ALL(predictor->values, predictor->zeros, predictor->columns, predictor->chances,
-                predictor);
+    PA_FREE_ALL(predictor->zeros, predictor);
 }
 
-static void write_propensities(pa_predictor *self, pa_events *events, pa_selection rows) {
-    for (size_t row = 0; row < rows.count; row++) {
-        pa_event *event = &events->list[rows.indices[row]];
-        const pa_context context = pa_event_context(events, rows.indices[row]);
-        softmax(self, pa_tape_outputs(&self->tape, row), &context);
-        event->propensity = fmax(self->chances[event->action], least_chance / (double)self->arms);
+pullarm_status pa_predict_propensities(const pa_predictor *predictor, pa_predictor_room *room,
+                                       pa_events *events, pa_selection rows) {
+    for (size_t first = 0; first < rows.count; first += BATCH) {
+        const pa_selection part = pa_selection_head(pa_selection_tail(rows, first), BATCH);
+        pa_tape_clear(&room->tape, predictor->sparse);
+        for (size_t row = 0; row < part.count; row++)
+            PA_TRY(show(predictor, room, events, part.indices[row], NULL));
+        pa_network_forward(&predictor->network, &room->tape);
+        for (size_t row = 0; row < part.count; row++) {
+            pa_event *event = &events->list[part.indices[row]];
+            softmax(room, row, events, part.indices[row]);
+            event->propensity =
+                fmax(room->chances[event->action], least_chance / (double)event->arms);
+        }
     }
+    return PULLARM_OK;
 }
 
-/* The tape's outputs without their padding are the events' arms, one event after another. */
-static void write_rewards(pa_predictor *self, pa_events *events, pa_selection rows) {
+/* The tape's outputs without their padding are the queries' arms, one query after another. */
+static void write_rewards(const pa_predictor *self, pa_tape *tape, const pa_events *events,
+                          const pa_reward_query *queries, size_t count) {
     const size_t width = self->network.layers[1].outputs;
     const float limit = self->largest_output;
     const double least = self->least;
     const double span = self->span;
-    float *outputs = self->tape.layers[1].values;
-    for (size_t row = 1; row < self->tape.rows; row++)
-        memmove(outputs + row * width, pa_tape_outputs(&self->tape, row), width * sizeof *outputs);
-    for (size_t i = 0; i < self->tape.rows * width; i++)
+    float *outputs = tape->layers[1].values;
+    for (size_t row = 1; row < tape->rows; row++)
+        memmove(outputs + row * width, pa_tape_outputs(tape, row), width * sizeof *outputs);
+    for (size_t i = 0; i < tape->rows * width; i++)
         outputs[i] = logistic(outputs[i], limit);
-    for (size_t i = 0; i < rows.count; i++) {
-        const size_t arms = events->list[rows.indices[i]].arms;
-        double *rewards = pa_event_layer(events, rows.indices[i], 0);
-        for (size_t arm = 0; arm < arms; arm++)
-            rewards[arm] = least + span * outputs[arm];
-        outputs += arms;
-    }
+    for (const pa_reward_query *query = queries; query < queries + count; query++)
+        for (size_t arm = 0; arm < events->list[query->event].arms; arm++)
+            if (!self->per_arm.width || query->wanted[arm])
+                query->rewards[arm] = least + span * *outputs++;
 }
 
-pullarm_status pa_predictor_apply(pa_predictor *predictor, pa_events *events, pa_selection rows) {
-    while (rows.count) {
-        size_t shown = 0;
-        pa_tape_clear(&predictor->tape, predictor->sparse);
-        for (; shown < rows.count && predictor->tape.rows < BATCH; shown++) {
-            const pa_context context = pa_event_context(events, rows.indices[shown]);
-            PA_TRY(show(predictor, &context, 0, context.arms));
-        }
-        pa_network_forward(&predictor->network, &predictor->tape);
-        if (predictor->what == PA_PREDICT_ACTIONS)
-            write_propensities(predictor, events, pa_selection_head(rows, shown));
-        else
-            write_rewards(predictor, events, pa_selection_head(rows, shown));
-        rows = pa_selection_tail(rows, shown);
+pullarm_status pa_predict_rewards(const pa_predictor *predictor, pa_predictor_room *room,
+                                  const pa_events *events, const pa_reward_query *queries,
+                                  size_t count) {
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        pa_tape_clear(&room->tape, predictor->sparse);
+        for (; end < count && room->tape.rows < BATCH; end++)
+            PA_TRY(show(predictor, room, events, queries[end].event, queries[end].wanted));
+        pa_network_forward(&predictor->network, &room->tape);
+        write_rewards(predictor, &room->tape, events, queries + first, end - first);
     }
     return PULLARM_OK;
 }

@@ -16,7 +16,26 @@ pullarm_status pa_predictor_fit(pa_prediction what, const pa_events *events, pa_
                                 pa_rng rng, pa_predictor **predictor);
 void pa_predictor_destroy(pa_predictor *predictor);
 
-/* Writes the selected events' predicted rewards to their layer 0, or else their propensities. */
-pullarm_status pa_predictor_apply(pa_predictor *predictor, pa_events *events, pa_selection rows);
+/* A fitted predictor is only read, so threads share it, each with a room of its own. A room serves
+ * all predictors of one thing from one log. Destroy it even after a failure. */
+typedef struct pa_predictor_room pa_predictor_room;
+pullarm_status pa_predictor_room_create(const pa_predictor *predictor, pa_predictor_room **room);
+void pa_predictor_room_destroy(pa_predictor_room *room);
+
+/* Writes them to the selected events. */
+pullarm_status pa_predict_propensities(const pa_predictor *predictor, pa_predictor_room *room,
+                                       pa_events *events, pa_selection rows);
+
+/* Where an event's predicted rewards go. With per-arm rows each costs a pass through the network,
+ * so only those that are wanted are written. */
+typedef struct pa_reward_query {
+    size_t event;
+    double *rewards;       /* [arms] */
+    const uint8_t *wanted; /* [arms] */
+} pa_reward_query;
+
+pullarm_status pa_predict_rewards(const pa_predictor *predictor, pa_predictor_room *room,
+                                  const pa_events *events, const pa_reward_query *queries,
+                                  size_t count);
 
 #endif

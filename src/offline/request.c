@@ -5,10 +5,9 @@
 #include "base/memory.h"
 #include "base/overrides.h"
 #include "formats/open.h"
+#include "offline/sweep.h"
 
 #include <string.h>
-
-enum { MAX_TARGETS = 1000 };
 
 #define TEXT_OR_NULL (PULLARM_STRING | PULLARM_NULL)
 #define COLUMN (PULLARM_STRING | PULLARM_INTEGER | PULLARM_NULL)
@@ -23,10 +22,14 @@ static const pullarm_option evaluate_options[] = {
     {"table_options", PULLARM_MAP, "{}", NULL,
      "how to read a table: the options of the dataset `table`"},
     {"set", PULLARM_MAP, "{}", NULL, "options for whatever has them, as KEY or SCOPE.KEY"},
+    {"sweep", PULLARM_MAP, "{}", NULL,
+     "like set, with a list of values for the policies that learn"},
     {"seed", PULLARM_INTEGER, "0", "[0, 1e18]", "names the folds and every other draw"},
     {"jobs", PULLARM_INTEGER | PULLARM_NULL, "null", "[1, 4096]",
      "threads; null is one for each processor"},
-    {"save", TEXT_OR_NULL, "null", NULL, "file for the policy, trained on the whole log"},
+    {"save", TEXT_OR_NULL, "null", NULL,
+     "file for the best policy that learns, trained on the whole log; without one, a saved policy "
+     "goes on learning"},
     {"force", PULLARM_BOOL, "false", NULL, "let save replace any file but an input"},
     {"out", TEXT_OR_NULL, "null", NULL, "folder for the results and their report"},
     {0},
@@ -41,15 +44,35 @@ static const pullarm_option method_options[] = {
     {"reward", COLUMN, "null", NULL, "its column of rewards; null looks for reward or click"},
     {"cost", COLUMN, "null", NULL, "or its column of costs"},
     {"propensity", COLUMN, "null", NULL,
-     "its column of propensities; null looks for one by name, and `estimate` goes without"},
+     "its column of propensities; null looks for one by name, and `estimate` has a model supply "
+     "them"},
     {"eligible", COLUMN, "null", NULL,
      "its column of the arms that were allowed, as A|B; null looks for eligible_arms"},
+    {"page", COLUMN, "null", NULL,
+     "its column that names each decision, whose slots are rows; null looks for page_id or the "
+     "like, and `none` does not"},
+    {"position", COLUMN, "null", NULL,
+     "its column of the slots on a page, from 0 or 1; null looks for position, slot or rank, and "
+     "`none` does not"},
+    {"paging", PULLARM_STRING, "ranked", "ranked|sequential",
+     "a slot's propensity is the chance of its arm there, or that given the slots before it"},
+    {"unit", COLUMN, "null", NULL,
+     "its column of whom each decision was for; null looks for user_id or the like, and `none` "
+     "does not"},
+    {"weight", COLUMN, "null", NULL,
+     "its column of sampling weights; null looks for sample_weight, and `none` does not"},
     {"time", COLUMN, "null", NULL, "its column to sort by; null keeps the file's order"},
     {"arm_names", PULLARM_LIST | PULLARM_NULL, "null", NULL,
      "all the arms that a table's logger had on offer; null takes those among its actions"},
     {"n_arms", PULLARM_INTEGER | PULLARM_NULL, "null", "[1, 10000]",
      "or how many there were, if the log numbers them from 0 or 1"},
     {"confidence", PULLARM_REAL, "0.95", "[0.5, 0.9999]", "of every interval"},
+    {"comparisons", PULLARM_INTEGER | PULLARM_NULL, "null", "[1, 1000000]",
+     "differences from the logger that are to hold together; null is the number of policies"},
+    {"anytime", PULLARM_BOOL, "false", NULL,
+     "intervals that hold however often a growing log is looked at"},
+    {"estimator", PULLARM_STRING, "dr", "dr|mips",
+     "on which verdicts rest; mips assumes that items matter only through their features"},
     {"folds", PULLARM_INTEGER | PULLARM_NULL, "null", "[2, 100]",
      "parts into which cross-fitting splits the rows; null is 5, or 3 from 50,000 rows on"},
     {"split", PULLARM_STRING, "auto", "auto|shuffled|forward",
@@ -106,14 +129,20 @@ static pullarm_status identify(pa_target *target, const char *name) {
     return PULLARM_OK;
 }
 
-static pullarm_status add_target(pa_request *request, pullarm_value **entry) {
+static pullarm_status spell_out_all(pullarm_value *list) {
+    for (size_t i = 0; i < list->count; i++) {
+        const char *text = list->items[i]->text;
+        const bool literal = text && (has_prefix(text, &(pa_target_kind){0}) || pa_is_file(text));
+        PA_TRY(pa_item_spell_out(&list->items[i], "a policy", literal));
+    }
+    return PULLARM_OK;
+}
+
+static pullarm_status add_target(pa_request *request, const pullarm_value *entry) {
     pa_target *target = &request->targets[request->target_count++];
-    const char *text = (*entry)->text;
-    const bool literal = text && (has_prefix(text, &target->kind) || pa_is_file(text));
-    PA_TRY(pa_item_spell_out(entry, "a policy", literal));
-    const char *name = pa_get_string(*entry, "name");
-    target->label = pa_item_label(*entry);
-    target->options = pa_member(*entry, "options");
+    const char *name = pa_get_string(entry, "name");
+    target->label = pa_item_label(entry);
+    target->options = pa_member(entry, "options");
     PA_TRY(identify(target, name));
     if (target->kind != PA_TARGET_LEARNER && target->options->count)
         return PA_INVALID("%.80s is fixed, and takes no options", target->label);
@@ -128,12 +157,15 @@ static pullarm_status list_targets(pa_request *request) {
     if (!pa_has(request->settings, "policies"))
         PA_TRY(pullarm_value_set(request->settings, "policies", "[random, auto]"));
     pullarm_value *list = pa_member(request->settings, "policies");
-    if (list->count == 0 || list->count > MAX_TARGETS)
-        return PA_INVALID("an evaluation takes 1 to %d policies, not %zu", MAX_TARGETS,
+    PA_TRY(spell_out_all(list));
+    PA_TRY(pa_sweep_policies(request->settings));
+    list = pa_member(request->settings, "policies");
+    if (list->count == 0 || list->count > PA_MAX_TARGETS)
+        return PA_INVALID("an evaluation takes 1 to %d policies, not %zu", PA_MAX_TARGETS,
                           list->count);
-    PA_TRY(PA_ALLOC(request->targets, list->count));
+    PA_TRY(PA_ALLOC(request->targets, list->count + 1)); /* one may go on learning */
     for (size_t i = 0; i < list->count; i++)
-        PA_TRY(add_target(request, &list->items[i]));
+        PA_TRY(add_target(request, list->items[i]));
     return PULLARM_OK;
 }
 
@@ -193,48 +225,71 @@ static pullarm_status settle_learner(pa_request *request, pa_target *target) {
     PA_TRY(pa_value_status(target->options));
     pullarm_policy *policy;
     PA_TRY(pullarm_policy_create(target->argument, target->options, &policy));
-    const size_t k = policy->selector.k;
+    target->k = policy->selector.k;
     pullarm_policy_destroy(policy);
-    if (k != 1)
-        return PA_INVALID("%.80s: k is %zu, but a logged decision is one action", target->label, k);
-    if (request->kept && pa_has(request->settings, "save"))
-        return PA_INVALID("save stores one policy, but both %.80s and %.80s learn; name only one",
-                          request->kept->label, target->label);
-    request->kept = target;
     return PULLARM_OK;
 }
 
-pullarm_status pa_request_make(const pullarm_value *settings, const pullarm_decisions *decisions,
-                               const pullarm_table *table, const pullarm_observer *observer,
-                               pa_request *request) {
-    *request = (pa_request){.decisions = decisions, .table = table, .observer = observer};
+/* Adds a learner that starts as the one saved policy does. */
+static pullarm_status continue_saved(pa_request *request) {
+    size_t count = 0;
+    for (const pa_target *t = request->targets; t < request->targets + request->target_count; t++)
+        if (t->saved) {
+            request->continued = t;
+            count++;
+        }
+    if (count != 1)
+        return PA_INVALID(
+            "save needs a policy that learns, such as auto, or one saved policy to go on learning");
+    pa_target *target = &request->targets[request->target_count++];
+    pa_format(request->continued_label, sizeof request->continued_label, "%.200s + this log",
+              request->continued->label);
+    *target = (pa_target){PA_TARGET_LEARNER, request->continued_label, .start = NULL};
+    return pullarm_policy_load(request->continued->argument, &target->start);
+}
+
+pullarm_status pa_request_make(const pullarm_value *settings, pa_inputs in,
+                               const pullarm_observer *observer, pa_request *request) {
+    *request = (pa_request){.in = in, .observer = observer};
     PA_TRY(resolve(settings, &request->settings));
-    if (!decisions && !table && !pa_has(request->settings, "log"))
+    if (!in.decisions && !in.table && !pa_has(request->settings, "log"))
         return PA_INVALID("evaluate needs a log");
     PA_TRY(list_targets(request));
     PA_TRY(apply_overrides(request));
     PA_TRY(check_method(request));
-    for (size_t i = 0; i < request->target_count; i++)
-        if (request->targets[i].kind == PA_TARGET_LEARNER)
-            PA_TRY(settle_learner(request, &request->targets[i]));
-    if (!pa_has(request->settings, "save"))
-        request->kept = NULL;
-    else if (!request->kept)
-        return PA_INVALID("save needs a policy that learns, such as auto");
-    return PULLARM_OK;
+    bool learns = false;
+    for (pa_target *t = request->targets; t < request->targets + request->target_count; t++)
+        if (t->kind == PA_TARGET_LEARNER) {
+            PA_TRY(settle_learner(request, t));
+            learns = true;
+        }
+    return pa_has(request->settings, "save") && !learns ? continue_saved(request) : PULLARM_OK;
 }
 
 void pa_request_free(pa_request *request) {
-    for (size_t i = 0; i < request->target_count; i++)
+    for (size_t i = 0; i < request->target_count; i++) {
         pullarm_policy_destroy(request->targets[i].saved);
+        pullarm_policy_destroy(request->targets[i].start);
+    }
     free(request->targets);
     pullarm_value_destroy(request->settings);
     pullarm_value_destroy(request->table_options);
 }
 
+static pullarm_status copy(const pullarm_policy *original, pullarm_policy **policy) {
+    char *bytes;
+    size_t length;
+    PA_TRY(pullarm_policy_serialize(original, &bytes, &length));
+    const pullarm_status status = pullarm_policy_deserialize(bytes, length, policy);
+    free(bytes);
+    return status;
+}
+
 pullarm_status pa_target_create(const pa_target *target, const pa_shape *shape,
                                 pullarm_policy **policy) {
     const pullarm_policy *saved = target->saved;
+    if (target->start)
+        return copy(target->start, policy);
     PA_TRY(pullarm_policy_create(saved ? saved->type->component.name : target->argument,
                                  saved ? saved->options : target->options, policy));
     const pullarm_status status = pa_policy_bind(*policy, shape);

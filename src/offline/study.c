@@ -1,4 +1,4 @@
-#include "offline/study.h"
+#include "offline/scorer.h"
 
 #include <math.h>
 
@@ -7,178 +7,162 @@ enum { BLOCK = 256, FEWEST_HELD = 1000 };
 /* For each 100,000 of `train_rows`, so that wide rows do not fill the memory unasked. */
 static const double held_bytes = 128 << 20;
 
-/* Reads up to `most` events, and once there are enough to learn from, stops at about `bytes`. */
-static pullarm_status read_events(pa_study *study, size_t most, double bytes) {
+/* Adds the next to the events, unless the log has ended. */
+static pullarm_status read_event(pa_study *study) {
     pa_log *log = study->log;
     pa_events *events = &study->events;
-    pa_events_clear(events);
-    while (events->count < most) {
-        if (isfinite(bytes) && (double)pa_events_bytes(events) >= bytes) {
+    pa_decision decision;
+    PA_TRY(pa_log_next(log, &decision));
+    if (log->ended)
+        return PULLARM_OK;
+    PA_TRY(pa_events_add(events, &decision, log->line));
+    if (events->count % BLOCK == 0)
+        PA_TRY(pa_progress(study->request->observer, "reading", study->logged.rows + events->count,
+                           0));
+    return pa_compare_sketches(study, &events->list[events->count - 1]);
+}
+
+static pullarm_status hold_rows(pa_study *study) {
+    const pa_events *events = &study->events;
+    const size_t most = pa_get_size(study->request->settings, "train_rows");
+    const size_t each = study->request->target_count * sizeof *study->assessments;
+    while (!study->log->ended && events->count < most) {
+        const double bytes = (double)(pa_events_bytes(events) + events->count * each);
+        if (bytes >= held_bytes * fmax(1, (double)most / 100000)) {
             if (events->count >= FEWEST_HELD)
                 break;
             /* While the arrays grow they take up to three times their size. */
-            PA_TRY(pa_memory_check(3 * (double)pa_events_bytes(events),
-                                   "scoring so many policies on so many arms"));
+            PA_TRY(pa_memory_check(3 * bytes, "holding a thousand such rows"));
         }
-        pa_decision decision;
-        PA_TRY(log->type->next(log, &decision));
-        if (log->ended)
-            break;
-        PA_TRY(pa_events_add(events, &decision));
-        PA_TRY(pa_fill_fixed(study, &decision));
-        if (events->count % BLOCK == 0)
-            PA_TRY(pa_progress(study->request->observer, "reading",
-                               (uint64_t)study->logged.count + events->count, 0));
+        PA_TRY(read_event(study));
     }
+    study->held = events->count;
+    if (study->held == 0 && !study->log->outgrown)
+        return PA_INVALID("%s has no decision with a reward; %zu have none", study->log->name,
+                          study->log->without_reward);
     return PULLARM_OK;
 }
 
-/* Also widens the trial's range of predictions. */
-static pa_scored score(const pa_study *study, size_t index, size_t target) {
-    const pa_event *event = &study->events.list[index];
-    const double *rewards = pa_event_layer(&study->events, index, 0);
-    const double *chances = pa_event_layer(&study->events, index, 1 + target);
-    const double inverse = 1 / event->propensity;
-    pa_scored row = {event->reward, chances[event->action] / event->propensity, inverse,
-                     study->mean_reward, study->mean_reward};
-    if (study->log->logged_only[target])
-        return row; /* only a constant model can be averaged over chances that are not known */
-    pa_range predictions = study->trials[target].predictions;
-    double top = 0;
-    for (size_t arm = 0; arm < event->arms; arm++) {
-        /* What is left over goes to arms that the log lacks, and is expected to earn the mean. */
-        row.expected += chances[arm] * (rewards[arm] - study->mean_reward);
-        pa_range_add(&predictions, rewards[arm]);
-        top = PA_MAX(top, chances[arm]);
-    }
-    study->trials[target].predictions = predictions;
-    row.predicted = rewards[event->action];
-    row.possible_weight *= top;
-    return row;
-}
-
-/* Rejection sampling: a row is kept with a chance that makes the log look uniform, and then only if
- * the target chooses the same action. A learner learns from those rows alone. */
-static pullarm_status replay(pa_study *study, size_t index, pa_trial *trial, double chance,
-                             double luck) {
-    const pa_event *event = &study->events.list[index];
-    const double rarest = PA_MIN(study->least_propensity, event->propensity);
-    bool kept = luck * event->propensity < rarest * (trial->learns ? 1 : chance);
-    if (kept && trial->learns) {
-        const pa_context context = pa_event_context(&study->events, index);
-        const pa_observation seen = pa_observe(&context, event->action, event->reward);
-        uint32_t arm;
-        PA_TRY(
-            pa_policy_choose(trial->replayed, &context, &(pullarm_choices){.arms = &arm, .k = 1}));
-        kept = arm == event->action;
-        if (kept)
-            PA_TRY(pa_policy_learn(trial->replayed, &seen, 1, 1));
-    }
-    if (kept)
-        pa_ledger_add(&trial->replay, &(pa_scored){event->reward, .weight = 1 / rarest});
-    else
-        pa_moments_add(&trial->passed, event->reward);
-    return PULLARM_OK;
-}
-
-/* It may come out at any row that a saved policy has learned from those so far. */
-static void drop_known_rows(pa_trial *trial, const pa_event *event, size_t rank) {
-    const size_t known = pa_rows_known(trial, event, rank);
-    if (known <= trial->known)
-        return;
-    trial->known = known;
-    trial->ledger = (pa_ledger){.threshold = trial->ledger.threshold};
-    trial->replay = (pa_ledger){.threshold = INFINITY};
-    trial->passed = (pa_moments){0};
-}
-
-/* Adds an event to what is known of the log as a whole. */
-static void take_note(pa_study *study, const pa_event *event) {
-    pa_range_add(&study->rewards, event->reward);
-    pa_moments_add(&study->logged, event->reward);
-    study->propensity_sum += event->propensity;
-    study->unsorted |= event->time < study->latest;
-    study->latest = event->time;
-}
-
-/* Policies that learn are shown the event `lesson` in its place. */
-static pullarm_status enter_event(pa_study *study, size_t index, size_t lesson) {
-    const pa_event *event = &study->events.list[index];
-    const size_t rank = (size_t)study->logged.count;
-    const double luck = pa_rng_uniform(&study->coins);
+/* Has the event that was just read assessed by the fixed targets, and by any frozen learners. */
+static pullarm_status assess(const pa_study *study, pa_scorer *scorer, size_t index) {
+    const bool betrayed =
+        study->streaming && pa_units_betray(&study->units, &study->events.list[index]);
+    PA_TRY(pa_scorer_begin(scorer, index));
     for (size_t target = 0; target < study->request->target_count; target++) {
-        pa_trial *trial = &study->trials[target];
-        const double *chances = pa_event_layer(&study->events, index, 1 + target);
-        if (trial->target->saved && !trial->learns)
-            drop_known_rows(trial, event, rank);
-        if (rank < trial->known)
-            continue;
-        PA_TRY(replay(study, trial->learns ? lesson : index, trial, chances[event->action], luck));
-        if (!isnan(chances[0])) {
-            const pa_scored row = score(study, index, target);
-            pa_ledger_add(&trial->ledger, &row);
-        }
+        const pa_trial *trial = &study->trials[target];
+        if (trial->learns && study->streaming && betrayed)
+            pa_assessment_at(study, index, target)->chance = NAN;
+        else if (!trial->learns || study->streaming)
+            PA_TRY(pa_log_blame(study->log, pa_scorer_ask(scorer, target, trial->frozen)));
     }
-    take_note(study, event);
-    if (!study->kept)
-        return PULLARM_OK;
-    const pa_observation seen = pa_event_observation(&study->events, lesson);
-    return pa_policy_learn(study->kept, &seen, 1, 1);
+    return PULLARM_OK;
 }
 
-/* Sets what the ledgers need to know from the held rows. */
-static pullarm_status open_ledgers(pa_study *study) {
-    const pa_request *request = study->request;
-    const pullarm_value *threshold = pa_member(request->settings, "switch_threshold");
-    study->least_propensity = 1;
-    for (const pa_event *e = study->events.list; e < study->events.list + study->held; e++)
-        study->least_propensity = fmin(study->least_propensity, e->propensity);
-    study->mean_reward = pa_events_mean_reward(&study->events);
-    for (pa_trial *trial = study->trials; trial < study->trials + request->target_count; trial++) {
-        trial->ledger.threshold = threshold->type == PULLARM_NULL ? sqrt((double)study->held)
-                                                                  : pullarm_value_real(threshold);
-        trial->replay.threshold = INFINITY;
-        trial->predictions = (pa_range){study->mean_reward, study->mean_reward};
-        if (trial->learns)
-            PA_TRY(pa_target_create(trial->target, &study->log->shape, &trial->replayed));
+static pullarm_status assess_held(pa_study *study, pa_scorer *scorer) {
+    pa_log *log = study->log;
+    PA_TRY(pa_log_rewind(log));
+    for (size_t index = 0; index < study->held; index++) {
+        const pa_event *event = &study->events.list[index];
+        pa_decision again;
+        PA_TRY(pa_log_next(log, &again));
+        if (log->ended || again.slot.action != event->action || again.context.arms != event->arms)
+            return PA_INVALID("%s has changed while it was being read", log->name);
+        PA_TRY(assess(study, scorer, index));
+        if (index % BLOCK == 0)
+            PA_TRY(pa_progress(study->request->observer, "scoring", index, study->held));
     }
-    return request->kept ? pa_target_create(request->kept, &study->log->shape, &study->kept)
-                         : PULLARM_OK;
+    return pa_scorer_finish(scorer);
 }
 
-/* The policy that is saved is to recognise the log as it stands, not as it was dealt. */
-static void retrace(pa_study *study) {
-    study->kept->trail = (pa_trail){0};
+static pullarm_status assign_group(pa_study *study, pa_event *event) {
+    size_t group;
+    PA_TRY(pa_units_group(&study->units, event, &group));
+    event->group = (uint32_t)group;
+    return PULLARM_OK;
+}
+
+/* A policy that is saved is to recognise the log as it stands, not as it was dealt. */
+static void retrace(const pa_study *study, const pa_trial *trial) {
+    const pullarm_policy *start = trial->target->start;
+    uint64_t number = start ? start->observations : 0;
+    trial->kept->trail = start ? start->trail : (pa_trail){0};
+    for (size_t rank = trial->known; rank < study->held; rank++) {
+        const pa_event *event = &study->events.list[study->order[rank]];
+        pa_trail_extend(&trial->kept->trail, number++, event->action, event->reward);
+    }
+}
+
+static pullarm_status enter_held(pa_study *study) {
+    PA_TRY(pa_open_ledgers(study));
+    for (size_t i = 0; i < study->held; i++)
+        PA_TRY(assign_group(study, &study->events.list[study->order[i]]));
     for (size_t i = 0; i < study->held; i++) {
-        const pa_event *event = &study->events.list[study->order[i]];
-        const pa_context context = pa_event_context(&study->events, study->order[i]);
-        pa_trail_extend(&study->kept->trail, i, pa_arm_id(&context, event->action), event->reward);
-    }
-}
-
-static pullarm_status study_held_rows(pa_study *study) {
-    const pa_log *log = study->log;
-    const size_t most = pa_get_size(study->request->settings, "train_rows");
-    PA_TRY(read_events(study, most, held_bytes * fmax(1, (double)most / 100000)));
-    study->held = study->events.count;
-    if (log->outgrown)
-        return PULLARM_OK;
-    if (study->held == 0)
-        return PA_INVALID("%s has no decision with a reward; %zu have none", log->name,
-                          log->without_reward);
-    PA_TRY(PA_ALLOC(study->order, study->held));
-    PA_TRY(pa_events_by_time(&study->events, study->order));
-    pa_replace_informed(study);
-    PA_TRY(pa_cross_fit(study));
-    PA_TRY(open_ledgers(study));
-    for (size_t i = 0; i < study->held; i++) {
-        PA_TRY(enter_event(study, study->order[i],
-                           (study->lessons ? study->lessons : study->order)[i]));
+        PA_TRY(
+            pa_enter(study, study->order[i], (study->lessons ? study->lessons : study->order)[i]));
         if (i % BLOCK == 0)
             PA_TRY(pa_progress(study->request->observer, "replaying", i, study->held));
     }
-    if (study->kept)
-        retrace(study);
+    for (size_t index = 0; index < study->request->target_count; index++)
+        if (study->trials[index].kept)
+            retrace(study, &study->trials[index]);
+    return pa_gather_insights(study);
+}
+
+static pullarm_status estimate_block(pa_study *study, pa_predictor_room **room) {
+    uint32_t block[BLOCK];
+    for (uint32_t i = 0; i < BLOCK; i++)
+        block[i] = i;
+    if (!*room)
+        PA_TRY(pa_predictor_room_create(study->action_model, room));
+    return pa_predict_propensities(study->action_model, *room, &study->events,
+                                   (pa_selection){block, study->events.count});
+}
+
+static pullarm_status stream_block(pa_study *study, pa_scorer *scorer, pa_predictor_room **room) {
+    pa_events *events = &study->events;
+    study->streaming = true;
+    pa_events_clear(events);
+    for (size_t index = 0; index < BLOCK; index++) {
+        PA_TRY(read_event(study));
+        if (study->log->ended)
+            break;
+        pa_units_assign(&study->units, events, index);
+        PA_TRY(assign_group(study, &events->list[index]));
+        PA_TRY(assess(study, scorer, index));
+    }
+    PA_TRY(pa_scorer_finish(scorer));
+    if (study->action_model)
+        PA_TRY(estimate_block(study, room));
+    for (size_t index = 0; index < events->count; index++)
+        PA_TRY(pa_enter(study, index, index));
+    return PULLARM_OK;
+}
+
+static pullarm_status score_all(pa_study *study) {
+    pa_scorer scorer;
+    pa_predictor_room *room = NULL;
+    const bool ended = study->log->ended;
+    const size_t without_reward = study->log->without_reward;
+    pullarm_status status = pa_scorer_init(&scorer, study, 0, study->request->target_count);
+    if (!status)
+        status = assess_held(study, &scorer);
+    if (!status)
+        status = enter_held(study);
+    study->log->ended = ended;
+    study->log->without_reward = without_reward;
+    while (!status && !study->log->ended)
+        status = stream_block(study, &scorer, &room);
+    pa_scorer_free(&scorer);
+    pa_predictor_room_destroy(room);
+    return status;
+}
+
+static pullarm_status check_learners(const pa_study *study) {
+    const pa_request *request = study->request;
+    for (const pa_target *t = request->targets; t < request->targets + request->target_count; t++)
+        if (t->k > 1 && t->k != study->log->slots)
+            return PA_INVALID("%.80s: k is %zu, but a decision of this log has %s", t->label, t->k,
+                              study->log->slots > 1 ? "another number of slots" : "one action");
     return PULLARM_OK;
 }
 
@@ -190,30 +174,37 @@ static pa_study new_study(pa_log *log) {
         .log = log,
         .rng = pa_rng_from(seed, "evaluation"),
         .coins = pa_rng_from(seed, "replay"),
-        .events = {.shape = log->shape, .layers = 1 + request->target_count, .masked = log->masked},
+        .events = {.shape = log->shape,
+                   .slots = log->slots,
+                   .items = pa_catalogue_matrix(log->catalogue)},
         .rewards = {INFINITY, -INFINITY},
+        .uniform = true,
         .latest = -INFINITY,
     };
 }
 
 pullarm_status pa_study_run(pa_log *log, pa_study *study) {
+    const size_t targets = log->request->target_count;
     *study = new_study(log);
-    PA_TRY(PA_ALLOC(study->trials, study->request->target_count));
-    for (size_t index = 0; index < study->request->target_count; index++)
+    PA_TRY(check_learners(study));
+    PA_TRY(PA_ALLOC(study->trials, targets));
+    for (size_t index = 0; index < targets; index++)
         PA_TRY(pa_trial_prepare(study, index));
-    PA_TRY(study_held_rows(study));
-    uint32_t block[BLOCK];
-    for (uint32_t i = 0; i < BLOCK; i++)
-        block[i] = i;
-    while (!study->log->ended) {
-        PA_TRY(read_events(study, BLOCK, INFINITY));
-        PA_TRY(pa_fill_learned(study, (pa_selection){block, study->events.count}));
-        for (size_t i = 0; i < study->events.count; i++)
-            PA_TRY(enter_event(study, i, i));
-    }
-    for (size_t index = 0; index < study->request->target_count; index++)
-        pa_ledger_add_alike(&study->trials[index].replay, &study->trials[index].passed, 0);
-    return PULLARM_OK;
+    PA_TRY(hold_rows(study));
+    if (log->outgrown)
+        return PULLARM_OK;
+    PA_TRY(PA_ALLOC(study->assessments, PA_MAX(study->held, BLOCK) * targets));
+    PA_TRY(PA_ALLOC(study->eligible, log->shape.arms));
+    PA_TRY(PA_ALLOC(study->order, study->held));
+    PA_TRY(pa_events_by_time(&study->events, study->order));
+    for (uint32_t rank = 0; rank < study->held; rank++)
+        study->events.list[study->order[rank]].rank = rank;
+    PA_TRY(pa_survey(study));
+    PA_TRY(pa_recognise_held(study));
+    PA_TRY(pa_cross_fit(study));
+    PA_TRY(pa_leak_find(&study->events, study->facets, study->facet_count, log->has_propensities,
+                        &study->leak));
+    return score_all(study);
 }
 
 void pa_study_free(pa_study *study) {
@@ -221,11 +212,19 @@ void pa_study_free(pa_study *study) {
         pa_trial *trial = &study->trials[index];
         pullarm_policy_destroy(trial->frozen);
         pullarm_policy_destroy(trial->replayed);
-        PA_FREE_ALL(trial->places, trial->chances, trial->eligible);
+        pullarm_policy_destroy(trial->kept);
+        pullarm_value_destroy(trial->insights);
+        for (pa_book book = 0; book < PA_BOOKS; book++)
+            pa_ledger_clear(&trial->ledgers[book]);
+        PA_FREE_ALL(trial->places, trial->chances, trial->eligible, trial->likeness);
     }
-    PA_FREE_ALL(study->trials, study->order, study->lessons);
-    pa_events_free(&study->events);
-    pa_predictor_destroy(study->reward_model);
+    for (size_t fold = 0; study->reward_models && fold < study->model_count; fold++)
+        pa_predictor_destroy(study->reward_models[fold]);
     pa_predictor_destroy(study->action_model);
-    pullarm_policy_destroy(study->kept);
+    pa_events_free(&study->events);
+    pa_units_free(&study->units);
+    pa_ledger_clear(&study->logged);
+    PA_FREE_ALL(study->trials, study->assessments, study->order, study->lessons, study->fold_of,
+                study->eligible, study->reward_models, study->facets, study->shown,
+                study->clusters);
 }

@@ -12,6 +12,15 @@ typedef struct pa_evidence {
     bool deterministic; /* every propensity is 1, or is estimated to be nearly so */
     bool timid;         /* they are nearly all nearly 1 */
     bool estimated;     /* the log has no propensities */
+    const char *leaked; /* "action" or "reward", if this column gives that away */
+    const char *leaking;
+    bool paged;
+    bool unnamed_pages; /* its rows seem to be the slots of pages */
+    bool page_rewards;  /* they are, with one reward for all, which no estimator here can take */
+    bool own_rows;      /* the target has learned some of them */
+    size_t arms;
+    double implied_arms; /* by the propensities, if the user has not said which there are; or 0 */
+    bool scarce;         /* arms have so few rows each that some may have none */
 } pa_evidence;
 
 typedef struct pa_verdict {
@@ -20,7 +29,8 @@ typedef struct pa_verdict {
     char reason[400];
 } pa_verdict;
 
-/* Rests on the doubly robust difference, once the weights have been found fit to carry it. */
+/* Rests on the ledger's doubly robust difference, once its weights have been found fit to carry it.
+ */
 pa_verdict pa_judge(const pa_ledger *ledger, const pa_evidence *evidence);
 
 #endif

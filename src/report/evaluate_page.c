@@ -1,4 +1,5 @@
 /* The report of `pullarm evaluate`. */
+#include "report/evaluate_words.h"
 #include "report/pages.h"
 
 static void add_interval(pa_chart *chart, const char *label, const pullarm_value *row) {
@@ -20,23 +21,84 @@ static void draw_estimates(pa_page *page, const pullarm_value *evaluation, const
     pa_page_chart(page, &chart);
 }
 
+static void say(pa_page *page, const char *tag, pa_sentence *sentence,
+                const pullarm_value *verdict) {
+    pa_text text = {0};
+    sentence(page->results, verdict, &text);
+    if (text.length)
+        pa_page_text(page, tag, text.data);
+    page->status = page->status ? page->status : pa_text_status(&text);
+    pa_text_free(&text);
+}
+
+static void draw_segments(pa_page *page, const pullarm_value *verdict) {
+    const pullarm_value *segments = pa_member(verdict, "segments");
+    char title[128];
+    pa_format(title, sizeof title, "Where %s gains or loses", pa_string_or(verdict, "policy", ""));
+    pa_chart chart = {PA_CHART_INTERVALS, "segments", title, .y_label = "reward, less the logger's",
+                      .from_zero = true};
+    for (size_t i = 0; i < pullarm_value_count(segments); i++) {
+        const pullarm_value *row = pullarm_value_at(segments, i);
+        pa_chart_series(&chart, pa_string_or(row, "segment", ""));
+        pa_chart_mark(&chart, 0, pa_figure(row, "difference"), pa_figure(row, "difference_low"),
+                      pa_figure(row, "difference_high"));
+    }
+    pa_page_chart(page, &chart);
+}
+
+static void list_choices(pa_page *page, const pullarm_value *verdict) {
+    const pullarm_value *choices = pa_member(verdict, "choices");
+    if (pullarm_value_count(choices) == 0)
+        return;
+    pa_grid grid = {.columns = 3};
+    pa_grid_cell(&grid, "arm");
+    pa_grid_cell(&grid, "the logger's share");
+    pa_grid_cell(&grid, "%s", pa_string_or(verdict, "policy", ""));
+    for (size_t i = 0; i < pullarm_value_count(choices); i++) {
+        const pullarm_value *row = pullarm_value_at(choices, i);
+        pa_grid_cell(&grid, "%s", pa_string_or(row, "arm", ""));
+        pa_grid_cell(&grid, "%.1f%%", 100 * pa_figure(row, "logger"));
+        pa_grid_cell(&grid, "%.1f%%", 100 * pa_figure(row, "policy"));
+    }
+    pa_page_table(page, &grid);
+}
+
+static void add_verdict(pa_page *page, const pullarm_value *verdict, bool leads) {
+    const bool known = !pa_is(verdict, "verdict", "cannot tell");
+    pa_page_printf(page, "h2", known ? "%s: %s than the logger" : "%s: this log %s",
+                   pa_string_or(verdict, "policy", ""), pa_string_or(verdict, "verdict", ""));
+    pa_page_text(page, "p", pa_find_string(verdict, "reason"));
+    if (!leads)
+        say(page, "p", pa_say_lift, verdict);
+    say(page, "p", pa_say_rows_needed, verdict);
+    say(page, "p", pa_say_segments, verdict);
+    if (leads)
+        draw_segments(page, verdict);
+    say(page, "p", pa_say_choices, verdict);
+    if (leads)
+        list_choices(page, verdict);
+}
+
 static void fill(pa_page *page) {
     const pullarm_value *evaluation = page->results;
     const pullarm_value *verdicts = pa_member(evaluation, "verdicts");
-    pa_page_begin(page, "Policies estimated from a log");
-    pa_page_printf(
-        page, "p",
-        "%s: %zu decisions among %zu arms. Intervals are %g%%. Go by dr, the doubly robust "
-        "estimate, unless a ? in the table says that the log does not support it.",
-        pa_string_or(evaluation, "log", "arrays"), pa_find_size(evaluation, "rows"),
-        pa_find_size(evaluation, "arms"), 100 * pa_find_real(evaluation, "confidence"));
-    for (size_t i = 0; i < pullarm_value_count(verdicts); i++) {
-        const pullarm_value *row = verdicts->items[i];
-        const bool known = !pa_is(row, "verdict", "cannot tell");
-        pa_page_printf(page, "h2", known ? "%s: %s than the logger" : "%s: this log %s",
-                       pa_string_or(row, "policy", ""), pa_string_or(row, "verdict", ""));
-        pa_page_text(page, "p", pa_find_string(row, "reason"));
-    }
+    const pullarm_value *leader = pa_leading_verdict(evaluation);
+    pa_text lead = {0};
+    pa_say_lift(evaluation, leader, &lead);
+    pa_page_begin(page, lead.length ? lead.data : "Policies estimated from a log");
+    pa_text_free(&lead);
+    pa_page_printf(page, "p",
+                   "%s: %zu rows, and %zu arms. Intervals are %g%%. Go by the estimate that the "
+                   "table marks *. "
+                   "A ? says that the log supports none.",
+                   pa_string_or(evaluation, "log", "arrays"), pa_find_size(evaluation, "rows"),
+                   pa_find_size(evaluation, "arms"), 100 * pa_find_real(evaluation, "confidence"));
+    if (leader)
+        add_verdict(page, leader, true);
+    for (size_t i = 0; i < pullarm_value_count(verdicts); i++)
+        if (verdicts->items[i] != leader)
+            add_verdict(page, verdicts->items[i], false);
+    pa_page_text(page, "h2", "All estimates");
     draw_estimates(page, evaluation, "estimator", "dr", "policy",
                    (pa_chart){.name = "policies", .title = "Each policy, doubly robust"});
     for (size_t i = 0; i < pullarm_value_count(verdicts) && i < PA_CHART_SERIES; i++) {
@@ -54,7 +116,8 @@ static void fill(pa_page *page) {
     pa_page_settings(page, "Settings", pa_member(evaluation, "settings"));
 }
 
-static const char *const files[] = {PA_CHART_FILES("policies"), PA_CHART_FILES("estimators_[1-9]"),
+static const char *const files[] = {PA_CHART_FILES("policies"), PA_CHART_FILES("segments"),
+                                    PA_CHART_FILES("estimators_[1-9]"),
                                     PA_CHART_FILES("estimators_10"), NULL};
 
 const pa_report pa_evaluate_report = {"evaluate", files, fill};

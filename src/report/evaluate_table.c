@@ -3,17 +3,21 @@
 #include "base/number.h"
 #include "base/value.h"
 #include "pullarm/evaluate.h"
+#include "report/evaluate_words.h"
 #include "report/pages.h"
 
 #include <math.h>
 #include <string.h>
 
 /* Users' text, made safe for a terminal. */
-static void add_words(pa_text *out, const pullarm_value *words, const char *after) {
+static void add_safely(pa_text *out, const char *text, const char *after) {
     char safe[PA_MESSAGE_SIZE];
-    const char *text = pullarm_value_string(words);
     pa_printable(safe, sizeof safe, text ? text : "", text ? strlen(text) : 0);
     pa_text_printf(out, "%s%s", safe, after);
+}
+
+static void add_words(pa_text *out, const pullarm_value *words, const char *after) {
+    add_safely(out, pullarm_value_string(words), after);
 }
 
 /* Places enough for the first two figures of the logger's margin. */
@@ -33,14 +37,19 @@ static void add_interval(pa_grid *grid, const pullarm_value *row, int places) {
 }
 
 /* True if the log's weights can carry an estimate of this policy. */
-static bool is_supported(const pullarm_value *evaluation, const char *policy) {
+static bool is_supported(const pullarm_value *verdict) {
+    return pa_is(verdict, "cause", "interval") || pa_is(verdict, "cause", "same_policy");
+}
+
+static const char *mark_of(const pullarm_value *evaluation, const pullarm_value *estimate) {
     const pullarm_value *verdicts = pa_member(evaluation, "verdicts");
     for (size_t i = 0; i < pullarm_value_count(verdicts); i++) {
         const pullarm_value *row = pullarm_value_at(verdicts, i);
-        if (pa_is(row, "policy", policy))
-            return pa_is(row, "cause", "interval") || pa_is(row, "cause", "same_policy");
+        if (pa_is(row, "policy", pa_string_or(estimate, "policy", "")) &&
+            pa_is(estimate, "estimator", pa_string_or(row, "estimator", "dr")))
+            return is_supported(row) ? " *" : " ?";
     }
-    return false;
+    return "";
 }
 
 static void add_estimate(pa_grid *grid, const pullarm_value *row, const char *label,
@@ -79,10 +88,7 @@ void pa_evaluation_grid(const pullarm_value *evaluation, pa_grid *grid) {
         const pullarm_value *row = pullarm_value_at(estimates, i);
         const char *policy = pa_string_or(row, "policy", "");
         const bool again = i && pa_is(pullarm_value_at(estimates, i - 1), "policy", policy);
-        const char *mark = !pa_is(row, "estimator", "dr")     ? ""
-                           : is_supported(evaluation, policy) ? " *"
-                                                              : " ?";
-        add_estimate(grid, row, again ? "" : policy, mark, places);
+        add_estimate(grid, row, again ? "" : policy, mark_of(evaluation, row), places);
     }
 }
 
@@ -93,7 +99,7 @@ static void add_legend(pa_text *out, const pullarm_value *evaluation) {
     bool trained = false;
     for (size_t i = 0; i < pullarm_value_count(verdicts); i++) {
         const pullarm_value *row = pullarm_value_at(verdicts, i);
-        const bool sound = is_supported(evaluation, pa_string_or(row, "policy", ""));
+        const bool sound = is_supported(row);
         supported |= sound;
         unsupported |= !sound;
         trained |= pa_find_bool(row, "trained");
@@ -107,6 +113,20 @@ static void add_legend(pa_text *out, const pullarm_value *evaluation) {
         pa_text_add(out, "For a policy trained here, replay is what it earns while it learns.\n");
 }
 
+static void add_details(pa_text *out, const pullarm_value *evaluation,
+                        const pullarm_value *verdict) {
+    static pa_sentence *const sentences[] = {pa_say_lift, pa_say_rows_needed, pa_say_segments,
+                                             pa_say_choices};
+    for (size_t i = 0; i < PA_COUNT(sentences); i++) {
+        pa_text sentence = {0};
+        sentences[i](evaluation, verdict, &sentence);
+        if (sentence.length)
+            add_safely(out, sentence.data, "\n");
+        out->failed |= sentence.failed;
+        pa_text_free(&sentence);
+    }
+}
+
 pullarm_status pullarm_evaluation_table(const pullarm_value *evaluation, char **text) {
     PA_REQUIRE(text);
     if (!pa_is(evaluation, "kind", "evaluate"))
@@ -114,8 +134,9 @@ pullarm_status pullarm_evaluation_table(const pullarm_value *evaluation, char **
     pa_text out = {0};
     char number[PA_NUMBER_SIZE];
     add_words(&out, pa_member(evaluation, "log"), ": ");
-    pa_text_printf(&out, "%s decisions among %s%zu arms\n",
+    pa_text_printf(&out, "%s %s %s%zu arms\n",
                    pa_format_grouped(number, pa_figure(evaluation, "rows"), 0),
+                   pa_find_size(evaluation, "slots") > 1 ? "slots filled from" : "decisions among",
                    pa_is(evaluation, "log_format", "cb_adf") ? "up to " : "",
                    pa_find_size(evaluation, "arms"));
     /* The other notes were said on the way. Results without caveats have no others. */
@@ -139,5 +160,8 @@ pullarm_status pullarm_evaluation_table(const pullarm_value *evaluation, char **
             add_words(&out, pa_member(row, "verdict"), " than the logger; ");
         add_words(&out, pa_member(row, "reason"), "\n");
     }
+    const pullarm_value *leader = pa_leading_verdict(evaluation);
+    pa_text_add(&out, leader ? "\n" : "");
+    add_details(&out, evaluation, leader);
     return pa_text_finish(&out, text);
 }

@@ -112,8 +112,11 @@ static bool view(const struct ArrowSchema *schema, const struct ArrowArray *data
         return false;
     array->items = inner;
     array->stride = array->storage ? 0 : strtoul(schema->format + strlen("+w:"), NULL, 10);
-    if (inner->kind > PA_BOOLEAN)
-        *array = unusable(schema->format);
+    if (inner->kind > PA_BOOLEAN) { /* no feature, though it may still list names */
+        array->kind = PA_UNUSABLE;
+        array->remark = unusable(schema->format).remark;
+        array->items = inner->kind == PA_STRING ? inner : NULL;
+    }
     return true;
 }
 

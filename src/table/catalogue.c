@@ -16,15 +16,14 @@ void pa_catalogue_destroy(pa_catalogue *catalogue) {
     PA_FREE_ALL(catalogue->key, catalogue);
 }
 
-/* The first column, unless that only numbers the rows, as a saved frame's does. */
-static size_t key_column(const pa_table *table) {
+size_t pa_catalogue_key(const pa_table *table) {
     return table->width > 1 && !table->headless &&
            pa_cell_among(pa_cell_of(table->names[0]), "column 1|unnamed: 0");
 }
 
 static pullarm_status add_names(const pa_table *table, const pa_record_batch *batch,
                                 pa_vocabulary *names) {
-    const pa_column key = pa_table_column(table, key_column(table));
+    const pa_column key = pa_table_column(table, pa_catalogue_key(table));
     PA_TRY(pa_column_check(&key, batch));
     for (size_t row = batch->begin, item; row < batch->end; row++) {
         const size_t before = names->count;
@@ -47,7 +46,7 @@ static pullarm_status add_names(const pa_table *table, const pa_record_batch *ba
 
 static pullarm_status examine(pa_table *table, pa_fit *fit, pa_vocabulary *names,
                               pa_encoding **encoding) {
-    PA_TRY(pa_table_claim(table, key_column(table), PA_USE_NAMES, false));
+    PA_TRY(pa_table_claim(table, pa_catalogue_key(table), PA_USE_NAMES, false));
     PA_TRY(pa_fit_begin(fit, table));
     for (const pa_record_batch *batch;;) {
         PA_TRY(pa_table_next(table, &batch));
@@ -58,11 +57,11 @@ static pullarm_status examine(pa_table *table, pa_fit *fit, pa_vocabulary *names
     }
     if (names->count == 0)
         return PA_INVALID("%s has no items", table->name);
-    PA_TRY(pa_categories_check(names, table->names[key_column(table)]));
+    PA_TRY(pa_categories_check(names, table->names[pa_catalogue_key(table)]));
     PA_TRY(pa_categories_index(names));
     pa_table_report(table);
     pa_notice(table->observer, "%zu items, named by '%.80s'", names->count,
-              table->names[key_column(table)]);
+              table->names[pa_catalogue_key(table)]);
     return pa_fit_finish(fit, false, encoding); /* more may be added */
 }
 
@@ -82,7 +81,7 @@ static pullarm_status encode(pa_table *table, pa_encoder *encoder, pa_catalogue 
 pullarm_status pa_catalogue_read(pa_table *table, pa_vocabulary *names, pa_catalogue **catalogue) {
     if (table->width == 0)
         return PA_INVALID("%s has no column to name the items", table->name);
-    PA_TRY(create(table->names[key_column(table)], catalogue));
+    PA_TRY(create(table->names[pa_catalogue_key(table)], catalogue));
     table->lists_items = true;
     pa_fit fit = {0};
     pa_encoder encoder = {0};

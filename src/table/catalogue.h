@@ -17,6 +17,9 @@ typedef struct pa_catalogue {
 /* Those that make a catalogue leave it to the caller even after a failure. */
 void pa_catalogue_destroy(pa_catalogue *catalogue);
 
+/* The column that names the items: the first, unless that only numbers the rows, as a saved frame's
+ * does. */
+size_t pa_catalogue_key(const pa_table *table);
 /* Reads an open table, and adds the items to `names`, which is empty, in their order there. */
 pullarm_status pa_catalogue_read(pa_table *table, pa_vocabulary *names, pa_catalogue **catalogue);
 /* With the rows of `count` items, or if `items` is NULL of the first so many. */

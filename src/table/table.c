@@ -173,7 +173,7 @@ pullarm_status pa_table_encoder(const pa_table *table, const pa_encoding *encodi
     PA_TRY(PA_WITHIN(status, "%s", table->name));
     encoder->device = pa_get_string(table->options, "device");
     for (const pa_column *c = encoder->columns; c < encoder->columns + encoder->count; c++)
-        if (table->fields[c->place].use != PA_USE_FEATURES)
+        if (table->fields[c->place].use != PA_USE_FEATURES && !table->fields[c->place].lent)
             return PA_INVALID("%s: the policy takes '%.80s' as a feature, which here it is not",
                               table->name, c->name);
     return PULLARM_OK;

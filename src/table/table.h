@@ -27,6 +27,7 @@ typedef enum pa_use {
 typedef struct pa_field {
     pa_use use;
     bool needed; /* a row is skipped if it lacks all such columns */
+    bool lent;   /* though it is claimed, a saved policy may take it as a feature */
     bool forced; /* the user gave */
     pa_column_type type;
 } pa_field;

@@ -119,8 +119,13 @@ def test_no_policy_is_scored_on_rows_that_it_learned_from(cli, write, tmp_path):
     assert "has learned from these very rows" in again["notes"][0]
     assert again["estimates"] == found["estimates"]
 
-    # In another order the rows are not recognised, which shows how much there was to prevent.
-    flattered = cli.json("evaluate", write(frame[::-1], "back.csv"), "--policy", f"p={saved}")
+    for rows in (frame[::-1], frame.sample(frac=0.5, random_state=0)):
+        mixed = cli.json("evaluate", write(rows, "mixed.csv"), "--policy", f"p={saved}")
+        assert "has learned from these very rows" in mixed["notes"][0]
+
+    # With every feature altered they are other rows, which shows how much there was to prevent.
+    flattered = frame.assign(x0=frame.x0 + 0.001)[::-1]
+    flattered = cli.json("evaluate", write(flattered, "back.csv"), "--policy", f"p={saved}")
     assert estimate(flattered, "p", "snips")["value"] > 0.6
 
 
@@ -204,13 +209,14 @@ def test_wrong_propensities_and_leaks_are_noticed(cli, write):
     ]
     leaky = write(frame.assign(revenue=frame.reward * 9.5))
     assert causes(cli.json("evaluate", leaky, "--policy", "always:water")) == [
-        ("cannot tell", "disagreement")
+        ("cannot tell", "leak")
     ]
 
 
-def test_missing_propensities_are_estimated_and_that_is_said(cli, write):
+def test_missing_propensities_are_estimated_only_when_asked(cli, write):
     log = write(simulate(4000).drop(columns="propensity"))
-    found = cli.json("evaluate", log, "--policy", "random")
+    assert "--propensity estimate" in cli.refusal("evaluate", log, "--policy", "random")
+    found = cli.json("evaluate", log, "--policy", "random", "--propensity", "estimate")
     assert found["propensities"] == "estimated"
     assert "estimated" in found["verdicts"][0]["reason"]
     assert found["verdicts"][0]["mean_weight"] == pytest.approx(1, abs=0.03)
@@ -267,9 +273,21 @@ HEAD = "x,action,reward,propensity\n1.5,a,1,0.5\n2.5,b,0,0.5\n"
         (HEAD + "3,,1,0.5\n", [], "line 4: there is a reward, but no action"),
         (HEAD + "3,a,lots,0.5\n", [], "line 4: column 'reward' has 'lots'"),
         (HEAD + "3,c,1,0.5\n", ["--arms", "a,b"], "line 4: the action 'c' is not among"),
-        ("action,reward\n0,1\n1,0\n2,1\n", ["--arms", "2"], "line 4: the action '2' is not"),
-        ("action,reward,e\na,1,a|b\nb,1,a\n", ["--eligible=e"], "line 3: the action 'b' is not"),
-        ("action,reward,e\na,1,a|c\n", ["--eligible=e", "--arms=a,b"], "the eligible arm 'c'"),
+        (
+            "action,reward,prob\n0,1,1\n1,0,1\n2,1,1\n",
+            ["--arms", "2"],
+            "line 4: the action '2' is not",
+        ),
+        (
+            "action,reward,prob,e\na,1,1,a|b\nb,1,1,a\n",
+            ["--eligible=e"],
+            "line 3: the action 'b' is not",
+        ),
+        (
+            "action,reward,prob,e\na,1,1,a|c\n",
+            ["--eligible=e", "--arms=a,b"],
+            "the eligible arm 'c'",
+        ),
         (HEAD + "3,a,2e30,0.5\n", [], "line 4: the reward is 2e+30;"),
         (HEAD + "3,a,1,1e-31\n", [], "it must be at least 1e-30"),
         (HEAD, ["--arms", "10001"], "n_arms"),
@@ -282,8 +300,12 @@ HEAD = "x,action,reward,propensity\n1.5,a,1,0.5\n2.5,b,0,0.5\n"
         (HEAD, ["--policy", "random", "--save", "p"], "needs a policy that learns"),
         (HEAD, ["--set", "k=2"], "one action"),
         ("a,b\n1,2\n", [], "name the column of actions with --action"),
-        ("action,reward,pa,pb\na,1,.5,.5\nb,1,.5,.4\n", ["--policy", "columns:p"], "line 3: the"),
-        ("action,reward\na,\nb,\n", [], "no decision with a reward; 2 have none"),
+        (
+            "action,reward,prob,qa,qb\na,1,1,.5,.5\nb,1,1,.5,.4\n",
+            ["--policy", "columns:q"],
+            "line 3: the",
+        ),
+        ("action,reward,prob\na,,1\nb,,1\n", [], "no decision with a reward; 2 have none"),
         ("", [], "empty"),
         ('{"_label_cost": 0}\n', [], "JSON"),
         ("1:0:0.5 | a\n2:1:0 | b\n", [], "line 2: the propensity is 0;"),
@@ -418,7 +440,8 @@ def test_a_run_logs_its_decisions_with_exact_propensities(cli, tmp_path):
     assert frame.propensity[0] == pytest.approx(0.2)  # all five arms tie at first
     assert sorted(set(frame.propensity[50:].round(12))) == [0.05, 0.8]
     found = cli.json("evaluate", log, "--policy", "random")
-    assert covers(estimate(found, "random"), np.mean([run["reward"] for run in runs[:2]]) / 3000)
+    (long,) = cli.json("run", "wheel", "--policy=random", "--rounds=500000", "--seeds=1")["runs"]
+    assert covers(estimate(found, "random"), long["reward"] / 500_000)
 
 
 def test_a_learning_logger_is_followed_forward(cli, write, tmp_path):
@@ -446,4 +469,5 @@ def test_a_table_s_log_keeps_its_names_and_values(cli, write, tmp_path):
     assert sorted(written.reward) == sorted(frame.reward)
     assert written["when, exactly"].min() == "2024-01-01"
     assert set(written.logged_action) == {"'+gift", "'-none"}
-    assert estimate(cli.json("evaluate", log, "--policy", f"p={saved}"), "p", "snips")["value"] == 1
+    found = cli.json("evaluate", log, "--policy", f"p={saved}")
+    assert estimate(found, "p", "snips")["value"] == pytest.approx(1, abs=1e-12)

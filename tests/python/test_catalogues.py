@@ -46,7 +46,9 @@ def test_a_policy_learns_what_rows_and_items_do_together(name):
 @pytest.mark.parametrize("name", ["auto", "lin_ucb"])
 def test_items_come_and_go(name):
     policy, row = trained(name), {"taste": "cocoa", "age": 30}
-    policy.add_items(pd.DataFrame({"price": 1.5, "sku": ["new1", "new2"], "kind": ["tea", "cocoa"]}))
+    policy.add_items(
+        pd.DataFrame({"price": 1.5, "sku": ["new1", "new2"], "kind": ["tea", "cocoa"]})
+    )
     offer = {"eligible": ["new1", "new2", "sku0"], "explore": False}
     assert policy.choose(row, **offer) == "new2"
     policy.retire_arm("new2")
@@ -123,11 +125,17 @@ def test_a_policy_that_cannot_be_prepared(options, cause):
 @pytest.mark.parametrize("form", ["frame", "indexed", "file"])
 def test_a_run_plays_items_and_saves_them(tmp_path, form):
     rows = visitors(1500)
-    paid = {f"pay_{sku}": rows.taste == kind for sku, kind in zip(ITEMS.sku, ITEMS.kind, strict=True)}
+    paid = {
+        f"pay_{sku}": rows.taste == kind for sku, kind in zip(ITEMS.sku, ITEMS.kind, strict=True)
+    }
     ITEMS.to_csv(tmp_path / "items.csv")
-    items = {"frame": ITEMS, "indexed": ITEMS.set_index("sku"), "file": tmp_path / "items.csv"}[form]
+    items = {"frame": ITEMS, "indexed": ITEMS.set_index("sku"), "file": tmp_path / "items.csv"}[
+        form
+    ]
     saved = tmp_path / "p.policy"
-    found = pullarm.run(rows.assign(**paid), "lin_ucb", rewards="pay_*", items=items, seeds=1, save=saved)
+    found = pullarm.run(
+        rows.assign(**paid), "lin_ucb", rewards="pay_*", items=items, seeds=1, save=saved
+    )
     assert found.regret["lin_ucb"][0] < 30
     assert kind_of(Policy.load(saved).choose({"taste": "tea", "age": 3}, explore=False)) == ["tea"]
 

@@ -193,7 +193,7 @@ def test_intervals_cover_on_real_data(data):
     """A small version of `python -m bench coverage`."""
     for _, world in worlds(data, rows=4000):
         for _, logger in world.loggers():
-            found = world.coverage(logger, rows=400, logs=30)
+            found = world.coverage(logger, rows=400, logs=150)
             assert min(found[estimator] for estimator in ESTIMATORS) >= 0.9
 
         others = np.roll(world.weak, 1, axis=1)
@@ -202,12 +202,17 @@ def test_intervals_cover_on_real_data(data):
         assert greedy.verdict("others")["cause"] == "deterministic_logger"
 
 
-def test_a_policy_that_may_have_learned_the_log_in_another_order_draws_a_note():
+@pytest.mark.parametrize("kinds", [0, 3], ids=["numbers", "few categories"])
+def test_a_policys_own_rows_are_known_in_any_order(kinds):
     rng = np.random.default_rng(0)
-    x, action, reward = rng.normal(size=(300, 2)), rng.integers(3, size=300), rng.random(300)
-    log = {"context": x, "action": action, "reward": reward, "propensity": np.full(300, 1 / 3)}
-    policy = pullarm.Policy("lin_ucb", n_arms=3)
-    assert pullarm.evaluate(policies=[policy, "random"], **log).description["notes"] == []
-    policy.learn(x[::-1], action[::-1], reward[::-1])
-    (note,) = pullarm.evaluate(policies=policy, **log).description["notes"]
-    assert "in another order, its estimate is too high" in note
+    x = rng.integers(kinds, size=(900, 2)) if kinds else rng.normal(size=(900, 2))
+
+    def draw():
+        action, reward = rng.integers(3, size=900), rng.integers(2, size=900)
+        return {"context": x, "action": action, "reward": reward, "propensity": np.full(900, 1 / 3)}
+
+    policy, log = pullarm.Policy("lin_ucb", n_arms=3), draw()
+    policy.learn(x[::-1], log["action"][::-1], log["reward"][::-1])
+    assert "learned from these very rows" in pullarm.evaluate(policies=policy, **log).notes[0]
+    for _ in range(20):  # the same visitors, come again
+        assert pullarm.evaluate(policies=policy, **draw()).notes == []

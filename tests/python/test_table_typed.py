@@ -283,7 +283,7 @@ def test_a_log_brings_back_the_names_of_its_table(tmp_path, names):
     policy = served_on(frame, tmp_path)
     pullarm.run(frame, "random", label="y", seeds=1, seed=1, log=tmp_path / "log.csv")
     found = pullarm.evaluate(tmp_path / "log.csv", {"p": policy})
-    assert found.estimate("p", "snips")["value"] == 1
+    assert found.estimate("p", "snips")["value"] == pytest.approx(1, abs=1e-12)
 
 
 def test_a_log_brings_back_percentages_above_100(tmp_path):

@@ -21,7 +21,8 @@ static pullarm_status evaluate_arrays(const void *settings, uint64_t *answer) {
 
 TEST(a_whole_evaluation) {
     const pullarm_value *settings =
-        parsed("{policies: [ucb1], folds: 2, jobs: 1, save: \"%s\"}", scratch_path("p"));
+        parsed("{policies: [ucb1], propensity: estimate, folds: 2, jobs: 1, save: \"%s\"}",
+               scratch_path("p"));
     fail_each_allocation(evaluate_arrays, settings);
 }
 
@@ -30,12 +31,12 @@ static pullarm_status read_through(pa_log *log, uint64_t *answer) {
     for (*answer = 0;;) {
         pa_decision decision;
         pa_context view;
-        PA_TRY(log->type->next(log, &decision));
+        PA_TRY(pa_log_next(log, &decision));
         if (log->ended)
             return PULLARM_OK;
         PA_TRY(log->type->view(log, 0, &view));
         *answer = pa_hash(view.shared.values, view.shared.count * sizeof(float),
-                          *answer + decision.action + decision.context.shared.count);
+                          *answer + decision.slot.action + decision.context.shared.count);
     }
 }
 
@@ -60,14 +61,36 @@ static void starve_reader(const char *format, const char *text, const char *fixe
     pullarm_value_destroy(found);
     assert_ok(pa_request_make(parsed("{log: \"%s\", log_format: %s, policies: [\"%s\", \"%s\"]}",
                                      path, format, saved, fixed),
-                              NULL, NULL, NULL, &request));
+                              (pa_inputs){0}, NULL, &request));
     fail_each_allocation(read_log, &request);
     pa_request_free(&request);
 }
 
 TEST(a_table) {
-    starve_reader("table", "x,action,reward,eligible_arms,pi_a,pi_b\n1,a,1,a|b,1,0\n2,b,0,,0,1\n",
+    starve_reader("table",
+                  "x,action,reward,prob,eligible_arms,pi_a,pi_b\n1,a,1,1,a|b,1,0\n2,b,0,1,,0,1\n",
                   "columns:pi_");
+}
+
+static pullarm_status evaluate_file(const void *settings, uint64_t *answer) {
+    pullarm_value *found;
+    PA_TRY(pullarm_evaluate(settings, NULL, NULL, &found));
+    *answer = pa_value_hash(pa_member(found, "estimates"), 0);
+    pullarm_value_destroy(found);
+    return PULLARM_OK;
+}
+
+TEST(pages_of_items_for_users) {
+    static const char log[] = "user_id,page_id,position,x,action,reward,prob\n1,1,1,0.5,a,1,0.33\n"
+                              "1,1,2,0.5,b,0,0.33\n2,2,1,1.5,c,0,0.33\n2,2,2,1.5,a,1,0.33\n";
+    static const char items[] = "sku,price\na,1.5\nb,1.5\nc,3\n";
+    const char *paths[] = {scratch_path("pages.csv"), scratch_path("items.csv")};
+    assert_ok(pa_file_write(paths[0], log, strlen(log)));
+    assert_ok(pa_file_write(paths[1], items, strlen(items)));
+    fail_each_allocation(evaluate_file,
+                         parsed("{log: \"%s\", table_options: {items: \"%s\"}, policies: [ucb1], "
+                                "sweep: {epsilon: [0.5]}, folds: 2, jobs: 1, save: \"%s\"}",
+                                paths[0], paths[1], scratch_path("items.policy")));
 }
 
 TEST(vowpal_wabbit_blocks) {
@@ -79,6 +102,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_whole_evaluation),
         cmocka_unit_test(a_table),
+        cmocka_unit_test(pages_of_items_for_users),
         cmocka_unit_test(vowpal_wabbit_blocks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

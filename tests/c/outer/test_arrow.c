@@ -151,9 +151,10 @@ TEST(a_batch_is_served_as_it_was_trained_on_and_changes_no_policy) {
 TEST(a_log_is_evaluated) {
     source from = {.batches = 50};
     pullarm_value *evaluation;
-    assert_ok(pullarm_evaluate_table(
-        parsed("{policies: ['always:7'], propensity: estimate}"),
-        &(pullarm_table){sizeof(pullarm_table), "made", open_stream, &from}, NULL, &evaluation));
+    assert_ok(
+        pullarm_evaluate_table(parsed("{policies: ['always:7'], propensity: estimate}"),
+                               &(pullarm_table){sizeof(pullarm_table), "made", open_stream, &from},
+                               NULL, NULL, &evaluation));
     assert_int_equal(pa_get_integer(evaluation, "rows"), 200);
     assert_close(pa_get_real(pa_member(evaluation, "logger"), "value"), 0.5, 1e-12);
     assert_int_equal(from.open_streams, 0);

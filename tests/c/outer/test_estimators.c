@@ -5,7 +5,11 @@
 #include "pullarm/evaluate.h"
 #include "support/testing.h"
 
-static const pa_bounds clicks = {0.95, {0, 1}, {0, 1}, 0};
+static const pa_bounds clicks = {0.95, 1, false, {0, 1}, {0, 1}, true, {1, 1}, 0};
+
+static void add_row(pa_ledger *ledger, pa_scored row) {
+    assert_ok(pa_ledger_add(ledger, &row, 1, ledger->rows % PA_MAX_GROUPS));
+}
 
 /* Evaluates one policy that is given by its probabilities. */
 static pullarm_value *evaluated(size_t count, size_t arms, pullarm_decisions log,
@@ -98,8 +102,8 @@ static pa_ledger simulate(const world *w, pa_rng *rng) {
         const double propensity = explored ? w->rare : 1 - w->rare;
         const double reward = pa_rng_uniform(rng) < (explored ? w->theirs : w->usual);
         /* The model is wrong: it knows nothing of the rare action. */
-        pa_ledger_add(&ledger, &(pa_scored){reward, (differs == explored) / propensity,
-                                            1 / propensity, w->usual, w->usual});
+        add_row(&ledger, (pa_scored){reward, (differs == explored) / propensity, 1 / propensity,
+                                     w->usual, w->usual});
     }
     return ledger;
 }
@@ -116,53 +120,69 @@ TEST(intervals_cover_where_the_normal_one_fails) {
         size_t covered[PA_ESTIMATORS] = {0};
         size_t normal = 0;
         for (size_t log = 0; log < LOGS; log++) {
-            const pa_ledger ledger = simulate(w, &rng);
-            for (pa_estimator e = PA_IPS; e < PA_ESTIMATORS; e++) {
+            pa_ledger ledger = simulate(w, &rng);
+            for (pa_estimator e = PA_IPS; e <= PA_SWITCH; e++) {
                 const pa_estimate found = pa_ledger_estimate(&ledger, e, &clicks);
                 covered[e] += found.value.low <= truth_of(w) && truth_of(w) <= found.value.high;
                 normal += e == PA_DR &&
                           fabs(found.value.value - truth_of(w)) <= 1.96 * found.standard_error;
             }
+            pa_ledger_clear(&ledger);
         }
         assert_in_range(normal, 0, LOGS * 80 / 100);
-        for (pa_estimator e = PA_IPS; e < PA_ESTIMATORS; e++)
+        for (pa_estimator e = PA_IPS; e <= PA_SWITCH; e++)
             assert_in_range(covered[e], LOGS * 93 / 100, LOGS);
     }
 }
 
 TEST(intervals_become_the_normal_one_in_a_large_log) {
     pa_rng rng = pa_rng_from(2, "width");
-    const pa_ledger ledger = simulate(&(world){100000, 0.5, 0.2, 0.6, 0.4}, &rng);
+    pa_ledger ledger = simulate(&(world){100000, 0.5, 0.2, 0.6, 0.4}, &rng);
     for (pa_estimator e = PA_IPS; e <= PA_DR; e += e == PA_SNIPS ? 2 : 1) {
         const pa_estimate found = pa_ledger_estimate(&ledger, e, &clicks);
         assert_close((found.value.high - found.value.low) / (2 * 1.96 * found.standard_error), 1,
                      0.02);
     }
+    pa_ledger_clear(&ledger);
 }
 
-TEST(the_interval_of_a_proportion_reaches_as_far_as_wilsons) {
-    pa_ledger ledger = {.threshold = INFINITY};
-    for (size_t i = 0; i < 2000; i++)
-        pa_ledger_add(&ledger, &(pa_scored){i < 4, 1, 1, 0, 0});
-    /* scipy.stats.binomtest(4, 2000).proportion_ci(method="wilson"), which takes z for our t */
-    assert_close(pa_ledger_estimate(&ledger, PA_IPS, &clicks).value.high, 0.0051314, 1e-5);
+TEST(the_interval_of_a_proportion_is_the_likelihood_ratios) {
+    const double rows = 2000;
+    for (size_t hits = 0; hits < 500; hits = 4 * hits + 1) {
+        pa_ledger ledger = {.threshold = INFINITY};
+        for (size_t i = 0; i < (size_t)rows; i++)
+            add_row(&ledger, (pa_scored){i < hits, 1, 1, 0, 0});
+        const pa_interval found = pa_ledger_estimate(&ledger, PA_SNIPS, &clicks).value;
+        const double ends[] = {found.high, found.low};
+        const double k = (double)hits;
+        for (const double *p = ends; p <= ends + (hits > 0); p++) {
+            const double deviance = 2 * ((hits ? k * log(k / rows / *p) : 0) +
+                                         (rows - k) * log((1 - k / rows) / (1 - *p)));
+            assert_close(deviance, 3.84, 0.03);
+        }
+        pa_ledger_clear(&ledger);
+    }
 }
 
 TEST(a_value_outside_the_rewards_range_is_not_its_own_limit) {
     pa_ledger ledger = {.threshold = INFINITY};
     for (size_t i = 0; i < 500; i++) /* three quarters of the target's choices are never tried */
-        pa_ledger_add(&ledger, &(pa_scored){1.0 + (double)(i % 2), 0.25, 0.25, 1.5, 1.5});
+        add_row(&ledger, (pa_scored){1.0 + (double)(i % 2), 0.25, 0.25, 1.5, 1.5});
     const pa_interval ips =
-        pa_ledger_estimate(&ledger, PA_IPS, &(pa_bounds){0.95, {1, 2}, {1.5, 1.5}, 0}).value;
+        pa_ledger_estimate(&ledger, PA_IPS,
+                           &(pa_bounds){0.95, 1, false, {1, 2}, {1.5, 1.5}, true, {1, 1}, 0})
+            .value;
     assert_true(ips.low < ips.value && ips.value < 1);
     assert_close(ips.high, 0.375 + 0.75 * 2, 0.01);
+    pa_ledger_clear(&ledger);
 }
 
 static const char *cause_in(world w) {
     pa_rng rng = pa_rng_from(3, "verdicts");
-    const pa_ledger ledger = simulate(&w, &rng);
+    pa_ledger ledger = simulate(&w, &rng);
     const pa_verdict verdict =
         pa_judge(&ledger, &(pa_evidence){clicks, .deterministic = w.rare == 0});
+    pa_ledger_clear(&ledger);
     return strcmp(verdict.verdict, "cannot tell") == 0 ? verdict.cause : verdict.verdict;
 }
 
@@ -183,7 +203,7 @@ int main(void) {
         cmocka_unit_test(agrees_with_open_bandit_pipeline),
         cmocka_unit_test(intervals_cover_where_the_normal_one_fails),
         cmocka_unit_test(intervals_become_the_normal_one_in_a_large_log),
-        cmocka_unit_test(the_interval_of_a_proportion_reaches_as_far_as_wilsons),
+        cmocka_unit_test(the_interval_of_a_proportion_is_the_likelihood_ratios),
         cmocka_unit_test(a_value_outside_the_rewards_range_is_not_its_own_limit),
         cmocka_unit_test(verdicts_name_their_cause),
     };

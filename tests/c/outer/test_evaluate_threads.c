@@ -18,9 +18,10 @@ static uint64_t estimates_on(int jobs) {
                                        .shared = {.width = 1, .values = features}};
     const pullarm_decisions log = {sizeof log, &contexts, actions, .rewards = rewards};
     pullarm_value *found = NULL;
-    assert_ok(pullarm_evaluate(
-        parsed("{policies: [lin_ucb, ucb1], train_rows: 1000, folds: 3, jobs: %d}", jobs), &log,
-        NULL, &found));
+    assert_ok(pullarm_evaluate(parsed("{policies: [lin_ucb, ucb1], propensity: estimate, "
+                                      "train_rows: 1000, folds: 3, jobs: %d}",
+                                      jobs),
+                               &log, NULL, &found));
     const uint64_t hash = pa_value_hash(pa_member(found, "estimates"), 0);
     pullarm_value_destroy(found);
     return hash;

@@ -1,7 +1,7 @@
 /* One way to turn Vowpal Wabbit's lines into a context: the log's own, or a saved policy's. Each
  * feature that it knows by name has a column, and the others are dropped. */
-#ifndef PA_OFFLINE_VW_FEATURES_H
-#define PA_OFFLINE_VW_FEATURES_H
+#ifndef PA_OFFLINE_LOGS_VW_FEATURES_H
+#define PA_OFFLINE_LOGS_VW_FEATURES_H
 
 #include "bandit/context.h"
 #include "table/vocabulary.h"

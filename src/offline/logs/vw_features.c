@@ -1,4 +1,4 @@
-#include "offline/vw_features.h"
+#include "offline/logs/vw_features.h"
 
 #include "formats/vw/line.h"
 

@@ -1,11 +1,11 @@
 /* A log of decisions, read one at a time. Each format is a file that ends in a pa_log_type. */
-#ifndef PA_OFFLINE_LOG_H
-#define PA_OFFLINE_LOG_H
+#ifndef PA_OFFLINE_LOGS_LOG_H
+#define PA_OFFLINE_LOGS_LOG_H
 
 #include "base/file.h"
 #include "formats/paths.h"
 #include "io/lines.h"
-#include "offline/events.h"
+#include "offline/decision.h"
 #include "offline/request.h"
 #include "table/vocabulary.h"
 
@@ -17,7 +17,10 @@ typedef struct pa_log_type {
      * again after `outgrown`. `release` also meets a state whose `open` failed. */
     pullarm_status (*open)(pa_log *log);
     void (*release)(void *state);
-    /* Reads the next decision that has a reward, or sets `ended`. */
+    /* Goes back to the first decision. */
+    pullarm_status (*rewind)(pa_log *log);
+    /* Reads the next slot that has a reward, or sets `ended`. The decision comes zeroed, but for a
+     * weight of 1. */
     pullarm_status (*next)(pa_log *log, pa_decision *decision);
 
     /* These two are about the decision last read. For a target whose probabilities are in the log:
@@ -28,6 +31,8 @@ typedef struct pa_log_type {
 
     /* Optional: gives a policy that learned from the log the names of its features and arms. */
     pullarm_status (*name_features)(const pa_log *log, pullarm_policy *policy);
+    /* Optional: tells the observer what has come out by the end. */
+    void (*conclude)(const pa_log *log);
 } pa_log_type;
 
 struct pa_log {
@@ -44,8 +49,11 @@ struct pa_log {
     pa_vocabulary arms; /* empty if they go by position */
     bool declared;      /* the user said which arms there are */
     bool has_propensities, masked, costs;
-    const double *predictions; /* of the decision last read, if the log has a model's */
-    bool *logged_only;         /* [targets]: only the logged action's probability is known */
+    size_t slots; /* the most that a decision has; 1 unless it is set */
+    pa_paging paging;
+    const pa_encoding *encoding;   /* what its shared features are, or NULL */
+    const pa_catalogue *catalogue; /* its arms' rows, if all decisions have the same */
+    bool *logged_only;             /* [targets]: only the logged action's probability is known */
 
     /* Kept by `next`. */
     bool ended;
@@ -56,6 +64,12 @@ struct pa_log {
     size_t line;        /* in that, */
     bool in_rows;       /* or else the row, from 0 */
     size_t without_reward;
+
+    /* Kept by pa_log_next: the page at hand. */
+    pa_slot page[PA_MAX_SLOTS];
+    size_t filled;
+    uint64_t pages, id;
+    uint8_t *remaining; /* its eligible arms, less those that fill its slots */
 };
 
 extern const pa_log_type pa_array_log, pa_table_log, pa_vw_log;
@@ -65,6 +79,16 @@ pullarm_status pa_log_open(const pa_request *request, pa_log *log);
 /* Starts again from the top, after `outgrown`. */
 pullarm_status pa_log_reopen(pa_log *log);
 void pa_log_close(pa_log *log);
+
+/* Reads the next slot, and refuses one that cannot be on its page. */
+pullarm_status pa_log_next(pa_log *log, pa_decision *decision);
+pullarm_status pa_log_rewind(pa_log *log);
+/* Fails, saying that a page has two arms in one slot, or else this arm in two. */
+pullarm_status pa_log_refuse_page(const pa_log *log, bool one_slot, size_t action);
+
+/* Has the log take the arms and items of the policy that goes on learning, which first gains any
+ * that it lacks. */
+pullarm_status pa_log_adopt_arms(pa_log *log, pullarm_policy *start);
 
 /* Opens the file from the top, in place of whatever `lines` was reading. */
 pullarm_status pa_log_lines(const pa_log *log, pa_lines *lines);
@@ -94,6 +118,15 @@ static inline pullarm_status pa_check_reward(double reward) {
         return PULLARM_OK;
     return PA_INVALID("the reward is %g; it must be finite, and at most 1e30 in size", reward);
 }
+
+static inline pullarm_status pa_check_weight(double weight) {
+    if (weight >= 1e-15 && weight <= 1e15)
+        return PULLARM_OK;
+    return PA_INVALID("the weight is %g; it must be from 1e-15 to 1e15", weight);
+}
+
+/* Fails, saying what it takes to do without propensities. `hint` starts that, and may be empty. */
+pullarm_status pa_refuse_guessing(const char *name, const char *hint);
 
 pullarm_status pa_check_chances(const double *chances, size_t count, bool complete,
                                 const char *label);

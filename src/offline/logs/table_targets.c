@@ -1,5 +1,5 @@
 /* What targets read from a table's rows: their probabilities, or a saved policy's features. */
-#include "offline/table_log.h"
+#include "offline/logs/table_log.h"
 
 struct pa_table_target {
     pa_table_view view;    /* of a saved policy */
@@ -79,9 +79,9 @@ static const pa_column *fitted_number(const pa_table_state *self, const char *na
     return NULL;
 }
 
-static pullarm_status add_number(const pa_table_state *self, const char *name,
-                                 pa_encoding *encoding) {
-    const pa_column *fitted = fitted_number(self, name);
+pullarm_status pa_table_add_number(const pa_table_state *state, const char *name,
+                                   pa_encoding *encoding) {
+    const pa_column *fitted = fitted_number(state, name);
     pa_column column = {pa_copy_text(name, strlen(name)), PA_COLUMN_NUMBER,
                         .mean = fitted ? fitted->mean : 0};
     if (fitted)
@@ -107,7 +107,7 @@ static pullarm_status take_in_order(const pa_table_state *self, size_t width,
     for (size_t column = 0; column < table->width && width; column++)
         if (is_offered(table, column) &&
             (offered == width || fitted_number(self, table->names[column])))
-            PA_TRY(add_number(self, table->names[column], encoding));
+            PA_TRY(pa_table_add_number(self, table->names[column], encoding));
     if (encoding->width != width)
         return PA_INVALID("it takes %zu unnamed features in order, but %s has %zu such columns; "
                           "`ignore=[A, B]` leaves some out",
@@ -118,18 +118,22 @@ static pullarm_status take_in_order(const pa_table_state *self, size_t width,
 static pullarm_status make_encoding(const pa_table_state *self, const pullarm_policy *policy,
                                     pa_encoding **encoding) {
     const pullarm_value *names = pa_member(policy->feature_names, "shared");
-    if (policy->shape.per_arm_width || (names && names->count != policy->shape.shared_width) ||
-        (policy->encoding && policy->encoding->sparse.names.count))
+    if (policy->shape.per_arm_width || (names && names->count != policy->shape.shared_width))
         return PA_INVALID("its features are not the columns of a table");
     PA_TRY(pa_encoding_create(encoding));
     for (size_t i = 0; names && i < names->count; i++)
-        PA_TRY(add_number(self, pa_cell_of(names->items[i]->text).text, *encoding));
+        PA_TRY(pa_table_add_number(self, pa_cell_of(names->items[i]->text).text, *encoding));
     return names ? PULLARM_OK : take_in_order(self, policy->shape.shared_width, *encoding);
 }
 
 static pullarm_status match_features(const pa_table_state *self, const pullarm_policy *policy,
                                      pa_table_target *own) {
-    const bool fitted = policy->encoding && !policy->encoding->sparse.width;
+    const pa_encoding *encoding = policy->encoding;
+    const bool fitted = encoding && (!encoding->sparse.width || encoding->sparse.names.count);
+    const pa_shape *shape = &policy->shape;
+    if (self->grid.arms && !encoding && shape->shared_width == self->grid.shared_width &&
+        shape->per_arm_width == self->grid.per_arm_width)
+        return PULLARM_OK; /* it takes the log's own */
     if (!fitted)
         PA_TRY(make_encoding(self, policy, &own->encoding));
     return pa_table_encoder(&self->table, fitted ? policy->encoding : own->encoding,
@@ -212,7 +216,7 @@ pullarm_status pa_table_targets_read(pa_log *log) {
     for (size_t index = 0; index < self->target_count; index++) {
         const pa_target *target = &log->request->targets[index];
         pa_table_target *own = &self->targets[index];
-        if (target->saved)
+        if (own->view.encoder.encoding)
             PA_TRY(pa_encode(&own->view.encoder, self->batch));
         for (size_t i = 0; i < own->count; i++) {
             const pa_column column = pa_table_column(&self->table, own->places[i]);
@@ -223,6 +227,28 @@ pullarm_status pa_table_targets_read(pa_log *log) {
         }
     }
     return PULLARM_OK;
+}
+
+void pa_table_targets_rewind(pa_table_state *state) {
+    for (const pa_table_target *own = state->targets; own < state->targets + state->target_count;
+         own++)
+        for (size_t i = 0; i < own->view.encoder.count; i++)
+            own->view.encoder.unseen[i] = 0;
+}
+
+void pa_table_report_unseen(const pa_log *log) {
+    const pa_table_state *self = log->state;
+    for (size_t index = 0; index < self->target_count; index++) {
+        const pa_encoder *encoder = &self->targets[index].view.encoder;
+        pa_listing columns = {0};
+        for (size_t i = 0; i < encoder->count; i++)
+            if (encoder->unseen[i])
+                pa_listing_add(&columns, "%.60s (%zu rows)", encoder->columns[i].name,
+                               encoder->unseen[i]);
+        if (columns.count)
+            pa_notice(log->request->observer, "%.80s has never seen some categories of %s",
+                      log->request->targets[index].label, columns.text);
+    }
 }
 
 void pa_table_targets_free(pa_table_state *state) {
@@ -271,6 +297,8 @@ pullarm_status pa_table_chances(pa_log *log, size_t target, size_t action, doubl
 }
 
 pullarm_status pa_table_saved_view(pa_log *log, size_t target, pa_context *context) {
-    *context = pa_table_context(log, &((pa_table_state *)log->state)->targets[target].view);
+    pa_table_state *self = log->state;
+    pa_table_view *own = &self->targets[target].view;
+    *context = pa_table_context(log, own->encoder.encoding ? own : &self->view);
     return PULLARM_OK;
 }

@@ -1,4 +1,4 @@
-#include "offline/log.h"
+#include "offline/logs/log.h"
 
 #include "formats/open.h"
 #include "formats/vw/line.h"
@@ -24,6 +24,26 @@ pullarm_status pa_log_number_arms(pa_log *log, size_t first, size_t count) {
         PA_TRY(pa_vocabulary_add(&log->arms, (pa_cell){name, length}, NULL));
     }
     return PULLARM_OK;
+}
+
+pullarm_status pa_log_adopt_arms(pa_log *log, pullarm_policy *start) {
+    for (size_t arm = 0; arm < log->arms.count && !start->catalogue; arm++)
+        if (pa_categories_find_text(&start->encoding->arms,
+                                    pa_cell_of(log->arms.words[arm].name)) == PA_UNKNOWN)
+            PA_TRY(pullarm_policy_add_named_arm(start, log->arms.words[arm].name));
+    const pa_vocabulary *arms = &start->encoding->arms;
+    pa_vocabulary_free(&log->arms);
+    log->arms.exact = arms->exact;
+    for (size_t arm = 0; arm < arms->count; arm++)
+        PA_TRY(pa_vocabulary_append(&log->arms, pa_cell_of(arms->words[arm].name)));
+    log->catalogue = start->catalogue;
+    return pa_categories_index(&log->arms);
+}
+
+pullarm_status pa_refuse_guessing(const char *name, const char *hint) {
+    return PA_INVALID("%s has no propensities. %sIf the logger saw nothing but the log's features, "
+                      "`propensity=estimate` has a model supply them",
+                      name, hint);
 }
 
 pullarm_status pa_log_refuse(const pa_log *log, const char *const *settings, const char *why) {
@@ -145,7 +165,7 @@ static pullarm_status read_first_line(pa_log *log, pa_lines *lines) {
 
 static pullarm_status recognise(pa_log *log) {
     const pullarm_value *settings = log->request->settings;
-    const pullarm_table *table = log->request->table;
+    const pullarm_table *table = log->request->in.table;
     if (!table)
         PA_TRY(locate(log, pa_member(settings, "log")));
     const char *name = pa_has(settings, "name") ? pa_get_string(settings, "name")
@@ -172,14 +192,25 @@ static pullarm_status start(pa_log *log) {
         return PA_INVALID("a log in Vowpal Wabbit's format is one file; join the %zu first",
                           log->paths.count);
     log->state = pa_allocate(1, log->type->state_size);
-    return log->state ? log->type->open(log) : PULLARM_NO_MEMORY;
+    log->slots = 1;
+    PA_TRY(log->state ? log->type->open(log) : PULLARM_NO_MEMORY);
+    const pullarm_policy *from = pa_request_start(log->request);
+    if (from && (from->shape.shared_width != log->shape.shared_width ||
+                 from->shape.per_arm_width != log->shape.per_arm_width ||
+                 (!from->shape.per_arm_width && from->shape.arms != log->shape.arms)))
+        return PA_INVALID(
+            "%.80s cannot go on learning from %s, whose features or arms are not its own",
+            log->request->continued->label, log->name);
+    return PA_ALLOC(log->remaining, log->shape.arms);
 }
 
 static void stop(pa_log *log) {
     if (log->state && log->type->release)
         log->type->release(log->state);
-    free(log->state);
+    PA_FREE_ALL(log->state, log->remaining);
     log->state = NULL;
+    log->remaining = NULL;
+    log->catalogue = NULL;
     pa_vocabulary_free(&log->arms);
 }
 
@@ -187,9 +218,9 @@ pullarm_status pa_log_open(const pa_request *request, pa_log *log) {
     *log = (pa_log){.type = &pa_array_log,
                     .request = request,
                     .name = "the log",
-                    .in_rows = request->decisions != NULL};
+                    .in_rows = request->in.decisions != NULL};
     PA_TRY(PA_ALLOC(log->logged_only, request->target_count));
-    if (!request->decisions)
+    if (!request->in.decisions)
         PA_TRY(recognise(log));
     return start(log);
 }
@@ -198,8 +229,57 @@ pullarm_status pa_log_reopen(pa_log *log) {
     stop(log);
     log->ended = log->outgrown = false;
     log->thorough = true;
-    log->without_reward = 0;
+    log->without_reward = log->filled = log->pages = 0;
     return start(log);
+}
+
+pullarm_status pa_log_rewind(pa_log *log) {
+    log->ended = false;
+    log->without_reward = log->filled = log->pages = 0;
+    return log->type->rewind(log);
+}
+
+pullarm_status pa_log_refuse_page(const pa_log *log, bool one_slot, size_t action) {
+    char number[PA_NUMBER_SIZE];
+    pa_format(number, sizeof number, "%zu", action);
+    return one_slot ? PA_INVALID("its page has another arm in the same position already")
+                    : PA_INVALID("the arm '%.80s' is on its page twice; a page has different arms",
+                                 log->arms.count ? log->arms.words[action].name : number);
+}
+
+static pullarm_status add_to_page(pa_log *log, pa_decision *decision) {
+    const pa_slot *slot = &decision->slot;
+    pa_context *context = &decision->context;
+    log->filled = decision->continues ? log->filled : 0;
+    for (const pa_slot *other = log->page; other < log->page + log->filled; other++)
+        if (other->position == slot->position ||
+            (other->action == slot->action && log->paging != PA_FACTORED))
+            return pa_log_refuse_page(log, other->position == slot->position, slot->action);
+    if (slot->position >= log->slots)
+        return PA_INVALID("its page has more than the %zu slots of any other", log->slots);
+    if (log->paging == PA_SEQUENTIAL) {
+        if (slot->position != log->filled)
+            return PA_INVALID("this is slot %zu, and the row before it is not slot %zu of its "
+                              "page, with a reward",
+                              slot->position + 1, slot->position);
+        for (size_t arm = 0; arm < context->arms; arm++)
+            log->remaining[arm] = pa_is_eligible(context, arm);
+        for (size_t i = 0; i < log->filled; i++)
+            log->remaining[log->page[i].action] = false;
+        context->eligible = log->remaining;
+    }
+    log->page[log->filled++] = *slot;
+    if (!decision->continues)
+        log->id = decision->id ? decision->id : pa_mix(++log->pages) | 1;
+    decision->id = log->id;
+    return PULLARM_OK;
+}
+
+pullarm_status pa_log_next(pa_log *log, pa_decision *decision) {
+    *decision = (pa_decision){.weight = 1};
+    PA_TRY(log->type->next(log, decision));
+    const bool paged = log->slots > 1 || decision->slot.position > 0 || decision->continues;
+    return paged && !log->ended ? pa_log_blame(log, add_to_page(log, decision)) : PULLARM_OK;
 }
 
 void pa_log_close(pa_log *log) {

@@ -5,8 +5,8 @@
  * name rather than by hash: policies with a full covariance need few columns, and with so few,
  * hashes would collide. */
 #include "formats/vw/line.h"
-#include "offline/log.h"
-#include "offline/vw_features.h"
+#include "offline/logs/log.h"
+#include "offline/logs/vw_features.h"
 
 enum { MAX_NAMES = 1 << 21, MAX_BLOCK_ARMS = 100000 };
 
@@ -203,7 +203,8 @@ static pullarm_status settle(pa_log *log, survey *found) {
 
 static pullarm_status open_text(pa_log *log) {
     static const char *const unused[] = {"action",   "reward", "cost",      "propensity",
-                                         "eligible", "time",   "arm_names", NULL};
+                                         "eligible", "time",   "arm_names", "page",
+                                         "position", "unit",   "weight",    NULL};
     PA_TRY(pa_log_refuse(log, unused,
                          "it reads as Vowpal Wabbit's text, which has no columns and numbers its "
                          "arms; for a table, pass `log_format=table`"));
@@ -222,6 +223,10 @@ static void release(void *state) {
     free(self->views);
     pa_lines_free(&self->lines);
     pa_text_free(&self->room);
+}
+
+static pullarm_status rewind_text(pa_log *log) {
+    return pa_log_lines(log, &((vw_log *)log->state)->lines);
 }
 
 static pullarm_status add_rows(vw_log *self, pa_vw_part part, pa_cell line) {
@@ -246,9 +251,9 @@ static pullarm_status take_label(pa_log *log, block *b, const pa_vw_label *label
         return PA_INVALID("the action is outside the arms, which --cb numbers from 1 to %zu",
                           log->shape.arms);
     b->label_line = log->line;
-    b->decision->action = adf ? b->arms : (size_t)label->action - 1;
-    b->decision->reward = 0 - label->cost;
-    b->decision->propensity = label->probability;
+    b->decision->slot.action = adf ? b->arms : (size_t)label->action - 1;
+    b->decision->slot.reward = 0 - label->cost;
+    b->decision->slot.propensity = label->probability;
     return pa_check_propensity(label->probability);
 }
 
@@ -287,7 +292,6 @@ static pullarm_status read_block(pa_log *log, block *b) {
 }
 
 static pullarm_status next(pa_log *log, pa_decision *decision) {
-    *decision = (pa_decision){0};
     for (;; log->without_reward++) {
         block b = {.decision = decision};
         PA_TRY(read_block(log, &b));
@@ -317,4 +321,5 @@ static pullarm_status name_features(const pa_log *log, pullarm_policy *policy) {
     return pa_value_finish(names, &policy->feature_names);
 }
 
-const pa_log_type pa_vw_log = {sizeof(vw_log), open_text, release, next, NULL, view, name_features};
+const pa_log_type pa_vw_log = {sizeof(vw_log), open_text, release,       rewind_text, next,
+                               NULL,           view,      name_features, NULL};

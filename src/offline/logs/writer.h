@@ -1,6 +1,6 @@
 /* Writes a run's decisions as a CSV file that `pullarm evaluate` reads without being told how. */
-#ifndef PA_OFFLINE_LOG_WRITER_H
-#define PA_OFFLINE_LOG_WRITER_H
+#ifndef PA_OFFLINE_LOGS_WRITER_H
+#define PA_OFFLINE_LOGS_WRITER_H
 
 #include "base/file.h"
 #include "datasets/dataset.h"
@@ -14,13 +14,15 @@ typedef struct pa_log_writer {
     size_t width; /* otherwise: this many numbers, which go through `dense` */
     float *dense;
     uint8_t *taken; /* [arms] */
-    bool explored;  /* some decision was left to chance */
+    size_t pages;
+    bool explored; /* some decision was left to chance */
 } pa_log_writer;
 
 /* pa_log_writer_free must follow, whatever the status. */
 pullarm_status pa_log_writer_open(pa_log_writer *writer, const char *path,
-                                  const pullarm_dataset *dataset, const pullarm_observer *observer);
-/* A witness of a game. A choice of k arms is k rows, each with its chance of filling one place. */
+                                  const pullarm_dataset *dataset, size_t slots,
+                                  const pullarm_observer *observer);
+/* A witness of a game. A page is a row for each of its slots. */
 pullarm_status pa_log_writer_see(void *writer, size_t index, const pa_row *row,
                                  const pullarm_choices *choice);
 /* Until this succeeds there is no new file, and an earlier one stays whole. */

@@ -1,13 +1,12 @@
-#include "offline/log_writer.h"
+#include "offline/logs/writer.h"
 
 #include "base/number.h"
+#include "offline/logs/table_roles.h"
 
 #include <math.h>
 
 /* Beyond this the features are hashed words or the like, and a column for each is of no use. */
 enum { MAX_NUMBERS = 10000 };
-
-static const char *const outcomes[] = {"action", "reward", "propensity"};
 
 static void end_cell(pa_text *line) { pa_text_add(line, ","); }
 
@@ -23,7 +22,7 @@ static pullarm_status flush_line(pa_log_writer *writer) {
     return PULLARM_OK;
 }
 
-/* Returns true if one of them could be taken for the action, the reward or the propensity. */
+/* Returns true if one of them could be taken for one of the log's own. */
 static bool name_columns(pa_log_writer *writer) {
     const pa_encoding *encoding = writer->dataset->encoding;
     bool clash = false;
@@ -31,15 +30,19 @@ static bool name_columns(pa_log_writer *writer) {
          c++) {
         pa_csv_cell(&writer->line, c->name);
         end_cell(&writer->line);
-        clash |= pa_find_name(outcomes, PA_COUNT(outcomes), c->name, 0) != PA_UNKNOWN;
+        clash |= pa_is_role_name(c->name);
     }
     return clash;
 }
 
 static void name_numbers(pa_log_writer *writer) {
     const pa_shape *shape = &writer->dataset->shape;
+    const pa_encoding *encoding = writer->dataset->encoding;
     for (size_t i = 0; i < writer->width; i++)
-        if (i < shape->shared_width)
+        if (encoding && i < encoding->sparse.names.count) {
+            pa_csv_cell(&writer->line, encoding->sparse.names.words[i].name);
+            end_cell(&writer->line);
+        } else if (i < shape->shared_width)
             pa_text_printf(&writer->line, "x%zu,", i + 1);
         else
             pa_text_printf(&writer->line, "arm%zu_x%zu,",
@@ -48,12 +51,13 @@ static void name_numbers(pa_log_writer *writer) {
 }
 
 pullarm_status pa_log_writer_open(pa_log_writer *writer, const char *path,
-                                  const pullarm_dataset *dataset,
+                                  const pullarm_dataset *dataset, size_t slots,
                                   const pullarm_observer *observer) {
     const pa_shape *shape = &dataset->shape;
     *writer = (pa_log_writer){.dataset = dataset, .observer = observer};
     writer->named = dataset->encoding && !dataset->encoding->sparse.width && dataset->type->record;
-    const size_t all = shape->shared_width + shape->arms * shape->per_arm_width;
+    const size_t all =
+        shape->shared_width + (dataset->catalogue ? 0 : shape->arms * shape->per_arm_width);
     if (!writer->named)
         writer->width = all <= MAX_NUMBERS                   ? all
                         : shape->shared_width <= MAX_NUMBERS ? shape->shared_width
@@ -64,13 +68,13 @@ pullarm_status pa_log_writer_open(pa_log_writer *writer, const char *path,
     PA_TRY(PA_ALLOC(writer->dense, writer->width));
     PA_TRY(PA_ALLOC(writer->taken, shape->arms));
     PA_TRY(pa_atomic_open(&writer->file, path));
-    const bool clash = writer->named && name_columns(writer);
+    const char *prefix = writer->named && name_columns(writer) ? PA_LOGGED : "";
     name_numbers(writer);
+    if (slots > 1)
+        pa_text_printf(&writer->line, "%spage_id,%sposition,", prefix, prefix);
     if (dataset->masked)
-        pa_text_add(&writer->line, "eligible_arms,");
-    for (size_t i = 0; i < PA_COUNT(outcomes); i++)
-        pa_text_printf(&writer->line, "%s%s%c", clash ? "logged_" : "", outcomes[i],
-                       i + 1 < PA_COUNT(outcomes) ? ',' : '\n');
+        pa_text_printf(&writer->line, "%seligible_arms,", prefix);
+    pa_text_printf(&writer->line, "%saction,%sreward,%spropensity\n", prefix, prefix, prefix);
     return flush_line(writer);
 }
 
@@ -129,25 +133,29 @@ pullarm_status pa_log_writer_see(void *writer, size_t index, const pa_row *row,
                                  const pullarm_choices *choice) {
     pa_log_writer *self = writer;
     const pa_encoding *encoding = self->dataset->encoding;
-    for (const uint32_t *arm = choice->arms; arm < choice->arms + choice->k; arm++) {
+    self->pages++;
+    for (size_t slot = 0; slot < choice->k; slot++) {
+        const uint32_t arm = choice->arms[slot];
         if (self->named)
             PA_TRY(add_record(self, index));
         else
             add_features(self, &row->context);
+        if (choice->k > 1)
+            pa_text_printf(&self->line, "%zu,%zu,", self->pages, slot + 1);
         if (encoding && self->dataset->masked)
             add_eligible(&self->line, &encoding->arms, row->context.eligible);
-        if (encoding && *arm < encoding->arms.count)
-            pa_csv_cell(&self->line, encoding->arms.words[*arm].name);
+        if (encoding && arm < encoding->arms.count)
+            pa_csv_cell(&self->line, encoding->arms.words[arm].name);
         else
-            add_number(&self->line, *arm);
+            add_number(&self->line, arm);
         end_cell(&self->line);
-        add_number(&self->line, row->rewards[*arm]);
+        add_number(&self->line, row->rewards[arm]);
         end_cell(&self->line);
-        add_number(&self->line, choice->probabilities[*arm] / (double)choice->k);
+        add_number(&self->line, choice->propensities[slot]);
         pa_text_add(&self->line, "\n");
         PA_TRY(flush_line(self));
-        self->taken[*arm] = true;
-        self->explored |= choice->probabilities[*arm] < 1;
+        self->taken[arm] = true;
+        self->explored |= choice->propensities[slot] < 1;
     }
     return PULLARM_OK;
 }
