@@ -1,4 +1,4 @@
-"""Logs simulated from labelled data, on which every policy's true value is known."""
+"""Simulated logs, on which every policy's true value is known."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import pullarm
 from pullarm.datasets.base import NativeDataset
@@ -78,3 +79,80 @@ def worlds(data: Path, rows: int) -> Iterator[tuple[str, World]]:
             *map(dataset.__getitem__, range(min(rows, len(dataset)))), strict=True
         )
         yield name, World.of(np.concatenate(contexts), np.stack(rewards))
+
+
+def visits(rng: np.random.Generator, rows: int, arms: int = 3, rate: float = 0.3) -> pd.DataFrame:
+    """A uniform log in which the features move the reward, and no arm does."""
+    x = rng.normal(size=(rows, 2)).round(3)
+    return pd.DataFrame(
+        {
+            "x": x[:, 0],
+            "y": x[:, 1],
+            "action": rng.integers(arms, size=rows),
+            "reward": rng.random(rows) < rate * (1 + 0.5 * np.tanh(x[:, 0])),
+            "propensity": 1 / arms,
+        }
+    )
+
+
+def pages(rng: np.random.Generator, count: int = 600, arms: int = 6) -> pd.DataFrame:
+    """Three slots, which share a visitor's mood."""
+    log = visits(rng, count).loc[np.arange(count).repeat(3)]
+    mood = rng.beta(0.5, 1, count).repeat(3)
+    return log.assign(
+        page_id=log.index,
+        position=[1, 2, 3] * count,
+        action=rng.random((count, arms)).argsort(axis=1)[:, :3].ravel(),
+        reward=rng.random(3 * count) < mood * np.tile([1, 0.7, 0.5], count),
+        propensity=1 / arms,
+    )
+
+
+def repeat_visitors(rng: np.random.Generator, users: int = 150) -> pd.DataFrame:
+    """Each keeps one arm for all visits."""
+    user = np.arange(users).repeat(rng.integers(1, 25, size=users))
+    log = visits(rng, users).loc[user]
+    return log.assign(user_id=user, reward=rng.random(len(user)) < rng.beta(1, 2, users)[user])
+
+
+def copied_rows(rng: np.random.Generator) -> pd.DataFrame:
+    log = visits(rng, 1500)
+    return pd.concat([log, log.sample(frac=0.3, random_state=rng)]).sample(frac=1, random_state=rng)
+
+
+def subsampled_rows(rng: np.random.Generator) -> pd.DataFrame:
+    log = visits(rng, 12_000, rate=0.04)
+    log = log[log.reward | (rng.random(len(log)) < 0.1)]
+    return log.assign(sample_weight=np.where(log.reward, 1, 10))
+
+
+def learning_logger(rng: np.random.Generator) -> pd.DataFrame:
+    log = visits(rng, 2000)
+    logger = pullarm.Policy(
+        "lin_ts", n_arms=3, epsilon=0.1, scale="standard", seed=int(rng.integers(1 << 30))
+    )
+    features, rewards, chosen = log[["x", "y"]].to_numpy(), log.reward.to_numpy(), []
+    for rows in np.arange(len(log)).reshape(-1, 10):
+        chosen.append(logger.choose(features[rows], return_propensities=True))
+        logger.learn(features[rows], chosen[-1][0], rewards[rows])
+    actions, propensities = map(np.concatenate, zip(*chosen, strict=True))
+    return log.assign(action=actions, propensity=propensities)
+
+
+def says_better(log: pd.DataFrame, policies: list[str], **settings: Any) -> bool:
+    found = pullarm.evaluate(log, policies, jobs=1, **settings)
+    return any(row["verdict"] == "better" for row in found.verdicts)
+
+
+def thirty_looks(rng: np.random.Generator) -> bool:
+    log = visits(rng, 6000)
+    return any(
+        says_better(log[:rows], ["always:0"], anytime=True) for rows in range(200, 6001, 200)
+    )
+
+
+def better_by_a_quarter(rng: np.random.Generator) -> bool:
+    """Of ten arms, the first earns 5% where the logger earns 4%."""
+    log = visits(rng, 50_000, arms=10)
+    rates = np.where(log.action == 0, 0.05, (0.4 - 0.05) / 9)
+    return says_better(log.assign(reward=rng.random(len(log)) < rates), ["always:0"])

@@ -229,7 +229,9 @@ static double reach(const limits *l, double side) {
     const double sampling = likelihood_reach(l, side);
     if (l->weights_are_off) {
         const double either = fmax(blind_spot(l, rewards, 1), blind_spot(l, rewards, -1));
-        return sampling + fabs(missing) * (missing > 0 ? blind_spot(l, rewards, side) : either);
+        const double blind = missing > 0 ? blind_spot(l, rewards, side) : either;
+        return fabs(missing) * blind +
+               hypot(sampling, l->z * standard_error(&mean, l->bounds) * blind);
     }
     /* Both allow for heavy rows that are absent by chance, so they are not added up. */
     const double hidden = hidden_share(l, &mean) * blind_spot(l, likely_earnings(l), side);
