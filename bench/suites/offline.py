@@ -39,9 +39,8 @@ def piece(seed: int) -> pd.DataFrame:
 def measure() -> Iterator[Ratio]:
     with tempfile.TemporaryDirectory() as folder:
         log, earlier, saved = (Path(folder, name) for name in ["log.csv", "old.csv", "p.policy"])
-        header, rows = piece(0).to_csv(index=False).split("\n", 1)
-        with log.open("w") as file:
-            file.writelines([header, "\n", *[rows] * (ROWS // PIECE)])
+        for seed in range(ROWS // PIECE):
+            piece(seed + 2).to_csv(log, mode="a", header=seed == 0, index=False)
         piece(1)[:20_000].to_csv(earlier, index=False)
         run(COMMAND, "evaluate", earlier, "--policy", "lin_ucb", "--save", saved)
         theirs = best_seconds(lambda: pd.read_csv(log), repeats=2)

@@ -262,7 +262,7 @@ class _Arrays:
                 )
         if unit is not None:
             numbers = np.unique(np.asarray(unit), return_inverse=True)[1]
-            self.struct.units = self._memory.keep(numbers.astype(np.uint64))
+            self.struct.units = ffi.cast("uint64_t *", self._memory.keep(numbers.astype(np.uint64)))
         if weight is not None:
             self.struct.weights = self._memory.keep(as_array(weight, np.float64, "weight"))
 

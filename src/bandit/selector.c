@@ -92,7 +92,8 @@ static tie find_tie(const double *scores, const pa_offer *offer, const uint32_t 
     while (found.places < k && scores[best[k - 1 - found.places]] == found.score)
         found.places++;
     for (size_t arm = 0; arm < offer->arms; arm++)
-        found.arms += scores[arm] == found.score && pa_is_offered(offer, arm);
+        found.arms += (size_t)(scores[arm] >= found.score) & (scores[arm] <= found.score) &
+                      pa_is_offered(offer, arm);
     return found;
 }
 

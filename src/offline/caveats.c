@@ -48,7 +48,7 @@ static void note_rows(pullarm_value *notes, const pa_study *study) {
         note(notes,
              "Folds and intervals go by unit, of which the rows that models learn from have %s.",
              number);
-    if (units->copies)
+    if (units->copies && !units->named)
         note(notes,
              "Rows with the same features have the same arm more often than chance allows, as "
              "copies "

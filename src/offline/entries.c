@@ -113,9 +113,10 @@ static pullarm_status replay(const pa_study *study, size_t index, pa_trial *tria
     bool kept = luck * event->propensity < rarest * (trial->learns ? 1 : chance);
     if (kept && trial->learns)
         PA_TRY(rehearse(study, trial->replayed, index, &kept));
-    return pa_ledger_add(&trial->ledgers[PA_BOOK_REPLAY],
-                         &(pa_scored){event->reward, .weight = kept ? 1 / rarest : 0},
-                         event->weight, event->group);
+    pa_ledger *ledger = &trial->ledgers[PA_BOOK_REPLAY];
+    return kept ? pa_ledger_add(ledger, &(pa_scored){event->reward, .weight = 1 / rarest},
+                                event->weight, event->group)
+                : pa_ledger_add_reward(ledger, event->reward, event->weight, event->group);
 }
 
 /* Adds an event to what is known of the log as a whole. */
@@ -128,8 +129,7 @@ static pullarm_status take_note(pa_study *study, const pa_event *event) {
     study->propensity_sum += event->propensity;
     study->unsorted |= event->time < study->latest;
     study->latest = event->time;
-    return pa_ledger_add(&study->logged, &(pa_scored){event->reward, .weight = 1}, event->weight,
-                         event->group);
+    return pa_ledger_add_reward(&study->logged, event->reward, event->weight, event->group);
 }
 
 /* It may come out at any row that a saved policy has learned from those so far. */
@@ -151,10 +151,15 @@ pullarm_status pa_enter(pa_study *study, size_t index, size_t lesson) {
     const size_t rank = study->logged.rows;
     const size_t lesson_rank = study->streaming ? rank : study->events.list[lesson].rank;
     const double luck = pa_rng_uniform(&study->coins);
+    /* Groups are dealt at random, so each entry would otherwise wait for memory. */
+    const size_t coming = study->events.list[PA_MIN(index + 6, study->events.count - 1)].group;
+    pa_ledger_prefetch(&study->logged, coming);
     PA_TRY(take_note(study, event));
     for (size_t target = 0; target < study->request->target_count; target++) {
         pa_trial *trial = &study->trials[target];
         const pa_assessment *seen = pa_assessment_at(study, index, target);
+        pa_ledger_prefetch(&trial->ledgers[PA_BOOK_ROWS], coming);
+        pa_ledger_prefetch(&trial->ledgers[PA_BOOK_REPLAY], coming);
         if (trial->target->saved && !trial->learns)
             PA_TRY(drop_known_rows(study, trial, event, rank));
         if (study->log->paging == PA_RANKED && (trial->learns ? lesson_rank : rank) >= trial->known)

@@ -114,8 +114,8 @@ static double effective_rows(const pa_ledger *ledger, pa_estimator estimator) {
 /* For a sequence it is the boundary of a normal mixture (Robbins 1970; Waudby-Smith et al. 2024),
  * stretched as Student's t stretches the normal one. */
 static double critical_value(const pa_ledger *ledger, const pa_bounds *bounds, size_t comparisons) {
-    const size_t freedom =
-        (size_t)fmax(fmin((double)pa_ledger_units(ledger), effective_rows(ledger, PA_DR)), 4) - 1;
+    const double rows = ledger->matches ? effective_rows(ledger, PA_DR) : INFINITY;
+    const size_t freedom = (size_t)fmax(fmin((double)pa_ledger_units(ledger), rows), 4) - 1;
     double tails = (1 - bounds->confidence) / (double)PA_MAX(comparisons, 1);
     if (bounds->anytime) {
         const double growth = (double)ledger->rows / sequence_rows;
@@ -269,7 +269,8 @@ static pa_interval interval_of(const pa_ledger *ledger, pa_term term, bool again
         return (pa_interval){value, fmin(possible.least, value), fmax(possible.most, value)};
     const limits l = {
         s, bounds, critical_value(ledger, bounds, against_logger ? bounds->comparisons : 1),
-        standard_error(&s, bounds), ledger->matches == 0 || pa_weights_are_off(ledger, bounds)};
+        standard_error(&s, bounds),
+        term != PA_TERM_REWARD && (ledger->matches == 0 || pa_weights_are_off(ledger, bounds))};
     pa_interval out = {value, limit_at(&l, possible, -1), limit_at(&l, possible, 1)};
     if (term == PA_TERM_DM || term == PA_TERM_SWITCH) {
         const pa_interval robust = interval_of(ledger, PA_TERM_DR, against_logger, bounds);
@@ -293,4 +294,8 @@ pa_estimate pa_ledger_estimate(const pa_ledger *ledger, pa_estimator estimator,
                          standard_error(&value, bounds),
                          standard_error(&difference, bounds),
                          effective_rows(ledger, estimator)};
+}
+
+pa_interval pa_ledger_logger(const pa_ledger *ledger, const pa_bounds *bounds) {
+    return interval_of(ledger, PA_TERM_REWARD, false, bounds);
 }

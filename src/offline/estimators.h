@@ -63,6 +63,9 @@ typedef struct pa_estimate {
 pa_estimate pa_ledger_estimate(const pa_ledger *ledger, pa_estimator estimator,
                                const pa_bounds *bounds);
 
+/* The logger's own mean reward. */
+pa_interval pa_ledger_logger(const pa_ledger *ledger, const pa_bounds *bounds);
+
 /* The deviations from its value to the limits of a difference, in a large log. */
 double pa_critical_value(const pa_ledger *ledger, const pa_bounds *bounds);
 

@@ -37,7 +37,7 @@ static pullarm_status evaluate(const pa_request *request, pa_log *log, pullarm_v
     const double start = pa_seconds();
     PA_TRY(pa_log_open(request, log));
     PA_TRY(attempt(log, map, trained));
-    if (log->outgrown) {
+    while (log->outgrown) {
         PA_TRY(pa_log_reopen(log));
         PA_TRY(attempt(log, map, trained));
     }

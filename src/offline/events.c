@@ -54,7 +54,10 @@ pullarm_status pa_events_add(pa_events *events, const pa_decision *decision, siz
                         .id = decision->id,
                         .unit = decision->unit,
                         .predictions = decision->predictions,
-                        .line = line};
+                        .line = line,
+                        .listed = 0,
+                        .rank = 0,
+                        .group = 0};
     PA_TRY(add_shared(events, context->shared));
     const bool own_rows = events->shape.per_arm_width && !events->items.width;
     for (size_t arm = 0; own_rows && arm < context->arms; arm++)

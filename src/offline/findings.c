@@ -19,7 +19,7 @@ pa_bounds pa_study_bounds(const pa_study *study) {
                                                        : study->request->target_count,
         .anytime = pa_get_bool(settings, "anytime"),
         .rewards = study->rewards,
-        .independent = units->count == study->held && !units->named,
+        .independent = units->held.slots_used == 0,
         .heft = {rows * study->heft.least, rows * study->heft.most},
     };
     if (bounds.rewards.least ==
@@ -176,7 +176,7 @@ void pa_study_describe(const pa_study *study, pullarm_value *map, pa_trial **bes
     pa_study_caveats(study, caveats);
     pa_put_copy(map, "notes", caveats);
     put_interval(pa_put_new(map, "logger", PULLARM_MAP),
-                 pa_ledger_estimate(&study->logged, PA_SNIPS, &evidence.bounds).value);
+                 pa_ledger_logger(&study->logged, &evidence.bounds));
     pullarm_value *estimates = pa_put_new(map, "estimates", PULLARM_LIST);
     pullarm_value *verdicts = pa_put_new(map, "verdicts", PULLARM_LIST);
     double best_merit = 0;

@@ -91,7 +91,7 @@ static pullarm_status ask_saved(const pa_study *study, size_t index, const pa_ev
     pullarm_policy *policy = trial->target->saved;
     if (trial->places[event->action] == PA_UNKNOWN && !log->declared)
         return PA_INVALID("the action '%.80s' is not among the %zu arms of %.80s; if that is as "
-                          "it should be, list the log's arms with `arm_names=A,B`",
+                          "it should be, list the log's arms with `arm_names=[A, B]`",
                           log->arms.words[event->action].name, policy->shape.arms,
                           trial->target->label);
     pa_context context;

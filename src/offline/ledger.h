@@ -66,6 +66,14 @@ static inline pa_terms pa_terms_of(const pa_ledger *ledger, const pa_scored *row
 
 /* `mass` is what the row counts for, and `group` is below PA_MAX_GROUPS. */
 pullarm_status pa_ledger_add(pa_ledger *ledger, const pa_scored *row, double mass, size_t group);
+/* The same for a row of which only the mass and the reward count, at a fraction of the cost. */
+pullarm_status pa_ledger_add_reward(pa_ledger *ledger, double reward, double mass, size_t group);
+/* For a group that is about to get a row. */
+__attribute__((always_inline)) static inline void pa_ledger_prefetch(const pa_ledger *ledger,
+                                                                     size_t group) {
+    if (group < ledger->group_count)
+        __builtin_prefetch(&ledger->groups[group], 1);
+}
 /* Forgets its rows, and frees their memory. */
 void pa_ledger_clear(pa_ledger *ledger);
 

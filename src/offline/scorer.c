@@ -178,9 +178,9 @@ static void expect(const pa_event *event, const double *rewards, const double *c
     pa_range range = {mean, mean};
     double gain = 0;
     for (size_t arm = 0; rewards && arm < event->arms; arm++) {
-        const double reward = chances[arm] > 0 ? rewards[arm] : mean;
-        gain += chances[arm] * (reward - mean);
-        pa_range_add(&range, reward);
+        const double excess = rewards[arm] - mean;
+        gain += chances[arm] * excess;
+        pa_range_add(&range, mean + (chances[arm] > 0) * excess);
     }
     seen->predicted = rewards ? rewards[event->action] : mean;
     seen->expected = mean + gain;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 enum { BLOCK = 256, FEWEST_HELD = 1000 };
+enum { WATCHED = 16 }; /* one in so many later rows is looked up among the held ones */
 
 /* For each 100,000 of `train_rows`, so that wide rows do not fill the memory unasked. */
 static const double held_bytes = 128 << 20;
@@ -126,6 +127,12 @@ static pullarm_status stream_block(pa_study *study, pa_scorer *scorer, pa_predic
         PA_TRY(read_event(study));
         if (study->log->ended)
             break;
+        if (index % WATCHED == 0)
+            PA_TRY(pa_units_watch(&study->units, events, index, &study->log->copied));
+        if (study->log->copied && !study->units.copies) {
+            study->log->ended = study->log->outgrown = true;
+            return PULLARM_OK;
+        }
         pa_units_assign(&study->units, events, index);
         PA_TRY(assign_group(study, &events->list[index]));
         PA_TRY(assess(study, scorer, index));
@@ -178,6 +185,7 @@ static pa_study new_study(pa_log *log) {
                    .slots = log->slots,
                    .items = pa_catalogue_matrix(log->catalogue)},
         .rewards = {INFINITY, -INFINITY},
+        .units.copies = log->copied,
         .uniform = true,
         .latest = -INFINITY,
     };

@@ -7,6 +7,8 @@
 
 /* More rows with the same features than this are a kind of visitor, and not one. */
 enum { MOST_COPIES = 64 };
+/* Deviations that chance passes once in two thousand logs. */
+static const double startling = 3.3;
 
 static uint64_t features_of(const pa_events *events, size_t index) {
     const pa_context context = pa_event_features(events, index);
@@ -32,20 +34,15 @@ static int by_set(const void *left, const void *right) {
                               : (a->action > b->action) - (a->action < b->action);
 }
 
-/* Over the pairs of rows within each set and slot. If their arms were drawn apart, those that agree
- * are expected to be no more than the sum of the propensities, however the logger changed. */
-typedef struct agreement {
-    double found, expected;
-    double squares; /* of the difference, by set */
-} agreement;
+/* An unknown logger may be nearly sure of its arm. */
+static double chance_of(double propensity) { return propensity > 0 ? propensity : 0.9; }
 
-static void add_set(agreement *all, const logged_pull *first, const logged_pull *end) {
-    agreement own = {0};
+static void add_set(pa_agreement *all, const logged_pull *first, const logged_pull *end) {
+    pa_agreement own = {0};
     for (const logged_pull *at = first, *same = first; at < end; at++) {
         same = at->action == same->action ? same : at;
         own.found += 2 * (double)(at - same);
-        /* An unknown logger may be nearly sure of its arm. */
-        own.expected += (double)(end - first - 1) * (at->propensity > 0 ? at->propensity : 0.9);
+        own.expected += (double)(end - first - 1) * chance_of(at->propensity);
     }
     all->found += own.found;
     all->expected += own.expected;
@@ -55,8 +52,8 @@ static void add_set(agreement *all, const logged_pull *first, const logged_pull 
 /* Sorts the pulls. Sets of over `most` are passed over, and listed in `large` unless that is NULL.
  */
 static pullarm_status measure(logged_pull *pulls, size_t count, size_t most, pa_vocabulary *large,
-                              agreement *out) {
-    *out = (agreement){0};
+                              pa_agreement *out) {
+    *out = (pa_agreement){0};
     qsort(pulls, count, sizeof *pulls, by_set);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && pulls[end].set == pulls[first].set &&
@@ -70,21 +67,37 @@ static pullarm_status measure(logged_pull *pulls, size_t count, size_t most, pa_
     return PULLARM_OK;
 }
 
-static bool is_excessive(agreement pairs) {
-    return pairs.found - pairs.expected > 3.3 * sqrt(pairs.squares);
+static bool is_excessive(pa_agreement pairs, double deviations) {
+    return pairs.found - pairs.expected > deviations * sqrt(pairs.squares);
 }
 
 static logged_pull pull_of(const pa_event *event, uint64_t set) {
     return (logged_pull){set, event->slot, event->action, event->propensity};
 }
 
+static uint64_t single_key(uint64_t features, size_t slot) { return features + 2 * slot; }
+
+/* The pulls are sorted. */
+static pullarm_status list_singles(pa_units *units, const logged_pull *pulls, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t key = single_key(pulls[i].set, pulls[i].slot);
+        const bool alone =
+            (i == 0 || single_key(pulls[i - 1].set, pulls[i - 1].slot) != key) &&
+            (i + 1 == count || single_key(pulls[i + 1].set, pulls[i + 1].slot) != key);
+        if (alone)
+            PA_TRY(pa_vocabulary_add_key(&units->singles, key, pulls[i].action));
+    }
+    return PULLARM_OK;
+}
+
 static pullarm_status look_for_copies(pa_units *units, const pa_events *events,
                                       logged_pull *pulls) {
-    agreement pairs;
+    pa_agreement pairs;
     for (size_t i = 0; i < events->count; i++)
         pulls[i] = pull_of(&events->list[i], features_of(events, i));
     PA_TRY(measure(pulls, events->count, MOST_COPIES, &units->usual, &pairs));
-    units->copies = is_excessive(pairs);
+    units->copies |= is_excessive(pairs, startling);
+    PA_TRY(list_singles(units, pulls, events->count));
     uint64_t last = 0;
     for (size_t i = 0, first = 0; i < events->count; i++) {
         const uint64_t features = features_of(events, i);
@@ -93,7 +106,7 @@ static pullarm_status look_for_copies(pa_units *units, const pa_events *events,
         pulls[i] = pull_of(&events->list[i], first);
     }
     PA_TRY(measure(pulls, events->count, MOST_COPIES, NULL, &pairs));
-    units->runs = is_excessive(pairs);
+    units->runs = is_excessive(pairs, startling);
     units->copies |= units->runs;
     units->unnamed_pages = events->slots == 1 && events->list->propensity > 0 &&
                            pairs.expected > 60 && 10 * pairs.found < pairs.expected;
@@ -122,8 +135,7 @@ void pa_units_assign(pa_units *units, pa_events *events, size_t index) {
 static pullarm_status study(pa_units *units, pa_events *events, logged_pull *pulls) {
     for (size_t i = 0; i < events->count; i++)
         units->named |= events->list[i].unit != 0;
-    if (!units->named)
-        PA_TRY(look_for_copies(units, events, pulls));
+    PA_TRY(look_for_copies(units, events, pulls));
     size_t count = 0;
     for (size_t i = 0; i < events->count; i++) {
         const pa_event *event = &events->list[i];
@@ -134,9 +146,9 @@ static pullarm_status study(pa_units *units, pa_events *events, logged_pull *pul
         pulls[count++] = pull_of(event, event->unit);
     }
     units->count = units->held.slots_used + events->count - count;
-    agreement pairs;
+    pa_agreement pairs;
     PA_TRY(measure(pulls, count, SIZE_MAX, NULL, &pairs));
-    units->tied = units->copies || is_excessive(pairs);
+    units->tied = units->copies || is_excessive(pairs, startling);
     return PULLARM_OK;
 }
 
@@ -148,9 +160,26 @@ pullarm_status pa_units_find(pa_units *units, pa_events *events) {
     return status;
 }
 
+pullarm_status pa_units_watch(pa_units *units, const pa_events *events, size_t index,
+                              bool *copied) {
+    const pa_event *event = &events->list[index];
+    const uint64_t key = single_key(features_of(events, index), event->slot);
+    const size_t action = pa_vocabulary_find_key(&units->singles, key);
+    if (units->tied || action == PA_UNKNOWN ||
+        pa_vocabulary_find_key(&units->matched, key) != PA_UNKNOWN)
+        return PULLARM_OK;
+    units->later.found += action == event->action;
+    units->later.expected += chance_of(event->propensity);
+    units->later.squares += pow((action == event->action) - chance_of(event->propensity), 2);
+    *copied = is_excessive(units->later, 5); /* as it is asked again and again */
+    return pa_vocabulary_add_key(&units->matched, key, 0);
+}
+
 void pa_units_free(pa_units *units) {
     pa_vocabulary_free(&units->usual);
     pa_vocabulary_free(&units->held);
+    pa_vocabulary_free(&units->singles);
+    pa_vocabulary_free(&units->matched);
     pa_vocabulary_free(&units->groups);
 }
 

@@ -11,7 +11,14 @@
 #include "offline/events.h"
 #include "table/vocabulary.h"
 
-/* Start from {0}. The vocabularies serve as maps from hashes. */
+/* Over pairs of rows with the same features and slot. If their arms were drawn apart, those that
+ * agree are expected to be no more than the sum of the propensities, however the logger changed. */
+typedef struct pa_agreement {
+    double found, expected;
+    double squares; /* of the difference, over independent sets of pairs */
+} pa_agreement;
+
+/* Start from {0}, or {.copies = true}. The vocabularies serve as maps from hashes. */
 typedef struct pa_units {
     bool named;          /* the log says whose each decision is */
     bool copies;         /* rows with the same features are one unit, but for */
@@ -21,6 +28,10 @@ typedef struct pa_units {
     bool unnamed_pages;  /* neighbours with the same features never share an arm */
     size_t count;        /* among the held rows */
     pa_vocabulary held;  /* those */
+
+    /* The held rows that stood alone, with their actions, and how later rows agree with them. */
+    pa_vocabulary singles, matched;
+    pa_agreement later;
 
     pa_vocabulary groups; /* of the first units */
     size_t group_count;
@@ -32,6 +43,9 @@ typedef struct pa_units {
 pullarm_status pa_units_find(pa_units *units, pa_events *events);
 /* Does so for the next event after those. */
 void pa_units_assign(pa_units *units, pa_events *events, size_t index);
+/* Holds a later event against the held ones. Sets *copied if the log has proved to have copies
+ * after all. */
+pullarm_status pa_units_watch(pa_units *units, const pa_events *events, size_t index, bool *copied);
 void pa_units_free(pa_units *units);
 
 /* True if models that learned from the held rows know something of this later event's outcome. */

@@ -59,6 +59,7 @@ struct pa_log {
     bool ended;
     bool outgrown; /* an action or a column turned up that `open` had not met, so all must begin
                       again */
+    bool copied;   /* or else copies of its first rows did */
     bool thorough; /* this is that second reading */
     const char *source; /* its name, or that of the file being read */
     size_t line;        /* in that, */
@@ -66,6 +67,7 @@ struct pa_log {
     size_t without_reward;
 
     /* Kept by pa_log_next: the page at hand. */
+    pa_decision blank;
     pa_slot page[PA_MAX_SLOTS];
     size_t filled;
     uint64_t pages, id;

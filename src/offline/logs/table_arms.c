@@ -215,7 +215,7 @@ static pullarm_status meet_stranger(pa_log *log, const char *what, pa_datum *nam
     const pa_cell text = pa_datum_spelling(name);
     if (log->catalogue)
         return PA_INVALID("the %s '%.*s' is not in the table of items", what, PA_SHOW(text));
-    if (log->declared || log->thorough)
+    if ((log->declared && !log->request->continued) || log->thorough)
         return PA_INVALID("the %s '%.*s' is not among the %zu arms: %s", what, PA_SHOW(text),
                           log->shape.arms, pa_log_arms(log).text);
     log->ended = log->outgrown = true;

@@ -76,7 +76,7 @@ static pullarm_status encode_grid(pa_table_state *self) {
     }
     pa_encoding_destroy(self->encoding);
     self->encoding = encoding;
-    return status ? status : PA_ALLOC(self->grid_row, width);
+    return status;
 }
 
 /* The first pass, over as many rows as it takes. */
@@ -196,32 +196,46 @@ static pullarm_status rewind_log(pa_log *log) {
 static void release(void *state) {
     pa_table_state *self = state;
     pa_table_targets_free(self);
-    PA_FREE_ALL(self->empty, self->eligible, self->grid_row);
+    PA_FREE_ALL(self->empty, self->eligible);
     pa_catalogue_destroy(self->catalogue);
-    pa_encoder_free(&self->view.encoder);
+    pa_table_view_free(&self->view);
     pa_encoding_destroy(self->encoding);
     pa_table_close(&self->table);
 }
 
-pa_context pa_table_context(const pa_log *log, pa_table_view *view) {
+/* Narrow rows are quicker dense, and a whole batch is made so at once. */
+pullarm_status pa_table_view_read(pa_table_view *view, const pa_record_batch *batch, bool dense) {
+    const pa_rows *rows = &view->encoder.rows;
+    const size_t width = view->encoder.encoding->width;
+    PA_TRY(pa_encode(&view->encoder, batch));
+    view->is_dense = dense || width <= PA_NARROW;
+    if (!view->is_dense)
+        return PULLARM_OK;
+    PA_TRY(PA_RESERVE(view->dense, view->capacity, rows->count * width));
+    memset(view->dense, 0, rows->count * width * sizeof *view->dense);
+    for (size_t row = 0; row < rows->count; row++)
+        for (size_t i = rows->starts[row]; i < rows->starts[row + 1]; i++)
+            view->dense[row * width + rows->columns[i]] = rows->values[i];
+    return PULLARM_OK;
+}
+
+void pa_table_view_free(pa_table_view *view) {
+    pa_encoder_free(&view->encoder);
+    free(view->dense);
+}
+
+void pa_table_context(const pa_log *log, const pa_table_view *view, pa_context *context) {
     const pa_table_state *self = log->state;
     const size_t width = view->encoder.encoding->width;
-    pa_vector x = pa_rows_at(&view->encoder.rows, self->at);
-    pa_context context = {.arms = log->shape.arms, .eligible = log->masked ? self->eligible : NULL};
-    if (view == &self->view && self->grid.arms) {
-        pa_vector_to_dense(x, width, self->grid_row);
-        context.shared = (pa_vector){self->grid.shared_width, self->grid_row, NULL};
-        context.per_arm = (pullarm_matrix){self->grid.per_arm_width,
-                                           self->grid_row + context.shared.count, NULL, NULL};
-        return context;
-    }
-    if (x.count < width && width <= PA_NARROW) {
-        pa_vector_to_dense(x, width, view->narrow);
-        x = (pa_vector){width, view->narrow, NULL};
-    }
+    pa_vector x = view->is_dense ? (pa_vector){width, view->dense + self->at * width, NULL}
+                                 : pa_rows_at(&view->encoder.rows, self->at);
     x.columns = x.count == width ? NULL : x.columns;
-    context.shared = x;
-    return context;
+    *context = (pa_context){log->shape.arms, x, .eligible = log->masked ? self->eligible : NULL};
+    if (view == &self->view && self->grid.arms) {
+        context->shared.count = self->grid.shared_width;
+        context->per_arm = (pullarm_matrix){self->grid.per_arm_width,
+                                            x.values + context->shared.count, NULL, NULL};
+    }
 }
 
 static inline pullarm_status read_number(const pa_table_state *self, pa_role role, double *value) {
@@ -246,7 +260,7 @@ static pullarm_status read_row(pa_log *log, pa_decision *decision) {
         PA_TRY(pa_check_weight(decision->weight));
     }
     PA_TRY(read_number(self, PA_ROLE_TIME, &decision->time));
-    decision->context = pa_table_context(log, &self->view);
+    pa_table_context(log, &self->view, &decision->context);
     PA_TRY(pa_keys_read(&self->keys, self->batch, self->batch->begin + self->at, decision));
     /* A longer page than any so far calls for a thorough reading. */
     if (slot->position >= log->slots && !log->thorough)
@@ -293,7 +307,7 @@ static pullarm_status read_batch(pa_log *log) {
     PA_TRY(read_numbers(self, PA_ROLE_PROPENSITY));
     PA_TRY(read_numbers(self, PA_ROLE_TIME));
     PA_TRY(read_numbers(self, PA_ROLE_WEIGHT));
-    PA_TRY(pa_encode(&self->view.encoder, self->batch));
+    PA_TRY(pa_table_view_read(&self->view, self->batch, self->grid.arms > 0));
     return pa_table_targets_read(log);
 }
 

@@ -12,8 +12,13 @@ typedef struct pa_table_target pa_table_target;
 /* The current batch in one encoding. */
 typedef struct pa_table_view {
     pa_encoder encoder;
-    float narrow[PA_NARROW];
+    bool is_dense;
+    float *dense; /* [row][width], if so */
+    size_t capacity;
 } pa_table_view;
+
+pullarm_status pa_table_view_read(pa_table_view *view, const pa_record_batch *batch, bool dense);
+void pa_table_view_free(pa_table_view *view);
 
 typedef struct pa_table_state {
     pa_table table;
@@ -24,7 +29,6 @@ typedef struct pa_table_state {
     pa_keys keys;
     /* Of a log whose columns are x1, x2, arm0_x1 and so on, as `run` writes per-arm rows. */
     pa_shape grid;
-    float *grid_row;
     size_t *empty; /* the columns that had no value in the rows that were examined */
     size_t empty_count;
     pa_table_target *targets;
@@ -38,7 +42,7 @@ typedef struct pa_table_state {
 } pa_table_state;
 
 /* The current row's context in a view. */
-pa_context pa_table_context(const pa_log *log, pa_table_view *view);
+void pa_table_context(const pa_log *log, const pa_table_view *view, pa_context *context);
 
 /* Reads any table of items. Without one, the arms are gathered from batches and then settled. */
 pullarm_status pa_table_arms_begin(pa_log *log);

@@ -217,7 +217,7 @@ pullarm_status pa_table_targets_read(pa_log *log) {
         const pa_target *target = &log->request->targets[index];
         pa_table_target *own = &self->targets[index];
         if (own->view.encoder.encoding)
-            PA_TRY(pa_encode(&own->view.encoder, self->batch));
+            PA_TRY(pa_table_view_read(&own->view, self->batch, false));
         for (size_t i = 0; i < own->count; i++) {
             const pa_column column = pa_table_column(&self->table, own->places[i]);
             PA_TRY(target->kind == PA_TARGET_CHOICE
@@ -255,7 +255,7 @@ void pa_table_targets_free(pa_table_state *state) {
     for (pa_table_target *own = state->targets; own && own < state->targets + state->target_count;
          own++) {
         pa_encoding_destroy(own->encoding);
-        pa_encoder_free(&own->view.encoder);
+        pa_table_view_free(&own->view);
         PA_FREE_ALL(own->places, own->arms, own->chances);
     }
     free(state->targets);
@@ -299,6 +299,6 @@ pullarm_status pa_table_chances(pa_log *log, size_t target, size_t action, doubl
 pullarm_status pa_table_saved_view(pa_log *log, size_t target, pa_context *context) {
     pa_table_state *self = log->state;
     pa_table_view *own = &self->targets[target].view;
-    *context = pa_table_context(log, own->encoder.encoding ? own : &self->view);
+    pa_table_context(log, own->encoder.encoding ? own : &self->view, context);
     return PULLARM_OK;
 }
