@@ -223,6 +223,26 @@ double pa_lens_slope(const pa_lens *lens, size_t term) {
     return scale > 0 ? 1 / scale : 0;
 }
 
+pa_sieve pa_lens_sieve(const pa_lens *lens, size_t first, pa_sieve_column *columns) {
+    for (size_t term = first; term < lens->terms; term++) {
+        const double slope = pa_lens_slope(lens, term);
+        const double scale = slope > 0 ? fmax(FLT_MIN, fmin(slope, FLT_MAX)) : 1;
+        columns[term - first] =
+            (pa_sieve_column){lens->columns[term].centre, .scale = (float)scale};
+    }
+    return (pa_sieve){columns, lens->signal ? PA_SIEVE_LIMIT : (float)pa_tuned.knee, lens->rooted};
+}
+
+double pa_lens_squares(const pa_lens *lens, pa_vector x) {
+    double squares = 0;
+    for (size_t i = 0; i < x.count; i++) {
+        const double value = x.values[i];
+        const double slope = pa_lens_slope(lens, term_of(pa_vector_column(x, i)));
+        squares += (lens->rooted ? fabs(value) : value * value) * slope * slope;
+    }
+    return squares;
+}
+
 static float table_value(const pa_lens_column *column, double value) {
     const double departure = value - column->centre;
     if (column->scale == 0)

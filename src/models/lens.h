@@ -9,6 +9,7 @@
 #ifndef PA_MODELS_LENS_H
 #define PA_MODELS_LENS_H
 
+#include "kernels/sieve.h"
 #include "kernels/vector.h"
 
 enum { PA_LENS_MAX_TERMS = 1 << 18, PA_LENS_MAX_SLOTS = 1024 };
@@ -51,6 +52,12 @@ pullarm_status pa_lens_fit(pa_lens *lens, const pa_rows *rows, bool settled);
 
 /* What a term gains for each unit of its feature, near the centre. */
 double pa_lens_slope(const pa_lens *lens, size_t term);
+
+/* A sieve that sees the terms from `first` on roughly as the lens does, but leaves a signal at its
+ * own length, in units of the typical one. Its weights are 0. */
+pa_sieve pa_lens_sieve(const pa_lens *lens, size_t first, pa_sieve_column *columns);
+/* The squared length of a signal's first columns, in those units. */
+double pa_lens_squares(const pa_lens *lens, pa_vector x);
 
 /* The features are valid until the next call. */
 pullarm_status pa_lens_look(pa_lens *lens, pa_vector x, pa_features *features);
