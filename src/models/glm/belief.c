@@ -129,6 +129,35 @@ pa_gaussian pa_beliefs_predict(const pa_beliefs *beliefs, size_t index, const pa
     return (pa_gaussian){kept * mean, PA_MAX(variance, 0)};
 }
 
+pa_gaussian pa_beliefs_weight(const pa_beliefs *beliefs, size_t index, size_t column) {
+    const pa_belief *belief = find(beliefs, index);
+    if (!belief)
+        return (pa_gaussian){0, beliefs->prior[column]};
+    return (pa_gaussian){belief->numbers[column], PA_MAX(*variance_of(beliefs, belief, column), 0)};
+}
+
+/* This waits on memory, and Σ's diagonal is strewn over many cache lines. So of that it reads only
+ * the intercept's entry, which follows μ, and takes the other weights to be as doubtful as ever. */
+void pa_beliefs_add_arms(const pa_beliefs *beliefs, const pa_regressors *x, double slope,
+                         const uint32_t *arms, size_t count, bool have_rows, float *means,
+                         float *variances) {
+    const double unknown = weighted_squares(beliefs->prior, x);
+    const double others = unknown - beliefs->prior[0];
+    for (size_t i = 0; i < count; i++) {
+        const pa_belief *belief = find(beliefs, pa_arm_slot(arms ? arms[i] : i, have_rows));
+        if (!belief) {
+            variances[i] += (float)(slope * slope * unknown);
+            continue;
+        }
+        double mean = 0;
+        for (const uint32_t *j = x->columns; j < x->columns + x->count; j++)
+            mean += belief->numbers[*j] * x->values[*j];
+        means[i] += (float)(slope * mean);
+        variances[i] +=
+            (float)(slope * slope * PA_MAX(*covariance_of(beliefs, belief) + others, 0));
+    }
+}
+
 double pa_beliefs_mean(const pa_beliefs *beliefs, size_t index, size_t column, double time) {
     const pa_belief *belief = find(beliefs, index);
     return belief ? kept_share(beliefs, belief, time) * belief->numbers[column] : 0;

@@ -80,6 +80,14 @@ pa_gaussian pa_beliefs_predict(const pa_beliefs *beliefs, size_t index, const pa
 pullarm_status pa_beliefs_learn(pa_beliefs *beliefs, size_t index, const pa_regressors *x,
                                 double time, pa_message message);
 
+/* The next two are rough and quick: they ignore correlations, and drift that is still due. */
+pa_gaussian pa_beliefs_weight(const pa_beliefs *beliefs, size_t index, size_t column);
+/* Adds the beliefs about slope · xᵀw for `count` arms, whose ids are 0, 1, … if `arms` is NULL.
+ * The first regressor must be the constant 1. */
+void pa_beliefs_add_arms(const pa_beliefs *beliefs, const pa_regressors *x, double slope,
+                         const uint32_t *arms, size_t count, bool have_rows, float *means,
+                         float *variances);
+
 double pa_beliefs_mean(const pa_beliefs *beliefs, size_t index, size_t column, double time);
 
 #endif

@@ -43,16 +43,40 @@ static pullarm_status look(void *state, const pa_features *features) {
     return PULLARM_OK;
 }
 
+static pa_forecast chance_for(glm *self, size_t arm) {
+    return self->form.has_baseline ? pa_regression_predict(&self->chance, arm)
+                                   : (pa_forecast){1, 0};
+}
+
+static pa_forecast amount_for(glm *self, size_t arm) {
+    return self->form.has_amounts ? pa_regression_predict(&self->amount, arm)
+                                  : self->form.usual_amount;
+}
+
 static void predict(void *state, size_t arm, pa_forecast *forecast) {
     glm *self = state;
-    const pa_forecast chance =
-        self->form.has_baseline ? pa_regression_predict(&self->chance, arm) : (pa_forecast){1, 0};
-    const pa_forecast amount = self->form.has_amounts ? pa_regression_predict(&self->amount, arm)
-                                                      : self->form.usual_amount;
+    const pa_forecast chance = chance_for(self, arm);
+    const pa_forecast amount = amount_for(self, arm);
     const double by_chance = chance.deviation * amount.mean;
     const double by_amount = chance.mean * amount.deviation;
     *forecast = (pa_forecast){self->form.baseline + chance.mean * amount.mean,
                               sqrt(by_chance * by_chance + by_amount * by_amount)};
+}
+
+pa_tangent pa_glm_tangent(void *state, size_t arm) {
+    glm *self = state;
+    const double chance = chance_for(self, arm).mean;
+    /* Both slopes leave out a factor of the chance, which may be all but 0. */
+    const double by_chance =
+        self->form.has_baseline ? fmax(1 - chance, 1e-6) * amount_for(self, arm).mean : 0;
+    const double by_amount = self->form.has_amounts ? self->amount.fit.link.unit : 0;
+    const double length = hypot(by_chance, by_amount);
+    pa_tangent tangent = {.design = &self->design};
+    if (by_chance != 0)
+        pa_tangent_add(&tangent, &self->chance, by_chance / length);
+    if (by_amount != 0)
+        pa_tangent_add(&tangent, &self->amount, by_amount / length);
+    return tangent;
 }
 
 static bool has_amount(const glm *self, double reward) {

@@ -13,12 +13,15 @@
 #define PA_MODELS_GLM_H
 
 #include "models/coefficients.h"
-#include "models/model.h"
+#include "models/glm/tangent.h"
 
 extern const pa_model_type pa_model_glm;
 
 /* Fills in those of a fitted model: of the log odds of the better outcome if there is a baseline,
  * and otherwise of the reward. With per-arm rows they are the shared ones. */
 void pa_glm_coefficients(const void *state, const pa_lens *lens, pa_coefficients *out);
+
+/* About the row in view, as that arm's. It holds until the model looks at another. */
+pa_tangent pa_glm_tangent(void *state, size_t arm);
 
 #endif

@@ -321,6 +321,8 @@ static void transfer(void *state, const pa_training *training, pa_store *store) 
         transfer_basis(self, &self->bases[model], store);
 }
 
+const float *pa_gp_stretch(const void *state) { return ((const pa_gp *)state)->stretch; }
+
 const pa_model_type pa_model_gp = {
     .name = "gp",
     .state_size = sizeof(pa_gp),

@@ -14,4 +14,7 @@
 
 extern const pa_model_type pa_model_gp;
 
+/* [lens->slots]: what a fitted model multiplies each column by, before it takes distances. */
+const float *pa_gp_stretch(const void *state);
+
 #endif
