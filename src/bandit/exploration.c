@@ -6,8 +6,7 @@
 
 enum { FEW_PULLS = 10 };
 
-/* The mean pulls of the arms on offer. */
-static double even_share(const pa_payouts *payouts, const pa_context *context) {
+double pa_even_share(const pa_payouts *payouts, const pa_context *context) {
     double pulls = 0;
     double arms = 0;
     for (size_t arm = 0; arm < context->arms; arm++)
@@ -42,6 +41,10 @@ static size_t favourite_of(const pa_payouts *payouts, const pa_context *context,
     return favourite;
 }
 
+double pa_optimism(double rate, const pa_payouts *payouts) {
+    return rate * pa_tuned.optimism * (payouts->has_rows ? pa_tuned.row_optimism : 1);
+}
+
 /* How much to explore in one round. */
 typedef struct plan {
     double optimism, boldness; /* the deviations added to a score, and drawn for it */
@@ -51,15 +54,24 @@ typedef struct plan {
     double even_share;         /* of the pulls so far */
 } plan;
 
+/* Arms with rows share most of their doubt, so independent draws overstate what tells them apart,
+ * and optimism does more. But optimism moves on only as rewards come in: within a batch, draws are
+ * all that keeps one arm from taking every visitor of a kind. */
+static double boldness_with_rows(size_t batch) {
+    const double waiting = batch ? (double)(batch - 1) : 0;
+    return pa_tuned.row_boldness +
+           (1 - pa_tuned.row_boldness) * waiting / (waiting + pa_tuned.bold_batch);
+}
+
 static plan plan_round(double rate, const pa_outlook *outlook, double share, double best) {
     const pa_rewards *rewards = outlook->rewards;
     const bool rows = outlook->payouts->has_rows;
-    /* Doubt between nearby rows is as much noise as ignorance. And arms with rows share most of
-     * their doubt, so independent draws overstate what tells them apart, and optimism does more. */
+    /* Doubt between nearby rows is as much noise as ignorance. */
     plan p = {.worth = 1,
               .even_share = share,
-              .optimism = rate * pa_tuned.optimism * (rows ? pa_tuned.row_optimism : 1),
-              .boldness = rate * pa_tuned.boldness * (rows ? pa_tuned.row_boldness : 1) *
+              .optimism = pa_optimism(rate, outlook->payouts),
+              .boldness = rate * pa_tuned.boldness *
+                          (rows ? boldness_with_rows(outlook->batch) : 1) *
                           (1 - (1 - pa_tuned.local_boldness) * outlook->local)};
     if (outlook->payouts->has_features && !outlook->graded && pa_rewards_range(rewards) > 0) {
         /* Varied features give every arm its turns, and none can do better than succeed. So others
@@ -93,7 +105,7 @@ void pa_explore(double rate, const pa_outlook *outlook, const pa_context *contex
                 pa_scores *scores) {
     const pa_payouts *payouts = outlook->payouts;
     const pa_quota quota = pa_payouts_quota(payouts, outlook->rewards);
-    const double share = even_share(payouts, context);
+    const double share = outlook->even_share;
     const size_t favourite = favourite_of(payouts, context, scores, share);
     const double best = scores->values[favourite];
     const plan p = plan_round(rate, outlook, share, best);

@@ -14,7 +14,14 @@ typedef struct pa_outlook {
     bool graded;  /* they take more than two values */
     double error; /* the root mean square of recent forecasts' errors */
     double local; /* the share of the forecasts that comes from nearby rows, not from a posterior */
+    double even_share;
+    size_t batch; /* the rewards that last came at once */
 } pa_outlook;
+
+/* The mean pulls of the arms on offer. */
+double pa_even_share(const pa_payouts *payouts, const pa_context *context);
+/* The most deviations that are added to a score. */
+double pa_optimism(double rate, const pa_payouts *payouts);
 
 /* Turns the forecasts in `scores`, means and deviations, into the arms' scores. `rate` multiplies
  * all exploration. */

@@ -100,6 +100,21 @@ void pa_history_thin(pa_history *history, pa_rng rng) {
     }
 }
 
+size_t pa_history_last_batch(const pa_history *history) {
+    const size_t count = history->rows.count;
+    if (count < 2 || history->examples[count - 2].time != history->examples[count - 1].time)
+        return PA_MIN(count, 1);
+    size_t first = 0;
+    for (size_t last = count - 2; first < last;) {
+        const size_t middle = (first + last) / 2;
+        if (history->examples[middle].time < history->examples[count - 1].time)
+            first = middle + 1;
+        else
+            last = middle;
+    }
+    return count - first;
+}
+
 void pa_history_drop_oldest(pa_history *history, size_t count) {
     const size_t all = begin_cut(history);
     for (size_t i = count, start = history->rows.starts[count], end; i < all; i++, start = end) {

@@ -31,6 +31,9 @@ bool pa_history_is_full(const pa_history *history, size_t limit);
 /* Drops half of the rows. Surprising ones are likelier to stay, since they hold the lessons that
  * were paid for, and the weights make up for that. The total weight halves, so the past fades. */
 void pa_history_thin(pa_history *history, pa_rng rng);
+/* The newest rows that came at once. */
+size_t pa_history_last_batch(const pa_history *history);
+
 void pa_history_drop_oldest(pa_history *history, size_t count);
 
 #endif

@@ -2,7 +2,9 @@
  *
  * A row gives its name, its value, and the value that takes its effect away. The figures are
  * regret without it over regret with it, on the problems that it helps most. bench/ablation.py
- * measures them; on few seeds they move by 0.1 or so. */
+ * measures them; on few seeds they move by 0.1 or so. Its problems have too few arms for a
+ * shortlist, so there the figure is for the shortfall: how far the chosen arm's forecast lies below
+ * the best, among 10,000 arms with smooth rewards. */
 #ifndef PA_MODELS_TUNING_H
 #define PA_MODELS_TUNING_H
 
@@ -94,6 +96,8 @@
     X(local_boldness, 0.15, 1) \
     /* Share left with per-arm rows. Catalogue 1.12. */ \
     X(row_boldness, 0.3, 1) \
+    /* The batch at which half of the rest returns. Nightly clicks earn 0.98 without it. */ \
+    X(bold_batch, 200, 1e18) \
     /* Multiplies optimism with per-arm rows. MovieLens earns 0.91 without it. */ \
     X(row_optimism, 2, 1) \
     /* Widens the draws of an arm that lags in pulls. Many arms 1.14. */ \
@@ -105,7 +109,23 @@
     /* Bonus of a rarely played arm where the favourite may fail. Labels 1.06. */ \
     X(search, 5, 0) \
     /* Pulls of each arm while rewards look flat. Wheel 12. */ \
-    X(quota, 40, 0)
+    X(quota, 40, 0) \
+    /* Eligible arms with rows beyond which there is a shortlist. For time; regret is unchanged. */ \
+    X(shortlist_beyond, 512, 1e18) \
+    /* Rows heard for it: what five times lin_ucb's time affords. Shortfall 2.3. */ \
+    X(shortlist, 48, 8) \
+    /* Multiplies that where a shared vector moves the best row about. Shortfall 1.64. */ \
+    X(shortlist_in_context, 3, 1) \
+    /* Their share drawn by lot, so that no arm is shut out for good. Shortfall 0.99. */ \
+    X(shortlist_lot, 0.15, 0) \
+    /* Their share for a climb, when local models have all the weight. Shortfall 3.9. */ \
+    X(shortlist_climb, 0.75, 0) \
+    /* The climb's share for remembered rows. Shortfall 1.14. */ \
+    X(shortlist_recalled, 0.3, 0) \
+    /* The power of a column's stretch in its squared distances. Shortfall 1.2. */ \
+    X(shortlist_focus, 4, 2) \
+    /* Its steps, each a pass over the rows. Shortfall 1.11. */ \
+    X(shortlist_steps, 2, 1)
 /* clang-format on */
 
 typedef struct pa_tuning {

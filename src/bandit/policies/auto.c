@@ -73,15 +73,37 @@ static pullarm_status init_kernel(void *state, const pa_policy_setup *setup) {
 static void release(void *state) {
     pa_auto *self = state;
     pa_committee_free(&self->committee);
+    pa_shortlist_free(&self->shortlist);
     pa_payouts_free(&self->payouts);
+}
+
+static pullarm_status score_shortlist(pa_auto *self, const pa_outlook *outlook,
+                                      const pa_context *context, pa_scores *scores) {
+    pa_shortlist *list = &self->shortlist;
+    PA_TRY(pa_shortlist_make(list, &self->committee, context,
+                             pa_optimism(self->exploration_rate, &self->payouts)));
+    const pa_context listed = {list->count, .arm_ids = list->ids};
+    pa_scores own = {.values = list->means, .deviations = list->deviations};
+    pa_explore(self->exploration_rate, outlook, &listed, &own);
+    scores->kind = own.kind;
+    pa_shortlist_spread(list, context->arms, outlook->error > 0 ? outlook->error : 1,
+                        scores->values, scores->deviations);
+    return PULLARM_OK;
 }
 
 static pullarm_status score(void *state, const pa_context *context, pa_scores *scores) {
     pa_auto *self = state;
     pa_committee *committee = &self->committee;
+    const pa_outlook outlook = {&committee->rewards,
+                                &self->payouts,
+                                committee->fit.graded,
+                                pa_blend_error(&committee->blend),
+                                1 - committee->blend.weights[0],
+                                pa_even_share(&self->payouts, context),
+                                pa_history_last_batch(&committee->history)};
+    if (pa_shortlist_suits(committee, context))
+        return score_shortlist(self, &outlook, context, scores);
     PA_TRY(pa_committee_predict(committee, context, false, scores->values, scores->deviations));
-    const pa_outlook outlook = {&committee->rewards, &self->payouts, committee->fit.graded,
-                                pa_blend_error(&committee->blend), 1 - committee->blend.weights[0]};
     pa_explore(self->exploration_rate, &outlook, context, scores);
     return PULLARM_OK;
 }

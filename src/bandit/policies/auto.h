@@ -2,11 +2,12 @@
 #ifndef PA_BANDIT_POLICIES_AUTO_H
 #define PA_BANDIT_POLICIES_AUTO_H
 
-#include "bandit/committee/committee.h"
+#include "bandit/committee/shortlist.h"
 #include "bandit/payouts.h"
 
 typedef struct pa_auto {
     pa_committee committee;
+    pa_shortlist shortlist;
     pa_payouts payouts;
     double exploration_rate;
     uint64_t first_time; /* the observations that it was loaded with */
