@@ -24,7 +24,7 @@ COMMON = {
     "min_samples_required_for_training": 128,
     "initial_train_steps": 1024,
 }
-SETTINGS: dict[str, dict[str, float]] = {
+SETTINGS: dict[str, dict[str, Any]] = {
     "neural_ucb": COMMON | {"exploration_rate": 1e-5},
     "neural_ts": COMMON | {"exploration_rate": 1e-5},
     "neural_linear": COMMON | {"n_embedding_size": 64, "eps": 0.1},

@@ -17,7 +17,7 @@ from bench import logs
 from bench.harness import Ratio
 
 LOGS = 400
-DEPENDENT = {
+DEPENDENT: dict[str, Callable[[np.random.Generator], pd.DataFrame]] = {
     "Pages": logs.pages,
     "Repeat visitors": logs.repeat_visitors,
     "Copied rows": logs.copied_rows,

@@ -39,22 +39,21 @@ static void note_rows(pullarm_value *notes, const pa_study *study) {
     const pa_units *units = &study->units;
     char number[PA_NUMBER_SIZE];
     pa_format_grouped(number, (double)units->count, 0);
+    const char *held =
+        study->logged.rows > study->held ? "The rows that models learn from make" : "The log has";
     if (log->slots > 1)
         note(notes, "Decisions are pages of up to %zu slots, and values are for each slot shown.",
              log->slots);
     if (study->page_rewards)
         note(notes, "A page's slots all have its one reward, which only pi can take.");
     if (units->named && units->count < study->held)
-        note(notes,
-             "Folds and intervals go by unit, of which the rows that models learn from have %s.",
+        note(notes, "The rows of a unit share a fold and count as one draw. %s %s units.", held,
              number);
     if (units->copies && !units->named)
         note(notes,
              "Rows with the same features have the same arm more often than chance allows, as "
-             "copies "
-             "do. They share a fold and count as one draw, which leaves %s in the rows that models "
-             "learn from.",
-             number);
+             "copies do. They share a fold and count as one draw. %s %s draws.",
+             held, number);
     if (study->heft.least != study->heft.most)
         note(notes, "Rows count by their sampling weights.");
     if (study->shown)

@@ -1,6 +1,9 @@
 /* The report of `pullarm evaluate`. */
+#include "base/number.h"
 #include "report/evaluate_words.h"
 #include "report/pages.h"
+
+#include <ctype.h>
 
 static void add_interval(pa_chart *chart, const char *label, const pullarm_value *row) {
     pa_chart_series(chart, label);
@@ -31,18 +34,28 @@ static void say(pa_page *page, const char *tag, pa_sentence *sentence,
     pa_text_free(&text);
 }
 
+static void add_difference(pa_chart *chart, const char *label, const pullarm_value *row) {
+    pa_chart_series(chart, label);
+    pa_chart_mark(chart, 0, pa_figure(row, "difference"), pa_figure(row, "difference_low"),
+                  pa_figure(row, "difference_high"));
+}
+
 static void draw_segments(pa_page *page, const pullarm_value *verdict) {
+    const pullarm_value *estimates = pa_member(page->results, "estimates");
     const pullarm_value *segments = pa_member(verdict, "segments");
+    const char *policy = pa_string_or(verdict, "policy", "");
+    if (pullarm_value_count(segments) == 0)
+        return;
     char title[128];
-    pa_format(title, sizeof title, "Where %s gains or loses", pa_string_or(verdict, "policy", ""));
+    pa_format(title, sizeof title, "Where %s gains or loses", policy);
     pa_chart chart = {PA_CHART_INTERVALS, "segments", title, .y_label = "reward, less the logger's",
                       .from_zero = true};
-    for (size_t i = 0; i < pullarm_value_count(segments); i++) {
-        const pullarm_value *row = pullarm_value_at(segments, i);
-        pa_chart_series(&chart, pa_string_or(row, "segment", ""));
-        pa_chart_mark(&chart, 0, pa_figure(row, "difference"), pa_figure(row, "difference_low"),
-                      pa_figure(row, "difference_high"));
-    }
+    for (size_t i = 0; i < pullarm_value_count(estimates); i++)
+        if (pa_is(estimates->items[i], "policy", policy) &&
+            pa_is(estimates->items[i], "estimator", "dr"))
+            add_difference(&chart, "all rows", estimates->items[i]);
+    for (size_t i = 0; i < pullarm_value_count(segments); i++)
+        add_difference(&chart, pa_string_or(segments->items[i], "segment", ""), segments->items[i]);
     pa_page_chart(page, &chart);
 }
 
@@ -65,9 +78,11 @@ static void list_choices(pa_page *page, const pullarm_value *verdict) {
 
 static void add_verdict(pa_page *page, const pullarm_value *verdict, bool leads) {
     const bool known = !pa_is(verdict, "verdict", "cannot tell");
+    const char *reason = pa_string_or(verdict, "reason", "");
     pa_page_printf(page, "h2", known ? "%s: %s than the logger" : "%s: this log %s",
                    pa_string_or(verdict, "policy", ""), pa_string_or(verdict, "verdict", ""));
-    pa_page_text(page, "p", pa_find_string(verdict, "reason"));
+    if (reason[0])
+        pa_page_printf(page, "p", "%c%s", toupper((unsigned char)reason[0]), reason + 1);
     if (!leads)
         say(page, "p", pa_say_lift, verdict);
     say(page, "p", pa_say_rows_needed, verdict);
@@ -87,11 +102,12 @@ static void fill(pa_page *page) {
     pa_say_lift(evaluation, leader, &lead);
     pa_page_begin(page, lead.length ? lead.data : "Policies estimated from a log");
     pa_text_free(&lead);
+    char rows[PA_NUMBER_SIZE];
     pa_page_printf(page, "p",
-                   "%s: %zu rows, and %zu arms. Intervals are %g%%. Go by the estimate that the "
-                   "table marks *. "
-                   "A ? says that the log supports none.",
-                   pa_string_or(evaluation, "log", "arrays"), pa_find_size(evaluation, "rows"),
+                   "%s: %s rows, and %zu arms. Intervals are %g%%. Go by the estimate that the "
+                   "table marks *. A ? says that the log supports none.",
+                   pa_string_or(evaluation, "log", "arrays"),
+                   pa_format_grouped(rows, pa_figure(evaluation, "rows"), 0),
                    pa_find_size(evaluation, "arms"), 100 * pa_find_real(evaluation, "confidence"));
     if (leader)
         add_verdict(page, leader, true);
