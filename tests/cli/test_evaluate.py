@@ -414,6 +414,7 @@ def test_the_open_bandit_dataset(cli, data, logger):
     expected = (frame.click / frame.propensity_score).mean() / 34
     assert estimate(found, "random", "ips")["value"] == pytest.approx(expected, abs=1e-12)
     assert covers(estimate(found, "random"), 0.0046)  # what the random logger earned
+    assert estimate(found, "random")["high"] - estimate(found, "random")["low"] < 0.02
     assert found["verdicts"][0]["verdict"] == "cannot tell"
 
 
