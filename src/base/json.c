@@ -17,6 +17,7 @@ static const char escaped_bytes[] = "\"\\\b\f\n\r\t/'";
 
 typedef struct reader {
     const char *begin, *at, *end;
+    bool keeps_repeats;
 } reader;
 
 static bool one_of(char c, const char *set) { return c && strchr(set, c); }
@@ -118,7 +119,7 @@ static pullarm_status read_item(reader *in, size_t depth, pullarm_value *parent)
     pullarm_value *item = NULL;
     pullarm_status status = PULLARM_OK;
     if (parent->type == PULLARM_MAP) {
-        if (parent->count == MAX_KEYS)
+        if (parent->count == MAX_KEYS && !in->keeps_repeats)
             return PA_INVALID("a map has at most %d keys", MAX_KEYS);
         PA_TRY(read_scalar(in, ":,[]{}\"", &key));
         if (!take(in, ':'))
@@ -128,8 +129,12 @@ static pullarm_status read_item(reader *in, size_t depth, pullarm_value *parent)
         status = read_value(in, depth, &item);
     if (status)
         pullarm_value_destroy(item);
-    else if (!pa_put(parent, key ? key->text : NULL, item))
+    else if (!pa_put(parent, key && !in->keeps_repeats ? key->text : NULL, item))
         status = PULLARM_NO_MEMORY;
+    if (!status && key && in->keeps_repeats) {
+        item->key = key->text;
+        key->text = NULL;
+    }
     pullarm_value_destroy(key);
     return status;
 }
@@ -153,8 +158,7 @@ static pullarm_status read_value(reader *in, size_t depth, pullarm_value **value
     return PULLARM_OK;
 }
 
-pullarm_status pa_value_parse(const char *text, size_t length, pullarm_value **value) {
-    reader in = {text, text, text + length};
+static pullarm_status read_whole(reader in, pullarm_value **value) {
     *value = NULL;
     pullarm_status status = read_value(&in, 0, value);
     if (!status && (peek(&in) || in.at != in.end))
@@ -166,9 +170,17 @@ pullarm_status pa_value_parse(const char *text, size_t length, pullarm_value **v
     return status;
 }
 
+pullarm_status pa_value_parse(const char *text, size_t length, pullarm_value **value) {
+    return read_whole((reader){text, text, text + length, false}, value);
+}
+
+pullarm_status pa_value_parse_repeats(const char *text, size_t length, pullarm_value **value) {
+    return read_whole((reader){text, text, text + length, true}, value);
+}
+
 pullarm_status pa_value_parse_head(const char *text, size_t length, size_t members,
                                    pullarm_value **map) {
-    reader in = {text, text, text + length};
+    reader in = {text, text, text + length, false};
     *map = pa_value_new(PULLARM_MAP);
     pullarm_status status = pa_value_status(*map);
     for (size_t i = 0; i < members && !status; i++)

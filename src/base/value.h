@@ -40,6 +40,8 @@ pullarm_value *pa_value_new_word(const char *word, size_t length);
 
 pullarm_status pa_value_copy(const pullarm_value *value, pullarm_value **copy);
 pullarm_status pa_value_parse(const char *text, size_t length, pullarm_value **value);
+/* The same, but a map keeps every member of a key that it repeats, and may have any number. */
+pullarm_status pa_value_parse_repeats(const char *text, size_t length, pullarm_value **value);
 /* Reads only the first members of a map, which may be cut short after them. */
 pullarm_status pa_value_parse_head(const char *text, size_t length, size_t members,
                                    pullarm_value **map);
