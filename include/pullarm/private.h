@@ -104,6 +104,12 @@ pullarm_status pullarm_dataset_record(const pullarm_dataset *dataset, size_t ind
 /* The comparison as a fragment of HTML, for a notebook. */
 pullarm_status pullarm_results_html(const pullarm_results *results, char **html);
 
+/* As pullarm_encode_records, for one decision's actions and a policy from a Vowpal Wabbit log. The
+ * contexts have the per-arm rows and the arms' ids alone. */
+pullarm_status pullarm_encode_actions(pullarm_encoder *encoder, const pullarm_policy *policy,
+                                      const pullarm_records *actions,
+                                      const pullarm_contexts **contexts);
+
 /* For executors. An experiment is checked settings with their datasets loaded. Several threads may
  * run parts of one at once, and the parts' results travel as bytes, to be merged. */
 typedef struct pullarm_experiment pullarm_experiment;

@@ -81,9 +81,21 @@ class Encoder:
             records, lib.pullarm_encode_records, lib.pullarm_encode_batch
         ):
             check(call(lambda policy, f=function, r=rows: f(self._handle, policy, *r, out)))
-            parts.append(_copy_rows(out[0]))
+            parts.append(_copy_rows(out[0].shared, out[0].count))
         self._count_unseen()
         return Encoded(parts, out[0].shared.width, single=not is_frame(records) and is_row(records))
+
+    def encode_actions(self, actions: Any, call: Callable[..., int]) -> tuple[Array, Array]:
+        """One decision's per-arm rows, and the ids by which the policy knows those arms."""
+        out = ffi.new("pullarm_contexts **")
+        for function, records in _calls(actions, lib.pullarm_encode_actions, None):
+            check(call(lambda policy, f=function, r=records: f(self._handle, policy, r, out)))
+        count = out[0].arms
+        lengths, columns, values = _copy_rows(out[0].per_arm, count)
+        rows = np.zeros((count, out[0].per_arm.width), np.float32)
+        rows[np.arange(count).repeat(lengths.astype(np.intp)), columns] = values
+        self._count_unseen()
+        return rows, view(out[0].arm_ids, np.uint32, count).copy()
 
     def _count_unseen(self) -> None:
         counts = fetch_value(lib.pullarm_encoder_unseen, self._handle)
@@ -110,12 +122,11 @@ class Encoded:
         self.shape = (len(lengths), width)
 
 
-def _copy_rows(contexts: Pointer) -> tuple[Array, Array, Array]:
+def _copy_rows(matrix: Pointer, count: int) -> tuple[Array, Array, Array]:
     """Each row's length, and all their columns and values."""
-    matrix = contexts.shared
-    if not (matrix.width and contexts.count):
-        return np.zeros(contexts.count, np.uintp), np.zeros(0, np.uint32), np.zeros(0, np.float32)
-    starts, size = view(matrix.starts, np.uintp, contexts.count + 1), matrix.starts[contexts.count]
+    if not (matrix.width and count):
+        return np.zeros(count, np.uintp), np.zeros(0, np.uint32), np.zeros(0, np.float32)
+    starts, size = view(matrix.starts, np.uintp, count + 1), matrix.starts[count]
     columns, values = view(matrix.columns, np.uint32, size), view(matrix.values, np.float32, size)
     return starts[1:] - starts[:-1], columns.copy(), values.copy()
 

@@ -27,6 +27,7 @@ from pullarm._frames import (
     take_items,
     with_places,
 )
+from pullarm._namespaces import FeatureNames
 from pullarm._native import (
     Observer,
     Path,
@@ -76,7 +77,9 @@ class Policy:
 
     A policy saved from a table also takes raw rows as `context`: a mapping from column names to
     values, a list of them, a pandas row, or a table of pandas, polars or Arrow. Arms then go by
-    their names, `arm_names`.
+    their names, `arm_names`. So does one from a Vowpal Wabbit log, whose mappings may be nested as
+    in its JSON. If that log's actions had features, `per_arm` may be a list of such mappings, and
+    the arms are then its positions.
 
     To start such a policy untrained, give `like`, a table of rows such as it will meet, and either
     `arm_names` or `items`, a table whose first column names the arms and whose others describe
@@ -142,6 +145,7 @@ class Policy:
             and not facts["encoding"]["numbered"]
         )
         self._encoder = Encoder()
+        self._sparse = FeatureNames(facts) if FeatureNames.are_in(facts) else None
         self._ids: dict[str, int] = {}
         self._feature_names: dict[str, list[str]] = facts.get("feature_names", {})
 
@@ -388,7 +392,7 @@ class Policy:
 
         if context is None and self._columnless:
             context = {} if np.ndim(arm) <= (self._k > 1) else [{}] * len(arm)
-        if is_records(context, self._tabular):
+        if is_records(context, self._tabular) and per_arm is None:
             arm = np.vectorize(self._arm_id, otypes=[np.int64])(np.asarray(arm, object))
         arms = as_array(arm, np.uint32, "arm")
         batch = self._batch(context, per_arm, product, arm_ids, None, arms)
@@ -439,7 +443,7 @@ class Policy:
         """
         with self._lock:
             try:
-                add_items(items, self._call)
+                add_items(self._sparse.flatten(items) if self._sparse else items, self._call)
             finally:
                 self._arms, self._shortcut = self.n_arms, None
 
@@ -541,6 +545,16 @@ class Policy:
     ) -> Batch:
         if context is None and self._columnless:
             context = {}
+        if self._sparse and isinstance(per_arm, list | tuple) and is_records(per_arm, False):
+            if arm_ids is not None:
+                raise ValueError("actions that are mappings take no arm_ids")
+            rows, actions = self._sparse.divide({} if context is None else context, per_arm)
+            with self._lock:
+                context = self._encoder.encode(rows, self._call)
+                per_arm, arm_ids = self._encoder.encode_actions(actions, self._call)
+            batch = Batch(context, per_arm, bool(context.shape[1]), arm_ids, eligible, 0, None)
+            batch.named = False
+            return batch
         if self._tabular and eligible is not None:
             eligible = as_mask(eligible, self._ids_by_name(), self._arm_id)
         if is_records(context, self._tabular):
@@ -549,7 +563,8 @@ class Policy:
                     "raw rows take no per_arm or arm_ids; restrict arms with eligible="
                 )
             with self._lock:
-                context = self._encoder.encode(context, self._call)
+                rows = self._sparse.flatten(context) if self._sparse else context
+                context = self._encoder.encode(rows, self._call)
         else:
             context = self._by_name(context, "shared", "context")
             per_arm = self._by_name(per_arm, "per_arm", "per_arm")

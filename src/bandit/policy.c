@@ -108,7 +108,10 @@ pullarm_status pa_policy_check(const pullarm_policy *policy, const pullarm_conte
     PA_TRY(pa_contexts_check(contexts));
     const pa_shape *own = &policy->shape;
     pa_shape met = pa_shape_of(contexts);
-    if (policy->catalogue) {
+    if (policy->catalogue && !(met.per_arm_width && pa_takes_actions(policy->catalogue))) {
+        if (!pa_lists_items(policy->catalogue))
+            return PA_INVALID("this policy learned from actions that make no fixed list; give "
+                              "their features in per_arm");
         if (met.per_arm_width || contexts->arm_ids || met.arms != own->arms)
             return PA_INVALID("this policy has its %zu items' features; offer them all, and "
                               "restrict them with eligible",

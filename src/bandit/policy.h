@@ -90,7 +90,7 @@ static inline pa_shape pa_shape_of_table(const pa_encoding *encoding, const pa_c
 static inline pa_context pa_policy_context(const pullarm_policy *policy,
                                            const pullarm_contexts *contexts, size_t index) {
     pa_context context = pa_context_at(contexts, index);
-    if (policy->catalogue)
+    if (policy->catalogue && !context.per_arm.width)
         context.per_arm = pa_catalogue_matrix(policy->catalogue);
     return context;
 }

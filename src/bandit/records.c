@@ -1,5 +1,6 @@
 /* A policy's use of its encoding: raw rows in, arms' names out. */
 #include "bandit/policy.h"
+#include "pullarm/private.h"
 #include "table/arrow.h"
 #include "table/encoder.h"
 
@@ -7,7 +8,8 @@ struct pullarm_encoder {
     pa_encoder encoder;
     pullarm_contexts contexts;
     pa_array *arrays; /* of records */
-    size_t array_capacity;
+    uint32_t *ids;    /* of actions */
+    size_t array_capacity, id_capacity;
     pa_vocabulary unseen; /* the columns' names, whose uses are the counts */
 };
 
@@ -56,7 +58,7 @@ void pullarm_encoder_destroy(pullarm_encoder *encoder) {
         return;
     pa_encoder_free(&encoder->encoder);
     pa_vocabulary_free(&encoder->unseen);
-    PA_FREE_ALL(encoder->arrays, encoder);
+    PA_FREE_ALL(encoder->arrays, encoder->ids, encoder);
 }
 
 static pullarm_status check_records(const pullarm_records *records) {
@@ -78,7 +80,7 @@ static pullarm_status require_encoding(const pullarm_policy *policy) {
 
 static pullarm_status count_unseen(pullarm_encoder *self) {
     const pa_encoder *encoder = &self->encoder;
-    for (size_t i = 0, id; i < encoder->count; i++)
+    for (size_t i = 0, id; i < encoder->count + encoder->strangers; i++)
         if (encoder->unseen[i]) {
             PA_TRY(pa_vocabulary_add(&self->unseen, pa_cell_of(encoder->columns[i].name), &id));
             self->unseen.words[id].uses += encoder->unseen[i] - 1;
@@ -125,6 +127,44 @@ pullarm_status pullarm_encode_records(pullarm_encoder *encoder, const pullarm_po
     view_records(&given, encoder->arrays);
     const pa_record_batch batch = {encoder->arrays, .end = given.count};
     return encode(encoder, policy, given.names, given.columns, &batch, contexts);
+}
+
+/* An action that is not listed gets an id that no item has. */
+static pullarm_status identify_actions(pullarm_encoder *self, const pa_catalogue *catalogue) {
+    const pa_rows *rows = &self->encoder.rows;
+    PA_TRY(PA_RESERVE(self->ids, self->id_capacity, rows->count));
+    for (size_t i = 0; i < rows->count; i++) {
+        size_t id =
+            pa_lists_items(catalogue) ? pa_catalogue_find(catalogue, pa_rows_at(rows, i)) : i;
+        for (size_t j = 0; j < i && pa_lists_items(catalogue); j++)
+            id = self->ids[j] == id ? PA_UNKNOWN : id;
+        self->ids[i] = (uint32_t)(id == PA_UNKNOWN ? catalogue->rows.count + i : id);
+    }
+    return PULLARM_OK;
+}
+
+pullarm_status pullarm_encode_actions(pullarm_encoder *encoder, const pullarm_policy *policy,
+                                      const pullarm_records *actions,
+                                      const pullarm_contexts **contexts) {
+    if (!pa_takes_actions(policy->catalogue))
+        return PA_INVALID("only a policy whose actions had Vowpal Wabbit's features takes them as "
+                          "mappings; restrict this one's arms with eligible");
+    const pa_encoding *encoding = policy->catalogue->encoding;
+    PA_TRY(PA_RESERVE(encoder->arrays, encoder->array_capacity, actions->columns));
+    view_records(actions, encoder->arrays);
+    PA_TRY(pa_encoder_match(&encoder->encoder, encoding, actions->names, actions->columns));
+    PA_TRY(
+        pa_encode(&encoder->encoder, &(pa_record_batch){encoder->arrays, .end = actions->count}));
+    PA_TRY(count_unseen(encoder));
+    PA_TRY(identify_actions(encoder, policy->catalogue));
+    encoder->contexts =
+        (pullarm_contexts){.size = sizeof encoder->contexts,
+                           .count = 1,
+                           .arms = actions->count,
+                           .per_arm = pa_rows_matrix(&encoder->encoder.rows, encoding->width),
+                           .arm_ids = encoder->ids};
+    *contexts = &encoder->contexts;
+    return PULLARM_OK;
 }
 
 pullarm_status pullarm_encode_batch(pullarm_encoder *encoder, const pullarm_policy *policy,
@@ -241,7 +281,7 @@ static pullarm_status extend(pullarm_policy *policy, const char *const *columns,
 
 pullarm_status pa_policy_add_items(pullarm_policy *policy, const char *const *columns, size_t width,
                                    const pa_record_batch *batch) {
-    if (!policy->catalogue)
+    if (!pa_lists_items(policy->catalogue))
         return PA_INVALID("this policy was not made with a table of items");
     size_t *arms;
     PA_TRY(PA_ALLOC(arms, batch->end - batch->begin));

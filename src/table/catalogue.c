@@ -95,6 +95,19 @@ pullarm_status pa_catalogue_read(pa_table *table, pa_vocabulary *names, pa_catal
     return status;
 }
 
+size_t pa_catalogue_find(const pa_catalogue *catalogue, pa_vector row) {
+    for (size_t item = 0; item < catalogue->rows.count; item++) {
+        const pa_vector own = pa_rows_at(&catalogue->rows, item);
+        size_t same = 0;
+        while (own.count == row.count && same < row.count &&
+               own.columns[same] == row.columns[same] && own.values[same] == row.values[same])
+            same++;
+        if (own.count == row.count && same == row.count)
+            return item;
+    }
+    return PA_UNKNOWN;
+}
+
 pullarm_status pa_catalogue_copy(const pa_catalogue *catalogue, const size_t *items, size_t count,
                                  pa_catalogue **copy) {
     PA_TRY(create(catalogue->key, copy));
@@ -146,7 +159,7 @@ pullarm_status pa_catalogue_extend(const pa_catalogue *catalogue, const char *co
     PA_TRY(pa_categories_index(names));
     size_t *sources;
     PA_TRY(PA_ALLOC(sources, names->count));
-    pa_encoder encoder = {0};
+    pa_encoder encoder = {.lenient = true};
     pullarm_status status = pa_encoder_match(&encoder, catalogue->encoding, columns, width);
     if (!status)
         status = pa_encode(&encoder, batch);

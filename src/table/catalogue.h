@@ -9,10 +9,24 @@
 enum { PA_MAX_ITEMS = 1000000 };
 
 typedef struct pa_catalogue {
-    char *key;             /* the column of names */
+    char *key;             /* the column of names; see pa_lists_items */
     pa_encoding *encoding; /* of the other columns; its width may be 0 */
     pa_rows rows;          /* by arm */
 } pa_catalogue;
+
+/* One without a key only says how actions are described. Its rows are empty, and stand for the
+ * places among the actions that each call brings. */
+static inline bool pa_lists_items(const pa_catalogue *catalogue) {
+    return catalogue && (catalogue->key[0] || !catalogue->encoding->sparse.width);
+}
+
+/* True if actions may be given by their features, whether or not they are listed. */
+static inline bool pa_takes_actions(const pa_catalogue *catalogue) {
+    return catalogue && catalogue->encoding->sparse.names.count;
+}
+
+/* The first item that has this sparse row, or PA_UNKNOWN. */
+size_t pa_catalogue_find(const pa_catalogue *catalogue, pa_vector row);
 
 /* Those that make a catalogue leave it to the caller even after a failure. */
 void pa_catalogue_destroy(pa_catalogue *catalogue);

@@ -191,13 +191,17 @@ static void put_text(feature_writer *out, const pa_encoder *encoder, const pa_co
         put_missing(out, column);
 }
 
-static pullarm_status put_number(feature_writer *out, const pa_column *column, double value) {
+static pullarm_status refuse_size(const pa_column *column, double value) {
     char room[PA_NUMBER_SIZE];
+    return PA_INVALID("column '%.80s' has '%s', where a number of at most 3e38 is needed",
+                      column->name, pa_format_real(room, value));
+}
+
+static pullarm_status put_number(feature_writer *out, const pa_column *column, double value) {
     if (isinf(value) && column->infinite)
         value = column->extremes[value > 0];
     if (fabs(value) > FLT_MAX)
-        return PA_INVALID("column '%.80s' has '%s', where a number of at most 3e38 is needed",
-                          column->name, pa_format_real(room, value));
+        return refuse_size(column, value);
     put(out, column->offset, value);
     return PULLARM_OK;
 }
@@ -247,7 +251,53 @@ static pullarm_status write_row(pa_encoder *encoder, const pa_record_batch *bloc
     return PULLARM_OK;
 }
 
+/* A value is that of the feature which its column names, or else a category under that name. */
+static pullarm_status add_named(pa_encoder *encoder, size_t index, const pa_record_batch *batch,
+                                size_t row) {
+    const pa_column *column = &encoder->columns[index];
+    size_t feature = PA_UNKNOWN;
+    pa_datum value;
+    pa_array_at(&batch->arrays[column->place], row, &value);
+    const bool text = value.kind == PA_STRING && isnan(value.number);
+    if (!value.kind || (index >= encoder->count && !text))
+        return PULLARM_OK;
+    if (column->type == PA_COLUMN_CATEGORY && (text || column->offset == PA_UNKNOWN))
+        PA_TRY(pa_sparse_find_value(&encoder->encoding->sparse, column->name,
+                                    pa_datum_spelling(&value), &encoder->name, &feature));
+    if (feature != PA_UNKNOWN)
+        return pa_row_builder_add(&encoder->row, feature, 1);
+    if (column->offset == PA_UNKNOWN || (text && column->type == PA_COLUMN_CATEGORY)) {
+        encoder->unseen[index]++;
+        return PULLARM_OK;
+    }
+    pa_record_batch cell = *batch;
+    pa_column numeric = *column;
+    double number;
+    cell.begin = row;
+    cell.end = row + 1;
+    numeric.type = PA_COLUMN_NUMBER;
+    PA_TRY(pa_column_measures(&numeric, &encoder->encoding->missing, &cell, &number));
+    if (fabs(number) > FLT_MAX)
+        return pa_batch_blame(batch, row, refuse_size(column, number));
+    return isnan(number) ? PULLARM_OK : pa_row_builder_add(&encoder->row, column->offset, number);
+}
+
+static pullarm_status encode_named(pa_encoder *encoder, const pa_record_batch *batch) {
+    encoder->rows.count = encoder->row.count = 0;
+    PA_TRY(pa_rows_reserve(&encoder->rows, 0));
+    for (size_t i = 0; i < encoder->count; i++)
+        PA_TRY(pa_column_check(&encoder->columns[i], batch));
+    for (size_t row = batch->begin; row < batch->end; row++) {
+        for (size_t i = 0; i < encoder->count + encoder->strangers; i++)
+            PA_TRY(add_named(encoder, i, batch, row));
+        PA_TRY(pa_row_builder_close(&encoder->row, &encoder->rows));
+    }
+    return PULLARM_OK;
+}
+
 pullarm_status pa_encode(pa_encoder *encoder, const pa_record_batch *batch) {
+    if (encoder->encoding->sparse.names.count && encoder->count + encoder->strangers)
+        return encode_named(encoder, batch);
     const size_t most = PA_MIN(batch->end - batch->begin, BLOCK);
     size_t items = 0;
     for (size_t i = 0; i < encoder->count; i++)
@@ -270,6 +320,8 @@ pullarm_status pa_encode(pa_encoder *encoder, const pa_record_batch *batch) {
 
 void pa_encoder_free(pa_encoder *encoder) {
     pa_rows_free(&encoder->rows);
+    pa_row_builder_free(&encoder->row);
+    pa_text_free(&encoder->name);
     PA_FREE_ALL(encoder->columns, encoder->unseen, encoder->values, encoder->items);
     *encoder = (pa_encoder){0};
 }

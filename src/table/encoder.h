@@ -9,11 +9,15 @@
 typedef struct pa_encoder {
     pa_rows rows;       /* of the batch last encoded */
     const char *device; /* on which text is embedded, or NULL */
+    bool lenient;       /* rows that have none of the named features are no mistake */
 
     const pa_encoding *encoding;
     pa_column *columns; /* views of the encoding's, each with its place in the batches */
     size_t *unseen;     /* for each: the categories, since it was matched, that it does not know */
     size_t count;
+    size_t strangers; /* further columns, which no named feature is like; their text is unseen */
+    pa_row_builder row;
+    pa_text name;
     double *values; /* [count][rows of a block]: a measure, a feature's number, or NaN if missing */
     double *items;  /* [rows of a block][length] for each embedding */
     size_t column_capacity, unseen_capacity, value_capacity, item_capacity;

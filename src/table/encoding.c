@@ -11,7 +11,7 @@ void pa_encoding_destroy(pa_encoding *encoding) {
         return;
     for (size_t i = 0; i < encoding->column_count; i++)
         pa_column_free(&encoding->columns[i]);
-    pa_vocabulary_free(&encoding->sparse.names);
+    pa_sparse_free(&encoding->sparse);
     pa_missing_free(&encoding->missing);
     pa_vocabulary_free(&encoding->arms);
     PA_FREE_ALL(encoding->columns, encoding);

@@ -14,6 +14,7 @@
 #define PA_TABLE_ENCODING_H
 
 #include "table/column.h"
+#include "table/sparse.h"
 
 enum { PA_MAX_BUCKETS = 1 << 16, PA_MAX_EMBEDDING = 1 << 16 };
 
@@ -25,13 +26,6 @@ enum {
     PA_HOUR = PA_SEASON + 2,
     PA_DATE_END = PA_HOUR + 2
 };
-
-/* The features of a format that lists those which are not 0, in place of columns. */
-typedef struct pa_sparse {
-    size_t width;
-    pa_vocabulary names; /* empty if they go by number, */
-    size_t first_number; /* counting from this */
-} pa_sparse;
 
 typedef struct pa_encoding {
     pa_column *columns;

@@ -110,12 +110,14 @@ static pullarm_status restore(const pullarm_value *map, pa_encoding *encoding) {
     const pullarm_value *columns = pa_member(map, "columns");
     const size_t count = pullarm_value_count(columns);
     pa_sparse *sparse = &encoding->sparse;
-    *sparse = (pa_sparse){
-        pa_find_size(map, "numbered"), {.exact = true}, pa_find_size(map, "first_number")};
+    *sparse = (pa_sparse){pa_find_size(map, "numbered"),
+                          {.exact = true},
+                          .first_number = pa_find_size(map, "first_number")};
     PA_TRY(pa_vocabulary_add_list(&sparse->names, pa_member(map, "feature_names")));
     if (sparse->width > (count ? 0 : PA_MAX_WIDTH) || sparse->first_number > 1 ||
         (sparse->names.count && sparse->names.count != sparse->width))
         return damaged();
+    PA_TRY(pa_sparse_index(sparse));
     encoding->width = sparse->width;
     for (size_t i = 0; i < count; i++) {
         pa_column column;

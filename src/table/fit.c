@@ -183,7 +183,8 @@ static pullarm_status settle(const pa_fit *fit, pa_profile *p) {
 }
 
 static pullarm_status copy_sparse(const pa_sparse *sparse, pa_encoding *encoding) {
-    encoding->sparse = (pa_sparse){sparse->width, {.exact = true}, sparse->first_number};
+    encoding->sparse =
+        (pa_sparse){sparse->width, {.exact = true}, .first_number = sparse->first_number};
     encoding->width = sparse->width;
     for (size_t i = 0; i < sparse->names.count; i++)
         PA_TRY(

@@ -32,16 +32,12 @@ static pullarm_status match_columns(pa_encoder *encoder, const char *const *name
     return PULLARM_OK;
 }
 
-static pullarm_status find_sparse(const pa_sparse *sparse, const char *name, size_t *feature) {
+static pullarm_status find_numbered(const pa_sparse *sparse, const char *name, size_t *feature) {
     int64_t number = 0;
-    if (sparse->names.count)
-        *feature = pa_vocabulary_find(&sparse->names, pa_cell_of(name));
-    else if (pa_parse_integer(name, strlen(name), &number) &&
-             number >= (int64_t)sparse->first_number)
-        *feature = (size_t)number - sparse->first_number;
-    else
+    if (!pa_parse_integer(name, strlen(name), &number) || number < (int64_t)sparse->first_number)
         return PA_INVALID("this policy's columns are numbered from %zu, so there is no '%.80s'",
                           sparse->first_number, name);
+    *feature = (size_t)number - sparse->first_number;
     return PULLARM_OK;
 }
 
@@ -51,19 +47,16 @@ static int by_offset(const void *left, const void *right) {
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-/* Each name that is a sparse feature's becomes a column of numbers. The rest are ignored, since a
+/* Each name that is a feature's number becomes a column of numbers. The rest are ignored, since a
  * file lists only the features that happen to occur in it. */
-static pullarm_status match_sparse(pa_encoder *encoder, const char *const *names, size_t count) {
+static pullarm_status match_numbered(pa_encoder *encoder, const char *const *names, size_t count) {
     const pa_sparse *sparse = &encoder->encoding->sparse;
     for (size_t place = 0, feature; place < count; place++) {
-        PA_TRY(find_sparse(sparse, names[place], &feature));
+        PA_TRY(find_numbered(sparse, names[place], &feature));
         if (feature < sparse->width)
             encoder->columns[encoder->count++] = (pa_column){
                 .name = (char *)names[place], .place = place, .offset = feature, .width = 1};
     }
-    if (count && !encoder->count && sparse->names.count)
-        return PA_INVALID("the policy knows none of these columns; its own are named as '%.80s' is",
-                          sparse->names.words[0].name);
     qsort(encoder->columns, encoder->count, sizeof *encoder->columns, by_offset);
     for (size_t i = 1; i < encoder->count; i++)
         if (encoder->columns[i].offset == encoder->columns[i - 1].offset)
@@ -71,13 +64,32 @@ static pullarm_status match_sparse(pa_encoder *encoder, const char *const *names
     return PULLARM_OK;
 }
 
+/* Likewise for features that have names. The columns that are none of theirs go last. */
+static pullarm_status match_named(pa_encoder *encoder, const char *const *names, size_t count) {
+    const pa_sparse *sparse = &encoder->encoding->sparse;
+    for (size_t place = 0; place < count; place++) {
+        pa_sparse_column found;
+        PA_TRY(pa_sparse_find_column(sparse, names[place], &encoder->name, &found));
+        encoder->columns[found.space ? encoder->count++ : count - ++encoder->strangers] =
+            (pa_column){(char *)names[place],
+                        found.is_key || found.is_namespace ? PA_COLUMN_CATEGORY : PA_COLUMN_NUMBER,
+                        place, .offset = found.feature, .width = 1};
+    }
+    if (count && !encoder->count && !encoder->lenient)
+        return PA_INVALID("the policy knows none of these columns; its own are named as '%.80s' is",
+                          sparse->names.words[0].name);
+    return PULLARM_OK;
+}
+
 pullarm_status pa_encoder_match(pa_encoder *encoder, const pa_encoding *encoding,
                                 const char *const *names, size_t count) {
     const size_t most = encoding->sparse.width ? count : encoding->column_count;
     encoder->encoding = encoding;
-    encoder->count = 0;
+    encoder->count = encoder->strangers = 0;
     PA_TRY(PA_RESERVE(encoder->columns, encoder->column_capacity, most));
     PA_TRY(PA_RESERVE(encoder->unseen, encoder->unseen_capacity, most));
     memset(encoder->unseen, 0, most * sizeof *encoder->unseen);
-    return (encoding->sparse.width ? match_sparse : match_columns)(encoder, names, count);
+    if (encoding->sparse.names.count)
+        return match_named(encoder, names, count);
+    return (encoding->sparse.width ? match_numbered : match_columns)(encoder, names, count);
 }
