@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "formats/labelled.h"
+#include "formats/vw/json_log.h"
 #include "pullarm/private.h"
 
 #include <sys/stat.h>
@@ -151,9 +152,25 @@ static pullarm_status open_text(pa_table *table, const pa_table_request *request
     return (arff ? pa_arff_open : pa_csv_open)(table, request, lines);
 }
 
+/* A file that cannot be read as lines is left to its own reader to explain. */
+static bool is_vw_json(const pa_table_request *request) {
+    pa_lines lines = {0};
+    pa_lines preview;
+    const bool found = !pa_request_lines(request, 0, &lines) &&
+                       !pa_lines_preview(&lines, &preview) && pa_vw_has_actions(preview);
+    pa_lines_free(&lines);
+    return found;
+}
+
 pullarm_status pa_table_open(pa_table *table, const pa_table_request *request) {
     *table = (pa_table){0};
     const char *foreign = pa_foreign_format(request->paths[0]);
+    if (foreign && strcmp(foreign, "JSON Lines") == 0 && !request->columns_only &&
+        is_vw_json(request))
+        return PA_INVALID(
+            "%s is a log of decisions in Vowpal Wabbit's JSON, with no label to learn "
+            "from; `pullarm evaluate` reads such logs",
+            name_of(request));
     if (foreign)
         return request->path_count > 1 ? pa_several_open(table, request)
                                        : open_foreign(table, request, foreign);

@@ -9,21 +9,28 @@ static size_t position_named(const char *name, size_t arms) {
     return whole ? (size_t)number : PA_UNKNOWN;
 }
 
+/* True if the policy is given the log's own arms, with their features. */
+static bool takes_rows(const pa_log *log, const pullarm_policy *policy) {
+    return policy->shape.per_arm_width && (!policy->catalogue || log->type == &pa_vw_log);
+}
+
 /* Arms go by name if both have names. A table's otherwise go by number from 0. */
 static size_t place_of(const pa_log *log, const pullarm_policy *policy, size_t arm) {
     const char *name = log->arms.count ? log->arms.words[arm].name : NULL;
+    if (log->type == &pa_vw_log && takes_rows(log, policy))
+        return arm;
     if (name && pullarm_policy_arm_name(policy, 0))
         return pa_categories_find_text(&policy->encoding->arms, pa_cell_of(name));
     if (name && log->type == &pa_table_log)
         return position_named(name, policy->shape.arms);
-    return (policy->shape.per_arm_width && !policy->catalogue) || arm < policy->shape.arms
-               ? arm
-               : PA_UNKNOWN;
+    return takes_rows(log, policy) || arm < policy->shape.arms ? arm : PA_UNKNOWN;
 }
 
 static size_t arm_named(const pa_log *log, const char *name) {
-    const size_t arm = log->arms.count ? pa_categories_find_text(&log->arms, pa_cell_of(name))
-                                       : position_named(name, log->shape.arms);
+    size_t arm =
+        log->arms.count ? pa_categories_find_text(&log->arms, pa_cell_of(name)) : PA_UNKNOWN;
+    if (arm == PA_UNKNOWN && (!log->arms.count || (log->type == &pa_vw_log && log->catalogue)))
+        arm = position_named(name, log->shape.arms);
     if (arm == PA_UNKNOWN)
         pa_notice(log->request->observer, "%s never takes the arm '%.80s'; it has %s", log->name,
                   name, pa_log_arms(log).text);
@@ -41,8 +48,7 @@ pullarm_status pa_trial_prepare(pa_study *study, size_t index) {
     if (!saved)
         return PULLARM_OK;
     PA_TRY(PA_ALLOC(trial->places, log->shape.arms));
-    trial->aligned =
-        (saved->shape.per_arm_width && !saved->catalogue) || log->shape.arms == saved->shape.arms;
+    trial->aligned = takes_rows(log, saved) || log->shape.arms == saved->shape.arms;
     for (size_t arm = 0; arm < log->shape.arms; arm++) {
         trial->places[arm] = place_of(log, saved, arm);
         trial->aligned &= trial->places[arm] == arm;
@@ -97,7 +103,7 @@ static pullarm_status ask_saved(const pa_study *study, size_t index, const pa_ev
     pa_context context;
     PA_TRY(log->type->view(log, index, &context));
     context.eligible = logged->eligible;
-    if (policy->catalogue)
+    if (policy->catalogue && !takes_rows(log, policy))
         context.per_arm = pa_catalogue_matrix(policy->catalogue);
     if (trial->aligned)
         return pa_chances_of(policy, &context, k, chances);

@@ -37,8 +37,8 @@ static const pullarm_option evaluate_options[] = {
 
 /* Those that `set` reaches. */
 static const pullarm_option method_options[] = {
-    {"log_format", PULLARM_STRING, "auto", "auto|table|cb|cb_adf",
-     "a table, or Vowpal Wabbit's text for --cb or --cb_adf"},
+    {"log_format", PULLARM_STRING, "auto", "auto|table|cb|cb_adf|ccb|slates|json|dsjson",
+     "a table, or one of Vowpal Wabbit's formats"},
     {"action", COLUMN, "null", NULL,
      "a table's column of the arms taken; null looks for action or arm"},
     {"reward", COLUMN, "null", NULL, "its column of rewards; null looks for reward or click"},
@@ -82,7 +82,7 @@ static const pullarm_option method_options[] = {
     {"switch_threshold", PULLARM_REAL | PULLARM_NULL, "null", "[0, inf)",
      "the weight above which `switch` trusts the model; null is the root of the rows held"},
     {"vw_features", PULLARM_INTEGER, "1024", "[1, 1000000]",
-     "how many of the commonest Vowpal Wabbit features models see"},
+     "how many Vowpal Wabbit features models see, or pairs of a shared one and an action's"},
     {0},
 };
 

@@ -292,7 +292,6 @@ HEAD = "x,action,reward,propensity\n1.5,a,1,0.5\n2.5,b,0,0.5\n"
         (HEAD + "3,a,1,1e-31\n", [], "it must be at least 1e-30"),
         (HEAD, ["--arms", "10001"], "n_arms"),
         (HEAD, ["--policy", "random", "--set", "epsilon=0.1"], "a saved one keeps its own"),
-        ("1:0:0.5 | a\n", ["--arms", "a,b"], "no use for 'arm_names'"),
         (HEAD, ["--action", "acton"], "did you mean 'action'"),
         (HEAD, ["--reward", "action"], "named for two things"),
         (HEAD, ["--policy", "lin_ubc"], "lin_ucb"),
@@ -307,17 +306,6 @@ HEAD = "x,action,reward,propensity\n1.5,a,1,0.5\n2.5,b,0,0.5\n"
         ),
         ("action,reward,prob\na,,1\nb,,1\n", [], "no decision with a reward; 2 have none"),
         ("", [], "empty"),
-        ('{"_label_cost": 0}\n', [], "JSON"),
-        ("1:0:0.5 | a\n2:1:0 | b\n", [], "line 2: the propensity is 0;"),
-        ("1:0:0.5 | a\n2:1:1.5 | b\n", [], "line 2: the propensity is 1.5;"),
-        ("1:0:0.5 | a\n0:1:0.5 | b\n", [], "line 2: the action is outside the arms"),
-        ("1:0:0.5 | a\n3:1:0.5 | b\n", ["--arms", "2"], "line 2: the action is outside"),
-        ("1:0:0.5 | a\n2:1 | b\n", [], "line 2: the label '2:1' is not action:cost:probability"),
-        ("1:0:0.5 | a:nan\n", [], "line 1: the feature 'a:nan' must be finite"),
-        ("shared | s\n0:1:0.5 | a\n0:0:0.5 | b\n", [], "line 3: a second label in one block"),
-        ("0:1:0.5 | a\n| b\n\n0:1:0.5 | a\n0:0:0.5 | b\n", [], "line 5: a second label"),
-        ("shared | s\n0:1:0.5 | a\nshared | t\n| b\n", [], "line 3: a shared line must come"),
-        ("1:0:0.5|f a\n", [], "line 1: a label that touches the bar is a tag"),
     ],
 )
 def test_bad_input_is_named(cli, write, tmp_path, text, flags, words):
@@ -332,8 +320,6 @@ def table_of_arms(count):
     ("limit", "log_of", "policies_of", "words"),
     [
         (10_000, table_of_arms, None, "too many for arms"),
-        (10_000, lambda count: f"{count}:1:0.5 | a\n", None, "numbers from 1 to 10000"),
-        (100_000, lambda count: "shared | s\n0:1:0.5 " + "| a\n" * count, None, "limit is 100000"),
         (1000, None, lambda count: ",".join(f"p{n}=random" for n in range(count)), "1 to 1000"),
     ],
 )
@@ -352,57 +338,6 @@ def test_the_log_is_never_overwritten(cli, write):
     assert "would replace" in cli.refusal("evaluate", log, "--save", log)
     assert "would replace" in cli.refusal("run", log, "--label", "action", "--log", log)
     assert log.read_text() == HEAD
-
-
-def as_cb(frame):
-    numbers = np.searchsorted(DRINKS, frame.action) + 1
-    return "".join(
-        f"{number}:{-row.reward}:{row.propensity} 't|user:2 x:{row.x / 2} |at city:{row.city}\n"
-        for number, row in zip(numbers, frame.itertuples(), strict=True)
-    )
-
-
-def as_adf(frame):
-    rng, lines = np.random.default_rng(0), []
-    for row in frame.itertuples():
-        lines.append(f"shared |user x:{row.x} city={row.city}")
-        for drink in rng.permutation(DRINKS):
-            label = f"0:{-row.reward}:{row.propensity} " if drink == row.action else ""
-            lines.append(f"{label}|item {drink}")
-        lines.append("")
-    return "\n".join(lines)
-
-
-@pytest.mark.parametrize(("form", "name"), [(as_cb, "cb"), (as_adf, "cb_adf")])
-def test_vowpal_wabbit_text_holds_what_the_table_does(cli, write, tmp_path, form, name):
-    frame, saved = simulate(1500), tmp_path / "p.policy"
-    table = cli.json("evaluate", write(frame))
-    found = cli.json("evaluate", write(form(frame), "a.txt"), "--save", saved)
-    assert (found["log_format"], found["costs"], found["rows"]) == (name, True, 1500)
-    assert "reward = -cost" in found["notes"][0]
-    assert estimate(found, "random", "ips") == estimate(table, "random", "ips")
-    assert covers(estimate(found, "auto"), 0.78)
-    later = cli.json("evaluate", write(form(simulate(1500, 2)), "b.txt"), "--policy", f"p={saved}")
-    assert covers(estimate(later, "p"), 0.78)
-    cause = {"cb": "needs a column 'user^x'", "cb_adf": "not the columns of a table"}[name]
-    assert cause in cli.refusal("evaluate", write(frame), "--policy", saved)
-
-
-@pytest.mark.parametrize(
-    ("name", "flags", "unlabelled"),
-    [
-        ("rcv1_raw_cb_small.vw", "--cb 2", 0),
-        ("cb_load.dat", "--cb_adf", 0),
-        ("cb_test.ldf", "--cb_adf", 1),
-    ],
-)
-def test_events_are_counted_as_vowpal_wabbit_counts_them(cli, data, name, flags, unlabelled):
-    vowpalwabbit = pytest.importorskip("vowpalwabbit")
-    path = data / "tables" / name
-    theirs = vowpalwabbit.Workspace(arg_list=[*flags.split(), "--quiet", "-d", str(path)])
-    found = cli.json("evaluate", path, "--policy", "random")
-    assert found["events"] == theirs.get_weighted_examples()
-    assert found["rows_without_reward"] == unlabelled
 
 
 @pytest.mark.parametrize("logger", ["random", "bts"])

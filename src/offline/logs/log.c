@@ -1,7 +1,7 @@
 #include "offline/logs/log.h"
 
-#include "formats/open.h"
-#include "formats/vw/line.h"
+#include "formats/vw/json_log.h"
+#include "formats/vw/text_log.h"
 
 #include <math.h>
 #include <sys/stat.h>
@@ -67,11 +67,9 @@ pullarm_status pa_check_chances(const double *chances, size_t count, bool comple
     return PULLARM_OK;
 }
 
-pullarm_status pa_log_lines(const pa_log *log, pa_lines *lines) {
-    return pa_request_lines(&(pa_table_request){(const char *const *)log->paths.items,
-                                                log->paths.count, log->name,
-                                                .options = log->request->table_options},
-                            0, lines);
+pa_table_request pa_log_files(const pa_log *log) {
+    return (pa_table_request){(const char *const *)log->paths.items, log->paths.count, log->name,
+                              log->request->table_options, .observer = log->request->observer};
 }
 
 static pullarm_status copy_out(FILE *from, const char *name, FILE *to, const char *path) {
@@ -146,8 +144,16 @@ static pullarm_status locate(pa_log *log, const pullarm_value *given) {
     return status || copy ? status : PULLARM_NO_MEMORY;
 }
 
-static pullarm_status read_first_line(pa_log *log, pa_lines *lines) {
-    PA_TRY(pa_log_lines(log, lines));
+/* `rows` says that the file would otherwise be read as a table in JSON Lines. */
+static pullarm_status read_first_lines(pa_log *log, bool rows, pa_lines *lines) {
+    const pa_table_request files = pa_log_files(log);
+    pa_lines preview;
+    PA_TRY(pa_request_lines(&files, 0, lines));
+    PA_TRY(pa_lines_preview(lines, &preview));
+    const bool vw = pa_vw_is_json(preview) || (!rows && pa_vw_is_text(preview));
+    log->type = vw ? &pa_vw_log : &pa_table_log;
+    if (vw || rows)
+        return PULLARM_OK;
     pa_cell line = {"", 0};
     while (line.text && line.length == 0) {
         PA_TRY(pa_lines_next(lines, &line.text, &line.length));
@@ -157,9 +163,9 @@ static pullarm_status read_first_line(pa_log *log, pa_lines *lines) {
         return PA_INVALID("%s is empty", log->name);
     if (pa_cell_starts(line, "{\""))
         return PA_INVALID(
-            "%s is JSON, which is read from a file of its own whose name ends in .jsonl",
+            "%s is JSON without Vowpal Wabbit's labels; a table in JSON is read from a "
+            "file of its own whose name ends in .jsonl",
             log->name);
-    log->type = pa_vw_recognise(line.text, line.length) ? &pa_vw_log : &pa_table_log;
     return PULLARM_OK;
 }
 
@@ -174,23 +180,21 @@ static pullarm_status recognise(pa_log *log) {
     if (name)
         pa_format(log->name, sizeof log->name, "%s", name);
     log->type = &pa_table_log;
-    if (table || pa_foreign_format(log->paths.items[0]))
+    const char *foreign = table ? NULL : pa_foreign_format(log->paths.items[0]);
+    if (table || (foreign && strcmp(foreign, "JSON Lines") != 0))
         return PULLARM_OK;
     if (!pa_is(settings, "log_format", "auto")) {
         log->type = pa_is(settings, "log_format", "table") ? &pa_table_log : &pa_vw_log;
         return PULLARM_OK;
     }
     pa_lines lines = {0};
-    const pullarm_status status = read_first_line(log, &lines);
+    const pullarm_status status = read_first_lines(log, foreign, &lines);
     pa_lines_free(&lines);
     return status;
 }
 
 static pullarm_status start(pa_log *log) {
     log->source = log->name;
-    if (log->type == &pa_vw_log && log->paths.count > 1)
-        return PA_INVALID("a log in Vowpal Wabbit's format is one file; join the %zu first",
-                          log->paths.count);
     log->state = pa_allocate(1, log->type->state_size);
     log->slots = 1;
     PA_TRY(log->state ? log->type->open(log) : PULLARM_NO_MEMORY);

@@ -3,8 +3,8 @@
 #define PA_OFFLINE_LOGS_LOG_H
 
 #include "base/file.h"
+#include "formats/open.h"
 #include "formats/paths.h"
-#include "io/lines.h"
 #include "offline/decision.h"
 #include "offline/request.h"
 #include "table/vocabulary.h"
@@ -90,8 +90,8 @@ pullarm_status pa_log_refuse_page(const pa_log *log, bool one_slot, size_t actio
  * that it lacks. */
 pullarm_status pa_log_adopt_arms(pa_log *log, pullarm_policy *start);
 
-/* Opens the file from the top, in place of whatever `lines` was reading. */
-pullarm_status pa_log_lines(const pa_log *log, pa_lines *lines);
+/* Its files, and how to read them. */
+pa_table_request pa_log_files(const pa_log *log);
 /* Puts the file and line before a failure's message. */
 static inline pullarm_status pa_log_blame(const pa_log *log, pullarm_status status) {
     return PA_WITHIN(status, "%s, %s %zu", log->source, log->in_rows ? "row" : "line", log->line);

@@ -1,325 +1,305 @@
-/* Vowpal Wabbit's logs: --cb has a line for each decision, and --cb_adf a block of lines, one for
- * each action after an optional shared one. Labels hold costs.
+/* Vowpal Wabbit's logs, as text or JSON. Labels hold costs.
  *
- * A first reading tells the two apart and finds the commonest features. Those get a column each, by
- * name rather than by hash: policies with a full covariance need few columns, and with so few,
- * hashes would collide. */
-#include "formats/vw/line.h"
-#include "offline/logs/log.h"
-#include "offline/logs/vw_features.h"
+ * The arms are --cb's numbers, or the items of a catalogue, or else the places in a block. */
+#include "offline/logs/vw_log.h"
 
-enum { MAX_NAMES = 1 << 21, MAX_BLOCK_ARMS = 100000 };
+_Static_assert((int)PA_VW_MAX_SLOTS <= (int)PA_MAX_SLOTS, "a block's slots must fit a page");
 
-/* As a saved policy has them. */
-static const char *const part_names[PA_VW_PARTS] = {"shared", "per_arm"};
+static const char *const kind_names[] = {"cb", "cb_adf", "ccb", "slates"};
 
-typedef struct vw_log {
-    pa_lines lines;
-    bool adf;
-    pa_text room;
-    pa_vw_features *views; /* the log's, then one for each target */
-    size_t view_count;
-} vw_log;
-
-/* What the first reading finds. */
-typedef struct survey {
-    pa_vocabulary names[PA_VW_PARTS];
-    size_t part;
-    size_t shared_lines, labels, first_tagged;
-    int64_t top_action;
-    size_t blocks, long_blocks, adf_blocks, most_lines; /* adf: many lines, and one label */
-    size_t block_lines, block_labels;
-} survey;
-
-static pullarm_status count_feature(void *user, const char *name, size_t length, double value) {
-    survey *found = user;
-    pa_vocabulary *names = &found->names[found->part];
-    const pa_cell cell = {name, length};
-    if (value == 0 || (names->count >= MAX_NAMES && pa_vocabulary_find(names, cell) == PA_UNKNOWN))
-        return PULLARM_OK;
-    return pa_vocabulary_add(names, cell, NULL);
-}
-
-static void end_block(survey *found) {
-    found->blocks += found->block_labels > 0;
-    found->long_blocks += found->block_lines > 1;
-    found->adf_blocks += found->block_lines > 1 && found->block_labels == 1;
-    found->most_lines = PA_MAX(found->most_lines, found->block_lines);
-    found->block_lines = found->block_labels = 0;
-}
-
-static pullarm_status survey_line(pa_log *log, survey *found, const char *line, size_t length) {
-    pa_vw_label label;
-    PA_TRY(pa_vw_read_label(line, length, &label));
-    if (label.blank)
-        end_block(found);
-    found->shared_lines += label.shared;
-    found->block_lines += !label.blank && !label.shared;
-    found->block_labels += label.observed;
-    found->labels += label.observed;
-    found->top_action = PA_MAX(found->top_action, label.action);
-    if (label.taken_for_tag && !found->first_tagged)
-        found->first_tagged = log->line;
-    found->part = label.shared ? PA_VW_SHARED : PA_VW_PER_ARM;
-    return pa_vw_read_features(line, length, &((vw_log *)log->state)->room, count_feature, found);
-}
-
-static pullarm_status next_line(pa_log *log, const char **line, size_t *length) {
-    pa_lines *lines = &((vw_log *)log->state)->lines;
-    PA_TRY(pa_lines_next(lines, line, length));
-    log->line = lines->number;
-    return PULLARM_OK;
-}
-
-static pullarm_status take_survey(pa_log *log, survey *found) {
-    const pullarm_observer *observer = log->request->observer;
-    const char *line;
-    size_t length;
-    PA_TRY(pa_log_lines(log, &((vw_log *)log->state)->lines));
-    for (;;) {
-        PA_TRY(next_line(log, &line, &length));
-        if (!line)
+pullarm_status pa_vw_next_block(pa_log *log) {
+    pa_vw_state *self = log->state;
+    const pa_vw_block *block = &self->reader.block;
+    size_t slots = 0;
+    while (slots == 0) {
+        PA_TRY(pa_vw_reader_next(&self->reader, &log->ended));
+        if (log->ended)
             break;
-        PA_TRY(pa_log_blame(log, survey_line(log, found, line, length)));
-        if (log->line % 16384 == 0)
-            PA_TRY(pa_progress(observer, "reading", log->line, 0));
+        /* A slot's chance depends on those before it, and a slate's reward on all. */
+        while (slots < block->slot_count && block->slots[slots].observed)
+            slots++;
+        slots = block->kind == PA_VW_SLATES && slots < block->slot_count ? 0 : slots;
+        log->without_reward += PA_MAX(block->slot_count, 1) - slots;
     }
-    end_block(found);
-    if (found->first_tagged)
-        pa_notice(observer,
-                  "%s, line %zu: a label that touches the bar is a tag, as in Vowpal Wabbit; put a "
-                  "space between them",
-                  log->name, found->first_tagged);
-    return pa_log_lines(log, &((vw_log *)log->state)->lines);
+    log->source = self->reader.source;
+    log->line = self->reader.line;
+    self->next_slot = 0;
+    self->observed_slots = slots;
+    return pa_vw_twins_find(&self->twins, block);
 }
 
-static bool is_adf(const pullarm_value *settings, const survey *found) {
-    if (!pa_is(settings, "log_format", "auto"))
-        return pa_is(settings, "log_format", "cb_adf");
-    return found->shared_lines || (found->long_blocks && found->top_action == 0) ||
-           (found->blocks > 1 && 2 * found->adf_blocks >= found->blocks);
+static pullarm_status open_reader(pa_log *log) {
+    pa_vw_state *self = log->state;
+    pa_vw_kind kind = PA_VW_CB;
+    while (kind < PA_VW_SLATES && !pa_is(log->request->settings, "log_format", kind_names[kind]))
+        kind++;
+    const bool given = pa_is(log->request->settings, "log_format", kind_names[kind]);
+    const pa_table_request files = pa_log_files(log);
+    return pa_vw_reader_open(&self->reader, &files, given ? &kind : NULL);
 }
 
-static int commoner(const void *left, const void *right) {
-    const struct pa_word *a = *(const struct pa_word *const *)left;
-    const struct pa_word *b = *(const struct pa_word *const *)right;
-    return a->uses != b->uses ? (a->uses < b->uses ? 1 : -1) : (a > b) - (a < b);
-}
-
-static pullarm_status keep_commonest(const pa_vocabulary *all, size_t most, pa_vocabulary *kept) {
-    const struct pa_word **words;
-    PA_TRY(PA_ALLOC(words, all->count));
-    for (size_t i = 0; i < all->count; i++)
-        words[i] = &all->words[i];
-    qsort(words, all->count, sizeof *words, commoner);
-    pullarm_status status = PULLARM_OK;
-    for (size_t i = 0; i < PA_MIN(all->count, most) && !status; i++)
-        status = pa_vocabulary_add(kept, pa_cell_of(words[i]->name), NULL);
-    free(words);
-    return status;
-}
-
-static pullarm_status choose_features(pa_log *log, const survey *found) {
-    const vw_log *self = log->state;
-    pa_vocabulary *names = self->views[0].names;
-    const size_t most = pa_get_size(log->request->settings, "vw_features");
-    const size_t distinct = found->names[PA_VW_SHARED].count + found->names[PA_VW_PER_ARM].count;
-    const size_t for_arms = self->adf ? PA_MIN(found->names[PA_VW_PER_ARM].count, most / 2) : 0;
-    PA_TRY(keep_commonest(&found->names[self->adf ? PA_VW_SHARED : PA_VW_PER_ARM], most - for_arms,
-                          &names[PA_VW_SHARED]));
-    if (self->adf)
-        PA_TRY(keep_commonest(&found->names[PA_VW_PER_ARM], most - names[PA_VW_SHARED].count,
-                              &names[PA_VW_PER_ARM]));
-    if (distinct > most)
-        pa_notice(log->request->observer,
-                  "models see the commonest %zu of %zu features; vw_features raises that", most,
-                  distinct);
-    /* Without the product, a linear policy would rank the arms alike for everybody. With
-     * constants, the product holds both its parts as well. */
-    log->shape.product = self->adf && names[PA_VW_SHARED].count &&
-                         (names[PA_VW_SHARED].count + 1) * (names[PA_VW_PER_ARM].count + 1) <= most;
-    if (log->shape.product)
-        PA_TRY(pa_vocabulary_add(&names[PA_VW_SHARED], pa_cell_of(PA_VW_CONSTANT), NULL));
-    if (self->adf)
-        PA_TRY(pa_vocabulary_add(&names[PA_VW_PER_ARM], pa_cell_of(PA_VW_CONSTANT), NULL));
-    log->shape.shared_width = names[PA_VW_SHARED].count;
-    log->shape.per_arm_width = names[PA_VW_PER_ARM].count;
+/* A policy that goes on learning may have its numbers in another order, and more of them. */
+static pullarm_status number_arms(pa_log *log, pullarm_policy *start) {
+    pa_vw_state *self = log->state;
+    if (log->declared)
+        self->top_action = pa_get_size(log->request->settings, "n_arms");
+    if (start && !start->encoding) {
+        self->top_action = PA_MAX(self->top_action, start->shape.arms);
+        PA_TRY(pa_policy_add_arms(start, self->top_action - start->shape.arms));
+    }
+    PA_TRY(pa_log_number_arms(log, 1, self->top_action));
+    if (start && start->encoding)
+        PA_TRY(pa_log_adopt_arms(log, start));
+    log->shape.arms = log->arms.count;
+    PA_TRY(PA_ALLOC(self->arms, self->top_action));
+    for (size_t action = 0; action < self->top_action; action++) {
+        char name[24];
+        pa_format(name, sizeof name, "%zu", action + 1);
+        self->arms[action] = pa_categories_find_text(&log->arms, pa_cell_of(name));
+    }
     return PULLARM_OK;
 }
 
-static pullarm_status name_arms(pa_log *log, const survey *found) {
-    const pullarm_value *settings = log->request->settings;
-    log->declared = pa_has(settings, "n_arms");
-    const int64_t count =
-        log->declared ? pa_get_integer(settings, "n_arms") : PA_MAX(found->top_action, 1);
-    log->shape.arms = (size_t)PA_MIN(count, PA_MAX_NAMED_ARMS);
-    return pa_log_number_arms(log, 1, log->shape.arms);
-}
-
-static pullarm_status adopt(const pa_log *log, const pa_target *target, pa_vw_features *own) {
-    if (target->kind >= PA_TARGET_COLUMNS && target->kind <= PA_TARGET_GIVEN)
-        return PA_INVALID("Vowpal Wabbit's text has no columns");
-    if (target->kind != PA_TARGET_SAVED)
-        return PULLARM_OK;
+static pullarm_status open_view(const pa_log *log, const pa_target *target, pa_vw_view *view) {
+    const pa_vw_state *self = log->state;
     const pullarm_policy *policy = target->saved;
-    for (size_t part = 0; part < PA_VW_PARTS; part++)
-        PA_TRY(pa_vocabulary_add_list(&own->names[part],
-                                      pa_member(policy->feature_names, part_names[part])));
-    if (!policy->feature_names || own->names[PA_VW_SHARED].count != policy->shape.shared_width ||
-        own->names[PA_VW_PER_ARM].count != policy->shape.per_arm_width ||
-        !policy->shape.per_arm_width != !log->shape.per_arm_width)
-        return PA_INVALID("it did not learn from Vowpal Wabbit's --%s text, so its features "
-                          "cannot be matched with the log's",
-                          log->format);
-    return PULLARM_OK;
+    if (pa_is_logged(target))
+        return PA_INVALID("a log in Vowpal Wabbit's formats has no columns");
+    if (!policy)
+        return PULLARM_OK;
+    PA_TRY(pa_vw_features_adopt(&view->features, policy));
+    if (!policy->shape.per_arm_width != (self->kind == PA_VW_CB))
+        return PA_INVALID("its actions have %sfeatures, unlike those of a --%s log",
+                          policy->shape.per_arm_width ? "" : "no ", kind_names[self->kind]);
+    pa_vw_features_prepare(&view->features);
+    return policy->catalogue ? pa_vw_items_index(policy->catalogue, &view->items) : PULLARM_OK;
 }
 
-static pullarm_status settle(pa_log *log, survey *found) {
-    vw_log *self = log->state;
+static pullarm_status open_views(pa_log *log) {
+    pa_vw_state *self = log->state;
     const pa_request *request = log->request;
-    PA_TRY(take_survey(log, found));
-    self->adf = is_adf(request->settings, found);
-    log->format = self->adf ? "cb_adf" : "cb";
-    log->shape.arms = PA_MAX(found->most_lines, 1);
-    if (self->adf && found->most_lines > MAX_BLOCK_ARMS)
-        return PA_INVALID(
-            "%s has a block of %zu arms, and the limit is %d; blocks are separated by a blank line",
-            log->name, found->most_lines, MAX_BLOCK_ARMS);
-    if (!self->adf)
-        PA_TRY(name_arms(log, found));
-    PA_TRY(PA_ALLOC(self->views, 1 + request->target_count));
-    for (; self->view_count <= request->target_count; self->view_count++)
-        for (size_t part = 0; part < PA_VW_PARTS; part++)
-            self->views[self->view_count].names[part].exact = true;
-    PA_TRY(choose_features(log, found));
+    PA_TRY(PA_ALLOC(self->views, request->target_count));
+    self->view_count = request->target_count;
     for (size_t t = 0; t < request->target_count; t++) {
-        const pullarm_status status = adopt(log, &request->targets[t], &self->views[1 + t]);
+        const pullarm_status status = open_view(log, &request->targets[t], &self->views[t]);
         PA_TRY(PA_WITHIN(status, "%.80s", request->targets[t].label));
     }
-    for (size_t i = 0; i < self->view_count; i++)
-        PA_TRY(pa_vw_features_prepare(&self->views[i]));
     return PULLARM_OK;
 }
 
-static pullarm_status open_text(pa_log *log) {
+static pullarm_status settle_features(pa_log *log, const pullarm_policy *start) {
+    pa_vw_state *self = log->state;
+    if (start)
+        PA_TRY(pa_vw_features_adopt(&self->features, start));
+    pa_vw_features_prepare(&self->features);
+    for (pa_vw_part part = 0; part < PA_VW_PARTS; part++)
+        self->encodings[part] = pa_vw_encoding(&self->features, part);
+    self->catalogue = (pa_catalogue){"", &self->encodings[PA_VW_PER_ARM], {0}};
+    log->encoding = &self->encodings[PA_VW_SHARED];
+    log->shape = pa_shape_of_table(log->encoding, &self->catalogue, log->shape.arms);
+    log->shape.product = start ? start->shape.product : log->shape.product;
+    return PULLARM_OK;
+}
+
+static pullarm_status open_log(pa_log *log) {
     static const char *const unused[] = {"action",   "reward", "cost",      "propensity",
                                          "eligible", "time",   "arm_names", "page",
                                          "position", "unit",   "weight",    NULL};
+    pa_vw_state *self = log->state;
+    pullarm_policy *start = pa_request_start(log->request);
     PA_TRY(pa_log_refuse(log, unused,
-                         "it reads as Vowpal Wabbit's text, which has no columns and numbers its "
-                         "arms; for a table, pass `log_format=table`"));
+                         "it reads as a log of Vowpal Wabbit's, which has no columns and lists its "
+                         "own arms; for a table, pass `log_format=table`"));
     log->has_propensities = log->costs = true;
-    survey found = {.names = {{.exact = true}, {.exact = true}}};
-    const pullarm_status status = settle(log, &found);
-    for (size_t part = 0; part < PA_VW_PARTS; part++)
-        pa_vocabulary_free(&found.names[part]);
-    return status;
+    log->declared = pa_has(log->request->settings, "n_arms");
+    log->shape = (pa_shape){0};
+    PA_TRY(open_reader(log));
+    PA_TRY(pa_vw_survey(log, !start));
+    log->format = !self->reader.is_json       ? kind_names[self->kind]
+                  : self->reader.json.wrapped ? "dsjson"
+                                              : "json";
+    PA_TRY(open_views(log));
+    PA_TRY(settle_features(log, start));
+    if (self->kind == PA_VW_CB) {
+        PA_TRY(number_arms(log, start));
+    } else {
+        log->masked = true;
+        PA_TRY(pa_vw_items_gather(log));
+        PA_TRY(PA_ALLOC(self->arms, log->shape.arms));
+    }
+    if (log->paging == PA_FACTORED)
+        pa_notice(log->request->observer,
+                  "a slate's cost is shared among its %zu slots, and values are per slot",
+                  log->slots);
+    PA_TRY(PA_ALLOC(self->eligible, log->shape.arms));
+    return pa_log_rewind(log);
 }
 
 static void release(void *state) {
-    vw_log *self = state;
-    for (size_t i = 0; i < self->view_count; i++)
-        pa_vw_features_free(&self->views[i]);
-    free(self->views);
-    pa_lines_free(&self->lines);
-    pa_text_free(&self->room);
+    pa_vw_state *self = state;
+    for (size_t t = 0; t < self->view_count; t++) {
+        pa_vw_features_free(&self->views[t].features);
+        pa_vocabulary_free(&self->views[t].items);
+        pa_rows_free(&self->views[t].rows);
+        free(self->views[t].ids);
+    }
+    PA_FREE_ALL(self->views, self->arms, self->eligible);
+    pa_vw_reader_close(&self->reader);
+    pa_vw_twins_free(&self->twins);
+    pa_vw_features_free(&self->features);
+    pa_vocabulary_free(&self->repeated);
+    pa_vocabulary_free(&self->items);
+    pa_rows_free(&self->catalogue.rows);
 }
 
-static pullarm_status rewind_text(pa_log *log) {
-    return pa_log_lines(log, &((vw_log *)log->state)->lines);
+static pullarm_status rewind_log(pa_log *log) {
+    pa_vw_state *self = log->state;
+    self->next_slot = self->observed_slots = 0;
+    return pa_vw_reader_rewind(&self->reader);
 }
 
-static pullarm_status add_rows(vw_log *self, pa_vw_part part, pa_cell line) {
-    for (size_t i = 0; i < self->view_count; i++)
-        PA_TRY(pa_vw_features_add(&self->views[i], part, line, &self->room));
-    return PULLARM_OK;
+static pullarm_status refuse_change(const pa_log *log) {
+    return PA_INVALID("%s has changed while it was being read", log->name);
 }
 
-/* A decision while its lines are read. */
-typedef struct block {
-    size_t lines, arms, label_line;
-    pa_decision *decision;
-} block;
-
-static pullarm_status take_label(pa_log *log, block *b, const pa_vw_label *label) {
-    const bool adf = ((vw_log *)log->state)->adf;
-    if (b->label_line)
-        return PA_INVALID("a second label in one block, after line %zu; blocks are separated by a "
-                          "blank line",
-                          b->label_line);
-    if (!adf && (label->action < 1 || (size_t)label->action > log->shape.arms))
-        return PA_INVALID("the action is outside the arms, which --cb numbers from 1 to %zu",
-                          log->shape.arms);
-    b->label_line = log->line;
-    b->decision->slot.action = adf ? b->arms : (size_t)label->action - 1;
-    b->decision->slot.reward = 0 - label->cost;
-    b->decision->slot.propensity = label->probability;
-    return pa_check_propensity(label->probability);
-}
-
-static pullarm_status take_line(pa_log *log, block *b, const pa_vw_label *label, pa_cell line) {
-    vw_log *self = log->state;
-    if (label->shared && (b->lines || !self->adf))
-        return PA_INVALID("a shared line must come first in a --cb_adf block, after a blank line");
-    if (label->observed)
-        PA_TRY(take_label(log, b, label));
-    const bool is_shared = label->shared || !self->adf;
-    if (b->lines++ == 0)
-        PA_TRY(add_rows(self, PA_VW_SHARED, is_shared ? line : pa_cell_of("")));
-    b->arms += !is_shared;
-    if (b->arms > log->shape.arms)
-        return PA_INVALID("the file has changed while it was being read");
-    return is_shared ? PULLARM_OK : add_rows(self, PA_VW_PER_ARM, line);
-}
-
-static pullarm_status read_block(pa_log *log, block *b) {
-    vw_log *self = log->state;
-    for (size_t i = 0; i < self->view_count; i++)
-        self->views[i].rows[PA_VW_SHARED].count = self->views[i].rows[PA_VW_PER_ARM].count = 0;
-    while (self->adf || b->lines == 0) {
-        pa_cell line;
-        pa_vw_label label;
-        PA_TRY(next_line(log, &line.text, &line.length));
-        if (!line.text)
-            break;
-        PA_TRY(pa_log_blame(log, pa_vw_read_label(line.text, line.length, &label)));
-        if (label.blank && b->lines)
-            break;
-        if (!label.blank)
-            PA_TRY(pa_log_blame(log, take_line(log, b, &label, line)));
+/* Works out the block's features, and which arm each of its actions is. */
+static pullarm_status take_block(pa_log *log) {
+    pa_vw_state *self = log->state;
+    const pa_vw_block *block = &self->reader.block;
+    const pa_rows *rows = &self->features.rows[PA_VW_PER_ARM];
+    if (block->action_count > log->shape.arms ||
+        (block->kind == PA_VW_CB) != (self->kind == PA_VW_CB))
+        return refuse_change(log);
+    PA_TRY(pa_vw_features_read(&self->features, block, &self->twins, &self->repeated));
+    for (size_t action = 0; action < block->action_count; action++) {
+        self->arms[action] = log->catalogue
+                                 ? pa_vw_items_find(self, action, pa_rows_at(rows, action),
+                                                    self->named ? &log->arms : NULL, &self->items)
+                                 : action;
+        if (self->arms[action] == PA_UNKNOWN)
+            return refuse_change(log);
     }
     return PULLARM_OK;
+}
+
+static pa_context context_of(const pa_log *log, const pa_vw_features *features) {
+    const pa_rows *rows = &features->rows[PA_VW_PER_ARM];
+    pa_context context = {.arms = log->arms.count ? log->arms.count : rows->count};
+    if (features->names[PA_VW_SHARED].count)
+        context.shared = pa_rows_at(&features->rows[PA_VW_SHARED], 0);
+    context.per_arm = log->catalogue ? pa_catalogue_matrix(log->catalogue)
+                                     : pa_rows_matrix(rows, features->names[PA_VW_PER_ARM].count);
+    return context;
+}
+
+static pullarm_status take_slot(pa_log *log, pa_decision *decision) {
+    pa_vw_state *self = log->state;
+    const pa_vw_block *block = &self->reader.block;
+    const size_t position = self->next_slot++;
+    const pa_vw_slot *slot = &block->slots[position];
+    const size_t actions = self->kind == PA_VW_CB ? self->top_action : block->action_count;
+    const size_t listed = slot->allowed.end - slot->allowed.first;
+    pa_context *context = &decision->context;
+    *context = context_of(log, &self->features);
+    if (listed || log->catalogue) {
+        context->eligible = memset(self->eligible, 0, context->arms);
+        for (size_t i = 0; i < (listed ? listed : actions); i++) {
+            const size_t action = listed ? block->allowed[slot->allowed.first + i] : i;
+            if (action >= actions)
+                return refuse_change(log);
+            self->eligible[self->arms[action]] = true;
+        }
+    }
+    if (slot->action >= actions)
+        return refuse_change(log);
+    const bool uniform_page = log->paging == PA_RANKED && log->slots > 1;
+    const double sharers = block->kind == PA_VW_SLATES ? (double)block->slot_count : 1;
+    decision->slot =
+        (pa_slot){position, self->arms[slot->action],
+                  uniform_page ? 1 / (double)actions : slot->probability, 0 - slot->cost / sharers};
+    decision->continues = position > 0;
+    decision->weight = block->weight;
+    decision->time = block->time;
+    /* A block is a page by itself, even where an id has been used before. */
+    decision->id = log->slots > 1 ? 0 : block->id;
+    log->line = slot->line;
+    return pa_log_blame(log, pa_check_weight(block->weight));
 }
 
 static pullarm_status next(pa_log *log, pa_decision *decision) {
-    for (;; log->without_reward++) {
-        block b = {.decision = decision};
-        PA_TRY(read_block(log, &b));
-        log->ended = b.lines == 0;
+    const pa_vw_state *self = log->state;
+    if (self->next_slot == self->observed_slots) {
+        PA_TRY(pa_vw_next_block(log));
         if (log->ended)
             return PULLARM_OK;
-        if (b.label_line) {
-            log->line = b.label_line;
-            decision->context =
-                pa_vw_features_context(((vw_log *)log->state)->views, log->shape.arms);
-            return PULLARM_OK;
-        }
+        PA_TRY(take_block(log));
     }
+    return take_slot(log, decision);
 }
 
-static pullarm_status view(pa_log *log, size_t target, pa_context *context) {
-    *context = pa_vw_features_context(&((vw_log *)log->state)->views[1 + target], log->shape.arms);
+/* A saved policy gets the block's actions with the features that they have now, so it can choose
+ * one that it has never met. Those that it has met keep their ids. */
+static pullarm_status offer_actions(pa_log *log, const pullarm_policy *policy, pa_vw_view *own,
+                                    pa_context *context) {
+    const pa_vw_state *self = log->state;
+    const pa_rows *rows = &own->features.rows[PA_VW_PER_ARM];
+    if (!own->ids)
+        PA_TRY(PA_ALLOC(own->ids, log->shape.arms));
+    memset(own->ids, 0, context->arms * sizeof *own->ids);
+    for (size_t action = 0; action < rows->count; action++)
+        own->ids[self->arms[action]] = (uint32_t)(1 + action); /* until the next loop */
+    own->rows.count = 0;
+    for (size_t arm = 0; arm < context->arms; arm++) {
+        const bool offered = own->ids[arm];
+        const size_t action = own->ids[arm] - offered;
+        const pa_vector row = offered ? pa_rows_at(rows, action) : (pa_vector){0};
+        size_t id = offered && !pa_lists_items(policy->catalogue) ? action : PA_UNKNOWN;
+        if (offered && id == PA_UNKNOWN)
+            id = pa_vw_items_find(self, action, row, &policy->encoding->arms, &own->items);
+        own->ids[arm] = (uint32_t)(id == PA_UNKNOWN ? policy->shape.arms + arm : id);
+        PA_TRY(pa_rows_add(&own->rows, row));
+    }
+    context->per_arm = pa_rows_matrix(&own->rows, policy->shape.per_arm_width);
+    context->arm_ids = own->ids;
     return PULLARM_OK;
 }
 
-static pullarm_status name_features(const pa_log *log, pullarm_policy *policy) {
-    const vw_log *self = log->state;
-    pullarm_value *names = pa_value_new(PULLARM_MAP);
-    for (size_t part = 0; part < PA_VW_PARTS; part++)
-        pa_vocabulary_describe(&self->views[0].names[part],
-                               pa_put_new(names, part_names[part], PULLARM_LIST));
-    return pa_value_finish(names, &policy->feature_names);
+static pullarm_status view(pa_log *log, size_t target, pa_context *context) {
+    pa_vw_state *self = log->state;
+    pa_vw_view *own = &self->views[target];
+    PA_TRY(pa_vw_features_read(&own->features, &self->reader.block, &self->twins, &self->repeated));
+    *context = context_of(log, &own->features);
+    return self->kind == PA_VW_CB
+               ? PULLARM_OK
+               : offer_actions(log, log->request->targets[target].saved, own, context);
 }
 
-const pa_log_type pa_vw_log = {sizeof(vw_log), open_text, release,       rewind_text, next,
-                               NULL,           view,      name_features, NULL};
+/* Where the actions make no list, the catalogue has an empty row for each place in a block. */
+static pullarm_status name_places(const pa_log *log, pullarm_policy *policy) {
+    const pa_vw_state *self = log->state;
+    pa_encoding named = *log->encoding;
+    pa_catalogue places = {self->catalogue.key, self->catalogue.encoding, {0}};
+    pullarm_status status = PULLARM_OK;
+    for (size_t place = 0; place < log->shape.arms && !status; place++) {
+        char name[24];
+        pa_format(name, sizeof name, "%zu", place);
+        status = pa_vocabulary_add(&named.arms, pa_cell_of(name), NULL);
+        if (!status)
+            status = pa_rows_add(&places.rows, (pa_vector){0});
+    }
+    if (!status)
+        status = pa_policy_set_encoding(policy, &named, &places);
+    pa_vocabulary_free(&named.arms);
+    pa_rows_free(&places.rows);
+    return status;
+}
+
+static pullarm_status name_features(const pa_log *log, pullarm_policy *policy) {
+    pa_encoding named = *log->encoding;
+    named.arms = log->arms;
+    return log->arms.count ? pa_policy_set_encoding(policy, &named, log->catalogue)
+                           : name_places(log, policy);
+}
+
+const pa_log_type pa_vw_log = {sizeof(pa_vw_state), open_log, release, rewind_log, next, NULL, view,
+                               name_features,       NULL};
