@@ -1,4 +1,4 @@
-/* Vowpal Wabbit's --cb and --cb_adf text: a policy is trained on it, and then scored on it. */
+/* Vowpal Wabbit's logs as text: a policy is trained on one, and then scored on it. */
 #include "evaluating.h"
 
 void fuzz(const char *bytes, size_t length) {
@@ -7,5 +7,7 @@ void fuzz(const char *bytes, size_t length) {
     if (evaluates("{policies: [random, lin_ucb], vw_features: 12}", log, saved, true))
         evaluates("{policies: [\"always:1\"], vw_features: 4}", log, saved, false);
     else
-        evaluates("{policies: [random], log_format: cb_adf}", log, NULL, false);
+        evaluates(length % 2 ? "{policies: [random], log_format: cb_adf}"
+                             : "{policies: [random], log_format: ccb}",
+                  log, NULL, false);
 }
