@@ -34,6 +34,8 @@ static pullarm_status work(pa_job *job) {
     PA_TRY(pa_evaluate(&self->request, job->results, &self->trained));
     if (!self->trained)
         return PULLARM_OK;
+    pullarm_value_destroy(self->trained->notes); /* of the policy that it went on from */
+    self->trained->notes = NULL;
     PA_TRY(pa_value_copy(pa_member(job->results, "notes"), &self->trained->notes));
     pa_notes_add_all(self->trained->notes, job->notes);
     PA_TRY(pa_job_save(job, self->trained));
