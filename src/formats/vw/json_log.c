@@ -49,10 +49,8 @@ typedef struct json_reader {
     size_t line;
 } json_reader;
 
-static bool is_map(const pullarm_value *value) { return pullarm_value_type(value) == PULLARM_MAP; }
-static bool is_list(const pullarm_value *value) {
-    return pullarm_value_type(value) == PULLARM_LIST;
-}
+static bool is_map(const pullarm_value *value) { return value && value->type == PULLARM_MAP; }
+static bool is_list(const pullarm_value *value) { return value && value->type == PULLARM_LIST; }
 static bool is_number(const pullarm_value *value) {
     return value && (value->type == PULLARM_INTEGER || value->type == PULLARM_REAL);
 }

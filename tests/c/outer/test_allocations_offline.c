@@ -98,12 +98,19 @@ TEST(vowpal_wabbit_blocks) {
                   "random");
 }
 
+TEST(vowpal_wabbit_json) {
+    starve_reader(
+        "json",
+        "{c: {u: [a], \"_multi\": [{id: a, k: 1}, {id: b, k: 1}], _slots: [{_inc: [1]}, {}]}, "
+        "_outcomes: [{_label_cost: 1, _a: 1, _p: 1}, {_label_cost: 0, _a: 0, _p: 1}]}\n",
+        "random");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_whole_evaluation),
-        cmocka_unit_test(a_table),
-        cmocka_unit_test(pages_of_items_for_users),
-        cmocka_unit_test(vowpal_wabbit_blocks),
+        cmocka_unit_test(a_whole_evaluation),       cmocka_unit_test(a_table),
+        cmocka_unit_test(pages_of_items_for_users), cmocka_unit_test(vowpal_wabbit_blocks),
+        cmocka_unit_test(vowpal_wabbit_json),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
