@@ -2,8 +2,8 @@
 
 How often `evaluate` says `better` in 400 simulated logs where no arm is better than another. Each
 of the first five kinds is put to a fixed arm and to `forest`, which learns rows by heart, one at a
-time. The last row is the other way round: one arm of ten earns 5% where the uniform logger earns 4%,
-in 50,000 rows.
+time. The last row is the other way round: one arm of ten earns 5% where the uniform logger earns
+4%, in 50,000 rows.
 """
 
 import logging

@@ -9,10 +9,10 @@ The other modules load on first use, so a service that only needs a `Policy` pay
 from importlib import import_module
 from importlib.util import find_spec
 
+from pullarm._components import components
 from pullarm._native import decode, lib
 from pullarm.chat import LlmResults, llm
 from pullarm.custom import register
-from pullarm._components import components
 from pullarm.experiment import report, run
 from pullarm.offline import Evaluation, evaluate
 from pullarm.policy import Policy

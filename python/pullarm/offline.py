@@ -115,8 +115,9 @@ def evaluate(
 ) -> Evaluation:
     """Estimates what each policy would have earned on a log, and whether it beats the logger.
 
-    `log` is files or a frame, as for `TableDataset`, whose columns `action`, `reward`, `propensity`,
-    `eligible`, `unit`, `weight`, `page` and `position` name. `items` is a table of the arms.
+    `log` is files or a frame, as for `TableDataset`, whose columns `action`, `reward`,
+    `propensity`, `eligible`, `unit`, `weight`, `page` and `position` name. `items` is a table of
+    the arms.
 
     Without it the first three are arrays [n], or [n][k] for pages, with the actions counted from 0
     and NaN for a reward that never came. `unit` and `weight` are [n]. `context`, `per_arm`,
@@ -276,8 +277,8 @@ class _Arrays:
         if taken[-1] >= max(len(taken), known):
             absent = np.flatnonzero(taken != np.arange(len(taken)))[0]
             raise ValueError(
-                f"action goes up to {taken[-1]} and is never {absent}. Number the arms from 0, or if "
-                f"arm {absent} was on offer, give n_arms"
+                f"action goes up to {taken[-1]} and is never {absent}. Number the arms from 0, or "
+                f"if arm {absent} was on offer, give n_arms"
             )
         return max(len(taken), known)
 

@@ -101,7 +101,7 @@ def test_no_job_overwrites_the_results_of_another(cli, request, tmp_path):
     log = request.config.rootpath / "examples" / "clicks.csv"
     jobs = {
         "run": ["run", "--policy", "random", "--rounds", 10],
-        "evaluate": ["evaluate", log, "--action", "item", "--policy", "random"],
+        "evaluate": ["evaluate", log, "--action", "item", "--propensity", "p"],
         "llm": ["llm", "--policy", "random", "-n", 1],
         "flow train": ["flow", "train", "hypergrid", "--trajectories", 16],
     }

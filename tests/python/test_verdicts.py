@@ -5,9 +5,9 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from bench import logs
 
 import pullarm
-from bench import logs
 from pullarm import Policy, evaluate
 
 RATES, LOOKS = np.array([0.1, 0.5, 0.2, 0.4, 0.05]), np.array([1, 0.6, 0.3])
