@@ -31,6 +31,9 @@ typedef struct pullarm_scores {
     double *values;     /* [arms], zeroed; they may be infinite */
     double *deviations; /* [arms], zeroed; for PULLARM_SCORES_GAUSSIAN */
     uint64_t seed;      /* for this call's random draws, so that the state need hold no generator */
+    /* 0, or once the policy has been loaded or forked, a number that is this copy's alone. A state
+     * that does hold a generator seeds it anew when this changes. */
+    uint64_t copy;
 } pullarm_scores;
 
 /* One arm that was played, and what it paid. */

@@ -34,6 +34,8 @@ typedef struct pullarm_choices {
     double *propensities;
     double *slot_probabilities; /* [count][k][arms]: the same for every arm */
     size_t draws;               /* behind the chances that have no closed form; 0 takes 1,024 */
+    /* [arms], in the rewards' units: taken off each arm's score, as a price on its cost is. */
+    const double *penalties;
 } pullarm_choices;
 
 typedef struct pullarm_feedback {
@@ -84,9 +86,11 @@ PULLARM_API pullarm_status pullarm_policy_anticipate(pullarm_policy *policy,
 /* Runs one pass of a neural policy's training now, whatever its schedule. Other policies refuse. */
 PULLARM_API pullarm_status pullarm_policy_train(pullarm_policy *policy);
 
-/* Gives the choices from now on another random stream, and changes nothing else. Copies of a saved
- * policy that serve side by side each need their own, or they all draw the same numbers. Any number
- * below 2^63 - 1 will do, as long as it differs between copies and between starts. */
+/* A policy draws afresh unless it has the option `seed`, and any does once it is loaded, or in the
+ * child of a fork: copies that drew alike would not choose as their probabilities say. `resume`
+ * undoes that, so that one which has just been loaded continues exactly as the saved one would.
+ * `reseed` gives the choices from now on the stream of a number below 2^63 - 1. */
+PULLARM_API pullarm_status pullarm_policy_resume(pullarm_policy *policy);
 PULLARM_API pullarm_status pullarm_policy_reseed(pullarm_policy *policy, uint64_t seed);
 
 /* Sets the option `epsilon`, the chance of a uniform choice, in place of whatever `selector` said.
@@ -120,7 +124,7 @@ PULLARM_API pullarm_status pullarm_policy_features(const pullarm_policy *policy,
 PULLARM_API pullarm_status pullarm_policy_inspect(pullarm_policy *policy, const char *part,
                                                   double **numbers, size_t *count);
 
-/* A loaded policy continues exactly as the saved one would. Saving replaces any file, and keeps its
+/* A loaded policy knows all that the saved one did. Saving replaces any file, and keeps its
  * permissions; a new one has mode 0600. pullarm_free the bytes. */
 PULLARM_API pullarm_status pullarm_policy_save(const pullarm_policy *policy, const char *path);
 PULLARM_API pullarm_status pullarm_policy_load(const char *path, pullarm_policy **policy);

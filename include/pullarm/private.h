@@ -99,6 +99,30 @@ pullarm_status pullarm_dataset_text(const pullarm_dataset *dataset, size_t index
 pullarm_status pullarm_dataset_record(const pullarm_dataset *dataset, size_t index,
                                       pullarm_value **record);
 
+/* The live loop */
+
+/* Refuses a reward that the policy's options rule out. */
+pullarm_status pullarm_policy_check_reward(const pullarm_policy *policy, double reward);
+
+/* Writes out[count] for records of one column of numbers, booleans, dates or durations, as the
+ * policy reads them: dates in days since 1970, durations in seconds, and NaN where it is missing.
+ */
+pullarm_status pullarm_policy_measure(const pullarm_policy *policy, const pullarm_records *records,
+                                      double *out);
+
+/* Which of a row's columns a policy takes for the one called `name`; `count` if there is none. */
+size_t pullarm_find_column(const char *const *names, size_t count, const char *name);
+
+/* The role that a log's column of this name is taken to have, such as "unit", or "". */
+const char *pullarm_column_role(const char *name);
+
+/* Half the width of a confidence sequence after so many rows, in standard errors that have so many
+ * degrees of freedom. `tails` is the chance that it ever misses. */
+double pullarm_sequence_critical(size_t rows, size_t freedom, double tails);
+
+/* Stores a loop's figures in a folder, and draws them. */
+pullarm_status pullarm_live_report(const pullarm_value *figures, const char *folder);
+
 /* Runs */
 
 /* The comparison as a fragment of HTML, for a notebook. */

@@ -10,6 +10,7 @@ Every call releases the GIL, so a class whose handle changes guards it with a lo
 
 from __future__ import annotations
 
+import logging
 import math
 import os
 import re
@@ -273,8 +274,6 @@ class Observer:
             raise error from error.__cause__  # hides the engine's "interrupted"
 
     def _notice(self, _user: Pointer, text: Pointer) -> None:
-        import logging  # slow to import, and seldom needed
-
         logging.getLogger("pullarm").warning("%s", in_python(decode(text)))
 
     def _report(self, _user: Pointer, task: Pointer, done: int, total: int) -> bool:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import math
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
@@ -69,7 +71,8 @@ def by_name(data: Any, wanted: list[str], argument: str) -> Array:
 class Encoder:
     """Makes a policy's features, and counts the categories that it does not know."""
 
-    def __init__(self) -> None:
+    def __init__(self, quiet: bool = False) -> None:
+        self._quiet = quiet
         self._handle = create("pullarm_encoder", lib.pullarm_encoder_create)
         self.unseen: dict[str, int] = {}
 
@@ -99,9 +102,7 @@ class Encoder:
 
     def _count_unseen(self) -> None:
         counts = fetch_value(lib.pullarm_encoder_unseen, self._handle)
-        for column in counts.keys() - self.unseen.keys():
-            import logging  # slow to import, and seldom needed
-
+        for column in () if self._quiet else counts.keys() - self.unseen.keys():
             logging.getLogger("pullarm").warning(
                 "column %r has a category that the policy has never seen; see Policy.unseen",
                 column,
@@ -145,20 +146,19 @@ def _calls(records: Any, for_records: Any, for_batch: Any) -> Iterator[tuple[Any
         if not all(map(is_row, rows)):
             raise TypeError("each row must be a mapping from column names to values")
         names = list({name: None for row in rows for name, _ in row.items()})
-        yield from _record_call(
-            for_records, names, [[row.get(name) for name in names] for row in rows]
-        )
+        with as_records(names, [[row.get(name) for name in names] for row in rows]) as struct:
+            yield for_records, struct
     elif len(table := as_arrow(records, as_text=None)):
         yield from ((for_batch, *pair) for pair in batches(table))
     else:
-        yield from _record_call(for_records, column_names(table), [])
+        with as_records(column_names(table), []) as struct:
+            yield for_records, struct
 
 
-def _record_call(
-    function: Any, names: list[Any], rows: list[list[Any]]
-) -> Iterator[tuple[Any, ...]]:
-    """A generator, which keeps the text alive while it is used."""
-    cells = [_cell(value) for row in rows for value in row]
+@contextmanager
+def as_records(names: list[Any], rows: list[list[Any]]) -> Iterator[Pointer]:
+    """A `pullarm_records`, whose text lasts as long as the block."""
+    cells = [as_cell(value) for row in rows for value in row]
     texts = [ffi.NULL if text is None else _text(text) for text, _ in cells]
     keys = [_text(str(name)) for name in names]
     parts = {
@@ -166,14 +166,14 @@ def _record_call(
         "cells": ffi.new("char *[]", texts),
         "numbers": ffi.new("double[]", [number for _, number in cells]),
     }
-    yield function, new_struct("pullarm_records", count=len(rows), columns=len(names), **parts)
+    yield new_struct("pullarm_records", count=len(rows), columns=len(names), **parts)
 
 
 def _text(text: str) -> Pointer:
     return ffi.new("char[]", encode(text.replace("\0", " "), "a cell"))
 
 
-def _cell(value: object) -> tuple[str | None, float]:
+def as_cell(value: object) -> tuple[str | None, float]:
     """A value as text and as a number, either of which may be absent."""
     if value is None or isinstance(value, str):
         return value, math.nan

@@ -20,6 +20,7 @@
 - `score_kind` is "sampled" unless the class says "fixed" (no randomness), "gaussian" (`score`
   returns means and deviations) or "weights" (arms are drawn in proportion). These make
   probabilities exact and cheap.
+- Keep any generator of NumPy or `random` in an attribute. It is seeded anew after a load or a fork.
 
 Instances are saved with `pickle`, so load only such files as you would run as code.
 """
@@ -27,6 +28,7 @@ Instances are saved with `pickle`, so load only such files as you would run as c
 from __future__ import annotations
 
 import pickle
+import random
 from collections.abc import Callable, Mapping
 from functools import cache
 from types import CodeType
@@ -134,8 +136,8 @@ def _fingerprint(cls: type[Any]) -> str:
 
 @cache
 def _common_options() -> set[str]:
-    random = create("pullarm_policy", lib.pullarm_policy_create, b"random", ffi.NULL)
-    return set(fetch_value(lib.pullarm_policy_describe, random)["options"])
+    plain = create("pullarm_policy", lib.pullarm_policy_create, b"random", ffi.NULL)
+    return set(fetch_value(lib.pullarm_policy_describe, plain)["options"])
 
 
 class _Type:
@@ -212,7 +214,8 @@ class _Type:
     def _create(self, _user: Pointer, resolved: Pointer, shape: Pointer, state: Pointer) -> None:
         options = from_value(resolved)
         model = _Model(self, shape)
-        supplied = zip(_SUPPLIED, (shape.arms, model.width, options["seed"]), strict=True)
+        seed = random.SystemRandom().getrandbits(31) if options["seed"] is None else options["seed"]
+        supplied = zip(_SUPPLIED, (shape.arms, model.width, seed), strict=True)
         arguments = {name: value for name, value in supplied if name in self._parameters}
         for name, listed in self.listed.items():
             if options[listed] != self._defaults.get(name, ...):  # a default keeps its own type
@@ -238,6 +241,7 @@ class _Model:
         self._owner = owner
         self._shared, self._per_arm = shape.shared_width, shape.per_arm_width
         self._arms, self._product = shape.arms, shape.product
+        self._copy = 0
         self.width = joined_width(self._shared, self._per_arm, self._product)
 
     def _features(self, shared: Pointer, rows: Pointer, count: int) -> Array:
@@ -247,8 +251,18 @@ class _Model:
             return common.copy()
         return join(common, view(rows, np.float32, count, self._per_arm), self._product)
 
+    def _draw_afresh(self, copy: int) -> None:
+        self._copy = copy
+        for place, member in enumerate(getattr(self.instance, "__dict__", {}).values()):
+            if isinstance(member, np.random.Generator):
+                member.bit_generator.state = type(member.bit_generator)([copy, place]).state
+            elif isinstance(member, np.random.RandomState | random.Random):
+                member.seed((copy + place) % 2**32)
+
     def score(self, context: Pointer, out: Pointer) -> None:
         owner, arms = self._owner, context.arms
+        if out.copy not in (0, self._copy):
+            self._draw_afresh(out.copy)
         x = self._features(context.shared.values, context.per_arm.values, arms)
         # A model for each arm knows them all, of which the context may offer some.
         known = arms if self._per_arm else self._arms

@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from numbers import Real
-from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from pullarm._batch import Batch
 from pullarm._components import options_of
 from pullarm._contexts import Contexts
 from pullarm._eligible import as_mask
+from pullarm._forks import fork_safe_lock
 from pullarm._frames import (
     Table,
     as_arrow,
@@ -75,6 +75,8 @@ class Policy:
     their calls take turns. Features that come in a data frame go by their names from then on. If
     the first do, `scale` is "standard" unless it was given, as for any table.
 
+    Without the option `seed` it draws afresh, as does any that is loaded, unpickled or forked.
+
     A policy saved from a table also takes raw rows as `context`: a mapping from column names to
     values, a list of them, a pandas row, or a table of pandas, polars or Arrow. Arms then go by
     their names, `arm_names`. So does one from a Vowpal Wabbit log, whose mappings may be nested as
@@ -125,7 +127,8 @@ class Policy:
 
     def _adopt(self, make: Callable[..., int], *arguments: object) -> None:
         self._handle = create("pullarm_policy", make, *arguments)
-        self._lock = RLock()
+        self._lock = fork_safe_lock()
+        self._resumes = False  # when it is unpickled
         self._busy = False
         self._take_stock()
 
@@ -460,12 +463,13 @@ class Policy:
         return self._arm_id(arm) if named else as_count(arm, "arm", least=0)
 
     def reseed(self, seed: int | None = None) -> None:
-        """Gives later choices another random stream, by default an unpredictable one.
-
-        Copies of a saved policy that serve side by side each need their own.
-        """
+        """Gives later choices another random stream, by default an unpredictable one."""
         seed = int.from_bytes(os.urandom(7), "big") if seed is None else seed
         check(self._call(lib.pullarm_policy_reseed, as_count(seed, "seed", least=0)))
+
+    def resume(self) -> None:
+        """Goes back to the random stream that it had before it was loaded, unpickled or forked."""
+        check(self._call(lib.pullarm_policy_resume))
 
     def set_epsilon(self, epsilon: float) -> None:
         """Sets the chance of a uniform choice. Above 0, the log can judge other policies."""
@@ -510,23 +514,41 @@ class Policy:
         check(self._call(lib.pullarm_policy_save, encode(path, "path")))
 
     @classmethod
-    def load(cls, path: Path) -> Policy:
-        """A policy that continues exactly as the saved one would."""
+    def load(cls, path: Path, *, resume: bool = False) -> Policy:
+        """It draws afresh, or with `resume` continues exactly as the saved one would."""
         encoded = encode(path, "path")
         os.stat(encoded)  # for Python's own FileNotFoundError
         policy = cls.__new__(cls)
         policy._adopt(lib.pullarm_policy_load, encoded)
+        if resume:
+            policy.resume()
         return policy
 
+    def _to_bytes(self) -> bytes:
+        return fetch_bytes(self._call, lib.pullarm_policy_serialize)
+
+    @classmethod
+    def _from_bytes(cls, saved: bytes) -> Policy:
+        policy = cls.__new__(cls)
+        policy._adopt(lib.pullarm_policy_deserialize, saved, len(saved))
+        return policy
+
+    def _keep_exact(self) -> None:
+        """It resumes, and so will its copies."""
+        self._resumes = True
+        self.resume()
+
     def __getstate__(self) -> dict[str, Any]:
-        saved = fetch_bytes(self._call, lib.pullarm_policy_serialize)
-        return frame({"saved": saved, "class": self._custom and (self._custom.factory, self.name)})
+        kind = self._custom and (self._custom.factory, self.name)
+        return frame({"saved": self._to_bytes(), "class": kind, "resumes": self._resumes})
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         state = unframe(stored, "the pickled policy")
         if state["class"]:
             custom.register(*state["class"])
         self._adopt(lib.pullarm_policy_deserialize, state["saved"], len(state["saved"]))
+        if state.get("resumes"):
+            self._keep_exact()
 
     def _size(self, k: int | None, batch: Batch) -> int:
         size = self._k if k is None else as_count(k, "k")

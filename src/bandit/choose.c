@@ -76,8 +76,9 @@ typedef struct decision {
 static pullarm_status narrow(decision *d) {
     const pa_context all = d->context;
     pa_workspace *work = &d->policy->work;
-    d->narrowed = all.arms > MANY_ARMS && 2 * d->offer.eligible_count <= all.arms &&
-                  all.per_arm.width && d->policy->type->predict;
+    d->narrowed = all.arms > MANY_ARMS && !d->raw.penalties &&
+                  2 * d->offer.eligible_count <= all.arms && all.per_arm.width &&
+                  d->policy->type->predict;
     if (!d->narrowed)
         return PULLARM_OK;
     work->rows.count = 0;
@@ -103,6 +104,11 @@ static pullarm_status ask_model(decision *d, bool greedy) {
         work->values[work->places[i]] = work->values[i];
         work->deviations[work->places[i]] = work->deviations[i];
     }
+    if (d->raw.penalties && d->raw.kind >= PA_SCORES_WEIGHTS)
+        return PA_INVALID("%s gives arms no scores, so it cannot weigh their costs",
+                          policy->type->component.name);
+    for (size_t arm = 0; d->raw.penalties && arm < d->offer.arms; arm++)
+        work->values[arm] -= d->raw.penalties[arm];
     return PULLARM_OK;
 }
 
@@ -225,16 +231,17 @@ static pullarm_status decide(pullarm_policy *policy, const pa_context *context, 
                              const pullarm_choices *out) {
     decision d; /* filled field by field: zeroing it first is a tenth of a small round */
     d.policy = policy;
-    d.rng = pa_rng_at(policy->draws, number);
+    d.rng = pa_draws_at(&policy->draws, number);
     d.selector = (pa_selector){out->k, policy->selector.epsilon, policy->selector.fair_ties, d.rng};
     PA_TRY(make_offer(policy, context, out->k, &d.offer));
     d.context = *context;
     d.context.eligible = d.offer.eligible;
+    const pa_workspace *work = &policy->work;
+    d.raw = (pa_scores){PA_SCORES_FIXED, work->values, work->deviations, &d.rng, &policy->draws,
+                        out->penalties,  false};
     PA_TRY(narrow(&d));
     PA_TRY(pa_policy_view(policy, &d.context));
 
-    const pa_workspace *work = &policy->work;
-    d.raw = (pa_scores){PA_SCORES_FIXED, work->values, work->deviations, &d.rng, false};
     PA_TRY(ask_model(&d, out->greedy));
     if (out->greedy || d.raw.binding)
         d.selector.epsilon = 0;
@@ -269,6 +276,9 @@ pullarm_status pullarm_policy_choose(pullarm_policy *policy, const pullarm_conte
     if (out.greedy)
         PA_TRY(pa_policy_check_predicts(policy));
     PA_TRY(pa_policy_check(policy, &in));
+    for (size_t arm = 0; out.penalties && arm < in.arms; arm++)
+        if (!isfinite(out.penalties[arm]))
+            return PA_INVALID("the penalty of arm %zu is %g", arm, out.penalties[arm]);
     out.k = out.k ? out.k : policy->selector.k;
     for (size_t i = 0; i < in.count; i++) {
         const pa_context context = pa_context_at(&in, i);

@@ -92,7 +92,9 @@ static pullarm_status score(void *state, const pa_context *context, pa_scores *s
     memset(scores->values, 0, context->arms * sizeof *scores->values);
     memset(scores->deviations, 0, context->arms * sizeof *scores->deviations);
     scores->kind = kinds[self->type->scores];
-    const pullarm_scores out = {scores->values, scores->deviations, pa_rng_bits(scores->rng)};
+    const pa_draws *draws = scores->draws;
+    const pullarm_scores out = {scores->values, scores->deviations, pa_rng_bits(scores->rng),
+                                draws->stream == draws->former ? 0 : draws->stream};
     PA_TRY(self->type->score(self->state, &shown, &out));
     for (size_t arm = 0; arm < context->arms; arm++) /* as an untried arm may well score */
         if (isinf(scores->values[arm]))

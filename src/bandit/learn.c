@@ -1,6 +1,7 @@
 /* From feedback to the model. */
 #include "bandit/policy.h"
 #include "base/memory.h"
+#include "pullarm/private.h"
 
 #include <math.h>
 
@@ -31,6 +32,10 @@ static pullarm_status check_rewards(const pullarm_policy *policy,
     for (size_t i = 0; policy->type->check_reward && i < count; i++)
         PA_TRY(policy->type->check_reward(policy->options, observations[i].reward));
     return PULLARM_OK;
+}
+
+pullarm_status pullarm_policy_check_reward(const pullarm_policy *policy, double reward) {
+    return check_rewards(policy, &(pa_observation){.reward = reward}, 1);
 }
 
 static pullarm_status learn_one(pullarm_policy *policy, pa_observation observation, size_t time) {

@@ -9,7 +9,9 @@ static pullarm_status init(pullarm_policy *policy, const char *name, const pulla
     const pa_component *component;
     PA_TRY(pa_registry_resolve(&pa_policies, name, options, &component, &policy->options));
     policy->type = (const pa_policy_type *)component;
-    policy->draws = pa_rng_from(pa_get_integer(policy->options, "seed"), "choices");
+    pa_draws_init(&policy->draws, pa_get_integer(policy->options, "seed"));
+    if (!pa_has(policy->options, "seed"))
+        PA_TRY(pullarm_policy_reseed(policy, pa_fresh_seed()));
     policy->shape.arms = pa_get_size(policy->options, "n_arms");
     const pullarm_status status = pa_selector_read(policy->options, &policy->selector);
     return PA_WITHIN(status, "%s", name);
@@ -147,15 +149,6 @@ pullarm_status pa_policy_meet(pullarm_policy *policy, const pullarm_contexts *co
     return pa_policy_bind(policy, &shape);
 }
 
-pullarm_status pullarm_policy_reseed(pullarm_policy *policy, uint64_t seed) {
-    PA_REQUIRE(policy);
-    if (seed >= INT64_MAX)
-        return PA_INVALID("seed must be below 2^63 - 1");
-    policy->stream = seed + 1;
-    policy->draws = pa_rng_from(seed, "reseeded choices");
-    return PULLARM_OK;
-}
-
 /* The options change in place, since a model may hold pointers into them. */
 pullarm_status pullarm_policy_set_epsilon(pullarm_policy *policy, double epsilon) {
     PA_REQUIRE(policy);
@@ -236,8 +229,9 @@ pullarm_status pullarm_policy_describe(const pullarm_policy *policy, pullarm_val
             pa_put_integer(retired, NULL, (int64_t)arm);
     pa_put_integer(map, "choices", (int64_t)policy->choices);
     pa_put_integer(map, "observations", (int64_t)policy->observations);
-    if (policy->stream)
-        pa_put_integer(map, "reseeded", (int64_t)policy->stream - 1);
+    pa_put_bool(map, "bound", policy->state != NULL);
+    if (pa_draws_stream(&policy->draws))
+        pa_put_integer(map, "reseeded", (int64_t)pa_draws_stream(&policy->draws) - 1);
     if (policy->feature_names)
         pa_put_copy(map, "feature_names", policy->feature_names);
     if (policy->notes)

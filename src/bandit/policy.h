@@ -2,6 +2,7 @@
 #ifndef PA_BANDIT_POLICY_H
 #define PA_BANDIT_POLICY_H
 
+#include "bandit/draws.h"
 #include "bandit/order.h"
 #include "bandit/policy_type.h"
 #include "bandit/positions.h"
@@ -30,8 +31,7 @@ struct pullarm_policy {
     const pa_policy_type *type;
     pullarm_value *options;
     pa_selector selector;
-    pa_rng draws;    /* its n-th child serves the n-th choice */
-    uint64_t stream; /* 0, or 1 + the seed that it was given later */
+    pa_draws draws;
     uint64_t choices, observations;
     uint64_t served; /* of the observations, those that came through pullarm_policy_learn */
     pa_trail trail;

@@ -44,7 +44,6 @@ pullarm_status pullarm_policy_serialize(const pullarm_policy *policy, char **byt
     PA_REQUIRE(length);
     pullarm_value *description;
     PA_TRY(pullarm_policy_describe(policy, &description));
-    pa_put_bool(description, "bound", policy->state != NULL);
     pa_put_integer(description, "served", (int64_t)policy->served);
     pa_trail_describe(&policy->trail, pa_put_new(description, "trail", PULLARM_LIST));
     if (policy->sketch)
@@ -90,6 +89,7 @@ static pullarm_status rebuild(const pullarm_value *description, pullarm_policy *
     }
     if (pa_has(description, "reseeded"))
         PA_TRY(pullarm_policy_reseed(*policy, pa_find_integer(description, "reseeded")));
+    pa_draws_move(&(*policy)->draws, 1 + pa_fresh_seed());
     if (pa_has(description, "feature_names"))
         PA_TRY(pa_value_copy(pa_member(description, "feature_names"), &(*policy)->feature_names));
     if (pa_has(description, "notes"))

@@ -7,7 +7,7 @@
 #define PA_BANDIT_POLICY_TYPE_H
 
 #include "bandit/context.h"
-#include "base/random.h"
+#include "bandit/draws.h"
 #include "base/registry.h"
 
 /* What `score` writes, and so how each arm's probability follows from it. */
@@ -24,6 +24,10 @@ typedef struct pa_scores {
     double *values; /* [arms], padded to PA_PAD_DOUBLES. Those of ineligible arms are ignored. */
     double *deviations; /* likewise */
     pa_rng *rng;
+    const pa_draws *draws; /* from which `rng` comes */
+    /* NULL, or [arms]. The handle takes them off the values; a policy that does so itself, as one
+     * with weights must, sets this to NULL. */
+    const double *penalties;
     bool binding; /* set it to keep the selector from exploring in this round */
 } pa_scores;
 

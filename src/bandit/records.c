@@ -129,6 +129,28 @@ pullarm_status pullarm_encode_records(pullarm_encoder *encoder, const pullarm_po
     return encode(encoder, policy, given.names, given.columns, &batch, contexts);
 }
 
+pullarm_status pullarm_policy_measure(const pullarm_policy *policy, const pullarm_records *records,
+                                      double *out) {
+    PA_TRY(require_encoding(policy));
+    const pa_encoding *encoding = policy->encoding;
+    for (size_t i = 0; i < encoding->column_count && records->columns == 1; i++) {
+        pa_column column = encoding->columns[i];
+        pa_array array;
+        if (strcmp(column.name, records->names[0]) != 0)
+            continue;
+        column.place = 0;
+        view_records(records, &array);
+        return pa_column_measures(&column, &encoding->missing,
+                                  &(pa_record_batch){&array, .end = records->count}, out);
+    }
+    return PA_INVALID("the records must have one of the policy's columns");
+}
+
+size_t pullarm_find_column(const char *const *names, size_t count, const char *name) {
+    const size_t found = pa_find_name(names, count, name, 0);
+    return PA_MIN(found, count);
+}
+
 /* An action that is not listed gets an id that no item has. */
 static pullarm_status identify_actions(pullarm_encoder *self, const pa_catalogue *catalogue) {
     const pa_rows *rows = &self->encoder.rows;

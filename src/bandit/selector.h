@@ -20,7 +20,8 @@ typedef struct pa_selector {
         {"epsilon", PULLARM_REAL | PULLARM_NULL, "null", "[0, 1]",                                 \
          "chance of a uniform choice; null is 0.1 for epsilon_greedy and otherwise 0"},            \
     {                                                                                              \
-        "seed", PULLARM_INTEGER, "0", "[0, inf)", "names all random draws; a run sets it"          \
+        "seed", PULLARM_INTEGER | PULLARM_NULL, "null", "[0, inf)",                                \
+            "names all random draws; a run sets it, and with null the choices' differ each time"   \
     }
 
 /* Reads resolved options, and refuses those that contradict each other. */

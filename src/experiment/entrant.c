@@ -106,7 +106,7 @@ static pullarm_status describe(pa_entrant *entrant, const pa_loaded *loaded) {
     const pa_schema schema = pa_registry_schema(&pa_policies, &entrant->type->component);
     pullarm_value *options;
     PA_TRY(pa_options_resolve(&schema, pa_member(spec, "policy"), &options));
-    if (!pa_member(pa_member(spec, "policy"), "seed"))
+    if (!pa_has(pa_member(spec, "policy"), "seed"))
         pa_remove(options, "seed");
     pullarm_value *about = entrant->about = pa_value_new(PULLARM_MAP);
     const char *dataset = pa_has(spec, "dataset_label") ? pa_get_string(spec, "dataset_label")
@@ -147,8 +147,9 @@ pullarm_status pa_entrant_fit(pa_entrant *entrant, pa_loaded *loaded,
 pullarm_status pa_entrant_create(const pa_entrant *entrant, const pullarm_dataset *dataset,
                                  uint64_t seed, pullarm_policy **policy) {
     pullarm_value *options = pa_value_new(PULLARM_MAP);
-    pa_put_integer(options, "seed", (int64_t)seed);
     pa_put_all(options, pa_member(entrant->spec, "policy"));
+    if (!pa_has(options, "seed"))
+        pa_put_integer(options, "seed", (int64_t)seed);
     pullarm_status status = pa_value_status(options);
     if (!status)
         status = pullarm_policy_create(entrant->type->component.name, options, policy);

@@ -7,8 +7,8 @@
 enum { NEWEST_FORMAT = 1, MAX_BYTES = 1 << 30 };
 
 static pullarm_status read_results(pa_job *job, const char *path) {
-    static const pa_report *const reports[] = {&pa_flow_report, &pa_evaluate_report,
-                                               &pa_llm_report};
+    static const pa_report *const reports[] = {&pa_flow_report, &pa_evaluate_report, &pa_llm_report,
+                                               &pa_live_report};
     pa_text json = {0};
     pullarm_status status = pa_file_read(path, MAX_BYTES, &json);
     if (!status)
@@ -21,9 +21,10 @@ static pullarm_status read_results(pa_job *job, const char *path) {
     for (size_t i = 0; i < PA_COUNT(reports); i++)
         if (pa_is(job->results, "kind", reports[i]->kind))
             job->report = reports[i];
-    return job->report ? PULLARM_OK
-                       : PA_INVALID("these are not the results of llm, evaluate or flow train, and "
-                                    "the folder has no runs");
+    return job->report
+               ? PULLARM_OK
+               : PA_INVALID("these are not the results of llm, evaluate, flow train or a loop, and "
+                            "the folder has no runs");
 }
 
 static pullarm_status plan(pa_job *job) {

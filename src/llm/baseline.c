@@ -62,7 +62,7 @@ static uint64_t seed_of(const pullarm_text_game *game, pa_deal deal) {
 static pullarm_status renew(const pa_baseline *baseline, const pa_shape *shape, uint64_t seed,
                             pullarm_policy **policy) {
     if (*policy && baseline->type->context_free) {
-        (*policy)->draws = pa_rng_from(seed, "choices");
+        pa_draws_init(&(*policy)->draws, seed);
         (*policy)->choices = 0;
         return pa_policy_restart(*policy);
     }

@@ -96,9 +96,9 @@ void pa_study_caveats(const pa_study *study, pullarm_value *notes) {
         note(notes,
              "%sModels learn from earlier rows only, and policies trained here are scored "
              "from the second quarter on.",
-             pa_is(study->request->settings, "split", "auto")
-                 ? "The propensities drift, as a learning logger's do. "
-                 : "");
+             !pa_is(study->request->settings, "split", "auto") ? ""
+             : log->learning                                   ? "The logger was learning. "
+                             : "The propensities drift, as a learning logger's do. ");
     if (study->logged.rows > study->held)
         note(notes, "Models learn from the first %s rows; train_rows raises that.%s",
              pa_format_grouped(number, (double)study->held, 0),

@@ -18,6 +18,7 @@
 
 #include "base/stats.h"
 #include "offline/likelihood.h"
+#include "pullarm/private.h"
 
 #include <math.h>
 
@@ -111,18 +112,20 @@ static double effective_rows(const pa_ledger *ledger, pa_estimator estimator) {
     return squares > 0 ? sum * sum / squares : 0;
 }
 
-/* For a sequence it is the boundary of a normal mixture (Robbins 1970; Waudby-Smith et al. 2024),
- * stretched as Student's t stretches the normal one. */
+/* The boundary of a normal mixture (Robbins 1970; Waudby-Smith et al. 2024), stretched as Student's
+ * t stretches the normal one. */
+double pullarm_sequence_critical(size_t rows, size_t freedom, double tails) {
+    const double growth = (double)rows / sequence_rows;
+    const double z = sqrt((1 + 1 / growth) * (log1p(growth) - 2 * log(tails)));
+    return pa_student_critical(fmax(2 * pa_normal_cdf(-z), 1e-15), freedom);
+}
+
 static double critical_value(const pa_ledger *ledger, const pa_bounds *bounds, size_t comparisons) {
     const double rows = ledger->matches ? effective_rows(ledger, PA_DR) : INFINITY;
     const size_t freedom = (size_t)fmax(fmin((double)pa_ledger_units(ledger), rows), 4) - 1;
-    double tails = (1 - bounds->confidence) / (double)PA_MAX(comparisons, 1);
-    if (bounds->anytime) {
-        const double growth = (double)ledger->rows / sequence_rows;
-        const double z = sqrt((1 + 1 / growth) * (log1p(growth) - 2 * log(tails)));
-        tails = fmax(2 * pa_normal_cdf(-z), 1e-15);
-    }
-    return pa_student_critical(tails, freedom);
+    const double tails = (1 - bounds->confidence) / (double)PA_MAX(comparisons, 1);
+    return bounds->anytime ? pullarm_sequence_critical(ledger->rows, freedom, tails)
+                           : pa_student_critical(tails, freedom);
 }
 
 double pa_critical_value(const pa_ledger *ledger, const pa_bounds *bounds) {

@@ -284,8 +284,9 @@ pullarm_status pa_cross_fit(pa_study *study) {
     study->folds = pa_has(settings, "folds") ? pa_get_size(settings, "folds")
                    : study->held < MANY_ROWS ? 5
                                              : 3;
-    study->forward = pa_is(settings, "split", "auto") ? propensities_drift(study)
-                                                      : pa_is(settings, "split", "forward");
+    study->forward = pa_is(settings, "split", "auto")
+                         ? study->log->learning || propensities_drift(study)
+                         : pa_is(settings, "split", "forward");
     fitting f = {.study = study, .order = study->order};
     const pullarm_status status = fit_all(&f);
     PA_FREE_ALL(f.learners, f.gains);

@@ -61,7 +61,10 @@ static const pullarm_option method_options[] = {
      "does not"},
     {"weight", COLUMN, "null", NULL,
      "its column of sampling weights; null looks for sample_weight, and `none` does not"},
-    {"time", COLUMN, "null", NULL, "its column to sort by; null keeps the file's order"},
+    {"time", COLUMN, "null", NULL,
+     "its column to sort by; null looks for decision_time, or else keeps the file's order"},
+    {"policy_version", COLUMN, "null", NULL,
+     "its column that changes as the logger learns; null looks for one of this name"},
     {"arm_names", PULLARM_LIST | PULLARM_NULL, "null", NULL,
      "all the arms that a table's logger had on offer; null takes those among its actions"},
     {"n_arms", PULLARM_INTEGER | PULLARM_NULL, "null", "[1, 10000]",
@@ -76,7 +79,7 @@ static const pullarm_option method_options[] = {
     {"folds", PULLARM_INTEGER | PULLARM_NULL, "null", "[2, 100]",
      "parts into which cross-fitting splits the rows; null is 5, or 3 from 50,000 rows on"},
     {"split", PULLARM_STRING, "auto", "auto|shuffled|forward",
-     "forward trains on earlier rows only; auto does so if the propensities drift"},
+     "forward trains on earlier rows only; auto does so if the logger was learning"},
     {"train_rows", PULLARM_INTEGER, "100000", "[1000, 1000000000]",
      "the most rows held in memory for models to learn from"},
     {"switch_threshold", PULLARM_REAL | PULLARM_NULL, "null", "[0, inf)",
@@ -92,6 +95,9 @@ const pa_component pa_evaluate_settings = {"evaluate", "estimate policies from a
 static pullarm_status load(pa_target *target) {
     target->kind = PA_TARGET_SAVED;
     PA_TRY(pullarm_policy_load(target->argument, &target->saved));
+    if (!pa_has(target->saved->options, "seed")) /* for any that is trained in its place */
+        PA_TRY(pullarm_value_set(target->saved->options, "seed", "0"));
+    PA_TRY(pullarm_policy_resume(target->saved));
     if (!target->saved->state)
         return PA_INVALID("%s holds a policy that has never met a context", target->argument);
     return PULLARM_OK;
@@ -220,7 +226,7 @@ static pullarm_status check_method(pa_request *request) {
 static pullarm_status settle_learner(pa_request *request, pa_target *target) {
     if (!pa_member(target->options, "scale"))
         pa_put_string(target->options, "scale", "standard");
-    if (!pa_member(target->options, "seed"))
+    if (!pa_has(target->options, "seed"))
         pa_put_copy(target->options, "seed", pa_member(request->settings, "seed"));
     PA_TRY(pa_value_status(target->options));
     pullarm_policy *policy;
@@ -245,7 +251,8 @@ static pullarm_status continue_saved(pa_request *request) {
     pa_format(request->continued_label, sizeof request->continued_label, "%.200s + this log",
               request->continued->label);
     *target = (pa_target){PA_TARGET_LEARNER, request->continued_label, .start = NULL};
-    return pullarm_policy_load(request->continued->argument, &target->start);
+    PA_TRY(pullarm_policy_load(request->continued->argument, &target->start));
+    return pullarm_policy_resume(target->start);
 }
 
 pullarm_status pa_request_make(const pullarm_value *settings, pa_inputs in,
@@ -282,7 +289,7 @@ static pullarm_status copy(const pullarm_policy *original, pullarm_policy **poli
     PA_TRY(pullarm_policy_serialize(original, &bytes, &length));
     const pullarm_status status = pullarm_policy_deserialize(bytes, length, policy);
     free(bytes);
-    return status;
+    return status ? status : pullarm_policy_resume(*policy);
 }
 
 pullarm_status pa_target_create(const pa_target *target, const pa_shape *shape,

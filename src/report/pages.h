@@ -15,7 +15,8 @@ typedef struct pa_report {
     void (*fill)(pa_page *page);
 } pa_report;
 
-extern const pa_report pa_run_report, pa_evaluate_report, pa_llm_report, pa_flow_report;
+extern const pa_report pa_run_report, pa_evaluate_report, pa_llm_report, pa_flow_report,
+    pa_live_report;
 
 #define PA_CHART_FILES(name) "charts/" name ".svg", "charts/" name ".csv"
 

@@ -42,6 +42,7 @@ class Model:
         self, name: str, options: dict[str, Any], n_arms: int | None, recognize_blocks: bool
     ) -> None:
         self.policy = Policy(name, **options)
+        self.policy._keep_exact()
         self.form: Form | None = None
         self.arms = n_arms or 0
         self.defer_training = False
@@ -58,6 +59,7 @@ class Model:
     def restored(cls, state: dict[str, Any]) -> Model:
         model = cls.__new__(cls)
         vars(model).update(state)
+        model.policy._keep_exact()
         model._journal = model._journal and [Step(*step) for step in model._journal]
         return model
 
@@ -101,6 +103,7 @@ class Model:
                 "contexts were; to mix both kinds, make the bandit with recognize_blocks=False"
             )
         self.policy, self.form = Policy(self.policy.name, **self.policy.options), "rows"
+        self.policy._keep_exact()
         for step in self._journal:
             self.take(step._replace(features=contextualize(step.features, self.arms)))
         self._journal = None

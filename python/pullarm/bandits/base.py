@@ -71,7 +71,8 @@ class AbstractBandit(ABC, Generic[ContextT]):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         if unframe(state_dict, "state_dict").get("type") != type(self).__name__:
             raise ValueError(f"state_dict is not that of a {type(self).__name__}")
-        self.__setstate__(copy.deepcopy(state_dict))
+        self.__setstate__(state_dict)
+        self.__setstate__(self.state_dict())  # so that it shares nothing with the caller's
 
     def __getstate__(self) -> dict[str, Any]:
         return frame({"type": type(self).__name__, "state": dict(vars(self))})

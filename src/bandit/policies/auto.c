@@ -101,7 +101,7 @@ static pullarm_status score(void *state, const pa_context *context, pa_scores *s
                                 1 - committee->blend.weights[0],
                                 pa_even_share(&self->payouts, context),
                                 pa_history_last_batch(&committee->history)};
-    if (pa_shortlist_suits(committee, context))
+    if (!scores->penalties && pa_shortlist_suits(committee, context)) /* it knows no costs */
         return score_shortlist(self, &outlook, context, scores);
     PA_TRY(pa_committee_predict(committee, context, false, scores->values, scores->deviations));
     pa_explore(self->exploration_rate, &outlook, context, scores);

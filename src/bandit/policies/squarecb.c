@@ -166,6 +166,9 @@ static pullarm_status score(void *state, const pa_context *context, pa_scores *s
         predict_columns(self, context, y);
     else
         predict_arms(self, context, y);
+    for (size_t arm = 0; scores->penalties && arm < context->arms; arm++)
+        y[arm] -= scores->penalties[arm];
+    scores->penalties = NULL;
     size_t best = 0;
     double offered = 0;
     for (size_t arm = 0; arm < context->arms; arm++)

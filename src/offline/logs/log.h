@@ -49,7 +49,8 @@ struct pa_log {
     pa_vocabulary arms; /* empty if they go by position */
     bool declared;      /* the user said which arms there are */
     bool has_propensities, masked, costs;
-    size_t slots; /* the most that a decision has; 1 unless it is set */
+    bool learning; /* the rows so far come from several versions of the logger */
+    size_t slots;  /* the most that a decision has; 1 unless it is set */
     pa_paging paging;
     const pa_encoding *encoding;   /* what its shared features are, or NULL */
     const pa_catalogue *catalogue; /* its arms' rows, if all decisions have the same */

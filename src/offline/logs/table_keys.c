@@ -171,6 +171,9 @@ pullarm_status pa_keys_read(pa_keys *keys, const pa_record_batch *batch, size_t 
     const bool implied = columns[PA_ROLE_PAGE] == PA_UNKNOWN;
     size_t *position = &decision->slot.position;
     decision->unit = hash_in(keys, batch, row, PA_ROLE_UNIT);
+    const uint64_t version = hash_in(keys, batch, row, PA_ROLE_VERSION);
+    keys->learning |= version && keys->version && version != keys->version;
+    keys->version = version ? version : keys->version;
     if (implied && !positioned)
         return PULLARM_OK;
     if (positioned)

@@ -11,6 +11,8 @@ typedef struct pa_keys {
     const pa_roles *roles;
     size_t slots;          /* the most that a page has */
     double first_position; /* 0 or 1 */
+    uint64_t version;      /* of the logger in the last row that had one, as a hash */
+    bool learning;         /* that has changed */
 
     /* The page at hand. */
     uint64_t id;

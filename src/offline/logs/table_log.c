@@ -262,6 +262,7 @@ static pullarm_status read_row(pa_log *log, pa_decision *decision) {
     PA_TRY(read_number(self, PA_ROLE_TIME, &decision->time));
     pa_table_context(log, &self->view, &decision->context);
     PA_TRY(pa_keys_read(&self->keys, self->batch, self->batch->begin + self->at, decision));
+    log->learning = self->keys.learning;
     /* A longer page than any so far calls for a thorough reading. */
     if (slot->position >= log->slots && !log->thorough)
         log->ended = log->outgrown = true;

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "offline/logs/log.h"
+#include "pullarm/private.h"
 
 static const struct {
     const char *setting;
@@ -16,7 +17,8 @@ static const struct {
      NULL,
      {"propensity", "propensity_score", "pscore", "action_prob", "probability", "prob"}},
     {"eligible", PA_USE_NAMES, NULL, {"eligible_arms", "eligible", "candidates"}},
-    {"time", PA_USE_ORDER, "timestamp", {NULL}},
+    {"time", PA_USE_ORDER, "timestamp", {"decision_time"}},
+    {"policy_version", PA_USE_NAMES, NULL, {"policy_version"}},
     {"weight",
      PA_USE_AMOUNTS,
      NULL,
@@ -31,17 +33,24 @@ static const struct {
     {"unit",
      PA_USE_NAMES,
      NULL,
-     {"user_id", "customer_id", "visitor_id", "member_id", "account_id", "client_id", "patient_id",
-      "person_id", "player_id", "subscriber_id", "uid", "cookie_id", "device_id", "user",
-      "customer", "visitor", "session_id"}},
+     {"decision_unit", "user_id", "customer_id", "visitor_id", "member_id", "account_id",
+      "client_id", "patient_id", "person_id", "player_id", "subscriber_id", "uid", "cookie_id",
+      "device_id", "user", "customer", "visitor", "session_id"}},
 };
 
-bool pa_is_role_name(const char *name) {
-    for (pa_role role = 0; role < PA_ROLE_UNIT; role++)
+static pa_role role_named(const char *name) {
+    for (pa_role role = 0; role < PA_ROLES; role++)
         for (const char *const *usual = roles_known[role].usual; *usual; usual++)
             if (pa_names_alike(pa_cell_of(name), pa_cell_of(*usual)))
-                return true;
-    return false;
+                return role;
+    return PA_ROLES;
+}
+
+bool pa_is_role_name(const char *name) { return role_named(name) < PA_ROLE_UNIT; }
+
+const char *pullarm_column_role(const char *name) {
+    const pa_role role = role_named(name);
+    return role < PA_ROLES ? roles_known[role].setting : "";
 }
 
 static size_t column_named(const pa_table *table, const char *prefix, const char *name) {

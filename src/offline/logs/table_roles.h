@@ -10,6 +10,7 @@ typedef enum pa_role {
     PA_ROLE_PROPENSITY,
     PA_ROLE_ELIGIBLE,
     PA_ROLE_TIME,
+    PA_ROLE_VERSION, /* of the policy that logged it */
     PA_ROLE_WEIGHT,
     PA_ROLE_PAGE, /* these three are keys: see table_keys.h */
     PA_ROLE_POSITION,
