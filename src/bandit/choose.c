@@ -82,7 +82,7 @@ static pullarm_status narrow(decision *d) {
         return PULLARM_OK;
     work->rows.count = 0;
     for (uint32_t arm = 0; arm < all.arms; arm++) {
-        if (!all.eligible[arm])
+        if (!pa_is_eligible(&all, arm))
             continue;
         work->places[work->rows.count] = arm;
         work->ids[work->rows.count] = (uint32_t)pa_arm_id(&all, arm);

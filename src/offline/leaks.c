@@ -62,12 +62,13 @@ static double neighbours_weight(const row_sample *s, size_t rank) {
 }
 
 static bool weighs_more(const row_sample *s, double allowed, double odds) {
-    static const double stakes[] = {0.02, 0.2, 0.7};
-    for (size_t i = 0; i < PA_COUNT(stakes); i++) {
+    enum { BETS = 3 };
+    static const double stakes[BETS] = {0.02, 0.2, 0.7};
+    for (size_t i = 0; i < BETS; i++) {
         double wealth = 1;
         for (size_t rank = 1; rank < s->count && wealth > 1e-100; rank++) {
             wealth *= 1 + stakes[i] * (neighbours_weight(s, rank) / allowed - 1);
-            if (wealth > odds * PA_COUNT(stakes))
+            if (wealth > odds * BETS)
                 return true;
         }
     }

@@ -108,7 +108,7 @@ static size_t put_slot(const pa_predictor *self, pa_predictor_room *room, size_t
         return count + 1;
     }
     for (size_t each = 0; each < self->slots; each++)
-        room->values[first + each] = each == slot;
+        room->values[first + each] = each == slot ? 1.0F : 0.0F;
     return count;
 }
 

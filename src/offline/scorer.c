@@ -58,7 +58,7 @@ static pullarm_status fill_seat(const pa_scorer *self, size_t target, pullarm_po
                                 const pa_event *event, pa_seat *seat) {
     const pa_study *study = self->study;
     const bool whole = study->log->paging == PA_RANKED;
-    double *own = seat->chances + event->slot * event->arms;
+    double *own = seat->chances + (size_t)event->slot * event->arms;
     seat->filled = event->continues ? seat->filled : 0;
     if (!policy && pa_is_logged(study->trials[target].target))
         return study->log->type->chances(study->log, target, event->action, own);
@@ -75,7 +75,7 @@ static pullarm_status fill_seat(const pa_scorer *self, size_t target, pullarm_po
 /* Adds the event to the page. A target whose chances come slot by slot may not repeat an arm. */
 static pullarm_status measure_overlap(pa_seat *seat, const pa_event *event, bool by_slot,
                                       double *overlap) {
-    const double *own = seat->chances + event->slot * event->arms;
+    const double *own = seat->chances + (size_t)event->slot * event->arms;
     *overlap = own[event->action];
     for (size_t i = 0; i < seat->filled; i++) {
         const double *other = seat->chances + (size_t)seat->logged[i].slot * event->arms;
@@ -129,7 +129,7 @@ pullarm_status pa_scorer_ask(pa_scorer *scorer, size_t target, pullarm_policy *p
     PA_TRY(fill_seat(scorer, target, policy, event, seat));
 
     const size_t place = row * scorer->targets + target - scorer->first;
-    const double *own = seat->chances + event->slot * event->arms;
+    const double *own = seat->chances + (size_t)event->slot * event->arms;
     double *chances = scorer->chances + place * log->shape.arms;
     pa_assessment *seen = pa_assessment_at(study, index, target);
     double top = 0;

@@ -104,7 +104,9 @@ static pullarm_status check_slot(pa_study *study, size_t slot, uint8_t *met) {
         arms += !met[e->action];
         met[e->action] = true;
     }
-    const double total = first ? (double)arms * first->propensity : 1;
+    if (!first)
+        return PULLARM_OK;
+    const double total = (double)arms * first->propensity;
     if (total < 1.03 && (total > 0.6 || rows < 10 * arms))
         return PULLARM_OK;
     study->log->line = first->line;
@@ -112,10 +114,9 @@ static pullarm_status check_slot(pa_study *study, size_t slot, uint8_t *met) {
         study->log,
         PA_INVALID(
             "slot %zu shows %zu arms, each with the propensity %.3g, and those add up to %.3g. A "
-            "propensity "
-            "is the chance of that arm in that slot. For its chance given the slots before, pass "
-            "`paging=sequential`; if not all arms were always on offer, name the column "
-            "`eligible=COLUMN`",
+            "propensity is the chance of that arm in that slot. For its chance given the slots "
+            "before, pass `paging=sequential`; if not all arms were always on offer, name the "
+            "column `eligible=COLUMN`",
             slot + 1, arms, first->propensity, total));
 }
 

@@ -297,7 +297,8 @@ def test_every_note_reaches_the_json_and_the_report(cli, tmp_path, command, word
     done = cli(*command, "--out", tmp_path, "--json")
     notes = json.loads(done.stdout)["notes"]
     assert noted(notes, words)
-    assert len(notes) == done.stderr.count("note: ") - 1  # but where the report is
+    said = done.stderr.count("note: ") - 1  # but where the report is
+    assert len(notes) == said + len(json.loads(done.stdout).get("caveats", []))  # the table's
     assert json.loads((tmp_path / "results.json").read_text())["notes"] == notes
     (tmp_path / "report.html").unlink()
     assert cli.json("report", tmp_path)["notes"] == notes == notes_atop(tmp_path)
