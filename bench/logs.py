@@ -29,7 +29,9 @@ class World:
         rng, arms = np.random.default_rng(0), rewards.shape[1]
 
         def choices(lessons: int) -> Array:
-            policy = pullarm.Policy("lin_ucb", n_arms=arms, scale="standard", exploration_rate=1e-3)
+            policy = pullarm.Policy(
+                "lin_ucb", n_arms=arms, scale="standard", exploration_rate=1e-3, seed=0
+            )
             rows, played = (
                 rng.integers(len(rewards), size=lessons),
                 rng.integers(arms, size=lessons),

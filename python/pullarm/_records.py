@@ -71,8 +71,8 @@ def by_name(data: Any, wanted: list[str], argument: str) -> Array:
 class Encoder:
     """Makes a policy's features, and counts the categories that it does not know."""
 
-    def __init__(self, quiet: bool = False) -> None:
-        self._quiet = quiet
+    def __init__(self) -> None:
+        self.warned: set[str] = set()  # of columns, each once
         self._handle = create("pullarm_encoder", lib.pullarm_encoder_create)
         self.unseen: dict[str, int] = {}
 
@@ -102,7 +102,8 @@ class Encoder:
 
     def _count_unseen(self) -> None:
         counts = fetch_value(lib.pullarm_encoder_unseen, self._handle)
-        for column in () if self._quiet else counts.keys() - self.unseen.keys():
+        for column in counts.keys() - self.warned:
+            self.warned.add(column)
             logging.getLogger("pullarm").warning(
                 "column %r has a category that the policy has never seen; see Policy.unseen",
                 column,

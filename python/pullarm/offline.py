@@ -186,7 +186,17 @@ def _labelled(policies: Any) -> list[tuple[object, Any]]:
     if isinstance(policies, Mapping):
         return list(policies.items())
     if isinstance(policies, Iterable) and not _is_pair(policies) and not hasattr(policies, "shape"):
-        return [(None, policy) for policy in policies]
+        policies = list(policies)
+        names = {policy for policy in policies if isinstance(policy, str)}
+        return [
+            (
+                f"my {policy.name}"
+                if isinstance(policy, Policy) and policy.name in names
+                else None,
+                policy,
+            )
+            for policy in policies
+        ]
     return [(None, policies)]
 
 

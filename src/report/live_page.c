@@ -34,9 +34,13 @@ static void draw_days(pa_page *page, const pullarm_value *days) {
     add_days(&chart, days, "held back", KEYS("held_back_reward"));
     pa_page_chart(page, &chart);
 
-    chart = (pa_chart){kind,  "difference",           "The policy against the baseline, so far",
-                       label, "difference in reward", .from_zero = true};
-    add_days(&chart, days, "", KEYS("difference", "difference_low", "difference_high"));
+    chart = (pa_chart){kind, "difference", "The policy against the baseline, so far", label,
+                       .y_label = "difference in reward"};
+    add_days(&chart, days, "the policy", KEYS("difference", "difference_low", "difference_high"));
+    const size_t marks = chart.mark_count;
+    pa_chart_series(&chart, "the baseline");
+    for (size_t i = 0; i < marks; i++)
+        pa_chart_margin(&chart, chart.marks[i].x, 0, NAN);
     pa_page_chart(page, &chart);
 
     chart = (pa_chart){kind, "costs", "Cost by day", label, "mean cost", .from_zero = true};

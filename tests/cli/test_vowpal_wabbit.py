@@ -149,7 +149,7 @@ def test_every_form_holds_what_the_table_does(cli, write, tmp_path, form, name, 
     expected = (later.reward / later.propensity * (later.action == 3)).mean()
     assert estimate(found, f"always:{arms[2]}", "ips")["value"] == pytest.approx(expected)
 
-    policy = pullarm.Policy.load(saved)
+    policy = pullarm.Policy.load(saved, resume=True)
     for row in ({"city": "Oslo"}, {"at": {"city": "Oslo"}, "user": {"x": 1}}, {"at^city=Oslo": 1}):
         assert policy.choose(row, explore=False) == arms[0]
     assert policy.choose({"city": "New York"}, explore=False) == arms[1]
@@ -172,7 +172,7 @@ def test_a_policy_from_text_is_scored_on_a_table(cli, write, tmp_path):
 def test_actions_may_be_given_by_their_features(cli, write, tmp_path):
     saved = tmp_path / "p.policy"
     cli("evaluate", write(without_shared_lines(simulate(1500))), "--save", saved)
-    policy = pullarm.Policy.load(saved)
+    policy = pullarm.Policy.load(saved, resume=True)
     actions = [{"item": name} for name in reversed(policy.arm_names)]
     listed = policy.predict({"city": "Oslo"})[0]
     given = policy.predict({"city": "Oslo"}, per_arm=actions)[0]
@@ -202,7 +202,7 @@ def test_actions_that_make_no_list_come_with_each_call(cli, write, tmp_path):
     cli("evaluate", write(priced(400, 0)), "--policy", "lin_ucb", "--save", old)
     found = cli.json("evaluate", write(priced(400, 1)), "--policy", f"p={old}", "--save", new)
     assert covers(estimate(found, "p"), 0.75)  # 1 less the least of three
-    policy = pullarm.Policy.load(new)
+    policy = pullarm.Policy.load(new, resume=True)
     assert policy.observations == 800
     assert policy.choose(per_arm=[{"price": x} for x in (0.9, 0.5, 0.7, 0.1)], explore=False) == 3
     with pytest.raises(ValueError, match="give their features in per_arm"):
@@ -215,7 +215,7 @@ def test_a_saved_policy_goes_on_learning_and_gains_arms(cli, write, tmp_path, fo
     cli("evaluate", write(form(simulate(600))), "--save", old)
     text = form(simulate(600, 1)).replace("\n3:", "\n4:").replace("water", "juice")
     cli("evaluate", write(text), "--policy", old, "--save", new, "--arms", 4)
-    policy = pullarm.Policy.load(new)
+    policy = pullarm.Policy.load(new, resume=True)
     assert policy.observations == 1200
     assert set(policy.arm_names) == {*arms, "4" if form is as_cb else "juice"}
     assert policy.choose({"city": "Oslo"}, explore=False) == arms[0]
@@ -224,7 +224,7 @@ def test_a_saved_policy_goes_on_learning_and_gains_arms(cli, write, tmp_path, fo
 def test_a_policy_that_has_only_lists_of_names_is_scored(cli, write, tmp_path):
     rows = np.array([[1, 0, 1], [0, 1, 1], [0, 0, 1]])
     own = pd.DataFrame(rows, columns=["item^coffee", "item^tea", "|constant"])
-    policy = pullarm.Policy("lin_ucb", scale="none")
+    policy = pullarm.Policy("lin_ucb", scale="none", seed=0)
     for oslo, arm in [(oslo, arm) for oslo in (0, 1) for arm in range(3)] * 100:
         shared = pd.Series({"at^city=Oslo": oslo, "|constant": 1})
         policy.learn(shared, arm, float(arm == 1 - oslo), per_arm=own, product=True)
@@ -242,7 +242,7 @@ def test_identical_actions_are_told_apart_by_their_places(cli, write, tmp_path):
     saved = tmp_path / "p.policy"
     found = cli.json("evaluate", write("\n".join(blocks)), "--policy", "lin_ucb", "--save", saved)
     assert estimate(found, "lin_ucb")["value"] > 0.95
-    policy = pullarm.Policy.load(saved)
+    policy = pullarm.Policy.load(saved, resume=True)
     assert [policy.choose(per_arm=[{"fruit": fruit}] * 2) for fruit in (0, 1)] == [0, 1]
 
 
@@ -307,7 +307,7 @@ def test_dsjson_in_several_files_with_dropped_and_skipped_events(cli, write, tmp
 def test_a_repeated_key_is_two_features(cli, write, tmp_path):
     line = '{"s": "a", "s": "b", "_label": "1:0:1"}\n'
     cli("evaluate", write(line * 9), "--policy", "lin_ucb", "--save", tmp_path / "p")
-    assert {"s=a", "s=b"} <= pullarm.Policy.load(tmp_path / "p").coefficients().keys()
+    assert {"s=a", "s=b"} <= pullarm.Policy.load(tmp_path / "p", resume=True).coefficients().keys()
 
 
 # What each of four actions pays in a slot, for two kinds of user.
@@ -375,7 +375,7 @@ def test_ccb(cli, write, tmp_path, taste, banned, uniform):
     assert covers(estimate(text, "p"), 0.7)
     assert covers(estimate(text, "p", "ips"), 0.7)
     assert estimate(text, "p", "ips") == estimate(wrapped, "p", "ips")
-    assert list(pullarm.Policy.load(saved).choose({"kind": 1}, k=2)) == ["i3", "i2"]
+    assert list(pullarm.Policy.load(saved, resume=True).choose({"kind": 1}, k=2)) == ["i3", "i2"]
 
 
 def slates(rows, seed):
@@ -422,7 +422,9 @@ def test_slates(cli, write, tmp_path, form):
     later = cli.json("evaluate", write(form(slates(3000, 1))), "--policy", f"p={saved}")
     assert covers(estimate(later, "p"), 0.5)
     assert covers(estimate(later, "p", "ips"), 0.5)
-    assert pullarm.Policy.load(saved).choose({"kind": "1"}, eligible=["i0", "i1"]) == "i1"
+    assert (
+        pullarm.Policy.load(saved, resume=True).choose({"kind": "1"}, eligible=["i0", "i1"]) == "i1"
+    )
 
 
 @pytest.mark.parametrize(

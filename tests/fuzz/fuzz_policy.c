@@ -76,6 +76,7 @@ static void save_twice(const pullarm_policy *policy) {
     pullarm_policy *copy = NULL;
     if (accepted(pullarm_policy_serialize(policy, &first, &lengths[0])) &&
         accepted(pullarm_policy_deserialize(first, lengths[0], &copy)) &&
+        accepted(pullarm_policy_resume(copy)) &&
         accepted(pullarm_policy_serialize(copy, &second, &lengths[1])))
         fuzz_assert(lengths[0] == lengths[1] && memcmp(first, second, lengths[0]) == 0);
     pullarm_policy_destroy(copy);

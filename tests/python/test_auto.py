@@ -141,7 +141,7 @@ def test_among_thousands_an_item_that_paid_is_found_by_its_id():
     items["kind"] = rng.choice(["tea", "coffee", "cocoa"], 2000)
     users = pd.DataFrame({"age": rng.normal(size=3000)})
     shown = np.where(np.arange(3000) % 20, rng.integers(2000, size=3000), 1234)
-    policy = pullarm.Policy("glm", like=users, items=items)
+    policy = pullarm.Policy("glm", like=users, items=items, seed=0)
     policy.learn(users, shown, rng.normal(shown == 1234, 0.2))
     assert list(policy.choose(users[:10])) == ["1234"] * 10
 

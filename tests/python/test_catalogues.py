@@ -73,7 +73,7 @@ def test_items_come_and_go(name):
     ],
 )
 def test_items_that_cannot_be_added_change_nothing(more, cause):
-    policy = Policy("lin_ucb", like=visitors(50), items=ITEMS)
+    policy = Policy("lin_ucb", like=visitors(50), items=ITEMS, seed=0)
     with pytest.raises(ValueError, match=cause):
         policy.add_items(more)
     assert policy.arm_names == list(ITEMS.sku)
@@ -92,7 +92,7 @@ def test_a_few_candidates_among_many_are_ranked_as_all_are(name):
 
 def test_an_empty_policy_with_named_arms(tmp_path):
     visitors(200).to_csv(tmp_path / "rows.csv", index=False)
-    policy = Policy("auto", like=tmp_path / "rows.csv", arm_names=KINDS, ignore=["age"])
+    policy = Policy("auto", like=tmp_path / "rows.csv", arm_names=KINDS, ignore=["age"], seed=0)
     for row in visitors(300).to_dict("records"):
         arm = policy.choose(row)
         policy.learn(row, arm, arm == row["taste"])
@@ -101,7 +101,7 @@ def test_an_empty_policy_with_named_arms(tmp_path):
 
 
 def test_named_arms_without_rows():
-    policy = Policy("thompson", arm_names=["a", "b"])
+    policy = Policy("thompson", arm_names=["a", "b"], seed=0)
     policy.learn(None, ["a", "b"] * 50, [0, 1] * 50)
     assert policy.choose() == "b"
     with pytest.raises(ValueError, match=r"without like=.*'age'"):
@@ -137,7 +137,9 @@ def test_a_run_plays_items_and_saves_them(tmp_path, form):
         rows.assign(**paid), "lin_ucb", rewards="pay_*", items=items, seeds=1, save=saved
     )
     assert found.regret["lin_ucb"][0] < 30
-    assert kind_of(Policy.load(saved).choose({"taste": "tea", "age": 3}, explore=False)) == ["tea"]
+    assert kind_of(
+        Policy.load(saved, resume=True).choose({"taste": "tea", "age": 3}, explore=False)
+    ) == ["tea"]
 
 
 def test_a_label_must_be_an_item():
@@ -148,7 +150,7 @@ def test_a_label_must_be_an_item():
 
 @pytest.mark.parametrize("name", ["auto", "lin_ucb", "lin_ts", "squarecb", "random"])
 def test_pages_follow_their_propensities(name):
-    policy, row = Policy(name, n_arms=5, epsilon=None if name == "random" else 0.2), [1.0]
+    policy, row = Policy(name, n_arms=5, epsilon=None if name == "random" else 0.2, seed=0), [1.0]
     policy.learn([row] * 20, np.arange(20) % 5, np.arange(20) % 5 / 5 + np.arange(20) % 2)
     by_slot = policy.probabilities(row, k=3, by_slot=True)
     pages, propensities = policy.choose([row] * 3000, k=3, return_propensities=True)
@@ -173,7 +175,7 @@ def biased_pages(count):
 @pytest.mark.parametrize("batch", [1, 20_000])
 def test_the_effect_of_a_slot_is_kept_apart_from_an_arms(name, batch):
     pages, rng = biased_pages(20_000)
-    clicks, policy = rng.random(pages.shape) < RATES[pages] * LOOKS, Policy(name, n_arms=5)
+    clicks, policy = rng.random(pages.shape) < RATES[pages] * LOOKS, Policy(name, n_arms=5, seed=0)
     for at in range(0, len(pages), batch):
         policy.learn(np.ones((batch, 1)), pages[at : at + batch], clicks[at : at + batch])
     np.testing.assert_allclose(policy.inspect("slots"), LOOKS, atol=0.08)
@@ -185,14 +187,14 @@ def test_the_effect_of_a_slot_is_kept_apart_from_an_arms(name, batch):
 def test_slots_shift_rewards_that_are_not_clicks():
     pages, rng = biased_pages(5000)
     rewards = rng.normal(10 * RATES[pages] - [0, 2, 3])
-    policy = Policy("lin_ucb", n_arms=5)
+    policy = Policy("lin_ucb", n_arms=5, seed=0)
     policy.learn(np.ones((5000, 1)), pages[:, ::-1], rewards[:, ::-1], slot=[[2, 1, 0]] * 5000)
     np.testing.assert_allclose(policy.inspect("slots"), [0, -2, -3], atol=0.15)
     np.testing.assert_allclose(policy.predict([1.0])[0], 10 * RATES, atol=0.2)
 
 
 def test_arms_that_never_change_places_show_no_effect_of_slots():
-    policy, rng = Policy("lin_ucb", n_arms=3), np.random.default_rng(0)
+    policy, rng = Policy("lin_ucb", n_arms=3, seed=0), np.random.default_rng(0)
     for _ in range(2000):
         policy.learn([1.0], [0, 1, 2], rng.random(3) < [0.6, 0.1, 0.3])
     assert policy.inspect("slots").tolist() == [1, 1, 1]

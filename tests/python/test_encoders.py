@@ -249,7 +249,7 @@ def test_a_tables_text_is_embedded_and_embedded_again_when_served(cli, tmp_path)
     np.testing.assert_allclose(table[0][0], expected, atol=1e-6)
     for source, keywords in [(path, options), (TableDataset(path, **options), {})]:
         pullarm.run(source, "lin_ucb", seeds=1, encoder=model, save=tmp_path / "p", **keywords)
-        policy = pullarm.Policy.load(tmp_path / "p")
+        policy = pullarm.Policy.load(tmp_path / "p", resume=True)
         assert policy.columns == {"question": "embedding"}
         new = ["Which spices suit grilled salmon?", "Why does my JavaScript function crash?"]
         assert list(policy.choose([{"question": q} for q in new], explore=False)) == list(topics)

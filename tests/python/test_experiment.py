@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 import torch
+from pickles import resumed
 
 import pullarm
 from pullarm import Policy, run
@@ -208,7 +209,7 @@ def test_a_class_of_ones_own_is_a_whole_policy(tmp_path, python):
     chances = policy.probabilities([0, 0], eligible=[1, 1, 1, 0])
     np.testing.assert_allclose(chances, [0, 0.5, 0.5, 0], atol=0.06)  # 4 standard errors
     policy.save(tmp_path / "dice")
-    copies = [policy, pickle.loads(pickle.dumps(policy)), Policy.load(tmp_path / "dice")]
+    copies = [policy, resumed(pickle.dumps(policy)), Policy.load(tmp_path / "dice", resume=True)]
     first, *others = [each.choose(np.ones((30, 2))).tolist() for each in copies]
     assert others == [first, first]
     with pytest.raises(ValueError, match="add_arms"):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from pickles import resumed
 
 import pullarm
 
@@ -92,17 +93,17 @@ def stored(number):
 @pytest.mark.parametrize("index", range(len(COMMITTEES)), ids=lambda i: str(COMMITTEES[i]))
 def test_a_committee_of_format_1_chooses_as_well_as_it_did(index):
     pickled, kind, rounds, before = stored(1)[index]
-    policy = pickle.loads(pickled)
+    policy = resumed(pickled)
     assert policy.observations == rounds
     assert regret(policy, kind) < 1.1 * before + 0.03
-    assert regret(pickle.loads(pickle.dumps(policy)), kind) == regret(policy, kind)
+    assert regret(resumed(pickle.dumps(policy)), kind) == regret(policy, kind)
     assert regret(train(policy, kind, 300), kind) < 1.1 * before + 0.03
 
 
 def test_policies_of_format_2_choose_as_they_did():
     assert len(stored(2)) == 8
     for pickled, kind, rounds, before in stored(2):
-        policy = pickle.loads(pickled)
+        policy = resumed(pickled)
         assert policy.observations == rounds
         assert regret(policy, kind) == pytest.approx(before, abs=1e-3)
 

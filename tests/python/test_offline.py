@@ -29,7 +29,7 @@ def covers(row, truth):
 def test_every_kind_of_policy_on_arrays():
     log, best = simulate(3000)
     earlier, _ = simulate(2000, seed=1)
-    trained = pullarm.Policy("lin_ucb", n_arms=3, scale="standard")
+    trained = pullarm.Policy("lin_ucb", n_arms=3, scale="standard", seed=0)
     trained.learn(earlier["context"], earlier["action"], earlier["reward"])
     policies = {
         "ideal": np.eye(3)[best],
@@ -55,7 +55,7 @@ def test_every_kind_of_policy_on_arrays():
 
 def test_replay_lets_a_learner_learn_from_its_matches_alone():
     log, _ = simulate(1500)
-    policy, kept = pullarm.Policy("lin_ucb", n_arms=3, scale="standard"), []
+    policy, kept = pullarm.Policy("lin_ucb", n_arms=3, scale="standard", seed=0), []
     for x, action, reward in zip(log["context"], log["action"], log["reward"], strict=True):
         if policy.choose(x) == action:
             policy.learn(x, action, reward)
@@ -67,7 +67,7 @@ def test_replay_lets_a_learner_learn_from_its_matches_alone():
 
 def test_a_policy_that_learned_these_arrays_is_trained_again():
     log, _ = simulate(500)
-    policy = pullarm.Policy("lin_ucb", n_arms=3)
+    policy = pullarm.Policy("lin_ucb", n_arms=3, seed=0)
     policy.learn(log["context"], log["action"], log["reward"])
     assert pullarm.evaluate(policies=policy, **log).verdict("lin_ucb")["trained"]
 
@@ -85,7 +85,7 @@ def test_the_rows_that_a_policy_learned_from_are_found_anywhere(
     learned, logged, train_rows, scored
 ):
     log, _ = simulate(4000)
-    policy = pullarm.Policy("lin_ucb", n_arms=3)
+    policy = pullarm.Policy("lin_ucb", n_arms=3, seed=0)
     policy.learn(*(log[key][learned] for key in ("context", "action", "reward")))
     part = {key: values[logged] for key, values in log.items()}
     found = pullarm.evaluate(policies=policy, train_rows=train_rows, **part)
@@ -95,7 +95,7 @@ def test_the_rows_that_a_policy_learned_from_are_found_anywhere(
 def test_rows_that_are_mostly_alike_are_not_taken_for_learned_ones():
     rng = np.random.default_rng(0)
     action, reward = rng.random((2, 2, 50_000)) < 0.002
-    policy = pullarm.Policy("thompson", n_arms=2)
+    policy = pullarm.Policy("thompson", n_arms=2, seed=0)
     policy.learn(None, action[0].astype(int), reward[0])
     log = {"action": action[1].astype(int), "propensity": np.where(action[1], 0.002, 0.998)}
     found = pullarm.evaluate(policies=policy, reward=reward[1], **log).verdict("thompson")
@@ -113,7 +113,7 @@ def test_a_frame_gives_what_its_arrays_do_and_a_policy_to_deploy(tmp_path):
     columns = {"action": "shown", "reward": "paid", "propensity": "p"}
     found = pullarm.evaluate(frame, "lin_ucb", save=tmp_path / "warm", **columns)
     assert found.estimates == arrays.estimates
-    warm = pullarm.Policy.load(tmp_path / "warm")
+    warm = pullarm.Policy.load(tmp_path / "warm", resume=True)
     assert warm.observations == 1000
     assert warm.choose(np.array([[2.0, 0], [-2, 0]])).tolist() == [0, 1]
 
@@ -180,7 +180,9 @@ def test_the_interval_of_a_policy_trained_here_holds_the_one_that_is_saved(tmp_p
             folds=2,
             save=saved,
         )
-        truth = (fresh @ weights)[np.arange(2000), pullarm.Policy.load(saved).choose(fresh)].mean()
+        truth = (fresh @ weights)[
+            np.arange(2000), pullarm.Policy.load(saved, resume=True).choose(fresh)
+        ].mean()
         (verdict,), row = found.verdicts, found.estimates[4]
         assert covers(row, truth)
         assert row["high"] > row["value"] + verdict["training_gain"] + 1.96 * row["standard_error"]
@@ -211,7 +213,7 @@ def test_a_policys_own_rows_are_known_in_any_order(kinds):
         action, reward = rng.integers(3, size=900), rng.integers(2, size=900)
         return {"context": x, "action": action, "reward": reward, "propensity": np.full(900, 1 / 3)}
 
-    policy, log = pullarm.Policy("lin_ucb", n_arms=3), draw()
+    policy, log = pullarm.Policy("lin_ucb", n_arms=3, seed=0), draw()
     policy.learn(x[::-1], log["action"][::-1], log["reward"][::-1])
     assert "learned from these very rows" in pullarm.evaluate(policies=policy, **log).notes[0]
     for _ in range(20):  # the same visitors, come again

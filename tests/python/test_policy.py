@@ -12,6 +12,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from pickles import resumed
 
 import pullarm
 from pullarm import Policy
@@ -27,7 +28,8 @@ with open(folder + "/pickles", "rb") as file:
     pickled = pickle.load(file)
 choices = {}
 for name, policy in pickled.items():
-    for policy in (policy, pullarm.Policy.load(f"{folder}/{name}")):
+    policy.resume()
+    for policy in (policy, pullarm.Policy.load(f"{folder}/{name}", resume=True)):
         arms = []
         for x in rows:
             arms.append(policy.choose(x))
@@ -87,9 +89,9 @@ def test_masks_and_changes_of_arms_are_respected(name):
 @EVERY_POLICY
 def test_the_form_of_the_arguments_does_not_change_the_choices(name):
     forms = [np.float64, np.ndarray.tolist, torch.from_numpy, scipy.sparse.coo_array]
-    expected = play(Policy(name, n_arms=3), ROWS[:15])
+    expected = play(Policy(name, n_arms=3, seed=0), ROWS[:15])
     for form in forms:
-        policy = Policy(name, n_arms=3)
+        policy = Policy(name, n_arms=3, seed=0)
         for x, arm in zip(ROWS, expected, strict=False):
             assert policy.choose(form(x)) == arm
             policy.learn(form(x), np.int64(arm), x[arm] > 0)
@@ -98,7 +100,7 @@ def test_the_form_of_the_arguments_does_not_change_the_choices(name):
 def test_a_log_in_any_order_gives_weighted_ridge_regression():
     rng = np.random.default_rng(1)
     arms, rewards, weights = rng.integers(2, size=120), rng.normal(size=120), rng.random(120)
-    at_once, shuffled = (Policy("lin_ucb", n_arms=2, lambda_=2, eps=0) for _ in range(2))
+    at_once, shuffled = (Policy("lin_ucb", n_arms=2, lambda_=2, eps=0, seed=0) for _ in range(2))
     at_once.learn(ROWS, arms, rewards, weight=weights, propensity=0.5)
     for i in rng.permutation(120):
         shuffled.learn(ROWS[i], arms[i], rewards[i], weight=weights[i])
@@ -124,13 +126,13 @@ def test_forgetting_follows_drift():
 
 def test_per_arm_rows_may_change_in_number_and_combine_with_a_context():
     rows, user = np.array([[1.0, 0], [0, 1], [1, 1]]), np.array([2.0, -1])
-    plain = Policy("lin_ucb", exploration_rate=0.01)
+    plain = Policy("lin_ucb", exploration_rate=0.01, seed=0)
     plain.learn(None, [0, 1], [1, -1], per_arm=rows)
     assert plain.choose(per_arm=rows, k=3).tolist() == [0, 2, 1]
     assert plain.choose(per_arm=scipy.sparse.csr_array(rows[1:])) == 1
     assert plain.choose(per_arm=np.stack([rows, rows[::-1]])).tolist() == [0, 2]
 
-    product = Policy("lin_ucb", exploration_rate=0.01)
+    product = Policy("lin_ucb", exploration_rate=0.01, seed=0)
     product.learn(user, 0, 1, per_arm=rows, product=True)
     np.testing.assert_allclose(product.inspect("b"), np.outer(user, rows[0]).ravel())
     assert product.choose([user, -user], per_arm=rows[:2], product=True).tolist() == [0, 1]
@@ -138,14 +140,14 @@ def test_per_arm_rows_may_change_in_number_and_combine_with_a_context():
 
 def test_equal_rows_tie_wherever_they_stand():
     rows = np.random.default_rng(2).normal(size=(50, 19))
-    policy = Policy("lin_ucb")
+    policy = Policy("lin_ucb", seed=0)
     policy.learn(None, np.arange(50), rows[:, 0], per_arm=rows)
     for row in rows:
         np.testing.assert_allclose(policy.probabilities(per_arm=np.tile(row, (37, 1))), 1 / 37)
 
 
 def test_arm_ids_offer_some_of_the_arms():
-    policy = Policy("lin_ucb", n_arms=100, exploration_rate=0.01)
+    policy = Policy("lin_ucb", n_arms=100, exploration_rate=0.01, seed=0)
     policy.learn([1.0], 1, 5.0, arm_ids=[7, 42])
     assert (policy.choose([1.0], arm_ids=[3, 9, 42]), policy.choose([1.0])) == (2, 42)
 
@@ -157,7 +159,7 @@ def test_results_come_in_the_shape_and_kind_of_the_contexts():
     assert policy.choose(ROWS[:1]).shape == policy.choose(ROWS[0], k=1).shape == (1,)
     assert policy.choose(scipy.sparse.csr_array(ROWS[:5]), k=2).shape == (5, 2)
     assert policy.probabilities(ROWS[:0]).shape == (0, 3)
-    assert Policy("lin_ts", k=2).choose(eligible=[1, 1, 0]).shape == (2,)
+    assert Policy("lin_ts", k=2, seed=0).choose(eligible=[1, 1, 0]).shape == (2,)
     assert policy.options["exploration_rate"] == 1
 
 
@@ -188,10 +190,10 @@ def test_results_come_in_the_shape_and_kind_of_the_contexts():
         (lambda p: p.retire_arm(3), "arm 3"),
         (lambda p: p.add_arms(-1), "count"),
         (lambda p: p.save(None), "path"),
-        (lambda _: Policy("lin_ucb").choose(ROWS[0]), "n_arms"),
-        (lambda _: Policy("linucb"), "did you mean 'lin_ucb'"),
-        (lambda _: Policy("lin_ucb", lambda_="big"), "lambda_"),
-        (lambda _: Policy(None), "name"),
+        (lambda _: Policy("lin_ucb", seed=0).choose(ROWS[0]), "n_arms"),
+        (lambda _: Policy("linucb", seed=0), "did you mean 'lin_ucb'"),
+        (lambda _: Policy("lin_ucb", lambda_="big", seed=0), "lambda_"),
+        (lambda _: Policy(None, seed=0), "name"),
     ],
 )
 def test_bad_input_is_refused_by_name_and_changes_nothing(call, words):
@@ -219,7 +221,7 @@ ANYTHING = st.none() | arrays.arrays(
 @settings(max_examples=300, deadline=None, derandomize=True)
 @given(ANYTHING, ANYTHING, ANYTHING, ANYTHING, ANYTHING, st.sampled_from([None, 2]))
 def test_any_mix_of_shapes_gives_a_choice_or_a_refusal(context, rows, mask, ids, arm, arms):
-    policy = Policy("lin_ts", n_arms=arms)
+    policy = Policy("lin_ts", n_arms=arms, seed=0)
     try:
         _, chances = policy.choose(
             context, per_arm=rows, eligible=mask, arm_ids=ids, return_probabilities=True
@@ -244,12 +246,12 @@ def test_replicas_draw_differently_once_reseeded_and_keep_that_when_saved():
 
     saved = pickle.dumps(trained("lin_ts", rounds=5))
     assert len({choices(replica(*seed)) for seed in [(), (0,), (1,), (None,), (None,)]}) == 5
-    assert choices(pickle.loads(pickle.dumps(replica(0)))) == choices(replica(0))
+    assert choices(resumed(pickle.dumps(replica(0)))) == choices(replica(0))
     np.testing.assert_array_equal(replica(0).probabilities(ROWS), replica().probabilities(ROWS))
 
 
 def test_threads_may_share_a_policy():
-    policy = Policy("lin_ts")
+    policy = Policy("lin_ts", seed=0)
 
     def work(arms):
         for size in range(1, arms):
@@ -274,9 +276,9 @@ def test_a_damaged_file_is_refused_by_name(tmp_path, damage, words):
     trained().save(path)
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(ValueError, match=f"mine.policy.*{words}"):
-        Policy.load(path)
+        Policy.load(path, resume=True)
     with pytest.raises(FileNotFoundError):
-        Policy.load(tmp_path / "absent")
+        Policy.load(tmp_path / "absent", resume=True)
 
 
 def test_a_failed_save_leaves_the_earlier_file_whole(python, tmp_path):
@@ -308,7 +310,7 @@ def test_exploration_can_be_set_after_training_and_is_saved():
 def test_a_service_refuses_other_units_and_names_that_it_could_not_save(tmp_path):
     (tmp_path / "t.csv").write_text("spent,plan\n" + "$1.50,a\n$20.25,b\n$3.10,a\n" * 9)
     pullarm.run(tmp_path / "t.csv", "lin_ucb", seeds=1, set={"label": "plan"}, save=tmp_path / "p")
-    policy = Policy.load(tmp_path / "p")
+    policy = Policy.load(tmp_path / "p", resume=True)
     for cell in ["12%", "€12"]:
         with pytest.raises(ValueError, match=r"a number in \$"):
             policy.choose({"spent": cell})
@@ -318,19 +320,19 @@ def test_a_service_refuses_other_units_and_names_that_it_could_not_save(tmp_path
 
 def test_limits_are_met_and_refused_beyond():
     with pytest.raises(ValueError, match="limit of 16777216"):
-        Policy("random", n_arms=2**24).add_arms()
+        Policy("random", n_arms=2**24, seed=0).add_arms()
     with pytest.raises(ValueError, match="n_arms"):
-        Policy("random", n_arms=2**24 + 1)
-    policy = Policy("squarecb", n_arms=2)
+        Policy("random", n_arms=2**24 + 1, seed=0)
+    policy = Policy("squarecb", n_arms=2, seed=0)
     policy.learn(None, 0, 1e30, weight=1e15)
     with pytest.raises(ValueError, match="at most 1e30"):
         policy.learn(None, 0, 1.1e30)
     with pytest.raises(ValueError, match="1e15"):
         policy.learn(None, 0, 1, weight=2e15)
     user, items = np.ones(2**13), np.ones((2, 2**13 + 1))
-    Policy("random").choose(user, per_arm=items[:, 1:], product=True)
+    Policy("random", seed=0).choose(user, per_arm=items[:, 1:], product=True)
     with pytest.raises(ValueError, match="the limit is 67108864"):
-        Policy("random").choose(user, per_arm=items, product=True)
-    Policy("neural_ucb", n_arms=2, network=[1] * 31).choose([1.0])
+        Policy("random", seed=0).choose(user, per_arm=items, product=True)
+    Policy("neural_ucb", n_arms=2, network=[1] * 31, seed=0).choose([1.0])
     with pytest.raises(ValueError, match="at most 32 layers"):
-        Policy("neural_ucb", n_arms=2, network=[1] * 32).choose([1.0])
+        Policy("neural_ucb", n_arms=2, network=[1] * 32, seed=0).choose([1.0])

@@ -23,7 +23,7 @@ AMOUNTS = MEANS[range(4000), ARMS] + RNG.normal(size=4000) / 2
 def test_every_policy_with_a_model_predicts_and_guesses(name):
     rng = np.random.default_rng(0)
     x, arms = rng.normal(size=(600, 2)), rng.integers(3, size=600)
-    policy = Policy(name, n_arms=3, scale="standard", epsilon=0.5)
+    policy = Policy(name, n_arms=3, scale="standard", epsilon=0.5, seed=0)
     for rows in np.arange(600).reshape(-1, 10):
         rewards = np.array([0.2, 0.9, 0.5])[arms[rows]] + rng.normal(size=10) / 10
         policy.learn(x[rows], arms[rows], rewards)
@@ -39,14 +39,14 @@ def test_every_policy_with_a_model_predicts_and_guesses(name):
 
 
 def test_a_policy_without_a_model_says_so():
-    policy = Policy("random", n_arms=2)
+    policy = Policy("random", n_arms=2, seed=0)
     for call in [policy.predict, lambda: policy.choose(explore=False)]:
         with pytest.raises(ValueError, match="random has no model"):
             call()
 
 
 def test_it_takes_what_choose_takes():
-    policy = Policy("auto", n_arms=2)
+    policy = Policy("auto", n_arms=2, seed=0)
     policy.learn(X[:200], ARMS[:200], AMOUNTS[:200])
     means, deviations = policy.predict(X[:4])
     assert means.shape == deviations.shape == (4, 2)
@@ -79,14 +79,14 @@ def test_deviations_widen_where_the_models_disagree():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(6000, 3))
     means = np.where(x[:, 0] * x[:, 1] > 0, 0.3, 0.08)
-    policy = Policy("auto", n_arms=1)
+    policy = Policy("auto", n_arms=1, seed=0)
     policy.learn(x[:5000], np.zeros(5000, int), rng.random(5000) < means[:5000])
     found, deviations = policy.predict(x[5000:])
     assert 0.7 < np.mean(np.abs(found[:, 0] - means[5000:]) < 2 * deviations[:, 0]) < 0.99
 
 
 def test_ridge_deviations_are_the_standard_errors_of_least_squares():
-    policy = Policy("lin_ucb", n_arms=2, scale="standard")
+    policy = Policy("lin_ucb", n_arms=2, scale="standard", seed=0)
     policy.learn(X, ARMS, 1000 * AMOUNTS)
     design = np.c_[X, np.ones(len(X))]
     own = design[ARMS == 1]
@@ -96,7 +96,7 @@ def test_ridge_deviations_are_the_standard_errors_of_least_squares():
 
 @pytest.mark.parametrize("name", ["auto", "glm", "lin_ucb", "lin_ts", "squarecb"])
 def test_coefficients_are_in_the_features_units(name):
-    policy = Policy(name, n_arms=2, scale="standard")
+    policy = Policy(name, n_arms=2, scale="standard", seed=0)
     policy.learn(X, ARMS, AMOUNTS)
     found = policy.coefficients()
     assert list(found) == ["x0", "x1", "x2", "(intercept)"]
@@ -108,7 +108,7 @@ def test_coefficients_of_clicks_are_a_logistic_regressions():
     clicks = np.random.default_rng(1).random(4000) < 1 / (1 + np.exp(1 - MEANS[:, 0]))
     reference = LogisticRegression(C=1e6, max_iter=1000).fit(X[:, :2], clicks)
     for baseline, amount in [(0, 1), (-1, 1), (-3, 0.5)]:
-        policy = Policy("glm", n_arms=1)
+        policy = Policy("glm", n_arms=1, seed=0)
         policy.learn(X[:, :2], np.zeros(4000, int), baseline + amount * clicks)
         found = policy.coefficients()
         np.testing.assert_allclose([found["x0"][0], found["x1"][0]], reference.coef_[0], rtol=0.08)
@@ -119,7 +119,7 @@ def test_coefficients_of_a_product(name):
     rng = np.random.default_rng(0)
     users, items = rng.uniform(1, 3, (6000, 2)), rng.uniform(-4, 0, (6000, 1, 1))
     rewards = 2 + users[:, 0] - items[:, 0, 0] + 0.5 * users[:, 1] * items[:, 0, 0]
-    policy = Policy(name, scale="standard")
+    policy = Policy(name, scale="standard", seed=0)
     policy.learn(users, np.zeros(6000, int), rewards, per_arm=items, product=True)
     expected = {"x0": 1, "x1": 0, "arm_x0": -1, "x0 * arm_x0": 0, "x1 * arm_x0": 0.5}
     assert policy.coefficients() == pytest.approx(expected | {"(intercept)": 2}, abs=0.1)
@@ -137,7 +137,7 @@ def test_a_tables_coefficients_and_importances_go_by_name(tmp_path):
     frame["plan"] = np.where(frame.age + 15 * (frame.device == "desk") > 55, "pro", "basic")
     table = pullarm.datasets.TableDataset(frame, label="plan")
     pullarm.run(table, "auto", seeds=1, save=tmp_path / "auto")
-    policy = Policy.load(tmp_path / "auto")
+    policy = Policy.load(tmp_path / "auto", resume=True)
     shares, slopes = policy.importances(), policy.coefficients()
     assert list(shares) == ["age", "device", "luck"]
     assert (sum(shares.values()), shares["luck"]) == pytest.approx((1, 0), abs=0.01)
@@ -151,7 +151,7 @@ def test_a_tables_coefficients_and_importances_go_by_name(tmp_path):
 @pytest.mark.parametrize("name", ["auto", "forest", "kernel"])
 def test_importances_see_what_no_line_can(name):
     x = np.random.default_rng(0).normal(size=(2000, 4))
-    policy = Policy(name, n_arms=1)
+    policy = Policy(name, n_arms=1, seed=0)
     policy.learn(x, np.zeros(2000, int), x[:, 1] * x[:, 3] > 0)
     shares = policy.importances()
     assert min(shares["x1"], shares["x3"]) > 0.35

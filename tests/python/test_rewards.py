@@ -75,7 +75,7 @@ def test_drift_is_played_in_order_even_from_a_fixed_seed():
 
 def test_learning_goes_on_long_after_the_memory_is_full():
     x, arms, rewards, means = click_log(60000)
-    policy, errors = Policy("auto", n_arms=4, memory=256), []
+    policy, errors = Policy("auto", n_arms=4, memory=256, seed=0), []
     for rows in np.split(np.arange(60000), [3000]):
         policy.learn(x[rows], arms[rows], rewards[rows])
         errors.append(np.abs(policy.predict(x[:500])[0] - means[:500]).mean())
@@ -89,7 +89,7 @@ def test_a_few_columns_are_found_among_very_many():
         (np.ones(99000), columns.ravel(), 11 * np.arange(9001)), (9000, 10**5)
     )
     arms, best = rng.integers(4, size=8000), columns[:, 0] % 4
-    policy = Policy("glm", n_arms=4)
+    policy = Policy("glm", n_arms=4, seed=0)
     policy.learn(x[:8000], arms, rng.random(8000) < np.where(arms == best[:8000], 0.3, 0.05))
     assert np.mean(policy.choose(x[8000:]) == best[8000:]) > 0.9
 
@@ -101,7 +101,7 @@ def test_revenue_counts_the_amount_as_well_as_the_chance():
         amounts = rng.lognormal(np.log([10, 10, 60]), 1, (10, 3))
         return (rng.random((10, 3)) < [0.2, 0.15, 0.1]) * amounts
 
-    policy = Policy("auto", n_arms=3)
+    policy = Policy("auto", n_arms=3, seed=0)
     play(policy, pay, 8000, rng)
     assert np.mean(policy.choose(rng.normal(size=(500, 3))) == 2) > 0.9
 
@@ -109,7 +109,7 @@ def test_revenue_counts_the_amount_as_well_as_the_chance():
 @pytest.mark.parametrize("name", ["auto", "forest", "kernel"])
 def test_a_change_that_no_line_can_see_is_followed(name):
     rng = np.random.default_rng(0)
-    policy = Policy(name, n_arms=2)
+    policy = Policy(name, n_arms=2, seed=0)
     play(policy, lambda x: np.eye(2)[(x.prod(1) > 0) * 1], 3000, rng, 2)
     play(policy, lambda x: np.eye(2)[(x.prod(1) < 0) * 1], 1000, rng, 2)
     assert play(policy, lambda x: np.eye(2)[(x.prod(1) < 0) * 1], 500, rng, 2) > 0.85
@@ -121,7 +121,7 @@ def test_a_change_that_no_line_can_see_is_followed(name):
 def test_one_wild_row_has_a_bounded_pull(name, feature, reward, after):
     def accuracy(wild):
         rng = np.random.default_rng(0)
-        policy = Policy(name, n_arms=3, scale="none" if name == "squarecb" else "standard")
+        policy = Policy(name, n_arms=3, scale="none" if name == "squarecb" else "standard", seed=0)
         play(policy, largest, after + 10, rng)
         if wild:
             policy.learn([feature, 0, 0], 1, reward)
@@ -158,7 +158,7 @@ def test_bad_luck_at_the_start_shuts_no_arm_out():
 def test_a_new_arm_gets_some_of_a_batch_and_not_all(name):
     rng = np.random.default_rng(0)
     x, arms = rng.normal(size=(12000, 3)), rng.integers(6, size=12000)
-    policy = Policy(name, n_arms=6)
+    policy = Policy(name, n_arms=6, seed=0)
     policy.learn(x, arms, rng.random(12000) < 0.03 + 0.006 * arms)
     policy.add_arms()
     assert 0.01 < policy.probabilities(x[:300])[:, 6].mean() < 0.5
@@ -170,7 +170,7 @@ def test_an_arm_of_two_rows_is_not_trusted(luck):
     x, arms = rng.normal(size=(6000, 2)), rng.integers(2, size=6000)
     rewards = rng.random(6000) < np.where((x.prod(1) > 0) == arms, 0.7, 0.2)
     arms[:2], rewards[:2] = 2, luck
-    policy = Policy("auto", n_arms=3)
+    policy = Policy("auto", n_arms=3, seed=0)
     policy.learn(x, arms, rewards)
     assert policy.inspect("blend")[0] < 0.5  # so it is the local models that are held back
     assert policy.probabilities(x[:300])[:, 2].mean() < 0.5
@@ -183,7 +183,7 @@ def test_a_weight_counts_as_that_many_rows(name, at_once):
     cells = [(g, arm, click) for click in (0, 1) for g in range(3) for arm in range(2)]
     groups, arms, clicks = np.transpose(cells)
     counts = 1000 * np.where(clicks, rates[groups, arms], 1 - rates[groups, arms])
-    policy = Policy(name, n_arms=2)
+    policy = Policy(name, n_arms=2, seed=0)
     for rows in np.arange(12).reshape(1 if at_once else 12, -1):
         policy.learn(np.eye(3)[groups[rows]], arms[rows], clicks[rows], weight=counts[rows])
     np.testing.assert_allclose(policy.predict(np.eye(3))[0], rates, atol=0.03)
@@ -195,7 +195,7 @@ def test_counts_teach_what_no_line_can():
     ]
     a, b, arms, clicks = np.transpose(cells)
     rates = np.where(a ^ b == arms, 0.2, 0.05)
-    policy = Policy("auto", n_arms=2)
+    policy = Policy("auto", n_arms=2, seed=0)
     policy.learn(np.c_[a, b], arms, clicks, weight=800 * np.where(clicks, rates, 1 - rates))
     assert policy.probabilities(np.c_[a, b])[range(16), a ^ b].min() > 0.8
 
@@ -203,7 +203,7 @@ def test_counts_teach_what_no_line_can():
 def test_the_weights_of_a_sample_restore_the_rates():
     x, arms, rewards, means = click_log(40000)
     kept = (rewards > 0) | (np.arange(40000) % 10 == 0)
-    policy = Policy("auto", n_arms=4)
+    policy = Policy("auto", n_arms=4, seed=0)
     policy.learn(x[kept], arms[kept], rewards[kept], weight=np.where(rewards[kept], 1, 10))
     assert np.abs(policy.predict(x[:500])[0] - means[:500]).mean() < 0.012
 
@@ -214,7 +214,7 @@ def test_a_batch_teaches_the_same_in_any_order(name, features):
     x, arms, rewards, _ = click_log(3000)
     forecasts = []
     for order in [np.arange(3000), np.argsort(rewards), np.argsort(-arms)]:
-        policy = Policy(name, n_arms=4)
+        policy = Policy(name, n_arms=4, seed=0)
         policy.learn(x[order] if features else None, arms[order], rewards[order])
         forecasts.append(policy.predict(x[:50] if features else None))
     np.testing.assert_array_equal(forecasts[1:], [forecasts[0]] * 2)
@@ -229,7 +229,7 @@ def test_with_times_the_later_rows_count_for_more(clock):
     arms = rng.integers(2, size=6000)
     rewards = rng.random(6000) < np.where(arms == (np.arange(6000) >= 4000), 0.5, 0.1)
     order = rng.permutation(6000)
-    timed, untimed = Policy("auto", n_arms=2), Policy("auto", n_arms=2)
+    timed, untimed = Policy("auto", n_arms=2, seed=0), Policy("auto", n_arms=2, seed=0)
     timed.learn(None, arms[order], rewards[order], time=clock[order])
     untimed.learn(None, arms, rewards)
     np.testing.assert_allclose(timed.predict()[0], [0.1, 0.5], atol=0.08)
@@ -248,7 +248,7 @@ def test_a_sorted_log_is_judged_and_learned_as_a_mixed_one(tmp_path):
     found = pullarm.evaluate(policies="auto", save=tmp_path / "auto", **log)
     assert found.estimate("auto", "dr")["value"] > 0.54
     assert found.estimate("auto", "replay")["value"] > 0.48
-    saved = Policy.load(tmp_path / "auto")
+    saved = Policy.load(tmp_path / "auto", resume=True)
     assert np.mean(saved.choose(x) == x.argmax(1)) > 0.9
     assert pullarm.evaluate(policies=saved, **log).verdict("auto")["trained"]
 
@@ -256,7 +256,7 @@ def test_a_sorted_log_is_judged_and_learned_as_a_mixed_one(tmp_path):
 @pytest.mark.parametrize("name", ["lin_ucb", "lin_ts", "approx_lin_ucb", "ucb1", "greedy"])
 @pytest.mark.parametrize("k", [1, 2])
 def test_arms_that_tie_share_a_batch_as_their_probabilities_say(name, k):
-    policy, zeros = Policy(name, n_arms=5, k=k), np.zeros((2000, 2))
+    policy, zeros = Policy(name, n_arms=5, k=k, seed=0), np.zeros((2000, 2))
     allowed = [True, True, False, True, True]
     arms, chances = policy.choose(zeros, eligible=allowed, return_probabilities=True)
     np.testing.assert_allclose(chances[0], np.multiply(allowed, k / 4))
@@ -264,7 +264,7 @@ def test_arms_that_tie_share_a_batch_as_their_probabilities_say(name, k):
 
 
 def test_a_named_selector_gives_ties_to_the_lowest_arm():
-    policy = Policy("lin_ucb", n_arms=3, selector="argmax")
+    policy = Policy("lin_ucb", n_arms=3, selector="argmax", seed=0)
     assert policy.choose(np.ones((20, 2))).tolist() == [0] * 20
     assert policy.probabilities([1, 1]).tolist() == [1, 0, 0]
 
@@ -279,7 +279,7 @@ def test_neural_defaults_learn(name):
 @pytest.mark.parametrize("eligible", [[0, 1], [1, 0], np.array([[0, 1]]), [1], [0, 2]])
 def test_whole_numbers_that_may_be_a_list_of_arms_are_refused(eligible):
     with pytest.raises(ValueError, match="may be a list of arms; give True or False"):
-        Policy("auto", n_arms=2).choose([1.0], eligible=eligible)
+        Policy("auto", n_arms=2, seed=0).choose([1.0], eligible=eligible)
 
 
 def test_features_that_come_in_a_frame_are_scaled():

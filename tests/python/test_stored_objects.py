@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from pickles import resumed
 
 import pullarm
 from pullarm import bandits
@@ -84,7 +85,7 @@ def stored():
 def test_every_stored_policy_gives_the_same_probabilities(stored):
     assert len(stored["policies"]) == 21
     for pickled, form, expected in stored["policies"]:
-        policy = pickle.loads(pickled)
+        policy = resumed(pickled)
         assert policy.observations == 30
         if policy.name not in COMMITTEES:  # which are migrated, and explore by another rule
             np.testing.assert_allclose(answers(policy, form), expected, atol=2e-3)
@@ -115,7 +116,7 @@ def test_a_newer_format_or_a_stranger_is_refused():
         bandit.load_state_dict(bandit.state_dict() | {"format": 2})
     with pytest.raises(ValueError, match="not saved by pullarm"):
         bandit.load_state_dict({"theta": np.zeros(9)})
-    policy = pullarm.Policy("random")
+    policy = pullarm.Policy("random", seed=0)
     with pytest.raises(ValueError, match="newer pullarm"):
         policy.__setstate__(policy.__getstate__() | {"format": 2})
 

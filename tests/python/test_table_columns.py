@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from pickles import resumed
 
 import pullarm
 from pullarm.datasets import TableDataset
@@ -258,7 +259,7 @@ def test_beyond_the_sample_rows_are_still_checked(tmp_path):
 def saved(frame, tmp_path):
     table = TableDataset(frame, "plan", text_features=16)
     pullarm.run(table, "lin_ts", seeds=1, jobs=1, save=tmp_path / "policy")
-    return table, pullarm.Policy.load(tmp_path / "policy")
+    return table, pullarm.Policy.load(tmp_path / "policy", resume=True)
 
 
 def test_raw_rows_are_what_the_run_saw(frame, saved):
@@ -274,7 +275,7 @@ def test_raw_rows_are_what_the_run_saw(frame, saved):
 
 def test_a_policy_chooses_and_learns_by_name(frame, saved):
     table, policy = saved
-    twin = pickle.loads(pickle.dumps(policy))
+    twin = resumed(pickle.dumps(policy))
     for row, x in zip(frame.to_dict("records")[:20], features(table), strict=False):
         name, arm = policy.choose(row), twin.choose(x)
         assert name == table.arm_names[arm]
@@ -302,7 +303,7 @@ def test_what_the_table_never_had(frame, saved):
     with pytest.raises(ValueError, match="needs a column 'shopId'"):
         policy.choose({"hour": 3})
     with pytest.raises(ValueError, match="not trained on a table"):
-        pullarm.Policy("random", n_arms=2).choose(row)
+        pullarm.Policy("random", n_arms=2, seed=0).choose(row)
 
 
 @pytest.mark.parametrize(
@@ -317,7 +318,7 @@ def test_what_the_table_never_had(frame, saved):
 def test_other_tables_deploy_too(cli, tmp_path, contents, row, best):
     arguments = ["--label", 1, "--policy", "lin_ucb", "--seeds", 1, "--save", tmp_path / "policy"]
     cli("run", "-", *arguments, input=contents)
-    policy = pullarm.Policy.load(tmp_path / "policy")
+    policy = pullarm.Policy.load(tmp_path / "policy", resume=True)
     assert policy.choose(row) == best
     assert list(policy.choose([row, row])) == [best, best]
     policy.learn(row, best, 1)
@@ -327,7 +328,7 @@ def test_a_bare_number_among_percentages_is_a_share_or_is_refused(tmp_path):
     table, saved = tmp_path / "rates.csv", tmp_path / "rates.policy"
     table.write_text("rate,y\n" + "".join(f"{i}.5%,{i // 50}\n" for i in range(100)))
     pullarm.run(table, "lin_ts", seeds=1, dataset_options={"label": "y"}, save=saved)
-    policy = pullarm.Policy.load(saved)
+    policy = pullarm.Policy.load(saved, resume=True)
     expected = policy.probabilities({"rate": "51.8 %"})
     assert 0.001 < expected[0] < 0.999
     for share in [0.518, "0.518"]:

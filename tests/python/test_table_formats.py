@@ -84,7 +84,9 @@ def test_a_column_or_an_arm_that_starts_late_in_a_log_is_used(tmp_path):
     log = log.assign(reward=side == action, propensity=0.5)
     for form in ["csv", "pandas"]:
         pullarm.evaluate(stored(log, form, tmp_path), "lin_ucb", save=tmp_path / form)
-        assert list(pullarm.Policy.load(tmp_path / form).choose([{"side": 0}, {"side": 1}])) == [
+        assert list(
+            pullarm.Policy.load(tmp_path / form, resume=True).choose([{"side": 0}, {"side": 1}])
+        ) == [
             "0",
             "1",
         ]
@@ -169,7 +171,7 @@ def test_vowpal_wabbits_labels(tmp_path, labels, rewards):
     table = TableDataset(tmp_path / "t", disjoint=False)
     assert table.record(0) == {"n^a": "0.5", "n^b": "1", "m^c": "2"}
     pullarm.run(table, "lin_ts", seeds=1, save=tmp_path / "policy")
-    policy = pullarm.Policy.load(tmp_path / "policy")
+    policy = pullarm.Policy.load(tmp_path / "policy", resume=True)
     np.testing.assert_array_equal(
         policy.predict({"m^c": 3, "a": 1, "new": 5}), policy.predict(table[2][0][0])
     )

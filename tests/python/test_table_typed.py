@@ -61,7 +61,7 @@ COLUMNS = {
 def trained(table, folder):
     (folder / "policy").unlink(missing_ok=True)
     pullarm.run(table, "lin_ucb", seeds=1, jobs=1, save=folder / "policy")
-    return pullarm.Policy.load(folder / "policy")
+    return pullarm.Policy.load(folder / "policy", resume=True)
 
 
 def served(policy, rows):
@@ -169,7 +169,7 @@ def test_a_category_of_many_values_is_hashed_so_that_its_rare_ones_are_learned(t
     table = TableDataset(frame, "y")
     assert table.columns == {"shop": "hashed"}
     pullarm.run(table, "lin_ucb", "all", 1, save=tmp_path / "policy")
-    chosen = pullarm.Policy.load(tmp_path / "policy").choose(frame, explore=False)
+    chosen = pullarm.Policy.load(tmp_path / "policy", resume=True).choose(frame, explore=False)
     assert np.mean(chosen == frame.y.astype(str)) > 0.85  # pooling all but 100 gets about 0.7
 
 
@@ -212,11 +212,14 @@ def test_frames_of_numbers_go_by_name_too(tmp_path, form):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(400, 3)), columns=["a", "b", "c"])
     arm, best = rng.integers(3, size=400), X.to_numpy().argmax(axis=1)
-    taught = pullarm.Policy("lin_ucb", n_arms=3)
+    taught = pullarm.Policy("lin_ucb", n_arms=3, seed=0)
     taught.learn(FRAMES[form](X), arm, arm == best)
     pullarm.run((FRAMES[form](X), best), "lin_ucb", seeds=1, save=tmp_path / "policy")
     mixed = X[["c", "a", "b"]].assign(more=1)
-    for policy in [pickle.loads(pickle.dumps(taught)), pullarm.Policy.load(tmp_path / "policy")]:
+    for policy in [
+        pickle.loads(pickle.dumps(taught)),
+        pullarm.Policy.load(tmp_path / "policy", resume=True),
+    ]:
         np.testing.assert_array_equal(
             policy.choose(FRAMES[form](mixed)), policy.choose(X.to_numpy())
         )
@@ -260,7 +263,7 @@ def test_tables_and_policies_of_format_1_answer_as_they_did():
 
 def served_on(frame, folder):
     pullarm.run(frame, "lin_ucb", label="y", seeds=1, save=folder / "p.policy")
-    return pullarm.Policy.load(folder / "p.policy")
+    return pullarm.Policy.load(folder / "p.policy", resume=True)
 
 
 def test_eligible_arms_go_by_their_names(tmp_path):

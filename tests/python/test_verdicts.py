@@ -172,7 +172,7 @@ def test_a_page_that_cannot_be_right(tmp_path, change, cause):
 def test_a_policy_ties_with_itself_on_the_log_that_it_writes(name):
     rng = np.random.default_rng(0)
     rows = pd.DataFrame({"x": rng.normal(size=2000)})
-    policy, past = Policy(name, like=rows, arm_names=ARMS, epsilon=0.2), uniform_pages(200)
+    policy, past = Policy(name, like=rows, arm_names=ARMS, epsilon=0.2, seed=0), uniform_pages(200)
     policy.learn(past[["x"]], past.action, past.reward, slot=past.position - 1)
     pages, propensities = policy.choose(rows, k=3, return_propensities=True)
     log = rows.loc[rows.index.repeat(3)].assign(
@@ -320,7 +320,7 @@ def test_a_log_and_its_items_make_a_policy_that_serves_new_ones(tmp_path):
     found = evaluate(joined, "auto", items=items, save=tmp_path / "p")
     assert covers(found.estimate("auto"), 0.4)
     assert found.verdict("auto")["verdict"] == "better"
-    policy = Policy.load(tmp_path / "p")
+    policy = Policy.load(tmp_path / "p", resume=True)
     assert policy.columns.keys() == {"taste", "age"}
     policy.add_items([{"sku": "new", "kind": "tea"}])
     assert policy.choose({"taste": "tea", "age": 0}, eligible=["s1", "new"], explore=False) == "new"
@@ -391,7 +391,7 @@ def test_a_sweep_saves_its_best(tmp_path):
     assert [row["policy"] for row in found.verdicts] == [
         f"lin_ucb epsilon={e}" for e in (1, 0, 0.5)
     ]
-    assert Policy.load(tmp_path / "p").options["epsilon"] == 0
+    assert Policy.load(tmp_path / "p", resume=True).options["epsilon"] == 0
     with pytest.raises(ValueError, match="epsilom"):
         evaluate(shop(items=3)[0], "lin_ucb", sweep={"epsilom": [1]})
 
@@ -404,13 +404,13 @@ def test_a_saved_policy_goes_on_learning(tmp_path, with_items):
     items = more.assign(price=[1.5, 2, 4]) if with_items else None
     found = evaluate(second, {"old": old}, save=new, items=items)
     assert covers(found.estimate("old + this log"), 0.4)
-    policy = Policy.load(new)
+    policy = Policy.load(new, resume=True)
     assert policy.observations == 3900
     assert policy.choose({"taste": "cocoa", "age": 0}, explore=False) == "s2"
 
     grown = pd.concat([second, shop(items=3, rows=500, seed=2)[0]])
     evaluate(grown, {"new": new}, save=tmp_path / "newer", items=items)
-    assert Policy.load(tmp_path / "newer").observations == 4400
+    assert Policy.load(tmp_path / "newer", resume=True).observations == 4400
     with pytest.raises(ValueError, match="learned from this log already"):
         evaluate(second[::-1], {"new": new}, save=tmp_path / "again", items=items)
 

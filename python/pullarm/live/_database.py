@@ -92,6 +92,8 @@ class Database:
                 self._connection.close()
             self._connection = None
 
+    __del__ = close
+
     def set_durable(self, durable: bool) -> None:
         """Whether a commit waits for the disk. Either way it outlasts the process."""
         if durable != self._durable:

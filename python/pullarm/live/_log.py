@@ -60,7 +60,8 @@ class Log:
 
     def frame(self) -> Any:
         require("pandas", "pandas", "a loop's log")
-        return self._arrow.Table.from_batches(self._batches(), self._schema).to_pandas()
+        frame = self._arrow.Table.from_batches(self._batches(), self._schema).to_pandas()
+        return frame.astype({f"{self._prefix}policy_version": "Int64"})
 
     def export(self, path: Path) -> None:
         if path.suffix != ".parquet":

@@ -217,7 +217,8 @@ def _shares(tally: _Tally, total: Counter[Arm]) -> dict[str, Any]:
 
 def _unseen(policy: Policy, tally: _Tally) -> list[dict[str, Any]]:
     """The commonest values that the engine finds among none of their column's categories."""
-    columns, encoder, found = Columns(policy), Encoder(quiet=True), []
+    columns, encoder, found = Columns(policy), Encoder(), []
+    encoder.warned |= {*columns.types}
     blank = dict.fromkeys(columns.types)
     for place, counts in tally.values.items():
         name = list(columns.types)[place]
@@ -232,9 +233,13 @@ def _unseen(policy: Policy, tally: _Tally) -> list[dict[str, Any]]:
     ]
 
 
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def _headline(figures: dict[str, Any]) -> str:
     if figures["difference"] is None:
-        return f"{figures['loop']}: {figures['decisions']:,} closed decisions"
+        return f"{figures['loop']}: {_count(figures['decisions'], 'closed decision')}"
     words = {"better": "earns more than", "worse": "earns less than"}
     return (
         f"The policy {words.get(figures['verdict'], 'cannot yet be told from')} the baseline: "
@@ -247,7 +252,7 @@ def _summary(figures: dict[str, Any], slots: int) -> Iterator[str]:
     days, settings = figures["days"], figures["settings"]
     yield (
         f"{figures['policy']} is at version {figures['policy_version']:,}. "
-        f"{figures['decisions']:,} decisions are closed, and {figures['open']:,} are open."
+        f"It has {_count(figures['decisions'], 'closed decision')}, and {figures['open']:,} open."
         + (f" They run from {days[0]['date']} to {days[-1]['date']}, in UTC." if days else "")
     )
     if figures["difference"] is not None:
@@ -267,16 +272,16 @@ def _summary(figures: dict[str, Any], slots: int) -> Iterator[str]:
         yield "No reward has come in time, so every decision got the default."
     if figures["late"]:
         yield (
-            f"{figures['late']:,} rewards came too late and got the default, against "
+            f"{_count(figures['late'], 'reward')} came too late to count, against "
             f"{slots - figures['defaulted']:,} in time. Nine in ten of them came within "
             f"{figures['late_delay']:,.0f} seconds, and the window is {settings['window']:,.0f}."
         )
     if figures["unknown"]:
-        yield f"Rewards came for {figures['unknown']:,} ids that are unknown, or were pruned."
+        yield f"Rewards came for {_count(figures['unknown'], 'unknown or pruned id')}."
     if figures["disputed"]:
-        yield f"{figures['disputed']:,} rewards came again with another value; the first stands."
+        yield f"{_count(figures['disputed'], 'reward')} came again with another value, in vain."
     if unseen := figures["unseen"]:
         yield (
-            "The policy does not know some categories, such as {value!r} in {column!r}, "
-            "which {decisions:,} decisions had."
-        ).format(**unseen[0])
+            f"The policy does not know some categories, such as {unseen[0]['value']!r} in "
+            f"{unseen[0]['column']!r}, which {_count(unseen[0]['decisions'], 'decision')} had."
+        )

@@ -153,7 +153,10 @@ class Follower:
         """That version or a newer one."""
         with self._lock:
             if self._server is None or self._server.version < version:
-                self._server = Server(*newest(self._database))
+                server = Server(*newest(self._database))
+                if self._server:
+                    server.policy._encoder.warned = self._server.policy._encoder.warned
+                self._server = server
             return self._server
 
     def catch_up(self, version: int) -> None:

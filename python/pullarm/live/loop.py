@@ -89,6 +89,7 @@ class Loop:
             self._check_origin(first)
         if settings:
             self.configure(**settings)
+        self.close()  # for servers that fork without telling Python
 
     def _now(self) -> float:
         return self.clock() if self.clock else time.time()
@@ -204,6 +205,7 @@ class Loop:
 
     def _learn(self, draft: Draft, ends: list[tuple[Loop, int]]) -> bool:
         columns = Columns(draft.policy)
+        draft.policy._encoder.warned |= {*columns.types}  # the workers have said so
         for source, last in ends:
             after = draft.learned.get(source._name) or self._learned(source)
             if after >= last:

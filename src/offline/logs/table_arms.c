@@ -214,7 +214,10 @@ pullarm_status pa_table_arms_settle(pa_log *log) {
 static pullarm_status meet_stranger(pa_log *log, const char *what, pa_datum *name) {
     const pa_cell text = pa_datum_spelling(name);
     if (log->catalogue)
-        return PA_INVALID("the %s '%.*s' is not in the table of items", what, PA_SHOW(text));
+        return PA_INVALID(
+            "the %s '%.*s' is not in the table of items, whose first column, '%.80s', "
+            "must name it",
+            what, PA_SHOW(text), log->catalogue->key);
     if ((log->declared && !log->request->continued) || log->thorough)
         return PA_INVALID("the %s '%.*s' is not among the %zu arms: %s", what, PA_SHOW(text),
                           log->shape.arms, pa_log_arms(log).text);

@@ -28,7 +28,7 @@ static pullarm_status reload(pullarm_policy **policy, uint64_t *answer) {
     pullarm_policy_destroy(*policy);
     const pullarm_status status = pullarm_policy_deserialize(bytes, length, policy);
     pullarm_free(bytes);
-    return status;
+    return status ? status : pullarm_policy_resume(*policy);
 }
 
 static pullarm_status live(const life *own, pullarm_policy **policy, uint64_t *answer) {
@@ -54,7 +54,7 @@ TEST(every_family_of_models) {
     const world_form shared = {"shared", 2, 3, 0, false, false};
     const world_form wide = {"wide", 2, 40, 0, false, true};
     const world_form product = {"product", 3, 2, 2, true, false};
-    const life lives[] = {
+    life lives[] = {
         {"auto", parsed("{trees: 2}"), shared},
         {"glm", NULL, product},
         {"lin_ucb", parsed("{scale: standard}"), wide},
@@ -66,6 +66,8 @@ TEST(every_family_of_models) {
         {"squarecb", NULL, product},
         {"thompson", NULL, shared},
     };
+    for (size_t i = 0; i < PA_COUNT(lives); i++)
+        lives[i].options = seeded(lives[i].options);
     for (size_t i = 0; i < PA_COUNT(lives); i++)
         fail_each_allocation(live_once, &lives[i]);
 }
@@ -84,6 +86,7 @@ static pullarm_status serve(pullarm_policy **policy, uint64_t *answer) {
 static pullarm_status serve_once(const void *path, uint64_t *answer) {
     pullarm_policy *policy = NULL;
     PA_TRY(pullarm_policy_load(path, &policy));
+    pullarm_policy_resume(policy);
     const pullarm_status status = serve(&policy, answer);
     pullarm_policy_destroy(policy);
     return status;

@@ -3,7 +3,7 @@
 
 static pullarm_policy *create(const char *name, const char *options) {
     pullarm_policy *policy = NULL;
-    assert_ok(pullarm_policy_create(name, parsed("{%s}", options), &policy));
+    assert_ok(pullarm_policy_create(name, seeded(parsed("{%s}", options)), &policy));
     return policy;
 }
 
@@ -91,6 +91,7 @@ static size_t reload(pullarm_policy **policy) {
     assert_ok(pullarm_policy_serialize(*policy, &bytes, &length));
     pullarm_policy_destroy(*policy);
     assert_ok(pullarm_policy_deserialize(bytes, length, policy));
+    assert_ok(pullarm_policy_resume(*policy));
     pullarm_free(bytes);
     return length;
 }
@@ -129,6 +130,7 @@ TEST(a_policy_saved_in_any_format_still_knows_the_puzzle) {
     for (size_t i = 0; i < PA_COUNT(paths); i++) {
         pullarm_policy *policy = NULL;
         assert_ok(pullarm_policy_load(source_path(paths[i]), &policy));
+        assert_ok(pullarm_policy_resume(policy));
         assert_true(first_score(policy, -0.5F, 0.5F) > 0.8 &&
                     first_score(policy, 0.5F, 0.5F) < 0.3);
         pullarm_policy_destroy(policy);

@@ -23,7 +23,9 @@ static pullarm_policy *create(const char *options) {
         pa_registry_schema(&pa_policies, pa_registry_lookup(&pa_policies, name));
     pullarm_policy *policy = NULL;
     assert_ok(pullarm_policy_create(
-        name, parsed("{%s %s}", pa_schema_find(&schema, "network") ? "network: [8]," : "", options),
+        name,
+        seeded(
+            parsed("{%s %s}", pa_schema_find(&schema, "network") ? "network: [8]," : "", options)),
         &policy));
     return policy;
 }
@@ -40,6 +42,7 @@ static pullarm_policy *reloaded(const pullarm_policy *policy) {
     pullarm_policy *copy = NULL;
     assert_ok(pullarm_policy_serialize(policy, &bytes, &length));
     assert_ok(pullarm_policy_deserialize(bytes, length, &copy));
+    assert_ok(pullarm_policy_resume(copy));
     pullarm_free(bytes);
     return copy;
 }

@@ -9,7 +9,7 @@ static const world_form rows = {"per-arm rows", 5, 0, 4, false, false};
 
 static pullarm_policy *create(const char *name, const char *options) {
     pullarm_policy *policy = NULL;
-    assert_ok(pullarm_policy_create(name, parsed("{%s}", options), &policy));
+    assert_ok(pullarm_policy_create(name, seeded(parsed("{%s}", options)), &policy));
     return policy;
 }
 
@@ -370,6 +370,7 @@ TEST(heads_are_added_saved_and_loaded) {
     pullarm_policy *copy = NULL;
     assert_ok(pullarm_policy_save(policy, scratch_path("heads")));
     assert_ok(pullarm_policy_load(scratch_path("heads"), &copy));
+    assert_ok(pullarm_policy_resume(copy));
     const world_form wider = {"wider", 13, 3, 0, false, false};
     assert_true(world_play(&wider, policy, 9, 30, NULL) == world_play(&wider, copy, 9, 30, NULL));
     assert_same(part(copy, "parameters"), part(policy, "parameters"), 0);
@@ -390,6 +391,7 @@ TEST(stored_policies_still_load) {
     for (size_t c = 0; c < PA_COUNT(cases); c++) {
         pullarm_policy *policy = NULL;
         assert_ok(pullarm_policy_load(source_path(cases[c].file), &policy));
+        assert_ok(pullarm_policy_resume(policy));
         const numbers stored = part(policy, cases[c].part);
         assert_close(stored.at[stored.count - 1], cases[c].last, 1e-6);
         world_play(&(world_form){"two arms", 2, 2, 0, false, false}, policy, 0, 5, NULL);

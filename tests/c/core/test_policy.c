@@ -10,7 +10,7 @@ static const world_form shared = {"shared", 4, 3, 0, false, false};
 
 static pullarm_policy *create(const char *name, const char *options) {
     pullarm_policy *policy = NULL;
-    assert_ok(pullarm_policy_create(name, parsed("{%s}", options), &policy));
+    assert_ok(pullarm_policy_create(name, seeded(parsed("{%s}", options)), &policy));
     return policy;
 }
 

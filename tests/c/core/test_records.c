@@ -11,6 +11,7 @@ static const char *const names[] = {"visits", "device", "seen", "note"};
 static pullarm_policy *saved_policy(void) {
     pullarm_policy *policy;
     assert_ok(pullarm_policy_load(source_path("tests/fixtures/table-policy-1.bin"), &policy));
+    assert_ok(pullarm_policy_resume(policy));
     return policy;
 }
 
@@ -95,6 +96,7 @@ TEST(a_new_arm_is_learned_and_saved_by_name) {
     assert_ok(pullarm_policy_save(policy, scratch_path("policy")));
     pullarm_policy_destroy(policy);
     assert_ok(pullarm_policy_load(scratch_path("policy"), &policy));
+    assert_ok(pullarm_policy_resume(policy));
     assert_string_equal(choice(policy, row), "gift");
     pullarm_policy_destroy(policy);
 }

@@ -8,7 +8,7 @@ static const pullarm_contexts context = {.size = sizeof context, .count = 1, .ar
 /* Arm 0 has paid 0.2 and 0.6, arm 1 has paid 0.9, and arm 2 is untried. */
 static void ask(const char *name, const char *options, double *scores, double *probabilities) {
     pullarm_policy *policy = NULL;
-    assert_ok(pullarm_policy_create(name, parsed("%s", options), &policy));
+    assert_ok(pullarm_policy_create(name, seeded(parsed("%s", options)), &policy));
     for (size_t i = 0; i < 3; i++) {
         const pullarm_feedback feedback = {.size = sizeof feedback,
                                            .arms = (uint32_t[]){0, 0, 1} + i,

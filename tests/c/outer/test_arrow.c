@@ -124,6 +124,7 @@ TEST(a_batch_is_served_as_it_was_trained_on_and_changes_no_policy) {
         pullarm_run(parsed("{policies: [lin_ucb], seeds: 1, save: \"%s\"}", scratch_path("p")),
                     dataset, NULL, &results));
     assert_ok(pullarm_policy_load(scratch_path("p"), &policy));
+    assert_ok(pullarm_policy_resume(policy));
     assert_ok(pullarm_encoder_create(&encoder));
     assert_ok(pullarm_policy_serialize(policy, &bytes[0], &lengths[0]));
     assert_ok(pullarm_encode_batch(encoder, policy, &schema, &batch, &contexts));

@@ -90,6 +90,7 @@ TEST(a_registered_policy_learns_and_is_saved) {
 
     double chances[ARMS] = {0};
     assert_ok(pullarm_policy_load(scratch_path("tally"), &policy));
+    assert_ok(pullarm_policy_resume(policy));
     assert_ok(chances_of(policy, chances));
     assert_close(chances[0], 0.2, 1e-12); /* the weights are 2, 2 + 2 · 2 and 2 */
     assert_close(chances[1], 0.6, 1e-12);

@@ -60,6 +60,13 @@ const pullarm_value *parsed(const char *format, ...) {
     return keep(value);
 }
 
+const pullarm_value *seeded(const pullarm_value *options) {
+    pullarm_value *all = pa_value_new(PULLARM_MAP);
+    pa_put_integer(all, "seed", 0);
+    pa_put_all(all, options);
+    return keep(all);
+}
+
 static const char *joined(const char *folder, const char *name) {
     char *path = scratch(PA_PATH_SIZE, 1);
     assert_ok(pa_path_join(path, folder, name));

@@ -46,10 +46,11 @@ void remove_folder(const char *path);
 
 /* What these return lives until the program ends. */
 const pullarm_value *parsed(const char *format, ...) PA_PRINTF(1, 2);
-const pullarm_value *vector_file(const char *name); /* "bandits/linucb.json" */
-const char *source_path(const char *name);          /* from the top of the repository */
-const char *scratch_path(const char *name);         /* in a folder that is removed at exit */
-double *doubles_of(const pullarm_value *lists);     /* nested lists of numbers, flattened */
+const pullarm_value *seeded(const pullarm_value *options); /* with the seed 0 if they have none */
+const pullarm_value *vector_file(const char *name);        /* "bandits/linucb.json" */
+const char *source_path(const char *name);                 /* from the top of the repository */
+const char *scratch_path(const char *name);                /* in a folder that is removed at exit */
+double *doubles_of(const pullarm_value *lists);            /* nested lists of numbers, flattened */
 float *floats_of(const pullarm_value *lists);
 void *scratch(size_t count, size_t size); /* zeroed */
 

@@ -1,0 +1,9 @@
+"""Pickled policies whose draws a test must know."""
+
+import pickle
+
+
+def resumed(pickled):
+    policy = pickle.loads(pickled)
+    policy.resume()
+    return policy
