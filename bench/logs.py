@@ -122,6 +122,15 @@ def copied_rows(rng: np.random.Generator) -> pd.DataFrame:
     return pd.concat([log, log.sample(frac=0.3, random_state=rng)]).sample(frac=1, random_state=rng)
 
 
+def retried_rows(rng: np.random.Generator) -> pd.DataFrame:
+    """Copies that are two seconds later."""
+    log = visits(rng, 1500).assign(at=pd.date_range("2026-01-01", periods=1500, freq="min"))
+    again = log.sample(frac=0.15, random_state=rng)
+    return pd.concat([log, again.assign(at=again["at"] + pd.Timedelta(seconds=2))]).sort_values(
+        "at"
+    )
+
+
 def subsampled_rows(rng: np.random.Generator) -> pd.DataFrame:
     log = visits(rng, 12_000, rate=0.04)
     log = log[log.reward | (rng.random(len(log)) < 0.1)]

@@ -1,7 +1,7 @@
 """Verdicts from logs
 
 How often `evaluate` says `better` in 400 simulated logs where no arm is better than another. Each
-of the first five kinds is put to a fixed arm and to `forest`, which learns rows by heart, one at a
+of the first six kinds is put to a fixed arm and to `forest`, which learns rows by heart, one at a
 time. The last row is the other way round: one arm of ten earns 5% where the uniform logger earns
 4%, in 50,000 rows.
 """
@@ -21,6 +21,7 @@ DEPENDENT: dict[str, Callable[[np.random.Generator], pd.DataFrame]] = {
     "Pages": logs.pages,
     "Repeat visitors": logs.repeat_visitors,
     "Copied rows": logs.copied_rows,
+    "Retried rows": logs.retried_rows,
     "Subsampled rows": logs.subsampled_rows,
     "A logger that learns": logs.learning_logger,
 }
@@ -45,6 +46,9 @@ def measure() -> Iterator[Ratio]:
         for kind, draw in DEPENDENT.items()
         for policy in ["always:0", "forest"]
     }
+    trials["Independent rows, `auto`"] = partial(
+        on, partial(logs.visits, rows=2000, rate=0.1), ["auto"]
+    )
     ten = [f"always:{arm}" for arm in range(10)]
     trials["Ten policies at once"] = partial(on, partial(logs.visits, rows=3000, arms=10), ten)
     trials["Thirty looks, with `anytime`"] = logs.thirty_looks

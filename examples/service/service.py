@@ -1,4 +1,4 @@
-"""Chooses an offer for each visitor, and learns from the clicks. docs/live.md shows how to run it."""
+"""Chooses an offer for each visitor, and learns from the clicks. docs/live.md runs it."""
 
 import time
 from pathlib import Path

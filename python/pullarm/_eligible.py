@@ -39,6 +39,8 @@ def as_mask(eligible: Any, arms: Mapping[str, int], find: Callable[[object], int
         mask[ids(names)] = True
         return mask
 
+    if isinstance(eligible, str):  # as a log has them
+        return listed([eligible] if eligible in arms else eligible.split("|"))
     if is_frame(eligible) or is_row(eligible):
         labels = column_names(eligible) if is_frame(eligible) else list(eligible.keys())
         if isinstance(eligible, Mapping) or any(label in arms for label in labels):

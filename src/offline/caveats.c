@@ -49,11 +49,15 @@ static void note_rows(pullarm_value *notes, const pa_study *study) {
     if (units->named && units->count < study->held)
         note(notes, "The rows of a unit share a fold and count as one draw. %s %s units.", held,
              number);
+    const pa_facet *other = units->leeway.other;
     if (units->copies && !units->named)
         note(notes,
-             "Rows with the same features have the same arm more often than chance allows, as "
+             "Rows with the same features%s%s have the same arm more often than chance allows, as "
              "copies do. They share a fold and count as one draw. %s %s draws.",
-             held, number);
+             other                 ? " but for "
+             : units->leeway.times ? " but for their times"
+                                   : "",
+             other ? other->name : "", held, number);
     if (study->heft.least != study->heft.most)
         note(notes, "Rows count by their sampling weights.");
     if (study->shown)
@@ -95,7 +99,7 @@ void pa_study_caveats(const pa_study *study, pullarm_value *notes) {
     if (study->forward)
         note(notes,
              "%sModels learn from earlier rows only, and policies trained here are scored "
-             "from the second quarter on.",
+             "from the second quarter on, against the logger on those rows.",
              !pa_is(study->request->settings, "split", "auto") ? ""
              : log->learning                                   ? "The logger was learning. "
                              : "The propensities drift, as a learning logger's do. ");

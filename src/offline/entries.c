@@ -8,9 +8,11 @@ pullarm_status pa_open_ledgers(pa_study *study) {
     const pa_ledger blank = {.origin = study->mean_reward, .threshold = INFINITY};
     study->logged = blank;
     study->least_propensity = 1;
-    study->heft = (pa_range){study->usual_weight, study->usual_weight};
-    for (const pa_event *e = study->events.list; e < study->events.list + study->held; e++)
+    study->heft = (pa_range){INFINITY, INFINITY};
+    for (const pa_event *e = study->events.list; e < study->events.list + study->held; e++) {
         study->least_propensity = fmin(study->least_propensity, e->propensity);
+        study->heft.least = study->heft.most = fmin(study->heft.most, e->weight);
+    }
     for (pa_trial *trial = study->trials; trial < study->trials + request->target_count; trial++) {
         for (pa_book book = 0; book < PA_BOOKS; book++)
             trial->ledgers[book] = blank;
@@ -124,6 +126,7 @@ static pullarm_status take_note(pa_study *study, const pa_event *event) {
     double *heft = event->reward > study->mean_reward ? &study->heft.most : &study->heft.least;
     *heft = PA_MAX(*heft, event->weight);
     pa_range_add(&study->rewards, event->reward);
+    study->above_mean += event->reward > study->mean_reward;
     study->uniform &= fabs(event->propensity * (double)pa_eligible_count(study, event) - 1) < 0.02;
     study->decisions += !event->continues;
     study->propensity_sum += event->propensity;

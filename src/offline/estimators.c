@@ -124,8 +124,9 @@ static double critical_value(const pa_ledger *ledger, const pa_bounds *bounds, s
     const double rows = ledger->matches ? effective_rows(ledger, PA_DR) : INFINITY;
     const size_t freedom = (size_t)fmax(fmin((double)pa_ledger_units(ledger), rows), 4) - 1;
     const double tails = (1 - bounds->confidence) / (double)PA_MAX(comparisons, 1);
-    return bounds->anytime ? pullarm_sequence_critical(ledger->rows, freedom, tails)
-                           : pa_student_critical(tails, freedom);
+    return sqrt(1 + bounds->fold_covariance) *
+           (bounds->anytime ? pullarm_sequence_critical(ledger->rows, freedom, tails)
+                            : pa_student_critical(tails, freedom));
 }
 
 double pa_critical_value(const pa_ledger *ledger, const pa_bounds *bounds) {

@@ -44,6 +44,7 @@ typedef struct pa_bounds {
     /* What the target is expected to gain by learning from the rows that score it. The interval is
      * longer by this much, on that side. */
     double training_gain;
+    double fold_covariance; /* the variance that it adds, as a share of the rows' own */
 } pa_bounds;
 
 typedef struct pa_interval {

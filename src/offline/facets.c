@@ -22,6 +22,8 @@ size_t pa_facets_list(const pa_encoding *encoding, size_t width, pa_facet *facet
 /* The part of x that lies in the facet. */
 static pa_vector part_of(const pa_facet *facet, pa_vector x, size_t *shift) {
     *shift = x.columns ? facet->offset : 0;
+    if (!x.count)
+        return x;
     if (!x.columns)
         return (pa_vector){facet->width, x.values + facet->offset, NULL};
     size_t first = 0;
@@ -47,4 +49,17 @@ double pa_facet_value(const pa_facet *facet, pa_vector x) {
         digest += part.values[i] * (double)(pa_mix(feature) >> 40);
     }
     return pa_facet_is_category(facet) ? -1 : digest;
+}
+
+uint64_t pa_facet_sum(const pa_facet *facet, pa_vector x) {
+    size_t shift;
+    const pa_vector part = part_of(facet, x, &shift);
+    uint64_t sum = 0;
+    for (size_t i = 0; i < part.count; i++) {
+        const uint64_t feature = pa_vector_column(part, i) - shift + facet->offset;
+        uint32_t bits;
+        memcpy(&bits, &part.values[i], sizeof bits);
+        sum += part.values[i] != 0 ? pa_mix(feature << 32 | bits) : 0;
+    }
+    return sum;
 }

@@ -23,4 +23,7 @@ static inline bool pa_facet_is_category(const pa_facet *facet) {
 /* Its number, or its category's feature, or -1 for none; of texts and embeddings, a mere digest. */
 double pa_facet_value(const pa_facet *facet, pa_vector x);
 
+/* A hash of its features that adds up over facets. */
+uint64_t pa_facet_sum(const pa_facet *facet, pa_vector x);
+
 #endif

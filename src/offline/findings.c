@@ -28,6 +28,13 @@ pa_bounds pa_study_bounds(const pa_study *study) {
     return bounds;
 }
 
+/* As where purchases were joined onto the decisions. */
+static bool may_be_zeros(const pa_study *study) {
+    return !pa_has(study->request->settings, "default_reward") &&
+           9 * study->log->without_reward > study->logged.rows &&
+           (study->rewards.least > 0 || study->rewards.most < 0);
+}
+
 static pa_evidence weigh_evidence(const pa_study *study) {
     const pa_log *log = study->log;
     const double mean_propensity = study->propensity_sum / (double)study->logged.rows;
@@ -42,6 +49,8 @@ static pa_evidence weigh_evidence(const pa_study *study) {
         .leaking = study->leak.column,
         .paged = log->slots > 1,
         .unnamed_pages = study->units.unnamed_pages,
+        .unheard = may_be_zeros(study) ? log->without_reward : 0,
+        .rare_rewards = PA_MIN(study->above_mean, study->logged.rows - study->above_mean),
         .arms = log->shape.arms,
         .implied_arms = log->declared ? 0 : study->implied_arms,
         .scarce = study->logged.rows < 20 * log->shape.arms,
@@ -87,7 +96,7 @@ static void put_interval(pullarm_value *map, pa_interval interval) {
 static void put_estimate(pullarm_value *map, const pa_ledger *ledger, pa_estimator estimator,
                          pa_bounds bounds) {
     if (estimator == PA_REPLAY) /* it is the value while learning, and misses no rows */
-        bounds.training_gain = 0;
+        bounds.training_gain = bounds.fold_covariance = 0;
     const pa_estimate estimate = pa_ledger_estimate(ledger, estimator, &bounds);
     pa_put_string(map, "estimator", pa_estimator_names[estimator]);
     put_interval(map, estimate.value);
@@ -115,6 +124,7 @@ static double put_verdict(pullarm_value *map, const pa_study *study, const pa_tr
     const pa_estimator estimator = trusted_estimator(study, trial);
     const pa_ledger *ledger = ledger_for(study, trial, estimator);
     evidence.page_rewards = study->page_rewards && estimator != PA_PSEUDO_INVERSE;
+    evidence.trained = trial->learns;
     evidence.own_rows = pa_is_informed(trial);
     const pa_verdict verdict = pa_judge(ledger, &evidence);
     const pa_estimate found = pa_ledger_estimate(ledger, estimator, &evidence.bounds);
@@ -127,7 +137,8 @@ static double put_verdict(pullarm_value *map, const pa_study *study, const pa_tr
     pa_put_string(map, "cause", verdict.cause);
     pa_put_string(map, "estimator", pa_estimator_names[estimator]);
     pa_put_real(map, "lift_percent", percent * found.difference.value);
-    pa_put_real(map, "lift_percent_low", percent * found.difference.low);
+    const double floor = fmin(evidence.bounds.rewards.least - found.logger, found.difference.value);
+    pa_put_real(map, "lift_percent_low", percent * fmax(found.difference.low, floor));
     pa_put_real(map, "lift_percent_high", percent * found.difference.high);
     pa_put_real(map, "rows_needed",
                 open ? rows_needed(trial, ledger, &found, &evidence.bounds) : NAN);
@@ -184,6 +195,8 @@ void pa_study_describe(const pa_study *study, pullarm_value *map, pa_trial **bes
     for (pa_trial *t = study->trials; t < study->trials + study->request->target_count; t++) {
         evidence.bounds.predictions = t->predictions;
         evidence.bounds.training_gain = t->training_gains / (double)PA_MAX(t->ledgers->rows, 1);
+        evidence.bounds.fold_covariance =
+            t->fold_covariance * (double)study->held / (double)study->logged.rows;
         for (pa_estimator estimator = 0; estimator < PA_ESTIMATORS; estimator++) {
             if (!ledger_for(study, t, estimator))
                 continue;

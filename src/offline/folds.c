@@ -24,6 +24,13 @@ typedef struct task {
     pa_pool *pool;
 } task;
 
+/* What a fold's policy made of the last of its lessons, summed over rows that it has not seen. */
+typedef struct progress {
+    double gain;    /* in expected reward */
+    double changes; /* squared, of the rows' weights */
+    double spread;  /* of those about the logger's, which are 1 */
+} progress;
+
 typedef struct fitting {
     pa_study *study;
     size_t folds;
@@ -32,8 +39,23 @@ typedef struct fitting {
     size_t models;         /* for each fold */
     pullarm_status (*fit)(const struct fitting *f, const task *t);
     size_t *learners; /* the trials that learn */
-    double *gains;    /* [fold][learner]: summed over the fold's rows */
+    progress *made;   /* [fold][learner] */
 } fitting;
+
+/* By its arms or by its propensities, and so not by time. */
+static bool is_sorted(const pa_study *study) {
+    size_t changes = 0;
+    bool rises = false;
+    bool falls = false;
+    for (size_t i = 1; i < study->held; i++) {
+        const pa_event *before = &study->events.list[study->order[i - 1]];
+        const pa_event *event = &study->events.list[study->order[i]];
+        changes += event->action != before->action;
+        rises |= event->propensity > before->propensity;
+        falls |= event->propensity < before->propensity;
+    }
+    return changes < study->log->shape.arms || !rises || !falls;
+}
 
 /* A logger that learns grows surer. This is Cox and Stuart's (1955) sign test for a trend. */
 static bool propensities_drift(const pa_study *study) {
@@ -48,7 +70,7 @@ static bool propensities_drift(const pa_study *study) {
         rises += step > 1e-6;
         falls += step < -1e-6;
     }
-    return fabs(rises - falls) > 4 * sqrt(rises + falls);
+    return fabs(rises - falls) > 4 * sqrt(rises + falls) && !is_sorted(study);
 }
 
 /* Numbers the sets of rows that must share a fold, in order of their first row, and writes each
@@ -125,33 +147,42 @@ static pullarm_status teach(const pupil *p, pa_selection rows, pa_pool *pool) {
     return PULLARM_OK;
 }
 
-/* Asks the policy about the rows, and gives what the reward model expects it to earn on one. */
-static pullarm_status probe(pupil *p, pa_selection rows, double *value) {
+/* Asks the policy about the rows. Gives each one's weight, and the mean that the reward model
+ * expects it to earn. */
+static pullarm_status probe(pupil *p, pa_selection rows, double *weights, double *value) {
+    const pa_study *study = p->task->study;
     PA_TRY(ask(p, rows, NULL));
     *value = 0;
-    for (size_t i = 0; i < rows.count; i++)
-        *value += pa_assessment_at(p->task->study, rows.indices[i], p->index)->expected /
-                  (double)rows.count;
+    for (size_t i = 0; i < rows.count; i++) {
+        const pa_assessment *seen = pa_assessment_at(study, rows.indices[i], p->index);
+        weights[i] = seen->chance / study->events.list[rows.indices[i]].propensity;
+        *value += seen->expected / (double)rows.count;
+    }
     return PULLARM_OK;
 }
 
 /* A fold's policy lacks a share of the log, and where learning is still steep, it earns much less
  * than the one that is saved. What it gained from the last such share of its own rows measures
  * that, and errs on the generous side, as learning slows. */
-static pullarm_status train_and_ask(pupil *p, double *gain) {
+static pullarm_status train_and_ask(pupil *p, progress *made) {
     const task *t = p->task;
     const size_t early = t->taught.count * t->taught.count / t->study->held;
     const pa_selection probed = pa_selection_head(t->asked, PROBED);
     double before;
     double after;
+    double weights[2][PROBED];
     PA_TRY(pa_scorer_init(&p->scorer, t->study, p->index, 1));
     PA_TRY(teach(p, pa_selection_head(t->taught, early), t->pool));
-    PA_TRY(probe(p, probed, &before));
+    PA_TRY(probe(p, probed, weights[0], &before));
     PA_TRY(teach(p, pa_selection_tail(t->taught, early), t->pool));
-    PA_TRY(probe(p, probed, &after));
+    PA_TRY(probe(p, probed, weights[1], &after));
     PA_TRY(pa_pool_advance(t->pool, probed.count));
     PA_TRY(ask(p, pa_selection_tail(t->asked, probed.count), t->pool));
-    *gain = (after - before) * (double)t->asked.count;
+    made->gain = (after - before) * (double)t->asked.count;
+    for (size_t i = 0; i < probed.count; i++) {
+        made->changes += pow(weights[1][i] - weights[0][i], 2);
+        made->spread += pow(weights[1][i] - 1, 2);
+    }
     return t->keep ? teach(p, t->withheld, NULL) : PULLARM_OK;
 }
 
@@ -164,7 +195,7 @@ static pullarm_status fit_learner(const fitting *f, const task *t) {
         return pa_pool_advance(t->pool, t->taught.count + t->asked.count);
     }
     PA_TRY(pa_target_create(trial->target, &t->study->events.shape, &p.policy));
-    const pullarm_status status = train_and_ask(&p, &f->gains[t->fold * f->models + t->model]);
+    const pullarm_status status = train_and_ask(&p, &f->made[t->fold * f->models + t->model]);
     pa_scorer_free(&p.scorer);
     if (t->keep)
         trial->frozen = p.policy;
@@ -244,6 +275,22 @@ static pullarm_status deal_lessons(pa_study *study) {
     return pa_events_deal(&study->events, study->lessons, study->held);
 }
 
+/* A lucky row both scores one fold's policy and teaches the others', so shuffled folds err
+ * together. That adds the variance which each other fold's lessons cause, and at most doubles it,
+ * as it does where no arm is better and the policies follow the noise. */
+static void sum_up(const fitting *f, size_t learner) {
+    pa_trial *trial = &f->study->trials[f->learners[learner]];
+    progress all = {0};
+    for (size_t fold = 0; fold < f->folds; fold++) {
+        const progress *made = &f->made[fold * f->models + learner];
+        all = (progress){all.gain + made->gain, all.changes + made->changes,
+                         all.spread + made->spread};
+    }
+    trial->training_gains = all.gain;
+    if (!f->forward && all.changes > 0)
+        trial->fold_covariance = fmin((double)(f->folds - 1) * all.changes / all.spread, 1);
+}
+
 static pullarm_status fit_learners(fitting *f) {
     pa_study *study = f->study;
     size_t count = 0;
@@ -256,10 +303,10 @@ static pullarm_status fit_learners(fitting *f) {
     if (!study->forward)
         PA_TRY(deal_lessons(study));
     f->order = study->lessons ? study->lessons : study->order;
-    PA_TRY(PA_ALLOC(f->gains, count * f->folds));
+    PA_TRY(PA_ALLOC(f->made, count * f->folds));
     PA_TRY(fit_models(f, fit_learner, count, "training the policies"));
-    for (size_t i = 0; i < count * f->folds; i++)
-        study->trials[f->learners[i % count]].training_gains += f->gains[i];
+    for (size_t learner = 0; learner < count; learner++)
+        sum_up(f, learner);
     return PULLARM_OK;
 }
 
@@ -289,6 +336,6 @@ pullarm_status pa_cross_fit(pa_study *study) {
                          : pa_is(settings, "split", "forward");
     fitting f = {.study = study, .order = study->order};
     const pullarm_status status = fit_all(&f);
-    PA_FREE_ALL(f.learners, f.gains);
+    PA_FREE_ALL(f.learners, f.made);
     return status;
 }

@@ -124,6 +124,7 @@ static pullarm_status examine(const analysis *self, const pa_trial *trial, const
     pa_evidence evidence = {.bounds = pa_study_bounds(study)};
     evidence.bounds.comparisons *= self->tested;
     evidence.bounds.predictions = trial->predictions;
+    evidence.bounds.fold_covariance = trial->fold_covariance;
     if (strcmp(pa_judge(ledger, &evidence).verdict, "cannot tell") == 0)
         return PULLARM_OK;
     const pa_estimate found = pa_ledger_estimate(ledger, PA_DR, &evidence.bounds);

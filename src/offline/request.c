@@ -43,6 +43,9 @@ static const pullarm_option method_options[] = {
      "a table's column of the arms taken; null looks for action or arm"},
     {"reward", COLUMN, "null", NULL, "its column of rewards; null looks for reward or click"},
     {"cost", COLUMN, "null", NULL, "or its column of costs"},
+    {"default_reward", PULLARM_REAL | PULLARM_STRING | PULLARM_NULL, "null", NULL,
+     "what a table's empty reward or cost stands for; `unknown` leaves such rows out, as null does "
+     "unless they may be zeros"},
     {"propensity", COLUMN, "null", NULL,
      "its column of propensities; null looks for one by name, and `estimate` has a model supply "
      "them"},

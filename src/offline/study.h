@@ -50,6 +50,7 @@ typedef struct pa_trial {
     pullarm_policy *replayed; /* learns as replay goes */
     pullarm_policy *kept;     /* learns from every row, to be saved */
     double training_gains;    /* pa_bounds' training_gain, summed over the rows */
+    double fold_covariance;   /* and its namesake, among the held rows */
 
     pa_ledger ledgers[PA_BOOKS];
     pa_range predictions; /* of the reward model, on the rows that scored it */
@@ -97,7 +98,8 @@ typedef struct pa_study {
     pa_ledger logged;
     size_t decisions;
     pa_range rewards, heft;
-    bool uniform; /* every propensity is one over the eligible arms */
+    size_t above_mean; /* rows whose reward is above `mean_reward` */
+    bool uniform;      /* every propensity is one over the eligible arms */
     double propensity_sum;
     double latest; /* time */
     bool unsorted;

@@ -7,18 +7,23 @@
 /* Rows for each cluster of items, so that a policy's choices are matched often enough. */
 enum { CLUSTER_ROWS = 500, FEWEST_CLUSTERS = 8, MOST_CLUSTERS = 256 };
 
+/* Policies count a weight as that many rows. Over the usual weight, the rows then count for as many
+ * as would make their mean reward equally precise. */
 static void weigh_rows(pa_study *study) {
     const pa_events *events = &study->events;
-    double lightest = INFINITY;
     double total = 0;
+    double spread = 0;
+    double variance = 0;
+    study->mean_reward = pa_events_mean_reward(events);
     for (const pa_event *e = events->list; e < events->list + events->count; e++) {
-        lightest = fmin(lightest, e->weight);
+        const double square = e->weight * pow(e->reward - study->mean_reward, 2);
         total += e->weight;
+        spread += square;
+        variance += e->weight * square;
         study->implied_arms += e->propensity > 0 ? e->weight / e->propensity : 0;
     }
     study->implied_arms /= total;
-    study->usual_weight = fmax(lightest, total / (double)events->count / 100);
-    study->mean_reward = pa_events_mean_reward(events);
+    study->usual_weight = spread > 0 ? variance / spread : total / (double)events->count;
 }
 
 /* A table of items, or a policy that goes on learning, may know arms that the logger never offered.
@@ -144,8 +149,7 @@ pullarm_status pa_survey(pa_study *study) {
     weigh_rows(study);
     PA_TRY(find_shown(study));
     PA_TRY(cluster_items(study));
-    PA_TRY(pa_units_find(&study->units, &study->events));
     PA_TRY(PA_ALLOC(study->facets, PA_MAX_FACETS));
     study->facet_count = pa_facets_list(log->encoding, log->shape.shared_width, study->facets);
-    return PULLARM_OK;
+    return pa_units_find(&study->units, &study->events, study->facets, study->facet_count);
 }

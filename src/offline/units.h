@@ -8,24 +8,18 @@
 #ifndef PA_OFFLINE_UNITS_H
 #define PA_OFFLINE_UNITS_H
 
-#include "offline/events.h"
+#include "offline/resemblance.h"
 #include "table/vocabulary.h"
-
-/* Over pairs of rows with the same features and slot. If their arms were drawn apart, those that
- * agree are expected to be no more than the sum of the propensities, however the logger changed. */
-typedef struct pa_agreement {
-    double found, expected;
-    double squares; /* of the difference, over independent sets of pairs */
-} pa_agreement;
 
 /* Start from {0}, or {.copies = true}. The vocabularies serve as maps from hashes. */
 typedef struct pa_units {
+    pa_leeway leeway;    /* in what counts as the same features */
     bool named;          /* the log says whose each decision is */
     bool copies;         /* rows with the same features are one unit, but for */
     pa_vocabulary usual; /* features that many rows have, */
     bool runs;           /* among which neighbours may be */
     bool tied;           /* a unit's arms were not drawn apart */
-    bool unnamed_pages;  /* neighbours with the same features never share an arm */
+    bool unnamed_pages;  /* rows that are alike never share an arm */
     size_t count;        /* among the held rows */
     pa_vocabulary held;  /* those */
 
@@ -40,7 +34,8 @@ typedef struct pa_units {
 } pa_units;
 
 /* Studies the held events, and sets their `unit`, which is 0 for a row that stands alone. */
-pullarm_status pa_units_find(pa_units *units, pa_events *events);
+pullarm_status pa_units_find(pa_units *units, pa_events *events, const pa_facet *facets,
+                             size_t count);
 /* Does so for the next event after those. */
 void pa_units_assign(pa_units *units, pa_events *events, size_t index);
 /* Holds a later event against the held ones. Sets *copied if the log has proved to have copies

@@ -84,12 +84,17 @@ static pa_verdict find_fault(const pa_evidence *evidence) {
                 : ", or if it holds sampling weights, name it as the weight");
     if (evidence->unnamed_pages)
         return CANNOT_TELL("pages",
-                           "neighbouring rows have the same features and never the same arm, as "
+                           "rows that are alike never have the same arm, as "
                            "the slots of a page do; name the columns of the page and the position");
     if (evidence->page_rewards)
         return CANNOT_TELL("page_reward",
                            "a page's slots all have its one reward, which takes a log of "
                            "whole pages that were drawn uniformly; log each slot's own");
+    if (evidence->unheard)
+        return CANNOT_TELL("missing_rewards",
+                           "%zu rows have no reward, and no row has 0; if they earned that, set "
+                           "default_reward to 0, or if they are like the others, to unknown",
+                           evidence->unheard);
     if (evidence->own_rows)
         return CANNOT_TELL("own_rows",
                            "it has learned from some of these rows, in another order; evaluate "
@@ -134,6 +139,11 @@ static pa_verdict judge(const pa_ledger *ledger, const pa_evidence *evidence) {
                            pa_ledger_units(ledger));
     if (evidence->one_reward)
         return CANNOT_TELL("one_reward", "every row has the same reward");
+    if (evidence->trained && (double)evidence->rare_rewards < fewest_rows)
+        return CANNOT_TELL("few_rewards",
+                           "only %zu rows have a reward that stands out, which is too few to both "
+                           "train a policy and judge it",
+                           evidence->rare_rewards);
     if (weighted.low > robust.value.high || weighted.high < robust.value.low)
         return CANNOT_TELL("disagreement",
                            "dr (%.3g) and snips (%.3g) disagree: a feature may have been recorded "

@@ -15,9 +15,12 @@ typedef struct pa_evidence {
     const char *leaked; /* "action" or "reward", if this column gives that away */
     const char *leaking;
     bool paged;
-    bool unnamed_pages; /* its rows seem to be the slots of pages */
-    bool page_rewards;  /* they are, with one reward for all, which no estimator here can take */
-    bool own_rows;      /* the target has learned some of them */
+    bool unnamed_pages;  /* its rows seem to be the slots of pages */
+    bool page_rewards;   /* they are, with one reward for all, which no estimator here can take */
+    bool own_rows;       /* the target has learned some of them */
+    size_t unheard;      /* rows without a reward, if those may well have earned 0 */
+    size_t rare_rewards; /* rows on the emptier side of the mean reward */
+    bool trained;        /* the target was cross-fitted on the log */
     size_t arms;
     double implied_arms; /* by the propensities, if the user has not said which there are; or 0 */
     bool scarce;         /* arms have so few rows each that some may have none */

@@ -23,7 +23,7 @@ def visitors(count, seed=0):
 def trained(name, items=ITEMS, **options):
     """A visitor clicks mostly on items of the kind that they like."""
     rows, rng = visitors(3000), np.random.default_rng(1)
-    policy = Policy(name, like=rows, items=items, **options)
+    policy = Policy(name, like=rows, items=items, **{"seed": 0} | options)
     shown = items.sample(3000, replace=True, random_state=0)
     liked = shown.kind.to_numpy() == rows.taste.to_numpy()
     policy.learn(rows, shown.sku.to_numpy(), rng.random(3000) < np.where(liked, 0.5, 0.05))

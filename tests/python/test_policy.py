@@ -48,7 +48,7 @@ def play(policy, rows):
 
 
 def trained(name="lin_ucb", rounds=60, **options):
-    policy = Policy(name, n_arms=3, **options)
+    policy = Policy(name, n_arms=3, **{"seed": 0} | options)
     play(policy, ROWS[:rounds])
     return policy
 
@@ -115,7 +115,7 @@ def test_a_log_in_any_order_gives_weighted_ridge_regression():
 
 def test_forgetting_follows_drift():
     def final_choice(**options):
-        policy = Policy("lin_ucb", n_arms=2, exploration_rate=0.01, **options)
+        policy = Policy("lin_ucb", n_arms=2, exploration_rate=0.01, seed=0, **options)
         for rounds, best in [(200, 0), (50, 1)]:
             for _ in range(rounds):
                 policy.learn(None, [0, 1], [best == 0, best == 1])

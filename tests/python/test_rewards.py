@@ -290,7 +290,7 @@ def test_features_that_come_in_a_frame_are_scaled():
         (frame, {"scale": "none"}, "none"),
         (frame.to_numpy(), {}, "none"),
     ]:
-        policy = Policy("lin_ucb", n_arms=2, **given)
+        policy = Policy("lin_ucb", n_arms=2, seed=0, **given)
         policy.choose(context)
         policy.choose(frame)
         assert policy.options["scale"] == scale

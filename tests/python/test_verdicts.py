@@ -456,3 +456,82 @@ def test_copies_that_come_after_the_held_rows_are_found():
     assert found.verdict("forest")["rows"] == 2000
     alone = evaluate(once, "always:0").estimate("always:0", "ips")["standard_error"]
     assert found.estimate("always:0", "ips")["standard_error"] == pytest.approx(alone, rel=0.01)
+
+
+@pytest.mark.parametrize("differs", ["at", "latency"])
+def test_copies_that_differ_in_one_column_are_found(differs):
+    rng = np.random.default_rng(0)
+    log = logs.retried_rows(rng)
+    if differs == "latency":
+        log = log.drop(columns="at").assign(latency=rng.random(len(log)))
+    found = evaluate(log, "forest")
+    assert any("but for" in note and "has 1,500 draws" in note for note in found.notes)
+    assert found.verdict("forest")["verdict"] == "cannot tell"
+
+
+@pytest.mark.parametrize("layout", ["in order", "shuffled", "as text"])
+def test_pages_under_names_of_their_own_stop_the_verdict(layout):
+    log = uniform_pages().rename(columns={"page_id": "view", "position": "tile"})
+    if layout == "shuffled":
+        log = log.sample(frac=1, random_state=0)
+    if layout == "as text":
+        log = log.drop(columns=["x", "view"]).assign(tile=list("abc") * 3000)
+    assert evaluate(log, "always:b").verdict("always:b")["cause"] == "pages"
+
+
+def test_whole_pages_are_known_by_their_positions_in_any_order():
+    log = uniform_pages().drop(columns="page_id").sample(frac=1, random_state=0)
+    assert evaluate(log, "random").description["slots"] == 3
+
+
+def test_arms_that_are_taken_in_turn_are_no_pages():
+    log = logs.visits(np.random.default_rng(0), 3000).assign(action=[0, 1, 2] * 1000)
+    assert evaluate(log.assign(member=log.y > 0), "always:0").verdicts[0]["cause"] == "interval"
+
+
+def test_a_trained_policy_is_covered_where_it_can_only_follow_the_noise():
+    """The folds then err together, and the rows' own variance covers under 90%."""
+
+    def misses(seed):
+        log = logs.visits(np.random.default_rng(seed), 1000, arms=4).drop(columns=["x", "y"])
+        return evaluate(log, "glm", jobs=1).verdicts[0]["verdict"] != "cannot tell"
+
+    assert sum(map(misses, range(200))) <= 14
+
+
+def test_a_handful_of_clicks_judges_no_trained_policy():
+    log = logs.visits(np.random.default_rng(0), 10_000, rate=0.001)
+    trained, fixed = evaluate(log, ["glm", "always:0"]).verdicts
+    assert (trained["cause"], fixed["cause"]) == ("few_rewards", "interval")
+    assert fixed["lift_percent_low"] >= -100
+
+
+def test_empty_rewards_that_may_be_zeros():
+    log = logs.visits(np.random.default_rng(0), 3000)
+    spent = log.reward * (5 + log.y.abs() + log.action)
+    joined = log.drop(columns="y").assign(reward=spent.where(log.reward))
+    assert evaluate(joined, "always:2").verdicts[0]["cause"] == "missing_rewards"
+    assert evaluate(joined, "always:2", default_reward="unknown").rows == log.reward.sum()
+    filled = evaluate(joined, "always:2", default_reward=0)
+    assert filled.estimates == evaluate(joined.fillna({"reward": 0}), "always:2").estimates
+    with pytest.raises(ValueError, match="is 'bought' the reward"):
+        evaluate(log.rename(columns={"reward": "bought", "y": "cost"}), "random")
+
+
+@pytest.mark.parametrize("by", ["action", "propensity"])
+def test_a_sorted_log_is_not_a_learning_loggers(by):
+    rng, chances = np.random.default_rng(0), np.array([0.1, 0.2, 0.3, 0.4])
+    action = rng.choice(4, 3000, p=chances)
+    log = logs.visits(rng, 3000).assign(action=action, propensity=chances[action])
+    assert evaluate(log.sort_values(by), "random").description["split"] == "shuffled"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_subsampled_failures_do_not_hide_the_best_arm_from_auto(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    log = logs.visits(rng, 20_000, arms=4)
+    log["reward"] = rng.random(len(log)) < np.where(log.action == 3, 0.16, 0.1)
+    log = log[log.reward | (rng.random(len(log)) < 0.1)]
+    evaluate(log.assign(sample_weight=np.where(log.reward, 1, 10)), "auto", save=tmp_path / "p")
+    means, _ = Policy.load(tmp_path / "p").predict(log)
+    assert means.mean(axis=0) == pytest.approx([0.1, 0.1, 0.1, 0.16], abs=0.025)

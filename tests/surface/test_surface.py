@@ -13,7 +13,7 @@ from pullarm._native import ffi, lib
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parent.parent / "examples"
-MODULES = ["bandits", "benchmark", "datasets", "flow", "text", "torch"]
+MODULES = ["bandits", "benchmark", "datasets", "flow", "live", "text", "torch"]
 SPECIAL_METHODS = {"__call__", "__getitem__", "__init__", "__iter__", "__len__", "__next__"}
 STACK_HOOKS = {
     "_apply_constraints_backward",

@@ -100,6 +100,10 @@ pullarm_status pa_committee_refit(pa_committee *committee) {
 static void watch_for_change(pa_committee *self, const pa_forecast *forecasts,
                              const pa_example *example) {
     const double unit = pa_blend_error(&self->blend);
+    if (example->weight != 1) { /* if failures were subsampled, local models always expect more */
+        self->since.shortfall = 0;
+        return;
+    }
     if (self->count == 1 || !(unit > 0) || self->history.examples[0].time == example->time)
         return;
     double shortfall = 0;

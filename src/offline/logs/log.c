@@ -54,6 +54,12 @@ pullarm_status pa_log_refuse(const pa_log *log, const char *const *settings, con
     return PULLARM_OK;
 }
 
+double pa_default_reward(const pullarm_value *settings) {
+    const bool given =
+        pa_has(settings, "default_reward") && !pa_get_string(settings, "default_reward");
+    return given ? pa_get_real(settings, "default_reward") : NAN;
+}
+
 pullarm_status pa_check_chances(const double *chances, size_t count, bool complete,
                                 const char *label) {
     double total = 0;
@@ -196,6 +202,10 @@ static pullarm_status recognise(pa_log *log) {
 
 static pullarm_status start(pa_log *log) {
     log->source = log->name;
+    const pullarm_value *settings = log->request->settings;
+    if (pa_has(settings, "default_reward") && !pa_is(settings, "default_reward", "unknown") &&
+        (log->type != &pa_table_log || isnan(pa_default_reward(settings))))
+        return PA_INVALID("default_reward must be unknown, or for a table, a number");
     log->state = pa_allocate(1, log->type->state_size);
     log->slots = 1;
     log->blank.weight = 1;

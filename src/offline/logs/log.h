@@ -116,6 +116,9 @@ static inline pullarm_status pa_check_propensity(double propensity) {
                       propensity > 0 && propensity < 1 ? "at least 1e-30" : "above 0");
 }
 
+/* What an empty reward stands for, or NaN. */
+double pa_default_reward(const pullarm_value *settings);
+
 static inline pullarm_status pa_check_reward(double reward) {
     if (reward >= -1e30 && reward <= 1e30)
         return PULLARM_OK;

@@ -47,7 +47,8 @@ typedef struct key_facts {
     uint64_t page, actions[PA_MAX_SLOTS];
     bool unfit; /* a position is no slot's */
     double least, most, position;
-    size_t steps, restarts; /* to the next position, and to the least */
+    size_t filled[PA_MAX_SLOTS + 1]; /* rows, by position */
+    size_t steps, restarts;          /* to the next position, and to the least */
 } key_facts;
 
 static pullarm_status note_page(key_facts *facts, uint64_t page, uint64_t action) {
@@ -69,6 +70,7 @@ static void note_position(key_facts *facts, double position) {
     facts->steps += position == facts->position + 1;
     facts->restarts += position == facts->least;
     facts->position = position;
+    facts->filled[isnan(position) ? 0 : (size_t)position]++;
 }
 
 static pullarm_status gather(const pa_keys *self, pa_table *table, size_t rows, key_facts *facts) {
@@ -101,14 +103,19 @@ static void decide(pa_roles *roles, const pa_table *table, const key_facts *fact
         columns[PA_ROLE_POSITION] != PA_UNKNOWN && !facts->unfit && facts->most > facts->least;
     const bool cycles = 20 * (facts->steps + facts->restarts) >= 19 * facts->rows &&
                         3 * facts->steps >= facts->rows;
+    /* Whole pages have as many rows at each position, in whatever order they come. */
+    bool even = numbered && facts->rows >= (facts->most - facts->least > 1 ? 200 : 2000);
+    for (size_t at = even ? (size_t)facts->least : 0; even && at < (size_t)facts->most; at++)
+        even = facts->filled[at] == facts->filled[at + 1];
     const bool paged =
         roles->given[PA_ROLE_PAGE] ||
         (pages > 0 && (each <= (numbered ? 2 * (facts->most - facts->least + 1) : 2.5) ||
                        ((double)facts->runs <= 1.5 * pages && each <= PA_MAX_SLOTS)));
     if (!paged)
         columns[PA_ROLE_PAGE] = PA_UNKNOWN;
-    const bool ranked = roles->given[PA_ROLE_POSITION] ||
-                        (numbered && (roles->open_bandit || cycles || (paged && each > 1.2)));
+    const bool ranked =
+        roles->given[PA_ROLE_POSITION] ||
+        (numbered && (roles->open_bandit || cycles || even || (paged && each > 1.2)));
     if (numbered && !ranked)
         pa_notice(
             table->observer,

@@ -305,6 +305,10 @@ static pullarm_status read_batch(pa_log *log) {
     log->in_rows = !self->batch->lines;
     PA_TRY(pa_table_arms_check(log, self->batch));
     PA_TRY(read_numbers(self, PA_ROLE_REWARD));
+    const double absent = pa_default_reward(log->request->settings);
+    for (size_t i = 0; i < self->batch->end - self->batch->begin && !isnan(absent); i++)
+        if (isnan(self->numbers[PA_ROLE_REWARD][i]))
+            self->numbers[PA_ROLE_REWARD][i] = absent;
     PA_TRY(read_numbers(self, PA_ROLE_PROPENSITY));
     PA_TRY(read_numbers(self, PA_ROLE_TIME));
     PA_TRY(read_numbers(self, PA_ROLE_WEIGHT));

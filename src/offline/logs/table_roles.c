@@ -4,6 +4,8 @@
 #include "offline/logs/log.h"
 #include "pullarm/private.h"
 
+#include <math.h>
+
 static const struct {
     const char *setting;
     pa_use use;
@@ -28,7 +30,7 @@ static const struct {
      PA_USE_NAMES,
      NULL,
      {"page_id", "slate_id", "list_id", "decision_id", "request_id", "impression_id", "event_id",
-      "page", "slate"}},
+      "pageview_id", "page_view_id", "pageview", "query_id", "search_id", "page", "slate"}},
     {"position", PA_USE_NAMES, "position", {"position", "slot", "rank", "pos", "slot_index"}},
     {"unit",
      PA_USE_NAMES,
@@ -37,6 +39,11 @@ static const struct {
       "client_id", "patient_id", "person_id", "player_id", "subscriber_id", "uid", "cookie_id",
       "device_id", "user", "customer", "visitor", "session_id"}},
 };
+
+/* Beside one of these, a column called cost may as well be a product's. */
+static const char outcomes[] =
+    "bought|purchase|purchased|converted|conversion|clicked|clicks|revenue|"
+    "sale|sales|profit|outcome|success";
 
 static pa_role role_named(const char *name) {
     for (pa_role role = 0; role < PA_ROLES; role++)
@@ -120,6 +127,11 @@ static pullarm_status find_role(const pa_table *table, const pullarm_value *sett
     if (*column == PA_UNKNOWN && role == PA_ROLE_REWARD) {
         *column = column_named(table, "", "cost");
         roles->costs = true;
+        for (size_t i = 0; i < table->width && *column != PA_UNKNOWN; i++)
+            if (pa_cell_among(pa_cell_of(table->names[i]), outcomes))
+                return PA_INVALID("%s: is '%.60s' the reward, or is 'cost' to be kept low? Pass "
+                                  "`reward=COLUMN` or `cost=COLUMN`",
+                                  table->name, table->names[i]);
     }
     if (*column != PA_UNKNOWN || role > PA_ROLE_REWARD)
         return PULLARM_OK;
@@ -141,7 +153,7 @@ pullarm_status pa_roles_find(pa_table *table, const pullarm_value *settings, pa_
         PA_TRY(find_role(table, settings, role, roles));
         if (roles->columns[role] != PA_UNKNOWN && (role < PA_ROLE_PAGE || roles->given[role]))
             PA_TRY(pa_table_claim(table, roles->columns[role], roles_known[role].use,
-                                  role == PA_ROLE_REWARD));
+                                  role == PA_ROLE_REWARD && isnan(pa_default_reward(settings))));
     }
     if (is_declined(settings, PA_ROLE_PROPENSITY))
         roles->columns[PA_ROLE_PROPENSITY] = PA_UNKNOWN;

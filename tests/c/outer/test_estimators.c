@@ -5,7 +5,7 @@
 #include "pullarm/evaluate.h"
 #include "support/testing.h"
 
-static const pa_bounds clicks = {0.95, 1, false, {0, 1}, {0, 1}, true, {1, 1}, 0};
+static const pa_bounds clicks = {0.95, 1, false, {0, 1}, {0, 1}, true, {1, 1}, 0, 0};
 
 static void add_row(pa_ledger *ledger, pa_scored row) {
     assert_ok(pa_ledger_add(ledger, &row, 1, ledger->rows % PA_MAX_GROUPS));
@@ -170,7 +170,7 @@ TEST(a_value_outside_the_rewards_range_is_not_its_own_limit) {
         add_row(&ledger, (pa_scored){1.0 + (double)(i % 2), 0.25, 0.25, 1.5, 1.5});
     const pa_interval ips =
         pa_ledger_estimate(&ledger, PA_IPS,
-                           &(pa_bounds){0.95, 1, false, {1, 2}, {1.5, 1.5}, true, {1, 1}, 0})
+                           &(pa_bounds){0.95, 1, false, {1, 2}, {1.5, 1.5}, true, {1, 1}, 0, 0})
             .value;
     assert_true(ips.low < ips.value && ips.value < 1);
     assert_close(ips.high, 0.375 + 0.75 * 2, 0.01);
