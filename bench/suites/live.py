@@ -1,10 +1,11 @@
 """The live loop
 
 `auto` chooses among three arms for a raw row of three columns. A stored decision is held against
-three bare inserts and commits of as many bytes, with SQLite set alike, plus the policy's own choice;
-these are medians by the wall clock, taken in turns. The update is of 100,000 decisions, in a process
-on another core. A round on a long file is a choice, its reward and its share of an update. The
-router sends 5,000 text prompts to a model that costs 1 or one that costs 10, and learns as it goes.
+three bare inserts and commits of as many bytes, with SQLite set alike, plus the policy's own
+choice; these are medians by the wall clock, taken in turns. The update is of 100,000 decisions, in
+a process on another core. A round on a long file is a choice, its reward and its share of an
+update. The router sends 5,000 text prompts to a model that costs 1 or one that costs 10, and learns
+as it goes.
 """
 
 import logging
@@ -61,7 +62,8 @@ def lengthen(loop: Loop, decisions: int, learned: bool) -> None:
                 )
         if learned:
             database.execute("UPDATE loop SET closed = ?", [decisions])
-            database.execute("UPDATE learned SET up_to = ?", [decisions])
+            database.execute("""UPDATE learned SET (up_to, id) =
+                (SELECT max(number), number || '-' || token FROM decisions)""")
     loop.close()
 
 
@@ -99,7 +101,8 @@ def during_an_update(folder: Path) -> Ratio:
     loop = trained_loop(folder / "update.db")
     lengthen(loop, 100_000, learned=False)
     at_rest = np.median([microseconds(loop.choose, row) for row in ROWS])
-    version, times = loop.version, []
+    version = loop.version
+    times: list[float] = []
     with on_cores(2):
         updater = multiprocessing.get_context("fork").Process(target=loop.update)
         updater.start()

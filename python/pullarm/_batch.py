@@ -29,7 +29,7 @@ class Batch(Contexts):
         shared = context if context is None or self.named else _features(context, "context", 1)
         rows = None if per_arm is None else _features(per_arm, "per_arm", 2)
         ids = None if arm_ids is None else as_array(arm_ids, np.uint32, "arm_ids", ndim=1)
-        allowed = None if eligible is None else _mask(eligible)
+        allowed = None if eligible is None else as_flags(eligible)
         if allowed is not None and allowed.ndim not in (1, 2):
             raise ValueError(f"eligible has shape {allowed.shape}; it must be [K] or [n][K]")
 
@@ -89,7 +89,7 @@ def _features(data: Tensor, name: str, ndim: int) -> Any:
     return features
 
 
-def _mask(eligible: Tensor) -> Array:
+def as_flags(eligible: Tensor) -> Array:
     """Whole numbers that could as well list the arms allowed are refused, not guessed at."""
     given = to_numpy(eligible, "eligible")
     if (

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import logging  # noqa: F401 (its own lock is then taken after these, whose holders may log)
 import os
-from collections.abc import Callable
 from threading import RLock, local
-from weakref import WeakKeyDictionary, WeakMethod
+from typing import Any
+from weakref import WeakSet
 
 _PATIENCE = 0.5  # seconds; after that, the holder may be waiting for one that the fork has
 
 _registry = RLock()
-_locks: WeakKeyDictionary[RLock, WeakMethod[Callable[[], None]] | None] = WeakKeyDictionary()
+_locks: WeakSet[RLock] = WeakSet()
+_files: WeakSet[Any] = WeakSet()
 _forking = local()
 
 
-def fork_safe_lock(before_fork: Callable[[], None] | None = None) -> RLock:
-    """`before_fork` is a method, which is called with the lock held."""
-    lock = RLock()
+def fork_safe_lock(file: Any = None) -> RLock:
+    """If it guards a `file`, that is closed before each fork."""
     with _registry:
-        _locks[lock] = before_fork and WeakMethod(before_fork)
+        _locks.add(lock := RLock())
+        if file is not None:
+            _files.add(file)
     return lock
 
 
@@ -31,9 +33,8 @@ def _take_all() -> None:
         contended = _take(_registry) or next(filter(None, map(_take, list(_locks))), None)
         if contended:
             _release_all()
-    for reference in list(_locks.values()):
-        if method := reference and reference():
-            method()
+    for file in list(_files):
+        file.close()
 
 
 def _take(lock: RLock) -> RLock | None:

@@ -178,6 +178,10 @@ def as_cell(value: object) -> tuple[str | None, float]:
     """A value as text and as a number, either of which may be absent."""
     if value is None or isinstance(value, str):
         return value, math.nan
+    if type(value) is float or (
+        type(value) is int and abs(value) < 2**53
+    ):  # spares the slow checks
+        return None, float(value)
     if isinstance(value, np.datetime64 | np.timedelta64):
         return None if np.isnat(value) else spell(value), math.nan
     if isinstance(value, bool | np.bool_) or (

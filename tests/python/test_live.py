@@ -8,6 +8,7 @@ import sqlite3
 import time
 from collections import Counter
 from datetime import datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from bench import router
 
 import pullarm
 from pullarm import Policy
-from pullarm.live import Loop
+from pullarm.live import Loop, _learning
 from pullarm.live._holdback import Comparison
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
@@ -132,14 +133,14 @@ def test_an_update_teaches_what_learn_does(make):
 def test_a_racing_updater_learns_nothing_twice(make, monkeypatch):
     loop = make()
     play(loop, 30)
-    rival, teach = Loop(loop.path, clock=loop.clock), pullarm.live.loop._teach
+    rival, teach = Loop(loop.path, clock=loop.clock), _learning.teach
 
     def interrupted(*arguments):
-        monkeypatch.setattr(pullarm.live.loop, "_teach", teach)
+        monkeypatch.setattr(_learning, "teach", teach)
         assert rival.update() == 30
         teach(*arguments)
 
-    monkeypatch.setattr(pullarm.live.loop, "_teach", interrupted)
+    monkeypatch.setattr(_learning, "teach", interrupted)
     assert (loop.update(), loop.policy().observations, loop.version) == (0, 30, 2)
 
 
@@ -352,6 +353,74 @@ def test_one_machine_learns_from_the_copies_of_others(make, clock, tmp_path):
         Loop(first).choose(ROW)
 
 
+def test_machines_that_began_from_one_file_are_not_mixed_up(make, clock, tmp_path):
+    def learn_from_a_clone(name):
+        here.close()
+        there = Loop(shutil.copy(here.path, tmp_path / f"{name}.db"), clock=clock)
+        play(here, 10)
+        play(there, 30)
+        there.copy(tmp_path / f"{name}-copy.db")
+        return here.update([tmp_path / f"{name}-copy.db"])
+
+    here = make()
+    assert learn_from_a_clone("unused") == 40
+    with pytest.raises(ValueError, match="began as the same file"):
+        learn_from_a_clone("used")
+
+
+def test_no_decision_holds_up_the_rest_for_ever(make, clock):
+    loop = make(window=3_600_000)
+    loop.choose(ROW)
+    loop.configure(window=3600)
+    Loop(loop.path, clock=lambda: clock.now + 3e7).choose(ROW)
+    play(loop, 10)
+    clock.now += 3601
+    assert loop.update() == 12
+
+
+def test_a_rollback_is_not_undone_by_rewards_that_were_waiting(make):
+    loop = make()
+    play(loop, 100, "tea")
+    loop.update()
+    play(loop, 500, "cola")
+    loop.rollback(2)
+    play(loop, 5, "tea")
+    assert (loop.update(), favourite(loop), len(loop.log())) == (5, "tea", 605)
+
+
+def test_a_very_dear_arm_does_not_starve_the_middle_one(make):
+    costs, pay = {"tea": 0.15, "coffee": 0.6, "cola": 60}, {"tea": 0.4, "coffee": 0.7, "cola": 0.9}
+    loop, shown = make(costs=costs, budget=1), []
+    for _ in range(60):
+        for decision in [loop.choose(ROW) for _ in range(100)]:
+            loop.reward(decision.id, pay[decision.arm])
+            shown.append(decision.arm)
+        loop.update()
+    assert np.mean([costs[arm] for arm in shown]) < 1.1
+    assert np.mean([pay[arm] for arm in shown]) > 0.65
+
+
+def test_odd_text_and_numbers_reach_the_log_and_the_report(make):
+    loop = make()
+    loop.reward(loop.choose(ROW | {"device": "pho\0ne\ud800"}).id, Decimal("19.99"))
+    assert pullarm.evaluate(loop.log(since="2020-01-01"), "random").logger["value"] == 19.99
+    assert len(loop.report().description["unseen"]) == 1
+
+
+def test_a_published_policy_does_not_bring_retired_arms_back(make):
+    loop = make()
+    loop.retire_arm("tea")
+    loop.publish(Policy("glm", like=USERS, arm_names=["milk", *DRINKS]))
+    assert {loop.choose(ROW).arm for _ in range(200)} == {"milk", "coffee", "cola"}
+
+
+def test_a_budget_of_nothing_is_kept(make):
+    loop = make(costs=[5, 0, 0], budget=0)
+    play(loop, 50, eligible=["tea"])
+    loop.update()
+    assert "tea" not in {decision.arm for decision in play(loop, 100)}
+
+
 @pytest.mark.parametrize("scale", [1, 1000])
 def test_a_router_keeps_its_budget_and_beats_a_random_mix(tmp_path, scale):
     found = router.simulate(tmp_path / "router.db", budget=4, decisions=3000, scale=scale)
@@ -366,7 +435,7 @@ def test_a_budget_is_not_spent_for_nothing_nor_on_exploring(make):
     loop.update()
     assert np.mean([costs[decision.arm] for decision in play(loop, 500)]) < 15
     loop.configure(budget=2)
-    assert loop.report().description["settings"]["epsilon"] == pytest.approx(1 / 36 / 2)
+    assert loop.report().description["settings"]["epsilon"] == pytest.approx(1 / 36 / 4)
 
 
 def test_the_report_goes_by_day_and_keeps_text_as_text(make, clock, cli):
@@ -435,7 +504,7 @@ def test_the_sequence_holds_under_drift_a_changing_share_and_regulars(users):
         (lambda loop, id: loop.configure(costs=[1, 1, 31], budget=2, epsilon=0.2), "at most 0.1"),
         (lambda loop, id: loop.publish(Policy("auto", like=USERS, arm_names=DRINKS[:2])), "'cola'"),
         (lambda loop, id: loop.publish(Policy("auto", arm_names=DRINKS)), "need a new loop"),
-        (lambda loop, id: loop.prune("yesterday"), "until must be a date"),
+        (lambda loop, id: loop.prune([7]), "until must be a date"),
     ],
 )
 def test_bad_input_is_refused_and_nothing_is_stored(make, call, cause):

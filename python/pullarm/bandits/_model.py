@@ -41,7 +41,8 @@ class Model:
     def __init__(
         self, name: str, options: dict[str, Any], n_arms: int | None, recognize_blocks: bool
     ) -> None:
-        self.policy = Policy(name, **{"seed": 0} | options)
+        options = {"seed": 0, **options}
+        self.policy = Policy(name, **options)
         self.policy._keep_exact()
         self.form: Form | None = None
         self.arms = n_arms or 0

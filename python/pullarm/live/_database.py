@@ -27,7 +27,7 @@ PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT};
 
 CREATE TABLE loop (
-    name TEXT NOT NULL,         -- random; its copies have it too
+    name TEXT,                  -- its first decision's token; its copies have it too
     is_copy INTEGER NOT NULL,
     settings TEXT NOT NULL,     -- JSON
     version INTEGER NOT NULL,   -- the newest
@@ -35,7 +35,7 @@ CREATE TABLE loop (
     closed INTEGER NOT NULL     -- decisions up to this number take no more rewards
 );
 CREATE TABLE pacing (log_price REAL NOT NULL, debt REAL NOT NULL);
-CREATE TABLE learned (source TEXT PRIMARY KEY, up_to INTEGER NOT NULL);
+CREATE TABLE learned (source TEXT PRIMARY KEY, up_to INTEGER NOT NULL, id TEXT);
 
 CREATE TABLE versions (
     number INTEGER PRIMARY KEY,
@@ -84,7 +84,7 @@ class Database:
         self.path = path
         self._durable = True
         self._connection: sqlite3.Connection | None = None
-        self._lock = fork_safe_lock(self.close)
+        self._lock = fork_safe_lock(self)
 
     def close(self) -> None:
         with self._lock:

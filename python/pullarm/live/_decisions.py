@@ -53,6 +53,11 @@ def add(database: Database, *values: object) -> str:
     return f"{number}-{token}"
 
 
+def id_of(database: Database, number: int) -> str | None:
+    found = database.run("SELECT token FROM decisions WHERE number = ?", number)
+    return f"{number}-{found[0][0]}" if found else None
+
+
 def find(database: Database, id: str) -> tuple[int, list[Arm]] | None:
     """Its number and its arms."""
     if not (match := _ID.fullmatch(id)):
@@ -93,28 +98,37 @@ def join(database: Database, number: int, rewards: Mapping[int, float], time: fl
     return min(outcomes, key=["disputed", "late", "stored", "repeated"].index)
 
 
-def close(database: Database, time: float | None) -> int:
-    """Closes what it can, or without a time nothing. Returns the last closed decision's number."""
-    if time is None:
-        return int(database.one("SELECT closed FROM loop")[0])
-    before, settled = database.one(
-        """SELECT closed, coalesce(
-            (SELECT number - 1 FROM decisions WHERE number > closed AND deadline >= ?
+def close(database: Database, time: float, window: float) -> None:
+    """Closes what it can. So that one decision cannot hold up the rest for ever, none waits longer
+    than today's window, nor at all if it is ahead of both this clock and the newest decision."""
+    before, name, settled = database.one(
+        """SELECT closed, name, coalesce(
+            (SELECT number - 1 FROM decisions WHERE number > closed
+                AND min(deadline, time + ?2) >= ?1
+                AND time - ?2 <= max(?1, (SELECT time FROM decisions ORDER BY number DESC LIMIT 1))
                 AND slots > (SELECT count(*) FROM rewards WHERE decision = number) LIMIT 1),
             (SELECT max(number) FROM decisions), closed) FROM loop""",
-        time,
+        *(time, window),
     )
-    if settled > before:
-        database.run("UPDATE loop SET closed = max(closed, ?)", settled)
-    return int(max(before, settled))
+    if settled > before or not name:
+        database.run(
+            """UPDATE loop SET closed = max(closed, ?),
+                name = coalesce(name, (SELECT token FROM decisions WHERE number = 1))""",
+            settled,
+        )
+
+
+def newest(database: Database) -> int:
+    """The number of the last decision that was made."""
+    return int(
+        database.one("SELECT coalesce(max(number), (SELECT closed FROM loop)) FROM decisions")[0]
+    )
 
 
 def last_before(database: Database, time: float) -> int:
     """The number before that of the first decision made at or after `time`."""
-    low, high = database.one(
-        """SELECT coalesce((SELECT min(number) - 1 FROM decisions), closed),
-            coalesce((SELECT max(number) FROM decisions), closed) FROM loop"""
-    )
+    high = newest(database)
+    low = database.one("SELECT coalesce(min(number) - 1, ?) FROM decisions", high)[0]
     while low < high:
         middle = (low + high + 1) // 2
         later = database.run("SELECT 1 FROM decisions WHERE number = ? AND time >= ?", middle, time)

@@ -2,16 +2,20 @@
 
 A policy chooses by its scores less the price times the costs. The price follows dual descent
 (Balseiro, Lu and Mirrokni 2020) on its logarithm, so the rewards' scale does not matter. A second
-term repays the debt, the total overspent, and so brings the average itself to the budget. Costs are
-counted in spans, from the cheapest arm to the dearest.
+term repays the debt, the total overspent, and so brings the average itself to the budget.
 """
 
 from __future__ import annotations
 
+import math
+
+import numpy as np
+
+from pullarm._arrays import Array
 from pullarm.live._database import Database
 
 _STEP = 0.1
-_REPAYMENT = 200  # decisions over which a debt is repaid; also the most credit that is kept
+_REPAYMENT = 200  # the fewest decisions over which a debt is repaid
 _REACH = 20  # of the logarithm, either way
 _FIRST = -2
 
@@ -21,12 +25,26 @@ def start(database: Database) -> None:
     database.run("INSERT INTO pacing VALUES (?, 0)", _FIRST)
 
 
-def spend(database: Database, excess: float) -> None:
-    """`excess` is what a decision cost beyond the budget."""
-    database.run(
-        f"""UPDATE pacing SET
-            debt = max(debt + ?1, -{_REPAYMENT}),
-            log_price = max(-{_REACH}, min({_REACH},
-                log_price + {_STEP} * (?1 + min(debt / {_REPAYMENT}, 1))))""",
-        excess,
-    )
+class Pacer:
+    """For arms whose costs differ. `offer` marks those in service."""
+
+    def __init__(self, costs: Array, offer: Array, budget: float) -> None:
+        self._costs, self._budget = costs, budget
+        self._least, self._span = float(costs[offer].min()), float(np.ptp(costs[offer]))
+
+    def penalties(self, log_price: float) -> Array:
+        return math.exp(log_price) / self._span * self._costs
+
+    def spend(self, database: Database, cost: float, slots: int) -> None:
+        """Where the budget seldom affords the dearest arm, each use of that moves the price further
+        and is repaid over more decisions, so that no long spell is left with the cheapest."""
+        share = min(max((self._budget / slots - self._least) / self._span, 0.002), 1)
+        unit = slots * self._span * min(2 * math.sqrt(share), 1)
+        repayment = max(_REPAYMENT, 20 / share)
+        database.run(
+            f"""UPDATE pacing SET
+                debt = max(debt + ?1, -{_REPAYMENT} * ?4),
+                log_price = max(-{_REACH}, min({_REACH},
+                    log_price + {_STEP} * (?1 / ?2 + min(debt / ?2 / ?3, 1))))""",
+            *(cost - self._budget, unit, repayment, share * slots * self._span),
+        )

@@ -31,6 +31,9 @@ class Arms:
         self.offer = sorted(set(range(facts["arms"])) - set(facts["retired"]))
         self._ids = {name: arm for arm, name in enumerate(self.names)}
 
+    def offered(self) -> list[Arm]:
+        return [self.names[arm] for arm in self.offer]
+
     def spell(self, arm: object) -> Arm:
         """As the policy does, if it has that arm."""
         try:
@@ -123,7 +126,9 @@ def _c_text(name: object) -> bytes:
 
 def stored_cell(value: object) -> str | float | None:
     text, number = as_cell(value)
-    return text if text is not None else None if math.isnan(number) else number
+    if text is not None:
+        return spell(text).replace("\0", " ")
+    return None if math.isnan(number) else number
 
 
 def cell_text(cell: str | float | None) -> str | None:

@@ -9,8 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pullarm._arrays import Array, pointer, view
-from pullarm._native import lib, new_struct
+from pullarm._arrays import Array, as_count, pointer
+from pullarm._batch import as_flags
+from pullarm._contexts import Contexts
+from pullarm._eligible import as_mask
+from pullarm._native import check, encode, fail, ffi, lib, new_struct
+from pullarm.live._pacing import Pacer
 from pullarm.live._rows import Arms, Cells, Columns
 from pullarm.live._settings import Settings
 from pullarm.policy import Policy
@@ -38,8 +42,31 @@ class Server:
         self._offer = np.zeros(len(self.arms.names), np.bool_)
         self._offer[self.arms.offer] = True
         self.costs = settings.arm_costs(self.arms)
-        priced = self.costs is not None and settings.budget is not None and self.arms.offer
-        self.span = float(np.ptp(np.asarray(self.costs)[self._offer])) if priced else 0.0
+        self.pacer = None
+        if (
+            self.costs is not None
+            and settings.budget is not None
+            and len({*self.costs[self._offer]}) > 1
+        ):
+            self.pacer = Pacer(self.costs, self._offer, settings.budget)
+
+        # Made once, since making them takes longer than a small model's choice.
+        self._names = [ffi.new("char[]", encode(name, "a column")) for name in self.columns.types]
+        self._texts, self._numbers = (
+            ffi.new(kind, len(self._names)) for kind in ("char *[]", "double[]")
+        )
+        self._header, self._encoded = (
+            ffi.new("char *[]", self._names),
+            ffi.new("pullarm_contexts **"),
+        )
+        self._records = new_struct(
+            "pullarm_records",
+            count=1,
+            columns=len(self._names),
+            names=self._header,
+            cells=self._texts,
+            numbers=self._numbers,
+        )
 
     def choose(
         self,
@@ -51,7 +78,9 @@ class Server:
         log_price: float,
     ) -> Choice:
         """A propensity is the chance of the arm under the mixture of policy and baseline."""
-        page, chances, offer = self._draw(cells, eligible, k, log_price)
+        offer = self._offer if eligible is None else self._allowed(eligible)
+        size = self.policy._k if k is None else as_count(k, "k")
+        page, chances = self._draw(cells, offer, size, log_price)
         candidates = None if eligible is None else np.flatnonzero(offer).tolist()
         share = self.settings.holdback
         if not share:
@@ -73,32 +102,56 @@ class Server:
         agreement = float(chances[0, fixed[0]]) if fixed else None
         return Choice(page, propensities, candidates, held_back, agreement)
 
+    def _allowed(self, eligible: Any) -> Array:
+        if self.arms.named:
+            eligible = as_mask(eligible, self.policy._ids_by_name(), self.policy._arm_id)
+        allowed = as_flags(eligible)
+        if allowed.shape != self._offer.shape:
+            raise ValueError(
+                f"eligible has shape {allowed.shape}; it must be the names of one decision's arms, "
+                f"or True or False for each of the {len(self._offer)}"
+            )
+        return allowed & self._offer
+
     def _draw(
-        self, cells: Cells, eligible: Any, k: int | None, log_price: float
-    ) -> tuple[list[int], Array, Array]:
-        """The policy's page, every arm's chance in each slot, and the arms on offer."""
-        policy, offer = self.policy, self._offer
-        batch = policy._batch(self.columns.context(cells), None, False, None, eligible)
-        if batch.count != 1:
-            raise ValueError("eligible must be the arms of one decision")
-        page = np.empty(policy._size(k, batch), np.uint32)
-        if len(page) > MOST_SLOTS:
-            raise ValueError(f"k is {len(page)}, but a page has at most {MOST_SLOTS} slots")
-        chances = np.empty((len(page), batch.arms))
-        price = math.exp(log_price) / self.span if self.span else 0
-        penalties = price * self.costs if price and self.costs is not None else None
+        self, cells: Cells, offer: Array, k: int, log_price: float
+    ) -> tuple[list[int], Array]:
+        """The policy's page, and every arm's chance in each slot."""
+        if k > min(len(offer), MOST_SLOTS):
+            raise ValueError(
+                f"k is {k}, but there are only {len(offer)} arms, and {MOST_SLOTS} slots"
+            )
+        policy, page, chances = self.policy, ffi.new("uint32_t[]", k), np.empty((k, len(offer)))
+        penalties = self.pacer.penalties(log_price) if self.pacer else None
         out = new_struct(
             "pullarm_choices",
-            arms=pointer(page),
-            k=len(page),
+            arms=page,
+            k=k,
             slot_probabilities=pointer(chances),
             draws=_DRAWS,
             penalties=pointer(penalties),
         )
-        policy._apply(lib.pullarm_policy_choose, batch, out)
-        if eligible is not None:
-            offer = offer & view(batch.struct.eligible, np.bool_, batch.arms)
-        return page.tolist(), chances, offer
+        with policy._lock:
+            contexts = self._encode(cells)
+            contexts.struct.eligible = contexts.keep(offer.view(np.uint8))
+            if status := policy._call(lib.pullarm_policy_choose, contexts.struct, out):
+                fail(status, shared="row")
+        return list(page), chances
+
+    def _encode(self, cells: Cells) -> Contexts:
+        """A raw row's features stay in the policy, and are good until it next encodes."""
+        if not self.columns.raw:
+            return self.policy._batch(self.columns.context(cells), None, False, None, None)
+        texts = [
+            ffi.new("char[]", encode(c, "a cell")) if isinstance(c, str) else ffi.NULL
+            for c in cells
+        ]
+        self._texts[0 : len(cells)] = texts
+        self._numbers[0 : len(cells)] = [c if isinstance(c, float) else math.nan for c in cells]
+        check(self.policy._call(lib.pullarm_policy_encode, self._records, self._encoded))
+        contexts = Contexts(1, len(self._offer))
+        contexts.struct.shared = self._encoded[0].shared
+        return contexts
 
     def _baseline(self, given: Any, offer: Array) -> list[int]:
         """Its first slots. The others are filled at random."""

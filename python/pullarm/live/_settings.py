@@ -6,6 +6,7 @@ import math
 import reprlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -35,9 +36,7 @@ class Settings:
         for name in given.keys() - known:
             raise TypeError(f"a loop has no setting {name!r}; it has {', '.join(known)}")
         arms = Arms(policy)
-        settings = replace(self, **{name: _read(name, given[name], arms) for name in given})
-        settings.check(policy)
-        return settings
+        return replace(self, **{name: _read(name, given[name], arms) for name in given})
 
     def check(self, policy: Policy) -> None:
         """Refuses what cannot be done with this policy."""
@@ -46,6 +45,8 @@ class Settings:
         arms.ids(self.baseline or [])
         if self.budget is not None and self.costs is None:
             raise ValueError("a budget needs costs, one for each arm")
+        if self.budget is not None and policy.name == "random":
+            raise ValueError("random gives arms no scores, so it cannot keep a budget")
         self.exploration(policy, arms)
 
     def arm_costs(self, arms: Arms) -> np.ndarray[Any, np.dtype[np.float64]] | None:
@@ -62,7 +63,7 @@ class Settings:
         return np.array([costs.get(name, 0.0) for name in arms.names])
 
     def exploration(self, policy: Policy, arms: Arms) -> float:
-        """Epsilon. Unless it is given, it takes at most half of what a budget has to spare."""
+        """Epsilon. Unless it is given, it takes at most a quarter of what a budget has to spare."""
         options, costs = policy.options, self.arm_costs(arms)
         wanted = max(options["epsilon"] or 0, USUAL_EPSILON)
         epsilon = wanted if self.epsilon is None else self.epsilon
@@ -74,7 +75,7 @@ class Settings:
             raise ValueError(f"budget is {self.budget:g}, but the cheapest choice costs {least:g}")
         affordable = (self.budget - least) / (uniform - least) if uniform > least else math.inf
         if self.epsilon is None:
-            return float(min(epsilon, affordable / 2))
+            return float(min(epsilon, affordable / 4))
         if epsilon > affordable:
             raise ValueError(
                 f"epsilon={epsilon:g} alone would overspend the budget, which pays for at most "
@@ -98,6 +99,8 @@ def _read(name: str, value: Any, arms: Arms) -> Any:
     if value is None and getattr(Settings, name) is None:
         return None
     if name == "baseline":
+        if callable(value):
+            raise TypeError("a rule cannot be stored; pass its choice as choose(row, baseline=arm)")
         return [arms.names[arm] for arm in arms.ids(value)]
     if name == "costs":
         if not hasattr(value, "items"):
@@ -119,7 +122,7 @@ def _read(name: str, value: Any, arms: Arms) -> Any:
 
 
 def _within(value: object, name: str, least: float, most: float) -> float:
-    if not isinstance(value, Real | np.bool_):
+    if not isinstance(value, Real | Decimal | np.bool_):
         raise TypeError(f"{name} must be a number, not {reprlib.repr(value)}")
     if not least <= float(value) <= most:
         raise ValueError(f"{name} is {value}; it must be in [{least:g}, {most:g}]")

@@ -12,7 +12,7 @@ from typing import Any
 from pullarm._forks import fork_safe_lock
 from pullarm.live import _pacing
 from pullarm.live._database import Database, to_json
-from pullarm.live._rows import Arms
+from pullarm.live._rows import Arms, Columns
 from pullarm.live._serving import Server
 from pullarm.live._settings import Settings
 from pullarm.policy import Policy
@@ -28,7 +28,31 @@ class Draft:
     settings: Settings
     change: tuple[str, Any] | None = None  # to the arms, which a rollback makes again
     decisions: int = 0
-    learned: dict[str, int] = field(default_factory=dict)  # by source: up to which decision
+    # By source: the number and id of the last decision that is not to be learned again.
+    learned: dict[str, tuple[int, str | None]] = field(default_factory=dict)
+
+    def check(self) -> None:
+        """Refuses now what would fail in every worker."""
+        Columns(self.policy)
+        self.settings.check(self.policy)
+
+    def replace(self, policy: Policy) -> None:
+        """Decisions that are still to be learned must suit it. Retired arms stay so."""
+        columns, old = Columns(policy), Columns(self.policy)
+        if old.fixed and not columns.fixed:
+            policy.probabilities(old.context([0.0] * len(old.types)))
+            columns = Columns(policy)
+        if old.fixed and (columns.raw, list(columns.types)) != (old.raw, list(old.types)):
+            raise ValueError(
+                f"the policy has the columns {list(columns.types)}, and the loop "
+                f"{list(old.types)}; other columns need a new loop"
+            )
+        names = Arms(self.policy).names
+        if absent := set(names) - set(Arms(policy).names):
+            raise ValueError(f"the policy lacks the loop's arm {min(absent)!r}")
+        for arm in self.policy.retired:
+            policy.retire_arm(names[arm])
+        self.policy = policy
 
 
 def newest(database: Database) -> tuple[int, Policy, Settings]:
@@ -73,7 +97,7 @@ def revise(
         before = _offer(policy)
         if edit(draft := Draft(policy, settings)) is False:
             return version, draft
-        draft.settings.check(draft.policy)
+        draft.check()
         saved, offer = draft.policy._to_bytes(), _offer(draft.policy)
         with database.transaction():
             if database.one("SELECT version FROM loop")[0] != version:
@@ -85,12 +109,11 @@ def revise(
 
 
 def _offer(policy: Policy) -> str:
-    arms = Arms(policy)
-    return to_json([arms.names[arm] for arm in arms.offer])
+    return to_json(Arms(policy).offered())
 
 
-def begin(database: Database, name: str, time: float, draft: Draft) -> None:
-    database.run("INSERT INTO loop VALUES (?, 0, '', 0, 0, 0)", name)
+def begin(database: Database, time: float, draft: Draft) -> None:
+    database.run("INSERT INTO loop VALUES (NULL, 0, '', 0, 0, 0)")
     _pacing.start(database)
     store(database, 1, "created", time, draft, draft.policy._to_bytes(), _offer(draft.policy))
 
@@ -112,10 +135,10 @@ def store(
     database.run("INSERT INTO policies VALUES (?, ?)", version, saved)
     database.run(
         "UPDATE loop SET version = ?1, required = iif(?2, required, ?1), settings = ?3",
-        *(version, bool(draft.learned), to_json(draft.settings.stored())),
+        *(version, draft.decisions > 0, to_json(draft.settings.stored())),
     )
-    for source, number in draft.learned.items():
-        database.run("INSERT OR REPLACE INTO learned VALUES (?, ?)", source, number)
+    for source, last in draft.learned.items():
+        database.run("INSERT OR REPLACE INTO learned VALUES (?, ?, ?)", source, *last)
     database.run(
         f"""DELETE FROM policies WHERE version > 1 AND version <= ?1 - {KEPT_VERSIONS}
             AND version NOT IN (
@@ -153,10 +176,7 @@ class Follower:
         """That version or a newer one."""
         with self._lock:
             if self._server is None or self._server.version < version:
-                server = Server(*newest(self._database))
-                if self._server:
-                    server.policy._encoder.warned = self._server.policy._encoder.warned
-                self._server = server
+                self._server = Server(*newest(self._database))
             return self._server
 
     def catch_up(self, version: int) -> None:

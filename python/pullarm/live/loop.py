@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import os
 import pathlib
-import secrets
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,11 +20,11 @@ from pullarm._arrays import as_count
 from pullarm._frames import as_items, is_files, is_frame, require, spell
 from pullarm._native import Path
 from pullarm._records import is_row
-from pullarm.live import _database, _decisions, _pacing, _report, _versions
+from pullarm.live import _database, _decisions, _learning, _report, _versions
 from pullarm.live._database import Database, to_json
 from pullarm.live._log import Log
 from pullarm.live._report import Report
-from pullarm.live._rows import Arm, Arms, Columns, stored_cell, unit_of
+from pullarm.live._rows import Arm, Arms, stored_cell, unit_of
 from pullarm.live._serving import Server
 from pullarm.live._settings import Settings, check_reward
 from pullarm.live._versions import Draft
@@ -35,7 +36,6 @@ if TYPE_CHECKING:
 __all__ = ["Decision", "Loop"]
 
 _MOST_BYTES = 1 << 20  # of a decision's row and candidates
-_MOST_LEARNED = 200_000  # in one version, so that an updater that dies loses little
 
 
 @dataclass(frozen=True)
@@ -81,10 +81,10 @@ class Loop:
         first = None if policy is None else _copy(policy)
         if first and not self.path.exists():
             draft = Draft(first, Settings().changed(settings, first))
-            _try_out(draft)
+            draft.check()
             with suppress(FileExistsError), _database.create(self.path) as database:
-                _versions.begin(database, secrets.token_hex(8), self._now(), draft)
-        self._name, self._is_copy = self._back.one("SELECT name, is_copy FROM loop")
+                _versions.begin(database, self._now(), draft)
+        self._is_copy = self._back.one("SELECT is_copy FROM loop")[0]
         if first:
             self._check_origin(first)
         if settings:
@@ -98,10 +98,17 @@ class Loop:
         def outline(policy: Policy) -> object:
             return policy.name, policy.columns, policy.options | {"seed": None, "scale": None}
 
-        if outline(policy) not in (outline(self.policy(1)), outline(self.policy())):
+        first, newest = self.policy(1), self.policy()
+        if outline(policy) not in (outline(first), outline(newest)):
             raise ValueError(
                 f"{self.path} is the loop of another policy. Open it without one and publish this, "
                 "or choose another file"
+            )
+        if policy.arm_names != first.arm_names and Arms(policy).offered() != Arms(newest).offered():
+            logging.getLogger("pullarm").warning(
+                "%s keeps its own arms, which are not this policy's; change them with add_items, "
+                "add_named_arm and retire_arm",
+                self.path,
             )
 
     def _server(self) -> tuple[Server, float]:
@@ -149,10 +156,10 @@ class Loop:
             *(now, now + settings.window, settings.default_reward, server.version),
             *(settings.holdback, choice.held_back, choice.agreement, cost, unit, len(arms), record),
         )
-        if server.span and settings.holdback < 1 and cost is not None and settings.budget:
+        if server.pacer and settings.holdback < 1 and cost is not None:
             with self._front.transaction():
                 id = _decisions.add(self._front, *values)
-                _pacing.spend(self._front, (cost - settings.budget) / (server.span * len(arms)))
+                server.pacer.spend(self._front, cost, len(arms))
         else:
             id = _decisions.add(self._front, *values)
         slots: Any = 0 if k is None and len(arms) == 1 else slice(None)
@@ -192,35 +199,18 @@ class Loop:
         """
         paths: Iterable[Any] = [copies] if is_files([copies]) else copies
         with ExitStack() as stack:
-            sources = [self, *(stack.enter_context(Loop(path)) for path in paths)]
-            ends = [(source, source._close()) for source in sources]
-            total = 0
-            while any(self._learned(source) < last for source, last in ends):
-                total += self._revise("update", lambda draft: self._learn(draft, ends)).decisions
+            loops = [self, *(stack.enter_context(Loop(path)) for path in paths)]
+            sources = [loop._close() for loop in loops]
+            learn, total = partial(_learning.learn, self._back, sources), 0
+            while any(_learning.learned(self._back, each) < each.closed for each in sources):
+                total += self._revise("update", learn).decisions
         return total
 
-    def _learned(self, source: Loop) -> int:
-        found = self._back.run("SELECT up_to FROM learned WHERE source = ?", source._name)
-        return int(found[0][0]) if found else 0
-
-    def _learn(self, draft: Draft, ends: list[tuple[Loop, int]]) -> bool:
-        columns = Columns(draft.policy)
-        draft.policy._encoder.warned |= {*columns.types}  # the workers have said so
-        for source, last in ends:
-            after = draft.learned.get(source._name) or self._learned(source)
-            if after >= last:
-                continue
-            if source is not self and list(Columns(source.policy()).types) != list(columns.types):
-                raise ValueError(f"{source.path} has other columns than {self.path}")
-            draft.learned[source._name] = end = min(last, after + _MOST_LEARNED)
-            for records in _decisions.read(source._back, after, end):
-                _teach(draft.policy, columns, records)
-                draft.decisions += len(records)
-        return bool(draft.learned)
-
-    def _close(self) -> int:
-        """A copy hears no rewards, so its decisions cannot be closed."""
-        return _decisions.close(self._back, None if self._is_copy else self._now())
+    def _close(self) -> _learning.Source:
+        """Closes the decisions that are due. A copy hears no rewards, so its own never are."""
+        if not self._is_copy:
+            _decisions.close(self._back, self._now(), _versions.settings(self._back).window)
+        return _learning.Source(self._back, *self._back.one("SELECT name, closed FROM loop"))
 
     def _revise(self, reason: str, edit: Callable[[Draft], object]) -> Draft:
         version, draft = _versions.revise(self._back, reason, self._now, edit)
@@ -239,7 +229,6 @@ class Loop:
 
         def edit(draft: Draft) -> bool:
             before, draft.settings = draft.settings, draft.settings.changed(settings, draft.policy)
-            _try_out(draft)
             return draft.settings != before
 
         self._revise("settings", edit)
@@ -269,19 +258,22 @@ class Loop:
         return _versions.older(self._back, as_count(version, "version"))
 
     def rollback(self, version: int) -> None:
-        """Publishes an earlier version with today's arms. What came since is not relearned."""
+        """Publishes an earlier version with today's arms. No decision so far is learned on top."""
 
         def edit(draft: Draft) -> None:
             policy = self.policy(version)
             for method, argument in _versions.changes_since(self._back, version):
                 getattr(policy, method)(argument)
-            _replace(draft, policy)
+            draft.replace(policy)
+            if name := self._close().name:
+                last = _decisions.newest(self._back)
+                draft.learned[name] = last, _decisions.id_of(self._back, last)
 
         self._revise(f"rollback to {version}", edit)
 
     def publish(self, policy: Policy | Path) -> None:
         """Makes another policy the newest version. It needs the same columns, and no fewer arms."""
-        self._revise("published", lambda draft: _replace(draft, _copy(policy)))
+        self._revise("published", lambda draft: draft.replace(_copy(policy)))
 
     def add_items(self, items: Any) -> None:
         """As `Policy.add_items`."""
@@ -311,7 +303,7 @@ class Loop:
 
     def _span(self, since: Any, until: Any) -> tuple[int, int]:
         """Of closed decisions' numbers: after the first, up to the second."""
-        after, last = 0, self._close()
+        after, last = 0, self._close().closed
         if since is not None:
             after = _decisions.last_before(self._back, self._moment(since, "since"))
         if until is not None:
@@ -319,6 +311,7 @@ class Loop:
         return after, last
 
     def _moment(self, when: Any, name: str) -> float:
+        when = datetime.fromisoformat(when) if isinstance(when, str) else when
         if isinstance(when, timedelta):
             return self._now() - when.total_seconds()
         if not isinstance(when, date | int | float) or (
@@ -347,7 +340,7 @@ class Loop:
         """
         moment = self._moment(until, "until")
         _, last = self._span(None, moment)
-        last = last if unlearned else min(last, self._learned(self))
+        last = last if unlearned else min(last, _learning.learned(self._back, self._close()))
         if export is not None:
             Log(self._back, 0, last, judged=False).export(pathlib.Path(export))
         return _decisions.delete(self._back, last, moment)
@@ -386,39 +379,3 @@ def _copy(policy: Policy | Path) -> Policy:
     if not is_files([policy]) or not os.path.exists(policy):
         raise TypeError(f"policy must be a Policy, or the file of one, and {policy!r} is neither")
     return Policy.load(policy)
-
-
-def _try_out(draft: Draft) -> None:
-    """Refuses now what would fail in every worker."""
-    Columns(draft.policy)
-    if draft.settings.budget is not None and draft.policy.name == "random":
-        raise ValueError("random gives arms no scores, so it cannot keep a budget")
-
-
-def _replace(draft: Draft, policy: Policy) -> None:
-    """Decisions that are still to be learned must suit it."""
-    columns, old = Columns(policy), Columns(draft.policy)
-    if old.fixed and not columns.fixed:
-        policy.probabilities(old.context([0.0] * len(old.types)))
-        columns = Columns(policy)
-    if old.fixed and (columns.raw, list(columns.types)) != (old.raw, list(old.types)):
-        raise ValueError(
-            f"the policy has the columns {list(columns.types)}, and the loop {list(old.types)}; "
-            "other columns need a new loop"
-        )
-    if absent := set(Arms(draft.policy).names) - set(Arms(policy).names):
-        raise ValueError(f"the policy lacks the loop's arm {min(absent)!r}")
-    draft.policy = policy
-    _try_out(draft)
-
-
-def _teach(policy: Policy, columns: Columns, records: list[_decisions.Record]) -> None:
-    slots = [(record, slot) for record in records for slot in range(len(record.arms))]
-    policy.learn(
-        columns.contexts([record.cells for record, _ in slots]),
-        [[record.arms[slot]] for record, slot in slots],
-        [[record.rewards[slot]] for record, slot in slots],
-        propensity=[[record.propensities[slot]] for record, slot in slots],
-        time=[[record.time] for record, _ in slots],
-        slot=[[slot] for _, slot in slots] if len(slots) > len(records) else None,
-    )
