@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from estimates import covers, estimate
 
 DRINKS = np.array(["coffee", "tea", "water"])
 
@@ -41,15 +42,6 @@ def write(tmp_path):
         return tmp_path / name
 
     return write
-
-
-def estimate(found, policy, estimator="dr"):
-    (row,) = (e for e in found["estimates"] if (e["policy"], e["estimator"]) == (policy, estimator))
-    return row
-
-
-def covers(row, truth):
-    return row["low"] <= truth <= row["high"]
 
 
 def causes(found):

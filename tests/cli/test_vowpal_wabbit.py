@@ -6,6 +6,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from estimates import covers, estimate
 
 import pullarm
 
@@ -20,15 +21,6 @@ def write(tmp_path):
         return tmp_path / name
 
     return write
-
-
-def estimate(found, policy, estimator="dr"):
-    (row,) = (e for e in found["estimates"] if (e["policy"], e["estimator"]) == (policy, estimator))
-    return row
-
-
-def covers(row, truth):
-    return row["low"] <= truth <= row["high"]
 
 
 def is_near_best(row):

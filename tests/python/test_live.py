@@ -428,7 +428,7 @@ def test_a_router_keeps_its_budget_and_beats_a_random_mix(tmp_path, scale):
     assert found.reward > 1.08 * found.random_mix
 
 
-def test_a_budget_is_not_spent_for_nothing_nor_on_exploring(make):
+def test_a_budget_is_a_ceiling_that_also_limits_exploring(make):
     costs = {"tea": 1, "coffee": 10, "cola": 100}
     loop = make(costs=costs, budget=60)
     play(loop, 100)
