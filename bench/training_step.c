@@ -24,7 +24,8 @@ static pullarm_status prepare(trainee *t) {
     const pa_architecture architecture = {
         (size_t)ARMS * WIDTH,
         3,
-        {{UNITS, PA_LEAKY_RELU, false}, {UNITS, PA_LEAKY_RELU, false}, {1, PA_LINEAR, false}}};
+        {{UNITS, PA_LEAKY_RELU, false}, {UNITS, PA_LEAKY_RELU, false}, {1, PA_LINEAR, false}},
+        0};
     pa_rng rng = pa_rng_from(0, "features");
     for (size_t i = 0; i < PA_COUNT(t->features); i++)
         t->features[i] = (float)pa_rng_normal(&rng);

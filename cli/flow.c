@@ -16,10 +16,40 @@ static pullarm_status pass_on(job *j, const char *flag_key, const char *key) {
     return given ? pullarm_value_set_value(j->settings, key, given) : PULLARM_OK;
 }
 
-static pullarm_status refuse_flag(const job *j, const char *key, const char *name) {
-    if (!pullarm_value_get(j->call->settings, key))
-        return PULLARM_OK;
-    return refuse("--%s does not apply to `flow %s %s`", name, j->call->words[0], j->target);
+static const flag flags[] = {
+    {"trajectories", 0, FLAG_VALUE, "trajectories", "N",
+     "to train on (100000), to sample (10) or to check along (1000)"},
+    {"seed", 0, FLAG_VALUE, "seed", "S", "the seed (0)"},
+    {"set", 0, FLAG_ASSIGNMENT, "set", "KEY=VALUE",
+     "an option of the environment, the reward or train"},
+    {"out", 0, FLAG_TEXT, "out", "DIR", "for the checkpoint and results, or samples.csv"},
+    {"max-states", 0, FLAG_VALUE, "max_states", "N",
+     "most states to list, to check or for exact figures (500000)"},
+    {"max-queries", 0, FLAG_VALUE, "max_queries", "N",
+     "train: most objects to ask the reward about"},
+    {"data", 0, FLAG_TEXT, "data", "FILE", "train: objects to learn from, one to a line"},
+    {"init", 0, FLAG_TEXT, "init", "DIR", "train: a sampler whose weights to start from"},
+    {"given", 0, FLAG_TEXTS, "given", "TEXT",
+     "sample: the value of the first stage; repeat for the next"},
+    {"temperature", 0, FLAG_VALUE, "temperature", "T",
+     "sample: below 1 favours the likelier actions (1)"},
+    {"no-rewards", 0, FLAG_SWITCH, "no_rewards", NULL, "sample: do not ask the reward"},
+    {"best", 0, FLAG_VALUE, "best", "K", "sample: keep only the K of highest reward"},
+    {"min-distance", 0, FLAG_VALUE, "min_distance", "D",
+     "sample: in how many places those must differ"},
+    {0},
+};
+
+/* Refuses every flag but those whose keys are in `taken`, between blanks. */
+static pullarm_status take_only(const job *j, const char *taken) {
+    for (const flag *row = flags; row->name; row++) {
+        char word[32];
+        snprintf(word, sizeof word, " %s ", row->key);
+        if (pullarm_value_get(j->call->settings, row->key) && !strstr(taken, word))
+            return refuse("--%s does not apply to `flow %s %s`", row->name, j->call->words[0],
+                          j->target);
+    }
+    return PULLARM_OK;
 }
 
 static pullarm_status read_spec(job *j) {
@@ -28,7 +58,7 @@ static pullarm_status read_spec(job *j) {
 }
 
 static pullarm_status check(job *j) {
-    TRY(refuse_flag(j, "out", "out"));
+    TRY(take_only(j, " trajectories seed set max_states "));
     TRY(pass_on(j, "trajectories", "trajectories"));
     TRY(pass_on(j, "seed", "seed"));
     TRY(pass_on(j, "max_states", "max_states"));
@@ -61,20 +91,30 @@ static bool is_saved_sampler(const char *path) {
 /* The sampler is the target's, if that is a saved one or its folder, or else that of --out. */
 static pullarm_status sample(job *j) {
     char path[4096];
-    TRY(refuse_flag(j, "max_states", "max-states"));
-    TRY(pass_on(j, "trajectories", "trajectories"));
-    TRY(pass_on(j, "seed", "seed"));
-    TRY(pass_on(j, "out", "out"));
+    static const char *const keys[] = {"trajectories", "seed", "out",         "given",
+                                       "temperature",  "best", "min_distance"};
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
+        TRY(pass_on(j, keys[i], keys[i]));
+    if (pullarm_value_get(j->call->settings, "no_rewards"))
+        TRY(pullarm_value_set(j->settings, "rewards", "false"));
     const char *checkpoint = has_checkpoint(j->target, path, sizeof path) ? path
                              : is_saved_sampler(j->target)                ? j->target
                                                                           : NULL;
-    TRY(checkpoint ? refuse_flag(j, "set", "set") : read_spec(j));
+    static const char taken[] =
+        " set trajectories seed out given temperature no_rewards best min_distance ";
+    TRY(take_only(j, checkpoint ? taken + strlen(" set") : taken));
+    if (!checkpoint)
+        TRY(read_spec(j));
     if (!checkpoint && has_checkpoint(j->out, path, sizeof path))
         checkpoint = path;
     return pullarm_flow_sample(j->spec, checkpoint, j->settings, terminal_observer(), &j->results);
 }
 
 static pullarm_status train(job *j) {
+    TRY(take_only(j, " trajectories seed set out max_states max_queries data init "));
+    TRY(pass_on(j, "max_queries", "train.max_queries"));
+    TRY(pass_on(j, "data", "train.data"));
+    TRY(pass_on(j, "init", "train.init"));
     TRY(pass_on(j, "max_states", "train.max_states"));
     TRY(pass_on(j, "trajectories", "train.trajectories"));
     TRY(pass_on(j, "seed", "train.seed"));
@@ -113,18 +153,6 @@ static pullarm_status flow(invocation *call) {
     pullarm_value_destroy(j.results);
     return status;
 }
-
-static const flag flags[] = {
-    {"trajectories", 0, FLAG_VALUE, "trajectories", "N",
-     "to train on (100000), to sample (10) or to check along (1000)"},
-    {"seed", 0, FLAG_VALUE, "seed", "S", "the seed (0)"},
-    {"set", 0, FLAG_ASSIGNMENT, "set", "KEY=VALUE",
-     "an option of the environment, the reward or train"},
-    {"out", 0, FLAG_TEXT, "out", "DIR", "for the checkpoint and results, or samples.csv"},
-    {"max-states", 0, FLAG_VALUE, "max_states", "N",
-     "most states to list, to check or for exact figures (500000)"},
-    {0},
-};
 
 const command flow_command = {
     .name = "flow",

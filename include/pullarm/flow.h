@@ -146,4 +146,20 @@ PULLARM_API pullarm_status pullarm_flow_check(pullarm_flow_env *env, const pulla
                                               const pullarm_observer *observer,
                                               pullarm_value **results);
 
+/* The best objects that differ enough. The distance between two is half the sum of the differences
+ * of their policy inputs: the number of options, letters and Grid coordinates in which they differ,
+ * plus the sum of the differences of their Cubes' coordinates. */
+typedef struct pullarm_flow_selection {
+    size_t size;
+    size_t count;
+    const double *states; /* [count][state_dim] */
+    const double *scores; /* [count]; an object whose score is NaN or -inf is passed over */
+    size_t best;          /* how many are wanted */
+    double min_distance;  /* from each better one that was taken; 0 asks only that they differ */
+    size_t *indices;      /* [best]: gets those that are taken, best first */
+} pullarm_flow_selection;
+
+PULLARM_API pullarm_status pullarm_flow_select(pullarm_flow_env *env,
+                                               const pullarm_flow_selection *given, size_t *found);
+
 #endif

@@ -18,15 +18,16 @@ PULLARM_API pullarm_status pullarm_flow_spec_set(pullarm_value *spec,
                                                  const pullarm_value *overrides);
 
 /* With a folder `out`, resumes from its checkpoint if it has one, and leaves checkpoint.bin,
- * results.json and report.html there. It refuses a folder in which another job is at work. `out`,
- * `observer` and `sampler` may each be NULL. */
+ * results.json and report.html there. It refuses a folder in which another job is at work. A `data`
+ * or `words` in the spec may name a file. `out`, `observer` and `sampler` may each be NULL. */
 PULLARM_API pullarm_status pullarm_flow_train(const pullarm_value *spec, const char *out,
                                               const pullarm_observer *observer,
                                               pullarm_value **results,
                                               pullarm_flow_sampler **sampler);
 
 /* Draws from a checkpoint or, without one, from the random policy of the spec's environment. Either
- * may be NULL. Settings: trajectories, seed, and out, a folder for samples.csv. Makes a map of
+ * may be NULL. Settings: trajectories, seed, and out, a folder for samples.csv; and for a
+ * checkpoint given, temperature, rewards (true), and best with its min_distance. Makes a map of
  * trajectories, steps, seconds, notes, the first objects, and whether their log_prob is exact. */
 PULLARM_API pullarm_status pullarm_flow_sample(const pullarm_value *spec, const char *checkpoint,
                                                const pullarm_value *settings,

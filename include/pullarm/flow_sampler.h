@@ -34,14 +34,20 @@ PULLARM_API pullarm_status pullarm_flow_sampler_describe(pullarm_flow_sampler *s
                                                          const pullarm_observer *observer,
                                                          pullarm_value **results);
 
-/* Where samples are written. Each array is optional. */
+/* Where samples are written, and how they are drawn. All is optional. */
 typedef struct pullarm_flow_samples {
     size_t size;
-    double *states;      /* [count][state_dim] */
-    double *log_rewards; /* [count] */
-    double *log_probs;   /* [count]: of drawing the object by any trajectory; it may be a density */
-    bool *exact;         /* whether those are exact, or estimated from backward trajectories */
-    uint64_t *steps;     /* the actions taken in all */
+    double *states; /* [count][state_dim] */
+    double
+        *log_rewards;  /* [count]; under max_queries none is asked for, and an unknown one is NaN */
+    double *log_probs; /* [count]: of drawing the object by any trajectory; it may be a density */
+    bool *exact;       /* whether those are exact, or estimated from backward trajectories */
+    uint64_t *steps;   /* the actions taken in all */
+    /* The texts of a Stack's first stages, as a list or one alone; the rest is drawn. Without it, a
+     * sampler with conditions takes each value of them as often. Chances are for the stages drawn.
+     */
+    const pullarm_value *given;
+    double temperature; /* divides the logits of discrete stages; 0 is taken for 1 */
 } pullarm_flow_samples;
 
 /* Objects numbered from `first`; each depends on the seed and its number alone. */

@@ -42,6 +42,11 @@ void pa_store_bytes(pa_store *store, void *bytes, size_t count, size_t size);
 #define PA_STORE(store, field) pa_store_bytes(store, &(field), 1, sizeof(field))
 #define PA_STORE_ARRAY(store, array, count) pa_store_bytes(store, array, count, sizeof *(array))
 
+/* The most items of a size that a file being loaded can still hold. */
+static inline size_t pa_store_room(const pa_store *store, size_t size) {
+    return store->loading ? (size_t)(store->end - store->at) / size : SIZE_MAX;
+}
+
 /* Passes over what an older format held. */
 void pa_store_skip(pa_store *store, size_t length);
 

@@ -196,6 +196,7 @@ static pullarm_status allocate_scratch(pullarm_flow_env *env) {
     PA_TRY(PA_ALLOC(env->outputs, env->shape.policy_output_dim));
     PA_TRY(PA_ALLOC(env->weights, env->shape.policy_output_dim));
     PA_TRY(PA_ALLOC(env->value, env->shape.state_dim));
+    PA_TRY(PA_ALLOC(env->walker, 2 * env->shape.state_dim));
     PA_TRY(PA_ALLOC(env->action, env->shape.action_dim));
     return PA_ALLOC(env->indices, env->shape.action_count);
 }
@@ -246,7 +247,7 @@ void pullarm_flow_env_destroy(pullarm_flow_env *env) {
         return;
     release(&env->root);
     PA_FREE_ALL(env->shape.source, env->leaves, env->excluded, env->mask, env->outputs,
-                env->weights, env->value, env->action, env->indices, env);
+                env->weights, env->value, env->action, env->walker, env->indices, env);
 }
 
 const pullarm_flow_shape *pullarm_flow_env_shape(const pullarm_flow_env *env) {

@@ -69,6 +69,7 @@ struct pullarm_flow_env {
     /* Scratch, each as long as the whole environment's. */
     bool *excluded, *mask;
     double *outputs, *weights, *value, *action;
+    double *walker; /* two states */
     size_t *indices;
 };
 
@@ -209,5 +210,22 @@ double pa_flow_log_prob(pullarm_flow_env *env, const pa_stage *leaf, const doubl
                         const double *state, const pullarm_flow_move *move, double *gradient);
 /* Refuses a trajectory that has outrun the environment's bound. */
 pullarm_status pa_flow_check_length(const pullarm_flow_env *env, size_t steps);
+
+/* walks.c. `given` counts leading stages of the root; a start is a state just past them. */
+
+bool pa_flow_at_start(const pullarm_flow_env *env, size_t given, const double *state);
+/* Writes a random object, and adds its actions to *steps. */
+pullarm_status pa_flow_walk(pullarm_flow_env *env, pa_rng rng, double *state, uint64_t *steps);
+
+/* Rough counts, in which a continuous action is one. */
+typedef struct pa_flow_size {
+    double log_trajectories, log_objects;
+} pa_flow_size;
+
+pullarm_status pa_flow_measure_size(pullarm_flow_env *env, pa_flow_size *size);
+/* Takes an object back to any one of the states on a random way to its start. */
+pullarm_status pa_flow_walk_back(pullarm_flow_env *env, size_t given, pa_rng rng, double *state);
+/* PULLARM_INVALID means that the rules do not lead to the state. */
+pullarm_status pa_flow_check_reachable(pullarm_flow_env *env, const double *state);
 
 #endif

@@ -174,36 +174,3 @@ pullarm_status pa_flow_check_length(const pullarm_flow_env *env, size_t steps) {
     return PA_INVALID("a trajectory takes more than max_traj_length, which is %zu actions",
                       env->shape.max_traj_length);
 }
-
-static pullarm_status roll(pullarm_flow_env *env, pa_rng rng, double *state, uint64_t *steps) {
-    memcpy(state, env->shape.source, env->shape.state_dim * sizeof *state);
-    pullarm_flow_move move = {.mask = env->mask};
-    size_t taken = 0;
-    while (state[0] == 0) {
-        const pa_site site = pa_flow_locate(env, state, false);
-        PA_TRY(pa_flow_check_length(env, ++taken));
-        PA_TRY(pa_flow_mask(env, site, state, env->mask));
-        PA_TRY(pa_flow_draw(env, site.leaf, NULL, state, &rng, env->action, &move));
-        PA_TRY(pa_flow_advance(env, site, state, &move));
-    }
-    *steps += taken;
-    return PULLARM_OK;
-}
-
-pullarm_status pullarm_flow_rollouts(pullarm_flow_env *env, uint64_t seed, uint64_t first,
-                                     size_t count, double *states, uint64_t *steps) {
-    PA_REQUIRE(env);
-    double *spare;
-    PA_TRY(PA_ALLOC(spare, env->shape.state_dim));
-    const pa_rng stream = pa_rng_from(seed, "flow rollouts");
-    uint64_t total = 0;
-    pullarm_status status = PULLARM_OK;
-    for (size_t i = 0; i < count && status == PULLARM_OK; i++) {
-        double *state = states ? states + i * env->shape.state_dim : spare;
-        status = pa_flow_blame(env, state, roll(env, pa_rng_at(stream, first + i), state, &total));
-    }
-    free(spare);
-    if (steps)
-        *steps = total;
-    return status;
-}

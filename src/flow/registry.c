@@ -27,6 +27,7 @@
 #define LOSSES(X) \
     X(trajectory_balance) \
     X(detailed_balance) \
+    X(subtrajectory_balance) \
     X(vargrad) \
     X(forward_looking) \
     X(flow_matching) \

@@ -10,7 +10,9 @@
 typedef struct pa_set {
     size_t width, count;
     double *numbers;
-    uint32_t *slots; /* open addressing: a row's number plus one, or 0 */
+    struct pa_set_slot {
+        uint32_t row, hash; /* its number plus one, or 0 */
+    } * slots;              /* open addressing */
     size_t capacity, slot_count;
 } pa_set;
 
@@ -19,13 +21,13 @@ static inline const double *pa_set_at(const pa_set *set, size_t index) {
     return set->numbers + index * set->width;
 }
 
-uint64_t pa_hash_numbers(const double *row, size_t width);
 bool pa_same_numbers(const double *a, const double *b, size_t width);
 size_t pa_set_find(const pa_set *set, const double *row);
 /* Finds the row, or else adds it as the last. */
 pullarm_status pa_set_add(pa_set *set, const double *row, size_t *index);
-/* Keeps the memory. */
+/* Both keep the memory. The second keeps the first `count` rows too. */
 void pa_set_clear(pa_set *set);
+void pa_set_truncate(pa_set *set, size_t count);
 void pa_set_free(pa_set *set);
 
 #endif

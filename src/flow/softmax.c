@@ -25,3 +25,8 @@ size_t pa_flow_pick(const double *probabilities, size_t count, pa_rng *rng) {
     }
     return picked;
 }
+
+double pa_log_add(double a, double b) {
+    const double larger = fmax(a, b);
+    return larger == -INFINITY ? larger : larger + log1p(exp(fmin(a, b) - larger));
+}

@@ -11,4 +11,7 @@
 double pa_softmax(const double *logits, const bool *mask, size_t count, double *probabilities);
 size_t pa_flow_pick(const double *probabilities, size_t count, pa_rng *rng);
 
+/* log(exp(a) + exp(b)), where either may be -inf. */
+double pa_log_add(double a, double b);
+
 #endif

@@ -39,7 +39,7 @@ static void draw_log_z(pa_page *page, const pullarm_value *results) {
 static void draw_distribution(pa_page *page, const pullarm_value *results) {
     pa_chart chart = {.name = "distribution",
                       .title = "Learned beside target distribution",
-                      .x_label = "object, by target probability",
+                      .x_label = "object by target probability",
                       .y_label = "probability",
                       .log_x = true,
                       .from_zero = true};
@@ -55,8 +55,14 @@ static void add_figures(pa_page *page, const pullarm_value *results) {
     pa_page_text(page, "p", heading);
     pa_flow_figures_grid(results, &grid);
     pa_page_table(page, &grid);
+    if (pa_has(results, "conditions")) {
+        pa_flow_conditions_grid(results, &grid);
+        pa_page_table(page, &grid);
+    }
     if (!pa_has(results, "tv"))
-        pa_page_text(page, "p", "The states were not listed, so there are only estimates.");
+        pa_page_text(page, "p",
+                     "Not every object's reward is known. A limit of log Z holds whatever the "
+                     "sampler has missed; an estimate knows only the modes that were found.");
 }
 
 static void add_best(pa_page *page, const pullarm_value *best) {
@@ -64,8 +70,10 @@ static void add_best(pa_page *page, const pullarm_value *best) {
         pa_page_text(page, "h2", "The best objects seen");
     for (size_t i = 0; i < PA_MIN(pullarm_value_count(best), MAX_OBJECTS); i++) {
         const char *object = pa_string_or(best->items[i], "object", "");
-        pa_page_printf(page, "pre", "reward %.6g%s%s", pa_figure(best->items[i], "reward"),
-                       strchr(object, '\n') ? "\n" : "   ", object);
+        char reward[32];
+        pa_flow_reward_text(best->items[i], reward, sizeof reward);
+        pa_page_printf(page, "pre", "reward %s%s%s", reward, strchr(object, '\n') ? "\n" : "   ",
+                       object);
     }
 }
 

@@ -28,6 +28,9 @@ void pa_run_attach_tables(pa_page *page);
 /* The tables that a page shares with the terminal. */
 void pa_evaluation_grid(const pullarm_value *evaluation, pa_grid *grid);
 void pa_flow_figures_grid(const pullarm_value *results, pa_grid *grid);
+void pa_flow_conditions_grid(const pullarm_value *results, pa_grid *grid);
+/* One that a double cannot hold is written as a power of e. */
+void pa_flow_reward_text(const pullarm_value *object, char *text, size_t size);
 void pa_flow_heading(const pullarm_value *results, char *line, size_t size);
 
 /* For reading stored results, which may lack anything. An unknown figure is NaN. */

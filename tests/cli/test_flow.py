@@ -4,9 +4,11 @@ import math
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 SMALL = ["hypergrid", "--set", "n_dim=2", "--set", "hidden=[16]"]
 
 
@@ -136,6 +138,8 @@ def test_set_reaches_one_stage_or_all(cli):
         (["train", "mixed", "--set", "subenvs=[Grid]"], "cannot be set as a whole"),
         (["train", "mixed", "--set", "values=[1, -1, 1]"], "at 'Stage 3; consonants;"),
         (["check", "hypergrid", "--out", "x"], "--out does not apply"),
+        (["train", "hypergrid", "--best", "3"], "--best does not apply"),
+        (["sample", "mixed", "--given", "any"], "are for a trained sampler"),
     ],
 )
 def test_bad_usage(cli, arguments, message):
@@ -161,3 +165,54 @@ def test_the_c_example_runs(cli):
     text = subprocess.run([program], capture_output=True, text=True, check=True).stdout
     assert "No faults in all 163 states" in text
     assert "22  Stage 1; large; [1 1 1 1 1 1]" in text
+
+
+def test_files_of_words_and_data_are_read_and_not_needed_again(cli, tmp_path):
+    words, data, spec = tmp_path / "words.txt", tmp_path / "data.txt", tmp_path / "spec.yaml"
+    words.write_bytes(b"\xef\xbb\xbfcab\r\n\r\n BAD \r\nabacab\r\n")
+    data.write_text("B A D\n")
+    spec.write_text(
+        f"env: {{type: Scrabble, max_length: 6}}\nreward: {{type: scrabble, words: {words}}}"
+    )
+    short = ["flow", "train", spec, "--trajectories", 16, "--set", "hidden=4"]
+    given = cli.json(*short, "--data", data, "--max-queries", 5)
+    assert ([each["object"] for each in given["best"]], given["queries"]) == (["B A D"], 5)
+    supplied = cli.json(*short, "--out", tmp_path / "out")
+    assert supplied["estimate"]["log_z_low"] == pytest.approx(math.log(7 + 6 + 12))
+    assert cli.json("flow", "sample", spec, "--out", tmp_path / "out")["exact"] is False
+    words.unlink()
+    assert len(cli.json("flow", "sample", tmp_path / "out")["objects"]) == 10
+
+
+def test_samples_can_be_given_stages_and_be_the_best_or_unrewarded(cli, tmp_path):
+    cli("flow", "train", "mixed", "--trajectories", 320, "--set", "hidden=8", "--out", tmp_path)
+    command = [
+        "flow",
+        "sample",
+        tmp_path,
+        "--given",
+        "vowels",
+        "--given",
+        "A E",
+        "--trajectories",
+        600,
+    ]
+    every = cli.json(*command, "--temperature", 2)["objects"]
+    assert all(each["object"].startswith("Stage 3; vowels; A E; ") for each in every)
+    best = cli.json(*command, "--temperature", 2, "--best", 3, "--out", tmp_path)["objects"]
+    assert best == sorted(every, key=lambda each: -each["reward"])[:3]
+    assert len((tmp_path / "samples.csv").read_text().splitlines()) == 4
+    assert "reward" not in cli(*command, "--no-rewards", "--out", tmp_path).stdout
+    with (tmp_path / "samples.csv").open() as file:
+        assert {row["reward"] for row in csv.DictReader(file)} == {""}
+    forbidden = ["flow", "sample", tmp_path, "--given", "vowels", "--given", "B"]
+    assert "given: the rules of stage 1 (Scrabble) do not lead there" in cli.refusal(*forbidden)
+
+
+def test_a_folder_of_format_1_trains_on_by_its_own_defaults(cli, tmp_path):
+    (tmp_path / "checkpoint.bin").write_bytes((FIXTURES / "flow-sampler-1.bin").read_bytes())
+    command = ["flow", "train", "mixed", "--set", "hidden=[8]", "--set", "replay_size=4", "--out"]
+    for trajectories in [4080, 4160]:
+        results = cli.json(*command, tmp_path, "--trajectories", trajectories)
+    assert (results["iterations"], results["spec"]["train"]["anneal"]) == (260, 0)
+    assert "anneal = 0.0, not 0.5" in cli.refusal(*command, tmp_path, "--set", "anneal=0.5")

@@ -12,7 +12,8 @@ static bool is_quick(const pullarm_flow_sampler *s) {
 static void use(pullarm_flow_sampler *s) {
     double log_rewards[2];
     double log_probs[2];
-    const pullarm_flow_samples samples = {sizeof samples, NULL, log_rewards, log_probs, NULL, NULL};
+    const pullarm_flow_samples samples = {sizeof samples, .log_rewards = log_rewards,
+                                          .log_probs = log_probs};
     (void)accepted(pullarm_flow_sampler_sample(s, 0, 0, 2, &samples));
 
     const char *path = fuzz_path("again.bin");

@@ -142,7 +142,7 @@ def ones(batch):
     ],
 )
 def test_loading_and_resuming_notice_looser_hooks(stage, trained, edited, tmp_path):
-    options = BRIEFLY | {"out": tmp_path, "best_count": 0}
+    options = BRIEFLY | {"out": tmp_path, "best_count": 0, "replay_size": 0}
     flow.train(Forgetful(stage.copy(), trained), ones, **options)
     assert flow.Sampler.load(tmp_path, Forgetful(stage.copy(), trained), ones).trajectories == 32
     message = r"at 'Stage 1; 1; .*rules of stage 1 .* are not those that it was trained with"

@@ -101,7 +101,8 @@ def test_python_stages_and_hooks_train_and_resume_in_a_new_environment(tmp_path)
     budget[0] = math.inf
     assert 0 < flow.Sampler.load(tmp_path, Shop(), reward).trajectories < 480
     resumed = flow.train(Shop(), reward, out=tmp_path, **options)
-    assert resumed.results | {"seconds": 0} == whole.results | {"seconds": 0}
+    work = {"seconds": 0, "queries": 0}
+    assert resumed.results | work == whole.results | work
     assert resumed.best[0]["object"].startswith("Stage 2; 3; {0; 1; 2}; Stage 1; [30]")
     with pytest.raises(ValueError, match="functions of your own"):
         flow.Sampler.load(tmp_path)
@@ -166,7 +167,7 @@ def test_a_function_may_be_one_term_and_read_one_stage():
 
     reward = {"type": "product", "terms": ["uniform", {"function": second, "stage": 2}]}
     sampler = flow.train(twins(), reward, trajectories=100, hidden=[4])
-    assert asked == [(2,)]
+    assert set(asked) == {(2,)}
     assert sampler.true_log_z == pytest.approx(math.log(16 * 3 * (1 + 2 + 3)))
 
 

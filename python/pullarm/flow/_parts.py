@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from pullarm._arrays import Array
 from pullarm._native import Pointer, callback, decode, encode, ffi, lib
 from pullarm.flow._states import State
 
@@ -20,6 +21,7 @@ class Part:
         kind = type(env).__name__
         self.name = f"stage {'.'.join(map(str, path))} ({kind})" if path else kind
         self.spec: dict[str, Any] = {"kind": kind}
+        self.has_builtin_proxy = False
 
     def pack(self, state: State, numbers: list[float]) -> None:
         """Appends the state's numbers."""
@@ -30,6 +32,15 @@ class Part:
 
     def unpack(self, numbers: list[float], at: int = 0) -> State:
         return self.env._from_numbers(numbers[at : at + self.width])
+
+    def proxies(self, rows: Array) -> Any:
+        """`states2proxy` of the states whose numbers are these rows."""
+        if not self.has_builtin_proxy:
+            return self.env.states2proxy([self.unpack(row) for row in rows.tolist()])
+        return self._builtin_proxies(rows)
+
+    def _builtin_proxies(self, rows: Array) -> Any:
+        return self.env._proxies_of_numbers(rows)
 
     def leaves(self) -> list[Part]:
         return [self]
@@ -90,6 +101,13 @@ class StackPart(Part):
             state[index] = stage.unpack(numbers, at)
             at += stage.width
         return state
+
+    def _builtin_proxies(self, rows: Array) -> Any:
+        columns, at = [], 1
+        for stage in self.stages:
+            columns.append(stage.proxies(rows[:, at : at + stage.width]))
+            at += stage.width
+        return [list(row) for row in zip(*columns, strict=True)]
 
     def leaves(self) -> list[Part]:
         return [leaf for stage in self.stages for leaf in stage.leaves()]

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pullarm._arrays import to_numpy, view
-from pullarm._native import Pointer, callback, ffi
+from pullarm._arrays import Array, to_numpy, view
+from pullarm._native import Pointer, callback
 from pullarm.flow._parts import Part, StackPart
 from pullarm.flow._states import State
 
@@ -22,11 +22,15 @@ def _text(part: Part, state: State) -> Any:
     return part.env.state2readable(state)
 
 
-_Input: TypeAlias = Callable[[Part, list[State]], Any]
+def _states(part: Part, rows: Array) -> list[State]:
+    return [part.unpack(row) for row in rows.tolist()]
+
+
+_Input: TypeAlias = Callable[[Part, Array], Any]
 _INPUTS: dict[str, _Input] = {
-    "proxy": lambda part, states: part.env.states2proxy(states),
-    "state": lambda _, states: states,
-    "text": lambda part, states: [_text(part, state) for state in states],
+    "proxy": lambda part, rows: part.proxies(rows),
+    "state": _states,
+    "text": lambda part, rows: [_text(part, state) for state in _states(part, rows)],
 }
 
 
@@ -62,10 +66,9 @@ def _wrap(function: Callable[[Any], Any], part: Part, whole: bool, convert: _Inp
     width = part.width + whole  # a whole state starts with its done flag
 
     def call(_user: Pointer, count: int, packed: Pointer, out: Pointer) -> None:
-        numbers = ffi.unpack(packed, count * width)
-        states = [part.unpack(numbers, i * width + whole) for i in range(count)]
+        rows = view(packed, np.float64, count, width)[:, int(whole) :]
         try:
-            given = function(convert(part, states))
+            given = function(convert(part, rows))
         except (IndexError, TypeError, ValueError) as error:
             if hasattr(error, "add_note"):  # from Python 3.11
                 error.add_note(f"A reward function is given a batch, here of {count} objects.")
@@ -75,7 +78,7 @@ def _wrap(function: Callable[[Any], Any], part: Part, whole: bool, convert: _Inp
             if rewards.shape not in ((count,), (count, 1)):
                 raise ValueError(f"it has shape {rewards.shape}")
         except (TypeError, ValueError) as error:
-            first = part.env.state2readable(part.unpack(numbers, whole))
+            first = part.env.state2readable(part.unpack(rows[0].tolist()))
             raise ValueError(
                 f"the reward of a batch of {count}, starting with {first!r}, must be one number "
                 f"for each object; {error}"

@@ -150,7 +150,7 @@ class BuiltinEnv(GFlowNetEnv):
 
     def states2proxy(self, states: Sequence[State]) -> Any:
         """What a reward function is given: floats, a row for each state. See the class for them."""
-        return self._result(self._encode(states, for_policy=False), states)
+        return self._shape_proxies(self._result(self._encode(states, for_policy=False), states))
 
     def state2readable(self, state: State = None) -> str:
         with self._engine() as engine:
@@ -162,6 +162,14 @@ class BuiltinEnv(GFlowNetEnv):
             numbers = ffi.new("double[]", engine.shape.state_dim)
             check(lib.pullarm_flow_read(engine.handle, encode(readable, "readable"), numbers))
             return engine.unpack_batch(numbers, 1)[0]
+
+    def _shape_proxies(self, rows: Tensor) -> Tensor:
+        return rows
+
+    def _proxies_of_numbers(self, numbers: Array) -> Tensor:
+        packed = np.zeros((len(numbers), 1 + self._width))
+        packed[:, 1:] = numbers
+        return self._shape_proxies(self._result(self._encode_packed(packed, False), None))
 
     def _built(self, engine: Engine) -> None:
         """Runs at the end of construction."""
@@ -197,6 +205,7 @@ class BuiltinEnv(GFlowNetEnv):
                 f"subclass of {self._type} may change its text and its proxy, and add constraints"
             )
         part.spec |= {"type": self._type, **self._current_options()}
+        part.has_builtin_proxy = not self._overrides("states2proxy")
         if outside and self._overrides("state2readable", "readable2state"):
             part.use_own_text()
         return part
@@ -262,7 +271,11 @@ class BuiltinEnv(GFlowNetEnv):
 
     def _encode(self, states: Sequence[State], for_policy: bool) -> Array:
         with self._engine() as engine:
-            packed, shape = engine.pack_batch(states), engine.shape
+            return self._encode_packed(engine.pack_batch(states), for_policy)
+
+    def _encode_packed(self, packed: Array, for_policy: bool) -> Array:
+        with self._engine() as engine:
+            shape = engine.shape
             rows = np.empty(
                 (len(packed), shape.policy_input_dim if for_policy else shape.proxy_dim)
             )

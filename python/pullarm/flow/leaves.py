@@ -236,8 +236,8 @@ class Tetris(BuiltinEnv):
         }
         super().__init__(options, **kwargs)
 
-    def states2proxy(self, states: Sequence[State]) -> Any:
-        return super().states2proxy(states).reshape(-1, self.height, self.width)
+    def _shape_proxies(self, rows: Any) -> Any:
+        return rows.reshape(-1, self.height, self.width)
 
     def _to_numbers(self, state: State) -> list[float]:
         board = to_numpy(state, "the state")

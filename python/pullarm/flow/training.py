@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,6 +30,7 @@ from pullarm._native import (
     to_value,
 )
 from pullarm.flow._engine import Rules
+from pullarm.flow._objects import Given, as_states, data_texts, given_texts
 from pullarm.flow._rewards import Reward, reward_spec
 from pullarm.flow._states import State
 from pullarm.flow.base import GFlowNetEnv, refuse_class
@@ -42,10 +44,12 @@ class Samples:
     states: list[State]
     objects: list[str]
     """The states as text."""
-    rewards: Array
+    rewards: Array | None
+    """Under `max_queries`, NaN where the reward was never asked."""
     log_probs: Array | None
     exact: bool
     """Whether `log_probs` are exact, rather than estimated from backward trajectories."""
+    log_rewards: Array | None = None
 
     def __len__(self) -> int:
         return len(self.states)
@@ -99,34 +103,63 @@ class Sampler:
         brief = to_value(self.results | {"distribution": None, "curve": None})
         return fetch_text(lib.pullarm_flow_results_table, brief).rstrip()
 
-    def sample(self, count: int, seed: int | None = None, log_probs: bool = True) -> Samples:
-        """Draws objects. Where the states cannot be listed, `log_probs` costs 16 more rollouts."""
+    def sample(
+        self,
+        count: int,
+        seed: int | None = None,
+        log_probs: bool = True,
+        *,
+        rewards: bool = True,
+        given: Given | None = None,
+        temperature: float = 1,
+        best: int | None = None,
+        min_distance: float = 0,
+    ) -> Samples:
+        """Draws objects. Where the states cannot be listed, `log_probs` costs up to 17 more rollouts.
+
+        `given` fixes a Stack's first stages, each by its text or its state, as in `["furan"]`. A
+        `temperature` below 1 favours the likelier actions of discrete stages. `best` keeps that many
+        of the highest reward, which differ in at least `min_distance` options, letters or
+        coordinates.
+        """
         count = as_count(count, "count", 0)
         seed = self.env._draw(None) if seed is None else as_count(seed, "seed", 0)
-        packed = np.empty((count, 1 + self._rules.root.width))
-        log_rewards, chances = np.empty(count), np.empty(count) if log_probs else None
+        if not temperature > 0:
+            raise ValueError(f"temperature is {temperature}; it must be in [0.001, 1000]")
+        if best is None and min_distance:
+            raise ValueError("min_distance is between the best objects; say how many with best=")
+        if best is not None and not rewards:
+            raise ValueError("best needs the rewards")
+        best = None if best is None else as_count(best, "best", 1)
+        arrays = {"states": np.empty((count, 1 + self._rules.root.width))}
+        arrays |= {"log_rewards": np.empty(count)} if rewards else {}
+        arrays |= {"log_probs": np.empty(count)} if log_probs else {}
         exact, chunk = ffi.new("_Bool *"), 1024  # between chunks, Python sees to Ctrl-C
         with self._rules as rules:
+            texts = to_value(given_texts(rules.root, given), "given")
+            how = {"exact": exact, "given": texts, "temperature": temperature}
             for first in range(0, count, chunk):
-                arrays = {
-                    "states": pointer(packed[first:]),
-                    "log_rewards": pointer(log_rewards[first:]),
-                    "log_probs": pointer(None if chances is None else chances[first:]),
-                }
-                samples = new_struct("pullarm_flow_samples", exact=exact, **arrays)
+                pointers = {name: pointer(array[first:]) for name, array in arrays.items()}
+                samples = new_struct("pullarm_flow_samples", **how, **pointers)
                 size = min(chunk, count - first)
                 check(lib.pullarm_flow_sampler_sample(self._handle, seed, first, size, samples))
-            states = rules.unpack_batch(pointer(packed), count)
             env = lib.pullarm_flow_sampler_env(self._handle)
+            if best is not None:
+                kept = _select(env, arrays["states"], arrays["log_rewards"], best, min_distance)
+                arrays = {name: array[kept] for name, array in arrays.items()}
+            packed, logs = arrays["states"], arrays.get("log_rewards")
+            states = rules.unpack_batch(pointer(packed), len(packed))
             objects = [fetch_text(lib.pullarm_flow_write, env, pointer(row)) for row in packed]
-        return Samples(states, objects, np.exp(log_rewards), chances, bool(exact[0]))
+        with np.errstate(over="ignore"):
+            values = None if logs is None else np.exp(logs)
+        return Samples(states, objects, values, arrays.get("log_probs"), bool(exact[0]), logs)
 
-    def log_probs(self, states: Iterable[State], seed: int | None = None) -> Array:
-        """The log of the chance (or density) of drawing each object: -inf where the rules do not
-        lead. It is exact where a sample's is, and otherwise estimated."""
+    def log_probs(self, states: Iterable[State | str], seed: int | None = None) -> Array:
+        """The log of the chance (or density) of drawing each object, given as a state or as text:
+        -inf where the rules do not lead. It is exact where a sample's is, and otherwise estimated."""
         seed = self.env._draw(None) if seed is None else as_count(seed, "seed", 0)
         with self._rules as rules:
-            packed = rules.pack_batch(states)
+            packed = rules.pack_batch(as_states(self.env, states))
             chances = np.empty(len(packed))
             arrays = pointer(packed), pointer(chances)
             check(lib.pullarm_flow_sampler_log_probs(self._handle, seed, len(packed), *arrays))
@@ -145,6 +178,8 @@ def train(
     env: GFlowNetEnv | Spec,
     reward: Reward | None = None,
     *,
+    data: Path | Iterable[State | str] | None = None,
+    init: Sampler | Path | None = None,
     out: Path | None = None,
     progress: Progress | None = None,
     **options: Any,
@@ -157,6 +192,9 @@ def train(
     `options` are those of `pullarm list train`, or a function's `transform`, `alpha` and `beta`;
     with a spec, any key that `--set` takes.
 
+    `data` holds objects to learn from, as states or texts, or is a file of their texts. `init` is a
+    sampler of the same environment, or a saved one, whose weights training starts from.
+
     With `out`, a checkpoint is kept in that folder. The same call resumes from it, and one with
     more `trajectories` trains on.
     """
@@ -166,6 +204,20 @@ def train(
         }
         reward = {"function": reward, **shaping}
     rules, spec = _prepare(env, reward, options)
+    if data is not None:
+        spec["train"]["data"] = data_texts(rules.env, data)
+    if not isinstance(init, Sampler):
+        spec["train"] |= {} if init is None else {"init": init}
+        return _train(rules, spec, out, progress)
+    with tempfile.TemporaryDirectory() as folder:
+        init.save(folder)
+        spec["train"]["init"] = folder
+        return _train(rules, spec, out, progress)
+
+
+def _train(
+    rules: Rules, spec: dict[str, Any], out: Path | None, progress: Progress | None
+) -> Sampler:
     value = to_value(spec, "the spec")
     folder = ffi.NULL if out is None else encode(out, "out")
     results, handle = ffi.new("pullarm_value **"), ffi.new("pullarm_flow_sampler **")
@@ -174,6 +226,21 @@ def train(
         sampler = Sampler(own(handle[0], lib.pullarm_flow_sampler_destroy, value), rules)
         sampler.results = from_value(own(results[0], lib.pullarm_value_destroy))
     return sampler
+
+
+def _select(env: Pointer, states: Array, scores: Array, best: int, min_distance: float) -> Array:
+    indices, found = np.empty(min(best, len(states)), np.uintp), ffi.new("size_t *")
+    selection = new_struct(
+        "pullarm_flow_selection",
+        count=len(states),
+        states=pointer(states),
+        scores=pointer(scores),
+        best=len(indices),
+        min_distance=min_distance,
+        indices=ffi.from_buffer("size_t[]", indices),
+    )
+    check(lib.pullarm_flow_select(env, selection, found))
+    return indices[: found[0]]
 
 
 def _checkpoint(path: Path) -> bytes:

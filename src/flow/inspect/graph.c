@@ -23,7 +23,7 @@ static pullarm_status add_vertex(pa_graph *graph, const double *state, pa_way fo
 typedef struct builder {
     pa_graph *graph;
     pullarm_flow_env *env;
-    size_t limit;
+    size_t limit, given;
     bool for_checking;
     size_t work; /* the masks' flags that going over the graph will take */
     double *next;
@@ -62,7 +62,8 @@ static pullarm_status expand(builder *b, size_t vertex) {
     const double *state = pa_set_at(&b->graph->states, vertex);
     const pa_site site = pa_flow_locate(b->env, state, false);
     b->graph->vertices[vertex].first_edge = (uint32_t)b->graph->edge_count;
-    if (site.done || site.leaf->shape.continuous)
+    if (site.done || site.leaf->shape.continuous ||
+        (b->given && pa_flow_at_start(b->env, b->given, state)))
         return PULLARM_OK;
     PA_TRY(pa_flow_lean_mask(b->env, site, state, b->mask));
     const size_t actions = site.leaf->shape.action_count;
@@ -90,17 +91,25 @@ static pullarm_status search(builder *b, const pullarm_observer *observer) {
         if (is_full(b))
             return PULLARM_OK;
     }
-    graph->complete = !b->env->shape.continuous;
+    graph->complete = b->given || !b->env->shape.continuous;
     return PULLARM_OK;
+}
+
+static pullarm_status build(builder b, const pullarm_observer *observer) {
+    *b.graph = (pa_graph){.states.width = b.env->shape.state_dim};
+    const pullarm_status status = search(&b, observer);
+    PA_FREE_ALL(b.next, b.mask);
+    return status;
 }
 
 pullarm_status pa_graph_build(pa_graph *graph, pullarm_flow_env *env, size_t limit,
                               bool for_checking, const pullarm_observer *observer) {
-    *graph = (pa_graph){.states.width = env->shape.state_dim};
-    builder b = {.graph = graph, .env = env, .limit = limit, .for_checking = for_checking};
-    const pullarm_status status = search(&b, observer);
-    PA_FREE_ALL(b.next, b.mask);
-    return status;
+    return build((builder){graph, env, limit, .for_checking = for_checking}, observer);
+}
+
+pullarm_status pa_graph_build_leading(pa_graph *graph, pullarm_flow_env *env, size_t limit,
+                                      size_t given) {
+    return build((builder){graph, env, limit, .given = given}, NULL);
 }
 
 /* Kahn's algorithm. */

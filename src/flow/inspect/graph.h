@@ -43,6 +43,9 @@ size_t pa_graph_limit(const pullarm_value *options, bool slow);
  * too; and what the rules fail to do is then left out rather than an error. */
 pullarm_status pa_graph_build(pa_graph *graph, pullarm_flow_env *env, size_t limit,
                               bool for_checking, const pullarm_observer *observer);
+/* The same, but goes no further than the leading `given` stages of the root. */
+pullarm_status pa_graph_build_leading(pa_graph *graph, pullarm_flow_env *env, size_t limit,
+                                      size_t given);
 /* Orders the vertices so that edges lead forward. Those on or after a cycle are left out. */
 pullarm_status pa_graph_sort(pa_graph *graph);
 void pa_graph_free(pa_graph *graph);

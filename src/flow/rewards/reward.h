@@ -21,6 +21,9 @@ typedef struct pa_reward_type {
     pullarm_status (*values)(pa_reward *reward, size_t count, const double *states, double *values);
     /* Optional: whether an object lies on a mode, and a hash that tells the modes apart. */
     bool (*mode)(const pa_reward *reward, const double *state, uint64_t *which);
+    /* Optional: writes the index-th of `example_count` objects that it favours over its leaves'
+     * numbers in a state. False if they cannot hold it. */
+    bool (*example)(const pa_reward *reward, size_t index, double *state);
 } pa_reward_type;
 
 struct pa_reward {
@@ -35,8 +38,9 @@ struct pa_reward {
     size_t transform;
     double alpha, beta;
     void *data;
-    double mode_count; /* for `init` to set; 0 if unknown */
-    double *numbers;   /* scratch, for the type to reserve */
+    double mode_count;    /* for `init` to set; 0 if unknown */
+    size_t example_count; /* likewise */
+    double *numbers;      /* scratch, for the type to reserve */
     size_t capacity;
 };
 

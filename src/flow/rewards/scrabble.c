@@ -58,9 +58,12 @@ static pullarm_status init(pa_reward *reward) {
     }
     PA_TRY(PA_ALLOC(s->word, s->vocabulary.width));
     const pullarm_value *words = pa_member(reward->options, "words");
+    if (words->type == PULLARM_STRING)
+        return PA_INVALID("words names a file, which is read only for training; give a list");
     s->has_vocabulary = words->type == PULLARM_LIST;
     for (size_t i = 0; i < words->count; i++)
         PA_TRY(learn_word(s, words->items[i]));
+    reward->example_count = s->vocabulary.count;
     return PULLARM_OK;
 }
 
@@ -89,9 +92,27 @@ static double value(const pa_reward *reward, const double *state) {
     return total;
 }
 
+static bool example(const pa_reward *reward, size_t index, double *state) {
+    const scorer *s = reward->data;
+    for (size_t l = 0; l < reward->leaf_count; l++) {
+        const pa_stage *leaf = reward->leaves[l];
+        const size_t count = pa_scrabble_letters(leaf->data)->count;
+        const double *word = pa_set_at(&s->vocabulary, (index + l * 7919) % s->vocabulary.count);
+        memset(state + leaf->state_at, 0, leaf->shape.state_dim * sizeof *state);
+        for (size_t i = 0; i < s->vocabulary.width && word[i] != 0; i++) {
+            const uint8_t *letter = memchr(s->places[l], (int)word[i], count);
+            if (!letter || i == leaf->shape.state_dim)
+                return false;
+            state[leaf->state_at + i] = (double)(letter - s->places[l] + 1);
+        }
+    }
+    return true;
+}
+
 static const pullarm_option options[] = {
-    {"words", PULLARM_LIST | PULLARM_NULL, "null", NULL,
-     "A vocabulary, outside which a word scores 0; null for any word."},
+    {"words", PULLARM_LIST | PULLARM_STRING | PULLARM_NULL, "null", NULL,
+     "A vocabulary to train on, as a list or a file of one word to a line. Other words score 0; "
+     "null for any word."},
     {0},
 };
 
@@ -102,4 +123,5 @@ const pa_reward_type pa_scrabble_reward = {
     .init = init,
     .release = release,
     .value = value,
+    .example = example,
 };

@@ -1,63 +1,9 @@
 /* Saying how good a sampler is. */
-#include "flow/train/sampler.h"
+#include "flow/train/estimate.h"
 
 #include <math.h>
 
 enum { MOST_LISTED_OBJECTS = 5000 };
-
-/* Each trajectory's log R - ΣΔ is the log of an importance weight, whose mean is Z. */
-static pullarm_status draw_log_weights(pullarm_flow_sampler *s, const pullarm_observer *observer,
-                                       size_t count, double *log_weights) {
-    const pa_rng stream = pa_rng_from(pa_get_size(s->train, "seed"), "flow estimates");
-    for (size_t first = 0; first < count; first += PA_SAMPLER_CHUNK) {
-        PA_TRY(pa_progress(observer, "estimating", first, count));
-        pa_batch_clear(&s->batch);
-        PA_TRY(pa_batch_roll(&s->batch, PA_MIN(PA_SAMPLER_CHUNK, count - first), stream, first,
-                             PA_ON_POLICY));
-        PA_TRY(pa_sampler_reward(s));
-        PA_TRY(pa_batch_score(&s->batch));
-        for (size_t i = 0; i < s->batch.count; i++)
-            log_weights[first + i] =
-                s->batch.trajectories[i].log_reward - s->batch.trajectories[i].delta;
-    }
-    return PULLARM_OK;
-}
-
-static void describe_weights(double *weights, size_t count, pullarm_value *map) {
-    const double n = (double)count;
-    double mean_log = 0;
-    for (size_t i = 0; i < count; i++)
-        mean_log += weights[i] / n;
-    const double log_z = pa_softmax(weights, NULL, count, weights) - log(n);
-    double squares = 0;
-    double distance = 0;
-    for (size_t i = 0; i < count; i++) {
-        squares += weights[i] * weights[i];
-        distance += fabs(weights[i] - 1 / n) / 2;
-    }
-    /* The mean weight's relative error is that of its logarithm. */
-    const double margin = 1.96 * sqrt(fmax(squares - 1 / n, 0));
-    pa_put_integer(map, "trajectories", (int64_t)count);
-    pa_put_real(map, "log_z", log_z);
-    pa_put_real(map, "log_z_low", log_z - margin);
-    pa_put_real(map, "log_z_high", log_z + margin);
-    pa_put_real(map, "elbo", mean_log);
-    pa_put_real(map, "ess", 1 / squares);
-    pa_put_real(map, "trajectory_tv", distance);
-}
-
-static pullarm_status describe_estimate(pullarm_flow_sampler *s, const pullarm_observer *observer,
-                                        pullarm_value *results) {
-    const size_t count = s->exact.listed ? 0 : pa_get_size(s->train, "estimate_trajectories");
-    pullarm_value *map = pa_put_new(results, "estimate", count ? PULLARM_MAP : PULLARM_NULL);
-    double *log_weights;
-    PA_TRY(PA_ALLOC(log_weights, count));
-    const pullarm_status status = draw_log_weights(s, observer, count, log_weights);
-    if (status == PULLARM_OK && count)
-        describe_weights(log_weights, count, map);
-    free(log_weights);
-    return status;
-}
 
 /* Appends {object} to the list, for the caller to add to. */
 static pullarm_status put_object(pullarm_flow_env *env, const double *object, pullarm_value *list,
@@ -70,12 +16,15 @@ static pullarm_status put_object(pullarm_flow_env *env, const double *object, pu
     return PULLARM_OK;
 }
 
-static pullarm_status describe_best(const pullarm_flow_sampler *s, pullarm_value *list) {
-    for (size_t i = 0; i < PA_MIN(s->elite.count, pa_get_size(s->train, "best_count")); i++) {
+/* Appends a condition's best objects, `most` at most. */
+static pullarm_status describe_best(const pullarm_flow_sampler *s, size_t condition, size_t most,
+                                    pullarm_value *list) {
+    const uint32_t *ranks = pa_flow_replay_ranks(&s->replay, condition);
+    for (size_t i = 0; i < PA_MIN(s->replay.ranked[condition], most); i++) {
         pullarm_value *map;
-        PA_TRY(put_object(s->env, pa_elite_object(&s->elite, i), list, &map));
-        pa_put_real(map, "reward", exp(s->elite.ranks[i].log_reward));
-        pa_put_real(map, "log_reward", s->elite.ranks[i].log_reward);
+        PA_TRY(put_object(s->env, pa_set_at(&s->oracle.states, ranks[i]), list, &map));
+        pa_put_real(map, "reward", exp(s->oracle.logs[ranks[i]]));
+        pa_put_real(map, "log_reward", s->oracle.logs[ranks[i]]);
     }
     return PULLARM_OK;
 }
@@ -98,8 +47,8 @@ static pullarm_status describe_distribution(const pullarm_flow_sampler *s, pulla
     share *shares;
     PA_TRY(PA_ALLOC(shares, exact->count));
     for (size_t i = 0; i < exact->count; i++)
-        shares[i] = (share){exp(exact->log_rewards[i] - exact->log_z),
-                            exact->mass[exact->objects[i]], exact->objects[i]};
+        shares[i] =
+            (share){pa_exact_target(exact, i), exact->mass[exact->objects[i]], exact->objects[i]};
     qsort(shares, exact->count, sizeof *shares, likelier_first);
     pullarm_status status = PULLARM_OK;
     for (size_t i = 0; i < PA_MIN(exact->count, MOST_LISTED_OBJECTS) && !status; i++) {
@@ -112,9 +61,9 @@ static pullarm_status describe_distribution(const pullarm_flow_sampler *s, pulla
     return status;
 }
 
-/* Both write null for NaN, which stands for what is not known. */
+/* Both write null for NaN, which stands for what is not known, and for a limit that is none. */
 static void put_figure(pullarm_value *map, const char *key, double figure) {
-    if (isnan(figure))
+    if (!isfinite(figure))
         pa_put_new(map, key, PULLARM_NULL);
     else
         pa_put_real(map, key, figure);
@@ -127,6 +76,11 @@ static void put_count(pullarm_value *map, const char *key, double count) {
         put_figure(map, key, count);
 }
 
+/* One answer for each object is not the target of a noisy reward. */
+static bool is_exact(const pullarm_flow_sampler *s) {
+    return s->exact.rewarded && !s->oracle.noisy;
+}
+
 static bool counts_modes(const pullarm_flow_sampler *s) {
     return pa_has(s->train, "mode_threshold") || s->oracle.reward.mode_count > 0;
 }
@@ -137,7 +91,7 @@ static double count_all_modes(const pullarm_flow_sampler *s) {
     double count = 0;
     for (size_t i = 0; i < s->exact.count; i++)
         count += s->exact.log_rewards[i] >= log(pa_get_real(s->train, "mode_threshold"));
-    return s->exact.listed ? count : NAN;
+    return is_exact(s) ? count : NAN;
 }
 
 static void describe_curve(const pullarm_flow_sampler *s, pullarm_value *list) {
@@ -153,28 +107,101 @@ static void describe_curve(const pullarm_flow_sampler *s, pullarm_value *list) {
     }
 }
 
+/* `estimate` is NULL where there is none. */
+static void describe_target(const pullarm_flow_sampler *s, size_t condition,
+                            const pa_flow_estimate *estimate, pullarm_value *map) {
+    const pa_exact_figures exact =
+        is_exact(s) ? s->exact.figures[condition] : (pa_exact_figures){NAN, NAN, NAN};
+    put_figure(map, "log_z", s->conditions.targets[condition].log_z);
+    put_figure(map, "true_log_z", exact.log_z);
+    put_figure(map, "tv", exact.tv);
+    put_figure(map, "jsd", exact.jsd);
+    map = pa_put_new(map, "estimate", estimate ? PULLARM_MAP : PULLARM_NULL);
+    if (!estimate)
+        return;
+    pa_put_integer(map, "trajectories", (int64_t)estimate->trajectories);
+    put_figure(map, "log_z", estimate->log_z);
+    put_figure(map, "log_z_low", estimate->low);
+    put_figure(map, "log_z_high", estimate->high);
+    put_figure(map, "log_z_seen", estimate->seen);
+    put_figure(map, "elbo", estimate->elbo);
+    put_figure(map, "ess", estimate->ess);
+    put_figure(map, "trajectory_tv", estimate->trajectory_tv);
+}
+
+/* With conditions the whole has their mean distances, the best object of each, and no log Z. */
+static pullarm_status describe_targets(const pullarm_flow_sampler *s,
+                                       const pa_flow_estimate *estimates, pullarm_value *results) {
+    const size_t best_count = pa_get_size(s->train, "best_count");
+    if (!s->conditions.stages) {
+        describe_target(s, 0, estimates, results);
+        pa_put_new(results, "conditions", PULLARM_NULL);
+        return describe_best(s, 0, best_count, pa_put_new(results, "best", PULLARM_LIST));
+    }
+    put_figure(results, "log_z", NAN);
+    put_figure(results, "true_log_z", NAN);
+    put_figure(results, "tv", is_exact(s) ? s->exact.tv : NAN);
+    put_figure(results, "jsd", is_exact(s) ? s->exact.jsd : NAN);
+    pa_put_new(results, "estimate", PULLARM_NULL);
+    pullarm_value *list = pa_put_new(results, "conditions", PULLARM_LIST);
+    pullarm_value *best = pa_put_new(results, "best", PULLARM_LIST);
+    for (size_t c = 0; c < s->conditions.count; c++) {
+        pullarm_value *map = pa_put_new(list, NULL, PULLARM_MAP);
+        PA_TRY(pa_conditions_describe(&s->conditions, c, pa_put_new(map, "given", PULLARM_LIST)));
+        describe_target(s, c, estimates ? &estimates[c] : NULL, map);
+        PA_TRY(describe_best(s, c, best_count, pa_put_new(map, "best", PULLARM_LIST)));
+        PA_TRY(describe_best(s, c, c < best_count, best));
+    }
+    return PULLARM_OK;
+}
+
+static void give_caveats(const pullarm_flow_sampler *s, const pullarm_observer *observer) {
+    if (s->oracle.noisy)
+        pa_notice(observer, "the reward is noisy, so objects are drawn by the mean of its "
+                            "logarithm, and there are no exact figures");
+    if (s->tally.iterations && s->replay.count == 0)
+        pa_notice(observer, "every reward in training was 0, so nothing was learned; give objects "
+                            "that have one as `data`");
+    if (s->annealing.exponent < 1)
+        pa_notice(observer,
+                  "training has not finished annealing: the sampler draws by the reward "
+                  "to the power %.2g",
+                  s->annealing.exponent);
+}
+
 static pullarm_status describe(pullarm_flow_sampler *s, const pullarm_observer *observer,
+                               pa_flow_estimate *estimates, double *log_zs,
                                pullarm_value *results) {
     PA_TRY(pa_sampler_measure(s, observer));
-    const pa_exact *exact = &s->exact;
+    PA_TRY(pa_exact_reward(&s->exact, &s->oracle, observer));
+    if (is_exact(s))
+        pa_exact_compare(&s->exact);
+    else
+        PA_TRY(pa_sampler_estimate(s, observer, estimates));
+    for (size_t c = 0; c < s->conditions.count; c++)
+        log_zs[c] = is_exact(s) ? s->exact.figures[c].log_z : estimates[c].log_z;
+    const bool estimated = !is_exact(s) && pa_get_size(s->train, "estimate_trajectories") > 0;
+    const double queries = (double)(s->oracle.queries + s->oracle.rechecks);
+    give_caveats(s, observer);
+
     pa_put_integer(results, "trajectories", (int64_t)s->tally.trajectories);
     pa_put_integer(results, "iterations", (int64_t)s->tally.iterations);
+    put_count(results, "queries", s->oracle.counts ? queries : NAN);
     pa_put_real(results, "seconds", s->tally.seconds);
     put_figure(results, "loss", s->point_count ? s->curve[s->point_count - 1].loss : NAN);
-    put_figure(results, "log_z", s->tally.iterations ? s->lesson.log_z : NAN);
-    put_figure(results, "true_log_z", exact->listed ? exact->log_z : NAN);
-    put_figure(results, "tv", exact->listed ? exact->tv : NAN);
-    put_figure(results, "jsd", exact->listed ? exact->jsd : NAN);
-    put_count(results, "object_count", exact->listed ? (double)exact->count : NAN);
+    put_count(results, "object_count", s->exact.listed ? (double)s->exact.count : NAN);
     put_count(results, "modes_found", counts_modes(s) ? (double)s->modes.count : NAN);
     put_count(results, "mode_count", count_all_modes(s));
-    PA_TRY(describe_estimate(s, observer, results));
-    PA_TRY(describe_best(s, pa_put_new(results, "best", PULLARM_LIST)));
+    PA_TRY(describe_targets(s, estimated ? estimates : NULL, results));
+    pullarm_value *coverage =
+        pa_put_new(results, "coverage", s->oracle.noisy ? PULLARM_NULL : PULLARM_MAP);
+    if (!s->oracle.noisy)
+        PA_TRY(pa_sampler_check_coverage(s, log_zs, observer, coverage));
     pa_put_copy(results, "spec", s->spec);
     describe_curve(s, pa_put_new(results, "curve", PULLARM_LIST));
     pullarm_value *distribution =
-        pa_put_new(results, "distribution", exact->listed ? PULLARM_LIST : PULLARM_NULL);
-    return exact->listed ? describe_distribution(s, distribution) : PULLARM_OK;
+        pa_put_new(results, "distribution", is_exact(s) ? PULLARM_LIST : PULLARM_NULL);
+    return is_exact(s) ? describe_distribution(s, distribution) : PULLARM_OK;
 }
 
 pullarm_status pullarm_flow_sampler_describe(pullarm_flow_sampler *sampler,
@@ -184,5 +211,11 @@ pullarm_status pullarm_flow_sampler_describe(pullarm_flow_sampler *sampler,
     pullarm_observer watcher;
     PA_TRY(pa_observer_read(&watcher, observer));
     pullarm_value *map = pa_flow_results_new("flow train");
-    return pa_flow_results_finish(describe(sampler, &watcher, map), map, results);
+    pa_flow_estimate *estimates = pa_allocate(sampler->conditions.count, sizeof *estimates);
+    double *log_zs = pa_allocate(sampler->conditions.count, sizeof *log_zs);
+    const pullarm_status status = estimates && log_zs
+                                      ? describe(sampler, &watcher, estimates, log_zs, map)
+                                      : PULLARM_NO_MEMORY;
+    PA_FREE_ALL(estimates, log_zs);
+    return pa_flow_results_finish(status, map, results);
 }

@@ -13,17 +13,19 @@ void pa_batch_init(pa_batch *batch, pa_flow_model *model) {
         batch->output_width = PA_MAX(batch->output_width, shape->policy_output_dim);
     }
     pa_tape_init(&batch->tape, &model->network);
-    pa_batch_clear(batch);
+    pa_batch_clear(batch, 0, 1);
 }
 
 void pa_batch_free(pa_batch *batch) {
     pa_tape_free(&batch->tape);
     pa_set_free(&batch->rows);
-    PA_FREE_ALL(batch->trajectories, batch->objects, batch->transitions, batch->heads, batch->masks,
-                batch->outputs, batch->numbers, batch->states, batch->places);
+    PA_FREE_ALL(batch->trajectories, batch->objects, batch->transitions, batch->notes, batch->masks,
+                batch->outputs, batch->numbers, batch->states, batch->leaves);
 }
 
-void pa_batch_clear(pa_batch *batch) {
+void pa_batch_clear(pa_batch *batch, size_t given, double temperature) {
+    batch->given = given;
+    batch->temperature = temperature;
     pa_tape_clear(&batch->tape, batch->model->sparse);
     pa_set_clear(&batch->rows);
     batch->count = batch->transition_count = batch->number_count = 0;
@@ -35,79 +37,110 @@ static pullarm_status check_room(const pa_batch *batch) {
     size_t bytes = (batch->rows.width + 4 * batch->output_width) * sizeof(double);
     for (size_t l = 0; l < network->depth; l++)
         bytes += 2 * network->layers[l].stride * sizeof(float);
-    return pa_memory_check(3 * (double)batch->tape.rows * (double)bytes,
+    return pa_memory_check(3 * (double)batch->rows.count * (double)bytes,
                            "the batch (lower batch_size or hidden)");
 }
 
-pullarm_status pa_batch_row(pa_batch *batch, const double *state, size_t *row) {
-    PA_TRY(pa_set_add(&batch->rows, state, row));
-    if (*row < batch->tape.rows)
+static pullarm_status put_on_tape(pa_batch *batch, size_t row) {
+    if (batch->notes[row].on_tape != PA_NO_ROW)
         return PULLARM_OK;
-    if (batch->tape.rows == batch->tape.capacity)
-        PA_TRY(check_room(batch));
-    const size_t views = 2 * batch->rows.count;
-    PA_TRY(PA_RESERVE(batch->heads, batch->head_capacity, views));
-    PA_TRY(PA_RESERVE(batch->masks, batch->mask_capacity, views * batch->mask_width));
-    PA_TRY(PA_RESERVE(batch->outputs, batch->output_capacity, views * 2 * batch->output_width));
-    batch->heads[views - 2].site.leaf = batch->heads[views - 1].site.leaf = NULL;
+    const double *state = pa_set_at(&batch->rows, row);
+    const size_t at = batch->notes[row].on_tape = batch->tape.rows;
+    PA_TRY(PA_RESERVE(batch->leaves, batch->leaf_capacity, at + 1));
+    batch->leaves[at] = (uint32_t)pa_flow_locate(batch->env, state, false).leaf->first_leaf;
     return pa_flow_blame(batch->env, state,
                          pa_flow_model_encode(batch->model, state, &batch->tape));
 }
 
-void pa_batch_forward(pa_batch *batch) { pa_network_forward(&batch->model->network, &batch->tape); }
-
-/* Where a direction's outputs for a leaf are on the tape, or SIZE_MAX if it is not learned. */
-static size_t column_of(const pa_batch *batch, pa_site site) {
-    if (site.backward && !batch->model->backward_at)
-        return SIZE_MAX;
-    return (site.backward ? batch->model->backward_at : 0) + site.leaf->output_at;
+pullarm_status pa_batch_row(pa_batch *batch, const double *state, size_t *row) {
+    const size_t count = batch->rows.count;
+    PA_TRY(pa_set_add(&batch->rows, state, row));
+    if (*row < count)
+        return PULLARM_OK;
+    if (count == batch->note_capacity)
+        PA_TRY(check_room(batch));
+    const size_t views = 2 * batch->rows.count;
+    PA_TRY(PA_RESERVE(batch->notes, batch->note_capacity, batch->rows.count));
+    PA_TRY(PA_RESERVE(batch->masks, batch->mask_capacity, views * batch->mask_width));
+    PA_TRY(PA_RESERVE(batch->outputs, batch->output_capacity, views * 2 * batch->output_width));
+    batch->notes[*row] = (struct pa_batch_row){.on_tape = PA_NO_ROW};
+    return batch->model->reads_every_state ? put_on_tape(batch, *row) : PULLARM_OK;
 }
 
-static pa_view view_at(const pa_batch *batch, size_t row, bool backward) {
-    const size_t slot = 2 * row + backward;
-    const struct pa_view_head *head = &batch->heads[slot];
-    double *outputs = batch->outputs + slot * 2 * batch->output_width;
-    const size_t column = column_of(batch, head->site);
-    return (pa_view){
-        head->site,      batch->masks + slot * batch->mask_width,
-        outputs,         outputs + batch->output_width,
-        head->log_total, column == SIZE_MAX ? NULL : pa_tape_errors(&batch->tape, row) + column};
+static bool *mask_at(const pa_batch *batch, size_t row, bool backward) {
+    return batch->masks + (2 * row + backward) * batch->mask_width;
 }
 
-static pullarm_status fill_view(pa_batch *batch, size_t row, pa_view *view) {
-    const pa_stage *leaf = view->site.leaf;
-    const size_t count = leaf->shape.policy_output_dim;
-    PA_TRY(pa_flow_lean_mask(batch->env, view->site, pa_set_at(&batch->rows, row), view->mask));
-    const size_t column = column_of(batch, view->site);
-    const float *learned = view->errors ? pa_tape_outputs(&batch->tape, row) + column : NULL;
-    double sum = 0;
-    for (size_t i = 0; i < count; i++) {
-        view->outputs[i] = learned ? learned[i] : leaf->shape.broad_policy_output[i];
-        sum += learned ? learned[i] : 0;
-    }
-    if (!isfinite(sum))
-        return PA_FAIL(PULLARM_FAILED, "the network's outputs are not finite; check the policy "
-                                       "inputs, or lower learning_rate");
-    if (pa_flow_open_actions(leaf, view->mask, view->site.backward, batch->env->indices) == 0)
+static pullarm_status prepare(pa_batch *batch, size_t row, struct pa_view_head *head) {
+    const pa_flow_model *model = batch->model;
+    const pa_stage *leaf = head->site.leaf;
+    const bool backward = head->site.backward;
+    bool *mask = mask_at(batch, row, backward);
+    PA_TRY(pa_flow_lean_mask(batch->env, head->site, pa_set_at(&batch->rows, row), mask));
+    const size_t open = pa_flow_open_actions(leaf, mask, backward, batch->env->indices);
+    if (open == 0)
         return PA_INVALID("%s: every %s action is masked; `flow check` finds such dead ends",
-                          leaf->name, view->site.backward ? "backward" : "forward");
-    if (!leaf->shape.continuous)
-        view->log_total = pa_softmax(view->outputs, view->mask, count, view->probabilities);
+                          leaf->name, backward ? "backward" : "forward");
+    head->only = open == 1 && !leaf->shape.continuous ? batch->env->indices[0] : PA_NO_ROW;
+    if ((head->only != PA_NO_ROW && !model->reads_every_state) || (backward && !model->backward_at))
+        head->column = PA_NO_ROW;
+    else if (backward)
+        head->column = model->backward_at + leaf->output_at;
+    else
+        head->column = model->forward_at[leaf->first_leaf];
     return PULLARM_OK;
 }
 
-pullarm_status pa_batch_view(pa_batch *batch, size_t row, bool backward, pa_view *view) {
-    struct pa_view_head *head = &batch->heads[2 * row + backward];
-    const double *state = pa_set_at(&batch->rows, row);
-    const bool seen = head->site.leaf != NULL;
-    if (!seen)
-        head->site = pa_flow_locate(batch->env, state, backward);
-    *view = view_at(batch, row, backward);
-    if (seen)
+pullarm_status pa_batch_prepare(pa_batch *batch, size_t row, bool backward) {
+    struct pa_view_head *head = &batch->notes[row].heads[backward];
+    if (head->site.leaf)
         return PULLARM_OK;
-    const pullarm_status status = fill_view(batch, row, view);
-    head->log_total = view->log_total;
-    return pa_flow_blame(batch->env, state, status);
+    const double *state = pa_set_at(&batch->rows, row);
+    head->site = pa_flow_locate(batch->env, state, backward);
+    PA_TRY(pa_flow_blame(batch->env, state, prepare(batch, row, head)));
+    return head->column == PA_NO_ROW ? PULLARM_OK : put_on_tape(batch, row);
+}
+
+void pa_batch_forward(pa_batch *batch) {
+    pa_flow_model_forward(batch->model, &batch->tape, batch->leaves);
+}
+
+static pa_view view_at(const pa_batch *batch, size_t row, bool backward) {
+    const struct pa_batch_row *note = &batch->notes[row];
+    const struct pa_view_head *head = &note->heads[backward];
+    double *outputs = batch->outputs + (2 * row + backward) * 2 * batch->output_width;
+    float *errors = head->column == PA_NO_ROW
+                        ? NULL
+                        : pa_tape_errors(&batch->tape, note->on_tape) + head->column;
+    return (pa_view){head->site,      mask_at(batch, row, backward),
+                     outputs,         outputs + batch->output_width,
+                     head->log_total, errors};
+}
+
+pullarm_status pa_batch_view(pa_batch *batch, size_t row, bool backward, pa_view *view) {
+    struct pa_batch_row *note = &batch->notes[row];
+    struct pa_view_head *head = &note->heads[backward];
+    *view = view_at(batch, row, backward);
+    if (head->viewed)
+        return PULLARM_OK;
+    const pullarm_flow_shape *shape = &head->site.leaf->shape;
+    const float *learned =
+        view->errors ? pa_tape_outputs(&batch->tape, note->on_tape) + head->column : NULL;
+    const double sharpness = backward || shape->continuous ? 1 : 1 / batch->temperature;
+    double sum = 0;
+    for (size_t i = 0; i < shape->policy_output_dim; i++) {
+        view->outputs[i] = learned ? sharpness * learned[i] : shape->broad_policy_output[i];
+        sum += learned ? learned[i] : 0;
+    }
+    if (!isfinite(sum))
+        return pa_flow_blame(batch->env, pa_set_at(&batch->rows, row),
+                             PA_FAIL(PULLARM_FAILED, "the network's outputs are not finite; check "
+                                                     "the policy inputs, or lower learning_rate"));
+    if (!shape->continuous)
+        head->log_total = view->log_total =
+            pa_softmax(view->outputs, view->mask, shape->policy_output_dim, view->probabilities);
+    head->viewed = true;
+    return PULLARM_OK;
 }
 
 static double *gradient_of(const pa_batch *batch, const pa_transition *t, bool backward) {
@@ -121,6 +154,10 @@ static pullarm_status log_probability(pa_batch *batch, const pa_transition *t, b
     const double *state = pa_set_at(&batch->rows, row);
     const pa_stage *leaf = t->leaf;
     const bool continuous = leaf->shape.continuous;
+    const struct pa_view_head *head = &batch->notes[row].heads[backward];
+    *result = 0;
+    if (head->site.leaf == leaf && head->only == t->index)
+        return PULLARM_OK;
     pa_view view;
     PA_TRY(pa_batch_view(batch, row, backward, &view));
     const pullarm_flow_move move = {
@@ -144,26 +181,41 @@ static pullarm_status log_probability(pa_batch *batch, const pa_transition *t, b
                    backward ? "undone" : "taken"));
 }
 
-pullarm_status pa_batch_score(pa_batch *batch) {
-    for (size_t i = 0; i < batch->count; i++)
-        batch->trajectories[i].delta = 0;
-    for (size_t i = 0; i < batch->transition_count; i++) {
-        pa_transition *t = &batch->transitions[i];
+static pullarm_status score(pa_batch *batch, pa_trajectory *trajectory) {
+    trajectory->delta = 0;
+    for (pa_transition *t = pa_batch_first(batch, trajectory); t; t = pa_batch_next(batch, t)) {
         double backward = 0;
         PA_TRY(log_probability(batch, t, false, &t->delta));
         if (t->to != PA_NO_ROW)
             PA_TRY(log_probability(batch, t, true, &backward));
         t->delta -= backward;
-        batch->trajectories[t->trajectory].delta += t->delta;
+        trajectory->delta += t->delta;
     }
     return PULLARM_OK;
 }
 
+pullarm_status pa_batch_score(pa_batch *batch) {
+    for (size_t i = 0; i < batch->transition_count; i++) {
+        const pa_transition *t = &batch->transitions[i];
+        PA_TRY(pa_batch_prepare(batch, t->from, false));
+        if (t->to != PA_NO_ROW)
+            PA_TRY(pa_batch_prepare(batch, t->to, true));
+    }
+    pa_batch_forward(batch);
+    for (size_t i = 0; i < batch->count; i++)
+        PA_TRY(score(batch, &batch->trajectories[i]));
+    return PULLARM_OK;
+}
+
 static void push_direction(pa_batch *batch, const pa_transition *t, bool backward, double weight) {
-    const pa_view view = view_at(batch, backward ? t->to : t->from, backward);
+    const size_t row = backward ? t->to : t->from;
+    const struct pa_view_head *head = &batch->notes[row].heads[backward];
+    if (head->only != PA_NO_ROW || head->column == PA_NO_ROW)
+        return;
+    const pa_view view = view_at(batch, row, backward);
     const bool continuous = t->leaf->shape.continuous;
     const double *slopes = continuous ? gradient_of(batch, t, backward) : view.probabilities;
-    for (size_t i = 0; view.errors && i < t->leaf->shape.policy_output_dim; i++)
+    for (size_t i = 0; i < t->leaf->shape.policy_output_dim; i++)
         view.errors[i] += (float)(weight * (continuous ? slopes[i] : (i == t->index) - slopes[i]));
 }
 
@@ -171,15 +223,4 @@ void pa_batch_push(pa_batch *batch, const pa_transition *transition, double weig
     push_direction(batch, transition, false, weight);
     if (transition->to != PA_NO_ROW)
         push_direction(batch, transition, true, -weight);
-}
-
-double pa_batch_log_mean_weight(const pa_batch *batch, size_t first, size_t count) {
-    const pa_trajectory *t = batch->trajectories + first;
-    double largest = -INFINITY;
-    for (size_t i = 0; i < count; i++)
-        largest = fmax(largest, t[i].log_reward - t[i].delta);
-    double total = 0;
-    for (size_t i = 0; i < count; i++)
-        total += exp(t[i].log_reward - t[i].delta - largest);
-    return largest + log(total / (double)count);
 }

@@ -7,14 +7,10 @@
 #include <string.h>
 
 #define STORE_KIND "sampler"
-enum { STORE_FORMAT = 1 };
-
-static size_t room_for(const pa_store *store, size_t size) {
-    return store->loading ? (size_t)(store->end - store->at) / size : SIZE_MAX;
-}
+enum { STORE_FORMAT = 2, MOST_RECHECKED = 32, BEST_RECHECKED = 4 };
 
 static void transfer_curve(pullarm_flow_sampler *s, pa_store *store) {
-    pa_store_size(store, &s->point_count, room_for(store, sizeof *s->curve));
+    pa_store_size(store, &s->point_count, pa_store_room(store, sizeof *s->curve));
     if (pa_store_try(store, PA_RESERVE(s->curve, s->point_capacity, s->point_count)))
         PA_STORE_ARRAY(store, s->curve, s->point_count);
     for (size_t i = 0; i < s->point_count && store->status == PULLARM_OK; i++)
@@ -23,7 +19,7 @@ static void transfer_curve(pullarm_flow_sampler *s, pa_store *store) {
 
 static void transfer_modes(pa_set *modes, pa_store *store) {
     size_t count = modes->count;
-    pa_store_size(store, &count, room_for(store, sizeof(double)));
+    pa_store_size(store, &count, pa_store_room(store, sizeof(double)));
     for (size_t i = 0, index; i < count && store->status == PULLARM_OK; i++) {
         double hash = store->loading ? 0 : *pa_set_at(modes, i);
         PA_STORE(store, hash);
@@ -32,15 +28,59 @@ static void transfer_modes(pa_set *modes, pa_store *store) {
     }
 }
 
-static void transfer(pullarm_flow_sampler *s, pa_store *store) {
-    PA_STORE(store, s->tally);
-    pa_store_check(store, s->tally.iterations <= s->tally.trajectories &&
-                              s->tally.trajectories <= (uint64_t)1e15);
-    PA_STORE(store, s->model.log_scale);
-    PA_STORE(store, s->lesson.log_z);
+static void transfer_network(pullarm_flow_sampler *s, pa_store *store) {
     pa_network_transfer(&s->model.network, store);
     pa_adam_transfer(&s->adam, &s->model.network, store);
-    pa_elite_transfer(&s->elite, store);
+}
+
+/* Format 1 had one target, and of the objects seen only the best. */
+static void load_first_format(pullarm_flow_sampler *s, pa_store *store) {
+    struct {
+        uint64_t iterations, trajectories;
+        double seconds, m, v, window, loss_sum, log_reward_sum, log_scale, log_z;
+    } old = {0};
+    PA_STORE(store, old);
+    s->tally = (struct pa_flow_tally){old.iterations,
+                                      old.trajectories,
+                                      old.seconds,
+                                      old.window,
+                                      old.loss_sum,
+                                      .rewarded = old.window,
+                                      .log_reward_sum = old.log_reward_sum};
+    transfer_network(s, store);
+    size_t count = 0;
+    pa_store_size(store, &count, s->replay.room);
+    pa_flow_target *target = s->conditions.targets;
+    for (size_t i = 0, place = 0; i < count && store->status == PULLARM_OK; i++) {
+        pa_oracle_load_text(&s->oracle, store, &place);
+        if (pa_store_try(store, pa_flow_replay_reserve(&s->replay, 1)) &&
+            pa_flow_replay_note(&s->replay, place, INFINITY))
+            target->best = fmax(target->best, s->oracle.logs[place]);
+    }
+    if (old.iterations)
+        *target =
+            (pa_flow_target){old.log_scale, 0,   old.m,    old.v, (double)old.iterations, old.log_z,
+                             target->best,  NAN, -INFINITY};
+}
+
+static void transfer(pullarm_flow_sampler *s, pa_store *store) {
+    if (store->loading && store->format == 1) {
+        load_first_format(s, store);
+    } else {
+        PA_STORE(store, s->tally);
+        PA_STORE(store, s->annealing);
+        transfer_network(s, store);
+        size_t conditions = s->conditions.count;
+        pa_store_size(store, &conditions, PA_MOST_CONDITIONS);
+        if (conditions != s->conditions.count)
+            pa_store_try(store,
+                         PA_INVALID("it was trained with %zu values of its conditions, not %zu",
+                                    conditions, s->conditions.count));
+        PA_STORE_ARRAY(store, s->conditions.targets, s->conditions.count);
+        pa_flow_replay_transfer(&s->replay, store);
+    }
+    pa_store_check(store, s->tally.iterations <= s->tally.trajectories &&
+                              s->tally.trajectories <= (uint64_t)1e15);
     transfer_curve(s, store);
     transfer_modes(&s->modes, store);
     if (pa_flow_has_functions(s->env->root.options))
@@ -53,6 +93,7 @@ pullarm_status pullarm_flow_sampler_save(pullarm_flow_sampler *sampler, const ch
     pa_store_begin_save(&store, STORE_KIND, STORE_FORMAT);
     pa_store_value(&store, &sampler->spec);
     pa_store_flag(&store, &(bool){pa_flow_has_functions(sampler->spec)});
+    pa_store_value(&store, &sampler->implied);
     transfer(sampler, &store);
     char *bytes;
     size_t length;
@@ -60,17 +101,6 @@ pullarm_status pullarm_flow_sampler_save(pullarm_flow_sampler *sampler, const ch
     const pullarm_status status = pa_file_write(path, bytes, length);
     free(bytes);
     return status;
-}
-
-/* How long to train and how to report leave the trajectories and the updates as they were. */
-static bool may_change(const char *path) {
-    static const char *const paths[] = {"train.trajectories", "train.cache_size",
-                                        "train.max_states", "train.estimate_trajectories",
-                                        "train.checkpoint_seconds"};
-    for (size_t i = 0; i < PA_COUNT(paths); i++)
-        if (strcmp(path, paths[i]) == 0)
-            return true;
-    return false;
 }
 
 static pullarm_status compare_as_json(const pullarm_value *saved, const pullarm_value *given,
@@ -98,8 +128,10 @@ static pullarm_status compare(const pullarm_value *saved, const pullarm_value *g
     const bool maps = saved->type == PULLARM_MAP && given->type == PULLARM_MAP;
     const bool lists = saved->type == PULLARM_LIST && given->type == PULLARM_LIST &&
                        saved->count == given->count && saved->count && saved->items[0]->count;
+    if (strncmp(path, "train.", 6) == 0 && pa_flow_option_may_change(path + 6))
+        return PULLARM_OK;
     if (!maps && !lists)
-        return may_change(path) ? PULLARM_OK : compare_as_json(saved, given, path);
+        return compare_as_json(saved, given, path);
     for (size_t i = 0; i < given->count; i++) {
         const pullarm_value *item = given->items[i];
         char inner[256];
@@ -112,83 +144,136 @@ static pullarm_status compare(const pullarm_value *saved, const pullarm_value *g
     return PULLARM_OK;
 }
 
-static pullarm_status rebuild(const pullarm_value *saved, bool functions,
-                              const pullarm_value *given, pullarm_flow_sampler **sampler) {
-    if (!given && functions)
+/* What comes before the state of training. */
+typedef struct sampler_heading {
+    pullarm_value *spec, *implied;
+    bool has_functions;
+} sampler_heading;
+
+/* Format 1 trained without what these options have brought since, and goes on without. */
+static pullarm_status migrate_options(sampler_heading *heading) {
+    PA_TRY(pullarm_value_parse(
+        "{anneal: 0.0, local_search: 0.0, replay_size: 0, replay_by_error: 0.0, "
+        "log_z_off_policy: true, hidden: [256, 256], huber: null, "
+        "stage_weights: false, data: [], condition: null}",
+        &heading->implied));
+    pullarm_value *train = pa_member(heading->spec, "train");
+    if (pullarm_value_type(train) != PULLARM_MAP)
+        return PA_INVALID("it has no training options");
+    if (!pa_has(train, "replay_batch_size")) {
+        pa_remove(train, "replay_batch_size");
+        pa_put_integer(heading->implied, "replay_batch_size",
+                       (int64_t)((pa_find_size(train, "batch_size") + 3) / 4));
+    }
+    for (size_t i = 0; i < heading->implied->count; i++) {
+        const pullarm_value *option = heading->implied->items[i];
+        if (!pa_member(train, option->key))
+            pa_put_copy(train, option->key, option);
+    }
+    PA_TRY(pa_value_status(heading->implied));
+    return pa_value_status(train);
+}
+
+static void load_heading(pa_store *store, sampler_heading *heading) {
+    pa_store_value(store, &heading->spec);
+    pa_store_flag(store, &heading->has_functions);
+    if (store->format > 1)
+        pa_store_value(store, &heading->implied);
+    else if (store->status == PULLARM_OK)
+        pa_store_try(store, migrate_options(heading));
+    pa_store_check(store, pullarm_value_type(heading->implied) == PULLARM_MAP);
+}
+
+/* The spec to build: the caller's or the file's, and in any case with training options. For the
+ * weights alone it has the file's options, and a reward that costs nothing. */
+static pullarm_status spec_to_build(const pullarm_value *saved, const pullarm_value *given,
+                                    bool weights_only, pullarm_value **spec) {
+    PA_TRY(pa_flow_spec_check(saved));
+    PA_TRY(pa_value_copy(given ? given : saved, spec));
+    if ((*spec)->type != PULLARM_MAP)
+        return PULLARM_OK;
+    if ((weights_only || !pa_member(*spec, "train")) && pa_has(saved, "train"))
+        pa_put_copy(*spec, "train", pa_member(saved, "train"));
+    if (weights_only)
+        pa_put_string(*spec, "reward", "uniform");
+    return pa_value_status(*spec);
+}
+
+static pullarm_status rebuild(const sampler_heading *heading, const pullarm_value *given,
+                              bool weights_only, pullarm_flow_sampler **sampler) {
+    if (!given && heading->has_functions)
         return PA_INVALID("it was trained with functions of your own, which a file cannot hold; "
                           "load it in your program, and pass its environment and reward");
-    PA_TRY(pa_flow_spec_check(saved));
-    pullarm_value *spec;
-    PA_TRY(pa_value_copy(given ? given : saved, &spec));
-    if (spec->type == PULLARM_MAP && !pa_member(spec, "train") && pa_has(saved, "train"))
-        pa_put_copy(spec, "train", pa_member(saved, "train"));
-    pullarm_status status = pa_value_status(spec);
+    pullarm_value *spec = NULL;
+    pullarm_status status = spec_to_build(heading->spec, given, weights_only, &spec);
     if (status == PULLARM_OK)
-        status = pullarm_flow_sampler_create(spec, sampler);
+        status = pa_sampler_build(spec, heading->implied, sampler);
     pullarm_value_destroy(spec);
-    return status ? status : compare(saved, (*sampler)->spec, "");
+    PA_TRY(status);
+    if (weights_only)
+        return compare(pa_member(heading->spec, "env"), pa_member((*sampler)->spec, "env"), "env");
+    return compare(heading->spec, (*sampler)->spec, "");
 }
 
-/* A reward in float32 may round differently in another batch. Without a cache it may be noisy. */
-static pullarm_status check_reward(pullarm_flow_sampler *s, const double *object, double before) {
-    double now = before;
-    if (s->oracle.limit > 0)
-        PA_TRY(pa_oracle_ask(&s->oracle, 1, object, &now));
-    if (fabs(now - before) <= 1e-3 * fmax(1, fabs(before)))
-        return PULLARM_OK;
-    return pa_flow_blame(s->env, object,
-                         PA_INVALID("the reward was %.6g and is now %.6g; if it is meant to be "
-                                    "noisy, set cache_size to 0",
-                                    exp(before), exp(now)));
-}
-
-static pullarm_status check_reachable(pullarm_flow_sampler *s, const double *object) {
-    pa_batch_clear(&s->batch);
-    pullarm_status status =
-        pa_batch_retrace(&s->batch, 1, object, pa_rng_from(0, "flow resumption"), 0);
-    if (status == PULLARM_OK)
-        status = pa_batch_score(&s->batch);
-    if (status != PULLARM_INVALID)
-        return status;
-    return pa_flow_blame(s->env, object, PA_INVALID("the rules no longer lead there"));
-}
-
-/* A file holds no code, but its best objects and its probes can show that the code has changed. */
-static pullarm_status check_functions(pullarm_flow_sampler *sampler) {
-    enum { MOST_OBJECTS = 10 };
-    const pa_elite *elite = &sampler->elite;
-    for (size_t i = 0; sampler->has_own_code && i < PA_MIN(elite->count, MOST_OBJECTS); i++) {
-        PA_TRY(check_reward(sampler, pa_elite_object(elite, i), elite->ranks[i].log_reward));
-        PA_TRY(check_reachable(sampler, pa_elite_object(elite, i)));
+/* The best few, and the rest evenly from all that is cached, so that a poor branch is among them.
+ * Under a budget, half of what is left for it. */
+static size_t choose_rechecked(const pullarm_flow_sampler *s, size_t places[MOST_RECHECKED]) {
+    const pa_oracle *oracle = &s->oracle;
+    const uint64_t left = oracle->most_rechecks - PA_MIN(oracle->rechecks, oracle->most_rechecks);
+    const size_t cached = oracle->states.count;
+    const size_t most = PA_MIN(MOST_RECHECKED, left - left / 2);
+    const size_t best = PA_MIN(PA_MIN(BEST_RECHECKED, (most + 3) / 4), s->replay.ranked[0]);
+    const size_t parts = PA_MIN(most - best, cached);
+    pa_rng rng = pa_rng_from(oracle->rechecks, "flow rechecks");
+    for (size_t i = 0; i < best; i++)
+        places[i] = pa_flow_replay_ranks(&s->replay, 0)[i];
+    for (size_t i = 0; i < parts; i++) {
+        const size_t first = i * cached / parts;
+        places[best + i] = first + pa_rng_below(&rng, (i + 1) * cached / parts - first);
     }
-    return pa_probes_replay(&sampler->probes, sampler->env);
+    return best + parts;
 }
 
-static pullarm_status load(const pa_text *file, const pullarm_value *spec,
-                           pullarm_flow_sampler **sampler) {
+/* A file holds no code, but its objects and its probes can show that the code has changed. */
+static pullarm_status check_functions(pullarm_flow_sampler *s) {
+    enum { MOST_RETRACED = 10 };
+    size_t places[MOST_RECHECKED];
+    const size_t count = choose_rechecked(s, places);
+    if (pa_reward_is_costly(&s->oracle.reward) && s->oracle.reuses && !s->oracle.noisy)
+        PA_TRY(pa_oracle_recheck(&s->oracle, count, places, true));
+    for (size_t i = 0; s->has_own_code && i < PA_MIN(s->replay.ranked[0], MOST_RETRACED); i++) {
+        const double *object = pa_set_at(&s->oracle.states, pa_flow_replay_ranks(&s->replay, 0)[i]);
+        const pullarm_status status = pa_flow_check_reachable(s->env, object);
+        if (status == PULLARM_INVALID)
+            return pa_flow_blame(s->env, object, PA_INVALID("the rules no longer lead there"));
+        PA_TRY(status);
+    }
+    return pa_probes_replay(&s->probes, s->env);
+}
+
+static pullarm_status read_sampler(const pa_text *file, const pullarm_value *spec,
+                                   bool weights_only, pullarm_flow_sampler **sampler) {
     pa_store store;
-    pullarm_value *saved = NULL;
-    bool functions = false;
+    sampler_heading heading = {0};
     PA_TRY(pa_store_begin_load(&store, STORE_KIND, STORE_FORMAT, file->data, file->length));
-    pa_store_value(&store, &saved);
-    pa_store_flag(&store, &functions);
+    load_heading(&store, &heading);
     if (store.status == PULLARM_OK)
-        pa_store_try(&store, rebuild(saved, functions, spec, sampler));
+        pa_store_try(&store, rebuild(&heading, spec, weights_only, sampler));
     if (store.status == PULLARM_OK && *sampler)
         transfer(*sampler, &store);
-    pullarm_value_destroy(saved);
+    pullarm_value_destroy(heading.spec);
+    pullarm_value_destroy(heading.implied);
     PA_TRY(pa_store_end_load(&store));
-    return *sampler ? check_functions(*sampler) : PULLARM_OK;
+    return *sampler && !weights_only ? check_functions(*sampler) : PULLARM_OK;
 }
 
-pullarm_status pullarm_flow_sampler_load(const char *path, const pullarm_value *spec,
-                                         pullarm_flow_sampler **sampler) {
-    PA_REQUIRE(path && sampler);
+static pullarm_status load(const char *path, const pullarm_value *spec, bool weights_only,
+                           pullarm_flow_sampler **sampler) {
     *sampler = NULL;
     pa_text file = {0};
     pullarm_status status = pa_file_read(path, (size_t)1 << 34, &file);
     if (status == PULLARM_OK) {
-        status = load(&file, spec, sampler);
+        status = read_sampler(&file, spec, weights_only, sampler);
         status = PA_WITHIN(status, "%s", path);
     }
     pa_text_free(&file);
@@ -197,4 +282,15 @@ pullarm_status pullarm_flow_sampler_load(const char *path, const pullarm_value *
         *sampler = NULL;
     }
     return status;
+}
+
+pullarm_status pullarm_flow_sampler_load(const char *path, const pullarm_value *spec,
+                                         pullarm_flow_sampler **sampler) {
+    PA_REQUIRE(path && sampler);
+    return load(path, spec, false, sampler);
+}
+
+pullarm_status pa_sampler_load_weights(const char *path, const pullarm_value *spec,
+                                       pullarm_flow_sampler **sampler) {
+    return load(path, spec, true, sampler);
 }

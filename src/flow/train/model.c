@@ -1,13 +1,36 @@
 #include "flow/train/model.h"
 
+#include "flow/losses/loss.h"
+
 #include <math.h>
+
+/* Beyond these, the leaves' own weights would cost more than the trunk. */
+enum { MOST_OWN_OUTPUTS = 1024, MOST_DIRECT_WEIGHTS = 1 << 21 };
 
 static void start_from_broad_policy(pa_flow_model *model) {
     pa_network *network = &model->network;
     float *biases = network->parameters + network->layers[network->depth - 1].biases;
-    const pullarm_flow_shape *shape = &model->env->shape;
-    for (size_t i = 0; i < shape->policy_output_dim; i++)
-        biases[i] = biases[model->backward_at + i] = (float)shape->broad_policy_output[i];
+    const double *broad = model->env->shape.broad_policy_output;
+    for (size_t l = 0; l < model->env->root.leaf_count; l++) {
+        const pa_stage *leaf = model->env->leaves[l];
+        for (size_t i = 0; i < leaf->shape.policy_output_dim; i++)
+            biases[model->forward_at[l] + i] = (float)broad[leaf->output_at + i];
+    }
+    for (size_t i = 0; model->backward_at && i < model->env->shape.policy_output_dim; i++)
+        biases[model->backward_at + i] = (float)broad[i];
+}
+
+/* Gives the first layer's sums a deviation of 0.7 about -1, so that each unit answers to about one
+ * state in ten. That tells many objects apart sooner, though it fits a smooth reward less closely.
+ */
+static void make_units_selective(pa_flow_model *model) {
+    const pa_layer *layer = model->network.layers;
+    const double gain = 0.7 * sqrt(3 * (double)layer->inputs / (double)PA_MAX(model->used, 1));
+    for (size_t j = 0; j < layer->outputs; j++) {
+        for (size_t i = 0; i < layer->inputs; i++)
+            model->network.parameters[pa_layer_place(layer, i, j)] *= (float)gain;
+        model->network.parameters[layer->biases + j] -= 1;
+    }
 }
 
 /* Skipping zeros pays when about two inputs in three are. */
@@ -17,19 +40,42 @@ static pullarm_status looks_sparse(pa_flow_model *model) {
     size_t used = 0;
     for (size_t i = 0; i < shape->policy_input_dim; i++)
         used += model->policy_input[i] != 0;
+    model->used = used + (model->env->root.leaf_count > 1);
     model->sparse = 3 * used <= model->inputs;
     return PULLARM_OK;
 }
 
-pullarm_status pa_flow_model_init(pa_flow_model *model, pullarm_flow_env *env,
-                                  const pullarm_value *train, bool backward, bool flow) {
+/* Places each leaf's forward outputs and direct weights, and counts both. */
+static pullarm_status place_leaves(pa_flow_model *model, bool own, size_t *outputs,
+                                   size_t *direct) {
+    const pullarm_flow_env *env = model->env;
     const size_t leaves = env->root.leaf_count;
-    const size_t head = env->shape.policy_output_dim;
+    size_t total = 0;
+    for (size_t l = 0; l < leaves; l++)
+        total += env->leaves[l]->shape.policy_output_dim;
+    const bool apart = own && total <= MOST_OWN_OUTPUTS;
+    *outputs = apart ? total : env->shape.policy_output_dim;
+    *direct = own && leaves > 1 ? pa_times(total, model->inputs) : 0;
+    *direct = *direct <= MOST_DIRECT_WEIGHTS ? *direct : 0;
+    PA_TRY(PA_ALLOC(model->forward_at, leaves));
+    if (*direct)
+        PA_TRY(PA_ALLOC(model->direct_at, leaves));
+    for (size_t l = 0, at = 0; l < leaves; at += env->leaves[l++]->shape.policy_output_dim) {
+        model->forward_at[l] = apart ? at : env->leaves[l]->output_at;
+        if (*direct)
+            model->direct_at[l] = at * model->inputs;
+    }
+    return PULLARM_OK;
+}
+
+pullarm_status pa_flow_model_init(pa_flow_model *model, pullarm_flow_env *env,
+                                  const pullarm_value *train, const pa_loss_type *loss,
+                                  bool many_objects) {
+    const size_t leaves = env->root.leaf_count;
     *model = (pa_flow_model){
         .env = env,
         .inputs = env->shape.policy_input_dim + (leaves > 1 ? leaves : 0) + env->shape.continuous,
-        .backward_at = backward ? head : 0,
-        .flow_at = flow ? head * (1 + backward) : 0,
+        .reads_every_state = loss->learns_flow || loss->needs_parents,
     };
     PA_TRY(PA_ALLOC(model->policy_input, model->inputs));
     PA_TRY(PA_ALLOC(model->values, model->inputs));
@@ -39,21 +85,31 @@ pullarm_status pa_flow_model_init(pa_flow_model *model, pullarm_flow_env *env,
         return PA_INVALID("%s: its policy input is empty", env->root.name);
 
     pa_architecture architecture = {.inputs = model->inputs};
+    size_t outputs;
+    PA_TRY(place_leaves(model, pa_get_bool(train, "stage_weights"), &outputs, &architecture.extra));
+    if (loss->learns_backward && pa_is(train, "backward", "learned")) {
+        model->backward_at = outputs;
+        outputs += env->shape.policy_output_dim;
+    }
+    model->flow_at = loss->learns_flow ? outputs++ : 0;
     if (pa_member(train, "hidden")->count >= PA_MAX_LAYERS)
         return PA_INVALID("hidden has more than %d layers, which is the limit", PA_MAX_LAYERS - 1);
     const pullarm_status planned =
         pa_architecture_add_list(&architecture, pa_member(train, "hidden"), PA_RELU);
     PA_TRY(PA_WITHIN(planned, "hidden"));
-    PA_TRY(pa_architecture_add(&architecture, head * (1 + backward) + flow, PA_LINEAR));
+    PA_TRY(pa_architecture_add(&architecture, outputs, PA_LINEAR));
     PA_TRY(pa_network_init(&model->network, &architecture));
     pa_network_randomize(&model->network, pa_rng_from(pa_get_size(train, "seed"), "flow network"));
+    if (model->sparse && many_objects)
+        make_units_selective(model);
     start_from_broad_policy(model);
     return PULLARM_OK;
 }
 
 void pa_flow_model_free(pa_flow_model *model) {
     pa_network_free(&model->network);
-    PA_FREE_ALL(model->policy_input, model->values, model->columns);
+    PA_FREE_ALL(model->forward_at, model->direct_at, model->policy_input, model->values,
+                model->columns);
 }
 
 pullarm_status pa_flow_model_encode(pa_flow_model *model, const double *state, pa_tape *tape) {
@@ -76,4 +132,39 @@ pullarm_status pa_flow_model_encode(pa_flow_model *model, const double *state, p
             return PA_INVALID("policy input %u is %g, which is not finite in float32",
                               model->columns[i], input[model->columns[i]]);
     return pa_tape_add(tape, (pa_vector){count, model->values, model->columns}, 0);
+}
+
+void pa_flow_model_forward(const pa_flow_model *model, pa_tape *tape, const uint32_t *leaves) {
+    const pa_network *network = &model->network;
+    const size_t first = tape->done;
+    pa_network_forward(network, tape);
+    const pullarm_matrix inputs = pa_tape_inputs(tape, 0);
+    for (size_t row = first; model->direct_at && row < tape->done; row++) {
+        const pa_vector x = pa_matrix_row(&inputs, row);
+        const size_t width = model->env->leaves[leaves[row]]->shape.policy_output_dim;
+        const float *weights =
+            network->parameters + network->extra_at + model->direct_at[leaves[row]];
+        float *outputs = pa_tape_outputs(tape, row) + model->forward_at[leaves[row]];
+        for (size_t j = 0; j < width; j++) {
+            float sum = 0;
+            for (size_t i = 0; i < x.count; i++)
+                sum += x.values[i] * weights[pa_vector_column(x, i) * width + j];
+            outputs[j] += sum;
+        }
+    }
+}
+
+void pa_flow_model_backward(pa_flow_model *model, pa_tape *tape, const uint32_t *leaves) {
+    pa_network *network = &model->network;
+    const pullarm_matrix inputs = pa_tape_inputs(tape, 0);
+    for (size_t row = 0; model->direct_at && row < tape->done; row++) {
+        const pa_vector x = pa_matrix_row(&inputs, row);
+        const size_t width = model->env->leaves[leaves[row]]->shape.policy_output_dim;
+        float *gradient = network->gradient + network->extra_at + model->direct_at[leaves[row]];
+        const float *errors = pa_tape_errors(tape, row) + model->forward_at[leaves[row]];
+        for (size_t j = 0; j < width; j++)
+            for (size_t i = 0; errors[j] != 0 && i < x.count; i++)
+                gradient[pa_vector_column(x, i) * width + j] += x.values[i] * errors[j];
+    }
+    pa_network_backward(network, tape);
 }

@@ -3,59 +3,159 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_CACHE_BYTES = 1 << 28 };
+enum { MOST_CACHE_BYTES = 1 << 28, KEPT_WITHOUT_CACHE = 100000, MOST_RECHECKS = 64 };
+
+/* A log-reward that moves by less than this moves the target by a few percent at most. */
+static const double harmless_noise = 0.05;
 
 pullarm_status pa_oracle_init(pa_oracle *oracle, pullarm_flow_env *env, const pullarm_value *spec,
-                              const pullarm_value *train) {
+                              const pullarm_value *train, size_t least) {
     const size_t width = env->shape.state_dim;
-    *oracle = (pa_oracle){.known.width = width};
-    oracle->log_floor = pa_has(train, "reward_min") ? log(pa_get_real(train, "reward_min")) : -1000;
+    const size_t size = pa_get_size(train, "cache_size");
+    *oracle = (pa_oracle){
+        .log_zero = pa_has(train, "reward_min") ? log(pa_get_real(train, "reward_min")) : -INFINITY,
+        .states.width = width,
+        .limit = PA_MAX(least, PA_MIN(size ? size : KEPT_WITHOUT_CACHE,
+                                      MOST_CACHE_BYTES / width / sizeof(double))),
+        .most_queries = UINT64_MAX,
+        .most_rechecks = UINT64_MAX,
+    };
     PA_TRY(pa_reward_init(&oracle->reward, env, spec));
-    if (pa_reward_is_costly(&oracle->reward))
-        oracle->limit =
-            PA_MIN(pa_get_size(train, "cache_size"), MOST_CACHE_BYTES / width / sizeof(double));
-    return PA_ALLOC(oracle->state, width);
+    const bool costly = pa_reward_is_costly(&oracle->reward);
+    oracle->reuses = size > 0 || !costly;
+    oracle->counts = costly || pa_has(train, "max_queries");
+    if (pa_has(train, "max_queries")) {
+        const uint64_t budget = pa_get_size(train, "max_queries");
+        oracle->most_rechecks = costly && size > 0 ? PA_MIN(budget / 25, MOST_RECHECKS) : 0;
+        oracle->most_queries = budget - oracle->most_rechecks;
+    }
+    return PULLARM_OK;
 }
 
 void pa_oracle_free(pa_oracle *oracle) {
     pa_reward_free(&oracle->reward);
-    pa_set_free(&oracle->known);
-    PA_FREE_ALL(oracle->logs, oracle->state, oracle->places);
+    pa_set_free(&oracle->states);
+    PA_FREE_ALL(oracle->logs, oracle->questions, oracle->answers, oracle->asked, oracle->places);
 }
 
-/* States that are new join the end of the set, where they make one batch for the reward. */
-static pullarm_status ask_cache(pa_oracle *oracle, size_t count, const double *states,
-                                double *logs) {
-    pa_set *known = &oracle->known;
-    if (known->count >= oracle->limit || known->count > oracle->answered) { /* or a call failed */
-        pa_set_clear(known);
-        oracle->answered = 0;
-    }
-    PA_TRY(PA_RESERVE(oracle->places, oracle->place_capacity, count));
-    for (size_t i = 0; i < count; i++) {
-        memcpy(oracle->state, states + i * known->width, known->width * sizeof *states);
-        pa_flow_canonicalize(oracle->reward.env, oracle->state);
-        PA_TRY(pa_set_add(known, oracle->state, &oracle->places[i]));
-    }
-    const size_t first = oracle->answered;
-    PA_TRY(PA_RESERVE(oracle->logs, oracle->capacity, known->count));
-    if (known->count > first)
-        PA_TRY(pa_reward_logs(&oracle->reward, known->count - first, pa_set_at(known, first),
-                              oracle->logs + first));
-    oracle->answered = known->count;
+static pullarm_status make_room(pa_oracle *oracle, size_t count) {
+    PA_TRY(PA_RESERVE(oracle->questions, oracle->question_capacity, count * oracle->states.width));
+    PA_TRY(PA_RESERVE(oracle->answers, oracle->answer_capacity, count));
+    PA_TRY(PA_RESERVE(oracle->asked, oracle->asked_capacity, count));
+    return PA_RESERVE(oracle->places, oracle->place_capacity, count);
+}
+
+static pullarm_status consult(pa_oracle *oracle, size_t count, const double *states, double *logs) {
+    PA_TRY(count ? pa_reward_logs(&oracle->reward, count, states, logs) : PULLARM_OK);
     for (size_t i = 0; i < count; i++)
-        logs[i] = oracle->logs[oracle->places[i]];
+        if (logs[i] == -INFINITY && states[i * oracle->states.width] != 0)
+            logs[i] = oracle->log_zero;
     return PULLARM_OK;
 }
 
-pullarm_status pa_oracle_ask(pa_oracle *oracle, size_t count, const double *states, double *logs) {
-    PA_TRY(oracle->limit ? ask_cache(oracle, count, states, logs)
-                         : pa_reward_logs(&oracle->reward, count, states, logs));
+static bool differ(double before, double now, double tolerance) {
+    return before != now && !(fabs(now - before) <= tolerance);
+}
+
+pullarm_status pa_oracle_enter(pa_oracle *oracle, const double *state, double log_reward,
+                               size_t *place) {
+    const size_t count = oracle->states.count;
+    PA_TRY(PA_RESERVE(oracle->logs, oracle->capacity, count + 1));
+    PA_TRY(pa_set_add(&oracle->states, state, place));
+    if (*place == count)
+        oracle->logs[count] = log_reward;
+    return PULLARM_OK;
+}
+
+/* Lists the states to ask about. New ones enter the cache at once, so that a repeat finds them. */
+static pullarm_status pose(pa_oracle *oracle, size_t count, const double *states,
+                           uint64_t allowance, bool keep, size_t *posed) {
+    const size_t width = oracle->states.width;
     for (size_t i = 0; i < count; i++) {
-        const bool finished = states[i * oracle->known.width] != 0;
-        oracle->met_zero |= finished && logs[i] == -INFINITY;
-        if (logs[i] == -INFINITY)
-            logs[i] = finished ? oracle->log_floor : 0;
+        double *state = oracle->questions + *posed * width;
+        memcpy(state, states + i * width, width * sizeof *state);
+        pa_flow_canonicalize(oracle->reward.env, state);
+        size_t *place = &oracle->places[i];
+        *place = pa_set_find(&oracle->states, state);
+        if (*place != PA_NO_ROW && oracle->reuses)
+            continue;
+        if (oracle->queries + *posed >= PA_MIN(allowance, oracle->most_queries))
+            continue;
+        if (keep || (oracle->reuses && oracle->states.count < oracle->limit))
+            PA_TRY(pa_oracle_enter(oracle, state, NAN, place));
+        oracle->asked[(*posed)++] = (struct pa_question){i, *place};
     }
+    return PULLARM_OK;
+}
+
+pullarm_status pa_oracle_ask(pa_oracle *oracle, size_t count, const double *states,
+                             uint64_t allowance, bool keep, double *logs) {
+    if (!keep && !oracle->counts)
+        return consult(oracle, count, states, logs);
+    PA_TRY(make_room(oracle, count));
+    const size_t known = oracle->states.count;
+    size_t posed = 0;
+    pullarm_status status = pose(oracle, count, states, allowance, keep, &posed);
+    if (status == PULLARM_OK)
+        status = consult(oracle, posed, oracle->questions, oracle->answers);
+    if (status) {
+        pa_set_truncate(&oracle->states, known);
+        return status;
+    }
+    oracle->queries += posed;
+    for (size_t q = 0; q < posed; q++) {
+        const size_t place = oracle->asked[q].place;
+        if (place != PA_NO_ROW && isnan(oracle->logs[place]))
+            oracle->logs[place] = oracle->answers[q];
+        else if (place != PA_NO_ROW)
+            oracle->noisy |= differ(oracle->logs[place], oracle->answers[q], harmless_noise);
+    }
+    for (size_t i = 0; i < count; i++)
+        logs[i] = oracle->places[i] == PA_NO_ROW ? NAN : oracle->logs[oracle->places[i]];
+    for (size_t q = 0; q < posed; q++)
+        logs[oracle->asked[q].index] = oracle->answers[q];
+    return PULLARM_OK;
+}
+
+/* Rewards beyond what a double holds are told by their logarithms. */
+static pullarm_status refuse_change(double before, double now) {
+    const bool plain = fmax(before, now) > -600 && fmax(before, now) < 600;
+    return PA_INVALID("the %sreward was %.6g and is now %.6g; if it is meant to be noisy, set "
+                      "cache_size to 0",
+                      plain ? "" : "log-", plain ? exp(before) : before, plain ? exp(now) : now);
+}
+
+pullarm_status pa_oracle_recheck(pa_oracle *oracle, size_t count, const size_t *places,
+                                 bool strict) {
+    const size_t width = oracle->states.width;
+    PA_TRY(make_room(oracle, count));
+    for (size_t i = 0; i < count; i++)
+        memcpy(oracle->questions + i * width, pa_set_at(&oracle->states, places[i]),
+               width * sizeof(double));
+    PA_TRY(consult(oracle, count, oracle->questions, oracle->answers));
+    oracle->rechecks += count;
+    for (size_t i = 0; i < count; i++) {
+        /* A reward in float32 may round differently in another batch. */
+        const double before = oracle->logs[places[i]];
+        const double rounding = strict ? 1e-3 * fmax(1, fabs(before)) : INFINITY;
+        if (differ(before, oracle->answers[i], fmin(rounding, harmless_noise)))
+            return pa_flow_blame(oracle->reward.env, oracle->questions + i * width,
+                                 refuse_change(before, oracle->answers[i]));
+    }
+    return PULLARM_OK;
+}
+
+pullarm_status pa_oracle_forget(pa_oracle *oracle, size_t *moves) {
+    pa_set kept = {.width = oracle->states.width};
+    for (size_t i = 0; i < oracle->states.count; i++)
+        if (moves[i] != PA_NO_ROW && pa_set_add(&kept, pa_set_at(&oracle->states, i), &moves[i])) {
+            pa_set_free(&kept);
+            return PULLARM_NO_MEMORY;
+        }
+    for (size_t i = 0; i < oracle->states.count; i++)
+        if (moves[i] != PA_NO_ROW)
+            oracle->logs[moves[i]] = oracle->logs[i];
+    pa_set_free(&oracle->states);
+    oracle->states = kept;
     return PULLARM_OK;
 }

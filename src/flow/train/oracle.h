@@ -1,31 +1,68 @@
-/* A reward as training sees it: in logarithms, finite, and asked once per object if it is costly.
- */
+/* A reward as training sees it: in logarithms, asked once for each state, and within a budget. */
 #ifndef PA_FLOW_TRAIN_ORACLE_H
 #define PA_FLOW_TRAIN_ORACLE_H
 
+#include "base/store.h"
 #include "flow/rewards/reward.h"
 
 typedef struct pa_oracle {
     pa_reward reward;
-    double log_floor; /* stands for a reward of 0 */
-    bool met_zero;
+    double log_zero; /* what a reward of 0 counts as: -inf, unless reward_min is set */
+    bool counts;     /* the reward is the user's, or there is a budget */
+    bool reuses;     /* its answers, as it does unless cache_size is 0 */
+    bool noisy;      /* a state asked again has had another answer */
 
-    size_t limit; /* of the cache, which starts afresh when full; 0 for no cache */
-    pa_set known;
-    double *logs; /* of the first `answered` known states */
-    size_t answered, capacity;
-    double *state;
+    /* The cache: canonical states, and the first answer for each. */
+    pa_set states;
+    double *logs;
+    size_t limit, capacity;
+
+    /* States asked about; and those asked again, as a check, which have a part of the budget. */
+    uint64_t queries, rechecks;
+    uint64_t most_queries, most_rechecks;
+
+    /* Scratch */
+    double *questions, *answers;
+    struct pa_question {
+        size_t index, place;
+    } * asked;
     size_t *places;
-    size_t place_capacity;
+    size_t question_capacity, answer_capacity, asked_capacity, place_capacity;
 } pa_oracle;
 
-/* Reads reward_min and cache_size among the training options. pa_oracle_free follows a failure too.
- */
+/* Reads reward_min, cache_size and max_queries among the training options. The cache has room for
+ * at least `least` states. pa_oracle_free follows a failure too. */
 pullarm_status pa_oracle_init(pa_oracle *oracle, pullarm_flow_env *env, const pullarm_value *spec,
-                              const pullarm_value *train);
+                              const pullarm_value *train, size_t least);
 void pa_oracle_free(pa_oracle *oracle);
 
-/* An unfinished state with a reward of 0 gets 0: there a reward is only a hint. */
-pullarm_status pa_oracle_ask(pa_oracle *oracle, size_t count, const double *states, double *logs);
+static inline bool pa_oracle_has_budget(const pa_oracle *oracle) {
+    return oracle->most_queries != UINT64_MAX;
+}
+
+/* Asks the reward, in one call, about the states that need it, for as long as `queries` stays
+ * within the allowance; the others get NaN. With `keep`, every state that is answered enters the
+ * cache, full or not, and oracle->places says where. A failure leaves the cache and the count as
+ * they were. */
+pullarm_status pa_oracle_ask(pa_oracle *oracle, size_t count, const double *states,
+                             uint64_t allowance, bool keep, double *logs);
+
+/* Asks again about some cached states, and refuses an answer that has moved by more than 0.05 or,
+ * if `strict`, by more than rounding. */
+pullarm_status pa_oracle_recheck(pa_oracle *oracle, size_t count, const size_t *places,
+                                 bool strict);
+
+/* Enters a canonical state, unless it is there already. */
+pullarm_status pa_oracle_enter(pa_oracle *oracle, const double *state, double log_reward,
+                               size_t *place);
+/* Forgets each state whose `moves` is PA_NO_ROW, and leaves the others' new places there. */
+pullarm_status pa_oracle_forget(pa_oracle *oracle, size_t *moves);
+
+/* oracle_store.c */
+
+/* Returns the number of states stored. Loading leaves where each went in oracle->places. */
+size_t pa_oracle_transfer(pa_oracle *oracle, pa_store *store);
+/* Reads one of the best objects of format 1. */
+void pa_oracle_load_text(pa_oracle *oracle, pa_store *store, size_t *place);
 
 #endif

@@ -5,28 +5,37 @@
 
 typedef struct rollout {
     pa_batch *batch;
-    size_t first, count; /* among the batch's trajectories */
     bool backward;
     pa_exploration exploration;
 } rollout;
 
+/* Going forward ends at the object, so that is where the state is kept. */
 static double *state_of(const rollout *r, size_t i) {
-    return r->batch->states + i * r->batch->rows.width;
+    return (r->backward ? r->batch->states : r->batch->objects) + i * r->batch->rows.width;
 }
 
-static pullarm_status begin(rollout *r, pa_rng stream, uint64_t first) {
-    pa_batch *batch = r->batch;
+pullarm_status pa_batch_add(pa_batch *batch, const double *through, pa_rng rng) {
     const size_t width = batch->rows.width;
-    r->first = batch->count;
-    batch->count += r->count;
-    PA_TRY(PA_RESERVE(batch->trajectories, batch->trajectory_capacity, batch->count));
-    PA_TRY(PA_RESERVE(batch->objects, batch->object_capacity, batch->count * width));
-    PA_TRY(PA_RESERVE(batch->states, batch->state_capacity, r->count * width));
-    PA_TRY(PA_RESERVE(batch->places, batch->place_capacity, r->count));
-    for (size_t i = 0; i < r->count; i++)
-        batch->trajectories[r->first + i] =
-            (pa_trajectory){.rng = pa_rng_at(stream, first + i), .last = PA_NO_ROW};
+    const size_t i = batch->count;
+    PA_TRY(PA_RESERVE(batch->trajectories, batch->trajectory_capacity, i + 1));
+    PA_TRY(PA_RESERVE(batch->objects, batch->object_capacity, (i + 1) * width));
+    PA_TRY(PA_RESERVE(batch->states, batch->state_capacity, (i + 1) * width));
+    batch->trajectories[i] = (pa_trajectory){.rng = rng};
+    memcpy(batch->objects + i * width, through, width * sizeof *through);
+    memcpy(batch->states + i * width, through, width * sizeof *through);
+    batch->count++;
     return PULLARM_OK;
+}
+
+static void attach(pa_batch *batch, pa_trajectory *trajectory, bool backward, size_t added) {
+    if (trajectory->length++ == 0) {
+        trajectory->first = trajectory->last = added;
+    } else if (backward) {
+        batch->transitions[added].next = trajectory->first;
+        trajectory->first = added;
+    } else {
+        trajectory->last = batch->transitions[trajectory->last].next = added;
+    }
 }
 
 /* Records the move, short of the row at its far end, and makes it. */
@@ -35,15 +44,15 @@ static pullarm_status take(const rollout *r, size_t i, size_t row, pa_site site,
     pa_batch *batch = r->batch;
     const pullarm_flow_shape *shape = &site.leaf->shape;
     PA_TRY(PA_RESERVE(batch->transitions, batch->transition_capacity, batch->transition_count + 1));
-    batch->trajectories[r->first + i].last = batch->transition_count;
-    batch->transitions[batch->transition_count++] = (pa_transition){
-        .trajectory = r->first + i,
+    batch->transitions[batch->transition_count] = (pa_transition){
+        .next = PA_NO_ROW,
         .from = r->backward ? PA_NO_ROW : row,
         .to = r->backward ? row : PA_NO_ROW,
         .leaf = site.leaf,
         .index = move->index,
         .numbers = batch->number_count,
     };
+    attach(batch, &batch->trajectories[i], r->backward, batch->transition_count++);
     if (shape->continuous) {
         const size_t at = batch->number_count;
         batch->number_count += shape->action_dim + 2 * shape->policy_output_dim;
@@ -69,46 +78,75 @@ static pullarm_status choose(const rollout *r, const pa_view *view, const double
     return pa_flow_draw(env, leaf, random ? NULL : env->outputs, state, rng, env->action, move);
 }
 
-static pullarm_status step(const rollout *r, size_t i, size_t steps) {
+static pullarm_status choose_at(const rollout *r, size_t row, pa_rng *rng,
+                                pullarm_flow_move *move) {
     pa_batch *batch = r->batch;
-    pa_trajectory *trajectory = &batch->trajectories[r->first + i];
-    const size_t row = batch->places[i];
-    const double *before = pa_set_at(&batch->rows, row);
-    pa_view view;
-    PA_TRY(pa_batch_view(batch, row, r->backward, &view));
-    pullarm_flow_move move = {.backward = r->backward, .mask = view.mask};
-    pullarm_status status = pa_flow_check_length(batch->env, steps);
-    if (status == PULLARM_OK)
-        status = choose(r, &view, before, &trajectory->rng, &move);
-    if (status == PULLARM_OK)
-        status = take(r, i, row, view.site, &move);
-    trajectory->ended = state_of(r, i)[0] != 0;
-    return pa_flow_blame(batch->env, before, status);
-}
-
-/* Gives a trajectory's present state a row, which completes its latest transition. */
-static pullarm_status arrive(const rollout *r, size_t i) {
-    pa_batch *batch = r->batch;
-    pa_trajectory *trajectory = &batch->trajectories[r->first + i];
-    PA_TRY(pa_batch_row(batch, state_of(r, i), &batch->places[i]));
-    if (trajectory->last != PA_NO_ROW) {
-        pa_transition *latest = &batch->transitions[trajectory->last];
-        *(r->backward ? &latest->from : &latest->to) = batch->places[i];
+    const struct pa_view_head *head = &batch->notes[row].heads[r->backward];
+    if (head->only == PA_NO_ROW) {
+        pa_view view;
+        PA_TRY(pa_batch_view(batch, row, r->backward, &view));
+        move->mask = view.mask;
+        const double *state = pa_set_at(&batch->rows, row);
+        return pa_flow_blame(batch->env, state, choose(r, &view, state, rng, move));
     }
-    trajectory->ended = r->backward && pa_stage_at_source(&batch->env->root, state_of(r, i));
+    pa_rng_bits(rng); /* every discrete step takes a draw */
+    move->index = head->only;
+    move->action = pa_stage_action(head->site.leaf, head->only);
     return PULLARM_OK;
 }
 
+static pullarm_status step(const rollout *r, size_t i, size_t steps) {
+    pa_batch *batch = r->batch;
+    pa_trajectory *trajectory = &batch->trajectories[i];
+    const size_t row = trajectory->row;
+    const struct pa_view_head *head = &batch->notes[row].heads[r->backward];
+    pullarm_flow_move move = {.backward = r->backward};
+    PA_TRY(choose_at(r, row, &trajectory->rng, &move));
+    pullarm_status status = pa_flow_check_length(batch->env, steps);
+    if (status == PULLARM_OK)
+        status = take(r, i, row, head->site, &move);
+    trajectory->ended = state_of(r, i)[0] != 0;
+    trajectory->branches |= r->backward && head->only == PA_NO_ROW;
+    return status ? pa_flow_blame(batch->env, pa_set_at(&batch->rows, row), status) : PULLARM_OK;
+}
+
+/* Gives a trajectory's present state a row, which completes the transition that led there. */
+static pullarm_status arrive(const rollout *r, size_t i) {
+    pa_batch *batch = r->batch;
+    pa_trajectory *trajectory = &batch->trajectories[i];
+    PA_TRY(pa_batch_row(batch, state_of(r, i), &trajectory->row));
+    if (trajectory->length && r->backward)
+        batch->transitions[trajectory->first].from = trajectory->row;
+    else if (trajectory->length)
+        batch->transitions[trajectory->last].to = trajectory->row;
+    trajectory->ended = r->backward && pa_flow_at_start(batch->env, batch->given, state_of(r, i));
+    return trajectory->ended ? PULLARM_OK : pa_batch_prepare(batch, trajectory->row, r->backward);
+}
+
+/* The last EOS is the only way back from an object. */
+static pullarm_status undo_eos(const rollout *r, size_t i) {
+    const pa_site site = pa_flow_locate(r->batch->env, state_of(r, i), true);
+    const size_t eos = site.leaf->shape.eos;
+    return take(r, i, PA_NO_ROW, site,
+                &(pullarm_flow_move){true, eos, pa_stage_action(site.leaf, eos), NULL});
+}
+
 static pullarm_status run(const rollout *r) {
-    const pa_trajectory *trajectories = r->batch->trajectories + r->first;
+    pa_batch *batch = r->batch;
+    for (size_t i = 0; i < batch->count; i++) {
+        const bool finished = state_of(r, i)[0] != 0;
+        batch->trajectories[i].ended = finished && !r->backward;
+        if (finished && r->backward)
+            PA_TRY(undo_eos(r, i));
+    }
     for (size_t steps = 1 + r->backward, moved = 1; moved > 0; steps++) {
-        for (size_t i = 0; i < r->count; i++)
-            if (!trajectories[i].ended)
+        for (size_t i = 0; i < batch->count; i++)
+            if (!batch->trajectories[i].ended)
                 PA_TRY(arrive(r, i));
-        pa_batch_forward(r->batch);
+        pa_batch_forward(batch);
         moved = 0;
-        for (size_t i = 0; i < r->count; i++)
-            if (!trajectories[i].ended) {
+        for (size_t i = 0; i < batch->count; i++)
+            if (!batch->trajectories[i].ended) {
                 PA_TRY(step(r, i, steps));
                 moved++;
             }
@@ -116,30 +154,7 @@ static pullarm_status run(const rollout *r) {
     return PULLARM_OK;
 }
 
-pullarm_status pa_batch_roll(pa_batch *batch, size_t count, pa_rng stream, uint64_t first,
-                             pa_exploration exploration) {
-    const size_t bytes = batch->rows.width * sizeof(double);
-    rollout r = {.batch = batch, .count = count, .exploration = exploration};
-    PA_TRY(begin(&r, stream, first));
-    for (size_t i = 0; i < count; i++)
-        memcpy(state_of(&r, i), batch->env->shape.source, bytes);
-    PA_TRY(run(&r));
-    memcpy(batch->objects + r.first * batch->rows.width, batch->states, count * bytes);
-    return PULLARM_OK;
-}
-
-pullarm_status pa_batch_retrace(pa_batch *batch, size_t count, const double *objects, pa_rng stream,
-                                uint64_t first) {
-    const size_t bytes = batch->rows.width * sizeof(double);
-    rollout r = {.batch = batch, .count = count, .backward = true, .exploration = PA_ON_POLICY};
-    PA_TRY(begin(&r, stream, first));
-    memcpy(batch->objects + r.first * batch->rows.width, objects, count * bytes);
-    memcpy(batch->states, objects, count * bytes);
-    for (size_t i = 0; i < count; i++) {
-        const pa_site site = pa_flow_locate(batch->env, state_of(&r, i), true);
-        const size_t eos = site.leaf->shape.eos;
-        PA_TRY(take(&r, i, PA_NO_ROW, site,
-                    &(pullarm_flow_move){true, eos, pa_stage_action(site.leaf, eos), NULL}));
-    }
-    return run(&r);
+pullarm_status pa_batch_draw(pa_batch *batch, pa_exploration exploration) {
+    PA_TRY(run(&(rollout){batch, true, PA_ON_POLICY}));
+    return run(&(rollout){batch, false, exploration});
 }

@@ -1,61 +1,110 @@
-/* Drawing objects from a sampler, with the chance of each. */
+/* Drawing objects from a sampler. */
 #include "flow/train/sampler.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { BACKWARD_SAMPLES = 16 };
+static pullarm_status read_given_stage(const pa_stage *stage, const pullarm_value *item,
+                                       double *start) {
+    if (!item->text)
+        return PA_INVALID("%s takes its text; put one with brackets in quotes", stage->name);
+    return pa_stage_read(stage, item->text, start + stage->state_at);
+}
 
-/* p(x) is the mean of P_F(τ) / P_B(τ | x) over trajectories τ drawn backward from x. */
-static pullarm_status estimate_log_prob(pullarm_flow_sampler *s, const double *object,
-                                        pa_rng stream, double *log_prob) {
-    const size_t width = s->env->shape.state_dim;
-    double ratios[BACKWARD_SAMPLES];
-    PA_TRY(PA_RESERVE(s->spare, s->spare_capacity, BACKWARD_SAMPLES * width));
-    for (size_t k = 0; k < BACKWARD_SAMPLES; k++)
-        memcpy(s->spare + k * width, object, width * sizeof *object);
-    pa_batch_clear(&s->batch);
-    PA_TRY(pa_batch_retrace(&s->batch, BACKWARD_SAMPLES, s->spare, stream, 0));
-    PA_TRY(pa_batch_score(&s->batch));
-    for (size_t k = 0; k < BACKWARD_SAMPLES; k++)
-        ratios[k] = s->batch.trajectories[k].delta;
-    *log_prob = pa_softmax(ratios, NULL, BACKWARD_SAMPLES, ratios) - log(BACKWARD_SAMPLES);
+/* Makes the state in which the given stages are finished and the next is about to begin. */
+static pullarm_status read_given(pullarm_flow_sampler *s, const pullarm_value *given, double *start,
+                                 size_t *count) {
+    pullarm_flow_env *env = s->env;
+    const pa_stage *root = &env->root;
+    const bool list = given->type == PULLARM_LIST;
+    *count = list ? given->count : 1;
+    if (*count >= root->stage_count)
+        return PA_INVALID("it needs a Stack with a stage left to draw after the %zu given", *count);
+    if (*count < s->conditions.stages)
+        return PA_INVALID("it needs all %zu conditions", s->conditions.stages);
+    memcpy(start, env->shape.source, env->shape.state_dim * sizeof *start);
+    for (size_t i = 0; i < *count; i++)
+        PA_TRY(read_given_stage(&root->stages[i], list ? given->items[i] : given, start));
+    start[root->state_at] = (double)*count;
+    PA_TRY(pa_stage_validate(root, start + 1));
+    /* Settling would quietly replace the value given for a Constant. */
+    double *asked = memcpy(env->walker, start, env->shape.state_dim * sizeof *start);
+    PA_TRY(pa_flow_settle(env, start));
+    if (!pa_same_numbers(asked, start, root->stages[*count].state_at))
+        return PA_INVALID("a Constant has another value there");
+    pa_flow_canonicalize(env, start);
+    return pa_flow_check_reachable(env, start);
+}
+
+typedef struct sampling {
+    pullarm_flow_sampler *sampler;
+    pullarm_flow_samples out;
+    pa_drawing drawing;
+    uint64_t seed, first;
+    double *objects; /* a chunk, and then a start */
+} sampling;
+
+static pullarm_status draw_objects(const sampling *j, size_t at, size_t count) {
+    pullarm_flow_sampler *s = j->sampler;
+    const pa_rng draws = pa_rng_from(j->seed, "flow draws");
+    const pa_rng starts = pa_rng_from(j->seed, "flow starts");
+    pa_batch_clear(&s->batch, j->drawing.given, j->drawing.temperature);
+    for (uint64_t n = j->first + at; n < j->first + at + count; n++) {
+        pa_rng rng = pa_rng_at(starts, n);
+        const double *any =
+            pa_conditions_start(&s->conditions, pa_rng_below(&rng, s->conditions.count));
+        PA_TRY(pa_batch_add(&s->batch, j->drawing.start ? j->drawing.start : any,
+                            pa_rng_at(draws, n)));
+    }
+    PA_TRY(pa_batch_draw(&s->batch, PA_ON_POLICY));
+    for (size_t i = 0; i < count; i++)
+        pa_flow_canonicalize(s->env, pa_batch_object(&s->batch, i));
+    memcpy(j->objects, s->batch.objects, count * s->env->shape.state_dim * sizeof *j->objects);
     return PULLARM_OK;
 }
 
-static pullarm_status find_log_prob(pullarm_flow_sampler *s, const double *object, pa_rng stream,
-                                    double *log_prob) {
-    if (!s->exact.listed)
-        return estimate_log_prob(s, object, stream, log_prob);
-    const size_t vertex = pa_set_find(&s->exact.graph.states, object);
-    if (vertex == PA_NO_ROW)
-        return pa_flow_blame(s->env, object,
-                             PA_INVALID("this object was not among the listed states, so the rules "
-                                        "depend on more than the state"));
-    *log_prob = log(s->exact.mass[vertex]);
-    return PULLARM_OK;
-}
-
-/* Fills in the samples from `at` on. `objects` has room for a chunk. */
-static pullarm_status draw_chunk(pullarm_flow_sampler *s, uint64_t seed, uint64_t first, size_t at,
-                                 size_t count, const pullarm_flow_samples *out, double *objects) {
+/* Fills in the samples from `at` on. */
+static pullarm_status draw_chunk(const sampling *j, size_t at, size_t count) {
+    pullarm_flow_sampler *s = j->sampler;
+    const pullarm_flow_samples *out = &j->out;
     const size_t width = s->env->shape.state_dim;
-    pa_batch_clear(&s->batch);
-    PA_TRY(
-        pa_batch_roll(&s->batch, count, pa_rng_from(seed, "flow draws"), first + at, PA_ON_POLICY));
-    memcpy(objects, s->batch.objects, count * width * sizeof *objects);
+    PA_TRY(draw_objects(j, at, count));
     if (out->steps)
         *out->steps += s->batch.transition_count;
-    if (out->log_rewards)
-        PA_TRY(pa_oracle_ask(&s->oracle, count, objects, out->log_rewards + at));
-    for (size_t i = 0; i < count; i++) {
-        const pa_rng stream = pa_rng_at(pa_rng_from(seed, "flow probabilities"), first + at + i);
-        pa_flow_canonicalize(s->env, objects + i * width);
-        if (out->log_probs)
-            PA_TRY(find_log_prob(s, objects + i * width, stream, &out->log_probs[at + i]));
-    }
     if (out->states)
-        memcpy(out->states + at * width, objects, count * width * sizeof *objects);
+        memcpy(out->states + at * width, j->objects, count * width * sizeof *j->objects);
+    const uint64_t allowance = pa_oracle_has_budget(&s->oracle) ? 0 : UINT64_MAX;
+    if (out->log_rewards)
+        PA_TRY(
+            pa_oracle_ask(&s->oracle, count, j->objects, allowance, false, out->log_rewards + at));
+    if (!out->log_probs)
+        return PULLARM_OK;
+    return pa_sampler_chances(s, &j->drawing, count, j->objects,
+                              pa_rng_from(j->seed, "flow probabilities"), j->first + at, NULL,
+                              out->log_probs + at);
+}
+
+static pullarm_status sample(sampling *j, size_t count) {
+    pullarm_flow_sampler *s = j->sampler;
+    const pullarm_flow_samples *out = &j->out;
+    if (out->temperature != 0 && !(out->temperature >= 0.001 && out->temperature <= 1000))
+        return PA_INVALID("temperature is %g; it must be in [0.001, 1000]", out->temperature);
+    j->drawing.temperature = out->temperature != 0 ? out->temperature : 1;
+    const pullarm_type given = pullarm_value_type(out->given);
+    if (given != PULLARM_NULL && (given != PULLARM_LIST || out->given->count)) {
+        double *start = j->objects + PA_SAMPLER_CHUNK * s->env->shape.state_dim;
+        const pullarm_status status = read_given(s, out->given, start, &j->drawing.given);
+        PA_TRY(PA_WITHIN(status, "given"));
+        j->drawing.start = start;
+    }
+    if (out->log_probs)
+        PA_TRY(pa_sampler_measure(s, NULL));
+    if (out->exact)
+        *out->exact = s->exact.listed && j->drawing.temperature == 1;
+    if (out->steps)
+        *out->steps = 0;
+    for (size_t at = 0; at < count; at += PA_SAMPLER_CHUNK)
+        PA_TRY(draw_chunk(j, at, PA_MIN(PA_SAMPLER_CHUNK, count - at)));
     return PULLARM_OK;
 }
 
@@ -63,89 +112,10 @@ pullarm_status pullarm_flow_sampler_sample(pullarm_flow_sampler *sampler, uint64
                                            uint64_t first, size_t count,
                                            const pullarm_flow_samples *samples) {
     PA_REQUIRE(sampler);
-    pullarm_flow_samples out;
-    PA_TRY(PA_STRUCT_READ(out, samples));
-    if (out.log_probs)
-        PA_TRY(pa_sampler_measure(sampler, NULL));
-    if (out.exact)
-        *out.exact = sampler->exact.listed;
-    if (out.steps)
-        *out.steps = 0;
-    double *objects;
-    PA_TRY(PA_ALLOC(objects, PA_SAMPLER_CHUNK * sampler->env->shape.state_dim));
-    pullarm_status status = PULLARM_OK;
-    for (size_t at = 0; at < count && status == PULLARM_OK; at += PA_SAMPLER_CHUNK)
-        status = draw_chunk(sampler, seed, first, at, PA_MIN(PA_SAMPLER_CHUNK, count - at), &out,
-                            objects);
-    free(objects);
-    return status;
-}
-
-/* Going backward passes over a Constant's value and a Cube's ignored coordinates, so these two look
- * at them. The second takes each continuous action of the batch forward. */
-static pullarm_status check_constants(pullarm_flow_env *env, const double *object) {
-    for (size_t i = 0; i < env->root.leaf_count; i++) {
-        const pa_stage *leaf = env->leaves[i];
-        if (!pa_stage_is_constant(leaf))
-            continue;
-        PA_TRY(pa_flow_restrict(env, leaf, object));
-        if (!pa_same_numbers(env->value, object + leaf->state_at, leaf->shape.state_dim))
-            return PA_INVALID("%s has another value there", leaf->name);
-    }
-    return PULLARM_OK;
-}
-
-static pullarm_status check_continuous_steps(pullarm_flow_sampler *s) {
-    pa_batch *batch = &s->batch;
-    for (size_t i = 0; i < batch->transition_count; i++) {
-        const pa_transition *t = &batch->transitions[i];
-        if (!t->leaf->shape.continuous)
-            continue;
-        pa_view view;
-        PA_TRY(pa_batch_view(batch, t->from, false, &view));
-        memcpy(s->spare, pa_set_at(&batch->rows, t->from), batch->rows.width * sizeof *s->spare);
-        const pullarm_flow_move move = {false, t->index, batch->numbers + t->numbers, view.mask};
-        PA_TRY(pa_flow_advance(s->env, view.site, s->spare, &move));
-    }
-    return PULLARM_OK;
-}
-
-/* PULLARM_INVALID means that the rules do not lead to the object. */
-static pullarm_status weigh(pullarm_flow_sampler *s, const double *object, pa_rng stream,
-                            double *log_prob) {
-    PA_TRY(find_log_prob(s, object, stream, log_prob));
-    if (s->exact.listed)
-        return PULLARM_OK;
-    PA_TRY(check_constants(s->env, object));
-    return check_continuous_steps(s);
-}
-
-pullarm_status pullarm_flow_sampler_log_probs(pullarm_flow_sampler *sampler, uint64_t seed,
-                                              size_t count, const double *states,
-                                              double *log_probs) {
-    PA_REQUIRE(sampler && (count == 0 || (states && log_probs)));
-    pullarm_flow_env *env = sampler->env;
-    const size_t width = env->shape.state_dim;
-    PA_TRY(pullarm_flow_validate(env, count, states));
-    for (size_t i = 0; i < count; i++) {
-        const pullarm_status status = pa_flow_validate_object(env, states + i * width);
-        PA_TRY(PA_WITHIN(status, "object %zu", i));
-    }
-    PA_TRY(pa_sampler_measure(sampler, NULL));
-    double *object;
-    PA_TRY(PA_ALLOC(object, width));
-    const pa_rng stream = pa_rng_from(seed, "flow probabilities");
-    pullarm_status status = PULLARM_OK;
-    for (size_t i = 0; i < count && status == PULLARM_OK; i++) {
-        memcpy(object, states + i * width, width * sizeof *object);
-        object[0] = 1;
-        pa_flow_canonicalize(env, object);
-        status = weigh(sampler, object, pa_rng_at(stream, i), &log_probs[i]);
-        if (status == PULLARM_INVALID) {
-            log_probs[i] = -INFINITY;
-            status = PULLARM_OK;
-        }
-    }
-    free(object);
+    sampling j = {sampler, .drawing = pa_plain_drawing(sampler), .seed = seed, .first = first};
+    PA_TRY(PA_STRUCT_READ(j.out, samples));
+    PA_TRY(PA_ALLOC(j.objects, (PA_SAMPLER_CHUNK + 1) * sampler->env->shape.state_dim));
+    const pullarm_status status = sample(&j, count);
+    free(j.objects);
     return status;
 }

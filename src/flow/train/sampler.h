@@ -5,8 +5,9 @@
 
 #include "flow/inspect/probes.h"
 #include "flow/losses/loss.h"
-#include "flow/train/elite.h"
 #include "flow/train/exact.h"
+#include "flow/train/options.h"
+#include "flow/train/replay.h"
 #include "models/network/adam.h"
 #include "pullarm/flow_sampler.h"
 
@@ -21,9 +22,8 @@ struct pullarm_flow_sampler {
     pullarm_value *spec;        /* with every default */
     const pullarm_value *train; /* within it */
     pullarm_flow_env *env;
+    pa_flow_size size;
     const pa_loss_type *loss;
-    pa_oracle oracle;
-    pa_flow_model model;
     pa_batch batch;
     pa_lesson lesson;
     pa_exact exact;
@@ -33,17 +33,22 @@ struct pullarm_flow_sampler {
     double *spare;        /* states or rewards in passing */
     size_t spare_capacity;
 
-    /* With the model and lesson.log_z, all that a checkpoint holds. */
+    /* All that a checkpoint holds. */
+    pullarm_value *implied; /* options whose defaults an older version or `init` has set */
+    pa_flow_model model;
     pa_adam adam;
+    pa_conditions conditions;
+    pa_annealing annealing;
+    pa_oracle oracle;
+    pa_flow_replay replay;
     struct pa_flow_tally {
         uint64_t iterations, trajectories;
         double seconds;
-        double scale_m, scale_v; /* Adam's moments for the model's log_scale */
-        double window, loss_sum, log_reward_sum;
+        double window, loss_sum, rewarded, log_reward_sum; /* since the curve's last point */
+        double replays;
     } tally;
     pa_flow_point *curve;
     size_t point_count, point_capacity;
-    pa_elite elite;
     pa_set modes; /* a hash of each */
     pa_probes probes;
 };
@@ -51,15 +56,74 @@ struct pullarm_flow_sampler {
 /* The trajectories that go through the network together, outside training. */
 enum { PA_SAMPLER_CHUNK = 64 };
 
-extern const pa_component pa_flow_train_settings;
+static inline pa_rng pa_sampler_stream(const pullarm_flow_sampler *sampler, const char *purpose) {
+    return pa_rng_from(pa_get_size(sampler->train, "seed"), purpose);
+}
 
-/* Asks for the rewards of the batch's trajectories. */
-pullarm_status pa_sampler_reward(pullarm_flow_sampler *sampler);
+/* Grows with all that it would cost something to lose. */
+static inline uint64_t pa_sampler_work(const pullarm_flow_sampler *sampler) {
+    const pa_oracle *oracle = &sampler->oracle;
+    return sampler->tally.iterations + (oracle->counts ? oracle->queries : 0);
+}
+
+/* sampler.c */
+
+/* Builds an untrained sampler, whatever its `init` says. A failure leaves NULL. */
+pullarm_status pa_sampler_build(const pullarm_value *spec, const pullarm_value *implied,
+                                pullarm_flow_sampler **sampler);
 /* Brings `exact` up to date, if the states can be listed. */
 pullarm_status pa_sampler_measure(pullarm_flow_sampler *sampler, const pullarm_observer *observer);
-/* Fills the batch for the next iteration. */
+
+/* checkpoint.c */
+
+/* Opens a file with the environment of `spec` and no reward, for the sake of its weights. */
+pullarm_status pa_sampler_load_weights(const char *path, const pullarm_value *spec,
+                                       pullarm_flow_sampler **sampler);
+
+/* gather.c */
+
+/* The part of the budget that training may use, which leaves some for the figures. */
+uint64_t pa_sampler_training_queries(const pullarm_flow_sampler *sampler);
+/* Takes note of a reward, before anything is aimed at it. */
+void pa_sampler_meet(pullarm_flow_sampler *sampler, size_t condition, double log_reward);
+/* Fills the batch for the next iteration, with `count` new trajectories and the replayed ones.
+ * Those whose reward is beyond the budget are left out. */
 pullarm_status pa_sampler_gather(pullarm_flow_sampler *sampler, size_t count);
+/* Passes what the batch has taught to the replay buffer, which has room for it. */
+void pa_sampler_remember(pullarm_flow_sampler *sampler);
+
+/* train.c */
+
 /* Evaluates the loss on the batch, and adds its gradient to the network's. */
 pullarm_status pa_sampler_study(pullarm_flow_sampler *sampler);
+
+/* data.c */
+
+bool pa_sampler_has_data(const pullarm_flow_sampler *sampler);
+/* Asks for the rewards of the given objects, and enters those that are not held out for replay. */
+pullarm_status pa_sampler_take_data(pullarm_flow_sampler *sampler,
+                                    const pullarm_observer *observer);
+/* Allocates the objects that are held out, if there are any. */
+pullarm_status pa_sampler_held_out(pullarm_flow_sampler *sampler, double **objects, size_t *count);
+
+/* chances.c */
+
+/* How objects are drawn: from a start, or if that is NULL from their own condition's. */
+typedef struct pa_drawing {
+    const double *start;
+    size_t given;
+    double temperature;
+} pa_drawing;
+
+static inline pa_drawing pa_plain_drawing(const pullarm_flow_sampler *sampler) {
+    return (pa_drawing){NULL, sampler->conditions.stages, 1};
+}
+
+/* The log of the chance of drawing each of up to a chunk of canonical objects, which the rules lead
+ * to. The i-th is estimated with child `first + i` of the stream, where it is not exact. `enough`
+ * is NULL, or for each a figure above which a rough one will do. */
+pullarm_status pa_sampler_chances(pullarm_flow_sampler *sampler, const pa_drawing *drawing,
+                                  size_t count, const double *objects, pa_rng stream,
+                                  uint64_t first, const double *enough, double *log_probs);
 
 #endif

@@ -11,70 +11,25 @@
 enum { CURVE_POINTS = 100, FEWEST_MEASURES = 4, MOST_MEASURES = 20 };
 static const double progress_seconds = 0.05;
 
-static pa_rng stream_for(const pullarm_flow_sampler *s, const char *purpose) {
-    return pa_rng_from(pa_get_size(s->train, "seed"), purpose);
-}
-
-pullarm_status pa_sampler_reward(pullarm_flow_sampler *sampler) {
-    pa_batch *batch = &sampler->batch;
-    PA_TRY(PA_RESERVE(sampler->spare, sampler->spare_capacity, batch->count));
-    PA_TRY(pa_oracle_ask(&sampler->oracle, batch->count, batch->objects, sampler->spare));
-    for (size_t i = 0; i < batch->count; i++)
-        batch->trajectories[i].log_reward = sampler->spare[i];
-    return PULLARM_OK;
-}
-
-static pullarm_status replay(pullarm_flow_sampler *s) {
-    const size_t kept = PA_MIN(s->elite.count, pa_get_size(s->train, "replay_size"));
-    if (kept == 0)
-        return PULLARM_OK;
-    const size_t count = pa_has(s->train, "replay_batch_size")
-                             ? pa_get_size(s->train, "replay_batch_size")
-                             : (pa_get_size(s->train, "batch_size") + 3) / 4;
-    const size_t width = s->env->shape.state_dim;
-    const pa_rng stream = pa_rng_at(stream_for(s, "flow replay"), s->tally.iterations);
-    PA_TRY(PA_RESERVE(s->spare, s->spare_capacity, count * (width + 1)));
-    double *log_rewards = s->spare + count * width;
-    pa_rng rng = stream;
-    for (size_t i = 0; i < count; i++) {
-        const size_t rank = pa_rng_below(&rng, kept);
-        memcpy(s->spare + i * width, pa_elite_object(&s->elite, rank), width * sizeof *s->spare);
-        log_rewards[i] = s->elite.ranks[rank].log_reward;
-    }
-    PA_TRY(pa_batch_retrace(&s->batch, count, s->spare, stream, 0));
-    for (size_t i = 0; i < count; i++)
-        s->batch.trajectories[s->batch.count - count + i].log_reward = log_rewards[i];
-    return PULLARM_OK;
-}
-
-pullarm_status pa_sampler_gather(pullarm_flow_sampler *sampler, size_t count) {
-    const pa_exploration exploration = {pa_get_real(sampler->train, "random_action_prob"),
-                                        pa_get_real(sampler->train, "temperature")};
-    pa_batch_clear(&sampler->batch);
-    PA_TRY(pa_batch_roll(&sampler->batch, count, stream_for(sampler, "flow training"),
-                         sampler->tally.trajectories, exploration));
-    PA_TRY(pa_sampler_reward(sampler));
-    return replay(sampler);
-}
-
 pullarm_status pa_sampler_study(pullarm_flow_sampler *sampler) {
-    pa_lesson *lesson = &sampler->lesson;
-    lesson->first = sampler->tally.iterations == 0;
-    lesson->loss = lesson->scale_gradient = 0;
-    PA_TRY(sampler->loss->evaluate(lesson));
-    pa_network_backward(&sampler->model.network, &sampler->batch.tape);
+    pa_batch *batch = &sampler->batch;
+    sampler->lesson.loss = 0;
+    for (size_t i = 0; i < batch->count; i++)
+        sampler->conditions.targets[batch->trajectories[i].condition].gradient = 0;
+    PA_TRY(sampler->loss->evaluate(&sampler->lesson));
+    pa_flow_model_backward(&sampler->model, &batch->tape, batch->leaves);
     return PULLARM_OK;
 }
 
 /* Counting an object again changes nothing, so this may come before the iteration is safe. */
-static pullarm_status count_mode(pullarm_flow_sampler *s, double *object, double log_reward) {
+static pullarm_status count_mode(pullarm_flow_sampler *s, size_t place, double log_reward) {
+    const double *object = pa_set_at(&s->oracle.states, place);
     const pa_reward *reward = &s->oracle.reward;
     uint64_t which;
     if (pa_has(s->train, "mode_threshold")) {
         if (log_reward < log(pa_get_real(s->train, "mode_threshold")))
             return PULLARM_OK;
         char *text;
-        pa_flow_canonicalize(s->env, object);
         PA_TRY(pullarm_flow_write(s->env, object, &text));
         which = pa_hash(text, strlen(text), 0);
         free(text);
@@ -100,15 +55,17 @@ static double warmth(const pullarm_flow_sampler *s) {
     return fmin(1, (double)(s->tally.trajectories + s->batch.count) / fmax(span, 1));
 }
 
-/* Adam, for the one number that has a rate of its own. */
-static void update_scale(pullarm_flow_sampler *s, double rate) {
-    struct pa_flow_tally *t = &s->tally;
-    const double gradient = s->lesson.scale_gradient;
-    t->scale_m += (1 - PA_ADAM_BETA1) * (gradient - t->scale_m);
-    t->scale_v += (1 - PA_ADAM_BETA2) * (gradient * gradient - t->scale_v);
-    const double m = t->scale_m / (1 - pow(PA_ADAM_BETA1, (double)s->adam.steps));
-    const double v = t->scale_v / (1 - pow(PA_ADAM_BETA2, (double)s->adam.steps));
-    s->model.log_scale -= rate * m / (sqrt(v) + PA_ADAM_EPSILON);
+/* Adam, for the one number that has a rate of its own. It uses the gradient up. */
+static void update_scale(pa_flow_target *target, double rate) {
+    if (target->gradient == 0)
+        return;
+    target->steps++;
+    target->m += (1 - PA_ADAM_BETA1) * (target->gradient - target->m);
+    target->v += (1 - PA_ADAM_BETA2) * (target->gradient * target->gradient - target->v);
+    const double m = target->m / (1 - pow(PA_ADAM_BETA1, target->steps));
+    const double v = target->v / (1 - pow(PA_ADAM_BETA2, target->steps));
+    target->log_scale -= rate * m / (sqrt(v) + PA_ADAM_EPSILON);
+    target->gradient = 0;
 }
 
 static pullarm_status update(pullarm_flow_sampler *s) {
@@ -121,35 +78,71 @@ static pullarm_status update(pullarm_flow_sampler *s) {
                        "training diverged after %llu trajectories; lower learning_rate, or bring "
                        "the log-rewards closer together",
                        (unsigned long long)s->tally.trajectories);
-    update_scale(s, share * pa_get_real(s->train, "log_z_learning_rate"));
+    const double rate = share * pa_get_real(s->train, "log_z_learning_rate");
+    for (size_t i = 0; i < s->batch.count; i++)
+        update_scale(&s->conditions.targets[s->batch.trajectories[i].condition], rate);
     return PULLARM_OK;
+}
+
+/* Log Z moves with the exponent, faster than its own rate could follow. Hints move by themselves.
+ */
+static void anneal(pullarm_flow_sampler *s) {
+    const double size = pa_get_real(s->train, "batch_size");
+    const double span = pa_get_real(s->train, "anneal") * pa_get_real(s->train, "trajectories");
+    const double left = (span - (double)s->tally.trajectories) / size;
+    pa_flow_target *targets = s->conditions.targets;
+    const double rise = pa_annealing_advance(&s->annealing, &s->batch, targets, left, span / size);
+    for (size_t c = 0; rise > 0 && !s->loss->takes_hints && c < s->conditions.count; c++)
+        targets[c].log_scale += isnan(targets[c].slope) ? 0 : rise * targets[c].slope;
+}
+
+/* A noisy reward would be learned as it first happened to fall. So at ever longer intervals, the
+ * best object and one other are asked about again. Half of what a budget has for that is kept for
+ * loading. */
+static pullarm_status check_noise(pullarm_flow_sampler *s) {
+    pa_oracle *oracle = &s->oracle;
+    const uint64_t iterations = s->tally.iterations;
+    const bool is_power_of_4 = (iterations & (iterations - 1)) == 0 && iterations % 3 == 1;
+    if (!is_power_of_4 || !oracle->reuses || !pa_reward_is_costly(&oracle->reward))
+        return PULLARM_OK;
+    pa_rng rng = pa_rng_at(pa_sampler_stream(s, "flow noise"), iterations);
+    const size_t condition = pa_rng_below(&rng, s->conditions.count);
+    const size_t other = pa_rng_below(&rng, oracle->states.count);
+    const size_t best = pa_flow_replay_by_reward(&s->replay, condition, 1, &rng);
+    const size_t places[] = {best == PA_NO_ROW ? other : best, other};
+    const uint64_t most = oracle->most_rechecks / 2;
+    const size_t count = PA_MIN(PA_COUNT(places), most - PA_MIN(oracle->rechecks, most));
+    return pa_oracle_recheck(oracle, oracle->states.count ? count : 0, places, false);
+}
+
+static void count_batch(pullarm_flow_sampler *s) {
+    const pa_batch *batch = &s->batch;
+    pa_moments drawn = {0};
+    for (const pa_trajectory *t = batch->trajectories; t < batch->trajectories + batch->count; t++)
+        if (t->origin != PA_REPLAYED && t->log_reward > -INFINITY)
+            pa_moments_add(&drawn, t->log_reward);
+    s->tally.log_reward_sum += drawn.count * drawn.mean;
+    s->tally.rewarded += drawn.count;
+    s->tally.loss_sum += s->lesson.loss;
+    s->tally.window += 1;
 }
 
 static pullarm_status iterate(pullarm_flow_sampler *s, size_t count) {
     const pa_batch *batch = &s->batch;
-    const size_t width = s->env->shape.state_dim;
+    PA_TRY(check_noise(s));
     PA_TRY(pa_sampler_gather(s, count));
-    for (size_t i = 0; i < count; i++)
-        PA_TRY(count_mode(s, batch->objects + i * width, batch->trajectories[i].log_reward));
-    PA_TRY(pa_sampler_study(s));
-    PA_TRY(update(s));
-    for (size_t i = 0; i < count; i++) {
-        pa_elite_offer(&s->elite, batch->objects + i * width, batch->trajectories[i].log_reward);
-        s->tally.log_reward_sum += batch->trajectories[i].log_reward / (double)count;
+    for (const pa_trajectory *t = batch->trajectories; t < batch->trajectories + batch->count; t++)
+        PA_TRY(t->origin == PA_REPLAYED ? PULLARM_OK : count_mode(s, t->place, t->log_reward));
+    PA_TRY(pa_flow_replay_reserve(&s->replay, batch->count));
+    if (batch->count) {
+        PA_TRY(pa_sampler_study(s));
+        PA_TRY(update(s));
+        pa_sampler_remember(s);
+        count_batch(s);
     }
-    s->tally.loss_sum += s->lesson.loss;
-    s->tally.window += 1;
+    anneal(s);
     s->tally.iterations++;
     s->tally.trajectories += count;
-    return PULLARM_OK;
-}
-
-pullarm_status pa_sampler_measure(pullarm_flow_sampler *sampler, const pullarm_observer *observer) {
-    PA_TRY(pa_exact_prepare(&sampler->exact, &sampler->oracle, sampler->max_states, observer));
-    if (!sampler->exact.listed || sampler->measured_at == sampler->tally.iterations + 1)
-        return PULLARM_OK;
-    PA_TRY(pa_exact_measure(&sampler->exact, &sampler->batch));
-    sampler->measured_at = sampler->tally.iterations + 1;
     return PULLARM_OK;
 }
 
@@ -170,36 +163,29 @@ static uint64_t measure_count(const pullarm_flow_sampler *s) {
 static pullarm_status record(pullarm_flow_sampler *s) {
     if (s->tally.window == 0 || !is_due(s, CURVE_POINTS))
         return PULLARM_OK;
-    const bool measures = s->exact.listed && is_due(s, measure_count(s));
-    if (measures)
+    const bool measures = s->exact.rewarded && !s->oracle.noisy && is_due(s, measure_count(s));
+    if (measures) {
         PA_TRY(pa_sampler_measure(s, NULL));
+        pa_exact_compare(&s->exact);
+    }
     PA_TRY(PA_RESERVE(s->curve, s->point_capacity, s->point_count + 1));
     struct pa_flow_tally *t = &s->tally;
     s->curve[s->point_count++] = (pa_flow_point){
         .trajectories = t->trajectories,
         .modes = s->modes.count,
         .loss = t->loss_sum / t->window,
-        .log_z = s->lesson.log_z,
-        .mean_log_reward = t->log_reward_sum / t->window,
+        .log_z = s->conditions.stages ? NAN : s->conditions.targets->log_z,
+        .mean_log_reward = t->log_reward_sum / t->rewarded,
         .tv = measures ? s->exact.tv : NAN,
     };
-    t->window = t->loss_sum = t->log_reward_sum = 0;
+    t->window = t->rewarded = t->loss_sum = t->log_reward_sum = 0;
     return PULLARM_OK;
-}
-
-static void warn_of_zeros(const pullarm_flow_sampler *s, const pullarm_observer *observer,
-                          bool *warned) {
-    if (*warned || !s->oracle.met_zero || pa_has(s->train, "reward_min"))
-        return;
-    pa_notice(observer, "some objects have a reward of 0, which counts as exp(-1000) and slows "
-                        "learning; set a floor with `reward_min=R`");
-    *warned = true;
 }
 
 /* A function that misreads its input often gives one number for everything. */
 static void warn_of_sameness(const pullarm_flow_sampler *s, const pullarm_observer *observer) {
     const pa_exact *exact = &s->exact;
-    if (exact->count < 2 || !pa_reward_is_costly(&s->oracle.reward))
+    if (!exact->rewarded || exact->count < 2 || !pa_reward_is_costly(&s->oracle.reward))
         return;
     for (size_t i = 1; i < exact->count; i++)
         if (exact->log_rewards[i] != exact->log_rewards[0])
@@ -215,8 +201,10 @@ static pullarm_status run(pullarm_flow_sampler *s, const char *checkpoint,
     double counted = pa_seconds();
     double saved = counted;
     double reported = -INFINITY;
-    bool warned = false;
-    PA_TRY(pa_exact_prepare(&s->exact, &s->oracle, s->max_states, observer));
+    if (s->tally.iterations == 0)
+        PA_TRY(pa_sampler_take_data(s, observer));
+    PA_TRY(pa_exact_list(&s->exact, &s->conditions, s->max_states, observer));
+    PA_TRY(pa_exact_reward(&s->exact, &s->oracle, observer));
     PA_TRY(pa_probes_record(&s->probes, s->env));
     warn_of_sameness(s, observer);
     for (;;) {
@@ -224,7 +212,6 @@ static pullarm_status run(pullarm_flow_sampler *s, const char *checkpoint,
         const double now = pa_seconds();
         s->tally.seconds += now - counted;
         counted = now;
-        warn_of_zeros(s, observer, &warned);
         if (s->tally.trajectories >= total)
             return PULLARM_OK;
         if (checkpoint && now - saved >= pa_get_real(s->train, "checkpoint_seconds")) {
@@ -244,9 +231,9 @@ pullarm_status pullarm_flow_sampler_train(pullarm_flow_sampler *sampler, const c
     PA_REQUIRE(sampler);
     pullarm_observer watcher;
     PA_TRY(pa_observer_read(&watcher, observer));
-    const uint64_t before = sampler->tally.iterations;
+    const uint64_t before = pa_sampler_work(sampler);
     const pullarm_status status = run(sampler, checkpoint, &watcher);
-    if (!checkpoint || sampler->tally.iterations == before)
+    if (!checkpoint || pa_sampler_work(sampler) == before)
         return status;
     if (status == PULLARM_OK)
         return pullarm_flow_sampler_save(sampler, checkpoint);

@@ -60,6 +60,9 @@ pullarm_status pa_network_init(pa_network *network, const pa_architecture *archi
         network->size = layer->biases + pa_round_up(layer->outputs, PA_PAD_FLOATS);
         bytes += (double)layer->inputs * (double)layer->stride * sizeof(float);
     }
+    network->extra = architecture->extra;
+    network->extra_at = network->size;
+    network->size += pa_round_up(network->extra, PA_PAD_FLOATS);
     /* Training holds the parameters, their gradient, two moments and a transpose. */
     PA_TRY(pa_memory_check(5 * bytes, "the network"));
     for (size_t l = 1; l < network->depth; l++) {
@@ -105,6 +108,7 @@ void pa_network_transfer_array(const pa_network *network, float *padded, pa_stor
         for (size_t i = 0; i <= layer->inputs; i++)
             PA_STORE_ARRAY(store, padded + pa_layer_place(layer, i, 0), layer->outputs);
     }
+    PA_STORE_ARRAY(store, padded + network->extra_at, network->extra);
 }
 
 void pa_network_transfer(pa_network *network, pa_store *store) {
@@ -113,7 +117,7 @@ void pa_network_transfer(pa_network *network, pa_store *store) {
 }
 
 size_t pa_network_count(const pa_network *network) {
-    size_t count = 0;
+    size_t count = network->extra;
     for (size_t l = 0; l < network->depth; l++)
         count += layer_count(&network->layers[l]);
     return count;
@@ -127,6 +131,8 @@ void pa_network_export(const pa_network *network, const float *padded, double *p
                 plain[plain_place(layer, i, j)] = padded[pa_layer_place(layer, i, j)];
         plain += layer_count(layer);
     }
+    for (size_t i = 0; i < network->extra; i++)
+        plain[i] = padded[network->extra_at + i];
 }
 
 void pa_network_import(pa_network *network, const double *plain) {
@@ -138,6 +144,8 @@ void pa_network_import(pa_network *network, const double *plain) {
                     (float)plain[plain_place(layer, i, j)];
         plain += layer_count(layer);
     }
+    for (size_t i = 0; i < network->extra; i++)
+        network->parameters[network->extra_at + i] = (float)plain[i];
     network->changed = true;
 }
 

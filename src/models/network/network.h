@@ -31,6 +31,8 @@ typedef struct pa_architecture {
         float leak;
         bool unbiased; /* its biases stay zero */
     } layers[PA_MAX_LAYERS];
+    size_t extra; /* parameters that the caller uses itself, and has trained and stored with the
+                     rest */
 } pa_architecture;
 
 /* Appends a layer, and refuses one too many or too wide. Start from {.inputs = n}. */
@@ -57,7 +59,8 @@ typedef struct pa_network {
     const pa_network_kernels *kernels;
     size_t depth;
     pa_layer layers[PA_MAX_LAYERS];
-    size_t size;  /* of the parameters, with their padding of zeros */
+    size_t size; /* of the parameters, with their padding of zeros */
+    size_t extra, extra_at;
     size_t spare; /* behind both arrays, if the last two layers fold into one; see fold.h */
     float *parameters, *gradient;
     bool changed; /* to be set by whoever writes to the parameters */
@@ -72,7 +75,8 @@ void pa_network_randomize(pa_network *network, pa_rng rng);
 void pa_network_transfer(pa_network *network, pa_store *store);
 
 /* The plain order of parameters is torch's: layer by layer, weights as [outputs][inputs] and then
- * biases. `padded` is any array laid out like the parameters, such as the gradient. */
+ * biases; and last the extra ones. `padded` is any array laid out like the parameters, such as the
+ * gradient. */
 size_t pa_network_count(const pa_network *network);
 void pa_network_export(const pa_network *network, const float *padded, double *plain);
 void pa_network_import(pa_network *network, const double *plain);
@@ -111,8 +115,8 @@ pullarm_status pa_tape_add(pa_tape *tape, pa_vector x, size_t offset);
 static inline const float *pa_tape_values(const pa_tape *tape, size_t layer, size_t row) {
     return tape->layers[layer].values + row * tape->layers[layer].stride;
 }
-static inline const float *pa_tape_outputs(const pa_tape *tape, size_t row) {
-    return pa_tape_values(tape, tape->depth - 1, row);
+static inline float *pa_tape_outputs(const pa_tape *tape, size_t row) {
+    return tape->layers[tape->depth - 1].values + row * tape->layers[tape->depth - 1].stride;
 }
 /* The loss's derivatives by the row's outputs: zero after the forward pass, for the caller to fill.
  */

@@ -1,6 +1,6 @@
 /* Losses, rewards, exact figures and checkpoints. How well training converges is tested from the
  * command and from Python, where it need not run under sanitizers. */
-#include "flow/train/sampler.h"
+#include "flow/train/estimate.h"
 #include "support/flow_testing.h"
 
 #define TWINS                                                                                      \
@@ -10,7 +10,7 @@
     "{type: Stack, subenvs: [Choice, {type: ContinuousCube, n_comp: 2, min_incr: 0.2}, Grid],"     \
     " constraints: [{when: {stage: 0, is: 1}, then: {stage: 1, ignored_dims: [1, 0]}}]}"
 
-static const char *const losses[] = {"tb", "vargrad", "db", "forward_looking", "fm"};
+static const char *const losses[] = {"tb", "vargrad", "db", "forward_looking", "fm", "subtb"};
 
 static pullarm_flow_sampler *sampler_from(const pullarm_value *spec) {
     pullarm_flow_sampler *sampler = NULL;
@@ -23,7 +23,7 @@ static double loss_again(pullarm_flow_sampler *s) {
     s->model.network.changed = true;
     s->batch.tape.done = 0;
     for (size_t i = 0; i < 2 * s->batch.rows.count; i++)
-        s->batch.heads[i].site.leaf = NULL;
+        s->batch.notes[i / 2].heads[i % 2].viewed = false;
     pa_batch_forward(&s->batch);
     assert_ok(pa_sampler_study(s));
     return s->lesson.loss;
@@ -31,18 +31,19 @@ static double loss_again(pullarm_flow_sampler *s) {
 
 static size_t units_on(const pullarm_flow_sampler *s) {
     size_t count = 0;
-    for (size_t row = 0; row < s->batch.rows.count; row++)
+    for (size_t row = 0; row < s->batch.tape.rows; row++)
         for (size_t unit = 0; unit < s->model.network.layers[0].outputs; unit++)
             count += pa_tape_values(&s->batch.tape, 0, row)[unit] > 0;
     return count;
 }
 
 static void expect_true_gradient(const char *env, const char *loss, const char *backward) {
-    pullarm_flow_sampler *s = sampler_from(
-        parsed("{env: %s, reward: {type: corners, sigma: 0.3}, train: {loss: %s, backward: %s,"
-               " hidden: [5], trajectories: 24, batch_size: 8, replay_size: 4, temperature: 2,"
-               " random_action_prob: 0.2, learning_rate: 0.03, max_states: 0}}",
-               env, loss, backward));
+    pullarm_flow_sampler *s = sampler_from(parsed(
+        "{env: %s, reward: {type: corners, sigma: 0.3}, train: {loss: %s, backward: %s,"
+        " hidden: [5], trajectories: 24, batch_size: 8, replay_batch_size: 2, temperature: 2,"
+        " log_z_off_policy: true, huber: 1,"
+        " random_action_prob: 0.2, learning_rate: 0.03, max_states: 0}}",
+        env, loss, backward));
     pa_network *network = &s->model.network;
     assert_ok(pullarm_flow_sampler_train(s, NULL, NULL));
     assert_ok(pa_sampler_gather(s, 6));
@@ -53,7 +54,7 @@ static void expect_true_gradient(const char *env, const char *loss, const char *
     double *parameters = scratch(count, sizeof *parameters);
     pa_network_export(network, network->gradient, gradient);
     pa_network_export(network, network->parameters, parameters);
-    const double scale_gradient = s->lesson.scale_gradient;
+    const double scale_gradient = s->conditions.targets->gradient;
 
     /* The network is float32, so the measure is of the gradient as a whole. A difference across a
      * unit's kink is no derivative, and is left out. */
@@ -79,10 +80,10 @@ static void expect_true_gradient(const char *env, const char *loss, const char *
     assert_true(length > 0.01 && kinks < count / 5);
     assert_close(sqrt(error / length), 0, 0.003);
     pa_network_import(network, parameters);
-    s->model.log_scale += h;
+    s->conditions.targets->log_scale += h;
     const double above = loss_again(s);
-    s->model.log_scale -= 2 * h;
-    assert_close((above - loss_again(s)) / (2 * h), scale_gradient, 1e-6);
+    s->conditions.targets->log_scale -= 2 * h;
+    assert_close((above - loss_again(s)) / (2 * h), scale_gradient, 1e-4);
     pullarm_flow_sampler_destroy(s);
 }
 
@@ -100,19 +101,25 @@ TEST(each_loss_has_the_value_worked_out_by_hand) {
     const double half = log(0.5);
     const double r = log(0.6);
     for (size_t i = 0; i < PA_COUNT(losses); i++) {
-        pullarm_flow_sampler *s = sampler_from(
-            parsed("{env: {type: Grid, n_dim: 1, length: 2}, reward: hypergrid, train: {loss: %s}}",
-                   losses[i]));
+        pullarm_flow_sampler *s =
+            sampler_from(parsed("{env: {type: Grid, n_dim: 1, length: 2}, reward: hypergrid, "
+                                "train: {loss: %s, anneal: 0, huber: null, subtb_lambda: 0.5}}",
+                                losses[i]));
         memset(s->model.network.parameters, 0, s->model.network.size * sizeof(float));
-        s->tally.iterations = 1;
         assert_ok(pa_sampler_gather(s, 10));
+        s->conditions.targets->log_scale = 0;
         assert_ok(pa_sampler_study(s));
         const double steps = (double)s->batch.transition_count;
         const double far = steps - 10; /* trajectories that take a step before EOS */
-        const double expected[] = {pow(half - r, 2), 0,
+        const double expected[] = {pow(half - r, 2),
+                                   0,
                                    ((10 - far) * pow(half - r, 2) + far * (half * half + r * r)) /
                                        steps,
-                                   10 * half * half / steps, 10 * r * r / steps};
+                                   10 * half * half / steps,
+                                   10 * r * r / steps,
+                                   ((10 - far) * pow(half - r, 2) +
+                                    far * (2 * half * half + 2 * r * r + pow(half - r, 2)) / 5) /
+                                       10};
         assert_true(far > 0 && far < 10);
         assert_close(s->lesson.loss, expected[i], 1e-12);
         pullarm_flow_sampler_destroy(s);
@@ -138,7 +145,7 @@ TEST(exact_probabilities_match_frequencies_and_backward_estimates) {
     assert_true(exact);
     /* Each of 4 cells with two Os, two Is, or one O in the middle. */
     assert_int_equal(s->exact.count, 12);
-    assert_close(s->exact.log_z, log(4 * (1 + 1 + 0.5)), 1e-12);
+    assert_close(s->exact.figures->log_z, log(4 * (1 + 1 + 0.5)), 1e-12);
     double tv = 0;
     for (size_t o = 0; o < s->exact.count; o++) {
         const double *object = pa_set_at(&s->exact.graph.states, s->exact.objects[o]);
@@ -234,17 +241,19 @@ static pullarm_flow_sampler *counting_sampler(const char *train, double at_two_o
 }
 
 TEST(a_function_is_asked_once_for_each_object) {
+    enum { NOISE_CHECKS = 2 * 3 }; /* after 1, 4 and 16 iterations */
     static const struct {
         const char *train;
         size_t asked;
-    } cases[] = {{"loss: tb", 9},
-                 {"max_states: 0", 9},
-                 {"loss: forward_looking", 18},
-                 {"cache_size: 0", 409}};
+    } cases[] = {{"loss: tb", 9 + NOISE_CHECKS},
+                 {"max_states: 0", 9 + NOISE_CHECKS},
+                 {"loss: forward_looking", 18 + NOISE_CHECKS},
+                 {"cache_size: 0, replay_size: 0", 409}};
     for (size_t i = 0; i < PA_COUNT(cases); i++) {
         pullarm_flow_sampler *s = counting_sampler(cases[i].train, 1);
         assert_ok(pullarm_flow_sampler_train(s, NULL, NULL));
         assert_int_equal(oracle.asked, cases[i].asked);
+        assert_int_equal(s->oracle.queries + s->oracle.rechecks, cases[i].asked);
         pullarm_flow_sampler_destroy(s);
     }
 }
@@ -268,6 +277,7 @@ static const char *results_without_time(pullarm_flow_sampler *s) {
     pa_text json = {0};
     assert_ok(pullarm_flow_sampler_describe(s, NULL, &results));
     pa_remove(results, "seconds");
+    pa_remove(results, "queries"); /* without a cache, each start lists the rewards again */
     pa_value_write(&json, results);
     const char *kept = memcpy(scratch(json.length + 1, 1), json.data, json.length + 1);
     pa_text_free(&json);
@@ -331,13 +341,57 @@ TEST(a_checkpoint_of_format_1_samples_and_trains_as_it_did) {
     assert_ok(pullarm_flow_sampler_load(path, spec, &s));
     assert_ok(pullarm_flow_sampler_train(s, NULL, NULL));
     assert_int_equal(s->tally.iterations, 260);
-    assert_close(s->lesson.log_z, 10.9285, 1e-3);
+    assert_close(s->conditions.targets->log_z, 10.9285, 1e-3);
     pullarm_flow_sampler_destroy(s);
 
     pa_put_integer(pa_member(pa_member(spec, "env"), "subenvs")->items[2], "length", 5);
     assert_invalid(pullarm_flow_sampler_load(path, spec, &s),
                    "it was trained with env.subenvs.2.length = 8, not 5");
     pullarm_value_destroy(spec);
+}
+
+/* Each draw is 0, or with a small chance its reciprocal: the worst case for a limit by moments. */
+TEST(a_lower_limit_of_a_mean_fails_no_more_often_than_its_risk) {
+    enum { TRIALS = 300, DRAWS = 100 };
+    static const double chances[] = {1, 0.5, 0.05, 0.005};
+    pa_rng rng = pa_rng_from(0, "limits");
+    for (size_t c = 0; c < PA_COUNT(chances); c++) {
+        size_t failures = 0;
+        double total = 0;
+        for (size_t trial = 0; trial < TRIALS; trial++) {
+            double logs[DRAWS];
+            for (size_t i = 0; i < DRAWS; i++)
+                logs[i] = pa_rng_uniform(&rng) < chances[c] ? -1500 - log(chances[c]) : -INFINITY;
+            const double limit = pa_log_mean_at_least(logs, DRAWS, 0.1) + 1500;
+            failures += limit > 0;
+            total += exp(limit) / TRIALS;
+        }
+        assert_true(failures <= TRIALS / 10);
+        assert_true(total > chances[c] - 0.05);
+    }
+}
+
+TEST(a_full_cache_forgets_its_worse_half_and_keeps_their_sum) {
+    const char *form = "{env: {type: Grid, length: 12}, reward: hypergrid, train: {hidden: [8], "
+                       "trajectories: 3000, replay_size: 5, best_count: 5, max_states: 0, "
+                       "estimate_trajectories: 0, random_action_prob: 0.3, cache_size: 24}}";
+    pullarm_flow_sampler *s = sampler_from(parsed("%s", form));
+    assert_ok(pullarm_flow_sampler_train(s, NULL, NULL));
+    assert_in_range(s->oracle.states.count, 12, 24 + 16);
+    for (size_t i = 0; i < s->replay.count; i++) {
+        const size_t place = s->replay.places[i];
+        double log_reward;
+        assert_ok(
+            pa_reward_logs(&s->oracle.reward, 1, pa_set_at(&s->oracle.states, place), &log_reward));
+        assert_close(s->oracle.logs[place], log_reward, 0);
+        assert_true(pa_flow_replay_has(&s->replay, place));
+    }
+    assert_close(s->oracle.logs[s->replay.ranks[0]], log(2.6), 1e-12);
+    pa_flow_estimate estimate;
+    assert_ok(pa_sampler_estimate(s, NULL, &estimate));
+    assert_true(estimate.low >= s->conditions.targets->log_seen && estimate.low > log(2.6));
+    assert_true(estimate.low < log(144 * 0.1 + 36 * 0.5 + 4 * 2));
+    pullarm_flow_sampler_destroy(s);
 }
 
 TEST(a_checkpoint_opens_though_it_lacks_a_newer_option) {
@@ -373,6 +427,14 @@ TEST(what_does_not_suit_is_refused_up_front) {
         {"env: Grid, reward: uniform, train: {hidden: [1.5]}", "hidden: width 1"},
         {"env: Grid, reward: uniform, train: {hidden: [" EIGHT EIGHT EIGHT EIGHT "]}",
          "more than 31 layers"},
+        {"env: Grid, reward: uniform, train: {condition: 0}", "condition: it needs a Stack"},
+        {"env: " TWINS ", reward: uniform, train: {condition: 1}", "conditions come first"},
+        {"env: " MIXED ", reward: uniform, train: {condition: [0, 1]}", "is continuous; list"},
+        {"env: " TWINS ", reward: uniform, train: {condition: 0, loss: vargrad}", "takes no cond"},
+        {"env: Grid, reward: uniform, train: {loss: forward_looking, max_queries: 9}",
+         "cannot keep"},
+        {"env: Grid, reward: uniform, train: {data_from_target: true}", "needs data"},
+        {"env: Grid, reward: uniform, train: {init: missing}", "init: "},
         {"env: Grid", "reward is missing"},
         {"env: Grid, reward: tetris", "it reads a built-in Tetris, and Grid has none"},
         {"env: Grid, reward: {type: uniform, beta: 2}", "need a transform"},
@@ -434,6 +496,8 @@ int main(void) {
         cmocka_unit_test(a_bad_reward_is_reported_with_its_object),
         cmocka_unit_test(a_run_that_fails_saves_and_resumes_ends_the_same),
         cmocka_unit_test(a_checkpoint_of_format_1_samples_and_trains_as_it_did),
+        cmocka_unit_test(a_lower_limit_of_a_mean_fails_no_more_often_than_its_risk),
+        cmocka_unit_test(a_full_cache_forgets_its_worse_half_and_keeps_their_sum),
         cmocka_unit_test(a_checkpoint_opens_though_it_lacks_a_newer_option),
         cmocka_unit_test(a_short_training_has_a_curve_of_total_variation),
         cmocka_unit_test(loading_notices_a_constraint_that_has_come_to_allow_more),

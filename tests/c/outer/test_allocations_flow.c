@@ -94,11 +94,26 @@ TEST(training_with_estimates) {
     fail_each_allocation(train, &t);
 }
 
+TEST(training_with_conditions_data_and_a_budget_and_choosing_the_best) {
+    task t = task_for("{env: {type: Stack, subenvs: [{type: Choice, n_options: 2}, Choice]},"
+                      " reward: uniform, train: {hidden: [2], trajectories: 4, batch_size: 2,"
+                      "   condition: 0, max_queries: 30, max_states: 0, estimate_trajectories: 2,"
+                      "   data: ['Stage 1; 1; 1', 'Stage 1; 2; 3'], data_from_target: true}}",
+                      "{loss: subtb, cache_size: 1, replay_size: 1, best_count: 1}");
+    t.out = scratch_path("conditional");
+    fail_each_allocation(train, &t);
+    assert_ok(train(&t, &(uint64_t){0}));
+    t = (task){scratch_path("conditional/checkpoint.bin"), NULL,
+               parsed("{trajectories: 2, given: '2', best: 1}")};
+    fail_each_allocation(sample, &t);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(checking_a_constrained_stack_with_a_dead_end),
         cmocka_unit_test(training_with_exact_figures_and_sampling_from_the_file),
         cmocka_unit_test(training_with_estimates),
+        cmocka_unit_test(training_with_conditions_data_and_a_budget_and_choosing_the_best),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
