@@ -41,7 +41,7 @@ def machine() -> str:
     return f"Measured with {version} on {processor[1] if processor else os.uname().machine}."
 
 
-def section(name: str) -> str:
+def section(name: str) -> tuple[Path, str]:
     suite = importlib.import_module(f"bench.suites.{name}")
     title, _, method = (suite.__doc__ or name).strip().partition("\n")
     lines = [
@@ -52,14 +52,15 @@ def section(name: str) -> str:
         for row in suite.measure():
             lines.append(table_row(row))
             print(lines[-1], flush=True)
-    return "\n\n".join([f"## {title.rstrip('.')}", method.strip(), "\n".join(lines), machine()])
+    parts = [f"## {title.rstrip('.')}", method.strip(), "\n".join(lines), machine()]
+    return getattr(suite, "PAGE", PAGE), "\n\n".join(parts)
 
 
-def store(name: str, text: str) -> None:
+def store(page: Path, name: str, text: str) -> None:
     opening, closing = f"<!-- {name} -->", f"<!-- /{name} -->"
-    before, _, rest = PAGE.read_text().partition(opening)
+    before, _, rest = page.read_text().partition(opening)
     after = rest.partition(closing)[2] or "\n"
-    PAGE.write_text(f"{before.rstrip()}\n\n{opening}\n{text}\n{closing}{after}")
+    page.write_text(f"{before.rstrip()}\n\n{opening}\n{text}\n{closing}{after}")
 
 
 def behind() -> str:
@@ -91,10 +92,10 @@ def main() -> None:
     os.environ["PYTHONPATH"] = os.pathsep.join(package)
     for name in arguments.suites:
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as fresh_process:
-            text = fresh_process.submit(section, name).result()
+            page, text = fresh_process.submit(section, name).result()
         if not arguments.dry:
-            store(name, text)
-            store("behind", behind())
+            store(page, name, text)
+            store(PAGE, "behind", behind())
 
 
 if __name__ == "__main__":

@@ -99,7 +99,7 @@ typedef pullarm_status (*pullarm_flow_constraint)(void *user,
 
 /* The option `function` of the reward `function`. It gets `count` states, end to end: whole ones,
  * or that stage's own numbers if the reward names a `stage`. Equal states must earn equal rewards,
- * since they are cached. */
+ * unless cache_size is 0. */
 typedef pullarm_status (*pullarm_flow_reward)(void *user, size_t count, const double *states,
                                               double *rewards);
 

@@ -216,3 +216,17 @@ def test_a_folder_of_format_1_trains_on_by_its_own_defaults(cli, tmp_path):
         results = cli.json(*command, tmp_path, "--trajectories", trajectories)
     assert (results["iterations"], results["spec"]["train"]["anneal"]) == (260, 0)
     assert "anneal = 0.0, not 0.5" in cli.refusal(*command, tmp_path, "--set", "anneal=0.5")
+
+
+def test_a_sampler_of_format_2_draws_as_it_did_and_keeps_its_budget(cli):
+    path = FIXTURES / "flow-sampler-2.bin"
+    drawn = cli.json("flow", "sample", path, "--trajectories", 3, "--given", "far")["objects"]
+    starts = [
+        "Stage 2; far; [0 1]; [0.024",
+        "Stage 2; far; [0 0]; [0.567",
+        "Stage 2; far; [0 0]; [0.895",
+    ]
+    assert [each["object"][: len(starts[0])] for each in drawn] == starts
+    log_probs = [each["log_prob"] for each in drawn]
+    assert log_probs == pytest.approx([-2.8347, -0.5501, -0.2232], abs=1e-3)
+    assert [each["reward"] for each in drawn] == [None] * 3
