@@ -7,10 +7,10 @@
 #ifndef PA_OFFLINE_STUDY_H
 #define PA_OFFLINE_STUDY_H
 
+#include "offline/dependence/units.h"
 #include "offline/leaks.h"
 #include "offline/logs/log.h"
 #include "offline/predictor.h"
-#include "offline/units.h"
 #include "offline/verdict.h"
 
 /* What one target makes of one event. */

@@ -1,4 +1,4 @@
-#include "offline/resemblance.h"
+#include "offline/dependence/resemblance.h"
 
 #include "base/random.h"
 
@@ -75,7 +75,7 @@ uint64_t pa_features_of(const pa_leeway *leeway, const pa_events *events, size_t
     return finish(sum_of(leeway, events, index), leeway->other, events, index);
 }
 
-typedef struct search {
+typedef struct leeway_search {
     const pa_events *events;
     pa_pull *pulls;
     uint64_t *sums;  /* [events] */
@@ -83,14 +83,14 @@ typedef struct search {
     size_t mask;
     double *by_arm; /* [arms] */
     double blind;   /* the chance that any two rows have the same arm */
-} search;
+} leeway_search;
 
-static double value_at(const search *s, const pa_facet *facet, size_t index) {
+static double value_at(const leeway_search *s, const pa_facet *facet, size_t index) {
     return pa_facet_value(facet, pa_event_features(s->events, index).shared);
 }
 
 /* As an item's price does. Rows that share such a column agree without being copies. */
-static bool follows_the_arm(const search *s, const pa_facet *facet) {
+static bool follows_the_arm(const leeway_search *s, const pa_facet *facet) {
     size_t repeats = 0;
     bool varies = false;
     for (size_t arm = 0; arm < s->events->shape.arms; arm++)
@@ -107,7 +107,7 @@ static bool follows_the_arm(const search *s, const pa_facet *facet) {
     return varies && 2 * repeats > s->events->count;
 }
 
-static double blind_agreement(const search *s) {
+static double blind_agreement(const leeway_search *s) {
     const size_t count = s->events->count;
     double pairs = 0;
     memset(s->by_arm, 0, s->events->shape.arms * sizeof *s->by_arm);
@@ -118,7 +118,7 @@ static double blind_agreement(const search *s) {
 
 /* Neighbours never agree where the column stays the same, as a page's id does, or where it counts
  * on, as a position does. Elsewhere they do, unlike under a logger that takes the arms in turn. */
-static bool marks_pages(const search *s, const pa_facet *facet) {
+static bool marks_pages(const leeway_search *s, const pa_facet *facet) {
     double pairs[3] = {0};
     double agreeing[3] = {0};
     const pa_event *list = s->events->list;
@@ -141,7 +141,7 @@ static bool marks_pages(const search *s, const pa_facet *facet) {
 
 /* Fills the pulls. Returns about how many have an earlier one's set, which is quicker to find than
  * how they agree. */
-static size_t gather(const search *s, const pa_facet *other) {
+static size_t gather(const leeway_search *s, const pa_facet *other) {
     size_t repeats = 0;
     memset(s->table, 0, (s->mask + 1) * sizeof *s->table);
     for (size_t i = 0; i < s->events->count; i++) {
@@ -153,7 +153,7 @@ static size_t gather(const search *s, const pa_facet *other) {
     return repeats;
 }
 
-static pullarm_status try_leeways(const search *s, pa_leeway *leeway, bool *pages) {
+static pullarm_status try_leeways(const leeway_search *s, pa_leeway *leeway, bool *pages) {
     const size_t count = s->events->count;
     const size_t tried = PA_MIN(leeway->count, MOST_TRIED);
     const bool single = s->events->slots == 1 && s->events->list->propensity > 0;
@@ -190,7 +190,7 @@ static pullarm_status try_leeways(const search *s, pa_leeway *leeway, bool *page
 
 pullarm_status pa_leeway_find(pa_leeway *leeway, const pa_events *events, pa_pull *pulls,
                               bool *pages) {
-    search s = {events, pulls, .mask = 1023};
+    leeway_search s = {events, pulls, .mask = 1023};
     while (s.mask < events->count)
         s.mask = 2 * s.mask + 1;
     pullarm_status status = PA_ALLOC(s.sums, events->count + s.mask + 1);

@@ -1,4 +1,4 @@
-#include "offline/units.h"
+#include "offline/dependence/units.h"
 
 #include "base/random.h"
 #include "offline/ledger.h"

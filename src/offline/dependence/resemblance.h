@@ -1,7 +1,7 @@
 /* Rows that are alike, and whether their arms agree as often as chance has it. More often, and they
  * are copies or one visitor's. Never, and they are the slots of a page. */
-#ifndef PA_OFFLINE_RESEMBLANCE_H
-#define PA_OFFLINE_RESEMBLANCE_H
+#ifndef PA_OFFLINE_DEPENDENCE_RESEMBLANCE_H
+#define PA_OFFLINE_DEPENDENCE_RESEMBLANCE_H
 
 #include "offline/events.h"
 #include "offline/facets.h"

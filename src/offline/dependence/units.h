@@ -5,10 +5,10 @@
  * Rows with the same features may coincide by chance, and then agree on their arm as often as the
  * propensities say. Only if they agree more often are they taken for copies. Which rows go together
  * then follows from the features alone, and never from an arm or a reward. */
-#ifndef PA_OFFLINE_UNITS_H
-#define PA_OFFLINE_UNITS_H
+#ifndef PA_OFFLINE_DEPENDENCE_UNITS_H
+#define PA_OFFLINE_DEPENDENCE_UNITS_H
 
-#include "offline/resemblance.h"
+#include "offline/dependence/resemblance.h"
 #include "table/vocabulary.h"
 
 /* Start from {0}, or {.copies = true}. The vocabularies serve as maps from hashes. */
