@@ -1,5 +1,5 @@
 /* Building an environment from its spec. */
-#include "flow/env.h"
+#include "flow/composites/composite.h"
 
 #include <string.h>
 
@@ -52,7 +52,7 @@ pullarm_status pullarm_flow_shape_allocate(pullarm_flow_shape *shape) {
     return PULLARM_OK;
 }
 
-static pullarm_status index_actions(pa_stage *leaf) {
+pullarm_status pa_stage_index_actions(pa_stage *leaf) {
     leaf->actions.width = leaf->shape.action_dim;
     for (size_t a = 0; a < leaf->shape.action_count; a++) {
         size_t index;
@@ -87,7 +87,7 @@ static pullarm_status build_leaf(pa_stage *leaf) {
     if (shape->mask_dim != shape->action_count || shape->policy_output_dim != shape->mask_dim ||
         shape->exclusion_count != shape->mask_dim)
         return PA_INVALID("a discrete leaf must leave mask_dim to pullarm_flow_shape_allocate");
-    return index_actions(leaf);
+    return pa_stage_index_actions(leaf);
 }
 
 static void name_stage(pa_stage *stage, const char *type) {
@@ -111,11 +111,8 @@ static const pullarm_value *callback_in(const pullarm_value *options, const char
 
 void pa_stage_spec(const pa_stage *stage, pullarm_value *map) {
     pa_flow_unresolve(&stage->type->component, stage->options, map);
-    if (!stage->stages)
-        return;
-    pullarm_value *stages = pa_put_new(map, "subenvs", PULLARM_LIST);
-    for (size_t i = 0; i < stage->stage_count; i++)
-        pa_stage_spec(&stage->stages[i], pa_put_new(stages, NULL, PULLARM_MAP));
+    if (stage->stages)
+        stage->type->composite->describe(stage, map);
 }
 
 static pullarm_status resolve(pa_stage *stage, const pullarm_value *spec) {
@@ -126,24 +123,22 @@ static pullarm_status resolve(pa_stage *stage, const pullarm_value *spec) {
     stage->write = callback_in(stage->options, "write");
     stage->read = callback_in(stage->options, "read");
     stage->constrain =
-        stage->type == &pa_stack_env ? callback_in(stage->options, "constrain") : NULL;
+        stage->type->composite ? callback_in(stage->options, "constrain") : NULL;
     if (!pa_has(stage->options, "kind"))
         pa_put_string(stage->options, "kind", component->name);
     name_stage(stage, pa_get_string(stage->options, "kind"));
     return pa_value_status(stage->options);
 }
 
-static pullarm_status make_stages(pa_stage *stack) {
-    const size_t count = pa_member(stack->options, "subenvs")->count;
-    if (count == 0)
-        return PA_INVALID("subenvs is empty; a Stack needs at least one stage");
-    if (stack->depth == PA_FLOW_MAX_DEPTH)
-        return PA_INVALID("Stacks nest at most %d deep", PA_FLOW_MAX_DEPTH);
-    if (count > PA_FLOW_MAX_LEAVES)
-        return PA_INVALID("it has %zu stages; the limit is %d", count, PA_FLOW_MAX_LEAVES);
-    PA_TRY(PA_ALLOC(stack->views, count));
-    PA_TRY(PA_ALLOC(stack->stages, count));
-    stack->stage_count = count;
+static pullarm_status make_stages(pa_stage *composite, pullarm_value *specs) {
+    if (composite->depth == PA_FLOW_MAX_DEPTH)
+        return PA_INVALID("Stacks and Sets nest at most %d deep", PA_FLOW_MAX_DEPTH);
+    PA_TRY(composite->type->composite->plan(composite, specs));
+    if (specs->count > PA_FLOW_MAX_LEAVES)
+        return PA_INVALID("it has %zu stages; the limit is %d", specs->count, PA_FLOW_MAX_LEAVES);
+    PA_TRY(PA_ALLOC(composite->views, specs->count));
+    PA_TRY(PA_ALLOC(composite->stages, specs->count));
+    composite->stage_count = specs->count;
     return PULLARM_OK;
 }
 
@@ -165,26 +160,43 @@ static pullarm_status count_leaf(pullarm_flow_env *env, const pa_stage *leaf) {
     return PULLARM_OK;
 }
 
-static pullarm_status build(pullarm_flow_env *env, pa_stage *stage, const pullarm_value *spec) {
-    name_stage(stage, NULL);
-    const pullarm_status resolved = resolve(stage, spec);
-    PA_TRY(stage->parent ? pa_stage_blame(stage, resolved) : resolved);
-    if (stage->type != &pa_stack_env) {
-        PA_TRY(pa_stage_blame(stage, build_leaf(stage)));
-        return count_leaf(env, stage);
-    }
-    PA_TRY(pa_stage_blame(stage, make_stages(stage)));
+static pullarm_status build(pullarm_flow_env *env, pa_stage *stage, const pullarm_value *spec);
+
+static pullarm_status build_composite(pullarm_flow_env *env, pa_stage *stage, pullarm_value *specs) {
+    PA_TRY(pa_stage_blame(stage, make_stages(stage, specs)));
     for (size_t i = 0; i < stage->stage_count; i++) {
         pa_stage *child = &stage->stages[i];
         *child = (pa_stage){.parent = stage,
                             .position = i,
                             .depth = stage->depth + 1,
                             .first_leaf = stage->first_leaf + stage->leaf_count};
-        PA_TRY(build(env, child, pa_member(stage->options, "subenvs")->items[i]));
+        PA_TRY(build(env, child, specs->items[i]));
         stage->leaf_count += child->leaf_count;
     }
-    PA_TRY(pa_stage_blame(stage, pa_stack_assemble(stage)));
+    PA_TRY(pa_stage_blame(stage, stage->type->composite->assemble(stage)));
+    env->actor_count += stage->toggles != NULL;
     return pa_stage_blame(stage, pa_constraints_read(stage));
+}
+
+static pullarm_status build(pullarm_flow_env *env, pa_stage *stage, const pullarm_value *spec) {
+    name_stage(stage, NULL);
+    const pullarm_status resolved = resolve(stage, spec);
+    PA_TRY(stage->parent ? pa_stage_blame(stage, resolved) : resolved);
+    if (!stage->type->composite) {
+        PA_TRY(pa_stage_blame(stage, build_leaf(stage)));
+        return count_leaf(env, stage);
+    }
+    pullarm_value *specs = pa_value_new(PULLARM_LIST);
+    const pullarm_status status = specs ? build_composite(env, stage, specs) : PULLARM_NO_MEMORY;
+    pullarm_value_destroy(specs);
+    return status;
+}
+
+static pullarm_status complete(pullarm_flow_env *env, pa_stage *stage) {
+    for (size_t i = 0; i < stage->stage_count; i++)
+        PA_TRY(complete(env, &stage->stages[i]));
+    const pa_composite *rules = stage->type->composite;
+    return rules && rules->complete ? rules->complete(stage, env) : PULLARM_OK;
 }
 
 static pullarm_status allocate_scratch(pullarm_flow_env *env) {
@@ -204,9 +216,11 @@ static pullarm_status allocate_scratch(pullarm_flow_env *env) {
 static pullarm_status create(pullarm_flow_env *env, const pullarm_value *spec) {
     pa_stage *root = &env->root;
     PA_TRY(build(env, root, spec));
-    PA_TRY(PA_ALLOC(env->leaves, root->leaf_count));
+    PA_TRY(PA_ALLOC(env->leaves, root->leaf_count + env->actor_count));
+    env->actor_count = root->leaf_count;
     root->state_at = 1;
-    pa_stage_place(root, env->leaves);
+    pa_stage_place(root, env);
+    PA_TRY(complete(env, root));
     for (size_t i = 0; i < root->leaf_count; i++)
         env->settles |= env->leaves[i]->constrained && pa_stage_is_constant(env->leaves[i]);
 
@@ -231,6 +245,11 @@ pullarm_status pullarm_flow_env_create(const pullarm_value *spec, pullarm_flow_e
 static void release(pa_stage *stage) {
     for (size_t i = 0; i < stage->stage_count; i++)
         release(&stage->stages[i]);
+    if (stage->toggles) {
+        stage->toggles->data = NULL; /* the Set's */
+        release(stage->toggles);
+        free(stage->toggles);
+    }
     if (stage->data && stage->type->rules.release)
         stage->type->rules.release(stage->data);
     pa_constraints_free(stage);

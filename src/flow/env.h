@@ -1,4 +1,4 @@
-/* An environment is a tree of stages: Stacks above, leaves below. Every action belongs to one leaf,
+/* An environment is a tree of stages: composites above, leaves below. Every action belongs to one leaf,
  * so the work on a state is to find that leaf and hand it its own stretch of each array. Where each
  * stretch starts is worked out once, at creation.
  *
@@ -16,6 +16,7 @@ typedef struct pa_stage pa_stage;
 /* That a leaf has ended in one of `endings`. */
 typedef struct pa_condition {
     const pa_stage *leaf;
+    size_t stage; /* that holds it, among the composite's */
     pa_set endings;
     double *ending; /* scratch */
 } pa_condition;
@@ -24,8 +25,8 @@ typedef struct pa_condition {
 typedef struct pa_constraint {
     pa_condition *conditions;
     size_t condition_count;
-    size_t when_stage; /* the last of the Stack's stages that they read */
     const pa_stage *then;
+    size_t then_stage;
     bool *excluded;
     double *value; /* NULL unless `then` is a Constant */
 } pa_constraint;
@@ -38,21 +39,28 @@ struct pa_stage {
     const pullarm_value *write, *read; /* callbacks in place of the type's, or NULL */
 
     const pa_stage *parent;
-    size_t position, kind; /* in the parent */
-    size_t depth;          /* the Stacks above, and so the length of its actions' prefix */
+    size_t position;
+    ptrdiff_t kind;    /* in the parent; -1 for a Set's toggles */
+    size_t depth;      /* the composites above, and so the length of its actions' prefix */
+    bool in_set;       /* at any depth */
+    bool named;        /* by a constraint above, or holding a stage that is */
+    bool exchangeable; /* with its twins in a Set */
     size_t first_leaf, leaf_count;
     size_t state_at, mask_at, input_at, proxy_at, output_at, space_at;
 
+    void *data; /* its type's */
+
     /* A leaf */
-    void *data;
     pa_set actions;   /* if discrete */
-    bool constrained; /* by a Stack above */
+    bool constrained; /* by a composite above */
     bool restricted;  /* constrained, or with exclusions of its own */
     bool has_redundant;
 
-    /* A Stack */
+    /* A composite */
     pa_stage *stages;
-    size_t stage_count;
+    size_t stage_count, kind_count;
+    size_t flag_count; /* with which its mask begins, to say whose turn it is */
+    pa_stage *toggles; /* a Set's own actions, as a leaf whose numbers are the Set's first */
     pa_constraint *constraints;
     size_t constraint_count;
     const pullarm_value *constrain; /* the user's callback, or NULL */
@@ -62,7 +70,9 @@ struct pa_stage {
 struct pullarm_flow_env {
     pa_stage root;
     pullarm_flow_shape shape; /* the root's, with the done flag */
-    const pa_stage **leaves;
+    const pa_stage **leaves; /* those of the root, and then the Sets' toggles: */
+    size_t actor_count;      /* all that have actions */
+    bool permutes;           /* some twins are exchangeable */
     bool settles;                      /* a constraint may write a Constant */
     size_t actions_held, numbers_held; /* by all the leaves, which have limits together */
 
@@ -82,6 +92,8 @@ typedef struct pa_site {
 static inline bool pa_stage_is_constant(const pa_stage *leaf) {
     return leaf->shape.action_count == 1;
 }
+
+static inline bool pa_stage_is_toggles(const pa_stage *leaf) { return leaf->kind < 0; }
 
 static inline const double *pa_stage_action(const pa_stage *leaf, size_t index) {
     return leaf->shape.action_space + index * leaf->shape.action_dim;
@@ -108,38 +120,46 @@ static inline pullarm_status pa_stage_blame(const pa_stage *stage, pullarm_statu
 /* Puts a stage's spec, with every default, into a map. */
 void pa_stage_spec(const pa_stage *stage, pullarm_value *map);
 
-/* stack.c */
+pullarm_status pa_stage_index_actions(pa_stage *leaf);
 
-extern const pa_env_type pa_stack_env;
+extern const pa_env_type pa_stack_env, pa_set_flex_env;
 
-/* Sorts the stages into kinds, and makes the Stack's shape from theirs. */
-pullarm_status pa_stack_assemble(pa_stage *stack);
+/* stages.c */
+
 /* Sets the offsets of everything under a stage from its own, and lists the leaves. */
-void pa_stage_place(pa_stage *stage, const pa_stage **leaves);
-/* The stage that an index or a list of indices names, from `stack` down. */
-pullarm_status pa_stage_find(const pa_stage *stack, const pullarm_value *path,
+void pa_stage_place(pa_stage *stage, pullarm_flow_env *env);
+/* The stage that an index or a list of indices names, from a composite down. */
+pullarm_status pa_stage_find(const pa_stage *composite, const pullarm_value *path,
                              const pa_stage **found);
 bool pa_stage_at_source(const pa_stage *stage, const double *state);
 pa_site pa_flow_locate(const pullarm_flow_env *env, const double *state, bool backward);
-/* Moves past a leaf's EOS; and makes a leaf the active one, not done. */
-void pa_stage_finish(const pa_stage *leaf, double *state);
-void pa_stage_activate(const pa_stage *leaf, double *state);
+/* Has the composites above a leaf take note of its move. */
+void pa_stage_follow(const pa_stage *leaf, double *state, bool backward, bool eos);
 /* Fills in what surrounds a leaf's mask, which is in place already. */
-void pa_flow_wrap_mask(const pullarm_flow_env *env, const pa_stage *leaf, bool *mask);
+void pa_flow_wrap_mask(const pullarm_flow_env *env, const pa_stage *leaf, const double *state, bool *mask);
 /* Makes a whole action of a leaf's own. */
 void pa_flow_wrap_action(const pullarm_flow_env *env, const pa_stage *leaf, const double *own,
                          double *action);
-/* The leaf that a whole mask is about. */
-pullarm_status pa_flow_unwrap_mask(const pullarm_flow_env *env, const bool *mask,
+/* The leaf that a whole mask is about. Only some Sets need the state, which may be NULL. */
+pullarm_status pa_flow_unwrap_mask(const pullarm_flow_env *env, const bool *mask, const double *state,
                                    const pa_stage **leaf);
 /* Whether a whole action is one of this leaf's, and if so which. */
 bool pa_flow_unwrap_action(const pullarm_flow_env *env, const pa_stage *leaf, const double *action,
                            size_t *index);
 
-/* constraints.c */
+/* composites/set_order.c */
 
-pullarm_status pa_constraints_read(pa_stage *stack);
-void pa_constraints_free(pa_stage *stack);
+/* The parents that a backward action has, which is 1 unless it picks among exchangeable twins; and
+ * putting the state in the order in which the action leads to one of them. */
+size_t pa_flow_count_ways(pa_site site, const double *state, size_t index);
+void pa_flow_choose_way(pa_site site, double *state, size_t index, size_t way);
+
+/* composites/constraints.c */
+
+extern const pullarm_option pa_constraint_options[];
+
+pullarm_status pa_constraints_read(pa_stage *composite);
+void pa_constraints_free(pa_stage *composite);
 /* Leaves in env->excluded what a leaf may not do in this state. */
 pullarm_status pa_flow_restrict(pullarm_flow_env *env, const pa_stage *leaf, const double *state);
 /* Gives the Constants the values that the finished stages call for. */
@@ -157,9 +177,11 @@ bool pa_flow_allows(const pullarm_flow_env *env, const pa_stage *leaf,
 /* Makes a move, whatever its mask says. */
 pullarm_status pa_flow_move(pullarm_flow_env *env, pa_site site, double *state,
                             const pullarm_flow_move *move, bool *valid);
-/* Makes a move that its mask allows, so that a refusal is an error. */
+/* Makes a move that its mask allows, so that a refusal is an error, and sorts exchangeable twins. */
 pullarm_status pa_flow_advance(pullarm_flow_env *env, pa_site site, double *state,
                                const pullarm_flow_move *move);
+/* Before a move that is drawn: chooses among its ways, if it has several. Returns their number. */
+size_t pa_flow_draw_way(const pullarm_flow_env *env, pa_site site, double *state, size_t index, pa_rng *rng);
 /* Takes a whole action, as pullarm_flow_step does. */
 pullarm_status pa_flow_step(pullarm_flow_env *env, double *state, const double *action,
                             bool backward, bool skip_mask, bool *valid);
@@ -180,14 +202,21 @@ void pa_parents_free(pa_parents *parents);
 /* states.c */
 
 pullarm_status pa_stage_validate(const pa_stage *stage, const double *numbers);
-/* Also refuses a state that is short of its last stage. */
+/* If it is `finished`, also refuses a composite with a stage that is not. */
+pullarm_status pa_stage_validate_as(const pa_stage *stage, const double *numbers, bool finished);
 pullarm_status pa_flow_validate_object(const pullarm_flow_env *env, const double *state);
 /* Zeroes its output first. */
 pullarm_status pa_flow_policy_input(const pullarm_flow_env *env, const double *state,
                                     double *input);
+void pa_stage_canonicalize(const pa_stage *stage, double *state);
 void pa_flow_canonicalize(const pullarm_flow_env *env, double *state);
 
 /* text.c. A stage's own numbers, rather than a whole state. */
+
+/* What is left to read, in a copy that may be cut up. `at` is NULL after the last piece. */
+typedef struct pa_text_cursor {
+    char *at;
+} pa_text_cursor;
 
 pullarm_status pa_stage_write(const pa_stage *stage, const double *numbers,
                               pullarm_flow_text *text);

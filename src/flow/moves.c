@@ -79,20 +79,29 @@ pullarm_status pa_flow_move(pullarm_flow_env *env, pa_site site, double *state,
         return PULLARM_OK;
     if (!eos) {
         PA_TRY(prepare(env, leaf, state));
-        return pa_stage_blame(
-            leaf, leaf->type->rules.step(leaf->data, state + leaf->state_at, move, valid));
+        PA_TRY(pa_stage_blame(
+            leaf, leaf->type->rules.step(leaf->data, state + leaf->state_at, move, valid)));
     }
-    if (site.backward)
-        pa_stage_activate(leaf, state);
-    else
-        pa_stage_finish(leaf, state);
-    return env->settles ? pa_flow_settle(env, state) : PULLARM_OK;
+    /* A Stack takes note only of an EOS. */
+    if (*valid && (eos || leaf->in_set))
+        pa_stage_follow(leaf, state, site.backward, eos);
+    return eos && env->settles ? pa_flow_settle(env, state) : PULLARM_OK;
+}
+
+size_t pa_flow_draw_way(const pullarm_flow_env *env, pa_site site, double *state, size_t index,
+                        pa_rng *rng) {
+    const size_t ways = env->permutes ? pa_flow_count_ways(site, state, index) : 1;
+    if (ways > 1)
+        pa_flow_choose_way(site, state, index, pa_rng_below(rng, ways));
+    return ways;
 }
 
 pullarm_status pa_flow_advance(pullarm_flow_env *env, pa_site site, double *state,
                                const pullarm_flow_move *move) {
     bool valid;
     PA_TRY(pa_flow_move(env, site, state, move, &valid));
+    if (valid && env->permutes && pa_stage_is_toggles(site.leaf))
+        pa_stage_canonicalize(site.leaf->parent, state);
     if (valid)
         return PULLARM_OK;
     char text[PA_ACTION_TEXT_SIZE];
@@ -109,6 +118,7 @@ pullarm_status pa_flow_step(pullarm_flow_env *env, double *state, const double *
     *valid = false;
     if (!pa_flow_unwrap_action(env, site.leaf, action, &move.index))
         return PULLARM_OK;
+    skip_mask &= !pa_stage_is_toggles(site.leaf); /* a Set cannot end before its elements */
     if (!skip_mask || site.leaf->shape.continuous)
         PA_TRY(pa_flow_mask(env, site, state, env->mask));
     if (!skip_mask && !pa_flow_allows(env, site.leaf, &move))
@@ -147,9 +157,27 @@ static pullarm_status ask_for_parents(pullarm_flow_env *env, const double *state
             return PA_INVALID("%s: a parent's action is not in the action space", leaf->name);
         if (excluded[index] && env->mask[index])
             continue;
-        memcpy(parents->states + parents->count * env->shape.state_dim + leaf->state_at,
-               parents->substates + p * width, width * sizeof *state);
+        double *parent = parents->states + parents->count * env->shape.state_dim;
+        memcpy(parent + leaf->state_at, parents->substates + p * width, width * sizeof *state);
+        pa_stage_follow(leaf, parent, true, false);
         parents->indices[parents->count++] = index;
+    }
+    return PULLARM_OK;
+}
+
+/* Adds the parents by one action. */
+static pullarm_status undo(pullarm_flow_env *env, pa_site site, const double *state, size_t index,
+                           pa_parents *parents) {
+    const size_t width = env->shape.state_dim;
+    const size_t ways = pa_flow_count_ways(site, state, index);
+    PA_TRY(PA_RESERVE(parents->indices, parents->index_capacity, parents->count + ways));
+    PA_TRY(PA_RESERVE(parents->states, parents->state_capacity, (parents->count + ways) * width));
+    for (size_t way = 0; way < ways; way++) {
+        double *parent = memcpy(parents->states + parents->count * width, state, width * sizeof *state);
+        parents->indices[parents->count++] = index;
+        pa_flow_choose_way(site, parent, index, way);
+        const pullarm_flow_move move = {true, index, pa_stage_action(site.leaf, index), NULL};
+        PA_TRY(pa_flow_advance(env, site, parent, &move));
     }
     return PULLARM_OK;
 }
@@ -157,22 +185,20 @@ static pullarm_status ask_for_parents(pullarm_flow_env *env, const double *state
 pullarm_status pa_flow_parents(pullarm_flow_env *env, const double *state, pa_parents *parents) {
     const pa_site site = pa_flow_locate(env, state, true);
     const pa_stage *leaf = parents->leaf = site.leaf;
-    PA_TRY(PA_RESERVE(parents->indices, parents->index_capacity, leaf->shape.action_count));
-    parents->count = site.done;
-    parents->indices[0] = leaf->shape.eos;
-    if (!site.done && leaf->shape.continuous)
+    const size_t actions = leaf->shape.action_count;
+    PA_TRY(PA_RESERVE(parents->indices, parents->index_capacity, actions));
+    parents->count = 0;
+    if (site.done)
+        return undo(env, site, state, leaf->shape.eos, parents);
+    if (leaf->shape.continuous)
         return PA_INVALID("%s: it is continuous, so its parents cannot be listed", leaf->name);
-    if (!site.done) {
-        if (leaf->type->rules.parents)
-            return ask_for_parents(env, state, parents);
-        PA_TRY(pa_flow_mask(env, site, state, env->mask));
-        parents->count = pa_flow_open_actions(leaf, env->mask, true, parents->indices);
-    }
-    PA_TRY(copy_for_each_parent(env, state, parents));
-    for (size_t p = 0; p < parents->count; p++) {
-        const size_t index = parents->indices[p];
-        const pullarm_flow_move move = {true, index, pa_stage_action(leaf, index), NULL};
-        PA_TRY(pa_flow_advance(env, site, parents->states + p * env->shape.state_dim, &move));
+    if (leaf->type->rules.parents)
+        return ask_for_parents(env, state, parents);
+    PA_TRY(pa_flow_mask(env, site, state, env->mask));
+    for (size_t a = 0; a < actions; a++) {
+        const size_t index = pa_stage_is_toggles(leaf) ? actions - 1 - a : a; /* as Mila has them */
+        if (!env->mask[index])
+            PA_TRY(undo(env, site, state, index, parents));
     }
     return PULLARM_OK;
 }
@@ -190,16 +216,22 @@ pullarm_status pullarm_flow_masks(pullarm_flow_env *env, size_t count, const dou
         bool *mask = masks + i * env->shape.mask_dim;
         const pa_site site = pa_flow_locate(env, state, backward);
         PA_TRY(pa_flow_mask(env, site, state, mask + site.leaf->mask_at));
-        pa_flow_wrap_mask(env, site.leaf, mask);
+        pa_flow_wrap_mask(env, site.leaf, state, mask);
     }
     return PULLARM_OK;
 }
 
 pullarm_status pullarm_flow_valid_actions(pullarm_flow_env *env, const bool *mask, bool backward,
                                           size_t *indices, size_t *count) {
-    PA_REQUIRE(env && mask && indices && count);
+    return pullarm_flow_valid_actions_in(env, NULL, mask, backward, indices, count);
+}
+
+pullarm_status pullarm_flow_valid_actions_in(pullarm_flow_env *env, const double *state, const bool *mask, bool backward,
+                                          size_t *indices, size_t *count) {
+    PA_TRY(pullarm_flow_validate(env, state != NULL, state));
+    PA_REQUIRE(mask && indices && count);
     const pa_stage *leaf;
-    PA_TRY(pa_flow_unwrap_mask(env, mask, &leaf));
+    PA_TRY(pa_flow_unwrap_mask(env, mask, state, &leaf));
     *count = pa_flow_open_actions(leaf, mask + leaf->mask_at, backward, indices);
     for (size_t i = 0; i < *count; i++)
         indices[i] += leaf->space_at;
@@ -211,7 +243,7 @@ pullarm_status pullarm_flow_condition(pullarm_flow_env *env, bool *mask, pullarm
     PA_REQUIRE(env && mask);
     PA_TRY(pullarm_flow_validate(other, 1, other_state));
     const pa_stage *leaf;
-    PA_TRY(pa_flow_unwrap_mask(env, mask, &leaf));
+    PA_TRY(pa_flow_unwrap_mask(env, mask, NULL, &leaf));
     const pa_site site = pa_flow_locate(other, other_state, backward);
     const pullarm_flow_shape *ours = &leaf->shape;
     const pullarm_flow_shape *theirs = &site.leaf->shape;
@@ -264,10 +296,24 @@ pullarm_status pullarm_flow_step(pullarm_flow_env *env, size_t count, double *st
     return PULLARM_OK;
 }
 
+pullarm_status pullarm_flow_shuffle(pullarm_flow_env *env, size_t count, double *states,
+                                    const double *actions, uint64_t seed) {
+    PA_TRY(pullarm_flow_validate(env, count, states));
+    PA_REQUIRE(actions || count == 0);
+    pa_rng rng = pa_rng_from(seed, "flow twins");
+    for (size_t i = 0, index; i < count; i++) {
+        double *state = states + i * env->shape.state_dim;
+        const pa_site site = pa_flow_locate(env, state, true);
+        if (pa_flow_unwrap_action(env, site.leaf, actions + i * env->shape.action_dim, &index))
+            pa_flow_draw_way(env, site, state, index, &rng);
+    }
+    return PULLARM_OK;
+}
+
 pullarm_status pullarm_flow_action_index(pullarm_flow_env *env, const double *action,
                                          size_t *index) {
     PA_REQUIRE(env && action && index);
-    for (size_t i = 0; i < env->root.leaf_count; i++)
+    for (size_t i = 0; i < env->actor_count; i++)
         if (pa_flow_unwrap_action(env, env->leaves[i], action, index)) {
             *index += env->leaves[i]->space_at;
             return PULLARM_OK;

@@ -78,7 +78,7 @@ static pullarm_status open_row(pullarm_flow_env *env, const pullarm_flow_outputs
                .move = {.backward = batch->backward, .mask = env->mask}};
     if (batch->masks) {
         const bool *mask = batch->masks + i * env->shape.mask_dim;
-        PA_TRY(pa_flow_unwrap_mask(env, mask, &r->leaf));
+        PA_TRY(pa_flow_unwrap_mask(env, mask, r->state, &r->leaf));
         r->move.mask = mask + r->leaf->mask_at;
     } else {
         const pa_site site = pa_flow_locate(env, r->state, batch->backward);
@@ -148,9 +148,15 @@ static pullarm_status score_row(pullarm_flow_env *env, const pullarm_flow_output
     if (!pa_flow_unwrap_action(env, r.leaf, action, &r.move.index))
         return pullarm_flow_action_index(env, action, &r.move.index);
     r.move.action = action + r.leaf->depth;
-    if (pa_flow_allows(env, r.leaf, &r.move))
-        *log_prob = pa_flow_log_prob(env, r.leaf, r.outputs, r.state, &r.move,
-                                     gradient ? gradient + r.leaf->output_at : NULL);
+    if (!pa_flow_allows(env, r.leaf, &r.move))
+        return PULLARM_OK;
+    *log_prob = pa_flow_log_prob(env, r.leaf, r.outputs, r.state, &r.move,
+                                 gradient ? gradient + r.leaf->output_at : NULL);
+    if (!env->permutes || !batch->backward)
+        return PULLARM_OK;
+    if (!r.state)
+        return PA_INVALID("going backward among exchangeable twins needs the states");
+    *log_prob -= log((double)pa_flow_count_ways(pa_flow_locate(env, r.state, true), r.state, r.move.index));
     return PULLARM_OK;
 }
 

@@ -4,6 +4,8 @@
 /* clang-format off */
 #define ENVS(X) \
     X(stack) \
+    X(set_fix) \
+    X(set_flex) \
     X(grid) \
     X(choice) \
     X(constant) \

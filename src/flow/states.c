@@ -1,5 +1,5 @@
 /* Checking states, and encoding them for a policy or a reward. */
-#include "flow/env.h"
+#include "flow/composites/composite.h"
 
 #include <math.h>
 #include <string.h>
@@ -12,29 +12,17 @@ static pullarm_status validate_leaf(const pa_stage *leaf, const double *numbers)
     return rules->validate ? rules->validate(leaf->data, numbers) : PULLARM_OK;
 }
 
-static pullarm_status validate(const pa_stage *stage, const double *numbers, bool finished) {
-    if (!stage->stages)
-        return pa_stage_blame(stage, validate_leaf(stage, numbers));
-    const double active = numbers[0];
-    const size_t last = stage->stage_count - 1;
-    if (!(active >= 0 && active <= (double)last) || active != floor(active))
-        return PA_INVALID("%s: the active stage is %g; it must be from 0 to %zu", stage->name,
-                          active, last);
-    if (finished && active != (double)last)
-        return PA_INVALID("%s: it is finished, so its active stage must be the last, %zu, not %g",
-                          stage->name, last, active);
-    numbers++;
-    for (size_t i = 0; i <= last; numbers += stage->stages[i++].shape.state_dim)
-        PA_TRY(validate(&stage->stages[i], numbers, finished || (double)i < active));
-    return PULLARM_OK;
+pullarm_status pa_stage_validate_as(const pa_stage *stage, const double *numbers, bool finished) {
+    return stage->stages ? stage->type->composite->validate(stage, numbers, finished)
+                         : pa_stage_blame(stage, validate_leaf(stage, numbers));
 }
 
 pullarm_status pa_stage_validate(const pa_stage *stage, const double *numbers) {
-    return validate(stage, numbers, false);
+    return pa_stage_validate_as(stage, numbers, false);
 }
 
 pullarm_status pa_flow_validate_object(const pullarm_flow_env *env, const double *state) {
-    return validate(&env->root, state + 1, true);
+    return pa_stage_validate_as(&env->root, state + 1, true);
 }
 
 pullarm_status pullarm_flow_validate(pullarm_flow_env *env, size_t count, const double *states) {
@@ -73,6 +61,10 @@ static pullarm_status encode(const pullarm_flow_env *env, const double *state, b
         else
             memcpy(part, numbers, leaf->shape.state_dim * sizeof *part);
     }
+    for (size_t i = env->root.leaf_count; for_policy && i < env->actor_count; i++) {
+        const pa_stage *set = env->leaves[i]->parent;
+        set->type->composite->policy_input(set, state, out + set->input_at);
+    }
     return PULLARM_OK;
 }
 
@@ -101,10 +93,22 @@ pullarm_status pullarm_flow_proxies(pullarm_flow_env *env, size_t count, const d
     return encode_batch(env, count, states, false, proxies);
 }
 
+void pa_stage_canonicalize(const pa_stage *stage, double *state) {
+    for (size_t i = 0; i < stage->stage_count; i++)
+        pa_stage_canonicalize(&stage->stages[i], state);
+    if (stage->stages && stage->type->composite->sort)
+        stage->type->composite->sort(stage, state);
+    if (stage->type->rules.canonicalize)
+        stage->type->rules.canonicalize(stage->data, state + stage->state_at);
+}
+
 void pa_flow_canonicalize(const pullarm_flow_env *env, double *state) {
-    for (size_t i = 0; i < env->root.leaf_count; i++) {
-        const pa_stage *leaf = env->leaves[i];
-        if (leaf->type->rules.canonicalize)
-            leaf->type->rules.canonicalize(leaf->data, state + leaf->state_at);
-    }
+    pa_stage_canonicalize(&env->root, state);
+}
+
+pullarm_status pullarm_flow_canonicalize(pullarm_flow_env *env, size_t count, double *states) {
+    PA_TRY(pullarm_flow_validate(env, count, states));
+    for (size_t i = 0; i < count; i++)
+        pa_flow_canonicalize(env, states + i * env->shape.state_dim);
+    return PULLARM_OK;
 }

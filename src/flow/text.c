@@ -1,5 +1,5 @@
-/* States as text. A Stack's is "Stage 1; " and then its stages', parted by "; ". */
-#include "flow/env.h"
+/* States as text. A composite's is a heading and then its stages', parted by semicolons. */
+#include "flow/composites/composite.h"
 
 #include "base/number.h"
 
@@ -13,28 +13,18 @@ pullarm_status pa_stage_write(const pa_stage *stage, const double *numbers,
     }
     if (stage->type->rules.write)
         return pa_stage_blame(stage, stage->type->rules.write(stage->data, numbers, text));
-    if (!stage->stages) {
-        pa_leaf_write_list(&text->text, numbers, stage->shape.state_dim);
-        return PULLARM_OK;
-    }
-    pa_text_printf(&text->text, "Stage %d", (int)*numbers++);
-    for (size_t i = 0; i < stage->stage_count; numbers += stage->stages[i++].shape.state_dim) {
-        pullarm_flow_text_add(text, "; ");
-        PA_TRY(pa_stage_write(&stage->stages[i], numbers, text));
-    }
+    if (stage->stages)
+        return stage->type->composite->write(stage, numbers, text);
+    pa_leaf_write_list(&text->text, numbers, stage->shape.state_dim);
     return PULLARM_OK;
 }
 
-/* What is left to read, in a copy that may be cut up. `at` is NULL after the last piece. */
-typedef struct text_cursor {
-    char *at;
-} text_cursor;
-
-static void pass(text_cursor *c, char *semicolon) {
+static void pass(pa_text_cursor *c, char *semicolon) {
     c->at = semicolon ? semicolon + 1 + (semicolon[1] == ' ') : NULL;
 }
 
-static pullarm_status read_whole(const pa_stage *stage, const char *text, double *numbers) {
+static pullarm_status read_whole(const void *context, char *text, double *numbers) {
+    const pa_stage *stage = context;
     pullarm_status status;
     if (stage->read)
         status = ((pullarm_flow_reader)stage->read->function)(stage->read->user, text, numbers);
@@ -47,14 +37,14 @@ static pullarm_status read_whole(const pa_stage *stage, const char *text, double
 }
 
 /* A stage's own text may hold semicolons, so it takes the fewest pieces that it can read. */
-static pullarm_status read_pieces(const pa_stage *stage, text_cursor *c, bool last,
+pullarm_status pa_read_pieces(pa_piece_reader read, const void *context, pa_text_cursor *c, bool last,
                                   double *numbers) {
     char first_failure[PA_MESSAGE_SIZE] = "";
     char *end = last ? NULL : strchr(c->at, ';');
     for (int pieces = 1;; pieces++) {
         if (end)
             *end = '\0';
-        const pullarm_status status = read_whole(stage, c->at, numbers);
+        const pullarm_status status = read(context, c->at, numbers);
         if (end)
             *end = ';';
         if (!pa_flow_is_fault(status)) {
@@ -69,35 +59,32 @@ static pullarm_status read_pieces(const pa_stage *stage, text_cursor *c, bool la
     }
 }
 
-/* Mila's library writes "Active: 1", though its documents say "Stage 1". */
-static pullarm_status read_heading(const pa_stage *stack, text_cursor *c, double *active) {
-    char *at = c->at + strspn(c->at, PA_FLOW_BLANKS);
-    const size_t word = strncmp(at, "Stage", 5) == 0 ? 5 : strncmp(at, "Active:", 7) == 0 ? 7 : 0;
-    const char *digits = at + word + strspn(at + word, PA_FLOW_BLANKS);
-    const char *after = word ? pa_scan_real(digits, digits + strlen(digits), active) : NULL;
-    if (!after || after[strspn(after, PA_FLOW_BLANKS)] != ';')
-        return PA_INVALID("%s: its text starts like 'Stage 0; ', not '%.40s'", stack->name, at);
-    pass(c, strchr(at, ';'));
-    return PULLARM_OK;
+bool pa_read_heading(pa_text_cursor *cursor, const char *word, double *number) {
+    char *at = cursor->at ? cursor->at + strspn(cursor->at, PA_FLOW_BLANKS) : NULL;
+    if (!at || strncmp(at, word, strlen(word)) != 0)
+        return false;
+    at += strlen(word);
+    const char *after = pa_scan_real(at + strspn(at, PA_FLOW_BLANKS), at + strlen(at), number);
+    if (!after || !strchr(";", after[strspn(after, PA_FLOW_BLANKS)])) /* or the end */
+        return false;
+    pass(cursor, strchr(at, ';'));
+    return true;
 }
 
-static pullarm_status read_stage(const pa_stage *stage, text_cursor *c, bool last,
-                                 double *numbers) {
-    if (!c->at)
+pullarm_status pa_stage_read_next(const pa_stage *stage, pa_text_cursor *cursor, bool last,
+                                  double *numbers) {
+    if (!cursor->at)
         return PA_INVALID("%s: the text ends before it", stage->name);
     if (!stage->stages || stage->read)
-        return read_pieces(stage, c, last, numbers);
-    PA_TRY(read_heading(stage, c, numbers++));
-    for (size_t i = 0; i < stage->stage_count; numbers += stage->stages[i++].shape.state_dim)
-        PA_TRY(read_stage(&stage->stages[i], c, last && i + 1 == stage->stage_count, numbers));
-    return PULLARM_OK;
+        return pa_read_pieces(read_whole, stage, cursor, last, numbers);
+    return stage->type->composite->read(stage, cursor, last, numbers);
 }
 
 pullarm_status pa_stage_read(const pa_stage *stage, const char *text, double *numbers) {
     char *copy = pa_copy_text(text, strlen(text));
     if (!copy)
         return PULLARM_NO_MEMORY;
-    const pullarm_status status = read_stage(stage, &(text_cursor){copy}, true, numbers);
+    const pullarm_status status = pa_stage_read_next(stage, &(pa_text_cursor){copy}, true, numbers);
     free(copy);
     return status ? status : pa_stage_validate(stage, numbers);
 }

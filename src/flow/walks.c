@@ -19,6 +19,7 @@ static pullarm_status step(pullarm_flow_env *env, bool backward, size_t taken, p
     PA_TRY(pa_flow_check_length(env, taken));
     PA_TRY(pa_flow_mask(env, *site, state, env->mask));
     PA_TRY(pa_flow_draw(env, site->leaf, NULL, state, rng, env->action, move));
+    pa_flow_draw_way(env, *site, state, move->index, rng);
     return pa_flow_advance(env, *site, state, move);
 }
 

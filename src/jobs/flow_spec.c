@@ -78,10 +78,11 @@ static pullarm_status collect(targets *found, const spec_tree *of, pullarm_value
         return PULLARM_NO_MEMORY;
     found->list[found->count++] =
         (pa_override_target){pa_registry_schema(of->registry, component), of->kind, copy, node};
-    const pullarm_value *branches = pa_member(node, of->branches);
+    const char *key = pa_has(node, "envs_unique") ? "envs_unique" : of->branches;
+    const pullarm_value *branches = pa_member(node, key);
     for (size_t i = 0; i < pullarm_value_count(branches); i++) {
         char inner[512];
-        pa_format(inner, sizeof inner, "%s%s%s.%zu", label, *label ? "." : "", of->branches, i);
+        pa_format(inner, sizeof inner, "%s%s%s.%zu", label, *label ? "." : "", key, i);
         PA_TRY(collect(found, of, branches->items[i], inner));
     }
     return PULLARM_OK;
@@ -102,7 +103,7 @@ static pullarm_status apply(targets *found, pullarm_value *spec, const pullarm_v
     for (size_t i = 0; i < overrides->count; i++) {
         const char *key = overrides->items[i]->key;
         const char *option = strrchr(key, '.') ? strrchr(key, '.') + 1 : key;
-        if (strcmp(option, "subenvs") == 0 || strcmp(option, "terms") == 0)
+        if (strcmp(option, "subenvs") == 0 || strcmp(option, "envs_unique") == 0 || strcmp(option, "terms") == 0)
             return PA_INVALID("'%.80s' cannot be set as a whole; set the options of its parts, as "
                               "in %s.0.KEY, or write a spec file",
                               key, option);

@@ -19,9 +19,12 @@ enum {
 
 #define PA_FLOW_BLANKS " \t\r\n"
 
+typedef struct pa_composite pa_composite;
+
 typedef struct pa_env_type {
     pa_component component;
     pullarm_flow_env_type rules; /* the name, summary and options are the component's */
+    const pa_composite *composite; /* in place of those, for one that is made of others */
     bool registered;             /* by a user */
 } pa_env_type;
 

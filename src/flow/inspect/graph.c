@@ -135,3 +135,25 @@ void pa_graph_free(pa_graph *graph) {
     PA_FREE_ALL(graph->vertices, graph->edges, graph->order);
     *graph = (pa_graph){0};
 }
+
+pullarm_status pullarm_flow_objects(pullarm_flow_env *env, size_t max_states, double **objects,
+                                    size_t *count) {
+    PA_REQUIRE(env && objects && count);
+    if (env->shape.continuous)
+        return PA_INVALID("%s: it is continuous, so its objects cannot be listed", env->root.name);
+    pa_graph graph;
+    pullarm_status status = pa_graph_build(&graph, env, max_states, false, NULL);
+    if (status == PULLARM_OK && !graph.complete)
+        status = PA_INVALID("%s: it has too many states to list", env->root.name);
+    if (status == PULLARM_OK) {
+        const size_t width = graph.states.width;
+        *objects = graph.states.numbers;
+        graph.states.numbers = NULL;
+        *count = 0;
+        for (size_t v = 0; v < graph.states.count; v++)
+            if ((*objects)[v * width] != 0)
+                memmove(*objects + (*count)++ * width, *objects + v * width, width * sizeof **objects);
+    }
+    pa_graph_free(&graph);
+    return status;
+}

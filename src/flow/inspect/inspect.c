@@ -74,7 +74,8 @@ pullarm_status pa_inspect_text(pa_inspector *in) {
     pullarm_status status = pullarm_flow_read(in->env, text, in->other);
     status = PA_WITHIN(status, "the text '%.190s' does not read back", text);
     in->other[0] = in->state[0];
-    if (status == PULLARM_OK && !is_same(in, in->other, 0)) {
+    /* A continuous leaf may round its text, since a sampler stores its numbers. */
+    if (status == PULLARM_OK && !is_same(in, in->other, 1e-4)) {
         const label again = state_label(in, in->other);
         status = PA_INVALID("%s: the text '%.190s' reads back as another state, whose text is %s",
                             culprit(in, in->spare, in->other), text, again.text);
@@ -94,7 +95,9 @@ pullarm_status pa_inspect_encoding(pa_inspector *in) {
     return PULLARM_OK;
 }
 
-static pullarm_status inspect_parent(pa_inspector *in, const double *parent, size_t index) {
+static pullarm_status inspect_parent(pa_inspector *in, size_t p) {
+    const double *parent = in->parents.states + p * in->env->shape.state_dim;
+    const size_t index = in->parents.indices[p];
     const pa_stage *leaf = in->parents.leaf;
     const double *action = pa_flow_action(in->env, leaf, index);
     const char *complaint = NULL;
@@ -118,7 +121,9 @@ static pullarm_status inspect_parent(pa_inspector *in, const double *parent, siz
         return PA_INVALID("%s: %s is listed as a parent, by %s, but %s", leaf->name, from.text,
                           by.text, complaint);
     }
-    if (!leaf->shape.continuous)
+    /* A toggle has a parent for each distinct twin, and they come together. */
+    const bool shared = pa_stage_is_toggles(leaf) && p + 1 < in->parents.count && in->parents.indices[p + 1] == index;
+    if (!leaf->shape.continuous && !shared)
         in->mask[index] = true;
     return PULLARM_OK;
 }
@@ -131,8 +136,7 @@ pullarm_status pa_inspect_parents(pa_inspector *in) {
     PA_TRY(pa_flow_mask(in->env, site, in->state, in->mask));
     PA_TRY(pa_flow_parents(in->env, in->state, &in->parents));
     for (size_t p = 0; p < in->parents.count; p++)
-        PA_TRY(inspect_parent(in, in->parents.states + p * in->env->shape.state_dim,
-                              in->parents.indices[p]));
+        PA_TRY(inspect_parent(in, p));
     for (size_t a = 0; !leaf->shape.continuous && a < leaf->shape.action_count; a++)
         if (!in->mask[a]) {
             const label by = action_label(in, pa_flow_action(in->env, leaf, a));

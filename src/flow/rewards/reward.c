@@ -16,8 +16,12 @@ static pullarm_status find_leaves(pa_reward *reward) {
     for (size_t i = 0; i < stage->leaf_count; i++) {
         const pa_stage *leaf = reward->env->leaves[stage->first_leaf + i];
         const char *type = leaf->type->component.name;
-        if (strcmp(type, reads[0]) == 0 || (reads[1] && strcmp(type, reads[1]) == 0))
-            reward->leaves[reward->leaf_count++] = leaf;
+        if (strcmp(type, reads[0]) != 0 && !(reads[1] && strcmp(type, reads[1]) == 0))
+            continue;
+        for (const pa_stage *above = leaf; above; above = above->parent)
+            if (above->type == &pa_set_flex_env)
+                return PA_INVALID("it cannot read %s, whose elements vary; use a function", above->name);
+        reward->leaves[reward->leaf_count++] = leaf;
     }
     if (reward->leaf_count > 0)
         return PULLARM_OK;

@@ -184,11 +184,14 @@ static pullarm_status log_probability(pa_batch *batch, const pa_transition *t, b
 static pullarm_status score(pa_batch *batch, pa_trajectory *trajectory) {
     trajectory->delta = 0;
     for (pa_transition *t = pa_batch_first(batch, trajectory); t; t = pa_batch_next(batch, t)) {
-        double backward = 0;
+        t->log_backward = 0;
         PA_TRY(log_probability(batch, t, false, &t->delta));
         if (t->to != PA_NO_ROW)
-            PA_TRY(log_probability(batch, t, true, &backward));
-        t->delta -= backward;
+            PA_TRY(log_probability(batch, t, true, &t->log_backward));
+        if (t->to != PA_NO_ROW && batch->env->permutes)
+            t->log_backward -= log((double)pa_flow_count_ways(batch->notes[t->to].heads[1].site,
+                                                              pa_set_at(&batch->rows, t->to), t->index));
+        t->delta -= t->log_backward;
         trajectory->delta += t->delta;
     }
     return PULLARM_OK;

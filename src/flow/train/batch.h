@@ -24,7 +24,7 @@ typedef struct pa_transition {
     const pa_stage *leaf;
     size_t index;   /* of the action */
     size_t numbers; /* where a continuous action, and then its two gradients, are kept */
-    double delta;   /* log P_F - log P_B, once scored */
+    double delta, log_backward; /* once scored: log P_F - log P_B, and the latter */
 } pa_transition;
 
 typedef struct pa_trajectory {

@@ -13,7 +13,7 @@ static pullarm_status count_stages(const pa_stage *root, const pullarm_value *op
         const pullarm_value *index = list ? option->items[i] : option;
         if (index->type != PULLARM_INTEGER || (size_t)index->integer != i)
             return PA_INVALID("conditions come first in their Stack, as in 0 or [0, 1]");
-        if (i + 1 >= root->stage_count)
+        if (root->type != &pa_stack_env || i + 1 >= root->stage_count)
             return PA_INVALID("it needs a Stack with a stage to draw after the conditions");
         if (root->stages[i].shape.continuous)
             return PA_INVALID("%s is continuous; list its values in a Choice",

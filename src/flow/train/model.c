@@ -11,7 +11,7 @@ static void start_from_broad_policy(pa_flow_model *model) {
     pa_network *network = &model->network;
     float *biases = network->parameters + network->layers[network->depth - 1].biases;
     const double *broad = model->env->shape.broad_policy_output;
-    for (size_t l = 0; l < model->env->root.leaf_count; l++) {
+    for (size_t l = 0; l < model->env->actor_count; l++) {
         const pa_stage *leaf = model->env->leaves[l];
         for (size_t i = 0; i < leaf->shape.policy_output_dim; i++)
             biases[model->forward_at[l] + i] = (float)broad[leaf->output_at + i];
@@ -40,7 +40,7 @@ static pullarm_status looks_sparse(pa_flow_model *model) {
     size_t used = 0;
     for (size_t i = 0; i < shape->policy_input_dim; i++)
         used += model->policy_input[i] != 0;
-    model->used = used + (model->env->root.leaf_count > 1);
+    model->used = used + (model->env->actor_count > 1);
     model->sparse = 3 * used <= model->inputs;
     return PULLARM_OK;
 }
@@ -49,7 +49,7 @@ static pullarm_status looks_sparse(pa_flow_model *model) {
 static pullarm_status place_leaves(pa_flow_model *model, bool own, size_t *outputs,
                                    size_t *direct) {
     const pullarm_flow_env *env = model->env;
-    const size_t leaves = env->root.leaf_count;
+    const size_t leaves = env->actor_count;
     size_t total = 0;
     for (size_t l = 0; l < leaves; l++)
         total += env->leaves[l]->shape.policy_output_dim;
@@ -71,7 +71,7 @@ static pullarm_status place_leaves(pa_flow_model *model, bool own, size_t *outpu
 pullarm_status pa_flow_model_init(pa_flow_model *model, pullarm_flow_env *env,
                                   const pullarm_value *train, const pa_loss_type *loss,
                                   bool many_objects) {
-    const size_t leaves = env->root.leaf_count;
+    const size_t leaves = env->actor_count;
     *model = (pa_flow_model){
         .env = env,
         .inputs = env->shape.policy_input_dim + (leaves > 1 ? leaves : 0) + env->shape.continuous,
@@ -117,7 +117,7 @@ pullarm_status pa_flow_model_encode(pa_flow_model *model, const double *state, p
     const pa_stage *leaf = pa_flow_locate(env, state, false).leaf;
     double *input = model->policy_input;
     PA_TRY(pa_flow_policy_input(env, state, input));
-    for (size_t l = 0; env->root.leaf_count > 1 && l < env->root.leaf_count; l++)
+    for (size_t l = 0; env->actor_count > 1 && l < env->actor_count; l++)
         input[env->shape.policy_input_dim + l] = l == leaf->first_leaf;
     if (env->shape.continuous)
         input[model->inputs - 1] = pa_stage_at_source(leaf, state);

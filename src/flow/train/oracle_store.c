@@ -1,4 +1,4 @@
-/* The cache in a file. States are stored as their numbers, except where a leaf is the user's: the
+/* The cache in a file. States are stored as their numbers, except where a discrete leaf is the user's: the
  * numbers of one written in Python mean nothing to another process, so there it is their text. */
 #include "flow/train/oracle.h"
 
@@ -56,7 +56,7 @@ static pullarm_status admit(pa_oracle *oracle, double *state, double log_reward,
 static bool has_foreign_leaf(const pullarm_flow_env *env) {
     bool found = false;
     for (size_t l = 0; l < env->root.leaf_count; l++)
-        found |= env->leaves[l]->type->registered;
+        found |= env->leaves[l]->type->registered && !env->leaves[l]->shape.continuous;
     return found;
 }
 

@@ -102,11 +102,12 @@ static pullarm_status step(const rollout *r, size_t i, size_t steps) {
     const struct pa_view_head *head = &batch->notes[row].heads[r->backward];
     pullarm_flow_move move = {.backward = r->backward};
     PA_TRY(choose_at(r, row, &trajectory->rng, &move));
+    const size_t ways = pa_flow_draw_way(batch->env, head->site, state_of(r, i), move.index, &trajectory->rng);
     pullarm_status status = pa_flow_check_length(batch->env, steps);
     if (status == PULLARM_OK)
         status = take(r, i, row, head->site, &move);
     trajectory->ended = state_of(r, i)[0] != 0;
-    trajectory->branches |= r->backward && head->only == PA_NO_ROW;
+    trajectory->branches |= r->backward && (head->only == PA_NO_ROW || ways > 1);
     return status ? pa_flow_blame(batch->env, pa_set_at(&batch->rows, row), status) : PULLARM_OK;
 }
 

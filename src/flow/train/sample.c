@@ -18,7 +18,7 @@ static pullarm_status read_given(pullarm_flow_sampler *s, const pullarm_value *g
     const pa_stage *root = &env->root;
     const bool list = given->type == PULLARM_LIST;
     *count = list ? given->count : 1;
-    if (*count >= root->stage_count)
+    if (root->type != &pa_stack_env || *count >= root->stage_count)
         return PA_INVALID("it needs a Stack with a stage left to draw after the %zu given", *count);
     if (*count < s->conditions.stages)
         return PA_INVALID("it needs all %zu conditions", s->conditions.stages);

@@ -58,7 +58,7 @@ static void for_each_visit(size_t count, void (*property)(visit *)) {
                 for (size_t i = 0; i < shape->policy_output_dim; i++)
                     v.outputs[i] = pa_rng_normal(&v.rng);
                 assert_ok(pullarm_flow_masks(v.env, 1, v.state, v.backward, v.mask));
-                assert_ok(pa_flow_unwrap_mask(v.env, v.mask, &v.leaf));
+                assert_ok(pa_flow_unwrap_mask(v.env, v.mask, v.state, &v.leaf));
                 property(&v);
                 draw(&v, 0.3, 1, action);
                 step(&v, v.state, action, v.backward);

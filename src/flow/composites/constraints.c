@@ -1,9 +1,19 @@
 /* Constraints: what finished stages allow the later ones. They are worked out from the state each
  * time and kept nowhere, so a query about one state cannot disturb another. */
-#include "flow/env.h"
+#include "flow/composites/composite.h"
 
 #include <math.h>
 #include <string.h>
+
+const pullarm_option pa_constraint_options[] = {
+    {"constraints", PULLARM_LIST | PULLARM_NULL, "null", NULL,
+     "Rules such as {when: {stage: 0, is: cubic}, then: {stage: 1, ignored_dims: [...]}}. `then` "
+     "may set options, letters, ignored_dims or a Constant's state. Either may be a list, meaning "
+     "all of them."},
+    {"constrain", PULLARM_CALLBACK | PULLARM_NULL, "null", NULL,
+     "For C: a pullarm_flow_constraint, asked before those rules."},
+    {0},
+};
 
 static pullarm_status read_numbers(const pa_stage *leaf, const pullarm_value *list,
                                    double *numbers) {
@@ -53,16 +63,16 @@ static pullarm_status add_ending(pa_condition *when, const pullarm_value *ending
     return pa_set_add(&when->endings, as_ending(when, when->ending), &index);
 }
 
-/* Finds the leaf that a clause names, and which of the Stack's own stages holds it. */
-static pullarm_status find_leaf(const pa_stage *stack, const pullarm_value *clause,
+/* Finds the leaf that a clause names, and which of the composite's own stages holds it. */
+static pullarm_status find_leaf(const pa_stage *composite, const pullarm_value *clause,
                                 const pa_stage **leaf, size_t *position) {
-    PA_TRY(pa_stage_find(stack, pa_member(clause, "stage"), leaf));
+    PA_TRY(pa_stage_find(composite, pa_member(clause, "stage"), leaf));
     if ((*leaf)->stages)
         return PA_INVALID("%s is no leaf; name one of its stages, as in [1, 0]", (*leaf)->name);
-    const pa_stage *stage = *leaf;
-    while (stage->parent != stack)
-        stage = stage->parent;
-    *position = stage->position;
+    for (pa_stage *stage = (pa_stage *)*leaf; stage != composite; stage = (pa_stage *)stage->parent) {
+        stage->named = true; /* they are still being built */
+        *position = stage->position;
+    }
     return PULLARM_OK;
 }
 
@@ -73,14 +83,14 @@ static const pullarm_value *predicate_of(const pullarm_value *clause) {
     return clause->items[clause->items[0] == pa_member(clause, "stage")];
 }
 
-static pullarm_status read_condition(const pa_stage *stack, const pullarm_value *clause,
-                                     pa_condition *when, size_t *position) {
+static pullarm_status read_condition(const pa_stage *composite, const pullarm_value *clause,
+                                     pa_condition *when) {
     const pullarm_value *test = predicate_of(clause);
     const bool several = test && strcmp(test->key, "in") == 0 && test->type == PULLARM_LIST;
     if (!test || (!several && strcmp(test->key, "is") != 0))
         return PA_INVALID("`when` must be {stage: N, is: STATE} or {stage: N, in: [STATE, ...]}, "
                           "or a list of such that must all hold");
-    PA_TRY(find_leaf(stack, clause, &when->leaf, position));
+    PA_TRY(find_leaf(composite, clause, &when->leaf, &when->stage));
     if (when->leaf->shape.continuous)
         return PA_INVALID("%s is continuous, so it never ends in a given state; constrain with a "
                           "function instead",
@@ -92,17 +102,14 @@ static pullarm_status read_condition(const pa_stage *stack, const pullarm_value 
     return PULLARM_OK;
 }
 
-static pullarm_status read_when(const pa_stage *stack, const pullarm_value *when,
+static pullarm_status read_when(const pa_stage *composite, const pullarm_value *when,
                                 pa_constraint *rule) {
     const bool several = when->type == PULLARM_LIST && when->count > 0;
     const size_t count = several ? when->count : 1;
     PA_TRY(PA_ALLOC(rule->conditions, count));
     rule->condition_count = count;
     for (size_t i = 0; i < count; i++) {
-        size_t position = 0;
-        PA_TRY(read_condition(stack, several ? when->items[i] : when, &rule->conditions[i],
-                              &position));
-        rule->when_stage = PA_MAX(rule->when_stage, position);
+        PA_TRY(read_condition(composite, several ? when->items[i] : when, &rule->conditions[i]));
         for (size_t j = 0; j < i; j++)
             if (rule->conditions[j].leaf == rule->conditions[i].leaf)
                 return PA_INVALID("all of `when` must hold, and it names %s twice; for either of "
@@ -112,18 +119,18 @@ static pullarm_status read_when(const pa_stage *stack, const pullarm_value *when
     return PULLARM_OK;
 }
 
-static pullarm_status read_then(const pa_stage *stack, const pullarm_value *clause,
+static pullarm_status read_then(const pa_stage *composite, const pullarm_value *clause,
                                 pa_constraint *rule) {
     const pullarm_value *effect = predicate_of(clause);
     if (!effect)
         return PA_INVALID("`then` must be a stage and one of options, letters, ignored_dims or "
                           "state, as in {stage: 1, options: [a, b]}, or a list of such");
-    size_t position;
-    PA_TRY(find_leaf(stack, clause, &rule->then, &position));
+    PA_TRY(find_leaf(composite, clause, &rule->then, &rule->then_stage));
     pa_stage *leaf = (pa_stage *)rule->then; /* still being built */
-    if (position <= rule->when_stage)
-        return PA_INVALID("stage %zu can restrict only later stages, not stage %zu",
-                          rule->when_stage, position);
+    for (size_t i = 0; i < rule->condition_count; i++)
+        if (rule->then_stage <= rule->conditions[i].stage)
+            return PA_INVALID("stage %zu can restrict only later stages, not stage %zu",
+                              rule->conditions[i].stage, rule->then_stage);
     leaf->constrained = true;
     PA_TRY(PA_ALLOC(rule->excluded, leaf->shape.exclusion_count));
     if (pa_stage_is_constant(leaf) && strcmp(effect->key, "state") == 0) {
@@ -137,77 +144,80 @@ static pullarm_status read_then(const pa_stage *stack, const pullarm_value *clau
 }
 
 /* Adds a rule for each part of the `then`. */
-static pullarm_status read_rules(pa_stage *stack, const pullarm_value *spec, size_t *capacity) {
+static pullarm_status read_rules(pa_stage *composite, const pullarm_value *spec, size_t *capacity) {
     if (spec->count != 2 || !pa_has(spec, "when") || !pa_has(spec, "then"))
         return PA_INVALID("it must be a map of `when` and `then`");
     const pullarm_value *then = pa_member(spec, "then");
     const bool several = then->type == PULLARM_LIST && then->count > 0;
     for (size_t i = 0; i < (several ? then->count : 1); i++) {
-        PA_TRY(PA_RESERVE(stack->constraints, *capacity, stack->constraint_count + 1));
-        pa_constraint *rule = &stack->constraints[stack->constraint_count++];
-        PA_TRY(read_when(stack, pa_member(spec, "when"), rule));
-        PA_TRY(read_then(stack, several ? then->items[i] : then, rule));
+        PA_TRY(PA_RESERVE(composite->constraints, *capacity, composite->constraint_count + 1));
+        pa_constraint *rule = &composite->constraints[composite->constraint_count++];
+        PA_TRY(read_when(composite, pa_member(spec, "when"), rule));
+        PA_TRY(read_then(composite, several ? then->items[i] : then, rule));
     }
     return PULLARM_OK;
 }
 
-pullarm_status pa_constraints_read(pa_stage *stack) {
-    const pullarm_value *list = pa_member(stack->options, "constraints");
+pullarm_status pa_constraints_read(pa_stage *composite) {
+    const pullarm_value *list = pa_member(composite->options, "constraints");
     size_t capacity = 0;
-    for (size_t i = 0; i < list->count; i++) {
+    for (size_t i = 0; i < pullarm_value_count(list); i++) {
         const pullarm_value *spec = list->items[i];
-        const pullarm_status status = read_rules(stack, spec, &capacity);
+        const pullarm_status status = read_rules(composite, spec, &capacity);
         PA_TRY(spec->line ? PA_WITHIN(status, "the constraint on line %zu", spec->line)
                           : PA_WITHIN(status, "constraint %zu", i));
     }
     return PULLARM_OK;
 }
 
-void pa_constraints_free(pa_stage *stack) {
-    for (size_t i = 0; i < stack->constraint_count; i++) {
-        pa_constraint *rule = &stack->constraints[i];
+void pa_constraints_free(pa_stage *composite) {
+    for (size_t i = 0; i < composite->constraint_count; i++) {
+        pa_constraint *rule = &composite->constraints[i];
         for (size_t c = 0; c < rule->condition_count; c++) {
             pa_set_free(&rule->conditions[c].endings);
             free(rule->conditions[c].ending);
         }
         PA_FREE_ALL(rule->conditions, rule->excluded, rule->value);
     }
-    free(stack->constraints);
+    free(composite->constraints);
 }
 
-static bool applies(const pa_constraint *rule, const double *state) {
+static bool applies(const pa_stage *composite, const pa_constraint *rule, const double *state) {
     for (size_t i = 0; i < rule->condition_count; i++) {
         const pa_condition *when = &rule->conditions[i];
-        if (pa_set_find(&when->endings, as_ending(when, state + when->leaf->state_at)) == PA_NO_ROW)
+        if (!composite->type->composite->has_finished(&composite->stages[when->stage], state) ||
+            pa_set_find(&when->endings, as_ending(when, state + when->leaf->state_at)) == PA_NO_ROW)
             return false;
     }
     return true;
 }
 
-/* Asks the Stacks above `stage` about a leaf in it, from the outermost in. */
+/* Asks the composites above `stage` about a leaf in it, from the outermost in. */
 static pullarm_status consult(const pa_stage *stage, const pa_stage *leaf, const double *state,
                               bool *excluded, double *value) {
-    const pa_stage *stack = stage->parent;
-    if (!stack)
+    const pa_stage *composite = stage->parent;
+    if (!composite)
         return PULLARM_OK;
-    PA_TRY(consult(stack, leaf, state, excluded, value));
-    const size_t finished = PA_MIN((size_t)state[stack->state_at], stage->position);
-    if (stack->constrain) {
-        for (size_t i = 0; i < stack->stage_count; i++)
-            stack->views[i] = state + stack->stages[i].state_at;
-        const pullarm_flow_restriction question = {state + stack->state_at,
-                                                   stack->views,
+    PA_TRY(consult(composite, leaf, state, excluded, value));
+    if (composite->constrain) {
+        size_t finished = 0;
+        for (size_t i = 0; i < composite->stage_count; i++) {
+            composite->views[i] = state + composite->stages[i].state_at;
+            finished += i < stage->position && composite->type->composite->has_finished(&composite->stages[i], state);
+        }
+        const pullarm_flow_restriction question = {state + composite->state_at,
+                                                   composite->views,
                                                    finished,
-                                                   leaf->first_leaf - stack->first_leaf,
+                                                   leaf->first_leaf - composite->first_leaf,
                                                    excluded,
                                                    value};
-        const pullarm_flow_constraint ask = (pullarm_flow_constraint)stack->constrain->function;
-        const pullarm_status status = ask(stack->constrain->user, &question);
+        const pullarm_flow_constraint ask = (pullarm_flow_constraint)composite->constrain->function;
+        const pullarm_status status = ask(composite->constrain->user, &question);
         PA_TRY(PA_WITHIN(status, "constraining %s", leaf->name));
     }
-    for (size_t i = 0; i < stack->constraint_count; i++) {
-        const pa_constraint *rule = &stack->constraints[i];
-        if (rule->then != leaf || rule->when_stage >= finished || !applies(rule, state))
+    for (size_t i = 0; i < composite->constraint_count; i++) {
+        const pa_constraint *rule = &composite->constraints[i];
+        if (rule->then != leaf || !applies(composite, rule, state))
             continue;
         for (size_t e = 0; e < leaf->shape.exclusion_count; e++)
             excluded[e] |= rule->excluded[e];
