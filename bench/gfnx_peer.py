@@ -1,77 +1,97 @@
-"""Trajectory balance on the 8⁴ hypergrid in gfnx. Prints iterations per second.
+"""Trajectory balance in gfnx. Prints one JSON line: its rate, and how close it came to the target.
 
-It runs in gfnx's own environment. The whole loop is one compiled scan, and compiling is not timed.
-As in gfnx's baselines, the loss recomputes the rollout's logits in one batch.
+    python gfnx_peer.py hypergrid|tfbind8|qm9|ising ITERATIONS [DATA_FOLDER]
+
+It runs in gfnx's own environments, on batches of 16, with two layers of 256 ReLU units and a
+learned backward policy. The whole loop is one compiled scan. The rate is in processor time, without
+compiling or evaluating. As in gfnx's baselines, the loss recomputes the rollout's logits in one
+batch.
 """
 
+import argparse
+import json
 import sys
 import time
 from itertools import pairwise
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import gfnx
 import jax
 import jax.numpy as jnp
 import optax
-from gfnx.reward.hypergrid import GeneralHypergridRewardModule
 
-Tree = Any  # arrays, nested in any way
+if TYPE_CHECKING:
+    from bench.gfnx_tasks import TASKS, Task, Tree
+else:  # run as a script, in an environment without this project
+    from gfnx_tasks import TASKS, Task, Tree
 
-DIMS, SIDE, BATCH = 4, 8, 16
-WIDTHS = [DIMS * SIDE, 256, 256, 2 * DIMS + 1]
-
-env = gfnx.HypergridEnvironment(GeneralHypergridRewardModule(R0=0.1), dim=DIMS, side=SIDE)
-env_params = env.init(jax.random.PRNGKey(0))
-optimizer = optax.multi_transform(
-    {"layers": optax.adam(1e-3), "log_z": optax.adam(0.1)}, {"layers": "layers", "log_z": "log_z"}
-)
+BATCH, HIDDEN = 16, [256, 256]
 
 
-def logits(layers: Tree, x: jax.Array) -> dict[str, jax.Array]:
-    for weights, biases in layers[:-1]:
-        x = jax.nn.relu(x @ weights + biases)
-    x = x @ layers[-1][0] + layers[-1][1]
-    return {"forward_logits": x[..., : DIMS + 1], "backward_logits": x[..., DIMS + 1 :]}
-
-
-def policy(_key: jax.Array, observations: jax.Array, layers: Tree) -> tuple[jax.Array, Tree]:
-    return logits(layers, observations)["forward_logits"], {}
-
-
-def loss(params: Tree, trajectories: Tree, log_rewards: jax.Array) -> jax.Array:
-    flat = logits(params["layers"], trajectories.obs.reshape(-1, WIDTHS[0]))
-    info = {name: x.reshape(BATCH, -1, x.shape[-1]) for name, x in flat.items()}
-    scored = trajectories.replace(info=info)
-    forward, backward = gfnx.utils.forward_trajectory_log_probs(env, scored, env_params)
-    return jnp.mean((params["log_z"] + forward - backward - log_rewards) ** 2)
-
-
-def iteration(carry: Tree, key: jax.Array) -> tuple[Tree, jax.Array]:
-    params, state = carry
-    trajectories, facts = gfnx.utils.forward_rollout(
-        key, BATCH, policy, params["layers"], env, env_params
+def train(task: Task, iterations: int) -> tuple[Tree, float]:
+    """The trained layers, and the seconds that training took."""
+    optimizer = optax.multi_transform(
+        {"layers": optax.adam(task.rate), "log_z": optax.adam(task.log_z_rate)},
+        {"layers": "layers", "log_z": "log_z"},
     )
-    value, gradient = jax.value_and_grad(loss)(params, trajectories, facts["log_gfn_reward"])
-    updates, state = optimizer.update(gradient, state, params)
-    return (optax.apply_updates(params, updates), state), value
 
+    def loss(params: Tree, trajectories: Tree, log_rewards: jax.Array) -> jax.Array:
+        log_ratios = task.log_ratios(params["layers"], trajectories)
+        return jnp.mean((params["log_z"] + log_ratios - log_rewards) ** 2)
 
-def main(iterations: int) -> None:
-    key = jax.random.PRNGKey(1)
+    def iteration(carry: Tree, inputs: Tree) -> tuple[Tree, jax.Array]:
+        (params, state), (key, epsilon) = carry, inputs
+
+        def policy(key: jax.Array, observations: jax.Array, layers: Tree) -> Tree:
+            logits = task.logits(layers, observations)["forward_logits"]
+            if task.exploring:
+                logits = gfnx.utils.apply_epsilon_greedy_vmap(key, logits, epsilon)
+            return logits, {}
+
+        trajectories, facts = gfnx.utils.forward_rollout(
+            key, BATCH, policy, params["layers"], task.env, task.env_params
+        )
+        value, gradient = jax.value_and_grad(loss)(params, trajectories, facts["log_gfn_reward"])
+        updates, state = optimizer.update(gradient, state, params)
+        return (optax.apply_updates(params, updates), state), value
+
+    inputs = task.encode(task.env.reset(1, task.env_params)[0]).size
+    widths = [inputs, *HIDDEN, task.env.action_space.n + task.env.backward_action_space.n]
+    layer_keys = jax.random.split(jax.random.PRNGKey(0), len(widths) - 1)
     layers = [
         (jax.random.uniform(key, (m, n), minval=-1, maxval=1) / m**0.5, jnp.zeros(n))
-        for m, n in pairwise(WIDTHS)
+        for key, (m, n) in zip(layer_keys, pairwise(widths), strict=True)
     ]
     params = {"layers": layers, "log_z": jnp.zeros(())}
-    arguments = (params, optimizer.init(params)), jax.random.split(key, iterations)
+    keys = jax.random.split(jax.random.PRNGKey(1), iterations)
+    epsilons = jnp.maximum(1 - jnp.arange(iterations) / max(task.exploring * iterations, 1), 0)
+    arguments = (params, optimizer.init(params)), (keys, epsilons)
     loop = jax.jit(lambda *both: jax.lax.scan(iteration, *both)).lower(*arguments).compile()
     start = time.process_time()
-    losses = jax.block_until_ready(loop(*arguments))[1]
+    (params, _), losses = jax.block_until_ready(loop(*arguments))
     seconds = time.process_time() - start
     if not losses[-100:].mean() < losses[:10].mean() / 2:
         sys.exit("gfnx did not learn, so its rate means nothing")
-    print(iterations / seconds)
+    return params["layers"], seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Trajectory balance in gfnx.")
+    parser.add_argument("task", choices=TASKS)
+    parser.add_argument("iterations", type=int)
+    parser.add_argument("data_folder", type=Path, nargs="?", default=Path())
+    options = parser.parse_args()
+    if options.iterations < 1:
+        parser.error("iterations must be at least 1")
+    try:
+        task = TASKS[options.task](options.data_folder)
+    except OSError as error:
+        parser.error(f"cannot read the rewards: {error}")
+    layers, seconds = train(task, options.iterations)
+    figures = {"iterations_per_second": options.iterations / seconds}
+    print(json.dumps(figures | dict.fromkeys(["tv", "kl", "up"]) | task.evaluate(task, layers)))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main()
