@@ -5,6 +5,7 @@ python -m bench.flow_tasks ising SEED SIDE BETA
 """
 
 import gzip
+import json
 import sys
 import time
 from collections.abc import Callable
@@ -13,11 +14,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.harness import DATA
+from bench.harness import DATA, ROOT, peer_python, run
 from pullarm import flow
 
 Figures = dict[str, float]
 Floats = NDArray[np.float64]
+QM9 = DATA / "flow" / "qm9str_s5.tsv.gz"
+
+
+def gfnx(task: str, iterations: int = 100_000 // 16) -> Figures:
+    python, script = peer_python("gfnx", "gfnx==0.0.1", "optax"), ROOT / "bench" / "gfnx_peer.py"
+    return dict(json.loads(run(python, script, task, iterations, DATA / "flow").stdout))
 
 
 def lines(name: str) -> list[list[str]]:
@@ -42,7 +49,7 @@ def ising_log_z(side: int, beta: float) -> float:
 
 
 def ising(seed: int, side: int, beta: float) -> Figures:
-    def lattices(choices: Any) -> Floats:
+    def lattices(choices: Any) -> Any:
         return 2 * np.array(choices, float).reshape(-1, side, side) - 3
 
     def log_reward(choices: Any) -> Any:
@@ -52,7 +59,8 @@ def ising(seed: int, side: int, beta: float) -> Figures:
     env = flow.Stack([flow.Choice(["down", "up"]) for _ in range(side * side)])
     sampler, figures = timed(env, log_reward, transform="exponential", seed=seed)
     drawn = sampler.sample(10_000, seed=seed)
-    assert drawn.log_rewards is not None and drawn.log_probs is not None
+    assert drawn.log_rewards is not None
+    assert drawn.log_probs is not None
     signs = np.sign([text.count("up") - text.count("down") for text in drawn.objects])
     truth = ising_log_z(side, beta)
     return figures | {
@@ -83,7 +91,7 @@ def tfbind8(seed: int) -> Figures:
 
 
 def qm9(seed: int) -> Figures:
-    scores = np.array([float(score) for _, score in lines("qm9str_s5.tsv.gz")])
+    scores = np.array([float(score) for _, score in lines(QM9.name)])
     return table(100 * (np.maximum(scores, 0.001) / scores.max()) ** 5, 11, 5, seed)
 
 
@@ -105,7 +113,11 @@ def scrabble(seed: int) -> Figures:
 
 
 TASKS: dict[str, Callable[..., Figures]] = {
-    task.__name__: task for task in [ising, tfbind8, qm9, hypergrid, scrabble]
+    "ising": ising,
+    "tfbind8": tfbind8,
+    "qm9": qm9,
+    "hypergrid": hypergrid,
+    "scrabble": scrabble,
 }
 
 if __name__ == "__main__":

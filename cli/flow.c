@@ -156,7 +156,7 @@ static pullarm_status flow(invocation *call) {
 
 const command flow_command = {
     .name = "flow",
-    .words = "check|sample|train (hypergrid | lattice | mixed | SPEC.yaml), or sample TRAINED_DIR",
+    .words = "check|sample|train (PRESET | SPEC.yaml), or sample TRAINED_DIR",
     .min_words = 2,
     .max_words = 2,
     .summary = "check a GFlowNet environment, train a sampler on it, and draw objects",

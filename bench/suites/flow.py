@@ -1,14 +1,16 @@
 """GFlowNets
 
-Random rollouts are whole trajectories, masks included, on three of the Stacks in
-`tests/vectors/stack`. Mila's `gflownet` is not on PyPI, so its rates were **measured separately**,
-on one thread of an AVX-512 machine; those three ratios are rough.
+Random rollouts are whole trajectories, masks included, on Stacks and Sets from `tests/vectors`.
+Mila's `gflownet` is not on PyPI, so its rates were **measured separately**, by its fastest way on one
+thread of an AVX-512 machine; those ratios are rough.
 
-Training is trajectory balance on the 8⁴ hypergrid with R0 = 0.1, batches of 16, two layers of 256
-ReLU units and a learned backward policy, in processor time. Ours is the whole command over 100,000
-trajectories, exact evaluations included. gfnx 0.0.1 is timed without compilation, and torchgfn
-2.4.1 over its first iterations, whose short trajectories favour it. The last row is our exact total
-variation after those runs, as the mean of five seeds under the default schedule.
+Training is trajectory balance in batches of 16, in processor time, and ours includes its exact
+evaluations. gfnx 0.0.1 is timed without compilation, and torchgfn 2.4.1 over its first iterations,
+whose short trajectories favour it. The peers have two layers of 256 ReLU units and a learned backward
+policy. On the 8⁴ hypergrid with R0 = 0.1 so have we: built in, without replay or local search as they
+are; and as torch modules given to `policy=`, with both. QM9 is the preset, whose network is smaller and
+whose backward policy is uniform; its figures are the median and the worst of five seeds, after
+100,000 trajectories with reading the table included.
 """
 
 import json
@@ -17,14 +19,19 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from bench.flow_tasks import QM9, gfnx
 from bench.harness import COMMAND, ROOT, Ratio, cpu_seconds, peer_python, pullarm_json, run
 
 # For each trace: trajectories to draw, the steps per second of Mila's library, and our target.
 ROLLOUTS = {
-    "grid_grid": (2_000_000, 25_400, 300),
-    "grid_cube": (1_000_000, 27_400, 100),
-    "tetris_grid": (500_000, 233, 5_000),
+    "stack/grid_grid": (2_000_000, 25_400, 300),
+    "stack/grid_cube": (1_000_000, 27_400, 100),
+    "stack/tetris_grid": (500_000, 233, 5_000),
+    "sets/fixed": (1_000_000, 71_000, 100),
+    "sets/fixed_in_turn": (1_000_000, 54_800, 100),
+    "sets/flexible": (1_000_000, 69_100, 100),
 }
+PLAIN = ["hidden=256", "replay_size=0", "local_search=0"]
 
 
 def timed(*arguments: object) -> tuple[dict[str, float], float]:
@@ -35,7 +42,7 @@ def timed(*arguments: object) -> tuple[dict[str, float], float]:
 
 def rollouts() -> Iterator[Ratio]:
     for name, (count, theirs, target) in ROLLOUTS.items():
-        with (ROOT / "tests" / "vectors" / "stack" / f"{name}.jsonl").open() as trace:
+        with (ROOT / "tests" / "vectors" / f"{name}.jsonl").open() as trace:
             config = json.loads(trace.readline())["config"]
         with tempfile.TemporaryDirectory() as folder:
             spec = Path(folder) / "spec.json"
@@ -45,19 +52,46 @@ def rollouts() -> Iterator[Ratio]:
         yield Ratio(f"Random rollouts, `{name}`", "Mila's, apart", ours, theirs, "steps/s", target)
 
 
-def peer_rate(name: str, iterations: int, *requirements: str) -> float:
-    script = ROOT / "bench" / f"{name}_peer.py"
-    return float(run(peer_python(name, *requirements), script, iterations).stdout.split()[-1])
+def five_seeds(preset: str, *settings: str) -> tuple[float, float]:
+    """The median of the iterations per second, and the worst total variation."""
+    flags = [word for setting in settings for word in ("--set", setting)]
+    runs = [timed("train", preset, "--seed", seed, *flags) for seed in range(5)]
+    rate = statistics.median(results["iterations"] / seconds for results, seconds in runs)
+    return rate, max(results["tv"] for results, _ in runs)
+
+
+def torch_rate(iterations: int) -> float:
+    import torch
+
+    from pullarm import flow
+
+    nn = torch.nn
+    torch.manual_seed(0)
+    trunk = nn.Sequential(nn.Linear(32, 256), nn.ReLU(), nn.Linear(256, 256), nn.ReLU())
+    forward, backward = (nn.Sequential(trunk, nn.Linear(256, 5)) for _ in range(2))
+    torch.optim.Adam(trunk.parameters())  # the first one imports much of torch
+    start = cpu_seconds()
+    flow.train(
+        "hypergrid",
+        policy=forward,
+        backward_policy=backward,
+        device="cpu",
+        trajectories=16 * iterations,
+    )
+    return iterations / (cpu_seconds() - start)
 
 
 def measure() -> Iterator[Ratio]:
     yield from rollouts()
-    runs = [timed("train", "hypergrid", "--seed", seed) for seed in range(5)]
-    ours = statistics.median(results["iterations"] / seconds for results, seconds in runs)
-    wide = "avx512" in run(COMMAND, "--version").stdout
-    gfnx = peer_rate("gfnx", 2000, "gfnx==0.0.1", "optax")
-    yield Ratio("Training", "gfnx", ours, gfnx, "iterations/s", 4 if wide else 2.5)
-    torchgfn = peer_rate("torchgfn", 300, "torchgfn==2.4.1")
-    yield Ratio("Training", "torchgfn", ours, torchgfn, "iterations/s", 10)
-    tv = statistics.mean(results["tv"] for results, _ in runs)
-    yield Ratio("Total variation", "A budget", tv, 0.02, "", 1, lower_is_better=True)
+    unit, wide = "iterations/s", "avx512" in run(COMMAND, "--version").stdout
+    ours, _ = five_seeds("hypergrid", *PLAIN)
+    theirs = gfnx("hypergrid", 2000)["iterations_per_second"]
+    yield Ratio("Hypergrid", "gfnx", ours, theirs, unit, 4 if wide else 2.5)
+    python = peer_python("torchgfn", "torchgfn==2.4.1")
+    theirs = float(run(python, ROOT / "bench" / "torchgfn_peer.py", 300).stdout.split()[-1])
+    yield Ratio("Hypergrid", "torchgfn", ours, theirs, unit, 10)
+    yield Ratio("Hypergrid, a torch MLP", "torchgfn", torch_rate(2000), theirs, unit, 3)
+    ours, tv = five_seeds("qm9", f"path={QM9}")
+    theirs = gfnx("qm9")["iterations_per_second"]
+    yield Ratio("QM9 at both ends", "gfnx", ours, theirs, unit, 4)
+    yield Ratio("Its total variation", "A budget", tv, 0.02, "", 1, lower_is_better=True)

@@ -11,13 +11,14 @@
  *
  * An environment holds rules and no position: the caller owns the states. A state is `state_dim`
  * doubles: 1 if done and 0 if not, then the environment's own numbers. Those of a Stack are the
- * index of its active stage, then each stage's numbers in turn. A Set's are its active element or -1, its toggle
- * flag, and whether each slot is done; a SetFix's elements follow. A SetFlex goes on with each slot's kind
- * or -1, and then for each kind room for max_elements, which its elements fill in order. A batch is its rows, end to end.
+ * index of its active stage, then each stage's numbers in turn. A Set's are its active element or
+ * -1, its toggle flag, and whether each slot is done; a SetFix's elements follow. A SetFlex goes on
+ * with each slot's kind or -1, and then for each kind room for max_elements, which its elements
+ * fill in order. A batch is its rows, end to end.
  *
  * A mask is true where an action is invalid. A Stack's mask is a one-hot of the relevant stage,
- * then that stage's mask, then false. A Stack's action is the stage's kind, its action, then zeros. A Set's
- * are alike; its own actions have the kind -1, and their mask marks no stage.
+ * then that stage's mask, then false. A Stack's action is the stage's kind, its action, then zeros.
+ * A Set's are alike; its own actions have the kind -1, and their mask marks no stage.
  *
  * An environment is used by one thread at a time. docs/limits.md gives the greatest sizes. */
 #ifndef PULLARM_FLOW_H
@@ -99,16 +100,17 @@ PULLARM_API pullarm_status pullarm_flow_step(pullarm_flow_env *env, size_t count
                                              const double *actions, bool backward, bool skip_mask,
                                              bool *valid);
 
-/* Before undoing these actions: where one reopens an exchangeable twin of a Set, makes each distinct
- * one as likely to be it. pullarm_flow_log_probs counts that draw. */
+/* Before undoing these actions: where one reopens an exchangeable twin of a Set, makes each
+ * distinct one as likely to be it. pullarm_flow_log_probs counts that draw. */
 PULLARM_API pullarm_status pullarm_flow_shuffle(pullarm_flow_env *env, size_t count, double *states,
                                                 const double *actions, uint64_t seed);
 
 /* Puts each state in the one form that all those of its object share. */
-PULLARM_API pullarm_status pullarm_flow_canonicalize(pullarm_flow_env *env, size_t count, double *states);
+PULLARM_API pullarm_status pullarm_flow_canonicalize(pullarm_flow_env *env, size_t count,
+                                                     double *states);
 
-/* Lists every object, as finished and canonical states; or refuses, if the environment is continuous or
- * has over `max_states` states. pullarm_free the array. */
+/* Lists every object, as finished and canonical states; or refuses, if the environment is
+ * continuous or has over `max_states` states. pullarm_free the array. */
 PULLARM_API pullarm_status pullarm_flow_objects(pullarm_flow_env *env, size_t max_states,
                                                 double **objects, size_t *count);
 

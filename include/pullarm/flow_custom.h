@@ -115,4 +115,42 @@ typedef struct pullarm_flow_reward_type {
 
 PULLARM_API pullarm_status pullarm_flow_reward_register(const pullarm_flow_reward_type *type);
 
+typedef enum pullarm_flow_task {
+    PULLARM_FLOW_OUTPUTS, /* write the outputs for the inputs */
+    PULLARM_FLOW_LEARN, /* `outputs` holds the loss's derivatives by those; take a step against them
+                         */
+    PULLARM_FLOW_SAVE,  /* point `bytes` at all that has been learned, until the next request */
+    PULLARM_FLOW_LOAD   /* restore that */
+} pullarm_flow_task;
+
+/* What training asks of a policy of your own. A row of outputs is the forward policy's, then the
+ * backward one's unless that is uniform, then the log-flow if the loss has flows. */
+typedef struct pullarm_flow_request {
+    pullarm_flow_task task;
+    size_t count, input_dim, output_dim;
+    const float *inputs; /* [count][input_dim]: policy inputs */
+    float *outputs;      /* [count][output_dim] */
+    double rate, clip;   /* by the schedule; and the gradient's greatest length, or 0 */
+    const char *bytes;
+    size_t length;
+} pullarm_flow_request;
+
+/* The training option `policy`. Equal inputs must give equal outputs between two steps. */
+typedef pullarm_status (*pullarm_flow_policy)(void *user, pullarm_flow_request *request);
+
+/* A batch of trajectories, whose rows have zeros after their last transition. */
+typedef struct pullarm_flow_lesson {
+    size_t count, steps;
+    size_t *lengths;         /* [count] */
+    double *log_pf, *log_pb; /* [count][steps] */
+    double *log_flows;       /* likewise, of the state that each transition leaves; or NULL */
+    double *log_z;           /* [count] */
+    double *log_rewards;     /* [count]: as annealed and floored */
+    double *loss;
+} pullarm_flow_lesson;
+
+/* The training option `loss_function`. It sets *loss, and replaces log_pf, log_pb, log_flows and
+ * log_z by the loss's derivatives by them. */
+typedef pullarm_status (*pullarm_flow_loss)(void *user, const pullarm_flow_lesson *lesson);
+
 #endif

@@ -8,6 +8,7 @@
 #define PULLARM_FLOW_JOBS_H
 
 #include "pullarm/flow_sampler.h"
+#include "pullarm/table.h"
 
 /* `name` is a preset or a YAML file. Makes a map of env and, if it has them, reward and train. */
 PULLARM_API pullarm_status pullarm_flow_spec_read(const char *name, pullarm_value **spec);
@@ -17,9 +18,17 @@ PULLARM_API pullarm_status pullarm_flow_spec_read(const char *name, pullarm_valu
 PULLARM_API pullarm_status pullarm_flow_spec_set(pullarm_value *spec,
                                                  const pullarm_value *overrides);
 
+/* Puts into a spec what its files hold: the `data`, a vocabulary and a table, so that a checkpoint
+ * needs no other file. The two jobs below do so themselves. */
+PULLARM_API pullarm_status pullarm_flow_read_files(pullarm_value *spec);
+/* Gives a reward of the type `table` the objects and values of `source` or, if that is NULL, its
+ * path. */
+PULLARM_API pullarm_status pullarm_flow_read_table(const pullarm_table *source,
+                                                   pullarm_value *reward);
+
 /* With a folder `out`, resumes from its checkpoint if it has one, and leaves checkpoint.bin,
- * results.json and report.html there. It refuses a folder in which another job is at work. A `data`
- * or `words` in the spec may name a file. `out`, `observer` and `sampler` may each be NULL. */
+ * results.json and report.html there. It refuses a folder in which another job is at work. `out`,
+ * `observer` and `sampler` may each be NULL. */
 PULLARM_API pullarm_status pullarm_flow_train(const pullarm_value *spec, const char *out,
                                               const pullarm_observer *observer,
                                               pullarm_value **results,

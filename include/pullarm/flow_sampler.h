@@ -65,9 +65,9 @@ PULLARM_API pullarm_status pullarm_flow_sampler_save(pullarm_flow_sampler *sampl
                                                      const char *path);
 
 /* A file holds its spec, but no functions, so `spec` may be NULL unless it had any. Otherwise it
- * must agree with the file's, except in how long to train and how to report; one without `train`
- * takes the file's. Functions of yours are tried on a few stored objects and trajectories, and
- * refused if they answer otherwise than in training. */
+ * must agree with the file's, except in how long to train and how to report; one whose `train` is
+ * absent, or holds only a `policy`, takes the file's. Functions of yours are tried on a few stored
+ * objects and trajectories, and refused if they answer otherwise than in training. */
 PULLARM_API pullarm_status pullarm_flow_sampler_load(const char *path, const pullarm_value *spec,
                                                      pullarm_flow_sampler **sampler);
 

@@ -257,6 +257,7 @@ class Observer:
             raise TypeError("progress must be a function of the task, the work done and the total")
         self._progress = progress
         self._error: BaseException | None = None
+        self.notices: list[str] = []
 
     def __enter__(self) -> Pointer:
         self._functions = {
@@ -274,6 +275,7 @@ class Observer:
             raise error from error.__cause__  # hides the engine's "interrupted"
 
     def _notice(self, _user: Pointer, text: Pointer) -> None:
+        self.notices.append(decode(text))
         logging.getLogger("pullarm").warning("%s", in_python(decode(text)))
 
     def _report(self, _user: Pointer, task: Pointer, done: int, total: int) -> bool:

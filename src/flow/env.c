@@ -122,8 +122,7 @@ static pullarm_status resolve(pa_stage *stage, const pullarm_value *spec) {
     stage->type = (const pa_env_type *)component;
     stage->write = callback_in(stage->options, "write");
     stage->read = callback_in(stage->options, "read");
-    stage->constrain =
-        stage->type->composite ? callback_in(stage->options, "constrain") : NULL;
+    stage->constrain = stage->type->composite ? callback_in(stage->options, "constrain") : NULL;
     if (!pa_has(stage->options, "kind"))
         pa_put_string(stage->options, "kind", component->name);
     name_stage(stage, pa_get_string(stage->options, "kind"));
@@ -162,7 +161,8 @@ static pullarm_status count_leaf(pullarm_flow_env *env, const pa_stage *leaf) {
 
 static pullarm_status build(pullarm_flow_env *env, pa_stage *stage, const pullarm_value *spec);
 
-static pullarm_status build_composite(pullarm_flow_env *env, pa_stage *stage, pullarm_value *specs) {
+static pullarm_status build_composite(pullarm_flow_env *env, pa_stage *stage,
+                                      pullarm_value *specs) {
     PA_TRY(pa_stage_blame(stage, make_stages(stage, specs)));
     for (size_t i = 0; i < stage->stage_count; i++) {
         pa_stage *child = &stage->stages[i];

@@ -1,6 +1,6 @@
-/* An environment is a tree of stages: composites above, leaves below. Every action belongs to one leaf,
- * so the work on a state is to find that leaf and hand it its own stretch of each array. Where each
- * stretch starts is worked out once, at creation.
+/* An environment is a tree of stages: composites above, leaves below. Every action belongs to one
+ * leaf, so the work on a state is to find that leaf and hand it its own stretch of each array.
+ * Where each stretch starts is worked out once, at creation.
  *
  * The functions here take whole states, done flag first, and trust them. */
 #ifndef PA_FLOW_ENV_H
@@ -69,10 +69,10 @@ struct pa_stage {
 
 struct pullarm_flow_env {
     pa_stage root;
-    pullarm_flow_shape shape; /* the root's, with the done flag */
-    const pa_stage **leaves; /* those of the root, and then the Sets' toggles: */
-    size_t actor_count;      /* all that have actions */
-    bool permutes;           /* some twins are exchangeable */
+    pullarm_flow_shape shape;          /* the root's, with the done flag */
+    const pa_stage **leaves;           /* those of the root, and then the Sets' toggles: */
+    size_t actor_count;                /* all that have actions */
+    bool permutes;                     /* some twins are exchangeable */
     bool settles;                      /* a constraint may write a Constant */
     size_t actions_held, numbers_held; /* by all the leaves, which have limits together */
 
@@ -136,13 +136,14 @@ pa_site pa_flow_locate(const pullarm_flow_env *env, const double *state, bool ba
 /* Has the composites above a leaf take note of its move. */
 void pa_stage_follow(const pa_stage *leaf, double *state, bool backward, bool eos);
 /* Fills in what surrounds a leaf's mask, which is in place already. */
-void pa_flow_wrap_mask(const pullarm_flow_env *env, const pa_stage *leaf, const double *state, bool *mask);
+void pa_flow_wrap_mask(const pullarm_flow_env *env, const pa_stage *leaf, const double *state,
+                       bool *mask);
 /* Makes a whole action of a leaf's own. */
 void pa_flow_wrap_action(const pullarm_flow_env *env, const pa_stage *leaf, const double *own,
                          double *action);
 /* The leaf that a whole mask is about. Only some Sets need the state, which may be NULL. */
-pullarm_status pa_flow_unwrap_mask(const pullarm_flow_env *env, const bool *mask, const double *state,
-                                   const pa_stage **leaf);
+pullarm_status pa_flow_unwrap_mask(const pullarm_flow_env *env, const bool *mask,
+                                   const double *state, const pa_stage **leaf);
 /* Whether a whole action is one of this leaf's, and if so which. */
 bool pa_flow_unwrap_action(const pullarm_flow_env *env, const pa_stage *leaf, const double *action,
                            size_t *index);
@@ -177,11 +178,13 @@ bool pa_flow_allows(const pullarm_flow_env *env, const pa_stage *leaf,
 /* Makes a move, whatever its mask says. */
 pullarm_status pa_flow_move(pullarm_flow_env *env, pa_site site, double *state,
                             const pullarm_flow_move *move, bool *valid);
-/* Makes a move that its mask allows, so that a refusal is an error, and sorts exchangeable twins. */
+/* Makes a move that its mask allows, so that a refusal is an error, and sorts exchangeable twins.
+ */
 pullarm_status pa_flow_advance(pullarm_flow_env *env, pa_site site, double *state,
                                const pullarm_flow_move *move);
 /* Before a move that is drawn: chooses among its ways, if it has several. Returns their number. */
-size_t pa_flow_draw_way(const pullarm_flow_env *env, pa_site site, double *state, size_t index, pa_rng *rng);
+size_t pa_flow_draw_way(const pullarm_flow_env *env, pa_site site, double *state, size_t index,
+                        pa_rng *rng);
 /* Takes a whole action, as pullarm_flow_step does. */
 pullarm_status pa_flow_step(pullarm_flow_env *env, double *state, const double *action,
                             bool backward, bool skip_mask, bool *valid);
@@ -221,6 +224,11 @@ typedef struct pa_text_cursor {
 pullarm_status pa_stage_write(const pa_stage *stage, const double *numbers,
                               pullarm_flow_text *text);
 pullarm_status pa_stage_read(const pa_stage *stage, const char *text, double *numbers);
+/* Reads a finished stage as a list or a table may give it: by its text, or a Stack's without the
+ * heading; by a list of cells, which are a Stack's stages or a leaf's letters or numbers; or by a
+ * word whose characters are those cells. */
+pullarm_status pa_stage_read_object(const pa_stage *stage, const pullarm_value *given,
+                                    double *numbers);
 /* Puts "at '<the state's text>'" before a failure's message. */
 pullarm_status pa_flow_blame(pullarm_flow_env *env, const double *state, pullarm_status status);
 /* "(0, 1, 0)" */

@@ -173,7 +173,8 @@ static pullarm_status undo(pullarm_flow_env *env, pa_site site, const double *st
     PA_TRY(PA_RESERVE(parents->indices, parents->index_capacity, parents->count + ways));
     PA_TRY(PA_RESERVE(parents->states, parents->state_capacity, (parents->count + ways) * width));
     for (size_t way = 0; way < ways; way++) {
-        double *parent = memcpy(parents->states + parents->count * width, state, width * sizeof *state);
+        double *parent =
+            memcpy(parents->states + parents->count * width, state, width * sizeof *state);
         parents->indices[parents->count++] = index;
         pa_flow_choose_way(site, parent, index, way);
         const pullarm_flow_move move = {true, index, pa_stage_action(site.leaf, index), NULL};
@@ -226,8 +227,9 @@ pullarm_status pullarm_flow_valid_actions(pullarm_flow_env *env, const bool *mas
     return pullarm_flow_valid_actions_in(env, NULL, mask, backward, indices, count);
 }
 
-pullarm_status pullarm_flow_valid_actions_in(pullarm_flow_env *env, const double *state, const bool *mask, bool backward,
-                                          size_t *indices, size_t *count) {
+pullarm_status pullarm_flow_valid_actions_in(pullarm_flow_env *env, const double *state,
+                                             const bool *mask, bool backward, size_t *indices,
+                                             size_t *count) {
     PA_TRY(pullarm_flow_validate(env, state != NULL, state));
     PA_REQUIRE(mask && indices && count);
     const pa_stage *leaf;

@@ -156,7 +156,8 @@ static pullarm_status score_row(pullarm_flow_env *env, const pullarm_flow_output
         return PULLARM_OK;
     if (!r.state)
         return PA_INVALID("going backward among exchangeable twins needs the states");
-    *log_prob -= log((double)pa_flow_count_ways(pa_flow_locate(env, r.state, true), r.state, r.move.index));
+    *log_prob -=
+        log((double)pa_flow_count_ways(pa_flow_locate(env, r.state, true), r.state, r.move.index));
     return PULLARM_OK;
 }
 

@@ -10,8 +10,12 @@
     X(choice) \
     X(constant) \
     X(scrabble) \
+    X(sequence) \
+    X(spins) \
     X(tetris) \
+    X(torus) \
     X(cube) \
+    X(continuous_torus) \
     /* in the order of `pullarm list` */
 
 #define REWARDS(X) \
@@ -19,6 +23,8 @@
     X(corners) \
     X(scrabble) \
     X(tetris) \
+    X(ising) \
+    X(table) \
     X(uniform) \
     X(weights) \
     X(sum) \
@@ -33,6 +39,7 @@
     X(vargrad) \
     X(forward_looking) \
     X(flow_matching) \
+    X(function) \
     /* in the order of `pullarm list` */
 /* clang-format on */
 

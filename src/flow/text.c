@@ -37,8 +37,8 @@ static pullarm_status read_whole(const void *context, char *text, double *number
 }
 
 /* A stage's own text may hold semicolons, so it takes the fewest pieces that it can read. */
-pullarm_status pa_read_pieces(pa_piece_reader read, const void *context, pa_text_cursor *c, bool last,
-                                  double *numbers) {
+pullarm_status pa_read_pieces(pa_piece_reader read, const void *context, pa_text_cursor *c,
+                              bool last, double *numbers) {
     char first_failure[PA_MESSAGE_SIZE] = "";
     char *end = last ? NULL : strchr(c->at, ';');
     for (int pieces = 1;; pieces++) {
@@ -114,6 +114,8 @@ pullarm_status pa_flow_blame(pullarm_flow_env *env, const double *state, pullarm
     char *text = NULL;
     if (pullarm_flow_write(env, state, &text))
         return pullarm_fail(status, reason);
+    for (char *end = text; (end = strchr(end, '\n'));)
+        *end = ' ';
     pa_error_set("at '%.400s': %s", text, reason);
     free(text);
     return status;

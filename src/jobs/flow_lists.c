@@ -1,6 +1,8 @@
-#include "jobs/flow_lists.h"
+/* Lists of a flow spec that are given as files. */
+#include "pullarm/flow_jobs.h"
 
 #include "base/memory.h"
+#include "base/value.h"
 #include "io/lines.h"
 
 #include <string.h>
@@ -48,14 +50,16 @@ static pullarm_status read_list(pullarm_value *map, const char *key) {
     return PA_WITHIN(status, "%s", key);
 }
 
-static pullarm_status read_vocabularies(pullarm_value *reward) {
+static pullarm_status read_rewards(pullarm_value *reward) {
     const pullarm_value *terms = pa_member(reward, "terms");
     for (size_t i = 0; i < pullarm_value_count(terms); i++)
-        PA_TRY(read_vocabularies(terms->items[i]));
+        PA_TRY(read_rewards(terms->items[i]));
+    if (pa_is(reward, "type", "table") && pa_has(reward, "path"))
+        return pullarm_flow_read_table(NULL, reward);
     return pa_is(reward, "type", "scrabble") ? read_list(reward, "words") : PULLARM_OK;
 }
 
-pullarm_status pa_flow_read_lists(pullarm_value *spec) {
-    PA_TRY(read_vocabularies(pa_member(spec, "reward")));
+pullarm_status pullarm_flow_read_files(pullarm_value *spec) {
+    PA_TRY(read_rewards(pa_member(spec, "reward")));
     return read_list(pa_member(spec, "train"), "data");
 }

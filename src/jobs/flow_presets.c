@@ -44,7 +44,38 @@ static const pa_flow_preset mixed = {
     "                  {type: corners, stage: 3}]}}",
 };
 
-static const pa_component *const builtin[] = {&hypergrid.component, &lattice.component,
-                                              &mixed.component, NULL};
+static const pa_flow_preset ising = {
+    {"ising", "A periodic Ising lattice, 4 × 4 at β = 0.44; set length, n_dim or beta.", NULL,
+     NULL},
+    "{env: {type: Spins}, reward: {type: ising}}",
+};
+
+/* These two have the rewards of Shen et al. (2023), as gfnx scales them. The second's is smooth,
+ * and its options give up a little accuracy for a fifth of the time. */
+static const pa_flow_preset tfbind8 = {
+    {"tfbind8", "DNA 8-mers that bind SIX6; set path to UniPROBE's SIX6_REF_R1_8mers.txt.", NULL,
+     NULL},
+    "{env: {type: Sequence, letters: ACGT, length: 8},"
+    " reward: {type: table, object: 1, twins: 2, value: 3, file_options: {header: true},"
+    "          scale: range, exponent: 3, factor: 10, least: 0.001}}",
+};
+
+static const pa_flow_preset qm9 = {
+    {"qm9", "Molecules of five blocks, grown at both ends; set path to a table of their scores.",
+     NULL, NULL},
+    "{env: {type: Sequence, letters: '0123456789a', length: 5, grow: both},"
+    " reward: {type: table, file_options: {header: false},"
+    "          scale: max, exponent: 5, factor: 100, least: 6.3e-20},"
+    " train: {hidden: [256, 48], learning_rate: 0.003, backward: uniform, anneal: 0.1, "
+    "replay_batch_size: 8}}",
+};
+
+static const pa_component *const builtin[] = {&hypergrid.component,
+                                              &lattice.component,
+                                              &mixed.component,
+                                              &ising.component,
+                                              &tfbind8.component,
+                                              &qm9.component,
+                                              NULL};
 
 pa_registry pa_flow_presets = {.kind = "flow preset", .builtin = builtin};

@@ -5,7 +5,6 @@
 #include "base/pool.h"
 #include "flow/train/sampler.h"
 #include "io/manifest.h"
-#include "jobs/flow_lists.h"
 #include "jobs/job.h"
 
 #include <math.h>
@@ -21,7 +20,7 @@ typedef struct sampling {
     pullarm_flow_env *env;
     uint64_t seed, steps;
     double seconds;
-    bool exact;
+    bool estimated;
     bool rewarded;
     double *objects, *log_rewards, *log_probs; /* a chunk; or all, to choose the best among */
     size_t *chosen;
@@ -32,12 +31,13 @@ typedef struct sampling {
 /* Into the arrays from `at` on. */
 static pullarm_status draw(sampling *j, uint64_t first, size_t count, size_t at) {
     uint64_t steps = 0;
+    bool exact = false;
     const pullarm_flow_samples samples = {
         sizeof samples,
         .states = j->objects + at * j->env->shape.state_dim,
         .log_rewards = j->rewarded ? j->log_rewards + at : NULL,
         .log_probs = j->log_probs + at,
-        .exact = &j->exact,
+        .exact = &exact,
         .steps = &steps,
         .given = pa_member(j->settings, "given"),
         .temperature = pa_get_real(j->settings, "temperature"),
@@ -47,6 +47,7 @@ static pullarm_status draw(sampling *j, uint64_t first, size_t count, size_t at)
                       : pullarm_flow_rollouts(j->env, j->seed, first, count, j->objects, &steps));
     j->seconds += pa_seconds() - start;
     j->steps += steps;
+    j->estimated |= !exact;
     return PULLARM_OK;
 }
 
@@ -159,7 +160,7 @@ static pullarm_status work(pa_job *job) {
     pa_put_integer(results, "steps", (int64_t)j->steps);
     pa_put_real(results, "seconds", j->seconds);
     if (j->sampler)
-        pa_put_bool(results, "exact", j->exact);
+        pa_put_bool(results, "exact", !j->estimated);
     else
         pa_put_new(results, "exact", PULLARM_NULL);
     PA_TRY(pa_value_status(results));
@@ -206,7 +207,7 @@ static pullarm_status plan(pa_job *job) {
         PA_TRY(pa_value_copy(spec, &problem));
         pa_remove(problem, "train");
     }
-    pullarm_status status = pa_flow_read_lists(problem);
+    pullarm_status status = pullarm_flow_read_files(problem);
     if (status == PULLARM_OK)
         status = pullarm_flow_sampler_load(checkpoint, problem, &j->sampler);
     pullarm_value_destroy(problem);

@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "flow/train/sampler.h"
-#include "jobs/flow_lists.h"
 #include "jobs/job.h"
 
 typedef struct train_job {
@@ -27,6 +26,13 @@ static pullarm_status resume(const char *checkpoint, const pullarm_value *spec,
         pa_notice(observer, "resuming after %s trajectories", count);
     else
         pa_notice(observer, "%s trajectories are done already; ask for more to train on", count);
+    const pa_oracle *oracle = &(*sampler)->oracle;
+    if (pa_reward_is_costly(&oracle->reward) && oracle->reuses &&
+        oracle->states.count > PA_FEW_CACHED)
+        pa_notice(observer,
+                  "its %zu saved rewards are used, and only some are asked again: after an edit "
+                  "to a few, choose another folder",
+                  oracle->states.count);
     return PULLARM_OK;
 }
 
@@ -38,7 +44,7 @@ static pullarm_status plan(pa_job *job) {
     PA_TRY(pa_value_copy(self->given, &self->spec));
     if (!pa_has(self->spec, "train") && !pa_put_new(self->spec, "train", PULLARM_MAP))
         return PULLARM_NO_MEMORY;
-    PA_TRY(pa_flow_read_lists(self->spec));
+    PA_TRY(pullarm_flow_read_files(self->spec));
     return pullarm_flow_sampler_create(self->spec, &self->sampler);
 }
 

@@ -27,8 +27,13 @@ void pa_chart_mark(pa_chart *chart, double x, double y, double low, double high)
 
 void pa_chart_csv(const pa_chart *chart, pa_text *csv) {
     const bool has_x = chart->kind != PA_CHART_INTERVALS;
-    pa_text_printf(csv, "series,%s%s%s,low,high\n", has_x ? chart->x_label : "", has_x ? "," : "",
-                   chart->y_label);
+    pa_text_add(csv, "series,");
+    if (has_x) {
+        pa_csv_cell(csv, chart->x_label);
+        pa_text_add(csv, ",");
+    }
+    pa_csv_cell(csv, chart->y_label);
+    pa_text_add(csv, ",low,high\n");
     for (const pa_mark *mark = chart->marks; mark < chart->marks + chart->mark_count; mark++) {
         pa_csv_cell(csv, chart->series[mark->series]);
         pa_text_add(csv, ",");

@@ -12,14 +12,13 @@
     " constraints: [{when: {stage: 0, is: red}, then: {stage: [1, 0], state: [1, 2]}},"            \
     "               {when: {stage: [1, 2], is: A B}, then: {stage: 3, ignored_dims: [1, 0]}}]}"
 
-enum { MOST = 256 }; /* above every size of that environment */
+#define SETS                                                                                       \
+    "{type: SetFix, subenvs: ["                                                                    \
+    "   {type: SetFlex, max_elements: 2, can_alternate_subenvs: false,"                            \
+    "    envs_unique: [{type: Sequence, letters: AC, max_length: 2, grow: both}, Torus]},"         \
+    "   {type: Stack, subenvs: [{type: Spins, length: 2}, ContinuousTorus]}]}"
 
-static pullarm_flow_env *environment(void) {
-    static pullarm_flow_env *env;
-    if (!env)
-        fuzz_assert(accepted(pullarm_flow_env_create(parsed(EVERY_LEAF), &env)));
-    return env;
-}
+enum { MOST = 256 }; /* above every size of those environments */
 
 /* Every action that a mask allows must lead to a well-formed state. */
 static void try_actions(pullarm_flow_env *env, const double *state, bool backward) {
@@ -27,7 +26,8 @@ static void try_actions(pullarm_flow_env *env, const double *state, bool backwar
     size_t indices[MOST];
     size_t count;
     fuzz_assert(accepted(pullarm_flow_masks(env, 1, state, backward, mask)));
-    fuzz_assert(accepted(pullarm_flow_valid_actions(env, mask, backward, indices, &count)));
+    fuzz_assert(
+        accepted(pullarm_flow_valid_actions_in(env, state, mask, backward, indices, &count)));
     for (size_t i = 0; i < count; i++) {
         const double *action = env->shape.action_space + indices[i] * env->shape.action_dim;
         double next[MOST];
@@ -38,9 +38,7 @@ static void try_actions(pullarm_flow_env *env, const double *state, bool backwar
     }
 }
 
-void fuzz(const char *bytes, size_t length) {
-    (void)length;
-    pullarm_flow_env *env = environment();
+static void try_text(pullarm_flow_env *env, const char *bytes) {
     double state[MOST];
     double other[MOST];
     char *text = NULL;
@@ -56,4 +54,15 @@ void fuzz(const char *bytes, size_t length) {
     try_actions(env, state, true);
     pa_flow_canonicalize(env, state);
     fuzz_assert(accepted(pullarm_flow_validate(env, 1, state)));
+}
+
+void fuzz(const char *bytes, size_t length) {
+    (void)length;
+    static const char *const specs[] = {EVERY_LEAF, SETS};
+    static pullarm_flow_env *envs[PA_COUNT(specs)];
+    for (size_t i = 0; i < PA_COUNT(specs); i++) {
+        if (!envs[i])
+            fuzz_assert(accepted(pullarm_flow_env_create(parsed("%s", specs[i]), &envs[i])));
+        try_text(envs[i], bytes);
+    }
 }

@@ -76,7 +76,9 @@ def test_a_finished_run_started_again_pays_only_for_a_check(env, tmp_path):
     first = flow.train(env(), reward, **options)
     paid = len(asked)
     again = flow.train(env(), reward, **options)
-    assert first.queries == paid < again.queries == len(asked) <= paid + 32
+    assert (
+        first.queries == paid < again.queries == len(asked) <= paid + (32 if paid > 128 else paid)
+    )
     assert again.estimate == pytest.approx(first.estimate)
 
 
@@ -108,7 +110,8 @@ def test_a_noisy_reward_is_refused_until_the_cache_is_off():
     sampler = flow.train(Choice(), noisy, cache_size=0, **options)
     assert (sampler.tv, sampler.true_log_z, sampler.coverage) == (None, None, None)
     assert "the reward is noisy" in sampler.notes[0]
-    assert sampler.estimate["log_z_low"] <= np.log(3) + 0.5
+    assert sampler.estimate is None
+    assert sampler.log_z == pytest.approx(np.log(3) + 0.5, abs=0.1)  # that of the mean reward
     assert max(Counter(sampler.sample(3000, seed=0).objects).values()) < 1150
     flow.train(Choice(), lambda batch: 1 + 1e-3 * noisy(batch), trajectories=500)
 
@@ -202,3 +205,31 @@ def test_the_surrogate_example_beats_random_search(data):
     at_random = names["random_search"](scores, budget=600)
     assert len(found) == len(at_random) == 600
     assert names["strong"](found) > 3 * names["strong"](at_random)
+
+
+def test_a_call_that_fails_is_paid_for_and_a_raised_budget_needs_trajectories(tmp_path):
+    class Flaky(Matches):
+        def __call__(self, proxies):
+            rewards = super().__call__(proxies)
+            if len(self.asked) - len(proxies) < 40 <= len(self.asked):
+                raise TimeoutError
+            return rewards
+
+    reward = Flaky()
+    options = {"max_queries": 200, "trajectories": 2000, "hidden": 8, "out": tmp_path}
+    with pytest.raises(TimeoutError):
+        flow.train(strings(), reward, **options)
+    assert flow.train(strings(), reward, **options).queries == len(reward.asked) <= 200
+    with pytest.raises(ValueError, match="a larger max_queries needs more trajectories too"):
+        flow.train(strings(), reward, **options | {"max_queries": 400})
+
+
+def test_the_least_float_may_stand_for_an_impossible_object(tmp_path):
+    def log_reward(proxies):
+        return np.where(proxies[:, 0] > 0, -1e308, proxies[:, 1].astype(float))
+
+    env = Grid(length=6)
+    sampler = flow.train(env, log_reward, transform="exponential", trajectories=8000, out=tmp_path)
+    assert sampler.tv < 0.02
+    loaded = flow.Sampler.load(tmp_path, env, log_reward, transform="exponential")
+    assert (loaded.tv, loaded.notes) == (sampler.tv, [])

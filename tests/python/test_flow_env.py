@@ -24,7 +24,7 @@ def test_signatures_are_those_of_milas_library():
     expected = {
         "__init__": "subenvs, **kwargs",
         "get_mask_invalid_actions_forward": "state=None, done=None",
-        "get_mask_invalid_actions_backward": "state=None, done=None",
+        "get_mask_invalid_actions_backward": "state=None, done=None, parents_a=None",
         "get_valid_actions": "mask=None, state=None, done=None, backward=False",
         "mask_conditioning": "mask, env_cond, backward",
         "get_parents": "state=None, done=None, action=None",

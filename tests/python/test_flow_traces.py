@@ -8,13 +8,20 @@ import pytest
 
 from pullarm import flow
 
-TRACES = sorted((Path(__file__).parent.parent / "vectors" / "stack").glob("*.jsonl"))
+VECTORS = Path(__file__).parent.parent / "vectors"
+TRACES = sorted([*VECTORS.glob("stack/*.jsonl"), *VECTORS.glob("sets/*.jsonl")])
 
 
 def state_of(data):
-    if isinstance(data, dict):
-        return {"_active": data["active"], **dict(enumerate(map(state_of, data["sub"])))}
-    return data
+    """Or a proxy, which for a Set has the same form."""
+    if not isinstance(data, dict):
+        return data
+    state = {"_active": data["active"], **dict(enumerate(map(state_of, data["sub"])))}
+    if "toggle" not in data:
+        return state
+    keys = [slot if kind >= 0 else -1 for slot, kind in enumerate(data["kinds"])]
+    heading = {"_toggle": data["toggle"], "_dones": data["dones"], "_envs_unique": data["kinds"]}
+    return state | heading | {"_keys": keys}
 
 
 def action_of(data):
@@ -23,7 +30,11 @@ def action_of(data):
 
 def assert_close(actual, expected):
     """Also that the nesting is the same."""
-    if isinstance(actual, list):
+    if isinstance(actual, dict):
+        expected = state_of(expected) if "sub" in expected else expected
+        assert actual.keys() == expected.keys()
+        assert_close([actual[key] for key in expected], list(expected.values()))
+    elif isinstance(actual, list):
         for ours, theirs in zip(actual, expected, strict=True):
             assert_close(ours, theirs)
     else:
@@ -34,11 +45,11 @@ def assert_close(actual, expected):
 def check_header(env, header):
     for name in ["action_dim", "mask_dim", "policy_input_dim", "policy_output_dim"]:
         assert getattr(env, name) == header[name]
-    for name in ["unique_indices", "max_traj_length", "continuous"]:
+    for name in header.keys() & ["unique_indices", "max_traj_length", "continuous"]:
         assert getattr(env, name) == header[name]
     assert env.action_space == list(map(action_of, header["action_space"]))
     assert env.eos == action_of(header["eos"])
-    assert env.equal(env.source, state_of(header["source"]))
+    assert env.equal(env.state, state_of(header["source"]))
     assert_close(env.fixed_policy_output, header["fixed_policy_output"])
     assert_close(env.random_policy_output, header["random_policy_output"])
 
@@ -65,18 +76,30 @@ def check_queries(env, line, outputs, asked):
     for backward, suffix, name in [(False, "f", "forward"), (True, "b", "backward")]:
         method = f"get_mask_invalid_actions_{name}"
         mask = [flag == "1" for flag in line[f"mask_{suffix}"]]
-        assert getattr(env, method)() == getattr(asked, method)(state, done) == mask
         valid = list(map(action_of, line[f"valid_{suffix}"]))
+        if done and not backward and "_toggle" in state:  # there, a finished Set's EOS is unmasked
+            assert (valid, env.get_valid_actions()) == ([env.eos], [])
+            continue
+        assert getattr(env, method)() == getattr(asked, method)(state, done) == mask
         assert asked.get_valid_actions(state=state, done=done, backward=backward) == valid
         if line[f"logp_valid_{suffix}"] is not None:
             assert_close(log_probs(env, outputs, valid, backward), line[f"logp_valid_{suffix}"])
 
 
+def is_same(env, ours, theirs):
+    return env.equal(ours[0], theirs[0]) and ours[1] == theirs[1]
+
+
 def check_parents(env, line):
     if line["parents"] is not None:
         parents, actions = env.get_parents()
-        assert env.equal(parents, list(map(state_of, line["parents"])))
-        assert actions == list(map(action_of, line["parent_actions"]))
+        ours = list(zip(parents, actions, strict=True))
+        theirs = list(zip(map(state_of, line["parents"]), map(action_of, line["parent_actions"])))
+        if "parents_readable" not in line:
+            assert env.equal(ours, theirs)
+        assert set(actions) == {action for _, action in theirs}
+        assert all(any(is_same(env, each, pair) for each in ours) for pair in theirs)
+        assert len(ours) == len(theirs) or not env.can_alternate_subenvs
     elif len(line["valid_b"]) == 1 and "inf" in line["valid_b"][0]:
         assert env.get_parents()[1] == [action_of(line["valid_b"][0])]
     else:
@@ -84,18 +107,30 @@ def check_parents(env, line):
             env.get_parents()
 
 
-def test_all_ten_are_there():
-    assert len(TRACES) == 10
+def take(env, action, backward, expected):
+    """Where a step back picks one of several twins at random, it is tried until it picks theirs."""
+    before = env.state, env.done, env.n_actions
+    for _ in range(50 if backward and action[0] == -1 else 1):
+        assert (env.step_backwards if backward else env.step)(action)[1:] == (action, True)
+        if env.equal(env.state, expected):
+            env.set_state(expected, env.done)
+            return
+        env.set_state(*before[:2]).n_actions = before[2]
+    pytest.fail(f"{action} does not lead to {expected}")
+
+
+def test_all_are_there():
+    assert len(TRACES) == 18
 
 
 @pytest.mark.parametrize("path", TRACES, ids=lambda path: path.stem)
 def test_every_field_matches(path):
     header, *lines = map(json.loads, path.read_text().splitlines())
-    env = flow.make(header["config"], float_precision=64)
+    env = flow.make(header["config"], float_precision=64).seed(0)
     asked = env.copy()
     check_header(env, header)
     steps = {"forward": env.step, "backward": env.step_backwards}
-    for line in lines:
+    for line, following in zip(lines, [*lines[1:], None], strict=True):
         outputs, backward = header["policy_outputs"][line["po"]], line["dir"] == "backward"
         if line["t"] == 0:
             env.reset().set_state(state_of(line["state"]), line["done"])
@@ -108,6 +143,6 @@ def test_every_field_matches(path):
             action = action_of(line["action"])
             assert env.action2representative(action) == action_of(line["representative"])
             assert_close(log_probs(env, outputs, [action], backward)[0], line["logp"])
-            assert steps[line["dir"]](action)[1:] == (action, True)
+            take(env, action, backward, state_of(following["state"]))
             assert_close(log_probs(env, outputs, [action], not backward)[0], line["logp_reverse"])
     assert asked.is_source()

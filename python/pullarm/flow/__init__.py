@@ -9,12 +9,17 @@
 The classes have the names, arguments and state formats of Mila's gflownet library.
 """
 
+from pullarm.flow._policy import Trajectories
 from pullarm.flow.base import GFlowNetEnv
 from pullarm.flow.checking import CheckReport, Problem, check
-from pullarm.flow.leaves import Choice, Constant, ContinuousCube, Grid, Scrabble, Tetris
+from pullarm.flow.composite import CompositeBase
+from pullarm.flow.lattices import ContinuousTorus, Spins, Torus
+from pullarm.flow.leaves import Choice, Constant, ContinuousCube, Grid, Scrabble, Sequence, Tetris
+from pullarm.flow.sampler import Sampler, Samples
+from pullarm.flow.sets import SetFix, SetFlex
 from pullarm.flow.specs import make, register
-from pullarm.flow.stack import CompositeBase, Stack
-from pullarm.flow.training import Sampler, Samples, train
+from pullarm.flow.stack import Stack
+from pullarm.flow.training import train
 
 __all__ = [
     "CheckReport",
@@ -22,14 +27,21 @@ __all__ = [
     "CompositeBase",
     "Constant",
     "ContinuousCube",
+    "ContinuousTorus",
     "GFlowNetEnv",
     "Grid",
     "Problem",
     "Sampler",
     "Samples",
     "Scrabble",
+    "Sequence",
+    "SetFix",
+    "SetFlex",
+    "Spins",
     "Stack",
     "Tetris",
+    "Torus",
+    "Trajectories",
     "check",
     "make",
     "register",

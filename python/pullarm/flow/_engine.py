@@ -11,7 +11,9 @@ import numpy as np
 
 from pullarm._arrays import Array, as_array, pointer, view
 from pullarm._native import Pointer, callback, create, ffi, lib, new_struct, to_value
+from pullarm.flow._continuous import ContinuousPart
 from pullarm.flow._foreign import ForeignPart, leaves_being_built
+from pullarm.flow._set_parts import SetPart
 from pullarm.flow._states import Action, State, whole_where_possible
 
 if TYPE_CHECKING:
@@ -35,6 +37,10 @@ class Rules:
         self.root = env._part((), outside)
         self.leaves = self.root.leaves()
         self.spec = self.root.spec
+        self._parts = list(self.root.parts())
+        self._fallible = [part for part in self._parts if isinstance(part, ContinuousPart)]
+        for part in [] if outside else self._parts:
+            part.hold_still()
         self.hooked = hooks and env._has_hooks()
         self._outside = outside
         self.settings = self.current_settings()
@@ -74,6 +80,9 @@ class Rules:
         finally:
             self._depth -= 1
             self._lock.release()
+        for part in self._fallible:
+            if failure := part.take_failure():
+                raise failure from failure.__cause__  # hides what the engine made of it
 
     def _leave(self) -> None:
         position, self._position, self._in_force = self._position, None, None
@@ -196,7 +205,8 @@ class Engine(Rules):
         elif mask is None:
             mask = np.zeros(outputs.shape, bool)
         masks = self.rows(mask, np.bool_, "mask", self.shape.mask_dim)
-        packed = self.pack_batch(states) if continuous and states is not None else None
+        needed = continuous or any(isinstance(part, SetPart) for part in self._parts)
+        packed = self.pack_batch(states) if needed and states is not None else None
         self.check_rows(len(outputs), mask=masks, states_from=packed)
         arrays = {"outputs": pointer(outputs), "masks": pointer(masks), "states": pointer(packed)}
         fields = {"count": len(outputs), "backward": bool(backward), **arrays}

@@ -16,7 +16,7 @@ import numpy as np
 from pullarm._arrays import as_array, view
 from pullarm._native import Pointer, callback, check, ffi, from_value, lib, new_struct
 from pullarm.flow._parts import Part
-from pullarm.flow._states import State, clone, freeze, plain_action
+from pullarm.flow._states import Action, State, clone, freeze, plain_action
 
 if TYPE_CHECKING:
     from pullarm.flow.base import GFlowNetEnv
@@ -28,13 +28,11 @@ leaves_being_built: ContextVar[list[Part]] = ContextVar("leaves_being_built")
 
 
 class ForeignPart(Part):
+    type_name = "Python"
+    functions = ("mask", "step", "parents", "policy_input")
+
     def __init__(self, env: GFlowNetEnv, path: tuple[int, ...]) -> None:
         super().__init__(env, path, 1)
-        if env.continuous:
-            raise TypeError(
-                f"{self.name}: an environment written in Python must be discrete. Use "
-                "ContinuousCube for the continuous part, or write the environment in C"
-            )
         self._actions = [plain_action(action) for action in env.action_space]
         self._indices = {action: index for index, action in enumerate(self._actions)}
         if self._actions[-1:] != [plain_action(env.eos)]:
@@ -42,9 +40,9 @@ class ForeignPart(Part):
         self._states: list[State] = []
         self._tickets: dict[Hashable, int] = {}
         self.forget()
-        _register()
+        _register(type(self))  # type: ignore[arg-type]
         _parts[id(self)] = self
-        self.spec |= {"type": "Python", "path": path}
+        self.spec |= {"type": self.type_name, "path": path}
         self.use_own_text()
 
     def pack(self, state: State, numbers: list[float]) -> None:
@@ -63,7 +61,7 @@ class ForeignPart(Part):
 
     def init(self, shape: Pointer) -> None:
         actions = as_array(self._actions, np.float64, f"the action space of {self.name}", 2)
-        shape.state_dim = 1
+        shape.state_dim = self.width
         shape.action_count, shape.action_dim = actions.shape
         shape.max_traj_length = int(self.env.max_traj_length)
         try:
@@ -83,10 +81,13 @@ class ForeignPart(Part):
             )
         out[0 : len(mask)] = list(map(bool, mask))
 
+    def action_of(self, move: Pointer) -> Action:
+        return self._actions[move.index]  # type: ignore[no-any-return]
+
     def step(self, numbers: Pointer, move: Pointer, valid: Pointer) -> None:
-        env, action = self.env, self._actions[move.index]
+        env, action = self.env, self.action_of(move)
         state, done, n_actions, skip = env.state, env.done, env.n_actions, env.skip_mask_check
-        env.skip_mask_check = True  # the engine has seen to that
+        env.skip_mask_check, env.n_actions = True, 0  # the engine has seen to the mask
         try:
             env.set_state(self.state_at(numbers), False)
             valid[0] = bool((env.step_backwards if move.backward else env.step)(action)[2])
@@ -129,20 +130,28 @@ def _init(data: Pointer, options: Pointer, shape: Pointer) -> None:
     _parts[id(leaves[0])].init(shape)
 
 
-def _delegate(name: str) -> Callable[..., object]:
-    method = getattr(ForeignPart, name)
+def _delegate(kind: type[ForeignPart], name: str) -> Callable[..., object]:
+    method = getattr(kind, name)
     return lambda data, *rest: method(_parts[ffi.cast("int64_t *", data)[0]], *rest)
 
 
 @functools.cache
-def _register() -> object:
-    """Adds the type "Python" to the engine, and returns what must then stay alive."""
-    functions: dict[str, Callable[..., object]] = {"init": _init}
-    for name in ["mask", "step", "parents", "policy_input"]:
-        functions[name] = _delegate(name)
+def _register(kind: type[ForeignPart]) -> object:
+    """Adds the part's type to the engine, and returns what must then stay alive."""
     fields = dict(ffi.typeof("pullarm_flow_env_type").fields)
-    callbacks = {name: callback(fields[name].type, call) for name, call in functions.items()}
-    texts = [b"Python", b"An environment written in Python.", b"path", b"Set by pullarm.flow."]
+    callbacks = {"init": callback(fields["init"].type, _init)}
+    for function in kind.functions:
+        signature, call = fields[function].type, _delegate(kind, function)
+        tells_status = signature.result is ffi.typeof("pullarm_status")
+        callbacks[function] = (
+            callback(signature, call) if tells_status else ffi.callback(signature, call)
+        )
+    texts = [
+        kind.type_name.encode(),
+        b"An environment written in Python.",
+        b"path",
+        b"Set by pullarm.flow.",
+    ]
     name, summary, option, help_ = kept = [ffi.new("char[]", text) for text in texts]
     row: dict[str, Any] = {"name": option, "types": lib.PULLARM_LIST, "help": help_}
     options = ffi.new("pullarm_option[]", [row, {}])

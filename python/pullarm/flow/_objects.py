@@ -17,7 +17,7 @@ Given: TypeAlias = "str | int | Sequence[Any] | Mapping[int, Any]"
 
 def _text(env: Any, value: Any) -> str:
     """A whole number is the name of a Choice's option."""
-    return str(value) if isinstance(value, str | Integral) else env.state2readable(value)  # type: ignore[no-any-return]
+    return str(value) if isinstance(value, str | Integral) else env.state2readable(value)
 
 
 def as_states(env: Any, objects: Iterable[State | str]) -> list[State]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from pullarm._arrays import Array
@@ -45,6 +46,17 @@ class Part:
     def leaves(self) -> list[Part]:
         return [self]
 
+    def source(self) -> State:
+        """The engine's, which for a SetFlex is not always the environment's."""
+        return self.env.source
+
+    def parts(self) -> Iterator[Part]:
+        """Itself, and all within it."""
+        yield self
+
+    def hold_still(self) -> None:
+        """Is told that the engine serves the environment's own methods, and will draw nothing."""
+
     def finished_width(self, numbers: list[float], at: int = 0) -> int:
         """Where the active leaf's numbers start."""
         return at
@@ -73,10 +85,29 @@ class Part:
         self.spec["read"] = callback("pullarm_flow_reader", lambda _, *rest: self.read(*rest))
 
 
-class StackPart(Part):
-    def __init__(self, env: GFlowNetEnv, path: tuple[int, ...], stages: list[Part]) -> None:
-        super().__init__(env, path, 1 + sum(stage.width for stage in stages))
+class CompositePart(Part):
+    def __init__(
+        self, env: GFlowNetEnv, path: tuple[int, ...], width: int, stages: list[Part]
+    ) -> None:
+        super().__init__(env, path, width)
         self.stages = stages
+
+    def leaves(self) -> list[Part]:
+        return [leaf for stage in self.stages for leaf in stage.leaves()]
+
+    def parts(self) -> Iterator[Part]:
+        yield self
+        for stage in dict.fromkeys(self.stages):
+            yield from stage.parts()
+
+    def forget(self) -> None:
+        for stage in self.stages:
+            stage.forget()
+
+
+class StackPart(CompositePart):
+    def __init__(self, env: GFlowNetEnv, path: tuple[int, ...], stages: list[Part]) -> None:
+        super().__init__(env, path, 1 + sum(stage.width for stage in stages), stages)
         self.spec["subenvs"] = [stage.spec for stage in stages]
         self._keys = {"_active", *range(len(stages))}
 
@@ -102,6 +133,9 @@ class StackPart(Part):
             at += stage.width
         return state
 
+    def source(self) -> State:
+        return {"_active": 0} | {i: stage.source() for i, stage in enumerate(self.stages)}
+
     def _builtin_proxies(self, rows: Array) -> Any:
         columns, at = [], 1
         for stage in self.stages:
@@ -109,14 +143,7 @@ class StackPart(Part):
             at += stage.width
         return [list(row) for row in zip(*columns, strict=True)]
 
-    def leaves(self) -> list[Part]:
-        return [leaf for stage in self.stages for leaf in stage.leaves()]
-
     def finished_width(self, numbers: list[float], at: int = 0) -> int:
         active = int(numbers[at])
         before = sum(stage.width for stage in self.stages[:active])
         return self.stages[active].finished_width(numbers, at + 1 + before)
-
-    def forget(self) -> None:
-        for stage in self.stages:
-            stage.forget()

@@ -8,17 +8,22 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from pullarm._arrays import Array, to_numpy, view
-from pullarm._native import Pointer, callback
-from pullarm.flow._parts import Part, StackPart
+from pullarm._frames import Table, as_arrow, is_frame
+from pullarm._native import Pointer, callback, check, from_value, lib, to_value
+from pullarm.flow._parts import CompositePart, Part, StackPart
+from pullarm.flow._set_parts import SetPart
 from pullarm.flow._states import State
 
-Reward: TypeAlias = "str | Mapping[str, Any] | Callable[[Any], Any]"
-"""A type's name, a spec, or a function from a batch of proxies to their rewards."""
+Reward: TypeAlias = "str | Mapping[str, Any] | Callable[[Any], Any] | Any"
+"""A type's name, a spec, a data frame of objects and their rewards, or a function from a batch
+of proxies to their rewards."""
 
 
 def _text(part: Part, state: State) -> Any:
     if isinstance(part, StackPart):
         return [_text(stage, state[index]) for index, stage in enumerate(part.stages)]
+    if isinstance(part, SetPart):
+        return [_text(element, state[slot]) for slot, element in enumerate(part.elements(state))]
     return part.env.state2readable(state)
 
 
@@ -38,9 +43,16 @@ def reward_spec(reward: Any, part: Part, whole: bool = True) -> Any:
     """`part` is the stage that the reward above this one reads."""
     if callable(reward):
         reward = {"type": "function", "function": reward}
+    if is_frame(reward):
+        reward = {"type": "table", "path": reward}
     if not isinstance(reward, Mapping):
         return reward
     spec = dict(reward)
+    if is_frame(spec.get("path")):
+        table = Table(as_arrow(spec.pop("path"), as_text=None), "the data frame")
+        value = to_value(spec, "the reward")
+        check(lib.pullarm_flow_read_table(table.struct, value))
+        return from_value(value)
     if spec.get("stage") is not None:
         part, whole = _find(part, spec["stage"]), False
     if isinstance(spec.get("terms"), list | tuple):
@@ -56,7 +68,7 @@ def reward_spec(reward: Any, part: Part, whole: bool = True) -> Any:
 
 def _find(part: Part, path: Any) -> Part:
     for index in path if isinstance(path, list | tuple) else [path]:
-        if not isinstance(part, StackPart) or index not in range(len(part.stages)):
+        if not isinstance(part, CompositePart) or index not in range(len(part.stages)):
             raise ValueError(f"a reward reads stage {index!r}, which {part.name} does not have")
         part = part.stages[int(index)]
     return part

@@ -6,6 +6,8 @@ import copy
 from collections.abc import Hashable, Mapping
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from pullarm._arrays import is_torch
 
 State: TypeAlias = Any
@@ -47,6 +49,18 @@ def freeze(state: State) -> Hashable:
     _, *parts = state.__reduce_ex__(2)
     items = [list(part) for part in parts[2:] if part is not None]
     return freeze([parts[:2], items])
+
+
+def are_close(x: State, y: State, rtol: float, atol: float) -> bool:
+    x, y = (each.tolist() if hasattr(each, "tolist") else each for each in (x, y))
+    if isinstance(x, Mapping) and isinstance(y, Mapping):
+        return x.keys() == y.keys() and all(are_close(x[key], y[key], rtol, atol) for key in x)
+    if isinstance(x, list | tuple) and isinstance(y, list | tuple):
+        pairs = zip(x, y, strict=False)
+        return len(x) == len(y) and all(are_close(a, b, rtol, atol) for a, b in pairs)
+    if isinstance(x, int | float) and isinstance(y, int | float):
+        return bool(np.isclose(x, y, rtol, atol, equal_nan=True))
+    return freeze(x) == freeze(y)
 
 
 def find_tensor(data: object) -> object:

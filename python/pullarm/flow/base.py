@@ -8,19 +8,22 @@ import difflib
 import inspect
 import sys
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
 from pullarm._arrays import Array, Tensor, as_count, is_torch, like, pointer, to_device, to_numpy
-from pullarm._native import check, ffi, lib
+from pullarm._native import check, lib
+from pullarm.flow import _listing
+from pullarm.flow._continuous import ContinuousPart
 from pullarm.flow._engine import Engine
 from pullarm.flow._foreign import ForeignPart
 from pullarm.flow._parts import Part
 from pullarm.flow._states import (
     Action,
     State,
+    are_close,
     clone,
     find_tensor,
     freeze,
@@ -44,6 +47,8 @@ class GFlowNetEnv:
     source: State
     eos: Action
     continuous = False
+    fixed_distr_params: Any
+    random_distr_params: Any
 
     _cached: Engine | None = None
     _generator: np.random.Generator | None = None
@@ -55,16 +60,27 @@ class GFlowNetEnv:
         env_id: int | str = "env",
         skip_mask_check: bool = False,
         continuous: bool = False,
+        fixed_distr_params: Any = None,
+        random_distr_params: Any = None,
+        conditional: bool = False,
         **unknown: object,
     ) -> None:
         for name in unknown:
             raise _unknown_argument(type(self), name)
+        if not isinstance(float_precision, int) and hasattr(float_precision, "itemsize"):
+            float_precision = 8 * float_precision.itemsize  # a dtype of torch
         if float_precision not in (16, 32, 64):
             raise ValueError(f"float_precision is {float_precision}; it must be 16, 32 or 64")
         if not hasattr(self, "source") or not hasattr(self, "eos"):
             raise TypeError(f"{type(self).__name__} must set source and eos before this __init__")
         self.device = device
-        self.float = np.dtype(f"float{float_precision}").type
+        self.float_precision = float_precision
+        kind: type = type(self)
+        library = sys.modules["torch"] if _is_written_in_torch(kind) else np
+        self.float = getattr(library, f"float{float_precision}")
+        self.conditional = conditional
+        vars(self).setdefault("fixed_distr_params", fixed_distr_params)
+        vars(self).setdefault("random_distr_params", random_distr_params)
         self.id = env_id
         self.skip_mask_check = skip_mask_check
         self.continuous = self.continuous or continuous
@@ -72,7 +88,7 @@ class GFlowNetEnv:
         self.done = False
         self.n_actions = 0
         self.action_space = self.get_action_space()
-        self.action_space_dim = self.mask_dim = self.policy_output_dim = len(self.action_space)
+        self.action_space_dim = len(self.action_space)
         self.action_dim = len(self.eos)
 
     # What a subclass defines.
@@ -99,10 +115,11 @@ class GFlowNetEnv:
     # What it may define.
 
     def get_mask_invalid_actions_backward(
-        self, state: State = None, done: bool | None = None
+        self, state: State = None, done: bool | None = None, parents_a: list[Action] | None = None
     ) -> list[bool]:
-        actions = self.get_parents(self._get_state(state), self._get_done(done))[1]
-        valid = set(map(plain_action, actions))
+        if parents_a is None:
+            parents_a = self.get_parents(self._get_state(state), self._get_done(done))[1]
+        valid = set(map(plain_action, parents_a))
         return [action not in valid for action in self.action_space]
 
     def step_backwards(
@@ -149,7 +166,18 @@ class GFlowNetEnv:
     def _get_max_trajectory_length(self) -> int:
         return 100
 
+    def _compute_mask_dim(self) -> int:
+        return self.action_space_dim
+
+    def get_policy_output(self, params: Any = None) -> Tensor:
+        """The outputs of a policy that is not learned. A continuous environment defines its own."""
+        return self._result(np.ones(self.action_space_dim), None)
+
     # The position.
+
+    def set_id(self: Env, env_id: int | str) -> Env:
+        self.id = env_id
+        return self
 
     def reset(self: Env, env_id: int | str | None = None) -> Env:
         self.state, self.done, self.n_actions = clone(self.source), False, 0
@@ -167,8 +195,9 @@ class GFlowNetEnv:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_cached"}
 
-    def _get_state(self, state: State = None) -> State:
-        return self.state if state is None else state
+    def _get_state(self, state: State = None, do_copy: bool = False) -> State:
+        state = self.state if state is None else state
+        return clone(state) if do_copy else state
 
     def _get_done(self, done: bool | None = None) -> bool:
         return self.done if done is None else bool(done)
@@ -194,12 +223,20 @@ class GFlowNetEnv:
         return int(to_numpy(self.states2policy([self.source]), "the policy input").size)
 
     @cached_property
+    def mask_dim(self) -> int:
+        return self._compute_mask_dim()
+
+    @cached_property
+    def policy_output_dim(self) -> int:
+        return len(self.fixed_policy_output)
+
+    @cached_property
     def fixed_policy_output(self) -> Tensor:
-        return self._result(np.ones(self.policy_output_dim), None)
+        return self.get_policy_output(self.fixed_distr_params)
 
     @cached_property
     def random_policy_output(self) -> Tensor:
-        return self._result(np.ones(self.policy_output_dim), None)
+        return self.get_policy_output(self.random_distr_params)
 
     @cached_property
     def broad_policy_output(self) -> Tensor:
@@ -209,6 +246,41 @@ class GFlowNetEnv:
     @staticmethod
     def equal(state_x: State, state_y: State) -> bool:
         return freeze(state_x) == freeze(state_y)
+
+    @staticmethod
+    def isclose(
+        state_x: State,
+        state_y: State,
+        rtol: float = 1e-5,
+        atol: float = 1e-8,
+        do_equal: bool = False,
+    ) -> bool:
+        return are_close(state_x, state_y, *((0, 0) if do_equal else (rtol, atol)))
+
+    def get_mask(
+        self, state: State = None, done: bool | None = None, backward: bool = False
+    ) -> list[bool]:
+        return self._mask(self._get_state(state), self._get_done(done), backward)
+
+    def traj2readable(self, traj: Sequence[Action] | None = None) -> str:
+        return str(traj).translate(str.maketrans("()", "[]", ","))
+
+    def get_trajectories(
+        self,
+        traj_list: list[list[State]],
+        traj_actions_list: list[list[Action]],
+        current_traj: list[State],
+        current_actions: list[Action],
+    ) -> tuple[list[list[State]], list[list[Action]]]:
+        """Appends to the two lists every way back to the source that begins as the current one."""
+        parents, actions = self.get_parents(current_traj[-1], False)
+        if not parents:
+            traj_list.append(current_traj)
+            traj_actions_list.append(current_actions)
+        for parent, action in zip(parents, actions, strict=True):
+            longer = [*current_traj, parent], [*current_actions, action]
+            self.get_trajectories(traj_list, traj_actions_list, *longer)
+        return traj_list, traj_actions_list
 
     def is_source(self, state: State = None) -> bool:
         return self.equal(self._get_state(state), self.source)
@@ -222,13 +294,18 @@ class GFlowNetEnv:
 
     def action2index(self, action: Action) -> int:
         """The position of the action's representative in the action space."""
-        return self.action_space.index(plain_action(action))
+        action = plain_action(action)
+        return self.action_space.index(
+            self.action2representative(action) if self.continuous else action
+        )
 
     def actions2indices(self, actions: Tensor) -> Tensor:
         return like(np.array([self.action2index(action) for action in actions], np.int64), actions)
 
     def action2representative(self, action: Action) -> Action:
-        return self.action_space[self.action2index(action)]
+        if self.continuous and plain_action(action) not in self.action_space:
+            return self.action_space[0]
+        return self.action_space[self.action_space.index(plain_action(action))]
 
     def get_valid_actions(
         self,
@@ -240,13 +317,18 @@ class GFlowNetEnv:
         """The actions that a mask allows; for a continuous stage, their representatives."""
         if mask is None:
             mask = self._mask(self._get_state(state), self._get_done(done), backward)
-        with self._engine() as engine:
-            indices, count = ffi.new("size_t[]", self.action_space_dim), ffi.new("size_t *")
-            flags = pointer(engine.mask(mask))
-            check(
-                lib.pullarm_flow_valid_actions(engine.handle, flags, bool(backward), indices, count)
+        return self._actions_allowed(mask, self._get_state(state), bool(backward))
+
+    def _actions_allowed(self, mask: Tensor, state: State, backward: bool) -> list[Action]:
+        flags = to_numpy(mask, "the mask")
+        if flags.shape != (self.action_space_dim,):
+            raise ValueError(
+                f"{type(self).__name__}: mask has shape {flags.shape}; it must be "
+                f"{self.action_space_dim} flags, unless get_valid_actions is its own"
             )
-        return [self.action_space[index] for index in indices[0 : count[0]]]
+        return [
+            action for action, masked in zip(self.action_space, flags, strict=True) if not masked
+        ]
 
     def mask_conditioning(self, mask: Tensor, env_cond: GFlowNetEnv, backward: bool) -> Any:
         """`mask`, narrowed to what the more restricted `env_cond` allows in this state."""
@@ -316,11 +398,28 @@ class GFlowNetEnv:
         slopes = like(gradients, policy_outputs).to(kind)
         return WithGradients.apply(policy_outputs, result, slopes)
 
+    def randomize_and_temper_sampling_distribution(
+        self,
+        policy_outputs: Tensor,
+        probability_random_action: float = 0.0,
+        temperature: float = 1.0,
+    ) -> Tensor:
+        """For a `sample_actions_batch` of your own: the outputs to draw from."""
+        outputs = policy_outputs / temperature
+        if probability_random_action:
+            rng = np.random.default_rng(self._draw(outputs))
+            chosen = like(rng.random(len(outputs)) < probability_random_action, outputs)
+            outputs[chosen] = like(
+                to_numpy(self.random_policy_output, "the random policy"), outputs
+            )
+        return outputs
+
     def step_random(self, backward: bool = False) -> tuple[State, Action, bool]:
         """One step of the random policy."""
         mask = self._mask(self.state, self.done, backward)
         outputs = self.random_policy_output[None]
-        action = self.sample_actions_batch(outputs, [mask], [self.state], backward, 1.0)[0]
+        masks = like(np.array([to_numpy(mask, "the mask")], bool), outputs)
+        action = self.sample_actions_batch(clone(outputs), masks, [self.state], backward, 1.0)[0]
         return self.step_backwards(action) if backward else self.step(action)
 
     def trajectory_random(self, backward: bool = False) -> tuple[State, list[Action]]:
@@ -336,17 +435,38 @@ class GFlowNetEnv:
 
     def get_random_terminating_states(self, n_states: int, seed: int | None = None) -> list[State]:
         """The ends of random trajectories from the source, all taken inside the engine."""
-        count = as_count(n_states, "n_states", 0)
-        seed = self._draw(None) if seed is None else as_count(seed, "seed", 0)
-        with Engine(self, outside=True) as engine:
-            objects = pointer(np.empty((count, engine.shape.state_dim)))
-            check(lib.pullarm_flow_rollouts(engine.handle, seed, 0, count, objects, ffi.NULL))
-            return engine.unpack_batch(objects, count)  # type: ignore[no-any-return]
+        return _listing.random_objects(self, as_count(n_states, "n_states", 0), self._seed(seed))
+
+    def get_random_states(
+        self,
+        n_states: int,
+        unique: bool = True,
+        exclude_source: bool = False,
+        max_attempts: int = 1000,
+    ) -> list[State]:
+        """Unfinished states, each from a random place on a random trajectory."""
+        return _listing.random_states(self, n_states, unique, exclude_source, max_attempts)
+
+    def get_all_terminating_states(self) -> list[State]:
+        """Every object, of a discrete environment of up to five million states."""
+        return _listing.all_objects(self)
+
+    def get_uniform_terminating_states(self, n_states: int, seed: int | None = None) -> list[State]:
+        """Objects, each as likely. Unless it is a built-in leaf or a plain Stack, it is listed."""
+        rng = np.random.default_rng(self._seed(seed))
+        return self._uniform_objects(as_count(n_states, "n_states", 0), rng)
+
+    def _uniform_objects(self, count: int, rng: np.random.Generator) -> list[State]:
+        objects = self.get_all_terminating_states()
+        return [clone(objects[index]) for index in rng.integers(len(objects), size=count)]
+
+    def _seed(self, seed: int | None) -> int:
+        return self._draw(None) if seed is None else as_count(seed, "seed", 0)
 
     # The engine's side.
 
     def _part(self, path: tuple[int, ...], outside: bool) -> Part:
-        return ForeignPart(self, path)
+        return (ContinuousPart if self.continuous else ForeignPart)(self, path)
 
     def _engine(self, masking: bool = False) -> Engine:
         """Only masks, and the steps and parents that follow from them, depend on the settings."""
@@ -380,7 +500,9 @@ class GFlowNetEnv:
 
     def _result(self, array: Array, states: object) -> Tensor:
         """Floats of this environment's precision, as a tensor if the states or `device` ask."""
-        array = array.astype(self.float, copy=False)
+        array = array.astype(f"float{self.float_precision}", copy=False)
+        if not isinstance(self.float, type):
+            return to_device(array, self.device)
         if is_torch(tensor := find_tensor(states)):
             return like(array, tensor)
         return to_device(
@@ -393,6 +515,29 @@ class GFlowNetEnv:
         if is_torch(outputs):
             return int(sys.modules["torch"].randint(2**62, ()))
         return int(np.random.randint(2**62, dtype=np.int64))
+
+
+@cache
+def _is_written_in_torch(kind: type) -> bool:
+    """Whether a class that is no built-in environment's comes from a module that uses torch, as
+    all of Mila's do. Those take `float` for one of its dtypes."""
+    if hasattr(kind, "_type") or "torch" not in sys.modules:
+        return False
+    functions = [
+        each
+        for base in kind.__mro__[:-2]
+        for each in vars(base).values()
+        if inspect.isfunction(each)
+    ]
+    names = (
+        each.__name__ if inspect.ismodule(each) else each.__module__
+        for function in functions
+        for each in function.__globals__.values()
+        if inspect.ismodule(each) or inspect.isfunction(each)
+    )
+    return any(
+        str(name).partition(".")[0] == "torch" or name == "pullarm.flow.common" for name in names
+    )
 
 
 def _unknown_argument(kind: type, name: str) -> TypeError:

@@ -12,7 +12,8 @@ from pullarm._arrays import Array, Tensor, as_array, pointer, view
 from pullarm._native import check, encode, fetch_text, ffi, lib, own
 from pullarm.flow._engine import Engine
 from pullarm.flow._parts import Part
-from pullarm.flow._states import Action, State, plain_action, whole_where_possible
+from pullarm.flow._set_parts import SetPart
+from pullarm.flow._states import Action, State, clone, plain_action, whole_where_possible
 from pullarm.flow.base import GFlowNetEnv, suggestion
 
 Env = TypeVar("Env", bound="BuiltinEnv")
@@ -51,6 +52,7 @@ class BuiltinEnv(GFlowNetEnv):
         shape = engine.shape
         self._width = engine.root.width = shape.state_dim - 1
         self._actions = engine.action_space()
+        self._describe(engine)
         self.source = engine.unpack_batch(shape.source, 1)[0]
         self.eos = self._actions[shape.eos]
         self.continuous = bool(shape.continuous)
@@ -108,10 +110,10 @@ class BuiltinEnv(GFlowNetEnv):
         return self._builtin_mask(state, done, False)
 
     def get_mask_invalid_actions_backward(
-        self, state: State = None, done: bool | None = None
+        self, state: State = None, done: bool | None = None, parents_a: list[Action] | None = None
     ) -> list[bool]:
         if self._overrides("get_parents") and self._is_discrete_leaf():
-            return super().get_mask_invalid_actions_backward(state, done)
+            return super().get_mask_invalid_actions_backward(state, done, parents_a)
         return self._builtin_mask(state, done, True)
 
     def get_parents(
@@ -145,6 +147,20 @@ class BuiltinEnv(GFlowNetEnv):
             check(lib.pullarm_flow_action_index(engine.handle, numbers, index))
         return int(index[0])
 
+    def action2representative(self, action: Action) -> Action:
+        return self.action_space[self.action2index(action)]
+
+    def get_policy_output(self, params: Any = None) -> Tensor:
+        """The fixed policy's outputs. Only a Cube reads `params`."""
+        return clone(self.fixed_policy_output)
+
+    def _actions_allowed(self, mask: Tensor, state: State, backward: bool) -> list[Action]:
+        with self._engine() as engine:
+            indices, count = ffi.new("size_t[]", self.action_space_dim), ffi.new("size_t *")
+            given = engine.state(state), pointer(engine.mask(mask)), backward
+            check(lib.pullarm_flow_valid_actions_in(engine.handle, *given, indices, count))
+        return [self.action_space[index] for index in indices[0 : count[0]]]
+
     def states2policy(self, states: Sequence[State]) -> Tensor:
         return self._result(self._encode(states, for_policy=True), states)
 
@@ -170,6 +186,9 @@ class BuiltinEnv(GFlowNetEnv):
         packed = np.zeros((len(numbers), 1 + self._width))
         packed[:, 1:] = numbers
         return self._shape_proxies(self._result(self._encode_packed(packed, False), None))
+
+    def _describe(self, engine: Engine) -> None:
+        """Runs before the first state is made."""
 
     def _built(self, engine: Engine) -> None:
         """Runs at the end of construction."""
@@ -205,7 +224,9 @@ class BuiltinEnv(GFlowNetEnv):
                 f"subclass of {self._type} may change its text and its proxy, and add constraints"
             )
         part.spec |= {"type": self._type, **self._current_options()}
-        part.has_builtin_proxy = not self._overrides("states2proxy")
+        part.has_builtin_proxy = not self._overrides("states2proxy") and not isinstance(
+            part, SetPart
+        )
         if outside and self._overrides("state2readable", "readable2state"):
             part.use_own_text()
         return part
@@ -249,6 +270,8 @@ class BuiltinEnv(GFlowNetEnv):
             if taken is None or not (skip or self._subclass_allows(action, backward)):
                 return self.state, action, False
             valid = ffi.new("_Bool *")
+            if backward and self._may_permute():
+                check(lib.pullarm_flow_shuffle(engine.handle, 1, numbers, taken, self._draw(None)))
             check(lib.pullarm_flow_step(engine.handle, 1, numbers, taken, backward, skip, valid))
             if not valid[0]:
                 return self.state, action, False
@@ -256,6 +279,9 @@ class BuiltinEnv(GFlowNetEnv):
         self._arrive(state, bool(numbers[0]), action, backward)
         self.n_actions += 1
         return self.state, action, True
+
+    def _may_permute(self) -> bool:
+        return False
 
     def _subclass_allows(self, action: Action, backward: bool) -> bool:
         if not self._overrides(*_RULES[:3]):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 import string
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,11 @@ class Grid(BuiltinEnv):
         """The proxy value of each cell along a coordinate."""
         return np.linspace(self.cell_min, self.cell_max, self.length)
 
+    def _uniform_objects(self, count: int, rng: np.random.Generator) -> list[State]:
+        if self._overrides("get_mask_invalid_actions_forward"):
+            return super()._uniform_objects(count, rng)
+        return rng.integers(self.length, size=(count, self.n_dim)).tolist()  # type: ignore[no-any-return]
+
 
 class _Named(BuiltinEnv):
     """Picks among names, numbered from 1, of which only some may be available."""
@@ -78,7 +83,7 @@ class _Named(BuiltinEnv):
             f"from 1 to {len(self._names)}"
         )
 
-    def _excluded(self) -> Sequence[bool]:
+    def _excluded(self) -> list[bool]:
         return self._flags
 
     def _current_options(self) -> dict[str, Any]:
@@ -137,30 +142,9 @@ class Choice(_Named):
         self._set_available(options)
 
 
-class Scrabble(_Named):
-    """A word, spelled letter by letter. The state is the letters' numbers, then zeros.
-
-    Its proxy, which a reward reads, is those numbers as floats.
-    """
-
-    _type = "Scrabble"
+class _Word(_Named):
     _noun = "letter"
     letters: list[str]
-    max_length: int
-
-    def __init__(
-        self,
-        letters: Iterable[str] | None = None,
-        max_length: int = 7,
-        pad_token: str = "0",
-        *,
-        letters_available: Iterable[int | str] | None = None,
-        **kwargs: Any,
-    ) -> None:
-        self._names = list(map(str, string.ascii_uppercase if letters is None else letters))
-        self._set_available(letters_available)
-        fixed = {"letters": self._names, "max_length": max_length, "pad_token": pad_token}
-        super().__init__(fixed, **kwargs)
 
     @property
     def n_letters(self) -> int:
@@ -180,7 +164,82 @@ class Scrabble(_Named):
 
     def _adopt(self, state: State) -> State:
         word = [letter for letter in state if letter]
-        return word + [0] * (self.max_length - len(word))
+        return word + [0] * (self._width - len(word))
+
+    def _lengths(self) -> range:
+        return range(self._width + 1)
+
+    def _uniform_objects(self, count: int, rng: np.random.Generator) -> list[State]:
+        if self._overrides("get_mask_invalid_actions_forward"):
+            return super()._uniform_objects(count, rng)
+        lengths, available = np.array(self._lengths()), sorted(set(self._available))
+        shares = float(len(available)) ** (lengths - lengths[-1])
+        drawn = rng.choice(lengths, (count, 1), p=shares / shares.sum())
+        letters = rng.choice(available, (count, self._width))
+        return (letters * (np.arange(self._width) < drawn)).tolist()  # type: ignore[no-any-return]
+
+
+class Scrabble(_Word):
+    """A word, spelled letter by letter. The state is the letters' numbers, then zeros.
+
+    Its proxy, which a reward reads, is those numbers as floats.
+    """
+
+    _type = "Scrabble"
+    max_length: int
+
+    def __init__(
+        self,
+        letters: Iterable[str] | None = None,
+        max_length: int = 7,
+        pad_token: str = "0",
+        *,
+        letters_available: Iterable[int | str] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        self._names = list(map(str, string.ascii_uppercase if letters is None else letters))
+        self._set_available(letters_available)
+        fixed = {"letters": self._names, "max_length": max_length, "pad_token": pad_token}
+        super().__init__(fixed, **kwargs)
+
+
+class Sequence(_Word):
+    """A string of `length` letters, or of `min_length` (1) to `max_length`. The state is the
+    letters' numbers, then zeros. With `grow="both"`, an action is `(letter, 0)` or, on the left,
+    `(letter, 1)`.
+
+    Its proxy, which a reward reads, is the state as floats.
+    """
+
+    _type = "Sequence"
+    length: int | None
+    min_length: int | None
+    max_length: int | None
+    grow: str
+
+    def __init__(
+        self,
+        letters: Iterable[str],
+        length: int | None = None,
+        grow: str = "right",
+        *,
+        min_length: int | None = None,
+        max_length: int | None = None,
+        letters_available: Iterable[int | str] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        self._names = list(map(str, letters))
+        self._set_available(letters_available)
+        bounds = {"length": length, "min_length": min_length, "max_length": max_length}
+        super().__init__({"letters": self._names, "grow": grow, **bounds}, **kwargs)
+
+    def _excluded(self) -> list[bool]:
+        return self._flags * (2 if self.grow == "both" else 1)
+
+    def _lengths(self) -> range:
+        return range(
+            self.length or (1 if self.min_length is None else self.min_length), self._width + 1
+        )
 
 
 class Constant(BuiltinEnv):
@@ -188,7 +247,7 @@ class Constant(BuiltinEnv):
 
     _type = "Constant"
 
-    def __init__(self, state: Sequence[float], **kwargs: Any) -> None:
+    def __init__(self, state: Any, **kwargs: Any) -> None:
         self._value = list(state.tolist() if hasattr(state, "tolist") else state)
         super().__init__({}, **kwargs)
 
@@ -320,14 +379,22 @@ class ContinuousCube(BuiltinEnv):
     def _built(self, engine: Engine) -> None:
         self.ignored_dims = self._ignored
 
-    def _excluded(self) -> Sequence[bool]:
+    def _excluded(self) -> list[bool]:
         if self._ignored is None:
-            return ()
+            return []
         self._check_length(self._ignored)  # the list may have been changed in place
         return list(map(bool, self._ignored))
 
     def _current_options(self) -> dict[str, Any]:
         return self._options | {"ignored_dims": self._excluded() or None}
+
+    def get_policy_output(self, params: Any = None) -> Tensor:
+        options = self._options | ({} if params is None else {"fixed_distr_params": params})
+        kwargs = {"device": self.device, "float_precision": self.float_precision}
+        return ContinuousCube(**options, **kwargs).fixed_policy_output
+
+    def _uniform_objects(self, count: int, rng: np.random.Generator) -> list[State]:
+        return (rng.random((count, self.n_dim)) * np.logical_not(self._ignored)).tolist()  # type: ignore[no-any-return]
 
     def _from_numbers(self, numbers: list[float]) -> State:
         return [-1] * self.n_dim if numbers[0] < 0 else numbers

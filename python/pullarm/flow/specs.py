@@ -8,15 +8,18 @@ from typing import Any, TypeAlias, TypeVar
 
 from pullarm._native import encode, fetch_value, lib
 from pullarm.flow.base import GFlowNetEnv, refuse_class
+from pullarm.flow.lattices import ContinuousTorus, Spins, Torus
 from pullarm.flow.leaves import (
     Choice,
     Constant,
     ContinuousCube,
     Grid,
     Scrabble,
+    Sequence,
     Tetris,
     engine_leaf,
 )
+from pullarm.flow.sets import SetFix, SetFlex
 from pullarm.flow.stack import Stack
 
 Spec: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any]"
@@ -26,7 +29,10 @@ EnvClass = TypeVar("EnvClass", bound=type[GFlowNetEnv])
 
 _CLASSES: dict[str, Callable[..., GFlowNetEnv]] = {
     kind.__name__: kind
-    for kind in [Stack, Grid, Choice, Constant, Scrabble, Tetris, ContinuousCube]
+    for kind in [
+        *[Stack, SetFix, SetFlex, Grid, Choice, Constant, Scrabble, Sequence],
+        *[Spins, Tetris, Torus, ContinuousCube, ContinuousTorus],
+    ]
 }
 _BUILT_IN = frozenset(_CLASSES)
 _ENGINE_KEYS = {"type", "kind", "write", "read", "constrain"}
@@ -59,7 +65,9 @@ def is_built_in(env: Any) -> bool:
     if not isinstance(env, Mapping):
         return True
     known = env.get("type") in _BUILT_IN or env.get("type") not in _CLASSES
-    return known and all(map(is_built_in, env.get("subenvs") or []))
+    return known and all(
+        map(is_built_in, [*(env.get("subenvs") or []), *(env.get("envs_unique") or [])])
+    )
 
 
 def make(spec: Spec, **kwargs: Any) -> Any:
@@ -73,9 +81,12 @@ def _build(spec: Any, kwargs: dict[str, Any], path: tuple[int, ...]) -> GFlowNet
     if not isinstance(spec, Mapping) or not isinstance(spec.get("type"), str):
         raise ValueError(f"{where}an environment needs a type, such as {', '.join(_CLASSES)}")
     arguments = {key: value for key, value in spec.items() if key not in _ENGINE_KEYS}
-    if isinstance(arguments.get("subenvs"), list | tuple):
-        stages = enumerate(arguments["subenvs"])
-        arguments["subenvs"] = [_build(stage, kwargs, (*path, i)) for i, stage in stages]
+    for key in ["subenvs", "envs_unique"]:
+        if isinstance(arguments.get(key), list | tuple):
+            arguments[key] = [
+                stage if isinstance(stage, int) else _build(stage, kwargs, (*path, i))
+                for i, stage in enumerate(arguments[key])
+            ]
     try:
         if spec["type"] not in _CLASSES:
             return engine_leaf(spec["type"])(arguments, **kwargs)

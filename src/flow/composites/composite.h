@@ -34,7 +34,8 @@ struct pa_composite {
     void (*policy_input)(const pa_stage *composite, const double *state, double *input);
     void (*sort)(const pa_stage *composite, double *state);
 
-    pullarm_status (*write)(const pa_stage *composite, const double *numbers, pullarm_flow_text *text);
+    pullarm_status (*write)(const pa_stage *composite, const double *numbers,
+                            pullarm_flow_text *text);
     /* `last` says that the text ends with it. */
     pullarm_status (*read)(const pa_stage *composite, pa_text_cursor *cursor, bool last,
                            double *numbers);

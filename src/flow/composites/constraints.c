@@ -69,7 +69,8 @@ static pullarm_status find_leaf(const pa_stage *composite, const pullarm_value *
     PA_TRY(pa_stage_find(composite, pa_member(clause, "stage"), leaf));
     if ((*leaf)->stages)
         return PA_INVALID("%s is no leaf; name one of its stages, as in [1, 0]", (*leaf)->name);
-    for (pa_stage *stage = (pa_stage *)*leaf; stage != composite; stage = (pa_stage *)stage->parent) {
+    for (pa_stage *stage = (pa_stage *)*leaf; stage != composite;
+         stage = (pa_stage *)stage->parent) {
         stage->named = true; /* they are still being built */
         *position = stage->position;
     }
@@ -203,7 +204,8 @@ static pullarm_status consult(const pa_stage *stage, const pa_stage *leaf, const
         size_t finished = 0;
         for (size_t i = 0; i < composite->stage_count; i++) {
             composite->views[i] = state + composite->stages[i].state_at;
-            finished += i < stage->position && composite->type->composite->has_finished(&composite->stages[i], state);
+            finished += i < stage->position &&
+                        composite->type->composite->has_finished(&composite->stages[i], state);
         }
         const pullarm_flow_restriction question = {state + composite->state_at,
                                                    composite->views,

@@ -1,5 +1,6 @@
-/* Exchangeable twins. Training keeps the finished ones sorted, so that an object has one state. Any of
- * them may then have been the last, and the toggle that undoes one takes each distinct one as often. */
+/* Exchangeable twins. Training keeps the finished ones sorted, so that an object has one state. Any
+ * of them may then have been the last, and the toggle that undoes one takes each distinct one as
+ * often. */
 #include "flow/composites/sets.h"
 
 static pullarm_status hash_spec(const pa_stage *stage, uint64_t *hash) {
@@ -29,7 +30,8 @@ static pullarm_status are_alike(const pa_stage *set, ptrdiff_t kind, bool *alike
 }
 
 pullarm_status pa_set_find_exchangeable(pa_stage *set, pullarm_flow_env *env) {
-    for (ptrdiff_t kind = 0; !pa_set_rules_of(set)->alternates && kind < (ptrdiff_t)set->kind_count; kind++) {
+    for (ptrdiff_t kind = 0; !pa_set_rules_of(set)->alternates && kind < (ptrdiff_t)set->kind_count;
+         kind++) {
         bool alike;
         PA_TRY(are_alike(set, kind, &alike));
         for (size_t i = 0; i < set->stage_count; i++)
@@ -79,7 +81,8 @@ void pa_set_sort(const pa_stage *set, double *state) {
         const pa_stage *stage = &set->stages[i];
         if (!is_settled(stage, state))
             continue;
-        for (const pa_stage *before; (before = twin_before(stage, state)) && compare(before, stage, state) > 0;
+        for (const pa_stage *before;
+             (before = twin_before(stage, state)) && compare(before, stage, state) > 0;
              stage = before)
             exchange(before, stage, state);
     }

@@ -1,5 +1,6 @@
 /* A Set's text: "Active subenv -1; Toggle flag 0", then on a line each its elements, such as
- * "[0 1] | done". A SetFlex puts each one's kind before it, as in "0: [0 1]". */
+ * "[0 1] | done". A SetFlex puts each one's kind before it, as in "0: [0 1]". Within another
+ * Set it counts them first, as in "Elements 2", or they could be taken for that one's. */
 #include "flow/composites/sets.h"
 
 #include <string.h>
@@ -10,8 +11,11 @@ pullarm_status pa_set_write(const pa_stage *set, const double *numbers, pullarm_
     const pa_set_rules *rules = pa_set_rules_of(set);
     pa_text_printf(&text->text, "Active subenv %d; Toggle flag %d", (int)numbers[PA_SET_ACTIVE],
                    (int)numbers[PA_SET_TOGGLE]);
-    const pa_stage *element;
-    for (size_t slot = 0; slot < rules->slots && (element = pa_set_element(rules, numbers, slot)); slot++) {
+    const size_t count = pa_set_count_elements(rules, numbers);
+    if (rules->flexible && set->in_set)
+        pa_text_printf(&text->text, "; Elements %zu", count);
+    for (size_t slot = 0; slot < count; slot++) {
+        const pa_stage *element = pa_set_element(rules, numbers, slot);
         pullarm_flow_text_add(text, ";\n");
         if (rules->flexible)
             pa_text_printf(&text->text, "%td: ", element->kind);
@@ -59,7 +63,8 @@ static bool read_kind(const pa_stage *set, pa_text_cursor *cursor, double *kind)
     return true;
 }
 
-pullarm_status pa_set_read(const pa_stage *set, pa_text_cursor *cursor, bool last, double *numbers) {
+pullarm_status pa_set_read(const pa_stage *set, pa_text_cursor *cursor, bool last,
+                           double *numbers) {
     const pa_set_rules *rules = pa_set_rules_of(set);
     memcpy(numbers, set->shape.source, set->shape.state_dim * sizeof *numbers);
     for (size_t slot = 0; rules->flexible && slot < rules->slots; slot++) {
@@ -69,16 +74,24 @@ pullarm_status pa_set_read(const pa_stage *set, pa_text_cursor *cursor, bool las
     if (!pa_read_heading(cursor, "Active subenv", &numbers[PA_SET_ACTIVE]) ||
         !pa_read_heading(cursor, "Toggle flag", &numbers[PA_SET_TOGGLE]))
         return PA_INVALID("%s: its text starts like 'Active subenv -1; Toggle flag 0;'", set->name);
-    for (size_t slot = 0; slot < rules->slots; slot++) {
-        if (rules->flexible && !(cursor->at && read_kind(set, cursor, &numbers[pa_set_kinds_at(rules) + slot])))
+    double count = (double)rules->slots;
+    const bool counted = rules->flexible && set->in_set;
+    if (counted && !pa_read_heading(cursor, "Elements", &count))
+        return PA_INVALID("%s: its text goes on like 'Elements 2;'", set->name);
+    for (size_t slot = 0; slot < rules->slots && (double)slot < count; slot++) {
+        if (rules->flexible &&
+            !(cursor->at && read_kind(set, cursor, &numbers[pa_set_kinds_at(rules) + slot])))
             break;
-        const element_reading reading = {pa_set_element(rules, numbers, slot), &numbers[PA_SET_DONES + slot]};
+        const element_reading reading = {pa_set_element(rules, numbers, slot),
+                                         &numbers[PA_SET_DONES + slot]};
         if (!cursor->at)
             return PA_INVALID("%s: the text ends before it", reading.element->name);
         cursor->at += *cursor->at == '\n';
-        PA_TRY(pa_read_pieces(read_element, &reading, cursor, last && slot + 1 == rules->slots,
+        PA_TRY(pa_read_pieces(read_element, &reading, cursor, last && (double)slot + 1 == count,
                               (double *)pa_set_numbers_of(reading.element, numbers)));
     }
+    if (counted && (double)pa_set_count_elements(rules, numbers) != count)
+        return PA_INVALID("%s: the text does not have its %g elements", set->name, count);
     if (last && cursor->at)
         return PA_INVALID("%s: '%.40s' is no element of its own, such as '0: '", set->name,
                           cursor->at + strspn(cursor->at, PA_FLOW_BLANKS));

@@ -7,9 +7,10 @@ static pullarm_status make_rules(pa_stage *set, size_t slots, bool flexible) {
     pa_set_rules *rules;
     PA_TRY(PA_ALLOC(rules, 1));
     set->data = rules;
-    *rules = (pa_set_rules){set, slots, pa_get_bool(set->options, "can_alternate_subenvs"), flexible,
-                            .composes = flexible && (!pa_has(set->options, "subenvs") ||
-                                                     pa_get_bool(set->options, "do_random_subenvs"))};
+    *rules =
+        (pa_set_rules){set, slots, pa_get_bool(set->options, "can_alternate_subenvs"), flexible,
+                       .composes = flexible && (!pa_has(set->options, "subenvs") ||
+                                                pa_get_bool(set->options, "do_random_subenvs"))};
     return PULLARM_OK;
 }
 
@@ -17,13 +18,19 @@ static pullarm_status make_rules(pa_stage *set, size_t slots, bool flexible) {
 static pullarm_status make_toggles(pa_stage *set, size_t heading) {
     PA_TRY(PA_ALLOC(set->toggles, 1));
     pa_stage *toggles = set->toggles;
-    *toggles = (pa_stage){.type = &pa_toggles_env, .parent = set, .kind = -1, .depth = set->depth + 1,
-                          .mask_at = set->flag_count, .output_at = set->shape.policy_output_dim,
+    *toggles = (pa_stage){.type = &pa_toggles_env,
+                          .parent = set,
+                          .kind = -1,
+                          .depth = set->depth + 1,
+                          .mask_at = set->flag_count,
+                          .output_at = set->shape.policy_output_dim,
                           .data = set->data};
     memcpy(toggles->name, set->name, sizeof set->name);
     pullarm_flow_shape *shape = &toggles->shape;
-    *shape = (pullarm_flow_shape){.state_dim = heading, .action_dim = set->shape.action_dim - 1,
-                                  .action_count = set->flag_count + 1, .max_traj_length = 1};
+    *shape = (pullarm_flow_shape){.state_dim = heading,
+                                  .action_dim = set->shape.action_dim - 1,
+                                  .action_count = set->flag_count + 1,
+                                  .max_traj_length = 1};
     PA_TRY(pullarm_flow_shape_allocate(shape));
     for (size_t a = 0; a < set->flag_count; a++)
         shape->action_space[a * shape->action_dim] = (double)a;
@@ -74,8 +81,8 @@ static size_t find_kind(const pullarm_value *kinds, const pullarm_value *element
 static pullarm_status spell_out_kinds(pullarm_value *options) {
     const pullarm_value *elements = pa_member(options, "subenvs");
     const bool listed = pa_has(options, "envs_unique");
-    pullarm_value *kinds =
-        listed ? pa_member(options, "envs_unique") : pa_put_new(options, "envs_unique", PULLARM_LIST);
+    pullarm_value *kinds = listed ? pa_member(options, "envs_unique")
+                                  : pa_put_new(options, "envs_unique", PULLARM_LIST);
     PA_TRY(pa_value_status(options));
     if (elements->count > pa_get_size(options, "max_elements"))
         return PA_INVALID("subenvs has %zu elements, which is over max_elements", elements->count);
@@ -84,7 +91,8 @@ static pullarm_status spell_out_kinds(pullarm_value *options) {
         const size_t kind = find_kind(kinds, elements->items[i]);
         if (kind == kinds->count && (listed || elements->items[i]->type == PULLARM_INTEGER)) {
             pullarm_value_destroy(indices);
-            return PA_INVALID("element %zu of subenvs is none of envs_unique, nor the index of one", i);
+            return PA_INVALID("element %zu of subenvs is none of envs_unique, nor the index of one",
+                              i);
         }
         if (kind == kinds->count)
             pa_put_copy(kinds, NULL, elements->items[i]);
@@ -144,13 +152,16 @@ static void describe_flexible(const pa_stage *set, pullarm_value *spec) {
 
 static const pa_composite fixed = {pa_plan_subenvs, assemble_fixed, .describe = pa_describe_subenvs,
                                    SET_PLAY};
-static const pa_composite flexible = {plan_flexible, assemble_flexible, .describe = describe_flexible,
-                                      SET_PLAY};
+static const pa_composite flexible = {plan_flexible, assemble_flexible,
+                                      .describe = describe_flexible, SET_PLAY};
 
 #define CAN_ALTERNATE                                                                              \
-    {"can_alternate_subenvs", PULLARM_BOOL, "true", NULL,                                          \
-     "Elements take turns, an action at a time. If not, each runs to its end, and the order of "   \
-     "twins does not matter."}
+    {                                                                                              \
+        "can_alternate_subenvs", PULLARM_BOOL, "true", NULL,                                       \
+            "Elements take turns, an action at a time. If not, each runs to its end, and the "     \
+            "order of "                                                                            \
+            "twins does not matter."                                                               \
+    }
 
 static const pullarm_option fixed_options[] = {
     {"subenvs", PULLARM_LIST, NULL, NULL, "The elements: each a map with a type."},
@@ -171,12 +182,13 @@ static const pullarm_option flexible_options[] = {
 };
 
 const pa_env_type pa_set_fix_env = {
-    .component = {"SetFix", "Environments run in any order, as elements of one object.", fixed_options,
-                  pa_constraint_options},
+    .component = {"SetFix", "Environments run in any order, as elements of one object.",
+                  fixed_options, pa_constraint_options},
     .composite = &fixed,
 };
 
 const pa_env_type pa_set_flex_env = {
-    .component = {"SetFlex", "A Set whose elements vary in number and kind.", flexible_options, NULL},
+    .component = {"SetFlex", "A Set whose elements vary in number and kind.", flexible_options,
+                  NULL},
     .composite = &flexible,
 };

@@ -11,7 +11,8 @@ const pa_stage *pa_set_element(const pa_set_rules *rules, const double *numbers,
     size_t earlier = 0;
     for (size_t i = 0; i < slot; i++)
         earlier += kinds[i] == kinds[slot];
-    return kinds[slot] < 0 ? NULL : &rules->set->stages[(size_t)kinds[slot] * rules->slots + earlier];
+    return kinds[slot] < 0 ? NULL
+                           : &rules->set->stages[(size_t)kinds[slot] * rules->slots + earlier];
 }
 
 /* PA_NO_ROW for a stage that no slot uses. */
@@ -26,7 +27,7 @@ static size_t slot_of(const pa_stage *element, const double *numbers) {
     return PA_NO_ROW;
 }
 
-static size_t count_elements(const pa_set_rules *rules, const double *numbers) {
+size_t pa_set_count_elements(const pa_set_rules *rules, const double *numbers) {
     size_t count = rules->flexible ? 0 : rules->slots;
     while (count < rules->slots && numbers[pa_set_kinds_at(rules) + count] >= 0)
         count++;
@@ -44,12 +45,12 @@ static double kind_in_turn(const double *numbers) {
 
 /* Whether the last element is of the kind whose turn it is. */
 static bool has_added(const pa_set_rules *rules, const double *numbers) {
-    const size_t count = count_elements(rules, numbers);
+    const size_t count = pa_set_count_elements(rules, numbers);
     return count && numbers[pa_set_kinds_at(rules) + count - 1] == kind_in_turn(numbers);
 }
 
 static void give_turn(const pa_set_rules *rules, double *numbers, double kind) {
-    const bool at_source = kind == 0 && count_elements(rules, numbers) == 0;
+    const bool at_source = kind == 0 && pa_set_count_elements(rules, numbers) == 0;
     const bool composed = kind == (double)rules->set->kind_count;
     numbers[PA_SET_TOGGLE] = at_source || composed ? 0 : PA_SET_COMPOSING + kind;
 }
@@ -70,7 +71,8 @@ static bool are_untouched(const pa_set_rules *rules, const double *numbers) {
 bool pa_set_at_source(const pa_stage *set, const double *state) {
     const pa_set_rules *rules = pa_set_rules_of(set);
     const double *numbers = state + set->state_at;
-    return are_untouched(rules, numbers) && !(rules->composes && count_elements(rules, numbers));
+    return are_untouched(rules, numbers) &&
+           !(rules->composes && pa_set_count_elements(rules, numbers));
 }
 
 bool pa_set_has_finished(const pa_stage *element, const double *state) {
@@ -98,20 +100,24 @@ static pullarm_status validate_slots(const pa_set_rules *rules, const double *nu
     return PULLARM_OK;
 }
 
-static pullarm_status validate_play(const pa_set_rules *rules, const double *numbers, bool finished) {
+static pullarm_status validate_play(const pa_set_rules *rules, const double *numbers,
+                                    bool finished) {
     const double active = numbers[PA_SET_ACTIVE];
     const double toggle = numbers[PA_SET_TOGGLE];
-    const size_t count = count_elements(rules, numbers);
+    const size_t count = pa_set_count_elements(rules, numbers);
     if (!is_whole(active, -1, (double)count - 1))
         return PA_INVALID("the active element is %g; it must be from -1 to %g", active,
                           (double)count - 1);
-    const bool may_act = rules->alternates && active >= 0 && numbers[PA_SET_DONES + (size_t)active] == 0;
+    const bool may_act =
+        rules->alternates && active >= 0 && numbers[PA_SET_DONES + (size_t)active] == 0;
     const bool composing =
         rules->composes && active < 0 &&
         is_whole(toggle - PA_SET_COMPOSING, 0, (double)rules->set->kind_count - 1);
     if (toggle != 0 && !(toggle == 1 && may_act) && !composing)
-        return PA_INVALID("the toggle flag is %g; it is 1 when an alternating element is about to act, "
-                          "and otherwise 0", toggle);
+        return PA_INVALID(
+            "the toggle flag is %g; it is 1 when an alternating element is about to act, "
+            "and otherwise 0",
+            toggle);
     bool complete = active < 0 && toggle == 0 && count > 0;
     for (size_t slot = 0; slot < count; slot++)
         complete &= numbers[PA_SET_DONES + slot] != 0;
@@ -180,7 +186,8 @@ size_t pa_set_flag_of(const pa_stage *stage, const double *state) {
     const pa_stage *set = stage->parent;
     if (stage == set->toggles)
         return PA_NO_ROW;
-    return pa_set_rules_of(set)->alternates ? slot_of(stage, state + set->state_at) : (size_t)stage->kind;
+    return pa_set_rules_of(set)->alternates ? slot_of(stage, state + set->state_at)
+                                            : (size_t)stage->kind;
 }
 
 const pa_stage *pa_set_flagged(const pa_stage *set, size_t flag, const double *state) {
@@ -206,16 +213,17 @@ void pa_set_policy_input(const pa_stage *set, const double *state, double *input
     if (numbers[PA_SET_ACTIVE] >= 0)
         input[(size_t)numbers[PA_SET_ACTIVE]] = 1;
     memcpy(input + rules->slots, numbers + PA_SET_TOGGLE, (1 + rules->slots) * sizeof *input);
-    for (size_t slot = 0; rules->flexible && slot < count_elements(rules, numbers); slot++)
+    for (size_t slot = 0; rules->flexible && slot < pa_set_count_elements(rules, numbers); slot++)
         input[2 * rules->slots + 1 + (size_t)numbers[pa_set_kinds_at(rules) + slot]] += 1;
 }
 
 /* A declared constraint holds in whatever order the elements are taken, since one that it restricts
  * waits until those that it reads are done. Going back, they in turn wait for it. */
-static bool must_wait(const pa_set_rules *rules, const double *numbers, size_t slot, bool backward) {
+static bool must_wait(const pa_set_rules *rules, const double *numbers, size_t slot,
+                      bool backward) {
     const pa_stage *set = rules->set;
-    for (const pa_constraint *rule = set->constraints; rule < set->constraints + set->constraint_count;
-         rule++)
+    for (const pa_constraint *rule = set->constraints;
+         rule < set->constraints + set->constraint_count; rule++)
         for (size_t c = 0; c < rule->condition_count; c++) {
             const size_t read = rule->conditions[c].stage;
             if (backward ? read == slot && !is_untouched(rules, numbers, rule->then_stage)
@@ -229,7 +237,7 @@ static bool must_wait(const pa_set_rules *rules, const double *numbers, size_t s
  * done; and going back, the last which is. */
 static size_t toggled_slot(const pa_set_rules *rules, const double *numbers, size_t toggle,
                            bool backward) {
-    const size_t count = count_elements(rules, numbers);
+    const size_t count = pa_set_count_elements(rules, numbers);
     if (rules->alternates)
         return toggle < count && (backward ? !is_untouched(rules, numbers, toggle)
                                            : numbers[PA_SET_DONES + toggle] == 0)
@@ -252,7 +260,7 @@ static size_t toggle_of_active(const pa_set_rules *rules, const double *numbers)
 static pullarm_status mask_toggles(void *data, const double *numbers, bool backward, bool *mask) {
     const pa_set_rules *rules = data;
     const size_t eos = rules->set->flag_count;
-    const size_t count = count_elements(rules, numbers);
+    const size_t count = pa_set_count_elements(rules, numbers);
     if (is_composing(rules, numbers)) {
         const bool last_turn = kind_in_turn(numbers) + 1 == (double)rules->set->kind_count;
         mask[0] = backward ? !has_added(rules, numbers) : count == rules->slots;
@@ -271,7 +279,7 @@ static pullarm_status mask_toggles(void *data, const double *numbers, bool backw
 }
 
 static bool add_element(const pa_set_rules *rules, double *numbers, bool backward) {
-    const size_t count = count_elements(rules, numbers);
+    const size_t count = pa_set_count_elements(rules, numbers);
     const double kind = kind_in_turn(numbers);
     if (backward ? !has_added(rules, numbers) : count == rules->slots)
         return false;
@@ -281,7 +289,8 @@ static bool add_element(const pa_set_rules *rules, double *numbers, bool backwar
     return true;
 }
 
-static pullarm_status toggle(void *data, double *numbers, const pullarm_flow_move *move, bool *valid) {
+static pullarm_status toggle(void *data, double *numbers, const pullarm_flow_move *move,
+                             bool *valid) {
     const pa_set_rules *rules = data;
     if (is_composing(rules, numbers)) {
         *valid = move->index == 0 && add_element(rules, numbers, move->backward);

@@ -1,12 +1,12 @@
 /* Sets: elements that are built in any order, by the rules of Mila's gflownet library. A Set has
  * actions of its own, which toggle an element and end the Set. They belong to one more leaf.
  *
- * If its elements alternate, play goes toggle, one action, toggle, and a toggle names a slot. If not,
- * a toggle names a kind, and the element runs to its EOS. Twins are then exchangeable: an object is
- * the same whichever was built first.
+ * If its elements alternate, play goes toggle, one action, toggle, and a toggle names a slot. If
+ * not, a toggle names a kind, and the element runs to its EOS. Twins are then exchangeable: an
+ * object is the same whichever was built first.
  *
- * A SetFix has a stage for each slot. A SetFlex has as many stages of each kind as it has slots, which
- * the slots of that kind use in order; the others stay at their sources. */
+ * A SetFix has a stage for each slot. A SetFlex has as many stages of each kind as it has slots,
+ * which the slots of that kind use in order; the others stay at their sources. */
 #ifndef PA_FLOW_COMPOSITES_SETS_H
 #define PA_FLOW_COMPOSITES_SETS_H
 
@@ -15,8 +15,9 @@
 /* A Set's numbers begin so. A SetFlex's go on with each slot's kind, which is -1 if it is empty. */
 enum { PA_SET_ACTIVE, PA_SET_TOGGLE, PA_SET_DONES };
 
-/* While a SetFlex's elements are being chosen, its toggle flag is this plus the kind whose turn it is;
- * or still 0, at the source. The first toggle then adds an element, and EOS goes on to the next kind. */
+/* While a SetFlex's elements are being chosen, its toggle flag is this plus the kind whose turn it
+ * is; or still 0, at the source. The first toggle then adds an element, and EOS goes on to the next
+ * kind. */
 enum { PA_SET_COMPOSING = 2 };
 
 /* The `data` of a Set and of its toggles. */
@@ -29,8 +30,11 @@ typedef struct pa_set_rules {
 
 static inline const pa_set_rules *pa_set_rules_of(const pa_stage *set) { return set->data; }
 
-static inline size_t pa_set_kinds_at(const pa_set_rules *rules) { return PA_SET_DONES + rules->slots; }
+static inline size_t pa_set_kinds_at(const pa_set_rules *rules) {
+    return PA_SET_DONES + rules->slots;
+}
 
+size_t pa_set_count_elements(const pa_set_rules *rules, const double *numbers);
 /* NULL for an empty slot. */
 const pa_stage *pa_set_element(const pa_set_rules *rules, const double *numbers, size_t slot);
 

@@ -23,9 +23,9 @@ typedef struct pa_composite pa_composite;
 
 typedef struct pa_env_type {
     pa_component component;
-    pullarm_flow_env_type rules; /* the name, summary and options are the component's */
+    pullarm_flow_env_type rules;   /* the name, summary and options are the component's */
     const pa_composite *composite; /* in place of those, for one that is made of others */
-    bool registered;             /* by a user */
+    bool registered;               /* by a user */
 } pa_env_type;
 
 struct pullarm_flow_text {
@@ -65,6 +65,10 @@ pullarm_status pa_names_keep(const pa_names *names, const pullarm_value *kept, b
                              bool *excluded);
 /* Allocates a shape whose actions are (1) to (count), then (-1). */
 pullarm_status pa_names_shape(const pa_names *names, pullarm_flow_shape *shape);
+
+/* Both tori have their angles, and then the steps taken: "[1 2] | 3". */
+void pa_torus_write(const double *state, size_t dims, pullarm_flow_text *text);
+pullarm_status pa_torus_read(const char *text, size_t dims, double *state);
 
 /* The alphabet of a Scrabble, given its data. */
 const pa_names *pa_scrabble_letters(const void *data);

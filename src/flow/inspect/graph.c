@@ -152,7 +152,8 @@ pullarm_status pullarm_flow_objects(pullarm_flow_env *env, size_t max_states, do
         *count = 0;
         for (size_t v = 0; v < graph.states.count; v++)
             if ((*objects)[v * width] != 0)
-                memmove(*objects + (*count)++ * width, *objects + v * width, width * sizeof **objects);
+                memmove(*objects + (*count)++ * width, *objects + v * width,
+                        width * sizeof **objects);
     }
     pa_graph_free(&graph);
     return status;

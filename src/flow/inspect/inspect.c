@@ -122,7 +122,8 @@ static pullarm_status inspect_parent(pa_inspector *in, size_t p) {
                           by.text, complaint);
     }
     /* A toggle has a parent for each distinct twin, and they come together. */
-    const bool shared = pa_stage_is_toggles(leaf) && p + 1 < in->parents.count && in->parents.indices[p + 1] == index;
+    const bool shared = pa_stage_is_toggles(leaf) && p + 1 < in->parents.count &&
+                        in->parents.indices[p + 1] == index;
     if (!leaf->shape.continuous && !shared)
         in->mask[index] = true;
     return PULLARM_OK;

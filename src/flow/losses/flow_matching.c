@@ -68,7 +68,7 @@ static pullarm_status flow_matching(pa_lesson *lesson) {
         for (pa_transition *t = pa_batch_first(batch, each); t; t = pa_batch_next(batch, t))
             PA_TRY(list_edges(lesson, t, &used));
     }
-    pa_batch_forward(batch);
+    PA_TRY(pa_batch_forward(batch));
     const size_t *edges = lesson->indices;
     const double share = pa_lesson_transition_share(lesson);
     for (pa_trajectory *each = batch->trajectories; each < end; each++) {

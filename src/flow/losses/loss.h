@@ -17,6 +17,7 @@ typedef struct pa_lesson {
     pa_flow_target *targets;
     double huber, lambda; /* the options; the first is infinite for none */
     bool log_z_off_policy;
+    const pullarm_value *function;
     double loss;
 
     /* Scratch that lasts from lesson to lesson. */

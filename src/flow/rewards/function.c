@@ -54,7 +54,7 @@ static pullarm_status ask_callback(pa_reward *reward, size_t count, const double
 
 static const pullarm_option options[] = {
     {"function", PULLARM_CALLBACK, NULL, NULL,
-     "A pullarm_flow_reward; or a Python function, whose `input` is proxy, states or text."},
+     "A pullarm_flow_reward; or a Python function, whose `input` is proxy, state or text."},
     {0},
 };
 

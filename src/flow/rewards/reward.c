@@ -20,7 +20,8 @@ static pullarm_status find_leaves(pa_reward *reward) {
             continue;
         for (const pa_stage *above = leaf; above; above = above->parent)
             if (above->type == &pa_set_flex_env)
-                return PA_INVALID("it cannot read %s, whose elements vary; use a function", above->name);
+                return PA_INVALID("it cannot read %s, whose elements vary; use a function",
+                                  above->name);
         reward->leaves[reward->leaf_count++] = leaf;
     }
     if (reward->leaf_count > 0)
@@ -140,20 +141,27 @@ static double log_transformed(const pa_reward *reward, double q) {
     return log(transformed(reward, q));
 }
 
+static pullarm_status refuse_value(const pa_reward *reward, const double *state, double r) {
+    const pullarm_status status =
+        isnan(r) ? PA_INVALID("the reward is NaN")
+                 : PA_INVALID("the reward is %g; it must be finite and at least 0. For scores "
+                              "or log-rewards, use transform: exponential",
+                              r);
+    return pa_flow_blame(reward->env, state, status);
+}
+
 pullarm_status pa_reward_logs(pa_reward *reward, size_t count, const double *states, double *logs) {
-    PA_TRY(raw_values(reward, count, states, logs));
+    const pullarm_status asked = raw_values(reward, count, states, logs);
+    pullarm_status status = asked;
     for (size_t i = 0; i < count; i++) {
         const double q = logs[i];
-        logs[i] = log_transformed(reward, q);
+        logs[i] = asked ? NAN : log_transformed(reward, q);
         if (logs[i] < INFINITY)
             continue;
-        const double r = transformed(reward, q);
-        const pullarm_status status =
-            isnan(r) ? PA_INVALID("the reward is NaN")
-                     : PA_INVALID("the reward is %g; it must be finite and at least 0. For scores "
-                                  "or log-rewards, use transform: exponential",
-                                  r);
-        return pa_flow_blame(reward->env, states + i * reward->env->shape.state_dim, status);
+        logs[i] = NAN;
+        if (status == PULLARM_OK)
+            status = refuse_value(reward, states + i * reward->env->shape.state_dim,
+                                  transformed(reward, q));
     }
-    return PULLARM_OK;
+    return status;
 }

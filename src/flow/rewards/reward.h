@@ -58,7 +58,8 @@ bool pa_reward_is_costly(const pa_reward *reward);
 pullarm_status pa_reward_init_terms(pa_reward *reward);
 pullarm_status pa_reward_values(pa_reward *reward, size_t count, const double *states,
                                 double *values);
-/* log R, which is -inf for 0. Refuses a negative or undefined reward, naming the object. */
+/* log R, which is -inf for 0. Refuses a negative or undefined reward, naming the object, and
+ * leaves NaN for each that has no sound answer. */
 pullarm_status pa_reward_logs(pa_reward *reward, size_t count, const double *states, double *logs);
 
 #endif

@@ -59,7 +59,7 @@ static pullarm_status init(pa_reward *reward) {
     PA_TRY(PA_ALLOC(s->word, s->vocabulary.width));
     const pullarm_value *words = pa_member(reward->options, "words");
     if (words->type == PULLARM_STRING)
-        return PA_INVALID("words names a file, which is read only for training; give a list");
+        return PA_INVALID("words names a file, so it needs pullarm_flow_read_files");
     s->has_vocabulary = words->type == PULLARM_LIST;
     for (size_t i = 0; i < words->count; i++)
         PA_TRY(learn_word(s, words->items[i]));

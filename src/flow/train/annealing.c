@@ -21,7 +21,8 @@ double pa_floor_depth(const pullarm_flow_env *env, pa_flow_size size) {
 /* How far below the best a reward counts, before the exponent. */
 static double shortfall(const pa_annealing *annealing, const pa_flow_target *target,
                         double log_reward) {
-    return log_reward == -INFINITY ? annealing->depth : target->best - log_reward;
+    const double below = target->best - log_reward;
+    return below > pa_most_shortfall(annealing) ? annealing->depth : below;
 }
 
 double pa_annealed(const pa_annealing *annealing, const pa_flow_target *target, double log_reward) {

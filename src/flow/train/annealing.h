@@ -19,6 +19,11 @@ typedef struct pa_annealing {
 
 double pa_floor_depth(const pullarm_flow_env *env, pa_flow_size size);
 
+/* A log-reward that is further than this below the best only stands for an impossible object. */
+static inline double pa_most_shortfall(const pa_annealing *annealing) {
+    return 1000 * annealing->depth;
+}
+
 /* The log of the aim; and its derivative by the exponent, which is a log-reward. */
 double pa_annealed(const pa_annealing *annealing, const pa_flow_target *target, double log_reward);
 double pa_annealed_slope(const pa_annealing *annealing, const pa_flow_target *target,

@@ -112,7 +112,8 @@ static void describe_target(const pullarm_flow_sampler *s, size_t condition,
                             const pa_flow_estimate *estimate, pullarm_value *map) {
     const pa_exact_figures exact =
         is_exact(s) ? s->exact.figures[condition] : (pa_exact_figures){NAN, NAN, NAN};
-    put_figure(map, "log_z", s->conditions.targets[condition].log_z);
+    const pa_flow_target *target = &s->conditions.targets[condition];
+    put_figure(map, "log_z", target->best > -INFINITY ? target->log_z : NAN);
     put_figure(map, "true_log_z", exact.log_z);
     put_figure(map, "tv", exact.tv);
     put_figure(map, "jsd", exact.jsd);
@@ -155,13 +156,30 @@ static pullarm_status describe_targets(const pullarm_flow_sampler *s,
     return PULLARM_OK;
 }
 
+/* A table that was read from a file is told by its path. */
+static void drop_rows(pullarm_value *reward) {
+    const pullarm_value *terms = pa_member(reward, "terms");
+    for (size_t i = 0; i < pullarm_value_count(terms); i++)
+        drop_rows(terms->items[i]);
+    if (pa_is(reward, "type", "table") && pa_has(reward, "path")) {
+        pa_put_new(reward, "objects", PULLARM_NULL);
+        pa_put_new(reward, "values", PULLARM_NULL);
+    }
+}
+
 static void give_caveats(const pullarm_flow_sampler *s, const pullarm_observer *observer) {
+    size_t barren = 0;
+    for (size_t c = 0; s->tally.iterations && c < s->conditions.count; c++)
+        barren += s->conditions.targets[c].best == -INFINITY;
     if (s->oracle.noisy)
-        pa_notice(observer, "the reward is noisy, so objects are drawn by the mean of its "
-                            "logarithm, and there are no exact figures");
-    if (s->tally.iterations && s->replay.count == 0)
-        pa_notice(observer, "every reward in training was 0, so nothing was learned; give objects "
-                            "that have one as `data`");
+        pa_notice(observer,
+                  "the reward is noisy, so objects are drawn by the mean of their answers so "
+                  "far, and there are neither exact figures nor limits");
+    if (barren)
+        pa_notice(observer,
+                  "every reward in training was 0%s, so nothing was learned; give objects "
+                  "that have one as `data`",
+                  barren < s->conditions.count ? " under the conditions that have no log Z" : "");
     if (s->annealing.exponent < 1)
         pa_notice(observer,
                   "training has not finished annealing: the sampler draws by the reward "
@@ -176,11 +194,14 @@ static pullarm_status describe(pullarm_flow_sampler *s, const pullarm_observer *
     PA_TRY(pa_exact_reward(&s->exact, &s->oracle, observer));
     if (is_exact(s))
         pa_exact_compare(&s->exact);
-    else
+    else if (!s->oracle.noisy)
         PA_TRY(pa_sampler_estimate(s, observer, estimates));
+    if (s->oracle.noisy)
+        pa_flow_replay_rerank(&s->replay);
     for (size_t c = 0; c < s->conditions.count; c++)
         log_zs[c] = is_exact(s) ? s->exact.figures[c].log_z : estimates[c].log_z;
-    const bool estimated = !is_exact(s) && pa_get_size(s->train, "estimate_trajectories") > 0;
+    const bool estimated =
+        !is_exact(s) && !s->oracle.noisy && pa_get_size(s->train, "estimate_trajectories") > 0;
     const double queries = (double)(s->oracle.queries + s->oracle.rechecks);
     give_caveats(s, observer);
 
@@ -197,7 +218,7 @@ static pullarm_status describe(pullarm_flow_sampler *s, const pullarm_observer *
         pa_put_new(results, "coverage", s->oracle.noisy ? PULLARM_NULL : PULLARM_MAP);
     if (!s->oracle.noisy)
         PA_TRY(pa_sampler_check_coverage(s, log_zs, observer, coverage));
-    pa_put_copy(results, "spec", s->spec);
+    drop_rows(pa_member(pa_put_copy(results, "spec", s->spec), "reward"));
     describe_curve(s, pa_put_new(results, "curve", PULLARM_LIST));
     pullarm_value *distribution =
         pa_put_new(results, "distribution", is_exact(s) ? PULLARM_LIST : PULLARM_NULL);

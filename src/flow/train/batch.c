@@ -7,7 +7,7 @@
 void pa_batch_init(pa_batch *batch, pa_flow_model *model) {
     pullarm_flow_env *env = model->env;
     *batch = (pa_batch){.model = model, .env = env, .rows.width = env->shape.state_dim};
-    for (size_t l = 0; l < env->root.leaf_count; l++) {
+    for (size_t l = 0; l < env->actor_count; l++) {
         const pullarm_flow_shape *shape = &env->leaves[l]->shape;
         batch->mask_width = PA_MAX(batch->mask_width, shape->mask_dim);
         batch->output_width = PA_MAX(batch->output_width, shape->policy_output_dim);
@@ -101,8 +101,8 @@ pullarm_status pa_batch_prepare(pa_batch *batch, size_t row, bool backward) {
     return head->column == PA_NO_ROW ? PULLARM_OK : put_on_tape(batch, row);
 }
 
-void pa_batch_forward(pa_batch *batch) {
-    pa_flow_model_forward(batch->model, &batch->tape, batch->leaves);
+pullarm_status pa_batch_forward(pa_batch *batch) {
+    return pa_flow_model_forward(batch->model, &batch->tape, batch->leaves);
 }
 
 static pa_view view_at(const pa_batch *batch, size_t row, bool backward) {
@@ -189,8 +189,8 @@ static pullarm_status score(pa_batch *batch, pa_trajectory *trajectory) {
         if (t->to != PA_NO_ROW)
             PA_TRY(log_probability(batch, t, true, &t->log_backward));
         if (t->to != PA_NO_ROW && batch->env->permutes)
-            t->log_backward -= log((double)pa_flow_count_ways(batch->notes[t->to].heads[1].site,
-                                                              pa_set_at(&batch->rows, t->to), t->index));
+            t->log_backward -= log((double)pa_flow_count_ways(
+                batch->notes[t->to].heads[1].site, pa_set_at(&batch->rows, t->to), t->index));
         t->delta -= t->log_backward;
         trajectory->delta += t->delta;
     }
@@ -204,7 +204,7 @@ pullarm_status pa_batch_score(pa_batch *batch) {
         if (t->to != PA_NO_ROW)
             PA_TRY(pa_batch_prepare(batch, t->to, true));
     }
-    pa_batch_forward(batch);
+    PA_TRY(pa_batch_forward(batch));
     for (size_t i = 0; i < batch->count; i++)
         PA_TRY(score(batch, &batch->trajectories[i]));
     return PULLARM_OK;
@@ -222,8 +222,9 @@ static void push_direction(pa_batch *batch, const pa_transition *t, bool backwar
         view.errors[i] += (float)(weight * (continuous ? slopes[i] : (i == t->index) - slopes[i]));
 }
 
-void pa_batch_push(pa_batch *batch, const pa_transition *transition, double weight) {
-    push_direction(batch, transition, false, weight);
+void pa_batch_push_apart(pa_batch *batch, const pa_transition *transition, double forward,
+                         double backward) {
+    push_direction(batch, transition, false, forward);
     if (transition->to != PA_NO_ROW)
-        push_direction(batch, transition, true, -weight);
+        push_direction(batch, transition, true, backward);
 }

@@ -91,7 +91,7 @@ pullarm_status pa_batch_row(pa_batch *batch, const double *state, size_t *row);
 /* A direction is prepared, then the batch goes forward, and then it may be viewed. The view is good
  * until the next row is added. */
 pullarm_status pa_batch_prepare(pa_batch *batch, size_t row, bool backward);
-void pa_batch_forward(pa_batch *batch);
+pullarm_status pa_batch_forward(pa_batch *batch);
 pullarm_status pa_batch_view(pa_batch *batch, size_t row, bool backward, pa_view *view);
 
 /* rollout.c. A trajectory is drawn through a given state: back from there by the backward policy,
@@ -115,7 +115,12 @@ static inline pa_transition *pa_batch_next(const pa_batch *batch, const pa_trans
 
 /* Sets every `delta`. */
 pullarm_status pa_batch_score(pa_batch *batch);
-/* Adds weight times the gradient of a scored transition's delta to the tape's errors. */
-void pa_batch_push(pa_batch *batch, const pa_transition *transition, double weight);
+/* Adds to the tape's errors the gradients of a scored transition's two log-probabilities, each
+ * times its weight; or that of its delta. */
+void pa_batch_push_apart(pa_batch *batch, const pa_transition *transition, double forward,
+                         double backward);
+static inline void pa_batch_push(pa_batch *batch, const pa_transition *transition, double weight) {
+    pa_batch_push_apart(batch, transition, weight, -weight);
+}
 
 #endif

@@ -50,7 +50,8 @@ static pullarm_status estimate(pa_batch *batch, const double *object, pa_rng str
 
 pullarm_status pa_sampler_chances(pullarm_flow_sampler *sampler, const pa_drawing *drawing,
                                   size_t count, const double *objects, pa_rng stream,
-                                  uint64_t first, const double *enough, double *log_probs) {
+                                  uint64_t first, const double *enough, double *log_probs,
+                                  bool *exact) {
     if (sampler->exact.listed && drawing->temperature == 1)
         return look_up_all(sampler, drawing->start, count, objects, log_probs);
     /* One trajectory tells all where it is the only way back. */
@@ -64,6 +65,8 @@ pullarm_status pa_sampler_chances(pullarm_flow_sampler *sampler, const pa_drawin
     PA_TRY(retrace(batch));
     for (size_t i = 0; i < count; i++) {
         log_probs[i] = batch->trajectories[i].delta;
+        if (exact)
+            *exact &= !batch->trajectories[i].branches;
         settled[i] = !batch->trajectories[i].branches || (enough && log_probs[i] >= enough[i]);
     }
     for (size_t i = 0; i < count; i++)
@@ -95,8 +98,8 @@ pullarm_status pullarm_flow_sampler_log_probs(pullarm_flow_sampler *sampler, uin
         pullarm_status status =
             sampler->exact.listed ? PULLARM_OK : pa_flow_check_reachable(env, object);
         if (status == PULLARM_OK)
-            status =
-                pa_sampler_chances(sampler, &drawing, 1, object, stream, i, NULL, &log_probs[i]);
+            status = pa_sampler_chances(sampler, &drawing, 1, object, stream, i, NULL,
+                                        &log_probs[i], NULL);
         if (status == PULLARM_INVALID) /* the rules do not lead there */
             log_probs[i] = -INFINITY;
         else

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define STORE_KIND "sampler"
-enum { STORE_FORMAT = 2, MOST_RECHECKED = 32, BEST_RECHECKED = 4 };
+enum { STORE_FORMAT = 2 };
 
 static void transfer_curve(pullarm_flow_sampler *s, pa_store *store) {
     pa_store_size(store, &s->point_count, pa_store_room(store, sizeof *s->curve));
@@ -29,6 +29,10 @@ static void transfer_modes(pa_set *modes, pa_store *store) {
 }
 
 static void transfer_network(pullarm_flow_sampler *s, pa_store *store) {
+    if (s->model.own) {
+        pa_own_policy_transfer(&s->model, store);
+        return;
+    }
     pa_network_transfer(&s->model.network, store);
     pa_adam_transfer(&s->adam, &s->model.network, store);
 }
@@ -54,9 +58,11 @@ static void load_first_format(pullarm_flow_sampler *s, pa_store *store) {
     for (size_t i = 0, place = 0; i < count && store->status == PULLARM_OK; i++) {
         pa_oracle_load_text(&s->oracle, store, &place);
         if (pa_store_try(store, pa_flow_replay_reserve(&s->replay, 1)) &&
-            pa_flow_replay_note(&s->replay, place, INFINITY))
+            pa_flow_replay_note(&s->replay, place, INFINITY, NAN))
             target->best = fmax(target->best, s->oracle.logs[place]);
     }
+    if (old.iterations && count == 0)
+        target->best = old.log_z; /* which is no less, for discrete objects */
     if (old.iterations)
         *target =
             (pa_flow_target){old.log_scale, 0,   old.m,    old.v, (double)old.iterations, old.log_z,
@@ -92,7 +98,8 @@ pullarm_status pullarm_flow_sampler_save(pullarm_flow_sampler *sampler, const ch
     pa_store store;
     pa_store_begin_save(&store, STORE_KIND, STORE_FORMAT);
     pa_store_value(&store, &sampler->spec);
-    pa_store_flag(&store, &(bool){pa_flow_has_functions(sampler->spec)});
+    pa_store_flag(&store, &(bool){pa_flow_has_functions(pa_member(sampler->spec, "env")) ||
+                                  pa_flow_has_functions(pa_member(sampler->spec, "reward"))});
     pa_store_value(&store, &sampler->implied);
     transfer(sampler, &store);
     char *bytes;
@@ -130,6 +137,9 @@ static pullarm_status compare(const pullarm_value *saved, const pullarm_value *g
                        saved->count == given->count && saved->count && saved->items[0]->count;
     if (strncmp(path, "train.", 6) == 0 && pa_flow_option_may_change(path + 6))
         return PULLARM_OK;
+    if (strcmp(strrchr(path, '.') ? strrchr(path, '.') : "", ".path") == 0 &&
+        strncmp(path, "reward", 6) == 0)
+        return PULLARM_OK; /* a table may move, if its rows stay */
     if (!maps && !lists)
         return compare_as_json(saved, given, path);
     for (size_t i = 0; i < given->count; i++) {
@@ -184,16 +194,20 @@ static void load_heading(pa_store *store, sampler_heading *heading) {
     pa_store_check(store, pullarm_value_type(heading->implied) == PULLARM_MAP);
 }
 
-/* The spec to build: the caller's or the file's, and in any case with training options. For the
- * weights alone it has the file's options, and a reward that costs nothing. */
+/* The spec to build: the caller's or the file's, and in any case with training options, which are
+ * the file's unless more than a policy is given. For the weights alone it has the file's options,
+ * and a reward that costs nothing. */
 static pullarm_status spec_to_build(const pullarm_value *saved, const pullarm_value *given,
                                     bool weights_only, pullarm_value **spec) {
     PA_TRY(pa_flow_spec_check(saved));
     PA_TRY(pa_value_copy(given ? given : saved, spec));
     if ((*spec)->type != PULLARM_MAP)
         return PULLARM_OK;
-    if ((weights_only || !pa_member(*spec, "train")) && pa_has(saved, "train"))
-        pa_put_copy(*spec, "train", pa_member(saved, "train"));
+    const pullarm_value *train = pa_member(given, "train");
+    const bool only_policy = pullarm_value_count(train) == 1 && pa_has(train, "policy");
+    if ((weights_only || !train || only_policy) && pa_has(saved, "train"))
+        pa_put_all(pa_put_copy(*spec, "train", pa_member(saved, "train")),
+                   only_policy && !weights_only ? train : NULL);
     if (weights_only)
         pa_put_string(*spec, "reward", "uniform");
     return pa_value_status(*spec);
@@ -215,32 +229,13 @@ static pullarm_status rebuild(const sampler_heading *heading, const pullarm_valu
     return compare(heading->spec, (*sampler)->spec, "");
 }
 
-/* The best few, and the rest evenly from all that is cached, so that a poor branch is among them.
- * Under a budget, half of what is left for it. */
-static size_t choose_rechecked(const pullarm_flow_sampler *s, size_t places[MOST_RECHECKED]) {
-    const pa_oracle *oracle = &s->oracle;
-    const uint64_t left = oracle->most_rechecks - PA_MIN(oracle->rechecks, oracle->most_rechecks);
-    const size_t cached = oracle->states.count;
-    const size_t most = PA_MIN(MOST_RECHECKED, left - left / 2);
-    const size_t best = PA_MIN(PA_MIN(BEST_RECHECKED, (most + 3) / 4), s->replay.ranked[0]);
-    const size_t parts = PA_MIN(most - best, cached);
-    pa_rng rng = pa_rng_from(oracle->rechecks, "flow rechecks");
-    for (size_t i = 0; i < best; i++)
-        places[i] = pa_flow_replay_ranks(&s->replay, 0)[i];
-    for (size_t i = 0; i < parts; i++) {
-        const size_t first = i * cached / parts;
-        places[best + i] = first + pa_rng_below(&rng, (i + 1) * cached / parts - first);
-    }
-    return best + parts;
-}
-
 /* A file holds no code, but its objects and its probes can show that the code has changed. */
 static pullarm_status check_functions(pullarm_flow_sampler *s) {
     enum { MOST_RETRACED = 10 };
-    size_t places[MOST_RECHECKED];
-    const size_t count = choose_rechecked(s, places);
-    if (pa_reward_is_costly(&s->oracle.reward) && s->oracle.reuses && !s->oracle.noisy)
-        PA_TRY(pa_oracle_recheck(&s->oracle, count, places, true));
+    /* A budget's checks wait for training, which saves their count. */
+    s->unchecked = true;
+    if (!pa_oracle_has_budget(&s->oracle))
+        PA_TRY(pa_sampler_check_edits(s));
     for (size_t i = 0; s->has_own_code && i < PA_MIN(s->replay.ranked[0], MOST_RETRACED); i++) {
         const double *object = pa_set_at(&s->oracle.states, pa_flow_replay_ranks(&s->replay, 0)[i]);
         const pullarm_status status = pa_flow_check_reachable(s->env, object);
@@ -249,6 +244,19 @@ static pullarm_status check_functions(pullarm_flow_sampler *s) {
         PA_TRY(status);
     }
     return pa_probes_replay(&s->probes, s->env);
+}
+
+/* The final figures would spend it, to no purpose. */
+static pullarm_status check_budget(const pullarm_flow_sampler *s, const pullarm_value *saved) {
+    const pullarm_value *train = pa_member(saved, "train");
+    const bool raised = pa_has(train, "max_queries") &&
+                        (!pa_has(s->train, "max_queries") ||
+                         pa_get_size(s->train, "max_queries") > pa_find_size(train, "max_queries"));
+    if (raised && s->tally.trajectories >= pa_get_size(s->train, "trajectories"))
+        return PA_INVALID(
+            "its %llu trajectories are done, so a larger max_queries needs more trajectories too",
+            (unsigned long long)s->tally.trajectories);
+    return PULLARM_OK;
 }
 
 static pullarm_status read_sampler(const pa_text *file, const pullarm_value *spec,
@@ -261,6 +269,8 @@ static pullarm_status read_sampler(const pa_text *file, const pullarm_value *spe
         pa_store_try(&store, rebuild(&heading, spec, weights_only, sampler));
     if (store.status == PULLARM_OK && *sampler)
         transfer(*sampler, &store);
+    if (store.status == PULLARM_OK && *sampler)
+        pa_store_try(&store, check_budget(*sampler, heading.spec));
     pullarm_value_destroy(heading.spec);
     pullarm_value_destroy(heading.implied);
     PA_TRY(pa_store_end_load(&store));

@@ -1,4 +1,4 @@
-/* Objects that training is given: by the option `data`, or else by the reward. */
+/* Objects that training is given: by the option `data`, and by the reward. */
 #include "flow/train/sampler.h"
 
 #include <math.h>
@@ -14,9 +14,14 @@ static const pa_reward *supplier_in(const pa_reward *reward) {
     return found;
 }
 
+/* An empty list of data turns the reward's examples down too. */
+static const pa_reward *supplier_of(const pullarm_flow_sampler *s) {
+    const bool declined = pa_has(s->train, "data") && pa_member(s->train, "data")->count == 0;
+    return declined ? NULL : supplier_in(&s->oracle.reward);
+}
+
 bool pa_sampler_has_data(const pullarm_flow_sampler *sampler) {
-    return pa_has(sampler->train, "data") ? pa_member(sampler->train, "data")->count > 0
-                                          : supplier_in(&sampler->oracle.reward) != NULL;
+    return pa_member(sampler->train, "data")->count > 0 || supplier_of(sampler);
 }
 
 static size_t held_out_count(const pullarm_flow_sampler *s) {
@@ -36,11 +41,7 @@ static pullarm_status split(const pullarm_flow_sampler *s, uint32_t **order) {
 }
 
 static pullarm_status read_text(pullarm_flow_env *env, const pullarm_value *item, double *object) {
-    if (!item->text)
-        return PA_INVALID(
-            "it must be an object's text; in a file, put one with brackets in quotes");
-    PA_TRY(pullarm_flow_read(env, item->text, object));
-    PA_TRY(pa_flow_validate_object(env, object));
+    PA_TRY(pa_stage_read_object(&env->root, item, object + 1));
     object[0] = 1;
     pa_flow_canonicalize(env, object);
     return pa_flow_blame(env, object, pa_flow_check_reachable(env, object));
@@ -86,7 +87,7 @@ static pullarm_status flush(intake *in) {
     PA_TRY(pa_flow_replay_reserve(&s->replay, in->count));
     for (size_t i = 0; i < in->count && !in->held_out; i++) {
         const size_t place = s->oracle.places[i];
-        if (isnan(logs[i]) || !pa_flow_replay_note(&s->replay, place, INFINITY))
+        if (isnan(logs[i]) || !pa_flow_replay_note(&s->replay, place, INFINITY, NAN))
             continue;
         const double *object = pa_set_at(&s->oracle.states, place);
         pa_sampler_meet(s, pa_conditions_find(&s->conditions, object), logs[i]);
@@ -122,7 +123,8 @@ static pullarm_status take_supplied(intake *in, const pa_reward *supplier) {
     pullarm_flow_sampler *s = in->sampler;
     pullarm_flow_env *env = s->env;
     const uint64_t affordable =
-        PA_MIN(pa_get_size(s->train, "trajectories"), s->oracle.most_queries / 2);
+        PA_MIN(pa_get_size(s->train, "trajectories"),
+               (s->oracle.most_queries - PA_MIN(s->oracle.queries, s->oracle.most_queries)) / 2);
     const size_t all = supplier->example_count;
     const size_t count = s->oracle.counts ? PA_MIN(all, affordable) : all;
     const pa_rng stream = pa_sampler_stream(s, "flow examples");
@@ -149,9 +151,10 @@ pullarm_status pa_sampler_take_data(pullarm_flow_sampler *sampler,
     if (status == PULLARM_OK)
         status = split(sampler, &order);
     if (status == PULLARM_OK)
-        status = pa_has(sampler->train, "data")
-                     ? take_given(&in, order, observer)
-                     : take_supplied(&in, supplier_in(&sampler->oracle.reward));
+        status = take_given(&in, order, observer);
+    in.held_out = false;
+    if (status == PULLARM_OK && supplier_of(sampler))
+        status = take_supplied(&in, supplier_of(sampler));
     PA_FREE_ALL(in.objects, order);
     return status;
 }

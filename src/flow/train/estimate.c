@@ -109,7 +109,7 @@ static void describe_spread(const weighed *list, pa_flow_estimate *e) {
 static void bound_below(const weighing *w, const weighed *list, size_t condition,
                         pa_flow_estimate *e) {
     const pullarm_flow_sampler *s = w->sampler;
-    const bool sums = !s->env->shape.continuous && !s->oracle.noisy;
+    const bool sums = !s->env->shape.continuous;
     const size_t n = e->trajectories;
     for (size_t i = 0; i < n; i++)
         w->logs[i] = list[i].log_weight;

@@ -75,8 +75,10 @@ static pullarm_status sum_rewards(pa_exact *exact) {
     }
     for (size_t c = 0; c < conditions->count; c++)
         if (exact->figures[c].log_z == -INFINITY)
-            return pa_flow_blame(conditions->env, pa_conditions_start(conditions, c),
-                                 PA_INVALID("every object from here has a reward of 0"));
+            return pa_flow_blame(
+                conditions->env, pa_conditions_start(conditions, c),
+                PA_INVALID(
+                    "every object from here has a reward of 0, so there is nothing to draw"));
     exact->rewarded = true;
     return PULLARM_OK;
 }
@@ -123,7 +125,7 @@ static pullarm_status push(pa_exact *exact, pa_batch *batch, const uint32_t *ord
         PA_TRY(pa_batch_row(batch, pa_set_at(&graph->states, order[i]), &rows[i]));
         PA_TRY(pa_batch_prepare(batch, rows[i], false));
     }
-    pa_batch_forward(batch);
+    PA_TRY(pa_batch_forward(batch));
     for (size_t i = 0; i < count; i++) {
         const pa_edge *edges = pa_graph_edges(graph, order[i]);
         pa_view view = {0};

@@ -26,8 +26,9 @@ static uint64_t allowance(const pullarm_flow_sampler *s) {
 
 void pa_sampler_meet(pullarm_flow_sampler *sampler, size_t condition, double log_reward) {
     pa_flow_target *target = &sampler->conditions.targets[condition];
-    if (target->best == -INFINITY && log_reward > -INFINITY)
-        target->log_scale = NAN; /* until now there was nothing to set the scale by */
+    /* All that was seen before, if anything, is then as good as impossible. */
+    if (log_reward - target->best > pa_most_shortfall(&sampler->annealing))
+        target->log_scale = target->slope = NAN;
     target->best = fmax(target->best, log_reward);
 }
 
@@ -75,7 +76,9 @@ static size_t replay_count(const pullarm_flow_sampler *s) {
     const double size = pa_get_real(s->train, "batch_size");
     const double total = pa_get_real(s->train, "trajectories");
     const bool relied_on = pa_oracle_has_budget(&s->oracle) || pa_sampler_has_data(s);
-    const bool vast = s->env->shape.continuous || s->size.log_objects > log(100 * total);
+    if (s->env->shape.continuous)
+        return (size_t)ceil(size * (relied_on ? 1 : 0.75));
+    const bool vast = s->size.log_objects > log(100 * total);
     const double fewest = relied_on ? 1 : 0.375;
     const double most = vast && !relied_on ? 0.25 : 3.5;
     const double owed = visits * (double)s->replay.count - total - s->tally.replays;
@@ -139,7 +142,8 @@ void pa_sampler_remember(pullarm_flow_sampler *sampler) {
     const pa_batch *batch = &sampler->batch;
     for (const pa_trajectory *t = batch->trajectories; t < batch->trajectories + batch->count;
          t++) {
-        pa_flow_replay_note(&sampler->replay, t->place, t->error);
+        pa_flow_replay_note(&sampler->replay, t->place, t->error,
+                            t->origin == PA_DRAWN ? -t->delta : -INFINITY);
         sampler->tally.replays += t->origin == PA_REPLAYED;
     }
 }

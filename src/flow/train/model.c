@@ -46,16 +46,16 @@ static pullarm_status looks_sparse(pa_flow_model *model) {
 }
 
 /* Places each leaf's forward outputs and direct weights, and counts both. */
-static pullarm_status place_leaves(pa_flow_model *model, bool own, size_t *outputs,
-                                   size_t *direct) {
+static pullarm_status place_leaves(pa_flow_model *model, bool wanted, bool many_objects,
+                                   size_t *outputs, size_t *direct) {
     const pullarm_flow_env *env = model->env;
     const size_t leaves = env->actor_count;
     size_t total = 0;
     for (size_t l = 0; l < leaves; l++)
         total += env->leaves[l]->shape.policy_output_dim;
-    const bool apart = own && total <= MOST_OWN_OUTPUTS;
+    const bool apart = wanted && total <= MOST_OWN_OUTPUTS;
     *outputs = apart ? total : env->shape.policy_output_dim;
-    *direct = own && leaves > 1 ? pa_times(total, model->inputs) : 0;
+    *direct = wanted && (leaves > 1 || many_objects) ? pa_times(total, model->inputs) : 0;
     *direct = *direct <= MOST_DIRECT_WEIGHTS ? *direct : 0;
     PA_TRY(PA_ALLOC(model->forward_at, leaves));
     if (*direct)
@@ -72,10 +72,15 @@ pullarm_status pa_flow_model_init(pa_flow_model *model, pullarm_flow_env *env,
                                   const pullarm_value *train, const pa_loss_type *loss,
                                   bool many_objects) {
     const size_t leaves = env->actor_count;
+    const bool own = pa_has(train, "policy");
+    const bool flows =
+        loss->learns_flow || (pa_is(train, "loss", "function") && pa_get_bool(train, "state_flow"));
     *model = (pa_flow_model){
         .env = env,
-        .inputs = env->shape.policy_input_dim + (leaves > 1 ? leaves : 0) + env->shape.continuous,
-        .reads_every_state = loss->learns_flow || loss->needs_parents,
+        .own = own ? pa_member(train, "policy") : NULL,
+        .inputs = env->shape.policy_input_dim +
+                  (own ? 0 : (leaves > 1 ? leaves : 0) + env->shape.continuous),
+        .reads_every_state = flows || loss->needs_parents,
     };
     PA_TRY(PA_ALLOC(model->policy_input, model->inputs));
     PA_TRY(PA_ALLOC(model->values, model->inputs));
@@ -86,12 +91,21 @@ pullarm_status pa_flow_model_init(pa_flow_model *model, pullarm_flow_env *env,
 
     pa_architecture architecture = {.inputs = model->inputs};
     size_t outputs;
-    PA_TRY(place_leaves(model, pa_get_bool(train, "stage_weights"), &outputs, &architecture.extra));
+    PA_TRY(place_leaves(model, !own && pa_get_bool(train, "stage_weights"), many_objects, &outputs,
+                        &architecture.extra));
     if (loss->learns_backward && pa_is(train, "backward", "learned")) {
         model->backward_at = outputs;
         outputs += env->shape.policy_output_dim;
     }
-    model->flow_at = loss->learns_flow ? outputs++ : 0;
+    model->flow_at = flows ? outputs++ : 0;
+    if (own) {
+        PA_TRY(PA_ALLOC(model->mask, env->shape.mask_dim));
+        PA_TRY(PA_ALLOC(model->indices, env->shape.action_count));
+        model->sparse = false;
+        model->network =
+            (pa_network){.depth = 1, .layers = {{model->inputs, outputs, .stride = outputs}}};
+        return PULLARM_OK;
+    }
     if (pa_member(train, "hidden")->count >= PA_MAX_LAYERS)
         return PA_INVALID("hidden has more than %d layers, which is the limit", PA_MAX_LAYERS - 1);
     const pullarm_status planned =
@@ -109,7 +123,7 @@ pullarm_status pa_flow_model_init(pa_flow_model *model, pullarm_flow_env *env,
 void pa_flow_model_free(pa_flow_model *model) {
     pa_network_free(&model->network);
     PA_FREE_ALL(model->forward_at, model->direct_at, model->policy_input, model->values,
-                model->columns);
+                model->columns, model->mask, model->indices);
 }
 
 pullarm_status pa_flow_model_encode(pa_flow_model *model, const double *state, pa_tape *tape) {
@@ -117,9 +131,11 @@ pullarm_status pa_flow_model_encode(pa_flow_model *model, const double *state, p
     const pa_stage *leaf = pa_flow_locate(env, state, false).leaf;
     double *input = model->policy_input;
     PA_TRY(pa_flow_policy_input(env, state, input));
-    for (size_t l = 0; env->actor_count > 1 && l < env->actor_count; l++)
+    if (model->own)
+        PA_TRY(pa_own_policy_mark_turn(model, leaf, state));
+    for (size_t l = 0; !model->own && env->actor_count > 1 && l < env->actor_count; l++)
         input[env->shape.policy_input_dim + l] = l == leaf->first_leaf;
-    if (env->shape.continuous)
+    if (!model->own && env->shape.continuous)
         input[model->inputs - 1] = pa_stage_at_source(leaf, state);
     size_t count = 0;
     for (size_t i = 0; i < model->inputs; i++) {
@@ -134,7 +150,15 @@ pullarm_status pa_flow_model_encode(pa_flow_model *model, const double *state, p
     return pa_tape_add(tape, (pa_vector){count, model->values, model->columns}, 0);
 }
 
-void pa_flow_model_forward(const pa_flow_model *model, pa_tape *tape, const uint32_t *leaves) {
+static void add_scaled(float *restrict to, float scale, const float *restrict from, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        to[i] += scale * from[i];
+}
+
+pullarm_status pa_flow_model_forward(const pa_flow_model *model, pa_tape *tape,
+                                     const uint32_t *leaves) {
+    if (model->own)
+        return pa_own_policy_forward(model, tape);
     const pa_network *network = &model->network;
     const size_t first = tape->done;
     pa_network_forward(network, tape);
@@ -145,13 +169,10 @@ void pa_flow_model_forward(const pa_flow_model *model, pa_tape *tape, const uint
         const float *weights =
             network->parameters + network->extra_at + model->direct_at[leaves[row]];
         float *outputs = pa_tape_outputs(tape, row) + model->forward_at[leaves[row]];
-        for (size_t j = 0; j < width; j++) {
-            float sum = 0;
-            for (size_t i = 0; i < x.count; i++)
-                sum += x.values[i] * weights[pa_vector_column(x, i) * width + j];
-            outputs[j] += sum;
-        }
+        for (size_t i = 0; i < x.count; i++)
+            add_scaled(outputs, x.values[i], weights + pa_vector_column(x, i) * width, width);
     }
+    return PULLARM_OK;
 }
 
 void pa_flow_model_backward(pa_flow_model *model, pa_tape *tape, const uint32_t *leaves) {
@@ -162,9 +183,9 @@ void pa_flow_model_backward(pa_flow_model *model, pa_tape *tape, const uint32_t 
         const size_t width = model->env->leaves[leaves[row]]->shape.policy_output_dim;
         float *gradient = network->gradient + network->extra_at + model->direct_at[leaves[row]];
         const float *errors = pa_tape_errors(tape, row) + model->forward_at[leaves[row]];
-        for (size_t j = 0; j < width; j++)
-            for (size_t i = 0; errors[j] != 0 && i < x.count; i++)
-                gradient[pa_vector_column(x, i) * width + j] += x.values[i] * errors[j];
+        for (size_t i = 0; i < x.count; i++)
+            add_scaled(gradient + pa_vector_column(x, i) * width, x.values[i], errors, width);
     }
-    pa_network_backward(network, tape);
+    if (!model->own)
+        pa_network_backward(network, tape);
 }

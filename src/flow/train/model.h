@@ -16,7 +16,8 @@ typedef struct pa_loss_type pa_loss_type;
 
 typedef struct pa_flow_model {
     pullarm_flow_env *env;
-    pa_network network; /* whose extra parameters are the direct weights */
+    pa_network network;       /* whose extra parameters are the direct weights */
+    const pullarm_value *own; /* the user's policy, or NULL */
     size_t inputs;
     size_t *forward_at;          /* [leaves]: among the outputs */
     size_t *direct_at;           /* [leaves]: where its [inputs][outputs] start; NULL for none */
@@ -28,6 +29,8 @@ typedef struct pa_flow_model {
     double *policy_input; /* scratch */
     float *values;
     uint32_t *columns;
+    bool *mask;
+    size_t *indices;
 } pa_flow_model;
 
 /* Reads hidden, stage_weights, backward and seed among the training options. pa_flow_model_free
@@ -40,7 +43,20 @@ void pa_flow_model_free(pa_flow_model *model);
 pullarm_status pa_flow_model_encode(pa_flow_model *model, const double *state, pa_tape *tape);
 
 /* The network's two passes. `leaves` holds the active leaf of each of the tape's rows. */
-void pa_flow_model_forward(const pa_flow_model *model, pa_tape *tape, const uint32_t *leaves);
+pullarm_status pa_flow_model_forward(const pa_flow_model *model, pa_tape *tape,
+                                     const uint32_t *leaves);
 void pa_flow_model_backward(pa_flow_model *model, pa_tape *tape, const uint32_t *leaves);
+
+/* own_policy.c */
+
+/* The policy input does not say whether a stage at its source has begun, or an earlier one may
+ * still go on. Where one output would have to serve for both, this lowers that stage's part of it
+ * by 1. */
+pullarm_status pa_own_policy_mark_turn(pa_flow_model *model, const pa_stage *leaf,
+                                       const double *state);
+pullarm_status pa_own_policy_forward(const pa_flow_model *model, pa_tape *tape);
+pullarm_status pa_own_policy_learn(const pa_flow_model *model, const pa_tape *tape, double rate,
+                                   double clip);
+void pa_own_policy_transfer(const pa_flow_model *model, pa_store *store);
 
 #endif

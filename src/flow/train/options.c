@@ -8,18 +8,25 @@
 static const pullarm_option train_options[] = {
     {"loss", PULLARM_STRING, "trajectory_balance", NULL,
      "trajectory_balance (tb), subtrajectory_balance (subtb), detailed_balance (db), "
-     "flow_matching (fm), vargrad or forward_looking."},
+     "flow_matching (fm), vargrad, forward_looking or function."},
+    {"loss_function", PULLARM_CALLBACK | PULLARM_NULL, "null", NULL,
+     "For C: the pullarm_flow_loss of the loss `function`."},
+    {"state_flow", PULLARM_BOOL, "false", NULL, "Whether that loss is given learned flows too."},
+    {"policy", PULLARM_CALLBACK | PULLARM_NULL, "null", NULL,
+     "In place of the built-in network: a torch module, or in C a pullarm_flow_policy."},
+    {"own_policy", PULLARM_BOOL, "false", NULL,
+     "Records that there is one, which a file cannot hold."},
     {"subtb_lambda", PULLARM_REAL, "0.9", "[0.001, 1]",
      "In subtrajectory_balance, a stretch of n actions counts λⁿ."},
     {"huber", PULLARM_REAL | PULLARM_NULL, "0.3", "(0, inf)",
-     "Beyond this many nats a residual's loss grows as a line; null for squares throughout."},
+     "Beyond this many nats a residual's loss grows as a line; null for squares throughout. With a "
+     "continuous stage the default is null."},
     {"trajectories", PULLARM_INTEGER, "100000", "[1, 1e15]", "Trajectories to draw in all."},
     {"max_queries", PULLARM_INTEGER | PULLARM_NULL, "null", "[1, 1e15]",
      "Most objects to ask the reward about, the final figures included; null for no limit."},
     {"data", PULLARM_LIST | PULLARM_STRING | PULLARM_NULL, "null", NULL,
-     "Objects to train on, as a list of their texts or a file of one to a line; null for those "
-     "that "
-     "the reward supplies."},
+     "Objects to train on, as a list or a file of one to a line, beside any that the reward "
+     "supplies; [] for none at all."},
     {"data_from_target", PULLARM_BOOL, "false", NULL,
      "The data are independent draws from the target. Half, 2,000 at most, are then held out for "
      "an "
@@ -29,18 +36,20 @@ static const pullarm_option train_options[] = {
     {"init", PULLARM_STRING | PULLARM_NULL, "null", NULL,
      "A saved sampler of the same environment, or its folder, whose weights training starts from."},
     {"batch_size", PULLARM_INTEGER, "16", "[1, 1000000]", "Trajectories drawn for each update."},
-    {"hidden", PULLARM_LIST | PULLARM_INTEGER | PULLARM_NULL, "null", "[1, 65536]",
-     "Widths of the hidden layers; one number gives two layers. Null for [256, 64] where there "
-     "seem to be under 10,000 objects, [256, 256] with a Cube, and otherwise [384, 256]."},
+    {"hidden", PULLARM_LIST | PULLARM_INTEGER, "[256, 64]", "[1, 65536]",
+     "Widths of the hidden layers; one number gives two layers. The default is [384, 256] where "
+     "there seem to be over 10,000 objects, and [256, 256] with a continuous stage."},
     {"stage_weights", PULLARM_BOOL, "true", NULL,
      "Gives each leaf of a Stack outputs of its own, and weights straight from the input."},
     {"backward", PULLARM_STRING, "learned", "learned|uniform",
      "The backward policy. For a Cube, uniform is a broad, fixed one."},
     {"learning_rate", PULLARM_REAL | PULLARM_NULL, "null", "(0, 10]",
-     "Adam's rate for the network; null for 0.064 / √(the widest layer's width)."},
+     "Adam's rate for the network; null for 0.064 / √(the widest layer's width), or 0.002 for a "
+     "policy of your own."},
     {"log_z_learning_rate", PULLARM_REAL, "0.1", "[0, 100]", "Adam's rate for log Z."},
     {"log_z_off_policy", PULLARM_BOOL, "false", NULL,
-     "Whether replay and local search train the log Z of trajectory_balance too."},
+     "Whether replay and local search train the log Z of trajectory_balance too. With a continuous "
+     "stage the default is true."},
     {"schedule", PULLARM_STRING, "linear", "linear|cosine|constant",
      "How both rates fall, to 0 at the last trajectory."},
     {"warmup", PULLARM_REAL, "0.2", "[0, 1]",
@@ -51,7 +60,8 @@ static const pullarm_option train_options[] = {
      "Share of training over which the reward's exponent rises from 0 to 1. With init the default "
      "is 0."},
     {"local_search", PULLARM_REAL, "0.125", "[0, 1]",
-     "Share of the trajectories that rebuild a part of a good object."},
+     "Share of the trajectories that rebuild a part of a good object. With a continuous stage the "
+     "default is 0."},
     {"random_action_prob", PULLARM_REAL, "0", "[0, 1]",
      "Chance that an action in training is the random policy's."},
     {"temperature", PULLARM_REAL, "1", "[0.001, 1000]",
@@ -60,7 +70,7 @@ static const pullarm_option train_options[] = {
      "Best distinct objects kept for replay by reward; 0 for no replay of any kind."},
     {"replay_by_error", PULLARM_REAL, "0.9", "[0, 1]",
      "Share of the replayed objects that are picked from all those seen, by their reward times "
-     "their last error."},
+     "their last error. With a continuous stage the default is 1."},
     {"replay_batch_size", PULLARM_INTEGER | PULLARM_NULL, "null", "[1, 1000000]",
      "Replayed objects added to each update; null for more while many objects are new."},
     {"reward_min", PULLARM_REAL | PULLARM_NULL, "null", "(0, inf)",
@@ -101,24 +111,37 @@ static void spell_as_list(pullarm_value *train, const char *key, size_t copies) 
         pa_put_integer(list, NULL, number);
 }
 
-static pullarm_status spell_out(pullarm_value *train, const int widths[2]) {
-    if (!pa_has(train, "hidden")) {
-        pullarm_value *list = pa_put_new(train, "hidden", PULLARM_LIST);
-        pa_put_integer(list, NULL, widths[0]);
-        pa_put_integer(list, NULL, widths[1]);
-    }
-    PA_TRY(pa_value_status(train));
+/* What is mere roughness among discrete objects is a missed peak in a density. Its best points,
+ * too, are all on one peak, and to replay or search around them only sharpens that. */
+static const char *suited_to(const pullarm_flow_env *env, bool many_objects) {
+    if (env->shape.continuous)
+        return "{hidden: [256, 256], huber: null, replay_by_error: 1, local_search: 0, "
+               "log_z_off_policy: true}";
+    return many_objects ? "{hidden: [384, 256]}" : "{}";
+}
+
+static pullarm_status spell_out(pullarm_value *train) {
     spell_as_list(train, "hidden", 2);
     PA_TRY(pa_value_status(train));
     spell_as_list(train, "condition", 1);
+    const bool own = pa_has(train, "policy");
+    if (!own && pa_get_bool(train, "own_policy"))
+        return PA_INVALID(
+            "it was trained with a policy of your own, which a file cannot hold; pass that too");
+    if (own && pa_has(train, "init"))
+        return PA_INVALID(
+            "a policy of your own keeps its weights, and needs no init; set anneal to 0");
+    pa_put_bool(train, "own_policy", own);
     if (!pa_has(train, "learning_rate"))
-        pa_put_real(train, "learning_rate", default_rate(pa_member(train, "hidden")));
+        pa_put_real(train, "learning_rate", own ? 0.002 : default_rate(pa_member(train, "hidden")));
     return pa_value_status(train);
 }
 
 pullarm_status pa_flow_options_resolve(const pullarm_value *given, const pullarm_value *implied,
-                                       const int widths[2], pullarm_value **train) {
-    pullarm_value *named = pa_value_new(PULLARM_MAP);
+                                       const pullarm_flow_env *env, bool many_objects,
+                                       pullarm_value **train) {
+    pullarm_value *named;
+    PA_TRY(pullarm_value_parse(suited_to(env, many_objects), &named));
     pa_put_all(named, implied);
     pa_put_all(named, given);
     pullarm_status status = pa_value_status(named);
@@ -126,7 +149,7 @@ pullarm_status pa_flow_options_resolve(const pullarm_value *given, const pullarm
         status = pa_options_resolve(&(pa_schema){"train", {train_options}}, named, train);
     pullarm_value_destroy(named);
     PA_TRY(status);
-    status = spell_out(*train, widths);
+    status = spell_out(*train);
     if (status)
         pullarm_value_destroy(*train);
     return status;

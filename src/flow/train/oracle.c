@@ -35,7 +35,8 @@ pullarm_status pa_oracle_init(pa_oracle *oracle, pullarm_flow_env *env, const pu
 void pa_oracle_free(pa_oracle *oracle) {
     pa_reward_free(&oracle->reward);
     pa_set_free(&oracle->states);
-    PA_FREE_ALL(oracle->logs, oracle->questions, oracle->answers, oracle->asked, oracle->places);
+    PA_FREE_ALL(oracle->logs, oracle->repeats, oracle->questions, oracle->answers, oracle->asked,
+                oracle->places);
 }
 
 static pullarm_status make_room(pa_oracle *oracle, size_t count) {
@@ -46,11 +47,12 @@ static pullarm_status make_room(pa_oracle *oracle, size_t count) {
 }
 
 static pullarm_status consult(pa_oracle *oracle, size_t count, const double *states, double *logs) {
-    PA_TRY(count ? pa_reward_logs(&oracle->reward, count, states, logs) : PULLARM_OK);
+    const pullarm_status status =
+        count ? pa_reward_logs(&oracle->reward, count, states, logs) : PULLARM_OK;
     for (size_t i = 0; i < count; i++)
         if (logs[i] == -INFINITY && states[i * oracle->states.width] != 0)
             logs[i] = oracle->log_zero;
-    return PULLARM_OK;
+    return status;
 }
 
 static bool differ(double before, double now, double tolerance) {
@@ -61,9 +63,12 @@ pullarm_status pa_oracle_enter(pa_oracle *oracle, const double *state, double lo
                                size_t *place) {
     const size_t count = oracle->states.count;
     PA_TRY(PA_RESERVE(oracle->logs, oracle->capacity, count + 1));
+    PA_TRY(PA_RESERVE(oracle->repeats, oracle->repeat_capacity, count + 1));
     PA_TRY(pa_set_add(&oracle->states, state, place));
-    if (*place == count)
+    if (*place == count) {
         oracle->logs[count] = log_reward;
+        oracle->repeats[count] = 0;
+    }
     return PULLARM_OK;
 }
 
@@ -88,6 +93,30 @@ static pullarm_status pose(pa_oracle *oracle, size_t count, const double *states
     return PULLARM_OK;
 }
 
+/* Where a state is asked about again, its reward is the mean of the answers. */
+static void take_answer(pa_oracle *oracle, size_t place, double answer) {
+    double *known = &oracle->logs[place];
+    if (isnan(*known)) {
+        *known = answer;
+        return;
+    }
+    const double before = ++oracle->repeats[place];
+    oracle->noisy |= differ(*known, answer, harmless_noise);
+    if (answer != *known)
+        *known = pa_log_add(*known + log(before), answer) - log(before + 1);
+}
+
+/* After a failure, keeps the answers that were paid for and are sound. */
+static pullarm_status salvage(pa_oracle *oracle, size_t known, size_t posed,
+                              pullarm_status status) {
+    pa_set_truncate(&oracle->states, known);
+    for (size_t q = 0, place; q < posed && oracle->reuses; q++)
+        if (oracle->asked[q].place != PA_NO_ROW && !isnan(oracle->answers[q]))
+            PA_TRY(pa_oracle_enter(oracle, oracle->questions + q * oracle->states.width,
+                                   oracle->answers[q], &place));
+    return status;
+}
+
 pullarm_status pa_oracle_ask(pa_oracle *oracle, size_t count, const double *states,
                              uint64_t allowance, bool keep, double *logs) {
     if (!keep && !oracle->counts)
@@ -96,51 +125,49 @@ pullarm_status pa_oracle_ask(pa_oracle *oracle, size_t count, const double *stat
     const size_t known = oracle->states.count;
     size_t posed = 0;
     pullarm_status status = pose(oracle, count, states, allowance, keep, &posed);
-    if (status == PULLARM_OK)
-        status = consult(oracle, posed, oracle->questions, oracle->answers);
-    if (status) {
-        pa_set_truncate(&oracle->states, known);
-        return status;
-    }
+    if (status)
+        return salvage(oracle, known, 0, status);
     oracle->queries += posed;
-    for (size_t q = 0; q < posed; q++) {
-        const size_t place = oracle->asked[q].place;
-        if (place != PA_NO_ROW && isnan(oracle->logs[place]))
-            oracle->logs[place] = oracle->answers[q];
-        else if (place != PA_NO_ROW)
-            oracle->noisy |= differ(oracle->logs[place], oracle->answers[q], harmless_noise);
-    }
+    status = consult(oracle, posed, oracle->questions, oracle->answers);
+    if (status)
+        return salvage(oracle, known, posed, status);
+    for (size_t q = 0; q < posed; q++)
+        if (oracle->asked[q].place != PA_NO_ROW)
+            take_answer(oracle, oracle->asked[q].place, oracle->answers[q]);
     for (size_t i = 0; i < count; i++)
         logs[i] = oracle->places[i] == PA_NO_ROW ? NAN : oracle->logs[oracle->places[i]];
     for (size_t q = 0; q < posed; q++)
-        logs[oracle->asked[q].index] = oracle->answers[q];
+        if (oracle->asked[q].place == PA_NO_ROW)
+            logs[oracle->asked[q].index] = oracle->answers[q];
     return PULLARM_OK;
 }
 
 /* Rewards beyond what a double holds are told by their logarithms. */
-static pullarm_status refuse_change(double before, double now) {
+static pullarm_status refuse_change(double before, double now, bool stored) {
     const bool plain = fmax(before, now) > -600 && fmax(before, now) < 600;
-    return PA_INVALID("the %sreward was %.6g and is now %.6g; if it is meant to be noisy, set "
-                      "cache_size to 0",
-                      plain ? "" : "log-", plain ? exp(before) : before, plain ? exp(now) : now);
+    return PA_INVALID(
+        "the %sreward was %.6g and is now %.6g; %sif it is meant to be noisy, set "
+        "cache_size to 0",
+        plain ? "" : "log-", plain ? exp(before) : before, plain ? exp(now) : now,
+        stored ? "for a new reward, train in another folder from this one as init, and " : "");
 }
 
 pullarm_status pa_oracle_recheck(pa_oracle *oracle, size_t count, const size_t *places,
-                                 bool strict) {
+                                 bool stored) {
     const size_t width = oracle->states.width;
     PA_TRY(make_room(oracle, count));
     for (size_t i = 0; i < count; i++)
         memcpy(oracle->questions + i * width, pa_set_at(&oracle->states, places[i]),
                width * sizeof(double));
-    PA_TRY(consult(oracle, count, oracle->questions, oracle->answers));
     oracle->rechecks += count;
+    PA_TRY(consult(oracle, count, oracle->questions, oracle->answers));
     for (size_t i = 0; i < count; i++) {
         /* A reward in float32 may round differently in another batch. */
         const double before = oracle->logs[places[i]];
-        const double rounding = strict ? 1e-3 * fmax(1, fabs(before)) : INFINITY;
+        const double rounding = stored ? 1e-3 * fmax(1, fabs(before)) : INFINITY;
         if (differ(before, oracle->answers[i], fmin(rounding, harmless_noise)))
             return pa_flow_blame(oracle->reward.env, oracle->questions + i * width,
-                                 refuse_change(before, oracle->answers[i]));
+                                 refuse_change(before, oracle->answers[i], stored));
     }
     return PULLARM_OK;
 }
@@ -153,8 +180,10 @@ pullarm_status pa_oracle_forget(pa_oracle *oracle, size_t *moves) {
             return PULLARM_NO_MEMORY;
         }
     for (size_t i = 0; i < oracle->states.count; i++)
-        if (moves[i] != PA_NO_ROW)
+        if (moves[i] != PA_NO_ROW) {
             oracle->logs[moves[i]] = oracle->logs[i];
+            oracle->repeats[moves[i]] = oracle->repeats[i];
+        }
     pa_set_free(&oracle->states);
     oracle->states = kept;
     return PULLARM_OK;

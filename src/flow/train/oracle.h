@@ -12,10 +12,11 @@ typedef struct pa_oracle {
     bool reuses;     /* its answers, as it does unless cache_size is 0 */
     bool noisy;      /* a state asked again has had another answer */
 
-    /* The cache: canonical states, and the first answer for each. */
+    /* The cache: canonical states, the log-reward of each, and how often it was asked again. */
     pa_set states;
     double *logs;
-    size_t limit, capacity;
+    uint32_t *repeats;
+    size_t limit, capacity, repeat_capacity;
 
     /* States asked about; and those asked again, as a check, which have a part of the budget. */
     uint64_t queries, rechecks;
@@ -42,15 +43,14 @@ static inline bool pa_oracle_has_budget(const pa_oracle *oracle) {
 
 /* Asks the reward, in one call, about the states that need it, for as long as `queries` stays
  * within the allowance; the others get NaN. With `keep`, every state that is answered enters the
- * cache, full or not, and oracle->places says where. A failure leaves the cache and the count as
- * they were. */
+ * cache, full or not, and oracle->places says where. A failed call is counted too. */
 pullarm_status pa_oracle_ask(pa_oracle *oracle, size_t count, const double *states,
                              uint64_t allowance, bool keep, double *logs);
 
 /* Asks again about some cached states, and refuses an answer that has moved by more than 0.05 or,
- * if `strict`, by more than rounding. */
+ * if it was `stored` by an earlier run, by more than rounding. */
 pullarm_status pa_oracle_recheck(pa_oracle *oracle, size_t count, const size_t *places,
-                                 bool strict);
+                                 bool stored);
 
 /* Enters a canonical state, unless it is there already. */
 pullarm_status pa_oracle_enter(pa_oracle *oracle, const double *state, double log_reward,

@@ -1,5 +1,6 @@
-/* The cache in a file. States are stored as their numbers, except where a discrete leaf is the user's: the
- * numbers of one written in Python mean nothing to another process, so there it is their text. */
+/* The cache in a file. States are stored as their numbers, except where a discrete leaf is the
+ * user's: the numbers of one written in Python mean nothing to another process, so there it is
+ * their text. */
 #include "flow/train/oracle.h"
 
 #include <math.h>
@@ -68,12 +69,15 @@ static void transfer_state(pa_oracle *oracle, pa_store *store, double *state, ui
     double log_reward = store->loading ? 0 : oracle->logs[*place];
     if (!store->loading)
         memcpy(state, pa_set_at(&oracle->states, *place), width * sizeof *state);
+    uint32_t repeats = store->loading ? 0 : oracle->repeats[*place];
     PA_STORE(store, log_reward);
+    PA_STORE(store, repeats);
     transfer_numbers(store, state, as_text ? 1 : width, codes);
     if (as_text)
         transfer_text(env, store, state);
-    if (store->loading && store->status == PULLARM_OK)
-        pa_store_try(store, admit(oracle, state, log_reward, place));
+    if (store->loading && store->status == PULLARM_OK &&
+        pa_store_try(store, admit(oracle, state, log_reward, place)))
+        oracle->repeats[*place] = repeats;
 }
 
 size_t pa_oracle_transfer(pa_oracle *oracle, pa_store *store) {

@@ -4,8 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { CANDIDATES = 3 };
-
 pullarm_status pa_flow_replay_init(pa_flow_replay *replay, pa_oracle *oracle,
                                    pa_conditions *conditions, size_t room) {
     *replay = (pa_flow_replay){oracle, conditions, .room = room};
@@ -14,11 +12,12 @@ pullarm_status pa_flow_replay_init(pa_flow_replay *replay, pa_oracle *oracle,
 }
 
 void pa_flow_replay_free(pa_flow_replay *replay) {
-    PA_FREE_ALL(replay->places, replay->errors, replay->ranks, replay->ranked);
+    PA_FREE_ALL(replay->places, replay->log_volumes, replay->errors, replay->ranks, replay->ranked);
 }
 
 pullarm_status pa_flow_replay_reserve(pa_flow_replay *replay, size_t count) {
     PA_TRY(PA_RESERVE(replay->places, replay->capacity, replay->count + count));
+    PA_TRY(PA_RESERVE(replay->log_volumes, replay->volume_capacity, replay->count + count));
     return PA_RESERVE(replay->errors, replay->error_capacity, replay->oracle->states.count);
 }
 
@@ -47,17 +46,24 @@ static void rank(pa_flow_replay *replay, size_t condition, size_t place) {
     ranks[at] = (uint32_t)place;
 }
 
-bool pa_flow_replay_note(pa_flow_replay *replay, size_t place, double error) {
+bool pa_flow_replay_note(pa_flow_replay *replay, size_t place, double error, double log_volume) {
     const bool is_new = !pa_flow_replay_has(replay, place);
     const size_t condition = is_new ? condition_at(replay, place) : 0;
     if (replay->oracle->logs[place] == -INFINITY || condition == PA_NO_ROW)
         return false;
     replay->errors[place] = (float)fmin(fmax(fabs(error), FLT_MIN), FLT_MAX);
     if (is_new) {
+        replay->log_volumes[replay->count] = (float)log_volume;
         replay->places[replay->count++] = (uint32_t)place;
         rank(replay, condition, place);
     }
     return is_new;
+}
+
+void pa_flow_replay_rerank(pa_flow_replay *replay) {
+    memset(replay->ranked, 0, replay->conditions->count * sizeof *replay->ranked);
+    for (size_t i = 0; i < replay->count; i++)
+        rank(replay, condition_at(replay, replay->places[i]), replay->places[i]);
 }
 
 size_t pa_flow_replay_by_reward(const pa_flow_replay *replay, size_t condition, size_t count,
@@ -74,21 +80,26 @@ size_t pa_flow_replay_by_rank(const pa_flow_replay *replay, size_t condition, pa
 
 /* The log of roughly how much of the target's mass an object has too much or too little. A large
  * error is often the reward's own roughness, and counts as a moderate one. */
-static double log_misplaced(const pa_flow_replay *replay, double exponent, size_t place) {
+static double log_misplaced(const pa_flow_replay *replay, double exponent, size_t index) {
     const pa_conditions *conditions = replay->conditions;
+    const size_t place = replay->places[index];
     const double best =
         conditions->targets[conditions->stages ? condition_at(replay, place) : 0].best;
-    return exponent * (replay->oracle->logs[place] - best) + log(fmin(replay->errors[place], 0.2));
+    const bool dense = conditions->env->shape.continuous && !isnan(replay->log_volumes[index]);
+    return exponent * (replay->oracle->logs[place] - best) +
+           (dense ? fmax(replay->log_volumes[index], -1e3) : 0) +
+           log(fmin(replay->errors[place], 0.2));
 }
 
-/* A tournament, which needs no order to be kept. */
+/* A tournament, which needs no order to be kept. Few of a density's points stand for much. */
 size_t pa_flow_replay_by_error(const pa_flow_replay *replay, double exponent, pa_rng *rng) {
+    const size_t candidates = replay->conditions->env->shape.continuous ? 16 : 3;
     size_t winner = PA_NO_ROW;
     double most = -INFINITY;
-    for (size_t i = 0; replay->count && i < CANDIDATES; i++) {
-        const size_t place = replay->places[pa_rng_below(rng, replay->count)];
-        const double misplaced = log_misplaced(replay, exponent, place);
-        winner = misplaced > most ? place : winner;
+    for (size_t i = 0; replay->count && i < candidates; i++) {
+        const size_t index = pa_rng_below(rng, replay->count);
+        const double misplaced = log_misplaced(replay, exponent, index);
+        winner = misplaced > most ? replay->places[index] : winner;
         most = fmax(most, misplaced);
     }
     return winner;
@@ -144,8 +155,10 @@ static void follow_moves(pa_flow_replay *replay, const size_t *moves, size_t bef
     }
     size_t kept = 0;
     for (size_t i = 0; i < replay->count; i++)
-        if (moves[replay->places[i]] != PA_NO_ROW)
+        if (moves[replay->places[i]] != PA_NO_ROW) {
+            replay->log_volumes[kept] = replay->log_volumes[i];
             replay->places[kept++] = (uint32_t)moves[replay->places[i]];
+        }
     replay->count = kept;
     for (size_t c = 0; c < replay->conditions->count; c++)
         for (size_t r = c * replay->room; r < c * replay->room + replay->ranked[c]; r++)
@@ -188,9 +201,11 @@ void pa_flow_replay_transfer(pa_flow_replay *replay, pa_store *store) {
     for (size_t i = 0; i < count && store->status == PULLARM_OK; i++) {
         uint32_t place = store->loading ? 0 : replay->places[i];
         float error = store->loading ? 0 : replay->errors[place];
+        float log_volume = store->loading ? 0 : replay->log_volumes[i];
         PA_STORE(store, place);
+        PA_STORE(store, log_volume);
         PA_STORE(store, error);
         if (store->loading && pa_store_check(store, place < stored))
-            pa_flow_replay_note(replay, replay->oracle->places[place], error);
+            pa_flow_replay_note(replay, replay->oracle->places[place], error, log_volume);
     }
 }

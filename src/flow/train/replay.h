@@ -9,8 +9,10 @@
 typedef struct pa_flow_replay {
     pa_oracle *oracle;
     pa_conditions *conditions;
-    uint32_t *places; /* in the order in which they came */
-    size_t count, capacity;
+    uint32_t *places;   /* in the order in which they came */
+    float *log_volumes; /* likewise: of the part of a density that each stands for; NaN if it was
+                           given */
+    size_t count, capacity, volume_capacity;
     float *errors; /* by place: the size of its last error, which is 0 only if it is not here */
     size_t error_capacity;
 
@@ -35,7 +37,7 @@ static inline bool pa_flow_replay_has(const pa_flow_replay *replay, size_t place
 /* Makes room for `count` more of the cache's objects, so that noting them cannot fail. */
 pullarm_status pa_flow_replay_reserve(pa_flow_replay *replay, size_t count);
 /* Notes an object's latest error. Returns whether it is new here. */
-bool pa_flow_replay_note(pa_flow_replay *replay, size_t place, double error);
+bool pa_flow_replay_note(pa_flow_replay *replay, size_t place, double error, double log_volume);
 
 /* The place of one of a condition's `count` best, each as likely; of one of all its best, each rank
  * as likely as all those above its half; and of one whose reward, to the exponent, and error are
@@ -48,6 +50,8 @@ size_t pa_flow_replay_by_error(const pa_flow_replay *replay, double exponent, pa
 /* Sets each condition's log of the sum of the rewards: of the objects here, or of all in the cache.
  */
 void pa_flow_replay_sum(const pa_flow_replay *replay, bool all, double *log_sums);
+/* Ranks them again, once the rewards have moved. */
+void pa_flow_replay_rerank(pa_flow_replay *replay);
 /* Once the cache is full, forgets its worse half. */
 pullarm_status pa_flow_replay_trim(pa_flow_replay *replay);
 

@@ -102,7 +102,8 @@ static pullarm_status step(const rollout *r, size_t i, size_t steps) {
     const struct pa_view_head *head = &batch->notes[row].heads[r->backward];
     pullarm_flow_move move = {.backward = r->backward};
     PA_TRY(choose_at(r, row, &trajectory->rng, &move));
-    const size_t ways = pa_flow_draw_way(batch->env, head->site, state_of(r, i), move.index, &trajectory->rng);
+    const size_t ways =
+        pa_flow_draw_way(batch->env, head->site, state_of(r, i), move.index, &trajectory->rng);
     pullarm_status status = pa_flow_check_length(batch->env, steps);
     if (status == PULLARM_OK)
         status = take(r, i, row, head->site, &move);
@@ -144,7 +145,7 @@ static pullarm_status run(const rollout *r) {
         for (size_t i = 0; i < batch->count; i++)
             if (!batch->trajectories[i].ended)
                 PA_TRY(arrive(r, i));
-        pa_batch_forward(batch);
+        PA_TRY(pa_batch_forward(batch));
         moved = 0;
         for (size_t i = 0; i < batch->count; i++)
             if (!batch->trajectories[i].ended) {

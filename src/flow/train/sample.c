@@ -81,7 +81,7 @@ static pullarm_status draw_chunk(const sampling *j, size_t at, size_t count) {
         return PULLARM_OK;
     return pa_sampler_chances(s, &j->drawing, count, j->objects,
                               pa_rng_from(j->seed, "flow probabilities"), j->first + at, NULL,
-                              out->log_probs + at);
+                              out->log_probs + at, out->exact);
 }
 
 static pullarm_status sample(sampling *j, size_t count) {
@@ -100,7 +100,7 @@ static pullarm_status sample(sampling *j, size_t count) {
     if (out->log_probs)
         PA_TRY(pa_sampler_measure(s, NULL));
     if (out->exact)
-        *out->exact = s->exact.listed && j->drawing.temperature == 1;
+        *out->exact = out->log_probs || s->exact.listed;
     if (out->steps)
         *out->steps = 0;
     for (size_t at = 0; at < count; at += PA_SAMPLER_CHUNK)

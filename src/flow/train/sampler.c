@@ -12,13 +12,6 @@ static bool has_many_objects(const pullarm_flow_sampler *s) {
     return s->size.log_objects > log(1e4);
 }
 
-static const int *default_widths(const pullarm_flow_sampler *s) {
-    static const int few[] = {256, 64};
-    static const int many[] = {384, 256};
-    static const int continuous[] = {256, 256};
-    return s->env->shape.continuous ? continuous : has_many_objects(s) ? many : few;
-}
-
 /* Builds the environment and the loss, and spells out each one's defaults. */
 static pullarm_status read_spec(pullarm_flow_sampler *s, const pullarm_value *spec) {
     PA_TRY(pa_flow_spec_check(spec));
@@ -31,12 +24,12 @@ static pullarm_status read_spec(pullarm_flow_sampler *s, const pullarm_value *sp
     pa_put_new(s->spec, "reward", PULLARM_MAP);
     PA_TRY(pa_flow_measure_size(s->env, &s->size));
     pullarm_value *train;
-    PA_TRY(
-        pa_flow_options_resolve(pa_member(spec, "train"), s->implied, default_widths(s), &train));
+    PA_TRY(pa_flow_options_resolve(pa_member(spec, "train"), s->implied, s->env,
+                                   has_many_objects(s), &train));
     s->train = pa_put(s->spec, "train", train);
     PA_TRY(pa_value_status(s->spec));
     if (pa_find_string(train, "data"))
-        return PA_INVALID("data names a file, which only pullarm_flow_train reads; give a list");
+        return PA_INVALID("data names a file, so it needs pullarm_flow_read_files");
     if (pa_get_bool(train, "data_from_target") && pa_member(train, "data")->count < 2)
         return PA_INVALID("data_from_target needs data, of two objects or more");
     PA_TRY(pa_loss_find(s->env, train, &s->loss));
@@ -63,7 +56,8 @@ static pullarm_status build(pullarm_flow_sampler *s, const pullarm_value *spec,
     PA_TRY(pa_value_status(s->implied));
     PA_TRY(read_spec(s, spec));
     PA_TRY(build_memory(s, pa_member(spec, "reward")));
-    s->has_own_code = pa_flow_has_functions(s->spec) || pa_reward_is_costly(&s->oracle.reward);
+    s->has_own_code =
+        pa_flow_has_functions(s->env->root.options) || pa_reward_is_costly(&s->oracle.reward);
     s->max_states = pa_graph_limit(s->train, s->has_own_code);
     s->modes.width = 1;
     s->annealing.exponent = pa_get_real(s->train, "anneal") > 0 ? 0 : 1;
@@ -75,6 +69,7 @@ static pullarm_status build(pullarm_flow_sampler *s, const pullarm_value *spec,
         s->conditions.targets,
         .huber = pa_has(s->train, "huber") ? pa_get_real(s->train, "huber") : INFINITY,
         .log_z_off_policy = pa_get_bool(s->train, "log_z_off_policy"),
+        .function = pa_member(s->train, "loss_function"),
         .lambda = pa_get_real(s->train, "subtb_lambda"),
     };
     PA_TRY(pa_flow_model_init(&s->model, s->env, s->train, s->loss, has_many_objects(s)));
@@ -99,7 +94,8 @@ pullarm_status pa_sampler_build(const pullarm_value *spec, const pullarm_value *
 /* The options that shape the network are the other sampler's, and may not be named otherwise. */
 static pullarm_status inherit(const pullarm_flow_sampler *other, const pullarm_value *spec,
                               pullarm_flow_sampler **sampler) {
-    static const char *const shaping[] = {"loss", "hidden", "stage_weights", "backward"};
+    static const char *const shaping[] = {"loss", "state_flow", "hidden", "stage_weights",
+                                          "backward"};
     pullarm_value *implied = pa_value_new(PULLARM_MAP);
     for (size_t i = 0; i < PA_COUNT(shaping); i++)
         pa_put_copy(implied, shaping[i], pa_member(other->train, shaping[i]));

@@ -29,6 +29,7 @@ struct pullarm_flow_sampler {
     pa_exact exact;
     size_t max_states;
     bool has_own_code;    /* of the user's, which may be slow and may change between runs */
+    bool unchecked;       /* its cache is a file's, and the reward may have been edited since */
     uint64_t measured_at; /* the iterations, plus one, for which `exact` holds */
     double *spare;        /* states or rewards in passing */
     size_t spare_capacity;
@@ -63,7 +64,7 @@ static inline pa_rng pa_sampler_stream(const pullarm_flow_sampler *sampler, cons
 /* Grows with all that it would cost something to lose. */
 static inline uint64_t pa_sampler_work(const pullarm_flow_sampler *sampler) {
     const pa_oracle *oracle = &sampler->oracle;
-    return sampler->tally.iterations + (oracle->counts ? oracle->queries : 0);
+    return sampler->tally.iterations + (oracle->counts ? oracle->queries + oracle->rechecks : 0);
 }
 
 /* sampler.c */
@@ -97,6 +98,14 @@ void pa_sampler_remember(pullarm_flow_sampler *sampler);
 /* Evaluates the loss on the batch, and adds its gradient to the network's. */
 pullarm_status pa_sampler_study(pullarm_flow_sampler *sampler);
 
+/* rechecks.c */
+
+/* So many are all asked again on loading. */
+enum { PA_FEW_CACHED = 128 };
+
+pullarm_status pa_sampler_check_noise(pullarm_flow_sampler *sampler);
+pullarm_status pa_sampler_check_edits(pullarm_flow_sampler *sampler);
+
 /* data.c */
 
 bool pa_sampler_has_data(const pullarm_flow_sampler *sampler);
@@ -121,9 +130,11 @@ static inline pa_drawing pa_plain_drawing(const pullarm_flow_sampler *sampler) {
 
 /* The log of the chance of drawing each of up to a chunk of canonical objects, which the rules lead
  * to. The i-th is estimated with child `first + i` of the stream, where it is not exact. `enough`
- * is NULL, or for each a figure above which a rough one will do. */
+ * is NULL, or for each a figure above which a rough one will do. Clears *exact, unless that is
+ * NULL, if one is estimated. */
 pullarm_status pa_sampler_chances(pullarm_flow_sampler *sampler, const pa_drawing *drawing,
                                   size_t count, const double *objects, pa_rng stream,
-                                  uint64_t first, const double *enough, double *log_probs);
+                                  uint64_t first, const double *enough, double *log_probs,
+                                  bool *exact);
 
 #endif

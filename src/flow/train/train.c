@@ -73,7 +73,9 @@ static pullarm_status update(pullarm_flow_sampler *s) {
     const pa_adam_settings settings = {.rate = share * warmth(s) *
                                                pa_get_real(s->train, "learning_rate"),
                                        .clip = pa_get_real(s->train, "gradient_clip_val")};
-    if (!pa_adam_step(&s->adam, &s->model.network, &settings))
+    if (s->model.own)
+        PA_TRY(pa_own_policy_learn(&s->model, &s->batch.tape, settings.rate, settings.clip));
+    else if (!pa_adam_step(&s->adam, &s->model.network, &settings))
         return PA_FAIL(PULLARM_FAILED,
                        "training diverged after %llu trajectories; lower learning_rate, or bring "
                        "the log-rewards closer together",
@@ -96,25 +98,6 @@ static void anneal(pullarm_flow_sampler *s) {
         targets[c].log_scale += isnan(targets[c].slope) ? 0 : rise * targets[c].slope;
 }
 
-/* A noisy reward would be learned as it first happened to fall. So at ever longer intervals, the
- * best object and one other are asked about again. Half of what a budget has for that is kept for
- * loading. */
-static pullarm_status check_noise(pullarm_flow_sampler *s) {
-    pa_oracle *oracle = &s->oracle;
-    const uint64_t iterations = s->tally.iterations;
-    const bool is_power_of_4 = (iterations & (iterations - 1)) == 0 && iterations % 3 == 1;
-    if (!is_power_of_4 || !oracle->reuses || !pa_reward_is_costly(&oracle->reward))
-        return PULLARM_OK;
-    pa_rng rng = pa_rng_at(pa_sampler_stream(s, "flow noise"), iterations);
-    const size_t condition = pa_rng_below(&rng, s->conditions.count);
-    const size_t other = pa_rng_below(&rng, oracle->states.count);
-    const size_t best = pa_flow_replay_by_reward(&s->replay, condition, 1, &rng);
-    const size_t places[] = {best == PA_NO_ROW ? other : best, other};
-    const uint64_t most = oracle->most_rechecks / 2;
-    const size_t count = PA_MIN(PA_COUNT(places), most - PA_MIN(oracle->rechecks, most));
-    return pa_oracle_recheck(oracle, oracle->states.count ? count : 0, places, false);
-}
-
 static void count_batch(pullarm_flow_sampler *s) {
     const pa_batch *batch = &s->batch;
     pa_moments drawn = {0};
@@ -129,7 +112,7 @@ static void count_batch(pullarm_flow_sampler *s) {
 
 static pullarm_status iterate(pullarm_flow_sampler *s, size_t count) {
     const pa_batch *batch = &s->batch;
-    PA_TRY(check_noise(s));
+    PA_TRY(pa_sampler_check_noise(s));
     PA_TRY(pa_sampler_gather(s, count));
     for (const pa_trajectory *t = batch->trajectories; t < batch->trajectories + batch->count; t++)
         PA_TRY(t->origin == PA_REPLAYED ? PULLARM_OK : count_mode(s, t->place, t->log_reward));
@@ -201,6 +184,7 @@ static pullarm_status run(pullarm_flow_sampler *s, const char *checkpoint,
     double counted = pa_seconds();
     double saved = counted;
     double reported = -INFINITY;
+    PA_TRY(pa_sampler_check_edits(s));
     if (s->tally.iterations == 0)
         PA_TRY(pa_sampler_take_data(s, observer));
     PA_TRY(pa_exact_list(&s->exact, &s->conditions, s->max_states, observer));

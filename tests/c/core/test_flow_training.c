@@ -24,7 +24,7 @@ static double loss_again(pullarm_flow_sampler *s) {
     s->batch.tape.done = 0;
     for (size_t i = 0; i < 2 * s->batch.rows.count; i++)
         s->batch.notes[i / 2].heads[i % 2].viewed = false;
-    pa_batch_forward(&s->batch);
+    assert_ok(pa_batch_forward(&s->batch));
     assert_ok(pa_sampler_study(s));
     return s->lesson.loss;
 }

@@ -108,12 +108,30 @@ TEST(training_with_conditions_data_and_a_budget_and_choosing_the_best) {
     fail_each_allocation(sample, &t);
 }
 
+TEST(training_sets_and_a_table) {
+    const task sets = task_for(
+        "{env: {type: SetFlex, max_elements: 2, can_alternate_subenvs: false, envs_unique: ["
+        "   {type: SetFix, subenvs: [{type: Spins, n_dim: 1, length: 1}]}]}, reward: uniform}",
+        "{hidden: [2], trajectories: 2, batch_size: 2}");
+    fail_each_allocation(train, &sets);
+    static const char rows[] = "word,size,score\nA,0,1\nA,1,2\n";
+    char spec[PA_PATH_SIZE + 200];
+    assert_ok(pa_file_write(scratch_path("scores.csv"), rows, sizeof rows - 1));
+    pa_format(spec, sizeof spec,
+              "{env: {type: Stack, subenvs: [{type: Sequence, letters: A, length: 1, grow: both},"
+              "   {type: Grid, n_dim: 1, length: 2}]}, reward: {type: table, path: '%s'}}",
+              scratch_path("scores.csv"));
+    const task table = task_for(spec, "{hidden: [2], trajectories: 2, batch_size: 2}");
+    fail_each_allocation(train, &table);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(checking_a_constrained_stack_with_a_dead_end),
         cmocka_unit_test(training_with_exact_figures_and_sampling_from_the_file),
         cmocka_unit_test(training_with_estimates),
         cmocka_unit_test(training_with_conditions_data_and_a_budget_and_choosing_the_best),
+        cmocka_unit_test(training_sets_and_a_table),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

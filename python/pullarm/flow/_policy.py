@@ -1,0 +1,178 @@
+"""A policy and a loss written in torch, as the engine's callbacks."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pullarm._arrays import Tensor, to_numpy, view
+from pullarm._frames import require
+from pullarm._native import Pointer, callback, ffi, lib
+
+if TYPE_CHECKING:
+    from pullarm.flow.base import GFlowNetEnv
+
+
+@dataclass(frozen=True)
+class Trajectories:
+    """What a loss of your own is given: tensors with a row for each trajectory. Those of
+    transitions have a column for each step, and zeros where `mask` is False."""
+
+    log_pf: Tensor
+    log_pb: Tensor
+    mask: Tensor
+    log_flows: Tensor | None
+    """Of the state that each transition leaves, if there is a `state_flow`."""
+    log_z: Tensor
+    log_rewards: Tensor
+    """As annealed and floored."""
+
+
+def loss_callback(loss: Callable[[Trajectories], Tensor]) -> Pointer:
+    torch = require("torch", "torch", "a loss of your own")
+
+    def call(_user: Pointer, lesson: Pointer) -> None:
+        count, steps = lesson.count, lesson.steps
+        arrays = {"log_z": view(lesson.log_z, np.float64, count)}
+        for name in ["log_pf", "log_pb", "log_flows"]:
+            if getattr(lesson, name):
+                arrays[name] = view(getattr(lesson, name), np.float64, count, steps)
+        given = {name: torch.tensor(array, requires_grad=True) for name, array in arrays.items()}
+        mask = torch.arange(steps) < torch.tensor(ffi.unpack(lesson.lengths, count))[:, None]
+        log_rewards = torch.tensor(view(lesson.log_rewards, np.float64, count))
+        with torch.enable_grad():
+            value = loss(
+                Trajectories(**{"log_flows": None} | given, mask=mask, log_rewards=log_rewards)
+            )
+        if not torch.is_tensor(value) or value.numel() != 1 or not value.requires_grad:
+            raise ValueError(
+                f"the loss must be one number, as a tensor with a gradient; got {value!r:.80}"
+            )
+        slopes = torch.autograd.grad(value, list(given.values()), materialize_grads=True)
+        for array, slope in zip(arrays.values(), slopes, strict=True):
+            array[:] = slope.numpy()
+        lesson.loss[0] = value.item()
+
+    return callback("pullarm_flow_loss", call)
+
+
+class TorchPolicy:
+    """The user's modules, side by side as the engine's one network, and their optimiser."""
+
+    def __init__(self, env: GFlowNetEnv, modules: dict[str, Any], device: Any) -> None:
+        torch = self._torch = require("torch", "torch", "a policy of your own")
+        for name, module in modules.items():
+            if not isinstance(module, torch.nn.Module):
+                raise TypeError(f"{name} must be a torch.nn.Module, not a {type(module).__name__}")
+        default = "cuda" if torch.cuda.is_available() else "cpu"
+        self.modules, self._env = modules, env
+        self._device = torch.device(default if device is None else device)
+        if self._device.type == "cuda" and not torch.cuda.is_available():
+            raise ValueError(f"device is {device!r}, and torch finds no GPU")
+        self._all = torch.nn.ModuleDict(modules).to(self._device)
+        self._dtype = next((each.dtype for each in self._all.parameters()), torch.float32)
+        self.width = self._try_at_source()
+        self._parameters = [each for each in self._all.parameters() if each.requires_grad]
+        if not self._parameters:
+            raise ValueError("policy has no parameters to train")
+        self._optimizer = torch.optim.Adam(self._parameters, foreach=True)
+        self.callback = callback("pullarm_flow_policy", self._serve)
+
+    @contextmanager
+    def _evaluating(self) -> Iterator[None]:
+        """Dropout is always off, since a trajectory must be scored by the policy that drew it."""
+        training = [module for module in self._all.modules() if module.training]
+        for module in training:
+            module.training = False
+        try:
+            yield
+        finally:
+            for module in training:
+                module.training = True
+
+    def _outputs(self, inputs: Any) -> Tensor:
+        rows = self._torch.tensor(inputs).to(self._device, self._dtype)
+        parts = []
+        for name, module in self.modules.items():
+            width = 1 if name == "state_flow" else self._env.policy_output_dim
+            part = module(rows)
+            shape = tuple(part.shape) if self._torch.is_tensor(part) else type(part).__name__
+            if shape != (len(rows), width) and (name, shape) != ("state_flow", (len(rows),)):
+                meaning = "" if name == "state_flow" else ", which is (n, policy_output_dim)"
+                raise ValueError(
+                    f"{name} gives {shape} for inputs of shape {tuple(rows.shape)}; it must give "
+                    f"the shape {(len(rows), width)}{meaning}"
+                )
+            parts.append(part.reshape(len(rows), width))
+        return parts[0] if len(parts) == 1 else self._torch.cat(parts, dim=1)
+
+    def _try_at_source(self) -> int:
+        """Counts the outputs. That also gives lazy modules their shapes."""
+        env = self._env
+        inputs = to_numpy(env.states2policy([env.source] * 2), "the input").reshape(2, -1)
+        at = f"at {env.state2readable(env.source)!r}"
+        try:
+            with self._evaluating(), self._torch.no_grad():
+                return int(self._outputs(inputs).shape[1])
+        except ValueError as error:
+            raise ValueError(f"{at}: {error}") from error
+        except RuntimeError as error:
+            raise ValueError(
+                f"{at}: a module failed on inputs of shape {inputs.shape}, which is "
+                f"(n, policy_input_dim): {error}"
+            ) from error
+
+    def _serve(self, _user: Pointer, request: Pointer) -> None:
+        torch = self._torch
+        if request.task == lib.PULLARM_FLOW_SAVE:
+            file = io.BytesIO()
+            torch.save([self._all.state_dict(), self._optimizer.state_dict()], file)
+            self._saved = request.bytes = ffi.from_buffer(file.getvalue())
+            request.length = len(self._saved)
+        elif request.task == lib.PULLARM_FLOW_LOAD:
+            self._load(ffi.buffer(request.bytes, request.length)[:])
+        elif request.output_dim != self.width:
+            raise ValueError(
+                "the loss needs other modules than these: detailed and subtrajectory balance take "
+                "a state_flow=, and trajectory balance none; flow matching takes no "
+                "backward_policy="
+            )
+        else:
+            inputs = view(request.inputs, np.float32, request.count, request.input_dim)
+            outputs = view(request.outputs, np.float32, request.count, request.output_dim)
+            learns = request.task == lib.PULLARM_FLOW_LEARN
+            with self._evaluating(), torch.set_grad_enabled(learns):
+                found = self._outputs(inputs)
+            if learns:
+                self._learn(found, torch.tensor(outputs).to(found), request.rate, request.clip)
+            else:
+                outputs[:] = found.float().cpu().numpy()
+
+    def _learn(self, outputs: Tensor, errors: Tensor, rate: float, clip: float) -> None:
+        self._optimizer.zero_grad()
+        outputs.backward(errors)
+        length = self._torch.nn.utils.clip_grad_norm_(
+            self._parameters, clip or float("inf"), foreach=True
+        )
+        if not length.isfinite():
+            raise ValueError("the policy's gradient is not finite; lower learning_rate")
+        self._optimizer.param_groups[0]["lr"] = rate
+        self._optimizer.step()
+
+    def _load(self, stored: bytes) -> None:
+        weights, moments = self._torch.load(io.BytesIO(stored), self._device, weights_only=True)
+        shapes = [
+            {name: getattr(each, "shape", None) for name, each in state.items()}
+            for state in (weights, self._all.state_dict())
+        ]
+        if differing := sorted(name for name, _ in shapes[0].items() ^ shapes[1].items()):
+            raise ValueError(
+                f"the sampler was trained with other modules: they differ in {differing[0]}"
+            )
+        self._all.load_state_dict(weights)
+        self._optimizer.load_state_dict(moments)
