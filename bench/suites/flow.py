@@ -4,13 +4,16 @@ Random rollouts are whole trajectories, masks included, on Stacks and Sets from 
 Mila's `gflownet` is not on PyPI, so its rates were **measured separately**, by its fastest way on one
 thread of an AVX-512 machine; those ratios are rough.
 
-Training is trajectory balance in batches of 16, in processor time, and ours includes its exact
-evaluations. gfnx 0.0.1 is timed without compilation, and torchgfn 2.4.1 over its first iterations,
-whose short trajectories favour it. The peers have two layers of 256 ReLU units and a learned backward
-policy. On the 8⁴ hypergrid with R0 = 0.1 so have we: built in, without replay or local search as they
-are; and as torch modules given to `policy=`, with both. QM9 is the preset, whose network is smaller and
-whose backward policy is uniform; its figures are the median and the worst of five seeds, after
-100,000 trajectories with reading the table included.
+Training is 100,000 trajectories of trajectory balance in batches of 16. The peers' times are those of
+their loops alone: gfnx 0.0.1 without compiling, loading or evaluating, and torchgfn 2.4.1 over its
+first iterations, whose short trajectories favour it. Ours include the exact evaluations, unless the row
+says otherwise, and the built-in network's are medians of five seeds.
+
+The peers have two layers of 256 ReLU units and a learned backward policy. On the 8⁴ hypergrid with
+R0 = 0.1 so have we: built in, with no replay or local search, like them; and as a torch module given to
+`policy=`, with both. QM9 is the preset, whose network is smaller and whose backward policy is uniform.
+Its total variation is the worst of the five; [gfnx's](flow-training.md#what-the-defaults-reach) is
+higher.
 """
 
 import json
@@ -18,6 +21,7 @@ import statistics
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from bench.flow_tasks import QM9, gfnx
 from bench.harness import COMMAND, ROOT, Ratio, cpu_seconds, peer_python, pullarm_json, run
@@ -52,46 +56,46 @@ def rollouts() -> Iterator[Ratio]:
         yield Ratio(f"Random rollouts, `{name}`", "Mila's, apart", ours, theirs, "steps/s", target)
 
 
-def five_seeds(preset: str, *settings: str) -> tuple[float, float]:
-    """The median of the iterations per second, and the worst total variation."""
+def five_seeds(preset: str, *settings: str) -> list[tuple[dict[str, float], float]]:
     flags = [word for setting in settings for word in ("--set", setting)]
-    runs = [timed("train", preset, "--seed", seed, *flags) for seed in range(5)]
-    rate = statistics.median(results["iterations"] / seconds for results, seconds in runs)
-    return rate, max(results["tv"] for results, _ in runs)
+    return [timed("train", preset, "--seed", seed, *flags) for seed in range(5)]
 
 
-def torch_rate(iterations: int) -> float:
+def rate(runs: list[tuple[dict[str, float], float]]) -> float:
+    return statistics.median(results["iterations"] / seconds for results, seconds in runs)
+
+
+def torch_rate(trajectories: int = 100_000) -> float:
     import torch
 
     from pullarm import flow
 
-    nn = torch.nn
     torch.manual_seed(0)
-    trunk = nn.Sequential(nn.Linear(32, 256), nn.ReLU(), nn.Linear(256, 256), nn.ReLU())
-    forward, backward = (nn.Sequential(trunk, nn.Linear(256, 5)) for _ in range(2))
-    torch.optim.Adam(trunk.parameters())  # the first one imports much of torch
+    layers = [torch.nn.Linear(32, 256), torch.nn.ReLU(), torch.nn.Linear(256, 256), torch.nn.ReLU()]
+    policy = torch.nn.Sequential(*layers, torch.nn.Linear(256, 2 * 5))
+    options: dict[str, Any] = {"backward_policy": True, "trajectories": trajectories}
+    torch.optim.Adam(policy.parameters())  # the first one imports much of torch
     start = cpu_seconds()
-    flow.train(
-        "hypergrid",
-        policy=forward,
-        backward_policy=backward,
-        device="cpu",
-        trajectories=16 * iterations,
-    )
-    return iterations / (cpu_seconds() - start)
+    sampler = flow.train("hypergrid", policy=policy, device="cpu", **options)
+    if sampler.tv > 0.05:
+        raise RuntimeError("the torch policy did not learn, so its rate means nothing")
+    return float(sampler.iterations / (cpu_seconds() - start))
 
 
 def measure() -> Iterator[Ratio]:
     yield from rollouts()
     unit, wide = "iterations/s", "avx512" in run(COMMAND, "--version").stdout
-    ours, _ = five_seeds("hypergrid", *PLAIN)
+    ours = rate(five_seeds("hypergrid", *PLAIN))
     theirs = gfnx("hypergrid", 2000)["iterations_per_second"]
     yield Ratio("Hypergrid", "gfnx", ours, theirs, unit, 4 if wide else 2.5)
     python = peer_python("torchgfn", "torchgfn==2.4.1")
     theirs = float(run(python, ROOT / "bench" / "torchgfn_peer.py", 300).stdout.split()[-1])
     yield Ratio("Hypergrid", "torchgfn", ours, theirs, unit, 10)
-    yield Ratio("Hypergrid, a torch MLP", "torchgfn", torch_rate(2000), theirs, unit, 3)
-    ours, tv = five_seeds("qm9", f"path={QM9}")
+    yield Ratio("Hypergrid, a torch MLP", "torchgfn", torch_rate(), theirs, unit, 3)
+    whole = five_seeds("qm9", f"path={QM9}")
+    loop = [(each, each["seconds"]) for each, _ in five_seeds("qm9", f"path={QM9}", "max_states=0")]
     theirs = gfnx("qm9")["iterations_per_second"]
-    yield Ratio("QM9 at both ends", "gfnx", ours, theirs, unit, 4)
+    yield Ratio("QM9 at both ends, training alone", "gfnx", rate(loop), theirs, unit, 4)
+    yield Ratio("With our reading and exact figures", "gfnx", rate(whole), theirs, unit)
+    tv = max(results["tv"] for results, _ in whole)
     yield Ratio("Its total variation", "A budget", tv, 0.02, "", 1, lower_is_better=True)

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MOST_OBJECTS = 10000000 };
+enum { MOST_OBJECTS = 5000000 };
 
 typedef struct reward_columns {
     pa_table *table;

@@ -59,6 +59,15 @@ def test_each_loss_trains_the_modules_that_it_needs(loss, more):
     assert not any(map(torch.equal, before, [module[0].weight for module in others.values()]))
 
 
+def test_one_module_may_have_every_head(tmp_path):
+    heads = {"backward_policy": True, "state_flow": True}
+    policy = mlp(SQUARE, 3 + 3 + 1)
+    sampler = flow.train(SQUARE, slope, policy=policy, loss="db", out=tmp_path, **heads, **QUICK)
+    assert sampler.tv < 0.03
+    loaded = flow.Sampler.load(tmp_path, SQUARE, slope, policy=mlp(SQUARE, 7, seed=1), **heads)
+    assert loaded.tv == pytest.approx(sampler.tv)
+
+
 @pytest.mark.parametrize("second", [Grid(1, 5), Choice()], ids=["twin", "flow"])
 def test_a_module_can_tell_whose_turn_it_is(second):
     env = Stack([Grid(1, 5), second])

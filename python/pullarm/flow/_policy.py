@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pullarm._arrays import Tensor, to_numpy, view
+from pullarm._arrays import Array, Tensor, to_numpy, view
 from pullarm._frames import require
 from pullarm._native import Pointer, callback, ffi, lib
 
@@ -66,6 +66,15 @@ class TorchPolicy:
 
     def __init__(self, env: GFlowNetEnv, modules: dict[str, Any], device: Any) -> None:
         torch = self._torch = require("torch", "torch", "a policy of your own")
+        heads = [name for name, each in modules.items() if each is True and name != "policy"]
+        if heads and len(heads) < len(modules) - 1:
+            raise TypeError("backward_policy and state_flow must be both True, or both modules")
+        self._widths = {
+            name: 1 if name == "state_flow" else env.policy_output_dim for name in modules
+        }
+        self._widths["policy"] += sum(map(self._widths.pop, heads))
+        self._meaning = "policy_output_dim" + "".join(f" + the {name}'s" for name in heads)
+        modules = {name: modules[name] for name in self._widths}
         for name, module in modules.items():
             if not isinstance(module, torch.nn.Module):
                 raise TypeError(f"{name} must be a torch.nn.Module, not a {type(module).__name__}")
@@ -75,40 +84,45 @@ class TorchPolicy:
         if self._device.type == "cuda" and not torch.cuda.is_available():
             raise ValueError(f"device is {device!r}, and torch finds no GPU")
         self._all = torch.nn.ModuleDict(modules).to(self._device)
+        self._flags = list(map(vars, self._all.modules()))  # `eval` costs more than a small network
         self._dtype = next((each.dtype for each in self._all.parameters()), torch.float32)
         self.width = self._try_at_source()
         self._parameters = [each for each in self._all.parameters() if each.requires_grad]
         if not self._parameters:
             raise ValueError("policy has no parameters to train")
-        self._optimizer = torch.optim.Adam(self._parameters, foreach=True)
+        self._optimizer = torch.optim.Adam(self._parameters, fused=True)
         self.callback = callback("pullarm_flow_policy", self._serve)
 
     @contextmanager
     def _evaluating(self) -> Iterator[None]:
         """Dropout is always off, since a trajectory must be scored by the policy that drew it."""
-        training = [module for module in self._all.modules() if module.training]
-        for module in training:
-            module.training = False
+        training = [flags for flags in self._flags if flags["training"]]
+        for flags in training:
+            flags["training"] = False
         try:
             yield
         finally:
-            for module in training:
-                module.training = True
+            for flags in training:
+                flags["training"] = True
 
-    def _outputs(self, inputs: Any) -> Tensor:
-        rows = self._torch.tensor(inputs).to(self._device, self._dtype)
+    def _outputs(self, inputs: Array) -> Tensor:
+        rows, count = (
+            self._torch.from_numpy(inputs.copy()).to(self._device, self._dtype),
+            len(inputs),
+        )
         parts = []
         for name, module in self.modules.items():
-            width = 1 if name == "state_flow" else self._env.policy_output_dim
-            part = module(rows)
+            part, width = module(rows), self._widths[name]
             shape = tuple(part.shape) if self._torch.is_tensor(part) else type(part).__name__
-            if shape != (len(rows), width) and (name, shape) != ("state_flow", (len(rows),)):
-                meaning = "" if name == "state_flow" else ", which is (n, policy_output_dim)"
+            if (name, shape) == ("state_flow", (count,)):
+                part = part[:, None]
+            elif shape != (count, width):
+                meaning = "" if name == "state_flow" else f", which is (n, {self._meaning})"
                 raise ValueError(
-                    f"{name} gives {shape} for inputs of shape {tuple(rows.shape)}; it must give "
-                    f"the shape {(len(rows), width)}{meaning}"
+                    f"{name} gives {shape} for inputs of shape {inputs.shape}; it must give the "
+                    f"shape {(count, width)}{meaning}"
                 )
-            parts.append(part.reshape(len(rows), width))
+            parts.append(part)
         return parts[0] if len(parts) == 1 else self._torch.cat(parts, dim=1)
 
     def _try_at_source(self) -> int:

@@ -24,11 +24,12 @@ def shaped(reward: Reward | None, options: dict[str, Any]) -> Reward | None:
 
 
 def modules_of(policy: Any, backward_policy: Any, state_flow: Any) -> dict[str, Any]:
+    """True stands for a head of the policy."""
     named = {"policy": policy, "backward_policy": backward_policy, "state_flow": state_flow}
-    modules = {name: each for name, each in named.items() if not isinstance(each, bool | None)}
-    if modules and policy is None:
-        raise TypeError(f"{next(iter(modules))}= goes with a policy= of your own")
-    return modules
+    modules = {name: each for name, each in named.items() if each is not None and each is not False}
+    if policy is None and any(each is not True for each in modules.values()):
+        raise TypeError("backward_policy= and state_flow= go with a policy= of your own")
+    return {} if policy is None else modules
 
 
 def prepare(

@@ -56,8 +56,9 @@ def train(
 
     `policy` is a torch module from (n, policy_input_dim) to (n, policy_output_dim), which is
     trained in place on `device`: a GPU if there is one. `backward_policy` is another, and otherwise
-    that is uniform. `state_flow` gives (n, 1), for a loss that has flows. `loss` may be a function
-    from `Trajectories` to a tensor; with the built-in network, `state_flow=True` gives it flows.
+    that is uniform. `state_flow` gives (n, 1), for a loss that has flows. Either may be True for
+    more outputs of the one network, in that order. `loss` may be a function from `Trajectories` to
+    a tensor.
 
     With `out`, a checkpoint is kept in that folder. The same call resumes from it, and one with
     more `trajectories` trains on.
@@ -76,10 +77,10 @@ def train(
         flows = state_flow is not None and state_flow is not False
         training |= {"loss": "function", "loss_function": loss_callback(loss), "state_flow": flows}
     if modules:
-        if options.get("backward") == "learned" and backward_policy is None:
+        if options.get("backward") == "learned" and "backward_policy" not in modules:
             raise TypeError("with a policy of your own, give the backward one as backward_policy=")
         training["policy"] = TorchPolicy(rules.env, modules, device).callback
-        training["backward"] = "uniform" if backward_policy is None else "learned"
+        training["backward"] = "learned" if "backward_policy" in modules else "uniform"
 
     folder = ffi.NULL if out is None else encode(out, "out")
     results, handle = ffi.new("pullarm_value **"), ffi.new("pullarm_flow_sampler **")

@@ -157,13 +157,20 @@ static pullarm_status describe_targets(const pullarm_flow_sampler *s,
 }
 
 /* A table that was read from a file is told by its path. */
-static void drop_rows(pullarm_value *reward) {
-    const pullarm_value *terms = pa_member(reward, "terms");
-    for (size_t i = 0; i < pullarm_value_count(terms); i++)
-        drop_rows(terms->items[i]);
-    if (pa_is(reward, "type", "table") && pa_has(reward, "path")) {
-        pa_put_new(reward, "objects", PULLARM_NULL);
-        pa_put_new(reward, "values", PULLARM_NULL);
+static void put_without_rows(pullarm_value *parent, const char *key, const pullarm_value *value) {
+    if (value->count == 0) {
+        pa_put_copy(parent, key, value);
+        return;
+    }
+    const bool from_file = pa_is(value, "type", "table") && pa_has(value, "path");
+    pullarm_value *copy = pa_put_new(parent, key, value->type);
+    for (size_t i = 0; i < value->count; i++) {
+        const pullarm_value *item = value->items[i];
+        if (from_file &&
+            (item == pa_member(value, "objects") || item == pa_member(value, "values")))
+            pa_put_new(copy, item->key, PULLARM_NULL);
+        else
+            put_without_rows(copy, item->key, item);
     }
 }
 
@@ -218,7 +225,7 @@ static pullarm_status describe(pullarm_flow_sampler *s, const pullarm_observer *
         pa_put_new(results, "coverage", s->oracle.noisy ? PULLARM_NULL : PULLARM_MAP);
     if (!s->oracle.noisy)
         PA_TRY(pa_sampler_check_coverage(s, log_zs, observer, coverage));
-    drop_rows(pa_member(pa_put_copy(results, "spec", s->spec), "reward"));
+    put_without_rows(results, "spec", s->spec);
     describe_curve(s, pa_put_new(results, "curve", PULLARM_LIST));
     pullarm_value *distribution =
         pa_put_new(results, "distribution", is_exact(s) ? PULLARM_LIST : PULLARM_NULL);

@@ -31,7 +31,7 @@ typedef struct pa_trajectory {
     pa_rng rng;
     size_t first, last, length; /* of its transitions */
     size_t row;                 /* where it is, during a rollout */
-    bool ended;
+    bool going_back, ended;
     bool branches; /* it was drawn backward where there was more than one way */
     double delta;  /* the sum of its transitions', once scored */
 

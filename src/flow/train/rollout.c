@@ -1,17 +1,19 @@
-/* A batch's trajectories advance in step, so that the network sees their new states together. */
+/* A batch's trajectories advance in step, so that the network sees their new states together.
+ * Each goes back to its start, and then on to its object. */
 #include "flow/train/batch.h"
 
 #include <string.h>
 
 typedef struct rollout {
     pa_batch *batch;
-    bool backward;
     pa_exploration exploration;
 } rollout;
 
 /* Going forward ends at the object, so that is where the state is kept. */
 static double *state_of(const rollout *r, size_t i) {
-    return (r->backward ? r->batch->states : r->batch->objects) + i * r->batch->rows.width;
+    const pa_batch *batch = r->batch;
+    return (batch->trajectories[i].going_back ? batch->states : batch->objects) +
+           i * batch->rows.width;
 }
 
 pullarm_status pa_batch_add(pa_batch *batch, const double *through, pa_rng rng) {
@@ -20,7 +22,7 @@ pullarm_status pa_batch_add(pa_batch *batch, const double *through, pa_rng rng) 
     PA_TRY(PA_RESERVE(batch->trajectories, batch->trajectory_capacity, i + 1));
     PA_TRY(PA_RESERVE(batch->objects, batch->object_capacity, (i + 1) * width));
     PA_TRY(PA_RESERVE(batch->states, batch->state_capacity, (i + 1) * width));
-    batch->trajectories[i] = (pa_trajectory){.rng = rng};
+    batch->trajectories[i] = (pa_trajectory){.rng = rng, .going_back = true};
     memcpy(batch->objects + i * width, through, width * sizeof *through);
     memcpy(batch->states + i * width, through, width * sizeof *through);
     batch->count++;
@@ -46,13 +48,13 @@ static pullarm_status take(const rollout *r, size_t i, size_t row, pa_site site,
     PA_TRY(PA_RESERVE(batch->transitions, batch->transition_capacity, batch->transition_count + 1));
     batch->transitions[batch->transition_count] = (pa_transition){
         .next = PA_NO_ROW,
-        .from = r->backward ? PA_NO_ROW : row,
-        .to = r->backward ? row : PA_NO_ROW,
+        .from = move->backward ? PA_NO_ROW : row,
+        .to = move->backward ? row : PA_NO_ROW,
         .leaf = site.leaf,
         .index = move->index,
         .numbers = batch->number_count,
     };
-    attach(batch, &batch->trajectories[i], r->backward, batch->transition_count++);
+    attach(batch, &batch->trajectories[i], move->backward, batch->transition_count++);
     if (shape->continuous) {
         const size_t at = batch->number_count;
         batch->number_count += shape->action_dim + 2 * shape->policy_output_dim;
@@ -66,7 +68,7 @@ static pullarm_status choose(const rollout *r, const pa_view *view, const double
                              pa_rng *rng, pullarm_flow_move *move) {
     pullarm_flow_env *env = r->batch->env;
     const pa_stage *leaf = view->site.leaf;
-    const pa_exploration *e = &r->exploration;
+    const pa_exploration *e = move->backward ? &PA_ON_POLICY : &r->exploration;
     const bool random = e->random_action_prob > 0 && pa_rng_uniform(rng) < e->random_action_prob;
     if (!random && e->temperature == 1 && !leaf->shape.continuous) {
         move->index = pa_flow_pick(view->probabilities, leaf->shape.action_count, rng);
@@ -81,10 +83,10 @@ static pullarm_status choose(const rollout *r, const pa_view *view, const double
 static pullarm_status choose_at(const rollout *r, size_t row, pa_rng *rng,
                                 pullarm_flow_move *move) {
     pa_batch *batch = r->batch;
-    const struct pa_view_head *head = &batch->notes[row].heads[r->backward];
+    const struct pa_view_head *head = &batch->notes[row].heads[move->backward];
     if (head->only == PA_NO_ROW) {
         pa_view view;
-        PA_TRY(pa_batch_view(batch, row, r->backward, &view));
+        PA_TRY(pa_batch_view(batch, row, move->backward, &view));
         move->mask = view.mask;
         const double *state = pa_set_at(&batch->rows, row);
         return pa_flow_blame(batch->env, state, choose(r, &view, state, rng, move));
@@ -95,20 +97,20 @@ static pullarm_status choose_at(const rollout *r, size_t row, pa_rng *rng,
     return PULLARM_OK;
 }
 
-static pullarm_status step(const rollout *r, size_t i, size_t steps) {
+static pullarm_status step(const rollout *r, size_t i) {
     pa_batch *batch = r->batch;
     pa_trajectory *trajectory = &batch->trajectories[i];
     const size_t row = trajectory->row;
-    const struct pa_view_head *head = &batch->notes[row].heads[r->backward];
-    pullarm_flow_move move = {.backward = r->backward};
+    pullarm_flow_move move = {.backward = trajectory->going_back};
+    const struct pa_view_head *head = &batch->notes[row].heads[move.backward];
     PA_TRY(choose_at(r, row, &trajectory->rng, &move));
     const size_t ways =
         pa_flow_draw_way(batch->env, head->site, state_of(r, i), move.index, &trajectory->rng);
-    pullarm_status status = pa_flow_check_length(batch->env, steps);
+    pullarm_status status = pa_flow_check_length(batch->env, trajectory->length + 1);
     if (status == PULLARM_OK)
         status = take(r, i, row, head->site, &move);
     trajectory->ended = state_of(r, i)[0] != 0;
-    trajectory->branches |= r->backward && (head->only == PA_NO_ROW || ways > 1);
+    trajectory->branches |= move.backward && (head->only == PA_NO_ROW || ways > 1);
     return status ? pa_flow_blame(batch->env, pa_set_at(&batch->rows, row), status) : PULLARM_OK;
 }
 
@@ -117,12 +119,15 @@ static pullarm_status arrive(const rollout *r, size_t i) {
     pa_batch *batch = r->batch;
     pa_trajectory *trajectory = &batch->trajectories[i];
     PA_TRY(pa_batch_row(batch, state_of(r, i), &trajectory->row));
-    if (trajectory->length && r->backward)
+    if (trajectory->length && trajectory->going_back)
         batch->transitions[trajectory->first].from = trajectory->row;
     else if (trajectory->length)
         batch->transitions[trajectory->last].to = trajectory->row;
-    trajectory->ended = r->backward && pa_flow_at_start(batch->env, batch->given, state_of(r, i));
-    return trajectory->ended ? PULLARM_OK : pa_batch_prepare(batch, trajectory->row, r->backward);
+    if (!trajectory->going_back || !pa_flow_at_start(batch->env, batch->given, state_of(r, i)))
+        return pa_batch_prepare(batch, trajectory->row, trajectory->going_back);
+    trajectory->going_back = false;
+    trajectory->ended = state_of(r, i)[0] != 0;
+    return trajectory->ended ? PULLARM_OK : arrive(r, i);
 }
 
 /* The last EOS is the only way back from an object. */
@@ -133,30 +138,22 @@ static pullarm_status undo_eos(const rollout *r, size_t i) {
                 &(pullarm_flow_move){true, eos, pa_stage_action(site.leaf, eos), NULL});
 }
 
-static pullarm_status run(const rollout *r) {
-    pa_batch *batch = r->batch;
-    for (size_t i = 0; i < batch->count; i++) {
-        const bool finished = state_of(r, i)[0] != 0;
-        batch->trajectories[i].ended = finished && !r->backward;
-        if (finished && r->backward)
-            PA_TRY(undo_eos(r, i));
-    }
-    for (size_t steps = 1 + r->backward, moved = 1; moved > 0; steps++) {
+pullarm_status pa_batch_draw(pa_batch *batch, pa_exploration exploration) {
+    const rollout r = {batch, exploration};
+    for (size_t i = 0; i < batch->count; i++)
+        if (state_of(&r, i)[0] != 0)
+            PA_TRY(undo_eos(&r, i));
+    for (bool moved = true; moved;) {
         for (size_t i = 0; i < batch->count; i++)
             if (!batch->trajectories[i].ended)
-                PA_TRY(arrive(r, i));
+                PA_TRY(arrive(&r, i));
         PA_TRY(pa_batch_forward(batch));
-        moved = 0;
+        moved = false;
         for (size_t i = 0; i < batch->count; i++)
             if (!batch->trajectories[i].ended) {
-                PA_TRY(step(r, i, steps));
-                moved++;
+                PA_TRY(step(&r, i));
+                moved = true;
             }
     }
     return PULLARM_OK;
-}
-
-pullarm_status pa_batch_draw(pa_batch *batch, pa_exploration exploration) {
-    PA_TRY(run(&(rollout){batch, true, PA_ON_POLICY}));
-    return run(&(rollout){batch, false, exploration});
 }
