@@ -45,9 +45,9 @@ static const pa_flow_preset mixed = {
 };
 
 static const pa_flow_preset ising = {
-    {"ising", "A periodic Ising lattice, 4 × 4 at β = 0.44; set length, n_dim or beta.", NULL,
-     NULL},
-    "{env: {type: Spins}, reward: {type: ising}}",
+    {"ising", "A periodic Ising lattice, 4 × 4 at β = 0.44; set length, n_dim, beta or order.",
+     NULL, NULL},
+    "{env: {type: Spins, order: rows}, reward: {type: ising}}",
 };
 
 /* These two have the rewards of Shen et al. (2023), as gfnx scales them. The second's is smooth,

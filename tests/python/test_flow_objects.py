@@ -79,6 +79,7 @@ COUNTED = {
     "both ends": (lambda: Sequence("AB", max_length=4, grow="both"), 2 + 4 + 8 + 16),
     "long letters": (lambda: Sequence(["Ala", "Gly"], min_length=0, max_length=2), 1 + 2 + 4),
     "spins": (lambda: Spins(n_dim=3, length=2), 2**8),
+    "spins in rows": (lambda: Spins(n_dim=2, length=2, order="rows"), 2**4),
     "a torus": (lambda: Torus(n_dim=2, n_angles=7, length_traj=2), 1 + 4 + 8),
     "a torus that wraps": (lambda: Torus(n_dim=1, n_angles=4, length_traj=3), 4),
 }

@@ -12,8 +12,8 @@ from pullarm.flow.builtin import BuiltinEnv
 
 
 class Spins(BuiltinEnv):
-    """A lattice of spins, set in any order by the actions `(site, spin)`. The state is a flat
-    list of -1, 1 and, for a site that is not set, 0.
+    """A lattice of spins, set by the actions `(site, spin)` in any order, or with `order="rows"` row
+    by row. The state is a flat list of -1, 1 and, for a site that is not set, 0.
 
     Its proxy, which a reward reads, is the lattice as floats, in its own shape.
     """
@@ -22,8 +22,8 @@ class Spins(BuiltinEnv):
     n_dim: int
     length: int
 
-    def __init__(self, n_dim: int = 2, length: int = 4, **kwargs: Any) -> None:
-        super().__init__({"n_dim": n_dim, "length": length}, **kwargs)
+    def __init__(self, n_dim: int = 2, length: int = 4, order: str = "any", **kwargs: Any) -> None:
+        super().__init__({"n_dim": n_dim, "length": length, "order": order}, **kwargs)
 
     def _shape_proxies(self, rows: Any) -> Any:
         return rows.reshape(-1, *[self.length] * self.n_dim)

@@ -1,5 +1,5 @@
-/* A lattice of spins, set one at a time in any order (Zhang et al. 2022). The state has -1, 1 or,
- * until it is set, 0 for each site, row by row. An action is a site and its spin. */
+/* A lattice of spins, set one at a time in any order (Zhang et al. 2022), or row by row. The state
+ * has -1, 1 or, until it is set, 0 for each site, row by row. An action is a site and its spin. */
 #include "flow/envs/leaf.h"
 
 #include <math.h>
@@ -7,12 +7,14 @@
 
 typedef struct spins {
     size_t sites, length;
+    bool any_order;
 } spins;
 
 static const char signs[] = "-.+";
 
 static pullarm_status init(void *data, const pullarm_value *options, pullarm_flow_shape *shape) {
     spins *s = data;
+    s->any_order = pa_is(options, "order", "any");
     s->length = pa_get_size(options, "length");
     s->sites =
         (size_t)fmin(pow((double)s->length, pa_get_real(options, "n_dim")), PA_FLOW_MAX_ACTIONS);
@@ -30,14 +32,16 @@ static pullarm_status init(void *data, const pullarm_value *options, pullarm_flo
 }
 
 static pullarm_status fill_mask(void *data, const double *state, bool backward, bool *mask) {
-    const size_t sites = ((const spins *)data)->sites;
-    bool complete = true;
-    for (size_t i = 0; i < sites; i++) {
-        mask[2 * i] = state[i] != (backward ? -1 : 0);
-        mask[2 * i + 1] = state[i] != (backward ? 1 : 0);
-        complete &= state[i] != 0;
+    const spins *s = data;
+    size_t set = 0;
+    while (set < s->sites && state[set] != 0)
+        set++;
+    for (size_t i = 0; i < s->sites; i++) {
+        const bool waits = !s->any_order && i + backward != set;
+        mask[2 * i] = waits || state[i] != (backward ? -1 : 0);
+        mask[2 * i + 1] = waits || state[i] != (backward ? 1 : 0);
     }
-    mask[2 * sites] = backward || !complete;
+    mask[2 * s->sites] = backward || set < s->sites;
     return PULLARM_OK;
 }
 
@@ -90,6 +94,8 @@ static pullarm_status read_text(void *data, const char *text, double *state) {
 static const pullarm_option options[] = {
     {"n_dim", PULLARM_INTEGER, "2", "[1, 16]", "Dimensions of the lattice."},
     {"length", PULLARM_INTEGER, "4", "[1, 499999]", "Sites along each."},
+    {"order", PULLARM_STRING, "any", "any|rows",
+     "In which the sites are set. Row by row is far easier to learn."},
     {0},
 };
 
