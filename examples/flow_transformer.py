@@ -2,7 +2,7 @@
 
     python flow_transformer.py SIX6_REF_R1_8mers.txt
 
-That is the TFBind8 table of Barrera et al. (2016), from UniPROBE. It trains on a GPU if there is one.
+That is the TFBind8 table of Barrera et al. (2016), from UniPROBE. A GPU is used if there is one.
 """
 
 import sys

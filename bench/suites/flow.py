@@ -1,19 +1,19 @@
 """GFlowNets
 
 Random rollouts are whole trajectories, masks included, on Stacks and Sets from `tests/vectors`.
-Mila's `gflownet` is not on PyPI, so its rates were **measured separately**, by its fastest way on one
-thread of an AVX-512 machine; those ratios are rough.
+Mila's `gflownet` is not on PyPI, so its rates were **measured separately**, by its fastest way on
+one thread of an AVX-512 machine; those ratios are rough.
 
-Training is 100,000 trajectories of trajectory balance in batches of 16. The peers' times are those of
-their loops alone: gfnx 0.0.1 without compiling, loading or evaluating, and torchgfn 2.4.1 over its
-first iterations, whose short trajectories favour it. Ours include the exact evaluations, unless the row
-says otherwise, and the built-in network's are medians of five seeds.
+Training is 100,000 trajectories of trajectory balance in batches of 16. The peers' times are those
+of their loops alone: gfnx 0.0.1 without compiling, loading or evaluating, and torchgfn 2.4.1 over
+its first iterations, whose short trajectories favour it. Ours include the exact evaluations, unless
+the row says otherwise, and the built-in network's are medians of five seeds.
 
 The peers have two layers of 256 ReLU units and a learned backward policy. On the 8⁴ hypergrid with
-R0 = 0.1 so have we: built in, with no replay or local search, like them; and as a torch module given to
-`policy=`, with both. QM9 is the preset, whose network is smaller and whose backward policy is uniform.
-Its total variation is the worst of the five; [gfnx's](flow-training.md#what-the-defaults-reach) is
-higher.
+R0 = 0.1 so have we: built in, with no replay or local search, like them; and as a torch module
+given to `policy=`, with both. QM9 is the preset, whose network is smaller and whose backward policy
+is uniform. Its total variation is the worst of the five;
+[gfnx's](flow-training.md#what-the-defaults-reach) is higher.
 """
 
 import json

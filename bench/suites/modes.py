@@ -1,15 +1,15 @@
 """What the defaults reach
 
 Each figure of ours is the **worst of five seeds**, after 100,000 trajectories with the defaults.
-`make bench SUITES=modes` measures them all, and `python -m bench.flow_tasks ising 0 6 0.44` one run.
-gfnx 0.0.1 has as many trajectories and one seed, with the settings of its own baselines.
+`make bench SUITES=modes` measures them all, and `python -m bench.flow_tasks ising 0 6 0.44` one
+run. gfnx 0.0.1 has as many trajectories and one seed, with the settings of its own baselines.
 
-Total variations are exact. TFBind8 and QM9 have gfnx's rewards, and like the periodic Ising lattices
-are built in order from Choices; gfnx grows QM9 at both ends and sets spins in any order. A KL
-divergence is from 10,000 draws and the exact log Z; gfnx's is over trajectories, an upper bound. The
-imbalance is the distance from a half of the share of draws with most spins up. Scrabble has Mila's
-vocabulary, whose log Z is 13.84. In every run the lower limit of log Z was below the truth, or the
-suite would have stopped.
+Total variations are exact. TFBind8 and QM9 have gfnx's rewards, and like the periodic Ising
+lattices are built in order from Choices; gfnx grows QM9 at both ends and sets spins in any order. A
+KL divergence is from 10,000 draws and the exact log Z; gfnx's is over trajectories, an upper bound.
+The imbalance is the distance from a half of the share of draws with most spins up. Scrabble has
+Mila's vocabulary, whose log Z is 13.84. In every run the lower limit of log Z was below the truth,
+or the suite would have stopped.
 """
 
 from collections.abc import Iterator

@@ -20,11 +20,13 @@ PULLARM_API pullarm_status pullarm_flow_spec_set(pullarm_value *spec,
 
 /* Puts into a spec what its files hold: the `data`, a vocabulary and a table, so that a checkpoint
  * needs no other file. The two jobs below do so themselves. */
-PULLARM_API pullarm_status pullarm_flow_read_files(pullarm_value *spec);
+PULLARM_API pullarm_status pullarm_flow_read_files(pullarm_value *spec,
+                                                   const pullarm_observer *observer);
 /* Gives a reward of the type `table` the objects and values of `source` or, if that is NULL, its
  * path. */
 PULLARM_API pullarm_status pullarm_flow_read_table(const pullarm_table *source,
-                                                   pullarm_value *reward);
+                                                   pullarm_value *reward,
+                                                   const pullarm_observer *observer);
 
 /* With a folder `out`, resumes from its checkpoint if it has one, and leaves checkpoint.bin,
  * results.json and report.html there. It refuses a folder in which another job is at work. `out`,

@@ -224,9 +224,9 @@ typedef struct pa_text_cursor {
 pullarm_status pa_stage_write(const pa_stage *stage, const double *numbers,
                               pullarm_flow_text *text);
 pullarm_status pa_stage_read(const pa_stage *stage, const char *text, double *numbers);
-/* Reads a finished stage as a list or a table may give it: by its text, or a Stack's without the
- * heading; by a list of cells, which are a Stack's stages or a leaf's letters or numbers; or by a
- * word whose characters are those cells. */
+/* Reads a finished stage as a list or a table may give it: by its text, or by a composite's
+ * parts with semicolons between; by a list of cells, which are those parts or a leaf's letters or
+ * numbers; or by a word whose characters are those cells. */
 pullarm_status pa_stage_read_object(const pa_stage *stage, const pullarm_value *given,
                                     double *numbers);
 /* Puts "at '<the state's text>'" before a failure's message. */

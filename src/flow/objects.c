@@ -1,5 +1,5 @@
 /* Objects as people list them, in a table's cells or a file's lines. */
-#include "flow/env.h"
+#include "flow/composites/sets.h"
 
 #include <string.h>
 
@@ -30,9 +30,71 @@ static pullarm_status read_bracketed(const pa_stage *stage, const char *text, do
     return status;
 }
 
+static bool is_empty(const pullarm_value *cell) {
+    return cell->text && !cell->text[strspn(cell->text, PA_FLOW_BLANKS)];
+}
+
+/* Reads a cell by the first kind that can. */
+static pullarm_status find_kind(const pa_set_rules *rules, const pullarm_value *cell,
+                                double *scratch, size_t *kind) {
+    pullarm_status status = PULLARM_INVALID;
+    for (*kind = 0; *kind < rules->set->kind_count; ++*kind) {
+        status = pa_stage_read_object(&rules->set->stages[*kind * rules->slots], cell, scratch);
+        if (!pa_flow_is_fault(status))
+            break;
+    }
+    return status;
+}
+
+/* A sampler chooses elements kind by kind, so that is their order. Empty cells are none. */
+static pullarm_status read_chosen(const pa_set_rules *rules, const pullarm_value *cells,
+                                  double *scratch, double *numbers) {
+    for (size_t turn = 0, slot = 0; turn < rules->set->kind_count; turn++)
+        for (size_t i = 0, kind = 0; i < cells->count; i++) {
+            if (is_empty(cells->items[i]))
+                continue;
+            PA_TRY(find_kind(rules, cells->items[i], scratch, &kind));
+            if (kind != turn)
+                continue;
+            if (slot == rules->slots)
+                return PA_INVALID("%s has at most %zu elements", rules->set->name, rules->slots);
+            numbers[pa_set_kinds_at(rules) + slot] = (double)kind;
+            const pa_stage *element = pa_set_element(rules, numbers, slot++);
+            memcpy((double *)pa_set_numbers_of(element, numbers), scratch,
+                   element->shape.state_dim * sizeof *scratch);
+        }
+    return PULLARM_OK;
+}
+
+static pullarm_status read_elements(const pa_stage *set, const pullarm_value *cells,
+                                    double *numbers) {
+    const pa_set_rules *rules = pa_set_rules_of(set);
+    memcpy(numbers, set->shape.source, set->shape.state_dim * sizeof *numbers);
+    if (rules->composes) {
+        double *scratch;
+        PA_TRY(PA_ALLOC(scratch, set->shape.state_dim));
+        const pullarm_status status = read_chosen(rules, cells, scratch, numbers);
+        free(scratch);
+        return status;
+    }
+    const size_t count = pa_set_count_elements(rules, numbers);
+    if (cells->count != count)
+        return PA_INVALID("%s has %zu elements, and this has %zu parts", set->name, count,
+                          cells->count);
+    for (size_t slot = 0; slot < count; slot++) {
+        const pa_stage *element = pa_set_element(rules, numbers, slot);
+        numbers[PA_SET_DONES + slot] = 1;
+        PA_TRY(pa_stage_read_object(element, cells->items[slot],
+                                    (double *)pa_set_numbers_of(element, numbers)));
+    }
+    return PULLARM_OK;
+}
+
 static pullarm_status read_cells(const pa_stage *stage, const pullarm_value *cells,
                                  double *numbers) {
-    if (stage->type != &pa_stack_env) {
+    if (stage->toggles)
+        return read_elements(stage, cells, numbers);
+    if (!stage->stages) {
         const char *type = stage->type->component.name;
         const bool letters = strcmp(type, "Scrabble") == 0 || strcmp(type, "Sequence") == 0;
         return read_joined(stage, cells, letters ? "" : "[", " ", letters ? "" : "]", numbers);
@@ -48,7 +110,7 @@ static pullarm_status read_cells(const pa_stage *stage, const pullarm_value *cel
 
 /* Cuts a text at its semicolons, or failing those into its characters. */
 static pullarm_status read_parts(const pa_stage *stage, const char *text, double *numbers) {
-    const bool parted = strchr(text, ';') || (stage->stages && stage->stage_count == 1);
+    const bool parted = strchr(text, ';') || stage->toggles || stage->stage_count == 1;
     pullarm_value *cells = pa_value_new(PULLARM_LIST);
     for (const char *at = text; *at;) {
         uint32_t code_point;
@@ -69,8 +131,9 @@ pullarm_status pa_stage_read_object(const pa_stage *stage, const pullarm_value *
     const char *text = given->text;
     if (given->type != PULLARM_LIST && !text)
         return PA_INVALID("an object is given by its text, or by a list of its parts");
-    const bool headless = text && stage->type == &pa_stack_env && !stage->read &&
-                          !strstr(text, "Stage") && !strstr(text, "Active:");
+    const bool headless = text && stage->stages && !stage->read &&
+                          !(stage->toggles ? strstr(text, "Active subenv") != NULL
+                                           : strstr(text, "Stage") || strstr(text, "Active:"));
     const bool unspaced = text && strcmp(stage->type->component.name, "Scrabble") == 0 &&
                           !stage->read && !strpbrk(text, PA_FLOW_BLANKS) &&
                           !pa_names_lookup(pa_scrabble_letters(stage->data), text, strlen(text));

@@ -50,16 +50,16 @@ static pullarm_status read_list(pullarm_value *map, const char *key) {
     return PA_WITHIN(status, "%s", key);
 }
 
-static pullarm_status read_rewards(pullarm_value *reward) {
+static pullarm_status read_rewards(pullarm_value *reward, const pullarm_observer *observer) {
     const pullarm_value *terms = pa_member(reward, "terms");
     for (size_t i = 0; i < pullarm_value_count(terms); i++)
-        PA_TRY(read_rewards(terms->items[i]));
+        PA_TRY(read_rewards(terms->items[i], observer));
     if (pa_is(reward, "type", "table") && pa_has(reward, "path"))
-        return pullarm_flow_read_table(NULL, reward);
+        return pullarm_flow_read_table(NULL, reward, observer);
     return pa_is(reward, "type", "scrabble") ? read_list(reward, "words") : PULLARM_OK;
 }
 
-pullarm_status pullarm_flow_read_files(pullarm_value *spec) {
-    PA_TRY(read_rewards(pa_member(spec, "reward")));
+pullarm_status pullarm_flow_read_files(pullarm_value *spec, const pullarm_observer *observer) {
+    PA_TRY(read_rewards(pa_member(spec, "reward"), observer));
     return read_list(pa_member(spec, "train"), "data");
 }

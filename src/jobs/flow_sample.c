@@ -207,7 +207,7 @@ static pullarm_status plan(pa_job *job) {
         PA_TRY(pa_value_copy(spec, &problem));
         pa_remove(problem, "train");
     }
-    pullarm_status status = pullarm_flow_read_files(problem);
+    pullarm_status status = pullarm_flow_read_files(problem, NULL);
     if (status == PULLARM_OK)
         status = pullarm_flow_sampler_load(checkpoint, problem, &j->sampler);
     pullarm_value_destroy(problem);

@@ -105,28 +105,36 @@ static pullarm_status resolve_file_options(const pullarm_value *options, pullarm
 }
 
 static pullarm_status read_table(pa_opened *opened, reward_columns *c, const pullarm_table *source,
-                                 const pullarm_value *options, pullarm_value *reward) {
+                                 const pullarm_value *options, const pullarm_observer *observer,
+                                 pullarm_value *reward) {
     PA_TRY(resolve_file_options(options, &opened->options));
-    PA_TRY(pa_opened_open(opened, source, pa_member(options, "path"), opened->options, NULL));
+    PA_TRY(pa_opened_open(opened, source, pa_member(options, "path"), opened->options, observer));
     PA_TRY(claim(c, options));
     pullarm_value *objects = pa_put_new(reward, "objects", PULLARM_LIST);
     pullarm_value *values = pa_put_new(reward, "values", PULLARM_LIST);
     PA_TRY(pa_value_status(reward));
-    PA_TRY(read_rows(c, objects, values));
+    const pullarm_status status = read_rows(c, objects, values);
+    PA_TRY(pa_has(options, "value") || objects->count
+               ? status
+               : PA_WITHIN(status, "with the last column as the `value`"));
     return pa_value_status(reward);
 }
 
-pullarm_status pullarm_flow_read_table(const pullarm_table *source, pullarm_value *reward) {
+pullarm_status pullarm_flow_read_table(const pullarm_table *source, pullarm_value *reward,
+                                       const pullarm_observer *observer) {
     PA_REQUIRE(reward);
+    pullarm_observer watcher;
+    PA_TRY(pa_observer_read(&watcher, observer));
     const pa_component *component;
     pullarm_value *options;
     PA_TRY(pa_flow_resolve(&pa_flow_rewards, reward, "{type: table, path: FILE}", &component,
                            &options));
     pa_opened opened = {0};
     reward_columns columns = {.table = &opened.table};
-    const pullarm_status status = pa_member(options, "file_options")
-                                      ? read_table(&opened, &columns, source, options, reward)
-                                      : PA_INVALID("the reward %s reads no table", component->name);
+    const pullarm_status status =
+        pa_member(options, "file_options")
+            ? read_table(&opened, &columns, source, options, &watcher, reward)
+            : PA_INVALID("the reward %s reads no table", component->name);
     free(columns.texts);
     pa_opened_close(&opened);
     pullarm_value_destroy(options);

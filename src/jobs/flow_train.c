@@ -44,7 +44,7 @@ static pullarm_status plan(pa_job *job) {
     PA_TRY(pa_value_copy(self->given, &self->spec));
     if (!pa_has(self->spec, "train") && !pa_put_new(self->spec, "train", PULLARM_MAP))
         return PULLARM_NO_MEMORY;
-    PA_TRY(pullarm_flow_read_files(self->spec));
+    PA_TRY(pullarm_flow_read_files(self->spec, job->observer));
     return pullarm_flow_sampler_create(self->spec, &self->sampler);
 }
 

@@ -182,6 +182,31 @@ def test_a_data_frame_gives_the_reward_of_a_leaf_or_of_a_stack():
     assert list(found.values())[2:] == [0.5, 0.5]
 
 
+def test_what_the_reader_leaves_out_or_assumes_is_said(tmp_path):
+    path, env = tmp_path / "scores.csv", Sequence("AN", length=2)
+    reward = {"type": "table", "path": path, "otherwise": 0}
+    path.write_text("word,score\nAA,1\nAN,2\nNA,3\nTotal,6\n")
+    assert "line 5 is left out" in flow.train(env, reward, trajectories=16).notes[0]
+    path.write_text("score,word\n1,AA\n2,AN\n")
+    with pytest.raises(ValueError, match=r"last column as the .?value"):
+        flow.train(env, reward)
+
+
+def test_a_table_lists_sets_by_their_elements(tmp_path):
+    (tmp_path / "bags.csv").write_text("first,second,score\n1,b,2\nb,a,3\na,,4\n")
+    reward = {"type": "table", "path": tmp_path / "bags.csv", "otherwise": 0}
+    bags = SetFlex(2, [Choice(["a", "b"]), pair()], **IN_TURN)
+    found = {text.partition("\n")[2]: r for text, r in rewards_of(reward, bags).items()}
+    assert found == {
+        "0: a | done": 4,
+        "0: a | done;\n0: b | done": 3,
+        "0: b | done;\n1: [1] | done": 2,
+    }
+    reward = {"type": "table", "objects": ["b; 0", ["a", 1]], "values": [5, 6], "otherwise": 0}
+    found = rewards_of(reward, SetFix([Choice(["a", "b"]), pair()]))
+    assert [text.split()[-6] for text in found] == ["a", "b"]
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [

@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pytest
 import torch
-from flow_envs import example
+from flow_envs import Basket, example
 
 from pullarm import flow
 from pullarm.flow import Choice, ContinuousCube, Grid, Stack
@@ -212,7 +212,8 @@ class Bits(flow.GFlowNetEnv):
 
 def test_an_environment_written_in_torch_has_its_dtype():
     assert (Bits().float, Bits(float_precision=64).float) == (torch.float32, torch.float64)
-    assert Grid().float is np.float32
+    plain = type("Plain", (Basket,), {"get_parents": lambda *_: (torch.ones(0), [])})
+    assert Grid().float is plain().float is np.float32
     assert flow.check(Bits()).ok
     sampler = flow.train(Bits(), lambda bits: 2 ** bits.sum(1), trajectories=3000, hidden=32)
     assert sampler.true_log_z == pytest.approx(math.log(27))

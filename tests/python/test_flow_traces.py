@@ -94,7 +94,8 @@ def check_parents(env, line):
     if line["parents"] is not None:
         parents, actions = env.get_parents()
         ours = list(zip(parents, actions, strict=True))
-        theirs = list(zip(map(state_of, line["parents"]), map(action_of, line["parent_actions"])))
+        listed = map(state_of, line["parents"]), map(action_of, line["parent_actions"])
+        theirs = list(zip(*listed, strict=True))
         if "parents_readable" not in line:
             assert env.equal(ours, theirs)
         assert set(actions) == {action for _, action in theirs}

@@ -84,7 +84,8 @@ class TorchPolicy:
         if self._device.type == "cuda" and not torch.cuda.is_available():
             raise ValueError(f"device is {device!r}, and torch finds no GPU")
         self._all = torch.nn.ModuleDict(modules).to(self._device)
-        self._flags = list(map(vars, self._all.modules()))  # `eval` costs more than a small network
+        # Calling `eval` and `train` would cost more than a small network does.
+        self._flags: list[Any] = list(map(vars, self._all.modules()))
         self._dtype = next((each.dtype for each in self._all.parameters()), torch.float32)
         self.width = self._try_at_source()
         self._parameters = [each for each in self._all.parameters() if each.requires_grad]

@@ -9,7 +9,7 @@ import numpy as np
 
 from pullarm._arrays import Array, to_numpy, view
 from pullarm._frames import Table, as_arrow, is_frame
-from pullarm._native import Pointer, callback, check, from_value, lib, to_value
+from pullarm._native import Pointer, callback, check, ffi, from_value, lib, to_value
 from pullarm.flow._parts import CompositePart, Part, StackPart
 from pullarm.flow._set_parts import SetPart
 from pullarm.flow._states import State
@@ -51,7 +51,7 @@ def reward_spec(reward: Any, part: Part, whole: bool = True) -> Any:
     if is_frame(spec.get("path")):
         table = Table(as_arrow(spec.pop("path"), as_text=None), "the data frame")
         value = to_value(spec, "the reward")
-        check(lib.pullarm_flow_read_table(table.struct, value))
+        check(lib.pullarm_flow_read_table(table.struct, value, ffi.NULL))
         return from_value(value)
     if spec.get("stage") is not None:
         part, whole = _find(part, spec["stage"]), False

@@ -8,7 +8,7 @@ import difflib
 import inspect
 import sys
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,6 +17,7 @@ from pullarm._arrays import Array, Tensor, as_count, is_torch, like, pointer, to
 from pullarm._native import check, lib
 from pullarm.flow import _listing
 from pullarm.flow._continuous import ContinuousPart
+from pullarm.flow._dtypes import takes_torch_dtypes
 from pullarm.flow._engine import Engine
 from pullarm.flow._foreign import ForeignPart
 from pullarm.flow._parts import Part
@@ -76,7 +77,7 @@ class GFlowNetEnv:
         self.device = device
         self.float_precision = float_precision
         kind: type = type(self)
-        library = sys.modules["torch"] if _is_written_in_torch(kind) else np
+        library = sys.modules["torch"] if takes_torch_dtypes(kind) else np
         self.float = getattr(library, f"float{float_precision}")
         self.conditional = conditional
         vars(self).setdefault("fixed_distr_params", fixed_distr_params)
@@ -515,29 +516,6 @@ class GFlowNetEnv:
         if is_torch(outputs):
             return int(sys.modules["torch"].randint(2**62, ()))
         return int(np.random.randint(2**62, dtype=np.int64))
-
-
-@cache
-def _is_written_in_torch(kind: type) -> bool:
-    """Whether a class that is no built-in environment's comes from a module that uses torch, as
-    all of Mila's do. Those take `float` for one of its dtypes."""
-    if hasattr(kind, "_type") or "torch" not in sys.modules:
-        return False
-    functions = [
-        each
-        for base in kind.__mro__[:-2]
-        for each in vars(base).values()
-        if inspect.isfunction(each)
-    ]
-    names = (
-        each.__name__ if inspect.ismodule(each) else each.__module__
-        for function in functions
-        for each in function.__globals__.values()
-        if inspect.ismodule(each) or inspect.isfunction(each)
-    )
-    return any(
-        str(name).partition(".")[0] == "torch" or name == "pullarm.flow.common" for name in names
-    )
 
 
 def _unknown_argument(kind: type, name: str) -> TypeError:

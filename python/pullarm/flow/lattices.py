@@ -12,8 +12,8 @@ from pullarm.flow.builtin import BuiltinEnv
 
 
 class Spins(BuiltinEnv):
-    """A lattice of spins, set by the actions `(site, spin)` in any order, or with `order="rows"` row
-    by row. The state is a flat list of -1, 1 and, for a site that is not set, 0.
+    """A lattice of spins, set by the actions `(site, spin)` in any order, or with `order="rows"`
+    row by row. The state is a flat list of -1, 1 and, for a site that is not set, 0.
 
     Its proxy, which a reward reads, is the lattice as floats, in its own shape.
     """

@@ -100,7 +100,7 @@ class Sampler:
             spec["train"] = {"policy": TorchPolicy(rules.env, modules, device).callback}
         with rules, rules.building():
             value = to_value(spec, "the spec")
-            check(lib.pullarm_flow_read_files(value))
+            check(lib.pullarm_flow_read_files(value, ffi.NULL))
             handle = create("pullarm_flow_sampler", lib.pullarm_flow_sampler_load, file, value)
         return cls(handle, rules, {"env": env, "reward": reward, **modules})
 

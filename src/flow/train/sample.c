@@ -36,15 +36,15 @@ static pullarm_status read_given(pullarm_flow_sampler *s, const pullarm_value *g
     return pa_flow_check_reachable(env, start);
 }
 
-typedef struct sampling {
+typedef struct sample_request {
     pullarm_flow_sampler *sampler;
     pullarm_flow_samples out;
     pa_drawing drawing;
     uint64_t seed, first;
     double *objects; /* a chunk, and then a start */
-} sampling;
+} sample_request;
 
-static pullarm_status draw_objects(const sampling *j, size_t at, size_t count) {
+static pullarm_status draw_objects(const sample_request *j, size_t at, size_t count) {
     pullarm_flow_sampler *s = j->sampler;
     const pa_rng draws = pa_rng_from(j->seed, "flow draws");
     const pa_rng starts = pa_rng_from(j->seed, "flow starts");
@@ -64,7 +64,7 @@ static pullarm_status draw_objects(const sampling *j, size_t at, size_t count) {
 }
 
 /* Fills in the samples from `at` on. */
-static pullarm_status draw_chunk(const sampling *j, size_t at, size_t count) {
+static pullarm_status draw_chunk(const sample_request *j, size_t at, size_t count) {
     pullarm_flow_sampler *s = j->sampler;
     const pullarm_flow_samples *out = &j->out;
     const size_t width = s->env->shape.state_dim;
@@ -84,7 +84,7 @@ static pullarm_status draw_chunk(const sampling *j, size_t at, size_t count) {
                               out->log_probs + at, out->exact);
 }
 
-static pullarm_status sample(sampling *j, size_t count) {
+static pullarm_status sample(sample_request *j, size_t count) {
     pullarm_flow_sampler *s = j->sampler;
     const pullarm_flow_samples *out = &j->out;
     if (out->temperature != 0 && !(out->temperature >= 0.001 && out->temperature <= 1000))
@@ -112,7 +112,8 @@ pullarm_status pullarm_flow_sampler_sample(pullarm_flow_sampler *sampler, uint64
                                            uint64_t first, size_t count,
                                            const pullarm_flow_samples *samples) {
     PA_REQUIRE(sampler);
-    sampling j = {sampler, .drawing = pa_plain_drawing(sampler), .seed = seed, .first = first};
+    sample_request j = {sampler, .drawing = pa_plain_drawing(sampler), .seed = seed,
+                        .first = first};
     PA_TRY(PA_STRUCT_READ(j.out, samples));
     PA_TRY(PA_ALLOC(j.objects, (PA_SAMPLER_CHUNK + 1) * sampler->env->shape.state_dim));
     const pullarm_status status = sample(&j, count);
