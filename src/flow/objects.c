@@ -99,13 +99,36 @@ static pullarm_status read_cells(const pa_stage *stage, const pullarm_value *cel
         const bool letters = strcmp(type, "Scrabble") == 0 || strcmp(type, "Sequence") == 0;
         return read_joined(stage, cells, letters ? "" : "[", " ", letters ? "" : "]", numbers);
     }
-    if (cells->count != stage->stage_count)
+    const bool spread = cells->count != stage->stage_count; /* a cell to each of a leaf's numbers */
+    if (spread &&
+        (cells->count + 1 != stage->shape.state_dim || stage->leaf_count != stage->stage_count))
         return PA_INVALID("%s has %zu stages, and this has %zu parts", stage->name,
                           stage->stage_count, cells->count);
     *numbers++ = (double)(stage->stage_count - 1);
-    for (size_t i = 0; i < cells->count; numbers += stage->stages[i++].shape.state_dim)
-        PA_TRY(pa_stage_read_object(&stage->stages[i], cells->items[i], numbers));
+    pullarm_value own = *cells;
+    for (const pa_stage *part = stage->stages; part < stage->stages + stage->stage_count; part++) {
+        own.count = spread ? part->shape.state_dim : 1;
+        PA_TRY(pa_stage_read_object(part, own.count == 1 ? own.items[0] : &own, numbers));
+        own.items += own.count;
+        numbers += part->shape.state_dim;
+    }
     return PULLARM_OK;
+}
+
+/* Such as a sequence that is too short. A leaf with text of its own may depend on a hook. */
+static pullarm_status check_ending(const pa_stage *leaf, const double *numbers) {
+    if (leaf->stages || leaf->shape.continuous || leaf->read)
+        return PULLARM_OK;
+    bool *mask;
+    PA_TRY(PA_ALLOC(mask, leaf->shape.mask_dim));
+    memset(mask, true, leaf->shape.mask_dim);
+    const pullarm_status status = leaf->type->rules.mask(leaf->data, numbers, false, mask);
+    const bool unfinished = mask[leaf->shape.eos];
+    free(mask);
+    PA_TRY(status);
+    return unfinished ? PA_INVALID("%s cannot end there, so it is no object; is a part missing?",
+                                   leaf->name)
+                      : PULLARM_OK;
 }
 
 /* Cuts a text at its semicolons, or failing those into its characters. */
@@ -143,5 +166,6 @@ pullarm_status pa_stage_read_object(const pa_stage *stage, const pullarm_value *
            : headless || unspaced ? read_parts(stage, text, numbers)
            : bare                 ? read_bracketed(stage, text, numbers)
                                   : pa_stage_read(stage, text, numbers));
-    return pa_stage_validate_as(stage, numbers, true);
+    PA_TRY(pa_stage_validate_as(stage, numbers, true));
+    return check_ending(stage, numbers);
 }

@@ -3,6 +3,7 @@
 
 #include "flow/rewards/reward.h"
 #include "formats/tables.h"
+#include "table/catalogue.h"
 
 #include <math.h>
 
@@ -35,7 +36,8 @@ static pullarm_status claim(reward_columns *c, const pullarm_value *options) {
         PA_TRY(pa_table_find_value(table, pa_member(options, "value"), &c->value));
     PA_TRY(pa_table_claim(table, c->value, PA_USE_AMOUNTS, false));
     PA_TRY(claim_texts(c, pa_member(options, "object")));
-    for (size_t column = 0; !pa_has(options, "object") && column < table->width; column++)
+    const size_t first = table->width > 2 ? pa_catalogue_key(table) : 0; /* past a frame's index */
+    for (size_t column = first; !pa_has(options, "object") && column < table->width; column++)
         if (column != c->value) {
             PA_TRY(pa_table_claim(table, column, PA_USE_NAMES, false));
             c->texts[c->count++] = column;

@@ -121,6 +121,20 @@ def test_a_set_that_can_reach_a_dead_end_is_reported_with_the_state():
         flow.train(env, "uniform", trajectories=200)
 
 
+def test_hooks_that_depend_on_the_order_of_a_set_are_refused():
+    class Staircase(SetFix):
+        def _apply_constraints_forward(self, action=None, state=None):
+            if self._do_constraints_for_subenv(state, 0, action, False):
+                self.subenvs[1].set_available_options(range(self._get_substate(state, 0)[0], 4))
+
+        def _apply_constraints_backward(self, action=None, state=None):
+            if self._do_constraints_for_subenv(state, 0, action, True):
+                self.subenvs[1].set_available_options(None)
+
+    with pytest.raises(ValueError, match="the same objects in every order"):
+        flow.train(Staircase([Choice(), Choice()]), "uniform", replay_size=0, local_search=0)
+
+
 def test_a_set_flex_is_played_by_hand_once_it_has_elements():
     env = SetFlex(3, [Choice(), pair()])
     with pytest.raises(ValueError, match="no elements yet"):
@@ -156,6 +170,7 @@ TABLES = {
     "plain.csv": "word,score\nAA,1\nAN,2\nNA,3\nNN,4.5\n",
     "european.csv": "\ufeffWord;Score\r\nAA;1\r\n\r\nAN;2\r\nNA;3\r\nNN;4,5\r\n",
     "letters.tsv": "a\tb\tscore\nA\tA\t1\nA\tN\t2\nN\tA\t3\nN\tN\t4.5\n",
+    "pandas.csv": ",word,score\n0,aa,1\n1,an,2\n2,na,3\n3,nn,4.5\n",
     "repeats.csv.gz": "word,score\nAA,1\nAN,2\nAA,1\nNA,3\nNN,4.5\n",
 }
 
@@ -173,7 +188,11 @@ def test_a_table_gives_the_reward_however_it_was_saved(name, tmp_path):
 
 
 def test_a_data_frame_gives_the_reward_of_a_leaf_or_of_a_stack():
-    assert rewards_of(pd.DataFrame(SCORES.items())) == SCORES
+    frame = pd.DataFrame(SCORES.items(), columns=["word", "score"])
+    for table in [frame, pd.Series(SCORES), frame.groupby("word").mean()]:
+        assert rewards_of(table) == SCORES
+    reward = {"type": "table", "objects": [["b", 2, 0]], "values": [7], "otherwise": 0}
+    assert rewards_of(reward, Stack([Choice(["a", "b"]), Grid()])) == {"Stage 1; b; [2 0]": 7}
     frame = pd.DataFrame({"y": [2.0, 8.0], "ring": ["a", "b"], "size": [1, 0], "note": "x"})
     reward = {"type": "table", "path": frame, "value": "y", "object": ["ring", "size"]}
     reward |= {"otherwise": 0.5, "scale": "max", "exponent": 2, "factor": 32}
@@ -213,6 +232,7 @@ def test_a_table_lists_sets_by_their_elements(tmp_path):
         ("AA,1\nAN,2\nNA,3\n", "at 'NN': .*does not list this object"),
         ("AA,1\nAX,2\n", "line 3: .*'X'"),
         ("AA,1\nAN,2\nAA,5\n", "line 4: .*the value 5, and earlier had 1"),
+        ("AA,1\nA,2\n", "line 3: Sequence cannot end there"),
         ("AA,1\nAN,\n", "line 3: .*'score' has no finite value"),
         ("AA,1\nAN,2\nNA,3\nNN,-4\n", "at 'NN'.*-4"),
     ],

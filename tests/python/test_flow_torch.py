@@ -52,7 +52,9 @@ def test_the_exact_figures_are_those_of_the_module_itself(tmp_path):
     [("tb", "backward_policy"), ("subtb", "state_flow"), ("fm", None), ("vargrad", None)],
 )
 def test_each_loss_trains_the_modules_that_it_needs(loss, more):
-    others = {more: mlp(SQUARE, 1 if more == "state_flow" else None, seed=1)} if more else {}
+    others = (
+        {more: mlp(SQUARE, 1 if more == "state_flow" else None, seed=1).double()} if more else {}
+    )
     before = [module[0].weight.clone() for module in others.values()]
     sampler = flow.train(SQUARE, slope, policy=mlp(SQUARE), loss=loss, **others, **QUICK)
     assert sampler.tv < 0.03
@@ -132,8 +134,17 @@ def test_a_stopped_run_resumes_exactly_and_loads_into_a_fresh_module(tmp_path):
         assert other.sample(50, seed=0).objects == sampler.sample(50, seed=0).objects
     with pytest.raises(ValueError, match=r"other modules: they differ in policy\.0\.bias"):
         flow.Sampler.load(tmp_path, SQUARE, slope, policy=mlp(SQUARE, width=8))
+    rectified = torch.nn.Sequential(*mlp(SQUARE))
+    rectified[1] = torch.nn.ReLU()
+    with pytest.raises(ValueError, match="other outputs here"):
+        flow.Sampler.load(tmp_path, SQUARE, slope, policy=rectified)
     with pytest.raises(ValueError, match="policy"):
         flow.Sampler.load(tmp_path, SQUARE, slope)
+
+
+class Noisy(torch.nn.Linear):
+    def forward(self, inputs):
+        return super().forward(inputs) + torch.randn(3)
 
 
 class Spoiled(torch.nn.Linear):
@@ -152,11 +163,15 @@ class Spoiled(torch.nn.Linear):
         ({"loss": lambda batch: batch.log_pf.sum(1)}, "must be one number"),
         ({"loss": lambda batch: batch.log_z.sum() * math.nan}, "(?i)nan|not finite"),
         ({"device": "cuda"}, "device is for a policy"),
+        ({"policy": Noisy(8, 3)}, "other outputs for the same input"),
+        ({"policy": torch.nn.Linear(8, 3), "hidden": 8}, "hidden is for the built-in"),
+        ({"policy": torch.nn.Linear(8, 3), "init": "folder"}, "keeps its weights"),
+        ({"loss": torch.nn.Linear(1, 1)}, "the loss has parameters"),
     ],
-    ids=range(8),
+    ids=range(12),
 )
 def test_a_bad_module_or_loss_is_named(options, message):
-    with pytest.raises((ValueError, RuntimeError), match=message):
+    with pytest.raises((RuntimeError, TypeError, ValueError), match=message):
         flow.train(SQUARE, slope, trajectories=320, **options)
 
 

@@ -35,6 +35,10 @@ class Trajectories:
 
 def loss_callback(loss: Callable[[Trajectories], Tensor]) -> Pointer:
     torch = require("torch", "torch", "a loss of your own")
+    if isinstance(loss, torch.nn.Module) and any(each.requires_grad for each in loss.parameters()):
+        raise TypeError(
+            "the loss has parameters, which would not be trained; use the batch's log_z"
+        )
 
     def call(_user: Pointer, lesson: Pointer) -> None:
         count, steps = lesson.count, lesson.steps
@@ -86,8 +90,16 @@ class TorchPolicy:
         self._all = torch.nn.ModuleDict(modules).to(self._device)
         # Calling `eval` and `train` would cost more than a small network does.
         self._flags: list[Any] = list(map(vars, self._all.modules()))
-        self._dtype = next((each.dtype for each in self._all.parameters()), torch.float32)
-        self.width = self._try_at_source()
+        self._dtypes = {
+            name: next((each.dtype for each in module.parameters()), torch.float32)
+            for name, module in modules.items()
+        }
+        self.width = len(first := self._at_source())
+        if not torch.allclose(first, self._at_source(), atol=1e-4, equal_nan=True):
+            raise ValueError(
+                "a module gives other outputs for the same input, even in evaluation mode; a "
+                "trajectory must be scored by the policy that drew it, so take the noise out"
+            )
         self._parameters = [each for each in self._all.parameters() if each.requires_grad]
         if not self._parameters:
             raise ValueError("policy has no parameters to train")
@@ -107,13 +119,10 @@ class TorchPolicy:
                 flags["training"] = True
 
     def _outputs(self, inputs: Array) -> Tensor:
-        rows, count = (
-            self._torch.from_numpy(inputs.copy()).to(self._device, self._dtype),
-            len(inputs),
-        )
+        rows, count = self._torch.from_numpy(inputs.copy()).to(self._device), len(inputs)
         parts = []
         for name, module in self.modules.items():
-            part, width = module(rows), self._widths[name]
+            part, width = module(rows.to(self._dtypes[name])), self._widths[name]
             shape = tuple(part.shape) if self._torch.is_tensor(part) else type(part).__name__
             if (name, shape) == ("state_flow", (count,)):
                 part = part[:, None]
@@ -126,14 +135,14 @@ class TorchPolicy:
             parts.append(part)
         return parts[0] if len(parts) == 1 else self._torch.cat(parts, dim=1)
 
-    def _try_at_source(self) -> int:
-        """Counts the outputs. That also gives lazy modules their shapes."""
+    def _at_source(self) -> Tensor:
+        """The outputs there. Asking also gives lazy modules their shapes."""
         env = self._env
         inputs = to_numpy(env.states2policy([env.source] * 2), "the input").reshape(2, -1)
         at = f"at {env.state2readable(env.source)!r}"
         try:
             with self._evaluating(), self._torch.no_grad():
-                return int(self._outputs(inputs).shape[1])
+                return self._outputs(inputs)[0].float()
         except ValueError as error:
             raise ValueError(f"{at}: {error}") from error
         except RuntimeError as error:
@@ -146,7 +155,9 @@ class TorchPolicy:
         torch = self._torch
         if request.task == lib.PULLARM_FLOW_SAVE:
             file = io.BytesIO()
-            torch.save([self._all.state_dict(), self._optimizer.state_dict()], file)
+            torch.save(
+                [self._all.state_dict(), self._optimizer.state_dict(), self._at_source()], file
+            )
             self._saved = request.bytes = ffi.from_buffer(file.getvalue())
             request.length = len(self._saved)
         elif request.task == lib.PULLARM_FLOW_LOAD:
@@ -180,7 +191,9 @@ class TorchPolicy:
         self._optimizer.step()
 
     def _load(self, stored: bytes) -> None:
-        weights, moments = self._torch.load(io.BytesIO(stored), self._device, weights_only=True)
+        weights, moments, outputs = self._torch.load(
+            io.BytesIO(stored), self._device, weights_only=True
+        )
         shapes = [
             {name: getattr(each, "shape", None) for name, each in state.items()}
             for state in (weights, self._all.state_dict())
@@ -191,3 +204,7 @@ class TorchPolicy:
             )
         self._all.load_state_dict(weights)
         self._optimizer.load_state_dict(moments)
+        if not self._torch.allclose(outputs, self._at_source(), rtol=0.01, atol=0.01):
+            raise ValueError(
+                "the sampler was trained with other modules: its weights give other outputs here"
+            )

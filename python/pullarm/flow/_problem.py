@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from pullarm._frames import is_frame
 from pullarm._native import check, from_value, lib, to_value
 from pullarm.flow._engine import Rules
-from pullarm.flow._rewards import Reward, reward_spec
+from pullarm.flow._rewards import Reward, is_table, reward_spec
 from pullarm.flow.base import GFlowNetEnv
 from pullarm.flow.specs import Spec, is_built_in, make, read
 
@@ -43,7 +42,7 @@ def prepare(
         rules = Rules(env if isinstance(env, GFlowNetEnv) else make(spec), outside=True)
         spec |= {"env": rules.spec, "train": (spec.get("train") or {}) | options}
     else:
-        if is_frame(options.get("path")) and isinstance(reward, Mapping):
+        if is_table(options.get("path")) and isinstance(reward, Mapping):
             reward, options = {**reward, "path": options["path"]}, dict(options)
             del options["path"]
         plain = _is_plain(reward)
@@ -58,4 +57,4 @@ def _is_plain(reward: Any) -> bool:
     """Whether a reward's spec holds no function and no data frame."""
     if isinstance(reward, dict | list | tuple):
         return all(map(_is_plain, reward.values() if isinstance(reward, dict) else reward))
-    return not callable(reward) and not is_frame(reward)
+    return not callable(reward) and not is_table(reward)

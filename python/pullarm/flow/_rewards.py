@@ -39,17 +39,29 @@ _INPUTS: dict[str, _Input] = {
 }
 
 
+def is_table(data: object) -> bool:
+    """A data frame, or a pandas Series whose index holds the objects."""
+    return is_frame(data) or hasattr(type(data), "reset_index")
+
+
+def _with_index(data: Any) -> Any:
+    """An index that holds the objects, as after `groupby`, becomes columns."""
+    if not hasattr(type(data), "reset_index"):
+        return data
+    return data.reset_index() if data.ndim == 1 or data.shape[1] == 1 else data
+
+
 def reward_spec(reward: Any, part: Part, whole: bool = True) -> Any:
     """`part` is the stage that the reward above this one reads."""
     if callable(reward):
         reward = {"type": "function", "function": reward}
-    if is_frame(reward):
+    if is_table(reward):
         reward = {"type": "table", "path": reward}
     if not isinstance(reward, Mapping):
         return reward
     spec = dict(reward)
-    if is_frame(spec.get("path")):
-        table = Table(as_arrow(spec.pop("path"), as_text=None), "the data frame")
+    if is_table(spec.get("path")):
+        table = Table(as_arrow(_with_index(spec.pop("path")), as_text=None), "the data frame")
         value = to_value(spec, "the reward")
         check(lib.pullarm_flow_read_table(table.struct, value, ffi.NULL))
         return from_value(value)

@@ -8,6 +8,8 @@ from pullarm._native import Observer, Progress, create, fetch_text, from_value, 
 from pullarm.flow._engine import Engine
 from pullarm.flow._states import Action, State
 from pullarm.flow.base import GFlowNetEnv
+from pullarm.flow.composite import CompositeBase
+from pullarm.flow.sets import BaseSet
 from pullarm.flow.specs import Spec, make
 
 
@@ -88,3 +90,17 @@ def check(
     ]
     text = fetch_text(lib.pullarm_flow_results_table, value)
     return CheckReport(report["ok"], report["states"], report["exhaustive"], problems, text)
+
+
+def check_hooks_in_sets(env: GFlowNetEnv) -> None:
+    """Training needs every way back from an object to be a way to it."""
+    composites = env._composites() if isinstance(env, CompositeBase) else ()
+    if not any(isinstance(each, BaseSet) and each.has_constraints for each, _ in composites):
+        return
+    for problem in check(env, max_states=2000, trajectories=100).problems:
+        if problem.fault in ("parents", "undo"):
+            raise ValueError(
+                "a Set's hooks must allow the same objects in every order of its elements, and "
+                "these do not. Declare the rule with constraints=, which makes the restricted "
+                f"element wait; or use a Stack. {problem.message}"
+            )

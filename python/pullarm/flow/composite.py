@@ -253,6 +253,8 @@ class CompositeBase(BuiltinEnv):
 
 def own_stages(given: Iterable[GFlowNetEnv]) -> tuple[GFlowNetEnv, ...]:
     """One that is given twice is copied."""
+    if not isinstance(given, Iterable):
+        raise TypeError(f"the environments must come as a list, not as a {type(given).__name__}")
     stages: list[GFlowNetEnv] = []
     for index, stage in enumerate(given):
         refuse_class(stage)

@@ -122,11 +122,11 @@ class SetFlex(BaseSet):
     ) -> None:
         if envs_unique is None and subenvs is None:
             raise ValueError("SetFlex: it needs envs_unique, or subenvs")
+        self._slots = as_count(max_elements, "max_elements", 1)
         elements: Any = None if subenvs is None else list(subenvs)
         candidates = own_stages(elements if envs_unique is None else envs_unique)
         unique = {_identity(env): env for env in reversed(candidates)}
         self._templates = [unique[key] for key in dict.fromkeys(map(_identity, candidates))]
-        self._slots = as_count(max_elements, "max_elements", 1)
         self._copies: dict[tuple[int, int], GFlowNetEnv] = {}
         self.do_random_subenvs = do_random_subenvs
         if self.has_constraints or any(env._has_hooks() for env in self._templates):

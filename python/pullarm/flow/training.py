@@ -25,6 +25,7 @@ from pullarm.flow._problem import modules_of, prepare, shaped
 from pullarm.flow._rewards import Reward
 from pullarm.flow._states import State
 from pullarm.flow.base import GFlowNetEnv
+from pullarm.flow.checking import check_hooks_in_sets
 from pullarm.flow.sampler import Sampler
 from pullarm.flow.specs import Spec
 
@@ -64,12 +65,10 @@ def train(
     more `trajectories` trains on.
     """
     reward, modules = shaped(reward, options), modules_of(policy, backward_policy, state_flow)
-    if device is not None and not modules and str(device) != "cpu":
-        raise ValueError(
-            "device is for a policy= of your own; the built-in network runs on the CPU"
-        )
+    _refuse_unused(modules, options | {"device": device, "init": init})
     loss = options.pop("loss") if callable(options.get("loss")) else None
     rules, spec = prepare(env, reward, options)
+    check_hooks_in_sets(rules.env)
     training = spec["train"]
     if data is not None:
         training["data"] = data_texts(rules.env, data)
@@ -77,8 +76,6 @@ def train(
         flows = state_flow is not None and state_flow is not False
         training |= {"loss": "function", "loss_function": loss_callback(loss), "state_flow": flows}
     if modules:
-        if options.get("backward") == "learned" and "backward_policy" not in modules:
-            raise TypeError("with a policy of your own, give the backward one as backward_policy=")
         training["policy"] = TorchPolicy(rules.env, modules, device).callback
         training["backward"] = "learned" if "backward_policy" in modules else "uniform"
 
@@ -97,3 +94,15 @@ def train(
             sampler = Sampler(owned, rules, {"env": env, "reward": reward, **modules})
             sampler.results = from_value(own(results[0], lib.pullarm_value_destroy))
     return sampler
+
+
+def _refuse_unused(modules: dict[str, Any], options: dict[str, Any]) -> None:
+    if not modules:
+        if str(options["device"] or "cpu") != "cpu":
+            raise ValueError("device is for a policy= of your own; the built-in one uses the CPU")
+    elif options["init"] is not None:
+        raise TypeError("a policy= keeps its weights, so pass it again with anneal=0, and no init")
+    elif "hidden" in options:
+        raise TypeError("hidden is for the built-in network, and a policy= takes its place")
+    elif options.get("backward") == "learned" and "backward_policy" not in modules:
+        raise TypeError("with a policy of your own, give the backward one as backward_policy=")

@@ -41,13 +41,13 @@ static pullarm_status init(void *data, const pullarm_value *options, pullarm_flo
         shape->action_space[EOS * t->dims + i] = INFINITY;
     /* The broad policy has low humps all around. */
     const size_t components = t->mixture.components;
-    for (size_t k = 0; k < t->dims * components; k++) {
-        memcpy(shape->fixed_policy_output + 3 * k, (double[]){1, 0, 0.5}, 3 * sizeof(double));
-        memcpy(shape->random_policy_output + 3 * k, (double[]){1, 0, 0.001}, 3 * sizeof(double));
-        shape->broad_policy_output[3 * k + 1] =
-            2 * PA_PI * (double)(k % components) / (double)components;
-        shape->broad_policy_output[3 * k + 2] = components > 1 ? 0 : -1;
-    }
+    for (size_t dim = 0, at = 0; dim < t->dims; dim++)
+        for (size_t k = 0; k < components; k++, at += 3) {
+            memcpy(shape->fixed_policy_output + at, (double[]){1, 0, 0.5}, 3 * sizeof(double));
+            memcpy(shape->random_policy_output + at, (double[]){1, 0, 0.001}, 3 * sizeof(double));
+            shape->broad_policy_output[at + 1] = 2 * PA_PI * (double)k / (double)components;
+            shape->broad_policy_output[at + 2] = components > 1 ? 0 : -1;
+        }
     return PULLARM_OK;
 }
 

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 void pullarm_flow_text_add(pullarm_flow_text *text, const char *string) {
     if (text && string)
@@ -123,9 +124,24 @@ static pullarm_status refuse_name(const pa_names *names, const char *word) {
                       names->count > MOST_SHOWN ? ", ..." : "");
 }
 
+/* 0 unless exactly one name matches. */
+static size_t lookup_in_any_case(const pa_names *names, const char *name, size_t length) {
+    size_t found = 0;
+    for (size_t i = 1; i <= names->count; i++) {
+        const pullarm_value *other = names->list->items[i - 1];
+        if (other->length != length || strncasecmp(other->text, name, length) != 0)
+            continue;
+        if (found)
+            return 0;
+        found = i;
+    }
+    return found;
+}
+
 pullarm_status pa_names_find(const pa_names *names, const char *name, size_t length,
                              double *number) {
     *number = (double)pa_names_lookup(names, name, length);
+    *number = *number != 0 ? *number : (double)lookup_in_any_case(names, name, length);
     if (*number != 0)
         return PULLARM_OK;
     char word[81];

@@ -268,7 +268,7 @@ TEST(bad_text_names_the_stage) {
         {"Stage 0; [0 3]; Stage 0; ; [-1]; [0 0] [0 0]", "stage 0 (Grid): the state has 3"},
         {"Stage 0; [0 0 0]; Stage 0; ; [-1]; [0 0] [0 0]", "stage 0 (Grid): '[0 0 0]' is not 2"},
         {"Stage 0; [0-0]; Stage 0; ; [-1]; [0 0] [0 0]", "is not 2 numbers"},
-        {"Stage 1; [0 0]; Stage 0; a; [-1]; [0 0] [0 0]",
+        {"Stage 1; [0 0]; Stage 0; é; [-1]; [0 0] [0 0]",
          "stage 1.0 (Scrabble): there is no letter"},
         {"Stage 1; [0 0]; Stage 0; A B C; [-1]; [0 0] [0 0]", "more than 2 letters"},
         {"Stage 1; [0 0]; Stage 1; A; [1.5]; [0 0] [0 0]", "stage 1.1 (ContinuousCube): the state"},
