@@ -189,6 +189,31 @@ def test_the_transformer_example_learns(data):
     assert results["tv"] < 0.8 * flow.train("tfbind8", path=path, trajectories=1).tv
 
 
+def test_a_continuous_torus_has_the_densities_gradients_and_draws_of_torchs_mixture():
+    env = flow.ContinuousTorus(n_dim=2, length_traj=3, n_comp=3, float_precision=64)
+    torch.manual_seed(0)
+    outputs = (2 * torch.randn(20, 18, dtype=torch.float64)).requires_grad_()
+    turns, states = 6 * torch.rand(20, 2, dtype=torch.float64) - 3, [[1.0, 2.0, 1]] * 20
+    masks = [env.get_mask(states[0], False)] * 20
+
+    def mixture(rows):
+        weights, means, sharpness = rows.view(-1, 2, 3, 3).unbind(3)
+        parts = torch.distributions.VonMises(means, sharpness.exp() + 1e-3)
+        weighted = torch.distributions.Categorical(logits=weights)
+        return torch.distributions.MixtureSameFamily(weighted, parts)
+
+    ours = env.get_logprobs(outputs, turns, masks, states, False)
+    theirs = mixture(outputs).log_prob(turns).sum(1)
+    torch.testing.assert_close(ours, theirs, atol=1e-5, rtol=1e-5)
+    slopes = [torch.autograd.grad(each.sum(), outputs)[0] for each in (ours, theirs)]
+    torch.testing.assert_close(*slopes, atol=1e-3, rtol=1e-3)
+    rows = outputs.detach()[:1].expand(5000, -1).contiguous()
+    drawn = torch.tensor(env.sample_actions_batch(rows, masks[:1] * 5000, states[:1] * 5000))
+    for moment in (torch.cos, torch.sin):
+        expected = moment(mixture(rows).sample()).mean(0).float()
+        torch.testing.assert_close(moment(drawn).mean(0), expected, atol=0.05, rtol=0)
+
+
 class Bits(flow.GFlowNetEnv):
     """Written as Mila's are: a tensor for a state, and `self.float` given to torch."""
 

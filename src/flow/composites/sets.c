@@ -222,9 +222,9 @@ void pa_set_policy_input(const pa_stage *set, const double *state, double *input
 static bool must_wait(const pa_set_rules *rules, const double *numbers, size_t slot,
                       bool backward) {
     const pa_stage *set = rules->set;
-    for (const pa_constraint *rule = set->constraints;
-         rule < set->constraints + set->constraint_count; rule++)
-        for (size_t c = 0; c < rule->condition_count; c++) {
+    for (size_t r = 0; r < set->constraint_count; r++)
+        for (size_t c = 0; c < set->constraints[r].condition_count; c++) {
+            const pa_constraint *rule = &set->constraints[r];
             const size_t read = rule->conditions[c].stage;
             if (backward ? read == slot && !is_untouched(rules, numbers, rule->then_stage)
                          : rule->then_stage == slot && numbers[PA_SET_DONES + read] == 0)
