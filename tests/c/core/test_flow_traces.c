@@ -233,7 +233,7 @@ static void take(const trace *t, double *state, const double *action, bool backw
             return;
         }
     }
-    fail_msg("the step leads elsewhere");
+    fail_at(__FILE__, __LINE__, "the step leads elsewhere");
 }
 
 static void check_step(const trace *t, double *state, const pullarm_value *next) {
