@@ -289,7 +289,7 @@ def noted(notes, words):
         ),
         (JOBS["evaluate"], "columns:"),
         ([*JOBS["llm"], "-a", "{num_eval_examples: 1}"], "num_eval_examples is 1"),
-        ([*JOBS["train"], "--set", "r0=0"], "a reward of 0"),
+        ([*JOBS["train"], "--set", "r0=0"], "has lost good objects"),
     ],
     ids=["run", "evaluate", "llm", "train"],
 )
