@@ -34,16 +34,23 @@ static bool is_empty(const pullarm_value *cell) {
     return cell->text && !cell->text[strspn(cell->text, PA_FLOW_BLANKS)];
 }
 
-/* Reads a cell by the first kind that can. */
+/* Reads a cell by the one kind that can. */
 static pullarm_status find_kind(const pa_set_rules *rules, const pullarm_value *cell,
                                 double *scratch, size_t *kind) {
-    pullarm_status status = PULLARM_INVALID;
-    for (*kind = 0; *kind < rules->set->kind_count; ++*kind) {
-        status = pa_stage_read_object(&rules->set->stages[*kind * rules->slots], cell, scratch);
-        if (!pa_flow_is_fault(status))
-            break;
+    const pa_stage *set = rules->set;
+    size_t readers = 0;
+    *kind = 0;
+    for (size_t k = 0; k < set->kind_count; k++) {
+        const pullarm_status status =
+            pa_stage_read_object(&set->stages[k * rules->slots], cell, scratch);
+        PA_TRY(pa_flow_is_fault(status) ? PULLARM_OK : status);
+        *kind = status ? *kind : k;
+        readers += status == PULLARM_OK;
     }
-    return status;
+    if (readers > 1)
+        return PA_INVALID("%s: '%.80s' could be of several kinds; give the object's whole text",
+                          set->name, cell->text ? cell->text : "a list");
+    return pa_stage_read_object(&set->stages[*kind * rules->slots], cell, scratch);
 }
 
 /* A sampler chooses elements kind by kind, so that is their order. Empty cells are none. */

@@ -45,6 +45,19 @@ class Ordered(SetFix):
                 self.subenvs[1 - index].set_available_options(None)
 
 
+class NoTwoAlike(SetFix):
+    def __init__(self):
+        super().__init__([Choice(n_options=5) for _ in range(3)], **IN_TURN)
+
+    def _apply_constraints_forward(self, action=None, state=None):
+        dones = self._get_dones(state)
+        taken = {state[index][0] for index in range(3) if dones[index]}
+        for element, done in zip(self.subenvs, dones, strict=True):
+            element.set_available_options(None if done else sorted({1, 2, 3, 4, 5} - taken))
+
+    _apply_constraints_backward = _apply_constraints_forward
+
+
 COUNTED = {
     "a SetFix": (lambda: SetFix([Choice(), Choice(), Grid(length=3)]), 3 * 3 * 9),
     "twins in turn": (
@@ -74,6 +87,7 @@ COUNTED = {
         7 + 7 * 7,
     ),
     "hooks": (Ordered, 3 * 4 - 3),
+    "hooks on twins": (NoTwoAlike, math.comb(5, 3)),
     "an element in Python": (lambda: SetFix([Basket(limit=1), Choice()]), 4 * 3),
     "a fixed length": (lambda: Sequence("ACGT", length=3), 4**3),
     "both ends": (lambda: Sequence("AB", max_length=4, grow="both"), 2 + 4 + 8 + 16),
@@ -221,6 +235,8 @@ def test_a_table_lists_sets_by_their_elements(tmp_path):
         "0: a | done;\n0: b | done": 3,
         "0: b | done;\n1: [1] | done": 2,
     }
+    with pytest.raises(ValueError, match="'1' could be of several kinds"):
+        rewards_of(reward, SetFlex(2, [Choice(["a", "b", "1"]), pair()]))
     reward = {"type": "table", "objects": ["b; 0", ["a", 1]], "values": [5, 6], "otherwise": 0}
     found = rewards_of(reward, SetFix([Choice(["a", "b"]), pair()]))
     assert [text.split()[-6] for text in found] == ["a", "b"]
