@@ -48,10 +48,11 @@ demo: build
 install: build
 	cmake --install build/plain
 
-# Two at a time, since installing and pytest each use only one processor.
+# Two at a time, since installing and pytest each use only one processor. pytest takes longest, and
+# would start last if it had to wait for `develop` again.
 test:
 	$(MAKE) $(PAIRED) develop test-sanitized
-	$(MAKE) $(PAIRED) test-python tidy test-neon lint test-threads test-c
+	$(MAKE) $(PAIRED) -o develop -o tools test-python tidy test-neon lint test-threads test-c
 
 tools:
 	@sh scripts/packages.sh build test
