@@ -20,16 +20,6 @@ static pullarm_status read_joined(const pa_stage *stage, const pullarm_value *ce
     return status;
 }
 
-static pullarm_status read_bracketed(const pa_stage *stage, const char *text, double *numbers) {
-    pa_text whole = {0};
-    pa_text_printf(&whole, "[%s]", text);
-    pullarm_status status = pa_text_status(&whole);
-    if (status == PULLARM_OK)
-        status = pa_stage_read(stage, whole.data, numbers);
-    pa_text_free(&whole);
-    return status;
-}
-
 static bool is_empty(const pullarm_value *cell) {
     return cell->text && !cell->text[strspn(cell->text, PA_FLOW_BLANKS)];
 }
@@ -169,9 +159,11 @@ pullarm_status pa_stage_read_object(const pa_stage *stage, const pullarm_value *
                           !pa_names_lookup(pa_scrabble_letters(stage->data), text, strlen(text));
     const bool bare = text && strcmp(stage->type->component.name, "Grid") == 0 && !stage->read &&
                       !strchr(text, '[');
+    const pullarm_value one_cell = {.items = &(pullarm_value *){(pullarm_value *)given},
+                                    .count = 1};
     PA_TRY(!text                  ? read_cells(stage, given, numbers)
            : headless || unspaced ? read_parts(stage, text, numbers)
-           : bare                 ? read_bracketed(stage, text, numbers)
+           : bare                 ? read_cells(stage, &one_cell, numbers)
                                   : pa_stage_read(stage, text, numbers));
     PA_TRY(pa_stage_validate_as(stage, numbers, true));
     return check_ending(stage, numbers);

@@ -20,8 +20,6 @@ static pullarm_status claim_texts(reward_columns *c, const pullarm_value *given)
     const bool list = given->type == PULLARM_LIST;
     for (size_t i = 0, column; i < (list ? given->count : given->type != PULLARM_NULL); i++) {
         PA_TRY(pa_table_find_value(c->table, list ? given->items[i] : given, &column));
-        if (c->table->fields[column].use != PA_USE_FEATURES)
-            return PA_INVALID("the column '%.80s' is named twice", c->table->names[column]);
         PA_TRY(pa_table_claim(c->table, column, PA_USE_NAMES, false));
         c->texts[c->count++] = column;
     }

@@ -27,8 +27,7 @@ static pullarm_status resume(const char *checkpoint, const pullarm_value *spec,
     else
         pa_notice(observer, "%s trajectories are done already; ask for more to train on", count);
     const pa_oracle *oracle = &(*sampler)->oracle;
-    if (pa_reward_is_costly(&oracle->reward) && oracle->reuses &&
-        oracle->states.count > PA_FEW_CACHED)
+    if (pa_oracle_trusts_cache(oracle) && oracle->states.count > PA_FEW_CACHED)
         pa_notice(observer,
                   "its %zu saved rewards are used, and only some are asked again: after an edit "
                   "to a few, choose another folder",

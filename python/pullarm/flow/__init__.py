@@ -9,7 +9,7 @@
 The classes have the names, arguments and state formats of Mila's gflownet library.
 """
 
-from pullarm.flow._policy import Trajectories
+from pullarm.flow._loss import Trajectories
 from pullarm.flow.base import GFlowNetEnv
 from pullarm.flow.checking import CheckReport, Problem, check
 from pullarm.flow.composite import CompositeBase

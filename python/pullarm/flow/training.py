@@ -19,8 +19,9 @@ from pullarm._native import (
     own,
     to_value,
 )
+from pullarm.flow._loss import loss_callback
 from pullarm.flow._objects import data_texts
-from pullarm.flow._policy import TorchPolicy, loss_callback
+from pullarm.flow._policy import TorchPolicy
 from pullarm.flow._problem import modules_of, prepare, shaped
 from pullarm.flow._rewards import Reward
 from pullarm.flow._states import State

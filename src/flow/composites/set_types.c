@@ -159,8 +159,7 @@ static const pa_composite flexible = {plan_flexible, assemble_flexible,
     {                                                                                              \
         "can_alternate_subenvs", PULLARM_BOOL, "true", NULL,                                       \
             "Elements take turns, an action at a time. If not, each runs to its end, and the "     \
-            "order of "                                                                            \
-            "twins does not matter."                                                               \
+            "order of twins does not matter."                                                      \
     }
 
 static const pullarm_option fixed_options[] = {

@@ -38,13 +38,10 @@ static void next_action(const grid *g, double largest, const double *previous, d
 
 static pullarm_status init(void *data, const pullarm_value *options, pullarm_flow_shape *shape) {
     grid *g = data;
-    const int64_t reach = pa_get_integer(options, "max_dim_per_action");
     const double largest = pa_get_real(options, "max_increment");
-    if (reach == 0)
-        return PA_INVALID("max_dim_per_action is 0; it must be at least 1, or -1 for all");
     g->dims = pa_get_size(options, "n_dim");
     g->length = pa_get_size(options, "length");
-    g->reach = reach < 0 ? g->dims : PA_MIN((size_t)reach, g->dims);
+    PA_TRY(pa_leaf_read_reach(options, g->dims, &g->reach));
     g->moves = count_moves(g->dims, g->reach, largest);
     g->cell_min = pa_get_real(options, "cell_min");
     g->cell_max = pa_get_real(options, "cell_max");

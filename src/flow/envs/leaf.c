@@ -12,6 +12,13 @@ void pullarm_flow_text_add(pullarm_flow_text *text, const char *string) {
         pa_text_add(&text->text, string);
 }
 
+pullarm_status pa_leaf_read_reach(const pullarm_value *options, size_t dims, size_t *reach) {
+    const int64_t given = pa_get_integer(options, "max_dim_per_action");
+    *reach = given < 0 ? dims : PA_MIN((size_t)given, dims);
+    return given ? PULLARM_OK
+                 : PA_INVALID("max_dim_per_action is 0; it must be at least 1, or -1 for all");
+}
+
 pullarm_status pa_leaf_check_whole(const double *state, size_t count, size_t most) {
     for (size_t i = 0; i < count; i++)
         if (!(state[i] >= 0 && state[i] <= (double)most) || state[i] != (double)(int64_t)state[i])

@@ -66,6 +66,9 @@ pullarm_status pa_names_keep(const pa_names *names, const pullarm_value *kept, b
 /* Allocates a shape whose actions are (1) to (count), then (-1). */
 pullarm_status pa_names_shape(const pa_names *names, pullarm_flow_shape *shape);
 
+/* Reads max_dim_per_action, as a number of dimensions. */
+pullarm_status pa_leaf_read_reach(const pullarm_value *options, size_t dims, size_t *reach);
+
 /* Both tori have their angles, and then the steps taken: "[1 2] | 3". */
 void pa_torus_write(const double *state, size_t dims, pullarm_flow_text *text);
 pullarm_status pa_torus_read(const char *text, size_t dims, double *state);

@@ -31,12 +31,11 @@ static void list_actions(const torus *t, size_t dim, size_t used, double *action
 
 static pullarm_status init(void *data, const pullarm_value *options, pullarm_flow_shape *shape) {
     torus *t = data;
-    const int64_t reach = pa_get_integer(options, "max_dim_per_action");
-    if (reach == 0)
-        return PA_INVALID("max_dim_per_action is 0; it must be at least 1, or -1 for all");
     const size_t dims = pa_get_size(options, "n_dim");
+    size_t reach;
+    PA_TRY(pa_leaf_read_reach(options, dims, &reach));
     *t = (torus){dims,
-                 reach < 0 ? dims : PA_MIN((size_t)reach, dims),
+                 reach,
                  pa_get_real(options, "n_angles"),
                  pa_get_real(options, "length_traj"),
                  pa_get_real(options, "max_increment"),

@@ -114,8 +114,7 @@ static const pullarm_option options[] = {
     {"value", PULLARM_STRING | PULLARM_INTEGER | PULLARM_NULL, "null", NULL,
      "The column of values, by name or by number from 1; null for the last."},
     {"object", COLUMNS, "null", NULL,
-     "The column of the objects' text, or one for each stage, element or letter; null for all "
-     "the "
+     "The column of the objects' text, or one for each stage, element or letter; null for all the "
      "others."},
     {"twins", COLUMNS, "null", NULL, "Columns that each hold one more object of the same value."},
     {"file_options", PULLARM_MAP, "{}", NULL,

@@ -41,6 +41,12 @@ static inline bool pa_oracle_has_budget(const pa_oracle *oracle) {
     return oracle->most_queries != UINT64_MAX;
 }
 
+/* Whether earlier answers of the user's function stand in for new ones. */
+static inline bool pa_oracle_trusts_cache(const pa_oracle *oracle) {
+    return oracle->reuses && !oracle->noisy && oracle->states.count &&
+           pa_reward_is_costly(&oracle->reward);
+}
+
 /* Asks the reward, in one call, about the states that need it, for as long as `queries` stays
  * within the allowance; the others get NaN. With `keep`, every state that is answered enters the
  * cache, full or not, and oracle->places says where. A failed call is counted too. */

@@ -4,18 +4,13 @@
 
 enum { MOST_SPREAD = 28, MOST_BEST = 4 };
 
-static bool trusts_cache(const pa_oracle *oracle) {
-    return oracle->reuses && !oracle->noisy && oracle->states.count &&
-           pa_reward_is_costly(&oracle->reward);
-}
-
 /* A noisy reward would be learned as it first happened to fall. So at ever longer intervals, the
  * best object and one other are asked about. */
 pullarm_status pa_sampler_check_noise(pullarm_flow_sampler *sampler) {
     pa_oracle *oracle = &sampler->oracle;
     const uint64_t iterations = sampler->tally.iterations;
     const bool is_power_of_4 = (iterations & (iterations - 1)) == 0 && iterations % 3 == 1;
-    if (!is_power_of_4 || !trusts_cache(oracle))
+    if (!is_power_of_4 || !pa_oracle_trusts_cache(oracle))
         return PULLARM_OK;
     pa_rng rng = pa_rng_at(pa_sampler_stream(sampler, "flow noise"), iterations);
     const size_t condition = pa_rng_below(&rng, sampler->conditions.count);
@@ -31,7 +26,7 @@ pullarm_status pa_sampler_check_noise(pullarm_flow_sampler *sampler) {
  * poor branch is among them. Under a budget, half of what is left for it. */
 pullarm_status pa_sampler_check_edits(pullarm_flow_sampler *sampler) {
     pa_oracle *oracle = &sampler->oracle;
-    if (!sampler->unchecked || !trusts_cache(oracle))
+    if (!sampler->unchecked || !pa_oracle_trusts_cache(oracle))
         return PULLARM_OK;
     const uint64_t left = oracle->most_rechecks - PA_MIN(oracle->rechecks, oracle->most_rechecks);
     const uint64_t most = left - left / 2;
