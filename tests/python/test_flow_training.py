@@ -3,7 +3,7 @@ import math
 
 import numpy as np
 import pytest
-from flow_envs import Shop, example
+from flow_envs import Basket, Shop, example
 from scipy import stats
 
 from pullarm import flow
@@ -137,6 +137,21 @@ def test_resuming_notices_that_a_reward_or_a_hook_was_edited(tmp_path):
         flow.train(Gated(["x"]), reward, **options)
     first.save(tmp_path)
     assert flow.train(Gated(["x", "y"]), reward, **options).iterations == 20
+
+
+def test_loading_notices_another_policy_input_but_not_rounding(tmp_path):
+    def encoded_by(change):
+        class Encoded(Basket):
+            def states2policy(self, states):
+                return change(np.array(super().states2policy(states), float))
+
+        return Encoded()
+
+    flow.train(encoded_by(lambda x: x), "uniform", out=tmp_path, trajectories=160, hidden=4)
+    with pytest.raises(ValueError, match="the policy input is not the one"):
+        flow.Sampler.load(tmp_path, encoded_by(np.fliplr), "uniform")
+    rounded = encoded_by(lambda x: x * (1 + 1e-6))
+    assert flow.Sampler.load(tmp_path, rounded, "uniform").iterations == 10
 
 
 def test_a_function_takes_a_transform_and_is_suspected_if_it_never_varies(caplog):

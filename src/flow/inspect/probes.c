@@ -1,5 +1,6 @@
 #include "flow/inspect/probes.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { MOST_TRAJECTORIES = 200, MOST_STEPS = 2000 };
@@ -24,6 +25,22 @@ static pullarm_status digest(pullarm_flow_env *env, pa_site site, const double *
     return PULLARM_OK;
 }
 
+/* A sum rather than a hash, since a computed input may round differently on another machine. The
+ * input is written after the state. */
+static pullarm_status sum_input(const pullarm_flow_env *env, double *state, double *sum,
+                                double *rounding) {
+    double *input = state + env->shape.state_dim;
+    PA_TRY(pa_flow_policy_input(env, state, input));
+    pa_rng rng = pa_rng_from(0, "flow inputs");
+    *sum = 0;
+    *rounding = 1e-4;
+    for (size_t i = 0; i < env->shape.policy_input_dim; i++) {
+        *sum += pa_rng_uniform(&rng) * input[i];
+        *rounding += 1e-4 * fabs(input[i]);
+    }
+    return PULLARM_OK;
+}
+
 static pullarm_status record_step(pullarm_flow_env *env, double *state, pa_rng *rng, double *step) {
     const pa_site site = pa_flow_locate(env, state, false);
     pullarm_flow_move move = {.mask = env->mask};
@@ -40,8 +57,10 @@ static pullarm_status record(pa_probes *probes, pullarm_flow_env *env, double *s
     for (size_t t = 0; t < MOST_TRAJECTORIES; t++)
         for (restart(env, state); state[0] == 0 && count < MOST_STEPS; count++) {
             PA_TRY(PA_RESERVE(probes->steps, probes->capacity, (count + 1) * width));
-            const pullarm_status status =
-                record_step(env, state, &rng, probes->steps + count * width);
+            PA_TRY(PA_RESERVE(probes->inputs, probes->input_capacity, count + 1));
+            pullarm_status status = sum_input(env, state, &probes->inputs[count], &(double){0});
+            if (status == PULLARM_OK)
+                status = record_step(env, state, &rng, probes->steps + count * width);
             PA_TRY(pa_flow_blame(env, state, status));
         }
     probes->count = count;
@@ -52,7 +71,7 @@ pullarm_status pa_probes_record(pa_probes *probes, pullarm_flow_env *env) {
     if (probes->count || !pa_flow_has_functions(env->root.options))
         return PULLARM_OK;
     double *state;
-    PA_TRY(PA_ALLOC(state, env->shape.state_dim));
+    PA_TRY(PA_ALLOC(state, env->shape.state_dim + env->shape.policy_input_dim));
     const pullarm_status status = record(probes, env, state);
     free(state);
     return status;
@@ -70,16 +89,28 @@ static pullarm_status replay_step(pullarm_flow_env *env, double *state, const do
                              site.leaf->name);
 }
 
-pullarm_status pa_probes_replay(const pa_probes *probes, pullarm_flow_env *env) {
-    double *state;
-    PA_TRY(PA_ALLOC(state, env->shape.state_dim));
-    pullarm_status status = PULLARM_OK;
-    for (size_t i = 0; i < probes->count && status == PULLARM_OK; i++) {
+/* Another rule, such as a Constant's value, may alter the input too, so it is named first. */
+static pullarm_status replay(const pa_probes *probes, pullarm_flow_env *env, double *state) {
+    bool same_inputs = true;
+    for (size_t i = 0; i < probes->count; i++) {
         if (i == 0 || state[0] != 0)
             restart(env, state);
-        status = replay_step(env, state, probes->steps + i * width_of(env));
-        status = pa_flow_blame(env, state, status);
+        double sum = 0;
+        double rounding = 0;
+        pullarm_status status = sum_input(env, state, &sum, &rounding);
+        if (status == PULLARM_OK)
+            status = replay_step(env, state, probes->steps + i * width_of(env));
+        PA_TRY(pa_flow_blame(env, state, status));
+        same_inputs &= !(fabs(sum - probes->inputs[i]) > rounding);
     }
+    return same_inputs ? PULLARM_OK
+                       : PA_INVALID("the policy input is not the one that it was trained with");
+}
+
+pullarm_status pa_probes_replay(const pa_probes *probes, pullarm_flow_env *env) {
+    double *state;
+    PA_TRY(PA_ALLOC(state, env->shape.state_dim + env->shape.policy_input_dim));
+    const pullarm_status status = replay(probes, env, state);
     free(state);
     return status;
 }
@@ -89,4 +120,12 @@ void pa_probes_transfer(pa_probes *probes, const pullarm_flow_env *env, pa_store
     const size_t numbers = probes->count * width_of(env);
     if (pa_store_try(store, PA_RESERVE(probes->steps, probes->capacity, numbers)))
         PA_STORE_ARRAY(store, probes->steps, numbers);
+    if (!pa_store_try(store, PA_RESERVE(probes->inputs, probes->input_capacity, probes->count)))
+        return;
+    if (!store->loading || store->format > 1) {
+        PA_STORE_ARRAY(store, probes->inputs, probes->count);
+        return;
+    }
+    for (size_t i = 0; i < probes->count; i++)
+        probes->inputs[i] = NAN;
 }

@@ -149,7 +149,7 @@ void pullarm_flow_sampler_destroy(pullarm_flow_sampler *sampler) {
     pullarm_value_destroy(sampler->spec);
     pullarm_value_destroy(sampler->implied);
     PA_FREE_ALL(sampler->lesson.numbers, sampler->lesson.indices, sampler->spare, sampler->curve,
-                sampler->probes.steps, sampler);
+                sampler->probes.steps, sampler->probes.inputs, sampler);
 }
 
 pullarm_flow_env *pullarm_flow_sampler_env(const pullarm_flow_sampler *sampler) {
