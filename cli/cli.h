@@ -85,4 +85,9 @@ void print_text(char *text);
 /* Fails afterwards if any run did. */
 pullarm_status print_results(pullarm_results *results, bool json);
 
+/* For `pullarm llm` and its folders. Playing prints the results, and fails if they lack episodes.
+ */
+bool has_transcripts(const char *folder);
+pullarm_status play_text_bandit(const pullarm_value *settings, bool json);
+
 #endif

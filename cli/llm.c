@@ -37,14 +37,18 @@ static pullarm_status choose_fresh_folder(pullarm_value *settings) {
     return pullarm_value_set_string(settings, "out", path);
 }
 
-static pullarm_status choose_resumed_folder(pullarm_value *settings, const char *folder) {
-    const char *out = string_in(settings, "out");
+bool has_transcripts(const char *folder) {
     char path[PATH_SIZE];
     snprintf(path, sizeof path, "%s/transcripts.jsonl", folder);
+    return access(path, F_OK) == 0;
+}
+
+static pullarm_status choose_resumed_folder(pullarm_value *settings, const char *folder) {
+    const char *out = string_in(settings, "out");
     if (out && strcmp(out, folder) != 0)
         return refuse("--resume and --out name different folders; a run resumes where it was kept");
-    if (access(path, F_OK) != 0)
-        return refuse("there is nothing to resume: %s does not exist", path);
+    if (!has_transcripts(folder))
+        return refuse("there is nothing to resume: %s/transcripts.jsonl does not exist", folder);
     return pullarm_value_set_string(settings, "out", folder);
 }
 
@@ -56,6 +60,23 @@ static pullarm_status choose_server(pullarm_value *settings, const pullarm_value
             return refuse("a run has one server. To compare two, run once for each with the same "
                           "--out, and if their models share a name, with -m LABEL=NAME");
     return first ? pullarm_value_set_string(settings, "api_base_url", first) : PULLARM_OK;
+}
+
+/* IN,OUT for all models, or MODEL=IN,OUT for each. */
+static pullarm_status add_price(pullarm_value *settings, const char *text) {
+    const char *equals = strrchr(text, '=');
+    char model[PATH_SIZE];
+    char list[NAME_SIZE];
+    snprintf(model, sizeof model, "%.*s", equals ? (int)(equals - text) : 0, text);
+    snprintf(list, sizeof list, "[%s]", equals ? equals + 1 : text);
+    const pullarm_value *prices = pullarm_value_get(settings, "price");
+    if (prices && (!equals || pullarm_value_type(prices) != PULLARM_MAP))
+        return refuse("give one --price IN,OUT for all models, or --price MODEL=IN,OUT for each");
+    if (!equals)
+        return pullarm_value_set(settings, "price", list);
+    if (!prices)
+        TRY(pullarm_value_set(settings, "price", "{}"));
+    return pullarm_value_set((pullarm_value *)pullarm_value_get(settings, "price"), model, list);
 }
 
 /* The flags under "own" are no settings of the library's, and end here. */
@@ -72,6 +93,9 @@ static pullarm_status make_settings(const invocation *call, pullarm_value *setti
     if (call->word_count)
         TRY(pullarm_value_set_string(settings, "game", call->words[0]));
     TRY(choose_server(settings, pullarm_value_get(own, "api_base_url")));
+    const pullarm_value *prices = pullarm_value_get(own, "price");
+    for (size_t i = 0; i < pullarm_value_count(prices); i++)
+        TRY(add_price(settings, pullarm_value_string(pullarm_value_at(prices, i))));
     if (string_in(own, "resume"))
         return choose_resumed_folder(settings, string_in(own, "resume"));
     if (pullarm_value_get(own, "save_results") && !string_in(settings, "out"))
@@ -88,16 +112,20 @@ static pullarm_status show(const pullarm_llm_results *results, bool json) {
     return pullarm_llm_results_status(results);
 }
 
+pullarm_status play_text_bandit(const pullarm_value *settings, bool json) {
+    pullarm_llm_results *results;
+    TRY(pullarm_llm(settings, terminal_observer(), &results));
+    const pullarm_status status = show(results, json);
+    pullarm_llm_results_destroy(results);
+    return status;
+}
+
 static pullarm_status llm(invocation *call) {
     pullarm_value *settings;
-    pullarm_llm_results *results = NULL;
     TRY(pullarm_value_parse("{}", &settings));
     pullarm_status status = make_settings(call, settings);
     if (!status)
-        status = pullarm_llm(settings, terminal_observer(), &results);
-    if (!status)
-        status = show(results, call->json);
-    pullarm_llm_results_destroy(results);
+        status = play_text_bandit(settings, call->json);
     pullarm_value_destroy(settings);
     return status;
 }
@@ -109,7 +137,7 @@ static const flag flags[] = {
     {"api-base-url", 'b', FLAG_TEXTS, "own.api_base_url", "URL",
      "its server (OPENAI_BASE_URL, or OpenAI's)"},
     {"api-key-var", 'k', FLAG_TEXT, "api_key_var", "NAME",
-     "variable with the key (OPENAI_API_KEY)"},
+     "variable with the key (a provider's own, for its host alone)"},
     {"provider", 'p', FLAG_TEXT, "provider", "NAME", "both at once: openrouter, prime, vllm, ..."},
     {"header", 0, FLAG_TEXTS, "headers", "'NAME: VALUE'", "a further HTTP header"},
     {"policy", 0, FLAG_NAMES, "policies", "A,B", "policies to play, in place of the baselines"},
@@ -120,6 +148,13 @@ static const flag flags[] = {
     {"temperature", 'T', FLAG_VALUE, "temperature", "T", "sampling temperature"},
     {"env-args", 'a', FLAG_VALUE, "env_args", "JSON", "see `pullarm list multi-armed-bandit`"},
     {"sampling-args", 'S', FLAG_VALUE, "sampling_args", "JSON", "further members of each request"},
+    {"sweep", 0, FLAG_SWEEP, "sweep", "KEY=A,B",
+     "play each temperature, history, prompt_file, ..."},
+    {"price", 0, FLAG_TEXTS, "own.price", "IN,OUT", "of a million tokens; or MODEL=IN,OUT"},
+    {"max-cost", 0, FLAG_VALUE, "max_cost", "AMOUNT", "stop, resumably, before spending more"},
+    {"dry-run", 0, FLAG_SWITCH, "dry_run", NULL, "only show what would be sent, and its cost"},
+    {"accept-finish", 0, FLAG_NAMES, "accept_finish", "A,B",
+     "further good values of finish_reason"},
     {"max-concurrent", 'c', FLAG_VALUE, "max_concurrent", "N", "episodes at once (32)"},
     {"timeout", 0, FLAG_VALUE, "timeout", "SECONDS", "for one request (600)"},
     {"max-retries", 0, FLAG_VALUE, "max_retries", "N", "for one request (6)"},
@@ -137,6 +172,11 @@ static const flag flags[] = {
     {"out", 0, FLAG_TEXT, "out", "DIR", "keep transcripts and a report here, and resume from it"},
     {"output-dir", 'o', FLAG_TEXT, "out", "DIR", "the same"},
     {"resume", 'R', FLAG_TEXT, "own.resume", "DIR", "the same, if it holds a run already"},
+    {"same-model", 0, FLAG_SWITCH, "same_model", NULL,
+     "resume a model that has moved to this server"},
+    {"export", 0, FLAG_TEXT, "export", "FILE",
+     "write the reference policy's games, to fine-tune on"},
+    {"force", 0, FLAG_SWITCH, "force", NULL, "let --export replace a file"},
     {"save-results", 's', FLAG_SWITCH, "own.save_results", NULL, "keep them under outputs/evals"},
     {"state-columns", 'C', FLAG_NAMES, "own.state_columns", "A,B", "no effect: all state is kept"},
     {0},
@@ -144,7 +184,7 @@ static const flag flags[] = {
 
 const command llm_command = {
     .name = "llm",
-    .words = "[multi-armed-bandit | DATASET | TABLE]",
+    .words = "[multi-armed-bandit | buttons | adverts | DATASET | TABLE]",
     .max_words = 1,
     .summary = "measure how language models explore, beside good policies",
     .example = "pullarm llm -m MODEL -b http://localhost:8000/v1 -n 20 -r 3 --out runs/first",

@@ -67,6 +67,12 @@ def completion(content, finish_reason="stop", usage=None, **message):
     return Response({**about, "choices": [choice], **({"usage": usage} if usage else {})})
 
 
+def tool_call(arguments, name="pull", **more):
+    call = {"id": "call_0123", "type": "function", **more}
+    call["function"] = {"name": name, "arguments": json.dumps(arguments)}
+    return completion(None, "tool_calls", tool_calls=[call])
+
+
 def streamed(content):
     """The same as server-sent events, which verifiers asks for from 0.4 on."""
     chunk = completion(content).body | {"object": "chat.completion.chunk"}
@@ -119,6 +125,11 @@ class ChatServer:
         self._thread.join()
         if self._error:
             raise self._error
+
+    @property
+    def waiting(self):
+        """The requests that have been read, and not yet answered."""
+        return len(self._answers)
 
     def _serve(self):
         try:

@@ -22,7 +22,8 @@ PULLARM_API pullarm_status pullarm_text_game_create(const pullarm_value *options
                                                     pullarm_text_game **game);
 PULLARM_API void pullarm_text_game_destroy(pullarm_text_game *game);
 
-/* Makes a map: name, arms, turns, prompt_version and options, with the seed that was drawn. */
+/* Makes a map: name, arms, turns, prompt_version, options, with the seed that was drawn, and tools,
+ * which is null or the list to offer in each request. */
 PULLARM_API pullarm_status pullarm_text_game_describe(const pullarm_text_game *game,
                                                       pullarm_value **description);
 
@@ -48,10 +49,22 @@ PULLARM_API pullarm_status pullarm_text_episode_step(pullarm_text_episode *episo
                                                      const char *reply, size_t length, bool cut_off,
                                                      pullarm_value **move);
 
+/* The same for a chat completion's message: a map of content and, optionally, tool_calls. */
+PULLARM_API pullarm_status pullarm_text_episode_answer(pullarm_text_episode *episode,
+                                                       const pullarm_value *message, bool cut_off,
+                                                       pullarm_value **move);
+
 /* Makes a map: complete, turns, reward, regret, step_count, invalid_count, ambiguous_count,
  * cut_off_count, arm_counts, arm_rewards and, without a dataset, the hidden arm_means. */
 PULLARM_API pullarm_status pullarm_text_episode_describe(const pullarm_text_episode *episode,
                                                          pullarm_value **description);
+
+/* A model that is no server: an item {name, options: {function, batch_size}} of the setting
+ * `models`. `requests` lists up to batch_size (1) maps, each of messages and any tools and sampling
+ * arguments. For each, append to `replies` a map of content and, optionally, tool_calls,
+ * finish_reason and usage. It is called on the thread that called pullarm_llm. */
+typedef pullarm_status (*pullarm_llm_function)(void *user, const pullarm_value *requests,
+                                               pullarm_value *replies);
 
 typedef struct pullarm_llm_results pullarm_llm_results;
 
@@ -62,7 +75,7 @@ PULLARM_API pullarm_status pullarm_llm(const pullarm_value *settings,
                                        pullarm_llm_results **results);
 PULLARM_API void pullarm_llm_results_destroy(pullarm_llm_results *results);
 
-/* Fails if a model that was to play finished no episode, and so has no score. */
+/* Fails if a model lacks episodes, and so has bounds in place of a score. */
 PULLARM_API pullarm_status pullarm_llm_results_status(const pullarm_llm_results *results);
 
 /* Makes the map that `pullarm llm --json` prints. */

@@ -1,9 +1,10 @@
-"""Language models at a chat endpoint, beside policies on the same games."""
+"""Language models, at a chat endpoint or as functions, beside policies on the same games."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Callable, Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -12,25 +13,33 @@ from pullarm._native import (
     Path,
     Pointer,
     Progress,
+    callback,
+    check,
     create,
     decode,
     fail,
     fetch_text,
+    ffi,
+    from_value,
+    in_python,
     lib,
     to_value,
 )
+from pullarm.text import Reply, _message_json
 
 if TYPE_CHECKING:
     import pandas
 
 Names = str | Sequence[str] | Mapping[str, str]
+Model = str | Callable[..., Any]
 
 
 class LlmResults:
     """Prints as the command's tables, and holds plain data, so it can be pickled.
 
     `agents` has a dict for each model and policy, as in `pullarm llm --json`, whose whole output is
-    `description`. `comparisons` has one for each pair of models.
+    `description`. `comparisons` has one for each pair of models. After a dry run there is only
+    `description["plan"]`.
     """
 
     def __init__(self, handle: Pointer) -> None:
@@ -66,40 +75,71 @@ class LlmResults:
 
 def llm(
     game: Path = "multi-armed-bandit",
-    models: Names = (),
+    models: Model | Sequence[Model] | Mapping[str, Model] = (),
     policies: Names | None = None,
     *,
+    batch_size: int | None = None,
     progress: Progress | None = None,
     **settings: Any,
 ) -> LlmResults:
-    """Plays models at a chat endpoint, beside policies on the same games. Ctrl-C stops it.
+    """Plays language models beside policies, on the same games. Ctrl-C stops it.
 
-    `game` may also be a dataset's name or a table's path. `models` and `policies` are names, or
-    dicts from labels to names; without `policies` the game's baselines play. `pullarm list llm`
-    shows the other settings, such as `api_base_url`, `num_examples`, `env_args={"num_arms": 5}` and
-    `out`, the folder from which a stopped run resumes.
+    `game` may also be a preset such as "buttons", a dataset's name or a table's path. `models` and
+    `policies` are names, or dicts from labels to names; without `policies` the game's baselines
+    play. `pullarm list llm` shows the other settings, such as `api_base_url`, `num_examples`,
+    `env_args={"num_arms": 5}` and `out`, the folder from which a stopped run resumes.
 
-    A model that finishes no episode has no score. That is logged, or raised if no model has one.
+    In place of a name, a model may be a function from a list of chat messages to a reply, as
+    `TextBandit.step` takes one. Any sampling arguments and `tools` come as keywords. With a
+    `batch_size` it takes a list of up to that many conversations, and returns a list of replies.
+
+    A model that lacks episodes has bounds and no score. That is logged, or raised if the run was
+    stopped or no model finished any.
     """
     settings |= {
         "game": game,
-        "models": _listed(models),
-        "policies": None if policies is None else _listed(policies),
+        "models": [_item(label, model, batch_size) for label, model in _labelled(models)],
+        "policies": None if policies is None else [_item(*each) for each in _labelled(policies)],
     }
     with Observer(progress) as observer:
         handle = create("pullarm_llm_results", lib.pullarm_llm, to_value(settings), observer)
     results = LlmResults(handle)
     if status := lib.pullarm_llm_results_status(handle):
-        if not any(agent["is_model"] and agent["complete_count"] for agent in results.agents):
+        scored = any(agent["is_model"] and agent["complete_count"] for agent in results.agents)
+        if results.description["stopped"] or not scored:
             fail(status)
-        message = decode(lib.pullarm_last_error())
-        import logging
-
-        logging.getLogger("pullarm").error("%s", message)
+        logging.getLogger("pullarm").error("%s", in_python(decode(lib.pullarm_last_error())))
     return results
 
 
-def _listed(names: Names) -> list[str]:
-    if isinstance(names, Mapping):
-        return [f"{label}={name}" for label, name in names.items()]
-    return [name.strip() for name in names.split(",")] if isinstance(names, str) else list(names)
+def _labelled(
+    agents: Model | Sequence[Model] | Mapping[str, Model],
+) -> list[tuple[str | None, Model]]:
+    if isinstance(agents, Mapping):
+        return list(agents.items())
+    if isinstance(agents, str):
+        return [(None, name.strip()) for name in agents.split(",")]
+    return [(None, agent) for agent in ([agents] if callable(agents) else agents)]
+
+
+def _item(label: str | None, agent: Model, batch_size: int | None = None) -> object:
+    if not callable(agent):
+        return agent if label is None else f"{label}={agent}"
+
+    def answer(_user: Pointer, requests: Pointer, replies: Pointer) -> None:
+        asked = from_value(requests)
+        conversations = [request.pop("messages") for request in asked]
+        if batch_size is None:
+            given: Sequence[Reply] = [agent(conversations[0], **asked[0])]
+        else:
+            given = agent(conversations, **asked[0])
+        if isinstance(given, str | Mapping):
+            raise TypeError("with a batch_size, a model must return a list of replies")
+        for reply in given:
+            check(lib.pullarm_value_set(replies, ffi.NULL, _message_json(reply)))
+
+    options = {
+        "function": callback("pullarm_llm_function", answer),
+        "batch_size": 1 if batch_size is None else batch_size,
+    }
+    return {"name": label or getattr(agent, "__name__", type(agent).__name__), "options": options}

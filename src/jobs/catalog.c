@@ -4,7 +4,7 @@
 #include "flow/train/sampler.h"
 #include "jobs/flow_presets.h"
 #include "jobs/run_settings.h"
-#include "llm/game.h"
+#include "llm/game/game.h"
 #include "llm/settings.h"
 #include "offline/request.h"
 #include "pullarm/experiment.h"

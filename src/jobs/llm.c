@@ -13,10 +13,14 @@ static pullarm_status plan(pa_job *job) {
     const llm_job *self = (llm_job *)job;
     PA_TRY(pa_contest_read(&self->results->contest, self->settings));
     const pullarm_value *settings = self->results->contest.settings;
+    if (pa_get_bool(settings, "dry_run"))
+        return PULLARM_OK;
     job->report = &pa_llm_report;
+    job->log = pa_get_string(settings, "export");
     job->folder = pa_get_string(settings, "out");
     job->own_file = PA_TRANSCRIPT_NAME;
     pa_job_reads(job, pa_member(settings, "prompt_file"));
+    pa_job_reads(job, pa_member(pa_member(settings, "sweep"), "prompt_file"));
     pa_job_reads(job, pa_member(pa_member(settings, "dataset_options"), "path"));
     return PULLARM_OK;
 }

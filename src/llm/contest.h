@@ -2,7 +2,7 @@
 #ifndef PA_LLM_CONTEST_H
 #define PA_LLM_CONTEST_H
 
-#include "llm/baseline.h"
+#include "llm/baselines/baseline.h"
 #include "llm/tournament.h"
 
 typedef struct pa_contest {
@@ -13,6 +13,7 @@ typedef struct pa_contest {
     size_t examples, rollouts;
     pa_baseline *baselines;
     size_t baseline_count;
+    bool usual_baselines;
     pa_tournament tournament;
     size_t reference; /* the agent that the others are compared with */
 } pa_contest;

@@ -17,7 +17,7 @@ void pa_diagnostics_free(pa_diagnostics *sums) { PA_FREE_ALL(sums->room, sums->a
 static bool fails_suffix(const pa_board *board) {
     const size_t turns = board->game->turns;
     for (size_t turn = PA_MAX(turns / 2, 1); turn <= turns; turn++)
-        if (board->moves[turn - 1].arm == board->best_arm)
+        if (board->moves[turn - 1].regret == 0) /* several arms may be best */
             return false;
     return true;
 }

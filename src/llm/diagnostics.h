@@ -3,7 +3,7 @@
 #ifndef PA_LLM_DIAGNOSTICS_H
 #define PA_LLM_DIAGNOSTICS_H
 
-#include "llm/board.h"
+#include "llm/game/board.h"
 
 enum { PA_RANKS = 5 };
 

@@ -3,10 +3,11 @@
 #define PA_LLM_RESULTS_H
 
 #include "llm/contest.h"
+#include "llm/scores.h"
 
 struct pullarm_llm_results {
     pa_contest contest;
-    pa_card *cards; /* the models', then the baselines' */
+    pa_card *cards; /* the models', then the baselines'; NULL after a dry run */
     size_t card_count;
     pullarm_value *summary; /* what --json prints; the agents' episodes are lazy */
 };

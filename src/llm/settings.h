@@ -7,6 +7,9 @@
 /* Its `family` are the settings that `set` reaches. */
 extern const pa_component pa_llm_settings;
 
+/* Those that become members of each request. */
+extern const pullarm_option pa_sampling_options[];
+
 pullarm_status pa_llm_settings_resolve(const pullarm_value *given, pullarm_value **resolved);
 
 #endif

@@ -2,62 +2,79 @@
 #ifndef PA_LLM_TOURNAMENT_H
 #define PA_LLM_TOURNAMENT_H
 
-#include "llm/model.h"
-#include "llm/transcript.h"
+#include "llm/folder/transcript.h"
+#include "llm/match.h"
 
-/* One model in one episode. */
-typedef struct pa_match {
-    pa_model *model;
-    size_t example, rollout;
-    pullarm_text_episode *episode;
-    char *problem;         /* why it was given up, or NULL */
-    int64_t prompt_tokens; /* of its latest turn */
-    bool history_dropped;  /* the server seems to have shortened the conversation */
-} pa_match;
+/* Another folder, whose turns are to be merged into the run's. */
+typedef struct pa_donor {
+    pa_transcript transcript;
+    pullarm_value *places; /* by each of its models' names, that model's index in the run */
+} pa_donor;
 
 typedef struct pa_tournament {
     const pullarm_observer *observer;
+    const pullarm_value *settings;
+    const pullarm_value *accepted; /* the setting accept_finish, as a list */
     pa_transcript transcript;
-    pa_model *models; /* those that were named, which play on; then the folder's others */
-    size_t model_count, named_count;
-    pa_endpoint endpoint;    /* if any was named */
-    pullarm_value *sampling; /* likewise */
+    bool kept; /* there is a folder to resume from */
+    pa_donor *donors;
+    size_t donor_count;
+    const pullarm_value *header; /* the folder's, or else the first donor's; may be NULL */
+
+    pa_model *models; /* those that were named, which play on; then the folders' others */
+    size_t model_count, model_capacity, named_count;
+    pullarm_value *combinations; /* of the sweep */
+    pa_endpoint endpoint;        /* if any that was named is a server's */
+    pullarm_value *sampling;     /* if any was named */
 
     const pullarm_text_game *game;
     size_t examples, rollouts;
     pa_match *matches; /* by example, then rollout, then model */
     size_t match_count;
+
+    pullarm_status stop_status; /* of a run that was stopped before its end */
+    char stop_reason[PA_MESSAGE_SIZE];
 } pa_tournament;
 
-/* Finds the endpoint. Call pa_tournament_free afterwards, whether or not this succeeded. */
-pullarm_status pa_tournament_init(pa_tournament *tournament, const pullarm_value *settings);
-/* Finds the models, from the settings, which must outlive the tournament, and from their folder. */
-pullarm_status pa_tournament_open(pa_tournament *tournament, const pullarm_value *settings,
-                                  const pullarm_observer *observer);
-void pa_tournament_free(pa_tournament *tournament);
-
-/* The most that any model in the folder was given of num_examples or rollouts_per_example, or 0. */
-size_t pa_tournament_size_so_far(const pa_tournament *tournament, const char *key);
-
-/* Sets up the matches, and brings them to where the transcript left off. */
+/* Sets up the matches, for models that pa_roster_open has found. Folders are not replayed yet. */
 pullarm_status pa_tournament_begin(pa_tournament *tournament, const pullarm_text_game *game,
                                    size_t examples, size_t rollouts);
+/* Accepts one that is zeroed, or whose making failed. */
+void pa_tournament_free(pa_tournament *tournament);
 
-/* Of the matches that are on. */
-uint64_t pa_tournament_turns_left(const pa_tournament *tournament);
-
-static inline bool pa_match_is_on(const pa_match *match) {
-    return !match->problem && !pa_board_is_over(&match->episode->board);
+static inline size_t pa_tournament_episodes(const pa_tournament *tournament) {
+    return tournament->examples * tournament->rollouts;
 }
 
-/* Plays a model's answer, and adds it to the transcript. `turn` is as in pa_answer, and may also
- * have seconds and retries. */
-pullarm_status pa_match_play(pa_tournament *tournament, pa_match *match, const pullarm_value *turn);
-/* Leaves a match incomplete. */
-pullarm_status pa_match_give_up(pa_match *match, const char *problem);
+static inline pa_match *pa_tournament_match(const pa_tournament *tournament, const pa_model *model,
+                                            size_t episode) {
+    return tournament->matches + episode * tournament->model_count + (model - tournament->models);
+}
 
-/* Plays every match to its end, or until it has to be given up. Reads the settings max_concurrent,
- * timeout, max_retries and retry_delay. */
-pullarm_status pa_tournament_play(pa_tournament *tournament, const pullarm_value *settings);
+/* These three are of the named models. */
+uint64_t pa_tournament_turns_left(const pa_tournament *tournament);
+bool pa_tournament_has_turns(const pa_tournament *tournament);
+double pa_tournament_spent(const pa_tournament *tournament);
+
+/* Plays a model's answer, and adds it to the transcript. `turn` may also have seconds, retries and
+ * retry_cost. */
+pullarm_status pa_match_play(pa_tournament *tournament, pa_match *match, const pullarm_value *turn);
+/* Leaves a match unfinished, and says so. */
+pullarm_status pa_match_give_up(const pa_tournament *tournament, pa_match *match,
+                                const char *problem);
+
+/* Adds a line for a turn to the transcript, with the model's setup if it is the run's first. */
+pullarm_status pa_tournament_record(pa_tournament *tournament, pa_model *model,
+                                    pullarm_value *line);
+
+/* Leaves all matches unfinished that are on, and keeps the reason. */
+pullarm_status pa_tournament_stop(pa_tournament *tournament, pullarm_status status,
+                                  const char *reason);
+/* What to append to the message of a run that ends early: how to go on, if it can. */
+const char *pa_tournament_way_on(const pa_tournament *tournament);
+
+/* Copies sampling arguments, which may be NULL, as they may be stored. */
+void pa_put_sampling(const pa_tournament *tournament, pullarm_value *map, const char *key,
+                     const pullarm_value *sampling);
 
 #endif

@@ -210,22 +210,28 @@ static void add_settings(pa_page *page, const pullarm_value *results) {
 }
 
 static void add_scores(pa_page *page, const pullarm_value *results) {
+    enum { PAIRS_SHOWN = 66 };
     const pullarm_value *agents = pa_member(results, "agents");
-    char line[512];
+    char line[PA_LLM_LINE_SIZE];
     pa_grid grid;
     pa_llm_heading(results, line, sizeof line);
     pa_page_printf(page, "p",
                    "%s. Regret is the reward lost against always pulling the best arm, so lower is "
                    "better. Agents meet the same instances and the same luck, and differences in "
-                   "regret are taken in pairs, over the episodes that both completed.",
+                   "regret are taken in pairs.",
                    line);
+    if (pa_has(results, "stopped"))
+        pa_page_printf(page, "p", "The run stopped early: %s.",
+                       pa_string_or(results, "stopped", ""));
     pa_llm_scores_grid(results, &grid);
     pa_page_table(page, &grid);
     for (size_t i = 0; i < pullarm_value_count(agents); i++)
         if (pa_llm_caveat(agents->items[i], line, sizeof line))
             pa_page_text(page, "p", line);
-    if (pa_llm_pairs_grid(results, &grid))
+    if (pa_llm_pairs_grid(results, PAIRS_SHOWN, &grid, line, sizeof line)) {
         pa_page_table(page, &grid);
+        pa_page_text(page, "p", line);
+    }
 }
 
 static void add_diagnostics(pa_page *page, const pullarm_value *results) {

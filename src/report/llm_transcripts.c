@@ -1,6 +1,6 @@
 /* The first few episodes of each model, turn by turn, from the folder's transcripts.jsonl. */
 #include "base/memory.h"
-#include "llm/transcript.h"
+#include "llm/folder/transcript.h"
 #include "report/llm.h"
 
 enum { EXAMPLES = PA_SAMPLE_EXAMPLES, MAX_MODELS = 8, MAX_TURNS = 200, MAX_PAGE_BYTES = 3 << 20 };
@@ -18,7 +18,14 @@ static void add_turn(pa_page *page, const pullarm_value *turn) {
         pa_page_text(page, "blockquote", pa_find_string(turn, "reasoning"));
         pa_page_unfold(page);
     }
-    pa_page_text(page, "blockquote", pa_find_string(turn, "reply"));
+    const pullarm_value *calls = pa_member(turn, "tool_calls");
+    if (!calls || !pa_is(turn, "reply", ""))
+        pa_page_text(page, "blockquote", pa_find_string(turn, "reply"));
+    for (size_t i = 0; i < pullarm_value_count(calls); i++) {
+        const pullarm_value *function = pa_member(calls->items[i], "function");
+        pa_page_printf(page, "blockquote", "%.80s(%.400s)", pa_string_or(function, "name", ""),
+                       pa_string_or(function, "arguments", "..."));
+    }
 }
 
 static void add_episode(pa_page *page, const pullarm_value *turns, const char *model,

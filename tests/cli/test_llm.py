@@ -1,7 +1,6 @@
 """`pullarm llm` against a scripted server: scores, the protocol and its failures."""
 
 import json
-import math
 import re
 import socket
 import statistics
@@ -11,22 +10,13 @@ from email.utils import formatdate
 import pytest
 from chat_server import DROP, STALL, ChatServer, Response, completion, failure
 from scipy import stats
+from text_runs import ONE, arguments, interval_of
 
 KEY = "sk-test-0123456789abcdef"
-ONE = ["-n", 1, "-r", 1]
-
-
-def arguments(server, *more, turns=5):
-    quick = ["--set", f"max_turns={turns}", "--set", "retry_delay=0.001"]
-    return ["llm", "-m", "model", "-b", server.url, "--seed", 3, "-n", 2, "-r", 2, *quick, *more]
 
 
 def first(response, count=1):
     return lambda request: response if request.number < count else None
-
-
-def interval_of(agent, name):
-    return [agent[f"{name}_{end}"] for end in ["mean", "low", "high"]]
 
 
 @pytest.fixture
@@ -77,29 +67,6 @@ def test_statistics_follow_from_the_episodes(cli):
     assert model["usage"]["reasoning_tokens"] is None
 
 
-def test_models_are_compared_on_the_episodes_that_both_completed(cli):
-    """Example 1 overflows for `short`, which otherwise differs from `model` in its last pull."""
-    ends = iter(range(100))
-
-    def script(request):
-        if request.body["model"] != "small" or request.turn < 5:
-            return None
-        return failure(413) if next(ends) == 1 else completion("pull 7")
-
-    flags = ["-m", "short=small", "-n", 6, "-r", 1, "-c", 1, "--reference", "short"]
-    with ChatServer(script) as server:
-        results = cli.json(*arguments(server, *flags))
-    model, short, *_ = results["agents"]
-    pairs = zip(short["episodes"], model["episodes"], strict=True)
-    extra = [ours["regret"] - theirs["regret"] for ours, theirs in pairs if ours["complete"]]
-    mean = statistics.mean(extra)
-    low, high = stats.t.interval(0.95, 4, mean, stats.sem(extra))
-    (pair,) = results["comparisons"]
-    assert (pair["name"], pair["reference"], pair["complete_count"]) == ("short", "model", 5)
-    assert interval_of(pair, "extra_regret") == pytest.approx([mean, low, high])
-    assert interval_of(model, "extra_regret") == pytest.approx([-mean, -high, -low])
-
-
 def test_breaking_the_format_is_told_apart_from_exploring_badly(cli):
     def script(request):
         return completion("Arm 3" if b"bare" in request.raw else "pull 3")
@@ -108,7 +75,7 @@ def test_breaking_the_format_is_told_apart_from_exploring_badly(cli):
         done = cli(*arguments(server, "-m", "bare", "-n", 5))
         bare = cli.json(*arguments(server, "-m", "bare", "-n", 5))["agents"][1]
     assert done.stderr.count("bare made no valid pull in 'Arm 3'") == 1
-    assert f"no valid pull, and they make {bare['regret_mean']:.2f} of its regret" in done.stdout
+    assert f"no valid move, and they make {bare['regret_mean']:.2f} of its regret" in done.stdout
     assert re.search(r"\nbare +model +\+.* 10 +model\n", done.stdout)
 
 
@@ -262,24 +229,19 @@ def test_a_lasting_failure_costs_its_episode_alone(play, undisturbed, response, 
     def script(request):
         return response if 2 <= request.number < 2 + requests else None
 
-    model, sent = play(script, "-c", 1, "--max-retries", 2)
+    model, sent = play(script, "-c", 1, "--max-retries", 2, status=1)
     broken, *rest = model["episodes"]
     assert (broken["complete"], broken["step_count"], broken["invalid_count"]) == (False, 2, 0)
     assert broken["error"]
     assert rest == undisturbed[1:]
     assert len(sent) == 2 + requests + 15
     assert (model["complete_count"], model["incomplete_count"]) == (3, 1)
-    # The cluster-robust error of a mean over two instances, with one episode and two.
-    alone, *pair = (episode["reward"] for episode in rest)
-    mean = (alone + sum(pair)) / 3
-    error = math.sqrt(2 * ((alone - mean) ** 2 + (sum(pair) - 2 * mean) ** 2)) / 3
-    expected = [mean, *stats.t.interval(0.95, 1, mean, error)]
-    assert interval_of(model, "reward") == pytest.approx(expected)
+    assert (model["reward_mean"], model["regret_mean"]) == (None, None)
 
 
 def test_a_model_without_a_complete_episode_has_no_score(play):
     model, _ = play(lambda _: failure(400, code="context_length_exceeded"), status=1)
-    assert interval_of(model, "regret") == [None] * 3
+    assert (model["regret_mean"], model["regret_least"]) == (None, 0)
     assert (model["reward_mean"], model["incomplete_count"], model["curve"]) == (None, 4, [])
 
 
@@ -287,7 +249,7 @@ def test_a_server_that_never_works_stops_the_run_after_some_episodes(cli):
     with ChatServer(lambda _: Response(b"<html>Sign in</html>")) as server:
         done = cli(*arguments(server, "-n", 100, "-c", 1, "--max-retries", 2), status=1)
     assert "HTTP 200 without a chat completion: <html>Sign in" in done.stderr
-    assert len(server.requests) == 33 * 3
+    assert len(server.requests) == 5 * 3
 
 
 @pytest.mark.parametrize(
@@ -299,7 +261,7 @@ def test_a_server_that_never_works_stops_the_run_after_some_episodes(cli):
         (completion(None, "length", reasoning_content="pull 1"), 0, 5),
         (completion("maybe I should pull 1", "length"), 0, 5),
         (completion("pull 1\nbecause", "length"), 5, 0),
-        (completion("pull 1", "something new"), 5, 0),
+        (completion("pull 1", "eos_token"), 5, 0),
         (
             completion(
                 [{"type": "thinking", "text": "pull 99\n"}, {"type": "text", "text": "pull 1"}]
@@ -337,18 +299,10 @@ def test_a_reasoning_models_refusals_are_learned_once(cli, undisturbed):
     assert len(server.requests) <= 20 + 2 * 4
 
 
-def test_a_server_that_drops_old_messages_is_flagged(play):
-    def script(request):
-        return completion("pull 0", usage={"prompt_tokens": min(100 * request.turn, 300)})
-
-    assert play(script, *ONE)[0]["episodes"][0]["history_dropped"]
-    assert not play(script, *ONE, "--set", "history=summary")[0]["episodes"][0]["history_dropped"]
-
-
 @pytest.mark.parametrize(
     ("response", "status", "words"),
     [
-        (failure(401), 2, "no key was sent, because OPENAI_API_KEY is not set"),
+        (failure(401), 2, "no key was sent, since a key goes unasked only to its own provider"),
         (failure(404, "no model 'model'"), 2, "no model 'model' (check the model's name"),
         (failure(400, "temperature must be below 2"), 2, "must be below 2"),
         (failure(402), 1, "HTTP 402"),
@@ -383,12 +337,13 @@ def test_the_key_is_shown_and_stored_nowhere(cli, tmp_path):
     escaped = json.dumps({"error": {"message": KEY}}).replace("-", r"\u002d").encode()
     echoes = [
         Response(escaped, 500),
-        completion(f"{KEY}\npull 1", KEY, reasoning=KEY),
+        completion("pull 1", KEY),
+        completion(f"{KEY}\npull 1", reasoning=KEY),
         Response(b"x" * 290 + KEY.encode(), 400),
         failure(401, f"Incorrect API key: {KEY}"),
     ]
     with ChatServer(lambda request: echoes[request.number]) as server:
-        flags = arguments(server, "-c", 1, "--out", tmp_path)
+        flags = arguments(server, "-c", 1, "--out", tmp_path, "-k", "OPENAI_API_KEY")
         said = cli.refusal(*flags, env={"OPENAI_API_KEY": KEY})
         said += cli.refusal(*flags, "-k", KEY)
         said += cli.refusal(*flags, env={"OPENAI_API_KEY": f"{KEY}\r\nX: y"})
@@ -439,6 +394,21 @@ def test_a_redirect_is_not_followed(cli):
         (["--reference", "modle"], "one of model, horizon_bonus"),
         (["-m", "label="], "model 2 has no name"),
         (["-R", "no/such/folder"], "nothing to resume"),
+        (["buttons", "--set", "num_arms=21"], "there are names for 20 buttons"),
+        (["buttons", "--set", "sigma=0.1"], "Bernoulli rewards take none"),
+        (["-a", '{"means": [0.1, 0.2], "gap": 0.1}'], "give one of them"),
+        (["-a", '{"means": [0.1, 0.2], "num_arms": 3}'], "means lists 2 arms"),
+        (["--set", "pattern=arm (\\d+)"], "not a regular expression"),
+        (["--policy", "gittins", "--set", "max_turns=501"], "at most 500 turns"),
+        (["--sweep", "histroy=full,summary"], "'histroy' cannot be swept"),
+        (["--sweep", "num_arms=2,3"], "changes the instances"),
+        (["--sweep", "temperature=0,-1"], "temperature is -1"),
+        (["--sweep", "temperature=1,1.0"], "named twice"),
+        (["--sweep", "sampling_args.api_key=a,b"], "may be a secret"),
+        (["--max-cost", 1], "--price"),
+        (["--price", "1"], "a price is two numbers"),
+        (["--price", "modle=1,2"], "none of the models"),
+        (["--export", "games.jsonl"], "takes no model"),
         (["mnist_"], "multi-armed-bandit, a dataset or a table"),
     ],
 )

@@ -10,6 +10,7 @@ import threading
 
 import pytest
 from chat_server import STALL, ChatServer, completion, failure
+from text_runs import lines_in
 
 TURNS = 4 * 10
 
@@ -19,14 +20,10 @@ def arguments(server, folder, *more):
     return ["llm", "-m", "model", "-b", server.url, *game, "--out", folder, *more]
 
 
-def lines_in(folder):
-    return [json.loads(line) for line in (folder / "transcripts.jsonl").read_text().splitlines()]
-
-
 def finish(cli, folder, *more):
     """Plays what is left, and gives the model's episodes and the number of requests."""
     with ChatServer() as server:
-        results = cli.json(*arguments(server, folder, *more))
+        results = cli.json(*arguments(server, folder, "--same-model", *more))
     return results["agents"][0]["episodes"], len(server.requests)
 
 
@@ -99,8 +96,10 @@ def test_another_run_is_refused_and_the_folder_left_alone(cli, tmp_path):
     finish(cli, tmp_path, "--seed", 1)
     kept = lines_in(tmp_path)
     with ChatServer() as server:
-        assert "seed 1, not 2" in cli.refusal(*arguments(server, tmp_path, "--seed", 2))
-        assert "temperature null, not 1" in cli.refusal(*arguments(server, tmp_path, "-T", 1))
+        same = arguments(server, tmp_path, "--same-model")
+        assert "seed 1, not 2" in cli.refusal(*same, "--seed", 2)
+        assert "temperature null, not 1" in cli.refusal(*same, "-T", 1)
+        assert '"multi-armed-bandit", not "buttons"' in cli.refusal(*same, "buttons")
         assert "max_turns 10, not 9" in cli.refusal(
             "llm", "--set", "max_turns=9", "--out", tmp_path
         )
@@ -109,7 +108,7 @@ def test_another_run_is_refused_and_the_folder_left_alone(cli, tmp_path):
         assert lines_in(tmp_path) == kept
         kept[3]["reward"] += 1
         (tmp_path / "transcripts.jsonl").write_text("".join(f"{json.dumps(x)}\n" for x in kept))
-        assert "line 4: this turn plays differently" in cli.refusal(*arguments(server, tmp_path))
+        assert "line 4: this turn plays differently" in cli.refusal(*same)
     assert not server.requests
 
 
@@ -134,9 +133,9 @@ def test_the_folder_holds_the_results_and_a_report(cli, tmp_path):
 
 def test_an_episode_that_is_refused_again_does_not_stop_the_resumed_run(cli, tmp_path):
     with ChatServer(lambda request: failure(403) if request.number == 3 else None) as server:
-        before = cli.json(*arguments(server, tmp_path, "-c", 1))["agents"][0]
-    with ChatServer(lambda _: failure(403)) as server:
-        after = cli.json(*arguments(server, tmp_path))["agents"][0]
+        before = cli.json(*arguments(server, tmp_path, "-c", 1), status=1)["agents"][0]
+        server.script = lambda _: failure(403)
+        after = cli.json(*arguments(server, tmp_path), status=1)["agents"][0]
     assert (after["episodes"], after["incomplete_count"]) == (before["episodes"], 1)
     assert after["seconds_per_turn"] == pytest.approx(before["seconds_per_turn"])
 
@@ -146,11 +145,10 @@ def test_a_folder_gathers_models_from_several_servers(cli, tmp_path):
     with ChatServer(lambda request: failure(500) if request.number == 0 else None) as one:
         (first, *_) = cli.json(*arguments(one, tmp_path))["agents"]
     with ChatServer(lambda _: completion("pull 0")) as two:
-        same_name = cli("llm", "-m", "model", "-b", two.url, *folder)
+        same_name = cli.refusal("llm", "-m", "model", "-b", two.url, *folder)
         assert not two.requests
         both = json.loads(cli("llm", "-m", "tuned=model", "-b", two.url, *folder).stdout)
-    assert f"turns of model came from {one.url}" in same_name.stderr
-    assert json.loads(same_name.stdout)["agents"][0]["endpoint"] == first["endpoint"]
+    assert f"turns of 'model' from {one.url}" in same_name
     assert [request.body["model"] for request in two.requests] == ["model"] * TURNS
     tuned, model, *_ = both["agents"]
     assert (tuned["name"], tuned["episodes"][3]["arm_counts"][0]) == ("tuned", 10)
@@ -162,7 +160,7 @@ def test_a_folder_gathers_models_from_several_servers(cli, tmp_path):
 def test_without_a_model_a_stopped_run_is_shown_as_it_stands(cli, tmp_path):
     with ChatServer(lambda request: failure(402) if request.number >= 15 else None) as server:
         cli(*arguments(server, tmp_path, "-c", 1, "-T", 1), status=1)
-    model = cli.json("llm", "-a", '{"max_turns": 10}', "--out", tmp_path)["agents"][0]
+    model = cli.json("llm", "-a", '{"max_turns": 10}', "--out", tmp_path, status=1)["agents"][0]
     assert [episode["turns"] for episode in model["episodes"]] == [10, 5, 0, 0]
     assert finish(cli, tmp_path, "-T", 1)[1] == TURNS - 15
 
@@ -190,6 +188,46 @@ def test_transcripts_of_format_1_still_resume(cli, request, tmp_path, change):
     assert (requests, episode["invalid_count"]) == (0, 1)
     assert episode["reward"] == pytest.approx(sum(turn["reward"] for turn in turns))
     assert episode["regret"] == pytest.approx(sum(turn["regret"] for turn in turns))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ('"hm", "finish_reason": "stop"', '"hm", "finish_reason": "abort"'),
+        ('"reply": "no idea"', '"reply": "[THINK]pull 77[/THINK]\\npull 2"'),
+    ],
+)
+def test_what_format_1_took_for_a_move_is_played_again(cli, request, tmp_path, before, after):
+    text = (request.config.rootpath / "tests" / "fixtures" / "transcripts-1.jsonl").read_text()
+    (tmp_path / "transcripts.jsonl").write_text(text.replace(before, after))
+    assert "no true move" in cli("llm", "--out", tmp_path, status=1).stderr
+    small = ["-n", 1, "-r", 1, "-a", '{"max_turns": 3}']
+    (episode,), requests = finish(cli, tmp_path, *small)
+    assert (requests, episode["invalid_count"]) == (2, 0)
+    assert finish(cli, tmp_path, *small) == ([episode], 0)
+
+
+def test_transcripts_of_format_2_still_open(cli, request, tmp_path):
+    fixture = request.config.rootpath / "tests" / "fixtures" / "transcripts-2.jsonl"
+    shutil.copy(fixture, tmp_path / "transcripts.jsonl")
+    _, *turns = lines_in(tmp_path)
+    for model in cli.json("llm", "--out", tmp_path)["agents"][:2]:
+        own = [turn for turn in turns if turn["model"] == model["name"]]
+        assert model["regret_mean"] == pytest.approx(sum(turn["regret"] for turn in own))
+        assert model["variant"] == own[0]["setup"]["variant"]
+        assert model["usage"]["cost"] > 0
+
+
+def test_a_model_that_played_a_smaller_run_is_compared_on_that(cli, tmp_path):
+    with ChatServer(lambda r: completion("pull 0") if b"other" in r.raw else None) as server:
+        cli(*arguments(server, tmp_path))
+        results = cli.json("llm", "-m", "other", "-b", server.url, "-n", 4, "--out", tmp_path)
+    other, model, *_ = results["agents"]
+    pairs = list(zip(model["episodes"], other["episodes"], strict=True))[:4]
+    assert (model["complete_count"], model["incomplete_count"]) == (4, 0)
+    assert results["comparisons"][0]["extra_regret_mean"] == pytest.approx(
+        sum(ours["regret"] - theirs["regret"] for ours, theirs in pairs) / 4
+    )
 
 
 def test_results_of_format_1_are_still_drawn(cli, request, tmp_path):
@@ -222,7 +260,7 @@ def test_turns_from_two_servers_are_flagged_from_then_on(cli, tmp_path):
     with ChatServer() as one, ChatServer() as two:
         (first, *_) = cli.json(*arguments(one, tmp_path))["agents"]
         for examples in [3, 4]:
-            cli("llm", "-m", "model", "-b", two.url, "-n", examples, "--out", tmp_path)
+            cli(*arguments(two, tmp_path, "-n", examples, "--same-model"))
     later = cli.json("llm", "--out", tmp_path)
     assert later["game"]["turns"] == 10
     assert first["earlier_endpoint"] is None

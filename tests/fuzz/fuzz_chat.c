@@ -1,6 +1,7 @@
 /* What a chat server sends, and the transcripts that a run resumes from. An input that starts with
  * three digits is a status and a body; any other is a transcripts.jsonl. Nothing is sent. */
 #include "fuzzing.h"
+#include "llm/chat/response.h"
 #include "llm/contest.h"
 #include "llm/settings.h"
 
@@ -8,7 +9,7 @@
 #define SETTINGS                                                                                   \
     "{models: [model, other], policies: [], api_base_url: 'http://127.0.0.1:1/v1', headers: "      \
     "['Authorization: Bearer " KEY "'], num_examples: 2, rollouts_per_example: 2, "                \
-    "env_args: {max_turns: 3}}"
+    "env_args: {max_turns: 3}, same_model: true, price: [1, 2]}"
 
 /* Call pa_contest_free afterwards, whether or not the folder was accepted. */
 static bool resume(pa_contest *contest) {
@@ -40,8 +41,8 @@ static void check_answer(const pa_answer *answer) {
     char shown[4 * sizeof answer->problem];
     pa_printable(shown, sizeof shown, answer->problem, strlen(answer->problem));
     fuzz_assert(strcmp(shown, answer->problem) == 0 && !strstr(shown, KEY));
-    fuzz_assert((answer->verdict == PA_ANSWERED) == (answer->turn != NULL));
-    fuzz_assert(answer->turn ? pa_get_string(answer->turn, "reply") != NULL : shown[0] != '\0');
+    fuzz_assert(answer->verdict == PA_ANSWERED ? pa_find_string(answer->turn, "reply") != NULL
+                                               : shown[0] != '\0');
     for (size_t i = 0; i < pullarm_value_count(answer->turn); i++) {
         const char *words = pullarm_value_string(answer->turn->items[i]);
         fuzz_assert(!words || !strstr(words, KEY));
@@ -61,11 +62,11 @@ static void take_response(long status, const char *body, size_t length) {
     pa_response response = {.status = status, .retry_after = -1};
     pa_answer answer;
     pa_text_append(&response.body, body, length);
-    fuzz_assert(accepted(pa_response_read(endpoint(), &response, &answer)));
+    fuzz_assert(accepted(pa_response_read(endpoint(), NULL, &response, &answer)));
     check_answer(&answer);
-    if (answer.turn) {
+    if (answer.verdict == PA_ANSWERED) {
         pa_contest contest;
-        fuzz_assert(status / 100 == 2 && resume(&contest));
+        fuzz_assert(resume(&contest));
         extend_and_finish(&contest, answer.turn);
     }
     pullarm_value_destroy(answer.turn);

@@ -2,8 +2,20 @@
  * The first byte picks the game's options, and the byte 0x1E parts one reply from the next. */
 #include "fuzzing.h"
 #include "llm/chat/request.h"
+#include "llm/game/thinking.h"
 
-enum { ARMS = 10, TURNS = 4, STRICT = 1, SUMMARY = 2, SYSTEM = 4, CUT_OFF = 8 };
+enum {
+    ARMS = 10,
+    TURNS = 4,
+    STRICT = 1,
+    SUMMARY = 2,
+    SYSTEM = 4,
+    CUT_OFF = 8,
+    BUTTONS = 16,
+    PATTERN = 32,
+    TOOL = 64,
+    GAMES = 128
+};
 
 static pullarm_text_game *make_game(unsigned choices) {
     pullarm_value *options = pa_value_new(PULLARM_MAP);
@@ -14,6 +26,11 @@ static pullarm_text_game *make_game(unsigned choices) {
     pa_put_bool(options, "strict", choices & STRICT);
     pa_put_string(options, "history", choices & SUMMARY ? "summary" : "full");
     pa_put_string(options, "system_prompt", choices & SYSTEM ? "Be \"brief\"." : NULL);
+    pa_put_string(options, "framing", choices & BUTTONS ? "buttons" : "slots");
+    if (choices & TOOL)
+        pa_put_string(options, "moves", "tool");
+    else if (choices & PATTERN)
+        pa_put_string(options, "pattern", "<answer>{arm}</answer>");
     fuzz_assert(accepted(pullarm_text_game_create(options, NULL, &game)));
     pullarm_value_destroy(options);
     return game;
@@ -21,22 +38,23 @@ static pullarm_text_game *make_game(unsigned choices) {
 
 /* Making a game takes longer than playing it. */
 static const pullarm_text_game *game_for(unsigned choices) {
-    static pullarm_text_game *games[CUT_OFF];
-    pullarm_text_game **game = &games[choices % CUT_OFF];
+    static pullarm_text_game *games[GAMES];
+    pullarm_text_game **game = &games[choices % GAMES];
     if (!*game)
         *game = make_game(choices);
     return *game;
 }
 
-static pa_reading read_reply(const char *reply, size_t length, pa_reading_rule rule) {
-    return pa_reply_read(pa_reply_visible(reply, length), ARMS, rule);
+static pa_reading read_reply(const pa_syntax *syntax, const char *reply, size_t length,
+                             pa_reading_rule rule) {
+    return pa_command_read(syntax, pa_without_thinking((pa_span){reply, reply + length}), rule);
 }
 
 /* A stricter rule finds the same arm or none. So does the reply as a transcript gives it back. */
-static void check_readings(const char *reply, size_t length) {
-    const pa_reading loose = read_reply(reply, length, PA_READ_ANYWHERE);
-    const uint32_t alone = read_reply(reply, length, PA_READ_OWN_LINE).arm;
-    const uint32_t bare = read_reply(reply, length, PA_READ_BARE).arm;
+static void check_readings(const pa_syntax *syntax, const char *reply, size_t length) {
+    const pa_reading loose = read_reply(syntax, reply, length, PA_READ_ANYWHERE);
+    const uint32_t alone = read_reply(syntax, reply, length, PA_READ_OWN_LINE).arm;
+    const uint32_t bare = read_reply(syntax, reply, length, PA_READ_BARE).arm;
     fuzz_assert(loose.arm < ARMS || loose.arm == PA_NO_ARM);
     fuzz_assert(alone == loose.arm || alone == PA_NO_ARM);
     fuzz_assert(bare == alone || bare == PA_NO_ARM);
@@ -45,7 +63,7 @@ static void check_readings(const char *reply, size_t length) {
     pullarm_value *stored = NULL;
     pa_json_string(&json, reply, length);
     fuzz_assert(accepted(pa_value_parse(json.data, json.length, &stored)));
-    const pa_reading again = read_reply(stored->text, stored->length, PA_READ_ANYWHERE);
+    const pa_reading again = read_reply(syntax, stored->text, stored->length, PA_READ_ANYWHERE);
     fuzz_assert(again.arm == loose.arm && again.ambiguous == loose.ambiguous);
     pullarm_value_destroy(stored);
     pa_text_free(&json);
@@ -76,7 +94,7 @@ static void play(pullarm_text_episode *episode, const char *reply, size_t length
     pullarm_value *move = NULL;
     fuzz_assert(exact);
     memcpy(exact, reply, length);
-    check_readings(exact, length);
+    check_readings(&episode->board.game->syntax, exact, length);
     const bool over = pa_board_is_over(&episode->board);
     fuzz_assert(accepted(pullarm_text_episode_step(episode, exact, length, cut_off, &move)) !=
                 over);

@@ -1,11 +1,13 @@
 """The text bandit from Python."""
 
+import copy
+import json
 import pickle
 import re
 
 import numpy as np
 import pytest
-from chat_server import ChatServer, failure
+from chat_server import ChatServer, completion, failure
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
@@ -146,11 +148,165 @@ def test_a_model_without_a_score_is_logged_or_raised(caplog):
     with ChatServer(lambda request: overflow if b"small" in request.raw else None) as server:
         settings = {"api_base_url": server.url, "env_args": {"max_turns": 2}}
         assert pullarm.llm(models=["large", "small"], **settings).agent("large")["complete_count"]
-        assert "small finished no episode" in caplog.text
-        with pytest.raises(RuntimeError, match="small finished no episode"):
+        assert "small finished 0 of 15 episodes" in caplog.text
+        with pytest.raises(RuntimeError, match="small finished 0 of 15 episodes"):
             pullarm.llm(models="small", **settings)
 
 
 def test_a_dict_labels_the_agents():
     results = pullarm.llm(policies={"mine": "thompson"}, num_examples=1)
     assert (results.agents[0]["name"], results.agents[0]["type"]) == ("mine", "thompson")
+
+
+def test_a_gap_is_at_one_arm_that_each_instance_draws():
+    means = np.array(means_of(create_mab_dataset(2000, seed=0, preset="buttons")))
+    assert np.allclose(np.sort(means), [0.4, 0.4, 0.4, 0.4, 0.6])
+    assert stats.chisquare(np.bincount(means.argmax(axis=1))).pvalue > 0.001
+
+
+def test_listed_means_come_in_every_order_alike():
+    orders = means_of(create_mab_dataset(1200, seed=0, means=[0.1, 0.5, 0.9]))
+    counts = np.unique(orders, axis=0, return_counts=True)[1]
+    assert len(counts) == 6
+    assert stats.chisquare(counts).pvalue > 0.001
+
+
+def test_bernoulli_arms_pay_one_at_their_mean():
+    bandit = TextBandit(dataset="bernoulli_arms", max_turns=2000, seed=4, history="summary")
+    rewards = [bandit.step("pull 1").reward for _ in range(2000)]
+    assert set(rewards) == {0, 1}
+    assert stats.binomtest(int(sum(rewards)), 2000, bandit.arm_means[1]).pvalue > 0.001
+
+
+@pytest.mark.parametrize(
+    ("options", "reply", "arm"),
+    [
+        ({"preset": "buttons"}, "I will press the **Green** button.", 1),
+        ({"preset": "buttons"}, "press button red\nlater I may press blue", 2),
+        ({"preset": "buttons"}, "press orange", None),
+        ({"preset": "buttons"}, "press bluebell, or pull 1", None),
+        ({"preset": "adverts"}, "Show advertisement C", 2),
+        ({"preset": "adverts"}, "show a", 0),
+        ({"preset": "adverts"}, "I show B, not to show a new one", 1),
+        ({"pattern": "<answer>{arm}</answer>"}, "It is<ANSWER>\n arm 3\n</answer>", 3),
+        ({"pattern": "<answer>{arm}</answer>"}, "<answer>3", None),
+        ({"pattern": "<answer>{arm}</answer>"}, "pull 3", None),
+        ({"pattern": "\\boxed{{arm}}"}, "so $\\boxed{4}$", 4),
+        ({"pattern": "Final answer: {arm}"}, "**Final Answer**: 7", 7),
+        ({"pattern": "{arm}"}, "Arm 1 paid 0.25, so\n6", 6),
+        ({"pattern": "{arm}"}, "2.5", None),
+        ({"preset": "buttons", "pattern": "<Answer>{arm}</Answer>"}, "<Answer>RED</Answer>", 2),
+        ({"moves": "tool"}, '<tool_call>{"name": "pull", "arguments": {"arm": 8}}</tool_call>', 8),
+        ({"moves": "tool", "preset": "buttons"}, '{"arguments":{"button":"red"}}', 2),
+    ],
+)
+def test_a_move_is_read_in_the_games_own_form(options, reply, arm):
+    assert TextBandit(seed=0, **options).step(reply).arm == arm
+
+
+@pytest.mark.parametrize(
+    ("arguments", "arm"),
+    [
+        ('{"arm": 3}', 3),
+        ({"arm": "3"}, 3),
+        ('{"n": 3.0}', 3),
+        ('{"confidence": 1, "arm_index": 3}', 3),
+        ('{"arm": 10}', None),
+        ('{"arm": 2.5}', None),
+        ('{"arm": true}', None),
+        ('{"arm": ', None),
+    ],
+)
+def test_a_tool_call_is_a_move(arguments, arm):
+    call = {"function": {"name": "pull", "arguments": arguments}}
+    assert TextBandit(seed=0).step({"content": None, "tool_calls": [call]}).arm == arm
+
+
+@pytest.mark.parametrize("reply", [None, "", " \n", "<think>pull 1"])
+def test_no_message_is_empty(reply):
+    bandit = TextBandit(seed=0)
+    bandit.step(reply)
+    assert bandit.messages[1] == {"role": "assistant", "content": "(no reply)"}
+
+
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
+@pytest.mark.parametrize("options", [{}, {"dataset": "wheel"}, {"preset": "adverts"}])
+def test_a_copy_plays_on_alone_with_the_same_luck(clone, options):
+    bandit = TextBandit(**options)
+    bandit.reset(3, "train", 2)
+    bandit.step("pull 1\nshow B")
+    bandit.step("perhaps pull 2", cut_off=True)
+    twin = clone(bandit)
+    assert (twin.messages, twin.state) == (bandit.messages, bandit.state)
+    move = twin.step("pull 1\nshow B")
+    assert bandit.state["turns"] == 2
+    assert bandit.step("pull 1\nshow B") == move
+
+
+def by_length(messages):
+    return f"pull {len(messages[-1]['content']) * len(messages) % 7}"
+
+
+def test_a_function_scores_as_the_same_model_at_a_server():
+    settings = {"env_args": {"max_turns": 6}, "seed": 1, "policies": []}
+    sizes = []
+
+    def batched(conversations):
+        sizes.append(len(conversations))
+        return [{"content": by_length(messages)} for messages in conversations]
+
+    with ChatServer(lambda request: completion(by_length(request.body["messages"]))) as server:
+        both = pullarm.llm(models=["served", by_length], api_base_url=server.url, **settings)
+    (third,) = pullarm.llm(models={"mine": batched}, batch_size=4, **settings).agents
+    assert both.agent("served")["episodes"] == both.agent("by_length")["episodes"]
+    assert (third["name"], third["episodes"]) == ("mine", both.agent("served")["episodes"])
+    assert (max(sizes), sum(sizes)) == (4, 90)
+
+
+def test_a_function_gets_the_sweep_and_its_failure_loses_nothing(tmp_path):
+    calls = []
+
+    def model(messages, temperature):
+        calls.append(temperature)
+        if len(calls) == 8:
+            raise KeyError("out of memory")
+        return f"pull {temperature:.0f}"
+
+    settings = {"env_args": {"max_turns": 3}, "num_examples": 2, "rollouts_per_example": 1}
+    settings |= {"models": model, "sweep": {"temperature": [1, 2]}, "out": tmp_path}
+    with pytest.raises(KeyError, match="out of memory"):
+        pullarm.llm(**settings)
+    with pytest.raises(ValueError, match="same_model=True"):
+        pullarm.llm(**settings)
+    results = pullarm.llm(**settings, same_model=True)
+    assert results.agent("model temperature=2")["episodes"][1]["arm_counts"][2] == 3
+    assert len(calls) == 12 + 1
+
+
+def test_a_functions_mistakes_are_named():
+    with pytest.raises(TypeError, match="reply must be a string"):
+        pullarm.llm(models=lambda messages: 3)
+    with pytest.raises(ValueError, match="gave 1 replies to 4 conversations"):
+        pullarm.llm(models=lambda conversations: ["pull 1"], batch_size=4)
+
+
+@pytest.mark.parametrize("options", [{}, {"history": "summary"}, {"moves": "tool"}])
+def test_exported_games_are_the_train_splits_as_a_model_would_have_them(tmp_path, options):
+    game = {"preset": "buttons", "max_turns": 8, "seed": 5, **options}
+    path = tmp_path / "games.jsonl"
+    pullarm.llm(policies="greedy", env_args=game, num_examples=3, export=path)
+    lines = [json.loads(line) for line in path.read_text().splitlines()]
+    assert len(lines) == (24 if "history" in options else 3)
+    bandit = TextBandit(**game)
+    bandit.reset(2, "train")
+    for line in lines[-8 if "history" in options else -1 :]:
+        assert line.get("tools") == bandit.tools
+        for place in range(1, len(line["messages"]), 2):
+            assert bandit.messages == line["messages"][:place]
+            bandit.step(line["messages"][place])
+    assert bandit.done
+    assert min(bandit.arm_counts) == 1
+    with pytest.raises(ValueError, match="force=True"):
+        pullarm.llm(export=path)

@@ -95,25 +95,28 @@ def test_the_classic_splits_are_distinct_and_follow_the_seed(verifiers):
 import json, multi_armed_bandit
 games = [multi_armed_bandit.load_environment(seed=seed) for seed in [0, 0, 1]]
 splits = [split for game in games for split in [game.get_dataset(), game.get_eval_dataset()]]
+splits.append(multi_armed_bandit.load_environment(preset="adverts").get_eval_dataset())
 print(json.dumps([[str(row["info"]["arm_means"]) for row in split] for split in splits]))
 """
-    train, held_out, *others = json.loads(verifiers("0.3.1", "python", "-c", code))
+    train, held_out, *others, adverts = json.loads(verifiers("0.3.1", "python", "-c", code))
     assert (len(train), len(held_out)) == (1000, 100)
+    assert {tuple(sorted(json.loads(means))) for means in adverts} == {(0.4, 0.4, 0.4, 0.4, 0.6)}
     assert others[:2] == [train, held_out]
     assert len({*train, *held_out, *others[2], *others[3]}) == 2200
 
 
 def test_the_current_api_runs_the_taskset(verifiers, tmp_path):
-    with ChatServer(lambda request: streamed(f"pull {request.turn}")) as server:
+    with ChatServer(lambda request: streamed(f"show {'ABCD'[request.turn]}")) as server:
         verifiers(
             *["0.4.0", "vf-eval", "multi-armed-bandit", "-m", "scripted", "-n", 1, "-r", 1],
             *["--client.base-url", server.url, "--client.api-key-var", "SCRIPTED_KEY"],
             *["--env.taskset.max-turns", 3, "--env.taskset.seed", 0, "--no-push", "--no-rich"],
+            *["--env.taskset.preset", "adverts"],
             *["--env.agent.harness.id", "null", "--env.agent.runtime.type", "subprocess"],
         )
-    bandit = TextBandit(max_turns=3, seed=0)
-    for arm in [1, 2, 3]:
-        bandit.step(f"pull {arm}")
+    bandit = TextBandit(preset="adverts", max_turns=3, seed=0)
+    for advert in "BCD":
+        bandit.step(f"show {advert}")
     (episode,) = saved(tmp_path, "traces.jsonl")
     (trace,) = episode["traces"]
     assert trace["rewards"]["total_reward"]["score"] == bandit.reward

@@ -13,8 +13,8 @@ __all__ = ["BanditEnv", "BanditTaskset", "load_environment"]
 def load_environment(
     num_train_examples: int = 1000,
     num_eval_examples: int = 100,
-    num_arms: int = 10,
-    sigma: float = 0.3,
+    num_arms: int | None = None,
+    sigma: float | None = None,
     max_turns: int = 100,
     seed: int | None = None,
     fresh_luck: bool = False,
@@ -25,7 +25,7 @@ def load_environment(
         raise ImportError("load_environment needs verifiers<0.4; later ones load BanditTaskset")
     from multi_armed_bandit.classic import ClassicBanditEnv
 
-    options |= {
+    named = {
         "num_train_examples": num_train_examples,
         "num_eval_examples": num_eval_examples,
         "num_arms": num_arms,
@@ -33,6 +33,7 @@ def load_environment(
         "max_turns": max_turns,
         "seed": seed,
     }
+    options |= {name: value for name, value in named.items() if value is not None}
     return ClassicBanditEnv(options, fresh_luck)
 
 

@@ -47,6 +47,8 @@ def _share_state(state: vf.State) -> None:
 class ClassicBanditEnv(vf.MultiTurnEnv):  # type: ignore[misc]
     def __init__(self, options: dict[str, Any], fresh_luck: bool) -> None:
         self.options = TextBandit(**options).options
+        if self.options["moves"] != "text":
+            raise ValueError("here moves are made in text; `pullarm llm` also takes tool calls")
         self.fresh_luck = fresh_luck
         parser = vf.Parser()
         scores = [total_reward, regret, step_count, invalid_count]

@@ -15,12 +15,20 @@ class BanditConfig(vf.TasksetConfig):  # type: ignore[misc]
     split: Literal["train", "eval"] = "eval"
     num_train_examples: int = 1000
     num_eval_examples: int = 100
-    num_arms: int = 10
-    sigma: float = 0.3
+    preset: str | None = None
+    num_arms: int | None = None
+    distribution: str | None = None
+    sigma: float | None = None
+    gap: float | None = None
+    means: list[float] | None = None
+    framing: str | None = None
     max_turns: int = 100
     seed: int | None = None
     prompt: str | None = None
+    pattern: str | None = None
     strict: bool = False
+    hint: bool = False
+    chain_of_thought: bool = False
     fresh_luck: bool = False
 
 
@@ -41,7 +49,8 @@ class BanditTaskset(vf.Taskset[BanditTask, BanditConfig]):  # type: ignore[misc]
     def load(self) -> Iterator[BanditTask]:
         config = self.config
         own = set(BanditConfig.model_fields) - set(vf.TasksetConfig.model_fields)
-        bandit = TextBandit(**config.model_dump(include=own - {"split", "fresh_luck"}))
+        options = config.model_dump(include=own - {"split", "fresh_luck"}, exclude_none=True)
+        bandit = TextBandit(**options)
         for index in range(bandit.options[f"num_{config.split}_examples"]):
             data = BanditData(
                 prompt=bandit.reset(index, config.split)[0]["content"],

@@ -2,16 +2,14 @@
 
 #include "base/memory.h"
 
+#include <nettle/base64.h>
 #include <string.h>
-#include <strings.h>
 
-/* A shorter key is a placeholder for a server that takes any, and could be part of a move. */
-enum { MIN_SECRET_LENGTH = 6 };
-enum { LONGEST_WORD = 15, MAX_PATH_BYTES = 4096 };
+enum { MAX_PATH_BYTES = 4096, ORIGIN_SIZE = 320 };
 
 typedef struct provider {
     const char *name, *url, *variable;
-    bool needs_key;
+    bool hosted; /* the others are wherever the user runs them */
 } provider;
 
 /* vf-eval's names. The first is the default. */
@@ -33,9 +31,29 @@ static const provider *provider_of(const pullarm_value *settings) {
     return providers;
 }
 
-static void keep_secret(pa_endpoint *endpoint, const char *secret, size_t length) {
-    if (length >= MIN_SECRET_LENGTH)
-        pa_put(endpoint->secrets, NULL, pa_value_new_string(secret, length));
+/* The scheme, host and port of a URL; empty if it has none, or is NULL. */
+static void origin_of(const char *text, char origin[ORIGIN_SIZE]) {
+    CURLU *url = curl_url();
+    char *scheme = NULL;
+    char *host = NULL;
+    char *port = NULL;
+    origin[0] = '\0';
+    if (url && text && !curl_url_set(url, CURLUPART_URL, text, 0) &&
+        !curl_url_get(url, CURLUPART_SCHEME, &scheme, 0) &&
+        !curl_url_get(url, CURLUPART_HOST, &host, 0) &&
+        !curl_url_get(url, CURLUPART_PORT, &port, CURLU_DEFAULT_PORT))
+        pa_format(origin, ORIGIN_SIZE, "%s://%s:%s", scheme, host, port);
+    curl_free(scheme);
+    curl_free(host);
+    curl_free(port);
+    curl_url_cleanup(url);
+}
+
+static bool same_origin(const char *one, const char *other) {
+    char origins[2][ORIGIN_SIZE];
+    origin_of(one, origins[0]);
+    origin_of(other, origins[1]);
+    return origins[0][0] && curl_strequal(origins[0], origins[1]);
 }
 
 /* Makes the path end in /chat/completions, whether or not the user's did. */
@@ -57,16 +75,60 @@ static bool complete_path(CURLU *url) {
     return done;
 }
 
-static bool show_without_credentials(pa_endpoint *endpoint, CURLU *url) {
-    static const CURLUPart hidden[] = {CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_QUERY};
-    char *shown = NULL;
-    for (size_t i = 0; i < PA_COUNT(hidden); i++) {
-        char *part = NULL;
-        if (curl_url_get(url, hidden[i], &part, 0) == CURLUE_OK)
-            keep_secret(endpoint, part, strlen(part));
-        curl_free(part);
-        curl_url_set(url, hidden[i], NULL, 0);
+/* OpenAI's client, and so vf-eval, puts the sampling argument extra_query into the URL. */
+static bool extend_query(CURLU *url, const pullarm_value *extra) {
+    for (size_t i = 0; pullarm_value_type(extra) == PULLARM_MAP && i < extra->count; i++) {
+        const pullarm_value *item = extra->items[i];
+        char pair[MAX_PATH_BYTES];
+        pa_format(pair, sizeof pair, "%s=%s", item->key, item->text ? item->text : "");
+        if (curl_url_set(url, CURLUPART_QUERY, pair, CURLU_APPENDQUERY | CURLU_URLENCODE))
+            return false;
     }
+    return true;
+}
+
+/* A server may quote the whole query, or one value in it, as it was sent or decoded. */
+static void keep_query(pa_endpoint *endpoint, CURLU *url, unsigned flags) {
+    char *query = NULL;
+    curl_url_get(url, CURLUPART_QUERY, &query, flags);
+    for (char *rest = query, *pair; (pair = strsep(&rest, "&"));) {
+        const size_t name = strcspn(pair, "=");
+        pa_secrets_add_named(endpoint->secrets, pair, name, pair[name] ? pair + name + 1 : pair);
+    }
+    curl_free(query);
+}
+
+/* libcurl sends a user and a password in Base64, as the header Authorization. */
+static void keep_login(pa_endpoint *endpoint, CURLU *url) {
+    char *user = NULL;
+    char *password = NULL;
+    curl_url_get(url, CURLUPART_USER, &user, CURLU_URLDECODE);
+    curl_url_get(url, CURLUPART_PASSWORD, &password, CURLU_URLDECODE);
+    if (user || password) {
+        char login[MAX_PATH_BYTES];
+        char encoded[BASE64_ENCODE_RAW_LENGTH(sizeof login)];
+        const size_t name = user ? strlen(user) : 0;
+        pa_format(login, sizeof login, "%s:%s", user ? user : "", password ? password : "");
+        base64_encode_raw(encoded, strlen(login), (const uint8_t *)login);
+        pa_secrets_add(endpoint->secrets, encoded, BASE64_ENCODE_RAW_LENGTH(strlen(login)));
+        pa_secrets_add(endpoint->secrets, user, name);
+        pa_secrets_add(endpoint->secrets, password, password ? strlen(password) : 0);
+        pa_format(endpoint->key_source, sizeof endpoint->key_source,
+                  "check the user and password in the URL");
+    }
+    curl_free(user);
+    curl_free(password);
+}
+
+static bool show_without_credentials(pa_endpoint *endpoint, CURLU *url) {
+    static const CURLUPart hidden[] = {CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_QUERY,
+                                       CURLUPART_FRAGMENT};
+    char *shown = NULL;
+    keep_login(endpoint, url);
+    keep_query(endpoint, url, 0);
+    keep_query(endpoint, url, CURLU_URLDECODE);
+    for (size_t i = 0; i < PA_COUNT(hidden); i++)
+        curl_url_set(url, hidden[i], NULL, 0);
     if (curl_url_get(url, CURLUPART_URL, &shown, 0))
         return false;
     pa_format(endpoint->shown, sizeof endpoint->shown, "%s", shown);
@@ -74,9 +136,11 @@ static bool show_without_credentials(pa_endpoint *endpoint, CURLU *url) {
     return strncmp(endpoint->shown, "http", strlen("http")) == 0;
 }
 
-static pullarm_status set_url(pa_endpoint *endpoint, const char *base, const char *source) {
+static pullarm_status set_url(pa_endpoint *endpoint, const char *base, const pullarm_value *query,
+                              const char *source) {
     CURLU *url = curl_url();
     const bool sound = url && !curl_url_set(url, CURLUPART_URL, base, 0) && complete_path(url) &&
+                       extend_query(url, query) &&
                        !curl_url_get(url, CURLUPART_URL, &endpoint->url, 0) &&
                        show_without_credentials(endpoint, url);
     curl_url_cleanup(url);
@@ -101,57 +165,42 @@ static bool is_plain_ascii(const char *text, size_t length) {
     return true;
 }
 
-static bool names_a_credential(const char *line, const char *colon) {
-    static const char *const signs[] = {"auth", "key", "token", "secret", "pass", "cookie"};
-    for (const char *at = line; at < colon; at++)
-        for (size_t i = 0; i < PA_COUNT(signs); i++)
-            if (strncasecmp(at, signs[i], strlen(signs[i])) == 0)
-                return true;
+/* A header that holds a credential takes the place of the key, and sets `key_source`. */
+static pullarm_status add_own_header(pa_endpoint *endpoint, const char *line, size_t number) {
+    const size_t name = line ? strcspn(line, ":") : 0;
+    if (!name || !line[name] || !is_plain_ascii(line, strlen(line)))
+        return PA_INVALID("header %zu is not one line of ASCII in the form 'Name: value'", number);
+    pa_secrets_add_named(endpoint->secrets, line, name, line + name + 1);
+    if (pa_names_a_credential(line, name))
+        pa_format(endpoint->key_source, sizeof endpoint->key_source,
+                  "check the header %.*s, which takes the key's place unless `api_key_var=NAME` is "
+                  "given",
+                  (int)PA_MIN(name, 60), line);
+    return add_header(endpoint, line);
+}
+
+/* OpenAI's client takes headers among the sampling arguments too, as extra_headers. */
+static pullarm_status add_own_headers(pa_endpoint *endpoint, const pullarm_value *lines,
+                                      const pullarm_value *extra) {
+    for (size_t i = 0; i < lines->count; i++)
+        PA_TRY(add_own_header(endpoint, pullarm_value_string(lines->items[i]), i + 1));
+    pullarm_status status = PULLARM_OK;
+    for (size_t i = 0; !status && i < pullarm_value_count(extra); i++) {
+        const pullarm_value *item = extra->items[i];
+        pa_text line = {0};
+        pa_text_printf(&line, "%s: %s", item->key ? item->key : "", item->text ? item->text : "");
+        status = line.failed ? pa_text_status(&line)
+                             : add_own_header(endpoint, line.data, lines->count + i + 1);
+        pa_text_free(&line);
+    }
+    return status;
+}
+
+static bool has_authorization(const pa_endpoint *endpoint) {
+    for (const struct curl_slist *header = endpoint->headers; header; header = header->next)
+        if (curl_strnequal(header->data, "Authorization:", strlen("Authorization:")))
+            return true;
     return false;
-}
-
-/* A header's last word is a secret unless it could be an ordinary word, as in "X-Title: bandit":
- * starring that out of a model's replies would change its game. */
-static void keep_credential(pa_endpoint *endpoint, const char *line, const char *colon) {
-    const char *end = colon + strlen(colon);
-    while (end[-1] == ' ')
-        end--;
-    const char *word = end;
-    while (word > colon + 1 && word[-1] != ' ')
-        word--;
-    if (end - word > LONGEST_WORD || names_a_credential(line, colon))
-        keep_secret(endpoint, word, (size_t)(end - word));
-}
-
-/* An Authorization header takes the place of the key, and sets `key_source`. */
-static pullarm_status add_own_headers(pa_endpoint *endpoint, const pullarm_value *lines) {
-    for (size_t i = 0; i < pullarm_value_count(lines); i++) {
-        const char *line = pullarm_value_string(lines->items[i]);
-        const char *colon = line ? strchr(line, ':') : NULL;
-        if (!colon || colon == line || !is_plain_ascii(line, strlen(line)))
-            return PA_INVALID("header %zu is not one line of ASCII in the form 'Name: value'",
-                              i + 1);
-        keep_credential(endpoint, line, colon);
-        if (strncasecmp(line, "Authorization:", strlen("Authorization:")) == 0)
-            pa_format(endpoint->key_source, sizeof endpoint->key_source,
-                      "check the header Authorization");
-        PA_TRY(add_header(endpoint, line));
-    }
-    return PULLARM_OK;
-}
-
-/* Clients take keys and headers among the sampling arguments, and a server may quote them back. */
-static void keep_argument_secrets(pa_endpoint *endpoint, const pullarm_value *arguments) {
-    for (size_t i = 0; pullarm_value_type(arguments) == PULLARM_MAP && i < arguments->count; i++) {
-        const pullarm_value *item = arguments->items[i];
-        const bool header = strcmp(arguments->key, "extra_headers") == 0;
-        char line[MAX_PATH_BYTES];
-        if (item->type == PULLARM_STRING && (header || strcmp(item->key, "api_key") == 0)) {
-            pa_format(line, sizeof line, "%.200s:%s", item->key, item->text);
-            keep_credential(endpoint, line, strchr(line, ':'));
-        }
-        keep_argument_secrets(endpoint, item);
-    }
 }
 
 /* The key itself is often given in place of its variable, so only the usual spelling is quoted. */
@@ -179,7 +228,7 @@ static pullarm_status add_key(pa_endpoint *endpoint, const char *variable, bool 
                    : PULLARM_OK;
     if (!is_plain_ascii(key, length))
         return PA_INVALID("the key in %s holds a line break or another odd character", name);
-    keep_secret(endpoint, key, length);
+    pa_secrets_add(endpoint->secrets, key, length);
     pa_text line = {0};
     pa_text_printf(&line, "Authorization: Bearer %.*s", (int)length, key);
     const pullarm_status status =
@@ -188,38 +237,56 @@ static pullarm_status add_key(pa_endpoint *endpoint, const char *variable, bool 
     return status;
 }
 
+/* Unasked, a key goes only to its own provider's host, or to the server that OPENAI_BASE_URL names.
+ */
+static pullarm_status add_usual_key(pa_endpoint *endpoint, const pullarm_value *settings) {
+    const provider *named = provider_of(settings);
+    const bool inherited = same_origin(endpoint->shown, getenv("OPENAI_BASE_URL"));
+    if (!named->hosted)
+        return add_key(endpoint, named->variable, false);
+    for (const provider *each = providers; each < providers + PA_COUNT(providers); each++)
+        if (each->hosted && same_origin(endpoint->shown, each->url))
+            return add_key(endpoint,
+                           inherited && !getenv(each->variable) ? providers->variable
+                                                                : each->variable,
+                           !pa_get_bool(settings, "dry_run"));
+    if (inherited)
+        return add_key(endpoint, providers->variable, false);
+    pa_format(endpoint->key_source, sizeof endpoint->key_source,
+              "no key was sent, since a key goes unasked only to its own provider; name its "
+              "variable, as with `api_key_var=%s`",
+              named->variable);
+    return PULLARM_OK;
+}
+
 pullarm_status pa_endpoint_init(pa_endpoint *endpoint, const pullarm_value *settings) {
     *endpoint = (pa_endpoint){.secrets = pa_value_new(PULLARM_LIST)};
-    const provider *known = provider_of(settings);
+    const pullarm_value *arguments = pa_member(settings, "sampling_args");
     const char *base = pa_get_string(settings, "api_base_url");
     const char *inherited = pa_has(settings, "provider") ? NULL : getenv("OPENAI_BASE_URL");
     const char *source = base ? "api_base_url" : "OPENAI_BASE_URL";
     if (!base)
-        base = inherited && inherited[0] ? inherited : known->url;
-    PA_TRY(set_url(endpoint, base, source));
+        base = inherited && inherited[0] ? inherited : provider_of(settings)->url;
+    PA_TRY(set_url(endpoint, base, pa_member(arguments, "extra_query"), source));
+    PA_TRY(add_own_headers(endpoint, pa_member(settings, "headers"),
+                           pa_member(arguments, "extra_headers")));
+    pa_secrets_add_arguments(endpoint->secrets, arguments);
 
     const char *variable = pa_get_string(settings, "api_key_var");
-    const bool hosted = known->needs_key && strncmp(base, known->url, strlen(known->url)) == 0;
-    PA_TRY(add_own_headers(endpoint, pa_member(settings, "headers")));
-    keep_argument_secrets(endpoint, pa_member(settings, "sampling_args"));
-    if (!endpoint->key_source[0])
-        PA_TRY(add_key(endpoint, variable ? variable : known->variable, variable || hosted));
+    if (variable && !has_authorization(endpoint))
+        PA_TRY(add_key(endpoint, variable, !pa_get_bool(settings, "dry_run")));
+    else if (!endpoint->key_source[0])
+        PA_TRY(add_usual_key(endpoint, settings));
     PA_TRY(add_header(endpoint, "Content-Type: application/json"));
     PA_TRY(add_header(endpoint, "Expect:")); /* asking leave to send costs a round trip */
-    return pa_value_status(endpoint->secrets);
+    PA_TRY(pa_value_status(endpoint->secrets));
+    char *path = strchr(endpoint->shown + strlen("https://"), '/'); /* gateways take keys there */
+    pa_secrets_redact(endpoint->secrets, path, path ? strlen(path) : 0);
+    return PULLARM_OK;
 }
 
 void pa_endpoint_free(pa_endpoint *endpoint) {
     curl_free(endpoint->url);
     curl_slist_free_all(endpoint->headers);
     pullarm_value_destroy(endpoint->secrets);
-}
-
-void pa_endpoint_redact(const pa_endpoint *endpoint, char *text, size_t length) {
-    for (size_t i = 0; i < endpoint->secrets->count; i++) {
-        const pullarm_value *secret = endpoint->secrets->items[i];
-        for (size_t at = 0; at + secret->length <= length; at++)
-            if (text[at] == secret->text[0] && memcmp(text + at, secret->text, secret->length) == 0)
-                memset(text + at, '*', secret->length);
-    }
 }

@@ -49,7 +49,7 @@ static size_t receive_header(char *bytes, size_t one, size_t length, void *user)
     } else if ((value = value_of(line, "retry-after:")) && !exchange->exact_wait) {
         exchange->response.retry_after = seconds_to_wait(value);
     } else if ((value = value_of(line, "location:"))) {
-        pa_endpoint_redact(exchange->endpoint, value, strlen(value));
+        pa_secrets_redact(exchange->endpoint->secrets, value, strlen(value));
         pa_printable(exchange->location, sizeof exchange->location, value, strcspn(value, "?"));
     }
     return length;
@@ -88,8 +88,10 @@ void pa_exchange_prepare(pa_exchange *exchange, const pa_text *body) {
 }
 
 static void read_broken_transfer(pa_exchange *exchange, CURLcode code, pa_answer *answer) {
-    *answer = (pa_answer){.verdict = PA_TRY_AGAIN};
-    pa_endpoint_redact(exchange->endpoint, exchange->error, strlen(exchange->error));
+    /* A request that waits in the server's queue runs out of time too. */
+    *answer = (pa_answer){.verdict = code == CURLE_OPERATION_TIMEDOUT ? PA_CROWDED : PA_TRY_AGAIN,
+                          .wait = -1};
+    pa_secrets_redact(exchange->endpoint->secrets, exchange->error, strlen(exchange->error));
     pa_format(answer->problem, sizeof answer->problem, "%s",
               exchange->error[0] ? exchange->error : curl_easy_strerror(code));
     if (code == CURLE_WRITE_ERROR) {
@@ -118,14 +120,15 @@ static void add_advice(const pa_exchange *exchange, pa_answer *answer) {
         pa_format(rest, room, " (check the model's name, and the base URL: most end in /v1)");
 }
 
-pullarm_status pa_exchange_finish(pa_exchange *exchange, CURLcode code, pa_answer *answer) {
+pullarm_status pa_exchange_finish(pa_exchange *exchange, CURLcode code,
+                                  const pullarm_value *accepted, pa_answer *answer) {
     pa_response *response = &exchange->response;
     pullarm_status status = pa_text_status(&response->body);
     if (!status && code != CURLE_OK) {
         read_broken_transfer(exchange, code, answer);
     } else if (!status) {
         curl_easy_getinfo(exchange->handle, CURLINFO_RESPONSE_CODE, &response->status);
-        status = pa_response_read(exchange->endpoint, response, answer);
+        status = pa_response_read(exchange->endpoint, accepted, response, answer);
         add_advice(exchange, answer);
     }
     pa_text_free(&response->body);

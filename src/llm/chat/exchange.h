@@ -18,7 +18,8 @@ void pa_exchange_free(pa_exchange *exchange);
 
 /* Readies the handle to send `body`, which must stay as it is until the transfer ends. */
 void pa_exchange_prepare(pa_exchange *exchange, const pa_text *body);
-/* Makes sense of a transfer that has ended with `code`. */
-pullarm_status pa_exchange_finish(pa_exchange *exchange, CURLcode code, pa_answer *answer);
+/* Makes sense of a transfer that has ended with `code`, as pa_response_read does. */
+pullarm_status pa_exchange_finish(pa_exchange *exchange, CURLcode code,
+                                  const pullarm_value *accepted, pa_answer *answer);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static pullarm_status add_sampling(pullarm_value *sampling, const pullarm_value *given) {
+pullarm_status pa_sampling_add(pullarm_value *sampling, const pullarm_value *given) {
     for (size_t i = 0; i < pullarm_value_count(given); i++) {
         const pullarm_value *item = given->items[i];
         const char *key =
@@ -12,25 +12,25 @@ static pullarm_status add_sampling(pullarm_value *sampling, const pullarm_value 
         if (strcmp(key, "model") == 0 || strcmp(key, "messages") == 0 ||
             (strcmp(key, "stream") == 0 && (item->integer || item->type == PULLARM_STRING)))
             return PA_INVALID("the sampling arguments may not set '%s'", key);
-        /* OpenAI's client, and so vf-eval, lifts the members of extra_body into the request. */
+        /* OpenAI's client, and so vf-eval, lifts the members of extra_body into the request. The
+         * other two extras are the endpoint's. */
         if (strcmp(key, "extra_body") == 0 && item->type == PULLARM_MAP)
-            PA_TRY(add_sampling(sampling, item));
+            PA_TRY(pa_sampling_add(sampling, item));
         else if (item->type == PULLARM_NULL)
             pa_remove(sampling, key);
-        else
+        else if (strcmp(key, "extra_headers") != 0 && strcmp(key, "extra_query") != 0)
             pa_put_copy(sampling, key, item);
     }
-    return PULLARM_OK;
+    return pa_value_status(sampling);
 }
 
 pullarm_status pa_sampling_make(const pullarm_value *settings, pullarm_value **sampling) {
-    static const char *const flags[] = {"max_tokens", "temperature"};
+    static const char *const flags[] = {"max_tokens", "temperature", "reasoning_effort"};
     PA_TRY(pullarm_value_parse("{}", sampling));
     for (size_t i = 0; i < PA_COUNT(flags); i++)
         if (pa_has(settings, flags[i]))
             pa_put_copy(*sampling, flags[i], pa_member(settings, flags[i]));
-    PA_TRY(add_sampling(*sampling, pa_member(settings, "sampling_args")));
-    return pa_value_status(*sampling);
+    return pa_sampling_add(*sampling, pa_member(settings, "sampling_args"));
 }
 
 /* OpenAI's reasoning models refuse the older name, and Ollama ignores the newer one. */
@@ -49,10 +49,10 @@ static void write_string(pa_text *body, const char *before, const char *string) 
     pa_json_string(body, string, strlen(string));
 }
 
-static void write_message(pa_text *body, pa_chat_message message, const char *after) {
-    write_string(body, "{\"role\": ", message.role);
-    write_string(body, ", \"content\": ", message.content);
-    pa_text_add(body, after);
+static void write_member(pa_text *body, const char *name, const pullarm_value *value) {
+    write_string(body, ", ", name);
+    pa_text_add(body, ": ");
+    pa_value_write(body, value);
 }
 
 pullarm_status pa_chat_request_write(pa_chat_request *request, const char *model,
@@ -64,17 +64,20 @@ pullarm_status pa_chat_request_write(pa_chat_request *request, const char *model
         write_string(body, "{\"model\": ", model);
         pa_text_add(body, ", \"messages\": [");
     }
-    for (pa_chat_message message; pa_episode_next_earlier(episode, &request->cursor, &message);)
-        write_message(body, message, "}, ");
+    const pa_text *earlier = &episode->earlier;
+    if (request->cursor < earlier->length)
+        pa_text_append(body, earlier->data + request->cursor, earlier->length - request->cursor);
+    request->cursor = earlier->length;
     request->settled = body->length;
-    write_message(body, pa_episode_latest(episode), "}]");
+    pa_episode_write_latest(episode, body);
+    pa_text_add(body, "]");
+    const pullarm_value *tools = episode->board.game->tools;
+    if (tools && !pa_has(sampling, "tools"))
+        write_member(body, "tools", tools);
     for (size_t i = 0; i < sampling->count; i++) {
         const char *name = pa_dialect_name(dialect, sampling->items[i]->key);
-        if (!name)
-            continue;
-        write_string(body, ", ", name);
-        pa_text_add(body, ": ");
-        pa_value_write(body, sampling->items[i]);
+        if (name)
+            write_member(body, name, sampling->items[i]);
     }
     pa_text_add(body, "}");
     return pa_text_status(body);

@@ -3,11 +3,14 @@
 #define PA_LLM_CHAT_REQUEST_H
 
 #include "llm/chat/endpoint.h"
-#include "llm/episode.h"
+#include "llm/game/episode.h"
 
-/* Makes the map of what a request carries besides model and messages, from the settings
- * sampling_args, max_tokens and temperature. The cap is "max_tokens", however it was named. */
+/* Makes the map of what a request carries besides model, messages and the game's tools, from the
+ * settings sampling_args, max_tokens, temperature and reasoning_effort. The cap is "max_tokens",
+ * however it was named. Destroy it whether or not this succeeded. */
 pullarm_status pa_sampling_make(const pullarm_value *settings, pullarm_value **sampling);
+/* Lays further arguments, which may be NULL, over it. A null takes one away. */
+pullarm_status pa_sampling_add(pullarm_value *sampling, const pullarm_value *given);
 
 /* Where servers and models differ. */
 typedef struct pa_dialect {
@@ -23,7 +26,7 @@ const char *pa_dialect_name(pa_dialect dialect, const char *key);
 typedef struct pa_chat_request {
     pa_text body;
     size_t settled; /* the bytes that the next one starts with too */
-    size_t cursor;  /* the episode's earlier messages that those hold */
+    size_t cursor;  /* how many of those are the episode's earlier messages */
 } pa_chat_request;
 
 /* Call before writing for another episode or model. */

@@ -1,64 +1,13 @@
 #include "llm/chat/response.h"
 
 #include "base/memory.h"
-
-#include <string.h>
-
-const char *const pa_token_kinds[PA_TOKEN_KINDS] = {"prompt_tokens", "completion_tokens",
-                                                    "reasoning_tokens", "cached_tokens"};
-
-bool pa_is_count(const pullarm_value *value) {
-    return pullarm_value_type(value) == PULLARM_INTEGER && value->integer >= 0 &&
-           value->integer <= INT32_MAX;
-}
-
-static void put_usage(pullarm_value *turn, const pullarm_value *usage) {
-    const pullarm_value *places[PA_TOKEN_KINDS] = {usage, usage,
-                                                   pa_member(usage, "completion_tokens_details"),
-                                                   pa_member(usage, "prompt_tokens_details")};
-    for (size_t i = 0; i < PA_TOKEN_KINDS; i++) {
-        const pullarm_value *count = pa_member(places[i], pa_token_kinds[i]);
-        if (pa_is_count(count))
-            pa_put_copy(turn, pa_token_kinds[i], count);
-    }
-}
+#include "base/number.h"
+#include "llm/chat/turn.h"
+#include "llm/game/span.h"
 
 static void add_string(pa_text *text, const pullarm_value *value) {
     if (value && value->type == PULLARM_STRING)
         pa_text_append(text, value->text, value->length);
-}
-
-/* Content is a string, null, or a list of parts of which only the text is said aloud. */
-static void put_words(const pa_endpoint *endpoint, pullarm_value *turn, const char *key,
-                      const pullarm_value *content) {
-    pa_text words = {0};
-    add_string(&words, content);
-    for (size_t i = 0; pullarm_value_type(content) == PULLARM_LIST && i < content->count; i++) {
-        const pullarm_value *part = content->items[i];
-        add_string(&words, part);
-        if (!pa_has(part, "type") || pa_is(part, "type", "text") ||
-            pa_is(part, "type", "output_text"))
-            add_string(&words, pa_member(part, "text"));
-    }
-    pa_endpoint_redact(endpoint, words.data, words.length);
-    if (words.length || words.failed)
-        pa_put(turn, key, words.failed ? NULL : pa_value_new_string(words.data, words.length));
-    pa_text_free(&words);
-}
-
-static pullarm_status read_turn(const pa_endpoint *endpoint, const pullarm_value *choice,
-                                const pullarm_value *usage, pullarm_value **made) {
-    const pullarm_value *message = pa_member(choice, "message");
-    const char *reasoning = pa_has(message, "reasoning") ? "reasoning" : "reasoning_content";
-    pullarm_value *turn = pa_value_new(PULLARM_MAP);
-    put_words(endpoint, turn, "reply", pa_member(message, "content"));
-    if (!pa_has(turn, "reply"))
-        pa_put_string(turn, "reply", "");
-    put_words(endpoint, turn, "refusal", pa_member(message, "refusal"));
-    put_words(endpoint, turn, "reasoning", pa_member(message, reasoning));
-    put_words(endpoint, turn, "finish_reason", pa_member(choice, "finish_reason"));
-    put_usage(turn, usage);
-    return pa_value_finish(turn, made);
 }
 
 /* `phrases` are separated by '|'. */
@@ -73,26 +22,53 @@ static bool mentions(const char *text, const char *phrases) {
     return false;
 }
 
-/* Servers agree on neither codes nor wording, so the whole error is searched, in lower case. */
+static pa_response_kind judge_refusal(const char *error) {
+    static const char not_taken[] =
+        "support|unknown|unrecognized|unexpected|not permitted|not allowed|instead";
+    static const char out_of_range[] = "between|range|less than|greater than|below|above|at most|"
+                                       "at least|maximum|minimum|<=|>=";
+    if (mentions(error, "output limit was reached"))
+        return PA_ANSWERED; /* OpenAI's way to say that the token cap cut a reply off */
+    if (mentions(error, not_taken) && mentions(error, "max_tokens|max_completion_tokens"))
+        return PA_OTHER_CAP;
+    return mentions(error, "temperature") && !mentions(error, out_of_range) ? PA_NO_TEMPERATURE
+                                                                            : PA_REJECTED;
+}
+
+/* Servers agree on neither codes nor wording, so the whole error is searched, in lower case. The
+ * phrases only save time: an error that is none of them is no move either. */
 static pa_response_kind judge(long status, bool may_wait, const char *error) {
+    static const char no_credit[] = "insufficient_quota|insufficient balance|insufficient credit|"
+                                    "credit balance|key limit exceeded|\"1113\"|:1113|: 1113";
     static const char too_long[] = "context_length_exceeded|exceed_context_size|context length|"
                                    "context window|context size|maximum model length|"
                                    "prompt is too long";
-    static const char not_taken[] =
-        "support|unknown|unrecognized|unexpected|not permitted|not allowed|instead";
-    if (mentions(error, "insufficient_quota") || (status == 402 && !may_wait))
+    if (mentions(error, no_credit) || (status == 402 && !may_wait))
         return PA_OUT_OF_CREDIT;
     if (status == 401 || status == 404 || status == 405 || status / 100 == 3)
         return PA_MISDIRECTED;
-    if (status == 413 || (status != 429 && mentions(error, too_long)))
+    if (status == 429)
+        return PA_RATE_LIMITED;
+    /* llama.cpp's requests share one cache, and all fail when it is full. */
+    if (status == 503 || status == 529 || (status / 100 == 5 && mentions(error, too_long)))
+        return PA_CROWDED;
+    if (status == 413 || mentions(error, too_long))
         return PA_OVERFLOW;
-    if (status / 100 != 4 || status == 402 || status == 408 || status == 409 || status == 429)
+    if (status / 100 != 4 || status == 402 || status == 408 || status == 409)
         return PA_TRY_AGAIN;
-    if (!mentions(error, not_taken))
-        return PA_REJECTED;
-    if (mentions(error, "max_tokens|max_completion_tokens"))
-        return PA_OTHER_CAP;
-    return mentions(error, "temperature") ? PA_NO_TEMPERATURE : PA_REJECTED;
+    return judge_refusal(error);
+}
+
+/* Gemini names its wait in the error's details, as "retryDelay": "37s". Negative without one. */
+static double delay_in(const pullarm_value *error) {
+    const pullarm_value *details = pa_member(error, "details");
+    for (size_t i = 0; i < pullarm_value_count(details); i++) {
+        const char *delay = pa_find_string(details->items[i], "retryDelay");
+        double seconds;
+        if (delay && pa_scan_real(delay, delay + strlen(delay), &seconds))
+            return seconds;
+    }
+    return -1;
 }
 
 /* The server's own message if it has one, or else all that it said. JSON is written again, since
@@ -124,13 +100,16 @@ static pullarm_status read_failure(const pa_endpoint *endpoint, const pa_respons
     char lower[4096];
     pa_format(lower, sizeof lower, "%s", admitted && body->length ? body->data : "");
     for (char *at = lower; *at; at++)
-        *at = (char)(*at >= 'A' && *at <= 'Z' ? *at | 0x20 : *at);
-    answer->verdict = judge(status, response->retry_after >= 0, lower);
+        *at = (char)pa_lower_case(*at);
+    answer->wait = PA_MAX(response->retry_after, delay_in(error));
+    answer->verdict = judge(status, answer->wait >= 0, lower);
+    if (answer->verdict == PA_ANSWERED)
+        return pullarm_value_parse("{reply: '', finish_reason: length}", &answer->turn);
 
     pa_text words = {0};
     char shown[300];
     quote_server(body, root, error, &words);
-    pa_endpoint_redact(endpoint, words.data, words.length);
+    pa_secrets_redact(endpoint->secrets, words.data, words.length);
     pa_printable(shown, sizeof shown, words.data, words.length);
     pa_format(answer->problem, sizeof answer->problem, "HTTP %ld%s%s%s", status,
               admitted ? "" : " without a chat completion", shown[0] ? ": " : "", shown);
@@ -139,22 +118,58 @@ static pullarm_status read_failure(const pa_endpoint *endpoint, const pa_respons
     return written;
 }
 
-pullarm_status pa_response_read(const pa_endpoint *endpoint, const pa_response *response,
-                                pa_answer *answer) {
-    *answer = (pa_answer){.verdict = PA_ANSWERED};
-    pullarm_value *root = NULL;
+static void put_version(pullarm_value *turn, const pullarm_value *root) {
+    static const char *const keys[][2] = {{"model", "served_model"},
+                                          {"system_fingerprint", "system_fingerprint"},
+                                          {"provider", "provider"}};
+    enum { LONGEST = 200 };
+    for (size_t i = 0; i < PA_COUNT(keys); i++) {
+        const char *name = pa_find_string(root, keys[i][0]);
+        if (name && name[0] && strlen(name) <= LONGEST)
+            pa_put_string(turn, keys[i][1], name);
+    }
+}
+
+static pullarm_status read_completion(const pa_endpoint *endpoint, const pullarm_value *accepted,
+                                      const pullarm_value *root, const pullarm_value *choice,
+                                      pa_answer *answer) {
+    PA_TRY(pa_turn_make(pa_member(choice, "message"), pa_member(choice, "finish_reason"),
+                        pa_member(root, "usage"), &answer->turn));
+    put_version(answer->turn, root);
+    for (size_t i = 0; i < answer->turn->count; i++)
+        pa_secrets_redact_all(endpoint->secrets, answer->turn->items[i]);
+    if (pa_turn_ending(answer->turn, accepted) == PA_BROKEN) {
+        const char *reason = pa_get_string(answer->turn, "finish_reason");
+        char shown[80];
+        pa_printable(shown, sizeof shown, reason, strlen(reason));
+        answer->verdict = PA_TRY_AGAIN;
+        pa_format(
+            answer->problem, sizeof answer->problem,
+            "the reply ended with the finish_reason '%s', which is not known to be a good one "
+            "(`accept_finish=REASON` says that it is)",
+            shown);
+    }
+    return PULLARM_OK;
+}
+
+pullarm_status pa_response_read(const pa_endpoint *endpoint, const pullarm_value *accepted,
+                                const pa_response *response, pa_answer *answer) {
+    *answer = (pa_answer){.verdict = PA_ANSWERED, .wait = -1};
+    pullarm_value *whole = NULL;
     const pa_text *body = &response->body;
-    if (body->length && pa_value_parse(body->data, body->length, &root) == PULLARM_NO_MEMORY)
+    if (body->length && pa_value_parse(body->data, body->length, &whole) == PULLARM_NO_MEMORY)
         return PULLARM_NO_MEMORY;
+    /* Gemini puts its error in a list. */
+    const bool listed = pullarm_value_type(whole) == PULLARM_LIST && whole->count == 1;
+    const pullarm_value *root = listed ? whole->items[0] : whole;
     const pullarm_value *choice = pullarm_value_at(pa_member(root, "choices"), 0);
     const pullarm_value *blamed = pa_has(root, "error") ? root : choice;
     const pullarm_value *error = pa_has(blamed, "error") ? pa_member(blamed, "error") : NULL;
-    const bool answered = response->status / 100 == 2 && !error &&
-                          !pa_is(choice, "finish_reason", "error") &&
-                          pullarm_value_type(pa_member(choice, "message")) == PULLARM_MAP;
-    const pullarm_status status =
-        answered ? read_turn(endpoint, choice, pa_member(root, "usage"), &answer->turn)
-                 : read_failure(endpoint, response, root, error, answer);
-    pullarm_value_destroy(root);
+    const bool completed = response->status / 100 == 2 && !error &&
+                           pullarm_value_type(pa_member(choice, "message")) == PULLARM_MAP;
+    const pullarm_status status = completed
+                                      ? read_completion(endpoint, accepted, root, choice, answer)
+                                      : read_failure(endpoint, response, root, error, answer);
+    pullarm_value_destroy(whole);
     return status;
 }

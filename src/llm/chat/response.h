@@ -7,6 +7,8 @@
 typedef enum pa_response_kind {
     PA_ANSWERED,
     PA_TRY_AGAIN,
+    PA_CROWDED,        /* likewise, and fewer requests at once may help */
+    PA_RATE_LIMITED,   /* every request has to wait */
     PA_UNREACHABLE,    /* no connection could be made */
     PA_OTHER_CAP,      /* the token cap goes by its other name */
     PA_NO_TEMPERATURE, /* the model takes none */
@@ -24,19 +26,16 @@ typedef struct pa_response {
 
 typedef struct pa_answer {
     pa_response_kind verdict;
-    /* When answered, a map for the caller to destroy: reply and, where the server gave them,
-     * finish_reason, refusal, reasoning and the counts of pa_token_kinds. */
+    /* For the caller to destroy: the turn, as pa_turn_make has it. A generation that failed has one
+     * too, since it is paid for. */
     pullarm_value *turn;
-    char problem[512]; /* otherwise; safe to print */
+    double wait; /* seconds that the server asks for, in a header or the body; else negative */
+    char problem[512]; /* unless answered; safe to print */
 } pa_answer;
 
-enum { PA_TOKEN_KINDS = 4 };
-extern const char *const pa_token_kinds[PA_TOKEN_KINDS];
-/* Whether a value is believable as a count, such as that of one turn's tokens. Accepts NULL. */
-bool pa_is_count(const pullarm_value *value);
-
-/* Fails only when memory runs out. The answer holds no secret. */
-pullarm_status pa_response_read(const pa_endpoint *endpoint, const pa_response *response,
-                                pa_answer *answer);
+/* `accepted` lists the user's further good finishes. Fails only when memory runs out. The answer
+ * holds no secret. */
+pullarm_status pa_response_read(const pa_endpoint *endpoint, const pullarm_value *accepted,
+                                const pa_response *response, pa_answer *answer);
 
 #endif

@@ -55,6 +55,11 @@ TEST(an_episode_of_arms) {
     fail_each_allocation(play_a_game, &input);
 }
 
+TEST(an_episode_of_buttons_with_a_tool) {
+    const game_input input = {parsed("{seed: 0, preset: buttons, moves: tool}"), NULL};
+    fail_each_allocation(play_a_game, &input);
+}
+
 TEST(an_episode_of_a_tables_rows) {
     pullarm_dataset *table = NULL;
     const char *path = scratch_path("lights.csv");
@@ -144,7 +149,7 @@ static pullarm_status resume(const void *settings, uint64_t *answer) {
     "env_args: {num_arms: 2, max_turns: 2}"
 
 TEST(policies) {
-    fail_each_allocation(run_llm, parsed("{" SMALL ", policies: [thompson, greedy]}"));
+    fail_each_allocation(run_llm, parsed("{" SMALL ", policies: [thompson, gittins]}"));
 }
 
 TEST(models_afresh_and_resumed) {
@@ -161,10 +166,13 @@ TEST(models_afresh_and_resumed) {
         ntohs(address.sin_port)
     uint64_t answer;
     fail_each_allocation(run_llm, parsed(AT_SERVER("models: [large, small]")));
+    fail_each_allocation(run_llm, parsed(AT_SERVER("models: [large], price: [1, 2], dry_run: true, "
+                                                   "sweep: {temperature: [0, 1], hint: [true]}")));
     const pullarm_value *kept =
         parsed(AT_SERVER("models: [large], out: '%s'"), scratch_path("kept"));
     assert_ok(run_llm(kept, &answer));
     fail_each_allocation(resume, kept);
+    fail_each_allocation(run_llm, parsed("{policies: [], merge: ['%s']}", scratch_path("kept")));
     assert_ok(run_llm(parsed(AT_SERVER("models: [quit], set: {max_turns: 1}")), &answer));
     pthread_join(server, NULL);
     close(listener);
@@ -173,6 +181,7 @@ TEST(models_afresh_and_resumed) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_episode_of_arms),
+        cmocka_unit_test(an_episode_of_buttons_with_a_tool),
         cmocka_unit_test(an_episode_of_a_tables_rows),
         cmocka_unit_test(policies),
         cmocka_unit_test(models_afresh_and_resumed),

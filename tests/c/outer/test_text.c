@@ -1,4 +1,5 @@
 /* The reply parser, the baselines' scores, and where requests would go. */
+#include "llm/game/thinking.h"
 #include "llm/results.h"
 #include "llm/settings.h"
 #include "support/testing.h"
@@ -6,7 +7,8 @@
 enum { INVALID = -1 };
 
 static pa_reading read_reply(const char *reply, size_t length, pa_reading_rule rule) {
-    return pa_reply_read(pa_reply_visible(reply, length), 10, rule);
+    const pa_syntax syntax = {pa_span_of("pull "), pa_span_of(""), pa_framing_named(NULL), 10};
+    return pa_command_read(&syntax, pa_without_thinking((pa_span){reply, reply + length}), rule);
 }
 
 static void expect(const char *reply, pa_reading_rule rule, int arm, bool ambiguous) {
@@ -57,6 +59,77 @@ TEST(replies_read_as_documented) {
     expect("- **pull 3**\nsince", PA_READ_OWN_LINE, 3, false);
     expect(" pull 3\n", PA_READ_BARE, 3, false);
     expect("pull 3.", PA_READ_BARE, INVALID, false);
+}
+
+TEST(reasoning_in_any_tags_is_no_move) {
+    static const char *const tags[][2] = {
+        {"<think>", "</think>"},
+        {"[THINK]", "[/THINK]"},
+        {"<Thinking>", "</Thinking>"},
+        {"<thought>", "</thought>"},
+        {"<reasoning>", "</reasoning>"},
+        {"<scratchpad>", "</scratchpad>"},
+        {"<seed:think>", "</seed:think>"},
+        {"◁think▷", "◁/think▷"},
+        {"<|begin_of_thought|>", "<|end_of_thought|>"},
+        {"<|START_THINKING|>", "<|END_THINKING|>"},
+        {"<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"},
+        {"<|channel>thought\n", "<channel|>"},
+    };
+    for (size_t i = 0; i < PA_COUNT(tags); i++) {
+        char reply[256];
+        pa_format(reply, sizeof reply, "%s\npull 1\n%sSo I pull 3.", tags[i][0], tags[i][1]);
+        expect(reply, PA_READ_ANYWHERE, 3, false);
+        expect(reply + strlen(tags[i][0]), PA_READ_ANYWHERE, 3, false);
+        pa_format(reply, sizeof reply, "%s\npull 1\n", tags[i][0]);
+        expect(reply, PA_READ_ANYWHERE, INVALID, false);
+    }
+    expect("pull 3\n<reasoning>\npull 1\n</reasoning>", PA_READ_ANYWHERE, 3, false);
+    expect("<thinking><reflection>hm</reflection>\npull 1", PA_READ_ANYWHERE, INVALID, false);
+    expect("[Analysis] I <b>think</b> so.\npull 3", PA_READ_ANYWHERE, 3, false);
+}
+
+/* The indices of an untried arm with two turns left can be worked out by hand: 5/9 for Bernoulli
+ * rewards, and for Gaussian ones the fee at which x + E max(0, x + s Z) = 0, or x = -0.276 s. */
+TEST(gittins_indices_of_two_turns) {
+    static const char *const games[] = {"{distribution: bernoulli}", "{sigma: 0.3}"};
+    const double step = sqrt(1 / 12.0) * sqrt(1 / 12.0 / (1 / 12.0 + 0.09));
+    const double expected[] = {5.0 / 9, 0.5 + 0.27603 * step};
+    for (size_t i = 0; i < PA_COUNT(games); i++) {
+        pullarm_text_game *game = NULL;
+        pa_gittins gittins;
+        assert_ok(pullarm_text_game_create(parsed("%s", games[i]), NULL, &game));
+        assert_ok(pa_gittins_init(&gittins, game));
+        assert_true(fabs(pa_gittins_index(&gittins, 0, 0, 1) - 0.5) < 1e-6);
+        assert_true(fabs(pa_gittins_index(&gittins, 0, 0, 2) - expected[i]) < 1e-3);
+        free(gittins.table);
+        pullarm_text_game_destroy(game);
+    }
+}
+
+/* What pulling once is worth at a fee, by plain recursion over a Beta belief. */
+static double worth_of_pull(double wins, double losses, size_t left, double fee) {
+    const double chance = wins / (wins + losses);
+    if (left == 1)
+        return chance - fee;
+    return chance - fee + chance * fmax(worth_of_pull(wins + 1, losses, left - 1, fee), 0) +
+           (1 - chance) * fmax(worth_of_pull(wins, losses + 1, left - 1, fee), 0);
+}
+
+TEST(a_bernoulli_index_is_the_fee_at_which_a_pull_breaks_even) {
+    pullarm_text_game *game = NULL;
+    pa_gittins gittins;
+    assert_ok(pullarm_text_game_create(parsed("{preset: buttons, max_turns: 20}"), NULL, &game));
+    assert_ok(pa_gittins_init(&gittins, game));
+    for (size_t pulls = 0; pulls <= 8; pulls += 2)
+        for (size_t wins = 0; wins <= pulls; wins++) {
+            const double fee = pa_gittins_index(&gittins, pulls, (double)wins, 12);
+            const double losses = (double)(pulls - wins);
+            assert_true(worth_of_pull(1 + (double)wins, 1 + losses, 12, fee - 1e-3) > 0);
+            assert_true(worth_of_pull(1 + (double)wins, 1 + losses, 12, fee + 1e-3) < 0);
+        }
+    free(gittins.table);
+    pullarm_text_game_destroy(game);
 }
 
 /* Each reply ends where its allocation does, so that the sanitizers see any read beyond it. */
@@ -171,12 +244,49 @@ TEST(the_endpoint_comes_from_flags_then_variables_then_defaults) {
                     "http://127.0.0.1:2/chat/completions", false);
 }
 
+/* Nothing is sent here either. `key` is what follows "Bearer ", or NULL for no such header. */
+static void expect_key(const char *settings, const char *key) {
+    static const char bearer[] = "Authorization: Bearer ";
+    pa_endpoint endpoint;
+    const char *sent = NULL;
+    assert_ok(open_endpoint(settings, &endpoint));
+    for (const struct curl_slist *header = endpoint.headers; header; header = header->next)
+        if (strncmp(header->data, bearer, strlen(bearer)) == 0)
+            sent = header->data + strlen(bearer);
+    assert_string_equal(sent ? sent : "none", key ? key : "none");
+    pa_endpoint_free(&endpoint);
+}
+
+TEST(a_key_goes_unasked_only_to_its_own_host) {
+    unsetenv("OPENAI_BASE_URL");
+    setenv("OPENAI_API_KEY", "of-openai", 1);
+    setenv("OPENROUTER_API_KEY", "of-openrouter", 1);
+    expect_key("{}", "of-openai");
+    expect_key("{api_base_url: 'https://API.openai.com:443/v1/'}", "of-openai");
+    expect_key("{api_base_url: 'https://openrouter.ai/api/v1'}", "of-openrouter");
+    expect_key("{api_base_url: 'http://api.openai.com/v1'}", NULL);
+    expect_key("{api_base_url: 'https://api.openai.com.example/v1'}", NULL);
+    expect_key("{api_base_url: 'https://example.test/api.openai.com/v1'}", NULL);
+    expect_key("{api_base_url: 'https://example.test/v1', provider: openrouter}", NULL);
+    expect_key("{api_base_url: 'https://example.test/v1', api_key_var: OPENAI_API_KEY}",
+               "of-openai");
+    expect_key("{headers: ['api-key: of-azure']}", NULL);
+    setenv("OPENAI_BASE_URL", "https://example.test/v1", 1);
+    expect_key("{}", "of-openai");
+    expect_key("{api_base_url: 'https://example.test/v2'}", "of-openai");
+    expect_key("{api_base_url: 'https://example.test:8443/v1'}", NULL);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(replies_read_as_documented),
+        cmocka_unit_test(reasoning_in_any_tags_is_no_move),
+        cmocka_unit_test(gittins_indices_of_two_turns),
+        cmocka_unit_test(a_bernoulli_index_is_the_fee_at_which_a_pull_breaks_even),
         cmocka_unit_test(any_bytes_give_an_arm_or_none),
         cmocka_unit_test(baselines_match_an_independent_simulation),
         cmocka_unit_test(the_endpoint_comes_from_flags_then_variables_then_defaults),
+        cmocka_unit_test(a_key_goes_unasked_only_to_its_own_host),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

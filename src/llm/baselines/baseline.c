@@ -1,4 +1,4 @@
-#include "llm/baseline.h"
+#include "llm/baselines/baseline.h"
 
 #include "bandit/policy.h"
 #include "base/item.h"
@@ -14,12 +14,14 @@ pullarm_status pa_baseline_init(pa_baseline *baseline, const pullarm_value *item
     if (!baseline->label)
         return PULLARM_NO_MEMORY;
     PA_TRY(pullarm_value_parse(tuned ? "{exploration_rate: 0.1}" : "{}", &baseline->options));
+    if (strcmp(type, "gittins") == 0)
+        return PULLARM_OK;
     return pa_registry_find(&pa_policies, tuned ? "ucb1" : type,
                             (const pa_component **)&baseline->type);
 }
 
 void pa_baseline_free(pa_baseline *baseline) {
-    free(baseline->label);
+    PA_FREE_ALL(baseline->label, baseline->gittins.table);
     pullarm_value_destroy(baseline->options);
     pullarm_value_destroy(baseline->resolved);
 }
@@ -28,16 +30,23 @@ static pullarm_status suggest_options(const pa_baseline *baseline, const pullarm
     const pa_policy_type *type = baseline->type;
     const pullarm_value *defaults = game->dataset ? game->dataset->policy_defaults : NULL;
     const pullarm_value turns = {.type = PULLARM_INTEGER, .integer = (int64_t)game->turns};
+    const pullarm_value noise = {.type = PULLARM_REAL, .real = game->sigma};
     for (size_t i = 0; defaults && i < defaults->count; i++)
         PA_TRY(pa_policy_suggest(type, baseline->options, defaults->items[i]->key,
                                  defaults->items[i]));
     if (!game->dataset)
-        PA_TRY(pa_policy_suggest(type, baseline->options, "noise_std",
-                                 pa_member(game->options, "sigma")));
+        PA_TRY(pa_policy_suggest(type, baseline->options, "noise_std", &noise));
+    if (game->bernoulli)
+        PA_TRY(pa_policy_suggest(type, baseline->options, "likelihood",
+                                 pa_member(game->options, "distribution")));
     return pa_policy_suggest(type, baseline->options, "horizon", &turns);
 }
 
 pullarm_status pa_baseline_brief(pa_baseline *baseline, const pullarm_text_game *game) {
+    if (!baseline->type) {
+        PA_TRY(pullarm_value_parse("{}", &baseline->resolved));
+        return pa_gittins_init(&baseline->gittins, game);
+    }
     PA_TRY(suggest_options(baseline, game));
     if (pa_find_real(baseline->options, "k") > 1 || pa_has(baseline->options, "seed"))
         return PA_INVALID("%s: the game sets k, which is 1, and the seed, which `seed=S` names",
@@ -78,7 +87,7 @@ static pullarm_status renew(const pa_baseline *baseline, const pa_shape *shape, 
     return status ? status : pa_policy_bind(*policy, shape);
 }
 
-static pullarm_status play_episode(pullarm_policy *policy, pa_board *board, pa_pool *pool) {
+static pullarm_status play_by_policy(pullarm_policy *policy, pa_board *board, pa_pool *pool) {
     const pa_context bare = {.arms = board->game->arms};
     const pa_context *context = board->dataset ? &board->row.context : &bare;
     uint32_t arm = 0;
@@ -94,30 +103,36 @@ static pullarm_status play_episode(pullarm_policy *policy, pa_board *board, pa_p
     return PULLARM_OK;
 }
 
-static pullarm_status play_all(const pa_baseline *baseline, pa_card *card, pa_pool *pool,
-                               pa_board *board, pullarm_policy **policy) {
-    const pullarm_text_game *game = card->game;
-    const pa_shape shape = game->dataset ? game->dataset->shape : (pa_shape){.arms = game->arms};
-    PA_TRY(pa_board_init(board, game));
-    for (pa_deal deal = {0}; deal.index < card->examples; deal.index++)
-        for (deal.rollout = 0; deal.rollout < card->rollouts; deal.rollout++) {
-            PA_TRY(pa_board_deal(board, deal));
-            PA_TRY(renew(baseline, &shape, seed_of(game, deal), policy));
-            PA_TRY(play_episode(*policy, board, pool));
-            pa_card_add(card, board);
-            PA_TRY(pa_pool_advance(pool, 1));
-        }
+static pullarm_status play_episode(const pa_baseline *baseline, uint64_t seed, pa_board *board,
+                                   pa_pool *pool, pullarm_policy **policy) {
+    const pullarm_text_game *game = board->game;
+    if (baseline->type) {
+        const pa_shape shape =
+            game->dataset ? game->dataset->shape : (pa_shape){.arms = game->arms};
+        PA_TRY(renew(baseline, &shape, seed, policy));
+        return play_by_policy(*policy, board, pool);
+    }
+    for (pa_rng ties = pa_rng_from(seed, "ties"); !pa_board_is_over(board);)
+        pa_board_play(board, pa_gittins_choose(&baseline->gittins, board, &ties));
     return PULLARM_OK;
 }
 
-pullarm_status pa_baseline_play(const pa_baseline *baseline, pa_card *card, pa_pool *pool) {
-    const double start = pa_seconds();
+pullarm_status pa_baseline_play(const pa_baseline *baseline, pa_deals deals, pa_pool *pool,
+                                pa_board_visitor *visit, void *user) {
     pa_board board;
     pullarm_policy *policy = NULL;
-    const pullarm_status status = play_all(baseline, card, pool, &board, &policy);
+    pullarm_status status = pa_board_init(&board, deals.game);
+    for (size_t i = 0; !status && i < deals.examples * deals.rollouts; i++) {
+        const pa_deal deal = {deals.train, i / deals.rollouts, i % deals.rollouts};
+        status = pa_board_deal(&board, deal);
+        if (!status)
+            status = play_episode(baseline, seed_of(deals.game, deal), &board, pool, &policy);
+        if (!status)
+            status = visit(user, deal, &board);
+        if (!status)
+            status = pa_pool_advance(pool, 1);
+    }
     pullarm_policy_destroy(policy);
     pa_board_free(&board);
-    PA_TRY(PA_WITHIN(status, "%s", baseline->label));
-    card->seconds_per_turn = (pa_seconds() - start) / (double)(card->filled * card->game->turns);
-    return PULLARM_OK;
+    return PA_WITHIN(status, "%s", baseline->label);
 }

@@ -1,11 +1,14 @@
 /* Every word that the game says to a model. */
-#ifndef PA_LLM_PROMPT_H
-#define PA_LLM_PROMPT_H
+#ifndef PA_LLM_GAME_PROMPT_H
+#define PA_LLM_GAME_PROMPT_H
 
-#include "llm/board.h"
+#include "llm/game/board.h"
 
 /* Scores compare only within one version, so any change of wording raises it. */
 enum { PA_PROMPT_VERSION = 1 };
+
+/* Stands in the conversation for a reply without words, which strict servers refuse. */
+#define PA_EMPTY_REPLY "(no reply)"
 
 /* Refuses a dataset whose rows cannot be put into words. */
 pullarm_status pa_prompt_check_dataset(const pullarm_dataset *dataset);

@@ -1,4 +1,4 @@
-#include "llm/board.h"
+#include "llm/game/board.h"
 
 #include "bandit/selector.h"
 #include "base/memory.h"
@@ -43,7 +43,13 @@ static void deal_arms(pa_board *board, pa_deal deal) {
     const pa_rng luck = pa_rng_at(pa_rng_at(instance, 1), deal.rollout);
     pa_rng means = pa_rng_at(instance, 0);
     for (size_t arm = 0; arm < game->arms; arm++) {
-        board->means[arm] = pa_rng_uniform(&means);
+        if (game->means) {
+            const size_t place = pa_rng_below(&means, arm + 1);
+            board->means[arm] = board->means[place];
+            board->means[place] = game->means[arm];
+        } else {
+            board->means[arm] = pa_rng_uniform(&means);
+        }
         board->luck[arm] = pa_rng_at(luck, arm);
     }
     pa_top_k(board->means, NULL, game->arms, 1, &board->best_arm);
@@ -82,11 +88,44 @@ pullarm_status pa_board_deal(pa_board *board, pa_deal deal) {
     return PULLARM_OK;
 }
 
-double pa_board_penalty(const pa_board *board) {
+static double penalty_of(const pa_row *row, size_t arms) {
     double penalty = -1;
-    for (size_t arm = 0; board->dataset && arm < board->game->arms; arm++)
-        penalty = PA_MIN(penalty, board->row.rewards[arm]);
+    for (size_t arm = 0; arm < arms; arm++)
+        penalty = PA_MIN(penalty, row->rewards[arm]);
     return penalty;
+}
+
+double pa_board_penalty(const pa_board *board) {
+    return board->dataset ? penalty_of(&board->row, board->game->arms) : -1;
+}
+
+static double worst_regret_of(const pa_row *row, size_t arms) {
+    const double *worth = pa_row_worth(row);
+    double best = worth[0];
+    double worst = penalty_of(row, arms);
+    for (size_t arm = 0; arm < arms; arm++) {
+        best = PA_MAX(best, worth[arm]);
+        worst = PA_MIN(worst, worth[arm]);
+    }
+    return best - worst;
+}
+
+pullarm_status pa_board_regret_at_stake(const pa_board *board, double *regret) {
+    const size_t left = board->game->turns - board->totals.turns;
+    *regret = 0;
+    if (!board->dataset)
+        *regret = (double)left * (board->means[board->best_arm] - pa_board_penalty(board));
+    if (!board->dataset || !left)
+        return PULLARM_OK;
+    pa_row row;
+    pullarm_status status = pa_row_init(&row, &board->dataset->shape);
+    for (size_t turn = board->totals.turns; !status && turn < board->game->turns; turn++) {
+        board->dataset->type->read(board->dataset, board->order[turn], &row);
+        *regret += worst_regret_of(&row, board->game->arms);
+        status = row.status;
+    }
+    pa_row_free(&row);
+    return status;
 }
 
 void pa_move_describe(const pa_move *move, pullarm_value *map) {

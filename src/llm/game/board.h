@@ -3,12 +3,11 @@
  * An instance's means are keyed by (seed, split, index, arm), and noise by (seed, split, index,
  * rollout, arm) and that arm's pulls so far. So the n-th pull of an arm pays the same for every
  * player, whatever else they pulled. */
-#ifndef PA_LLM_BOARD_H
-#define PA_LLM_BOARD_H
+#ifndef PA_LLM_GAME_BOARD_H
+#define PA_LLM_GAME_BOARD_H
 
 #include "base/random.h"
-#include "llm/game.h"
-#include "llm/reply.h"
+#include "llm/game/game.h"
 
 typedef struct pa_deal {
     bool train;
@@ -67,6 +66,17 @@ static inline bool pa_board_is_over(const pa_board *board) {
  * costs, saying nothing would otherwise beat every arm. */
 double pa_board_penalty(const pa_board *board);
 
+/* The most regret that the turns which are left could add. */
+pullarm_status pa_board_regret_at_stake(const pa_board *board, double *regret);
+
+static inline double pa_board_payout(pa_board *board, uint32_t arm) {
+    if (board->dataset)
+        return board->row.rewards[arm];
+    if (board->game->bernoulli)
+        return pa_rng_uniform(&board->luck[arm]) < board->means[arm];
+    return board->means[arm] + board->game->sigma * pa_rng_normal(&board->luck[arm]);
+}
+
 /* Plays an arm, or PA_NO_ARM, in an episode that is not over. */
 static inline const pa_move *pa_board_play(pa_board *board, uint32_t arm) {
     /* Regret compares means where there are any, so that it holds no luck. */
@@ -77,10 +87,7 @@ static inline const pa_move *pa_board_play(pa_board *board, uint32_t arm) {
         *move = (pa_move){arm, penalty, worth[board->best_arm] - penalty};
         board->totals.invalid++;
     } else {
-        const double reward =
-            board->dataset ? board->row.rewards[arm]
-                           : worth[arm] + board->game->sigma * pa_rng_normal(&board->luck[arm]);
-        *move = (pa_move){arm, reward, worth[board->best_arm] - worth[arm]};
+        *move = (pa_move){arm, pa_board_payout(board, arm), worth[board->best_arm] - worth[arm]};
         board->counts[arm]++;
         board->sums[arm] += move->reward;
     }

@@ -1,42 +1,26 @@
-#include "llm/episode.h"
+#include "llm/game/episode.h"
 
 #include "base/memory.h"
-#include "llm/prompt.h"
+#include "llm/game/prompt.h"
 
-#include <string.h>
-
-/* Of a longer reply only the end is sent back, or one runaway would swell every later request. */
-enum { MAX_REPLAYED_BYTES = 1 << 16 };
-
-/* Broken bytes become U+FFFD, and so does NUL, at which C callers would stop reading. */
-static void remember(pullarm_text_episode *episode, const char *role, pa_span content) {
-    pa_text *earlier = &episode->earlier;
-    pa_text_append(earlier, role, strlen(role) + 1);
-    for (const char *at = content.begin;; at++) {
-        const size_t sound = pa_sound_length(at, (size_t)(content.end - at));
-        pa_text_append(earlier, at, sound);
-        at += sound;
-        if (at == content.end)
-            break;
-        pa_text_add_utf8(earlier, 0xFFFD);
-    }
-    pa_text_append(earlier, "", 1);
+static void write_message(pa_text *json, const char *role, const char *content) {
+    pa_text_printf(json, "{\"role\": \"%s\", \"content\": ", role);
+    pa_json_string(json, content, strlen(content));
 }
 
-static pa_span span_of(const char *string) { return (pa_span){string, string + strlen(string)}; }
-
-bool pa_episode_next_earlier(const pullarm_text_episode *episode, size_t *cursor,
-                             pa_chat_message *message) {
-    if (*cursor == episode->earlier.length)
-        return false;
-    message->role = episode->earlier.data + *cursor;
-    message->content = span_of(message->role).end + 1;
-    *cursor = (size_t)(span_of(message->content).end + 1 - episode->earlier.data);
-    return true;
+void pa_episode_write_latest(const pullarm_text_episode *episode, pa_text *json) {
+    const pa_text *id = &episode->call_id;
+    write_message(json, id->length ? "tool" : "user", episode->message.data);
+    if (id->length) {
+        pa_text_add(json, ", \"tool_call_id\": ");
+        pa_json_string(json, id->data, id->length);
+    }
+    pa_text_add(json, "}");
 }
 
 static pullarm_status status_of_words(const pullarm_text_episode *episode) {
     PA_TRY(pa_text_status(&episode->earlier));
+    PA_TRY(pa_text_status(&episode->call_id));
     return pa_text_status(&episode->message);
 }
 
@@ -67,8 +51,10 @@ static pullarm_status start(pullarm_text_episode *episode, const pullarm_text_ga
     PA_TRY(pa_board_init(&episode->board, game));
     PA_TRY(pa_board_deal(&episode->board, deal));
     const char *system = pa_get_string(game->options, "system_prompt");
-    if (system)
-        remember(episode, "system", span_of(system));
+    if (system) {
+        write_message(&episode->earlier, "system", system);
+        pa_text_add(&episode->earlier, "}, ");
+    }
     return compose(episode, NULL);
 }
 
@@ -93,6 +79,7 @@ pullarm_status pullarm_text_episode_create(const pullarm_text_game *game, const 
 
 void pa_episode_forget_words(pullarm_text_episode *episode) {
     pa_text_free(&episode->message);
+    pa_text_free(&episode->call_id);
     pa_text_free(&episode->earlier);
     pa_text_free(&episode->recap);
 }
@@ -105,81 +92,93 @@ void pullarm_text_episode_destroy(pullarm_text_episode *episode) {
     free(episode);
 }
 
-static void put_message(pullarm_value *list, pa_chat_message message) {
-    pullarm_value *map = pa_put_new(list, NULL, PULLARM_MAP);
-    pa_put_string(map, "role", message.role);
-    pa_put_string(map, "content", message.content);
-}
-
 pullarm_status pullarm_text_episode_messages(const pullarm_text_episode *episode,
                                              pullarm_value **messages) {
     PA_REQUIRE(episode);
     PA_REQUIRE(messages);
     PA_TRY(status_of_words(episode));
-    pullarm_value *list = pa_value_new(PULLARM_LIST);
-    pa_chat_message message;
-    for (size_t cursor = 0; pa_episode_next_earlier(episode, &cursor, &message);)
-        put_message(list, message);
-    put_message(list, pa_episode_latest(episode));
-    return pa_value_finish(list, messages);
+    pa_text json = {0};
+    pa_text_add(&json, "[");
+    pa_text_append(&json, episode->earlier.data, episode->earlier.length);
+    pa_episode_write_latest(episode, &json);
+    pa_text_add(&json, "]");
+    pullarm_status status = pa_text_status(&json);
+    if (!status)
+        status = pa_value_parse(json.data, json.length, messages);
+    pa_text_free(&json);
+    return status;
 }
 
-static void remember_exchange(pullarm_text_episode *episode, pa_span reply) {
-    if (reply.end - reply.begin > MAX_REPLAYED_BYTES)
-        reply.begin = reply.end - MAX_REPLAYED_BYTES;
-    remember(episode, "user", span_of(episode->message.data));
-    remember(episode, "assistant", reply);
+static void remember_exchange(pullarm_text_episode *episode, const pa_reply *reply) {
+    pa_episode_write_latest(episode, &episode->earlier);
+    pa_text_add(&episode->earlier, ", ");
+    pa_reply_write(episode->board.game, reply, &episode->earlier);
+    pa_text_add(&episode->earlier, ", ");
+    episode->call_id.length = 0;
+    if (reply->call)
+        pa_text_add(&episode->call_id, pa_find_string(reply->call, "id"));
 }
 
-/* Plays an arm, and keeps what later messages will need of this turn. */
-static const pa_move *play(pullarm_text_episode *episode, pa_span reply, uint32_t arm) {
+pullarm_status pa_episode_play(pullarm_text_episode *episode, const pa_reply *reply) {
     pa_board *board = &episode->board;
-    const bool recap = board->game->summarise && board->dataset && arm != PA_NO_ARM;
+    const bool valid = reply->reading.arm != PA_NO_ARM;
+    const bool recap = board->game->summarise && board->dataset && valid;
+    PA_TRY(status_of_words(episode));
     if (!board->game->summarise)
         remember_exchange(episode, reply);
     if (recap)
         pa_prompt_row(board, &episode->recap);
-    const pa_move *move = pa_board_play(board, arm);
+    const pa_move *move = pa_board_play(board, reply->reading.arm);
     if (recap) {
         pa_text_add(&episode->recap, " -> ");
         pa_prompt_feedback(board, move, &episode->recap);
         pa_text_add(&episode->recap, "\n");
     }
-    return move;
+    board->totals.ambiguous += reply->reading.ambiguous;
+    board->totals.cut_off += reply->cut_off && !valid;
+    PA_TRY(pa_board_advance(board));
+    return compose(episode, move);
 }
 
-static pullarm_status describe_move(const pullarm_text_episode *episode, const pa_move *move,
-                                    bool ambiguous, pullarm_value **description) {
+static pullarm_status step(pullarm_text_episode *episode, pa_span text, const pullarm_value *calls,
+                           bool cut_off, pullarm_value **move) {
+    PA_REQUIRE(episode);
+    const pullarm_text_game *game = episode->board.game;
+    if (pa_board_is_over(&episode->board))
+        return PA_INVALID("this episode is over: it has had its %zu turns", game->turns);
+    pa_reply reply;
+    PA_TRY(pa_reply_read(game, text, calls, cut_off, &reply));
+    PA_TRY(pa_episode_play(episode, &reply));
+    if (!move)
+        return PULLARM_OK;
     pullarm_value *map = pa_value_new(PULLARM_MAP);
-    pa_move_describe(move, map);
-    pa_put_bool(map, "ambiguous", ambiguous);
+    pa_move_describe(pa_episode_last_move(episode), map);
+    pa_put_bool(map, "ambiguous", reply.reading.ambiguous);
     pa_put_bool(map, "done", pa_board_is_over(&episode->board));
     pa_put_string(map, "message", episode->message.data);
-    return pa_value_finish(map, description);
-}
-
-static pa_reading_rule rule_for(const pullarm_text_game *game, bool cut_off) {
-    if (game->strict)
-        return PA_READ_BARE;
-    return cut_off ? PA_READ_OWN_LINE : PA_READ_ANYWHERE;
+    return pa_value_finish(map, move);
 }
 
 pullarm_status pullarm_text_episode_step(pullarm_text_episode *episode, const char *reply,
                                          size_t length, bool cut_off, pullarm_value **move) {
-    PA_REQUIRE(episode);
-    pa_board *board = &episode->board;
-    const pullarm_text_game *game = board->game;
-    if (pa_board_is_over(board))
-        return PA_INVALID("this episode is over: it has had its %zu turns", game->turns);
-    PA_TRY(status_of_words(episode));
-    const pa_span visible = pa_reply_visible(reply ? reply : "", reply ? length : 0);
-    const pa_reading reading = pa_reply_read(visible, game->arms, rule_for(game, cut_off));
-    const pa_move *played = play(episode, visible, reading.arm);
-    board->totals.ambiguous += reading.ambiguous;
-    board->totals.cut_off += cut_off && reading.arm == PA_NO_ARM;
-    PA_TRY(pa_board_advance(board));
-    PA_TRY(compose(episode, played));
-    return move ? describe_move(episode, played, reading.ambiguous, move) : PULLARM_OK;
+    return step(episode, reply ? (pa_span){reply, reply + length} : pa_span_of(""), NULL, cut_off,
+                move);
+}
+
+pullarm_status pullarm_text_episode_answer(pullarm_text_episode *episode,
+                                           const pullarm_value *message, bool cut_off,
+                                           pullarm_value **move) {
+    PA_REQUIRE(message);
+    pa_text words = {0};
+    pa_content_words(pa_member(message, "content"), &words);
+    pullarm_status status = pa_text_status(&words);
+    if (!status)
+        status =
+            step(episode,
+                 words.length ? (pa_span){words.data, words.data + words.length} : pa_span_of(""),
+                 pa_member(message, "tool_calls"), cut_off, move);
+    pa_text_free(&words);
+    return status;
 }
 
 pullarm_status pullarm_text_episode_describe(const pullarm_text_episode *episode,

@@ -1,13 +1,11 @@
-#include "llm/transcript.h"
+#include "llm/folder/transcript.h"
 
 #include "base/memory.h"
+#include "llm/chat/secrets.h"
 
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { FORMAT = 1 };
-static const char kind[] = "llm transcripts";
 
 /* Leaves *length 0 at the end. A last line without its end was torn by a crash, and does not count.
  * The buffer is getline's. */
@@ -71,7 +69,9 @@ static pullarm_status keep_setup(void *user, const pullarm_value *turn) {
         return PA_INVALID("a setup needs a model, a model_id and an endpoint");
     if (setups->count == PA_MAX_AGENTS && !pa_member(setups, model))
         return PA_INVALID("a folder holds at most %d models", PA_MAX_AGENTS);
-    return pa_put_copy(setups, model, setup) ? PULLARM_OK : PULLARM_NO_MEMORY;
+    pullarm_value *kept = pa_put_copy(setups, model, setup);
+    pa_remove_credentials(pa_member(kept, "sampling_args")); /* format 1 has them */
+    return kept ? PULLARM_OK : PULLARM_NO_MEMORY;
 }
 
 /* Looks through the turns, and goes back to the first. */
@@ -90,21 +90,27 @@ static pullarm_status read_setups(pa_transcript *transcript) {
 static bool is_unfinished(const char *path) {
     char ours[64];
     char head[sizeof ours];
-    const size_t length =
-        pa_format(ours, sizeof ours, "{\"format\": %d, \"kind\": \"%s\"", FORMAT, kind);
-    const size_t found = pa_file_head(path, head, length + 1);
-    return memcmp(head, ours, found) == 0;
+    for (int format = 1; format <= PA_TRANSCRIPT_FORMAT; format++) {
+        const size_t length = pa_format(ours, sizeof ours, "{\"format\": %d, \"kind\": \"%s\"",
+                                        format, PA_TRANSCRIPT_KIND);
+        const size_t found = pa_file_head(path, head, length + 1);
+        if (memcmp(head, ours, found) == 0)
+            return true;
+    }
+    return false;
 }
 
 static pullarm_status read_header(pa_transcript *transcript) {
     PA_TRY(read_entry(transcript, &transcript->header));
     if (!transcript->header && is_unfinished(transcript->path))
         return PULLARM_OK;
-    if (!pa_is(transcript->header, "kind", kind))
+    if (!pa_is(transcript->header, "kind", PA_TRANSCRIPT_KIND))
         return PA_INVALID("%s does not hold transcripts of `pullarm llm`", transcript->path);
-    if (pa_find_integer(transcript->header, "format") != FORMAT)
-        return PA_INVALID("%s has format %g, and this version reads %d", transcript->path,
-                          pa_find_real(transcript->header, "format"), FORMAT);
+    const int64_t format = pa_find_integer(transcript->header, "format");
+    if (format < 1 || format > PA_TRANSCRIPT_FORMAT)
+        return PA_INVALID("%s has format %g, and this version reads up to %d", transcript->path,
+                          (double)format, PA_TRANSCRIPT_FORMAT);
+    pa_remove_credentials(pa_member(transcript->header, "sampling_args"));
     if (ungetc(getc(transcript->file), transcript->file) != EOF)
         return read_setups(transcript);
     /* A run that got no reply at all, as after a wrong flag, binds the next one to nothing. */
@@ -114,10 +120,12 @@ static pullarm_status read_header(pa_transcript *transcript) {
     return PULLARM_OK;
 }
 
-pullarm_status pa_transcript_open(pa_transcript *transcript, const char *folder) {
-    *transcript = (pa_transcript){0};
+pullarm_status pa_transcript_open(pa_transcript *transcript, const char *folder, bool writing) {
+    *transcript = (pa_transcript){.writing = writing};
     PA_TRY(pa_path_join(transcript->path, folder, PA_TRANSCRIPT_NAME));
-    transcript->file = fopen(transcript->path, "a+e");
+    if (!writing && !pa_is_file(transcript->path))
+        return PULLARM_OK;
+    transcript->file = fopen(transcript->path, writing ? "a+e" : "re");
     if (!transcript->file)
         return PA_SYSTEM("open", transcript->path);
     rewind(transcript->file);
@@ -133,78 +141,8 @@ void pa_transcript_close(pa_transcript *transcript) {
     *transcript = (pa_transcript){0};
 }
 
-static void compare_member(const pullarm_value *then, const pullarm_value *now, const char *key,
-                           pa_text *differences) {
-    pa_text before = {0};
-    pa_text after = {0};
-    pa_value_write(&before, pa_member(then, key));
-    pa_value_write(&after, pa_member(now, key));
-    differences->failed |= before.failed || after.failed;
-    if (!differences->failed && strcmp(before.data, after.data) != 0)
-        pa_text_printf(differences, "%s%.40s %.60s, not %.60s", differences->length ? "; " : "",
-                       key, before.data, after.data);
-    pa_text_free(&before);
-    pa_text_free(&after);
-}
-
-/* The sizes of the splits may differ, since they move no instance. */
-static void compare_maps(const pullarm_value *then, const pullarm_value *now,
-                         pa_text *differences) {
-    for (size_t i = 0; i < now->count; i++) {
-        const char *key = now->items[i]->key;
-        if (strcmp(key, "num_train_examples") != 0 && strcmp(key, "num_eval_examples") != 0)
-            compare_member(then, now, key, differences);
-    }
-    for (size_t i = 0; pullarm_value_type(then) == PULLARM_MAP && i < then->count; i++)
-        if (!pa_member(now, then->items[i]->key))
-            compare_member(then, now, then->items[i]->key, differences);
-}
-
-/* The stored options are resolved again, so one that is newer than the file has its default. */
-static pullarm_status compare_headers(const pullarm_value *then, const pullarm_value *now,
-                                      const pullarm_text_game *game, pa_text *differences) {
-    const pullarm_value *stored = pa_member(then, "game");
-    const pa_schema schema = pa_text_game_schema(game->dataset != NULL);
-    pullarm_value *options = NULL;
-    compare_member(stored, pa_member(now, "game"), "name", differences);
-    compare_member(stored, pa_member(now, "game"), "prompt_version", differences);
-    if (!differences->length) {
-        PA_TRY(pa_options_resolve(&schema, pa_member(stored, "options"), &options));
-        compare_maps(options, game->options, differences);
-        pullarm_value_destroy(options);
-    }
-    if (pa_has(now, "sampling_args"))
-        compare_maps(pa_member(then, "sampling_args"), pa_member(now, "sampling_args"),
-                     differences);
-    return pa_text_status(differences);
-}
-
-static pullarm_status check_same_run(const pullarm_value *then, const pullarm_value *now,
-                                     const pullarm_text_game *game) {
-    pa_text differences = {0};
-    pullarm_status status = compare_headers(then, now, game, &differences);
-    if (!status && differences.length)
-        status =
-            PA_INVALID("it was played with %.600s. Repeat its settings, or take another folder",
-                       differences.data);
-    pa_text_free(&differences);
-    return status;
-}
-
-static pullarm_status make_header(const pullarm_text_game *game, const pullarm_value *sampling,
-                                  pullarm_value **made) {
-    pullarm_value *description;
-    PA_TRY(pullarm_text_game_describe(game, &description));
-    pullarm_value *header = pa_value_new(PULLARM_MAP);
-    pa_put_integer(header, "format", FORMAT);
-    pa_put_string(header, "kind", kind);
-    pa_put_string(header, "version", PULLARM_VERSION);
-    pa_put(header, "game", description);
-    pa_put_copy(header, "sampling_args", sampling);
-    return pa_value_finish(header, made);
-}
-
-static pullarm_status replay_all(pa_transcript *transcript, pa_turn_visitor *replay, void *user) {
+pullarm_status pa_transcript_replay(pa_transcript *transcript, pa_turn_visitor *replay,
+                                    void *user) {
     for (;;) {
         pullarm_value *turn;
         PA_TRY(read_entry(transcript, &turn));
@@ -216,31 +154,10 @@ static pullarm_status replay_all(pa_transcript *transcript, pa_turn_visitor *rep
     }
 }
 
-static pullarm_status drop_torn_line(const pa_transcript *transcript) {
-    return ftruncate(fileno(transcript->file), transcript->whole) == 0
-               ? PULLARM_OK
-               : PA_SYSTEM("write", transcript->path);
-}
-
-pullarm_status pa_transcript_begin(pa_transcript *transcript, const pullarm_text_game *game,
-                                   const pullarm_value *sampling, pa_turn_visitor *replay,
-                                   void *user) {
-    if (!transcript->file)
-        return PULLARM_OK;
-    pullarm_value *header;
-    PA_TRY(make_header(game, sampling, &header));
-    pullarm_status status = PULLARM_OK;
-    if (transcript->header) {
-        status = check_same_run(transcript->header, header, game);
-        status = status ? PA_WITHIN(status, "%s holds another run", transcript->path)
-                        : replay_all(transcript, replay, user);
-    }
-    if (!status)
-        status = drop_torn_line(transcript);
-    if (!status && !transcript->header && sampling)
-        status = pa_transcript_add(transcript, header);
-    pullarm_value_destroy(header);
-    return status;
+pullarm_status pa_transcript_begin(pa_transcript *transcript, const pullarm_value *header) {
+    if (ftruncate(fileno(transcript->file), transcript->whole) != 0)
+        return PA_SYSTEM("write", transcript->path);
+    return transcript->header ? PULLARM_OK : pa_transcript_add(transcript, header);
 }
 
 /* The number after a key, or -1. */
@@ -268,7 +185,7 @@ pullarm_status pa_transcript_sample(const char *folder, pa_turn_visitor *visit, 
 }
 
 pullarm_status pa_transcript_add(pa_transcript *transcript, const pullarm_value *turn) {
-    if (!transcript->file)
+    if (!transcript->writing)
         return PULLARM_OK;
     pa_text line = {0};
     pa_value_write(&line, turn);
@@ -285,7 +202,7 @@ pullarm_status pa_transcript_add(pa_transcript *transcript, const pullarm_value 
     transcript->whole += status ? 0 : (off_t)line.length;
     /* Half a line, as a full disk leaves, would spoil the next one too. */
     if (status && ftruncate(fileno(transcript->file), transcript->whole) != 0)
-        pa_transcript_close(transcript);
+        transcript->writing = false;
     pa_text_free(&line);
     return status;
 }

@@ -1,4 +1,4 @@
-#include "llm/prompt.h"
+#include "llm/game/prompt.h"
 
 #include "base/memory.h"
 #include "io/lines.h"
@@ -7,24 +7,10 @@
 
 enum { MAX_UNNAMED_FEATURES = 100, MAX_NAME_CHARACTERS = 200 };
 
-#define GOAL                                                                                       \
-    "You have {max_turns} turns, and your goal is the highest total reward. A reply without a "    \
-    "valid pull uses up its turn and pays -1"
-
-static const char multi_armed_rules[] =
-    "You face {num_arms} slot machines, called arms and numbered 0 to {last_arm}. Each arm has a "
-    "fixed, hidden mean between 0 and 1. Pulling it pays that mean plus random noise with a "
-    "standard deviation of {sigma}.\n\n" GOAL ".\n\n";
-
-static const char contextual_rules[] =
+static const char contextual_scene[] =
     "On each turn you see a case, and choose one of {num_arms} arms, numbered 0 to {last_arm}. "
     "What an arm pays depends on the case, and you learn only what your own choice paid."
-    "{arm_names}\n\n" GOAL ", or as little as the worst arm if that is less.\n\n";
-
-static const char loose_format[] =
-    "On each turn, end your reply with a line of the form `pull N`, where N is an arm's number.";
-static const char strict_format[] =
-    "On each turn, reply with `pull N`, where N is an arm's number, and with nothing else.";
+    "{arm_names}";
 
 pullarm_status pa_prompt_check_dataset(const pullarm_dataset *dataset) {
     const pa_shape *shape = &dataset->shape;
@@ -54,6 +40,9 @@ static void add_line(pa_text *out, const char *text, size_t length, size_t limit
 }
 
 static void add_arm_names(const pullarm_text_game *game, pa_text *out) {
+    const char *const *names = game->syntax.framing->names;
+    for (size_t arm = 0; names && arm < game->arms; arm++)
+        pa_text_printf(out, "%s%s", arm ? ", " : "", names[arm]);
     for (size_t arm = 0; arm < game->arm_names->count; arm++) {
         const pullarm_value *name = game->arm_names->items[arm];
         pa_text_printf(out, "\nArm %zu: ", arm);
@@ -85,10 +74,8 @@ static pullarm_status fill_in(const pullarm_text_game *game, const char *name, p
     return PULLARM_OK;
 }
 
-pullarm_status pa_prompt_rules(const pullarm_text_game *game, pa_text *out) {
-    const char *own = pa_get_string(game->options, "prompt");
-    const char *ours = game->dataset ? contextual_rules : multi_armed_rules;
-    for (const char *at = own ? own : ours; *at;) {
+static pullarm_status add_filled_in(const pullarm_text_game *game, const char *at, pa_text *out) {
+    while (*at) {
         char name[32];
         const size_t length = *at == '{' ? strspn(at + 1, "abcdefghijklmnopqrstuvwxyz_") : 0;
         if (length == 0 || length >= sizeof name || at[length + 1] != '}') {
@@ -99,18 +86,79 @@ pullarm_status pa_prompt_rules(const pullarm_text_game *game, pa_text *out) {
         PA_TRY(fill_in(game, name, out));
         at += length + 2;
     }
-    if (!own)
-        pa_text_add(out, game->strict ? strict_format : loose_format);
+    return PULLARM_OK;
+}
+
+static void add_format(const pullarm_text_game *game, pa_text *out) {
+    const pa_framing *framing = game->syntax.framing;
+    if (game->tools) {
+        pa_text_printf(out, "On each turn, call the tool `%s` once.", framing->verb);
+        return;
+    }
+    pa_text_add(out, game->strict ? "On each turn, reply with `"
+                                  : "On each turn, end your reply with a line of the form `");
+    pa_command_write(&game->syntax, PA_NO_ARM, out);
+    pa_text_printf(out, "`, where %s is %s%s.", framing->blank, framing->meaning,
+                   game->strict ? ", and with nothing else" : "");
+}
+
+static pullarm_status add_our_rules(const pullarm_text_game *game, pa_text *out) {
+    const pa_framing *framing = game->syntax.framing;
+    const char *scene = game->bernoulli ? framing->bernoulli : framing->gaussian;
+    PA_TRY(add_filled_in(game, game->dataset ? contextual_scene : scene, out));
+    pa_text_printf(out,
+                   "\n\nYou have %zu turns, and your goal is the highest total reward. A reply "
+                   "without a valid %s uses up its turn and pays -1%s.\n\n",
+                   game->turns, framing->move,
+                   game->dataset ? ", or as little as the worst arm if that is less" : "");
+    add_format(game, out);
+    return PULLARM_OK;
+}
+
+pullarm_status pa_prompt_rules(const pullarm_text_game *game, pa_text *out) {
+    const char *own = pa_get_string(game->options, "prompt");
+    PA_TRY(own ? add_filled_in(game, own, out) : add_our_rules(game, out));
+    if (pa_get_bool(game->options, "hint"))
+        pa_text_printf(out,
+                       "\n\nThis is a bandit problem: weigh exploring each %s, to learn what it "
+                       "pays, against exploiting the one that has paid best.",
+                       game->syntax.framing->noun);
     return pa_text_status(out);
 }
 
+static void add_arm(const pullarm_text_game *game, uint32_t arm, pa_text *out) {
+    pa_text_printf(out, "%s ", game->syntax.framing->subject);
+    pa_arm_write(game->syntax.framing, arm, out);
+}
+
+static void add_correction(const pullarm_text_game *game, pa_text *out) {
+    const pa_framing *framing = game->syntax.framing;
+    if (game->tools) {
+        pa_text_printf(out, "Call `%s`, with `%s`", framing->verb, framing->noun);
+    } else {
+        pa_text_add(out, "Write `");
+        pa_command_write(&game->syntax, PA_NO_ARM, out);
+        pa_text_printf(out, "`, with %s", framing->blank);
+    }
+    if (framing->names) {
+        pa_text_add(out, " one of ");
+        add_arm_names(game, out);
+    } else {
+        pa_text_printf(out, " from 0 to %zu", game->arms - 1);
+    }
+    pa_text_add(out, ".");
+}
+
 void pa_prompt_feedback(const pa_board *board, const pa_move *move, pa_text *out) {
-    if (move->arm == PA_NO_ARM)
-        pa_text_printf(
-            out, "That reply was invalid and paid %.3f. Write `pull N`, with N from 0 to %zu.",
-            move->reward, board->game->arms - 1);
-    else
-        pa_text_printf(out, "Arm %u paid %.3f.", move->arm, move->reward);
+    const pullarm_text_game *game = board->game;
+    const int places = game->bernoulli ? 0 : 3;
+    if (move->arm == PA_NO_ARM) {
+        pa_text_printf(out, "That reply was invalid and paid %.*f. ", places, move->reward);
+        add_correction(game, out);
+    } else {
+        add_arm(game, move->arm, out);
+        pa_text_printf(out, " paid %.*f.", places, move->reward);
+    }
 }
 
 static void add_cells(const pullarm_dataset *dataset, size_t index, pa_text *row) {
@@ -155,13 +203,15 @@ void pa_prompt_row(const pa_board *board, pa_text *out) {
 }
 
 static void add_tallies(const pa_board *board, pa_text *out) {
-    for (size_t arm = 0; arm < board->game->arms; arm++) {
+    const char *pulled = board->game->syntax.framing->participle;
+    for (uint32_t arm = 0; arm < board->game->arms; arm++) {
         const uint32_t pulls = board->counts[arm];
+        add_arm(board->game, arm, out);
         if (pulls)
-            pa_text_printf(out, "Arm %zu: pulled %u time%s, average reward %.3f.\n", arm, pulls,
+            pa_text_printf(out, ": %s %u time%s, average reward %.3f.\n", pulled, pulls,
                            pulls == 1 ? "" : "s", board->sums[arm] / pulls);
         else
-            pa_text_printf(out, "Arm %zu: not pulled yet.\n", arm);
+            pa_text_printf(out, ": not %s yet.\n", pulled);
     }
 }
 
@@ -184,7 +234,10 @@ void pa_prompt_turn(const pa_board *board, pa_text *out) {
         pa_text_add(out, "\nCase: ");
         pa_prompt_row(board, out);
     }
-    pa_text_add(out, board->dataset ? "\nWhich arm do you pull?" : " Which arm do you pull?");
+    const pa_framing *framing = board->game->syntax.framing;
+    pa_text_printf(out, "%sWhich %s do you %s?%s", board->dataset ? "\n" : " ", framing->noun,
+                   framing->verb,
+                   board->game->chain_of_thought ? " Think step by step before you answer." : "");
 }
 
 static pullarm_status join_lines(pa_lines *lines, pa_text *prompt) {
