@@ -5,17 +5,25 @@ It needs `pip install trl`. Training sees only the split `train`, and scores are
 
 import argparse
 import copy
-import os
+import json
 import random
 import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import torch
-from datasets import Dataset, load_dataset
-from transformers import AutoModelForCausalLM, AutoTokenizer, set_seed
-from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
+from datasets import Dataset
+from torch.nn.functional import cross_entropy
+from torch.utils.data import DataLoader
+from transformers import (
+    AutoModelForCausalLM,
+    AutoTokenizer,
+    get_linear_schedule_with_warmup,
+    set_seed,
+)
+from trl import GRPOConfig, GRPOTrainer
 from trl.trainer.utils import disable_dropout_in_model
 
 import pullarm
@@ -42,14 +50,6 @@ TEMPLATE = (
     "{% endif %}{% endfor %}"
 )
 BF16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))  # then three times as fast
-ON_CPU: dict[str, Any] = {
-    "use_cpu": True,
-    "bf16": BF16,
-    "activation_checkpointing": False,
-    "save_strategy": "no",
-    "report_to": "none",
-    "disable_tqdm": True,
-}
 
 
 def as_player(model: Any, tokenizer: Any) -> Callable[[list[Messages]], list[str]]:
@@ -61,7 +61,7 @@ def as_player(model: Any, tokenizer: Any) -> Callable[[list[Messages]], list[str
             conversations, add_generation_prompt=True, tokenize=False
         )
         distinct = list(dict.fromkeys(prompts))
-        inputs = tokenizer(distinct, padding=True, padding_side="left", return_tensors="pt")
+        inputs = tokenizer(distinct, padding=True, return_tensors="pt")
         with torch.inference_mode(), torch.autocast("cpu", enabled=BF16):
             tokens = frozen.generate(**inputs, max_new_tokens=REPLY_TOKENS, do_sample=False)
         texts = tokenizer.batch_decode(tokens[:, inputs.input_ids.shape[1] :], True)
@@ -71,14 +71,25 @@ def as_player(model: Any, tokenizer: Any) -> Callable[[list[Messages]], list[str
 
 
 def imitate(model: Any, tokenizer: Any, folder: str, games: int) -> None:
-    path = os.path.join(folder, "games.jsonl")
+    """Each conversation ends with a move. TRL's SFTTrainer takes the same file, but on a CPU it
+    spends most of its time on the logits of the prompt."""
+    path = Path(folder) / "games.jsonl"
     pullarm.llm(policies="gittins", env_args=GAME, num_examples=games, export=path)
-    turns = load_dataset("json", data_files=path, split="train", cache_dir=folder).map(
-        lambda row: {"prompt": row["messages"][:-1], "completion": row["messages"][-1:]},
-        remove_columns="messages",
-    )
-    config = SFTConfig(folder, num_train_epochs=1, learning_rate=2e-4, warmup_steps=5, **ON_CPU)
-    SFTTrainer(model, config, train_dataset=turns, processing_class=tokenizer).train()
+    turns = [json.loads(line)["messages"] for line in path.read_text("utf-8").splitlines()]
+    texts = tokenizer.apply_chat_template(turns, tokenize=False)
+    batches = DataLoader(texts, batch_size=8, shuffle=True)
+    optimizer = torch.optim.AdamW(model.parameters(), lr=2e-4, fused=True)
+    schedule = get_linear_schedule_with_warmup(optimizer, len(batches) // 20, len(batches))
+    for batch in batches:
+        inputs = tokenizer(batch, padding=True, return_tensors="pt")
+        positions = (inputs.attention_mask.cumsum(1) - 1).clamp(min=0)
+        with torch.autocast("cpu", enabled=BF16):
+            logits = model(**inputs, position_ids=positions, logits_to_keep=REPLY_TOKENS + 1).logits
+        cross_entropy(logits[:, :-1].float().mT, inputs.input_ids[:, -REPLY_TOKENS:]).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+        schedule.step()
 
 
 def play_on(game: TextBandit, turns: int) -> TextBandit:
@@ -122,7 +133,10 @@ def reinforce(model: Any, tokenizer: Any, folder: str, steps: int, first: int) -
         per_device_train_batch_size=4 * GROUP,
         max_completion_length=REPLY_TOKENS,
         scale_rewards="none",
-        **ON_CPU,
+        use_cpu=True,
+        bf16=BF16,
+        activation_checkpointing=False,
+        save_strategy="no",
     )
     GRPOTrainer(model, worth, config, Dataset.from_list(rows), processing_class=tokenizer).train()
 
@@ -138,7 +152,7 @@ def main() -> None:
 
     start = time.monotonic()
     set_seed(0)
-    tokenizer = AutoTokenizer.from_pretrained(arguments.model)
+    tokenizer = AutoTokenizer.from_pretrained(arguments.model, padding_side="left")
     tokenizer.chat_template = tokenizer.chat_template or TEMPLATE
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     model = AutoModelForCausalLM.from_pretrained(arguments.model, dtype=torch.float32)

@@ -183,7 +183,8 @@ def create_mab_dataset(
     """
     named = {"num_arms": num_arms, "sigma": sigma, "seed": seed}
     given: dict[str, Any] = {name: value for name, value in named.items() if value is not None}
-    bandit = TextBandit(**given | options)
+    given |= options
+    bandit = TextBandit(**given)
     shared = {name: bandit.options[name] for name in ["seed", "num_arms", "sigma"]}
     return [
         {
