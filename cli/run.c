@@ -20,7 +20,8 @@ static pullarm_status run(invocation *call) {
 }
 
 static const flag flags[] = {
-    {"policy", 0, FLAG_NAMES, "policies", "A,B", "policies to compare; LABEL=NAME renames one"},
+    {"policy", 0, FLAG_NAMES, "policies", "A,B",
+     "policies to compare, or always:ARM; LABEL=NAME renames one"},
     {"rounds", 0, FLAG_VALUE, "rounds", "N", "rounds in each run, or all (10000)"},
     {"seeds", 0, FLAG_VALUE, "seeds", "N", "runs of each policy (10)"},
     {"seed", 0, FLAG_VALUE, "seed", "FIRST", "the first seed (0)"},
@@ -47,7 +48,7 @@ static const flag flags[] = {
 
 const command run_command = {
     .name = "run",
-    .words = "[DATASET... | TABLE... | EXPERIMENT.yaml]",
+    .words = "[DATASET... | TABLE... | FOLDER | EXPERIMENT.yaml]",
     .max_words = SIZE_MAX,
     .summary = "compare policies on a dataset, over seeds",
     .example = "pullarm run statlog --policy random,lin_ucb,lin_ts --set scale=standard",

@@ -26,13 +26,17 @@ PULLARM_API void pullarm_results_destroy(pullarm_results *results);
 /* Fails, saying why, if any run did. */
 PULLARM_API pullarm_status pullarm_results_status(const pullarm_results *results);
 
-/* Makes a map: notes, standings, runs, tuning and failures, as in the JSON. */
+/* Makes a map of all that the JSON has: headline, notes, standings, runs, tuning and failures, and
+ * with several problems summary and ranking. */
 PULLARM_API pullarm_status pullarm_results_describe(const pullarm_results *results,
                                                     pullarm_value **description);
 
 /* What `pullarm run` prints, with and without --json. pullarm_free the text. */
 PULLARM_API pullarm_status pullarm_results_json(const pullarm_results *results, char **json);
 PULLARM_API pullarm_status pullarm_results_table(const pullarm_results *results, char **text);
+
+/* A LaTeX document of the comparison's tables and figures. pullarm_free it. */
+PULLARM_API pullarm_status pullarm_results_latex(const pullarm_results *results, char **latex);
 
 /* The curve of the `run`-th entry of "runs": points[count][3], each the round and the total reward
  * and regret up to it. The numbers belong to the results. */
@@ -44,7 +48,8 @@ PULLARM_API pullarm_status pullarm_results_load(const char *const *folders, size
                                                 const pullarm_observer *observer,
                                                 pullarm_results **results);
 
-/* Makes `folder` a result folder: the runs, their JSON and CSV, the charts and report.html. */
+/* Makes `folder` a result folder: the runs, their JSON, CSV and LaTeX, the charts and report.html.
+ */
 PULLARM_API pullarm_status pullarm_results_publish(const pullarm_results *results,
                                                    const char *folder,
                                                    const pullarm_observer *observer);

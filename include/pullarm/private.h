@@ -125,6 +125,12 @@ pullarm_status pullarm_live_report(const pullarm_value *figures, const char *fol
 
 /* Runs */
 
+/* pullarm_run, on any number of open datasets. The setting `dataset` lists each as {open: I}, among
+ * any names. */
+pullarm_status pullarm_run_on(const pullarm_value *settings, const pullarm_dataset *const *open,
+                              size_t open_count, const pullarm_observer *observer,
+                              pullarm_results **results);
+
 /* The comparison as a fragment of HTML, for a notebook. */
 pullarm_status pullarm_results_html(const pullarm_results *results, char **html);
 
@@ -139,7 +145,7 @@ pullarm_status pullarm_encode_actions(pullarm_encoder *encoder, const pullarm_po
 typedef struct pullarm_experiment pullarm_experiment;
 
 pullarm_status pullarm_experiment_create(const pullarm_value *settings,
-                                         const pullarm_dataset *dataset,
+                                         const pullarm_dataset *const *open, size_t open_count,
                                          const pullarm_observer *observer,
                                          pullarm_experiment **experiment);
 void pullarm_experiment_destroy(pullarm_experiment *experiment);

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -41,12 +41,13 @@ def run(
 ) -> Results:
     """Compares policies on a dataset, in C and on every core. Ctrl-C stops it.
 
-    `dataset` is a name or a file, a list of those, a data frame, a dataset object, or arrays
-    `(X, y)`: features [n][d] or [n][K][d], with labels [n] or every arm's rewards [n][K].
+    `dataset` is a name, a file, a folder of tables, a data frame, a dataset object, or arrays
+    `(X, y)`: features [n][d] or [n][K][d], with labels [n] or every arm's rewards [n][K]. A list of
+    those is several problems, which `Results.summary` sums up.
 
-    `policies` is one policy, a list of them, or a dict from labels to them. A policy is a name, a
-    class of your own (see `pullarm.custom`), a pair of either and its options, or an untrained
-    `Policy`, which lends its name and options.
+    `policies` is one policy, a list of them, or a dict from labels to them. A policy is a name,
+    "always:ARM", a class of your own (see `pullarm.custom`), a pair of a name or a class and its
+    options, or an untrained `Policy`, which lends its name and options.
 
     `seeds` is their number, or a range. `progress(task, done, total)` is called several times a
     second. `pullarm list run` shows the other settings, such as `set={"scale": "standard"}`,
@@ -60,11 +61,11 @@ def run(
         if seeds.step != 1 or "seed" in settings:
             raise ValueError("a range of seeds must have the step 1, and takes the place of seed")
         settings["seed"], seeds = seeds.start, len(seeds)
-    dataset, settings = _with_table(dataset, _with_options(settings, "run", "dataset_options"))
+    dataset, settings = _with_tables(dataset, _with_options(settings, "run", "dataset_options"))
     if executor is None:
         with Observer(progress) as observer:
             arguments = _arguments(dataset, policies, rounds, seeds, settings)
-            return Results(create("pullarm_results", lib.pullarm_run, *arguments, observer))
+            return Results(create("pullarm_results", lib.pullarm_run_on, *arguments, observer))
 
     from pullarm._executor import spread
 
@@ -101,6 +102,42 @@ def _with_options(settings: dict[str, Any], job: str, table_key: str) -> dict[st
     return placed
 
 
+class _Several(list[Any]):
+    """Datasets, as opposed to the two arrays or the rows of one."""
+
+
+def _is_named(dataset: object) -> bool:
+    return isinstance(dataset, str | os.PathLike | dict)
+
+
+def _are_several(items: object, settings: dict[str, Any]) -> bool:
+    """Two frames are `(X, y)`, unless the settings name a table's answers."""
+    if not isinstance(items, list | tuple):
+        return False
+    if items and all(map(is_frame, items)):
+        return len(items) != 2 or bool(settings.get("dataset_options"))
+    return not items or any(_is_named(item) or _is_dataset_object(item) for item in items)
+
+
+def _is_dataset_object(item: object) -> bool:
+    indexed = hasattr(item, "__getitem__") and hasattr(item, "__len__")
+    return indexed and not isinstance(item, Sequence) and not hasattr(item, "shape") and not is_frame(item)
+
+
+def _with_tables(dataset: Any, settings: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """`_with_table` for each of several. The tables' options stay for the files among them."""
+    if not _are_several(dataset, settings):
+        return _with_table(dataset, settings)
+    several, used = _Several(), set[str]()
+    for item in dataset:
+        opened, rest = (item, settings) if isinstance(item, dict) else _with_table(item, settings)
+        several.append(opened)
+        used |= settings.keys() - rest.keys()
+    if any(map(_is_named, several)):
+        return several, settings
+    return several, {key: value for key, value in settings.items() if key not in used}
+
+
 def _with_table(dataset: Any, settings: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """Opens a frame as a table, and embeds the text of one that is open already."""
     in_memory = is_frame(dataset) or is_frame(settings.get("dataset_options", {}).get("items"))
@@ -121,23 +158,28 @@ def _with_table(dataset: Any, settings: dict[str, Any]) -> tuple[Any, dict[str, 
 
 def _arguments(
     dataset: Any, policies: Any, rounds: object, seeds: object, settings: dict[str, Any]
-) -> tuple[Pointer, Pointer]:
-    """The engine's settings, and its dataset unless they name it."""
-    named = isinstance(dataset, str | os.PathLike) or (
-        isinstance(dataset, list) and all(isinstance(d, str | os.PathLike | dict) for d in dataset)
-    )
+) -> tuple[Pointer, list[Pointer], int]:
+    """The engine's settings, and the datasets that they do not name, with their number."""
+    opened: list[Pointer] = []
+
+    def place_of(source: Any) -> dict[str, int]:
+        from pullarm._sources import open_source
+
+        opened.append(open_source(source, _rows_played(rounds, seeds)))
+        return {"open": len(opened) - 1}
+
+    if isinstance(dataset, _Several):
+        dataset = [item if _is_named(item) else place_of(item) for item in dataset]
+    elif not isinstance(dataset, str | os.PathLike | None):
+        dataset = [place_of(dataset)]
     given = {
-        "dataset": dataset if named else None,
+        "dataset": dataset,
         "policies": None if policies is None else _entrants(policies),
         "rounds": rounds,
         "seeds": seeds,
     }
     value = to_value({key: item for key, item in given.items() if item is not None} | settings)
-    if dataset is None or named:
-        return value, ffi.NULL
-    from pullarm._sources import open_source
-
-    return value, open_source(dataset, _rows_played(rounds, seeds))
+    return value, opened, len(opened)
 
 
 def _open_experiment(*request: Any) -> Pointer:

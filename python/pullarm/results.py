@@ -35,7 +35,8 @@ class Results:
 
     `standings` has a dict for each row of that table, and `runs` one for each policy and seed, as
     in `pullarm run --json`, whose whole output is `description`. Where there are several problems,
-    a policy is named as "problem: policy". `notes` has all that was said on the way.
+    a policy is named as "problem: policy", and `summary` has a dict for each policy over them all.
+    `headline` says who won, and `notes` has all that was said on the way.
     """
 
     def __init__(self, handle: Pointer) -> None:
@@ -51,11 +52,21 @@ class Results:
         ]
         self._table = fetch_text(lib.pullarm_results_table, handle)
         self._html = fetch_text(lib.pullarm_results_html, handle)
+        self._latex = fetch_text(lib.pullarm_results_latex, handle)
         self._curves = [_curve(handle, index) for index in range(len(self.runs))]
 
     @property
     def notes(self) -> list[str]:
         return list(self.description.get("notes", []))  # the earliest pickles have none
+
+    @property
+    def headline(self) -> str:
+        return str(self.description.get("headline", ""))
+
+    @property
+    def summary(self) -> list[dict[str, Any]]:
+        """Each policy's `mean_rank`, `wins` and `losses`, from the best. Empty for one problem."""
+        return list(self.description.get("summary", []))
 
     @property
     def policies(self) -> list[str]:
@@ -98,6 +109,12 @@ class Results:
         return names.assign(
             round=points[:, 0].astype(np.int64), reward=points[:, 1], regret=points[:, 2]
         )
+
+    def to_latex(self) -> str:
+        """A document of the tables and figures, as comparison.tex in a result folder."""
+        if not hasattr(self, "_latex"):
+            raise ValueError("these results were pickled without their LaTeX; run or report again")
+        return self._latex
 
     def __repr__(self) -> str:
         return self._table.rstrip("\n")

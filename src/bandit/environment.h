@@ -7,6 +7,7 @@
 typedef struct pa_payoff {
     double regret;        /* the k largest rewards minus those that were played */
     double random_regret; /* what a uniform choice would be expected to lose */
+    double possible;      /* the k largest rewards */
 } pa_payoff;
 
 /* `eligible` may be NULL. `room` holds k entries. */

@@ -9,6 +9,7 @@
     X(forest) \
     X(kernel) \
     X(random) \
+    X(always) \
     X(lin_ucb) \
     X(lin_ts) \
     X(approx_lin_ucb) \

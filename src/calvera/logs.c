@@ -7,6 +7,7 @@
 #include "io/manifest.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -255,6 +256,7 @@ static pullarm_status read_logs(const pullarm_value *block, pa_record *record) {
     PA_TRY(locate(&file, &at, 0, file_names[ROUNDS]));
     PA_TRY(pa_source_open(file.path, &source));
     pa_lines lines = {.source = source};
+    record->best_arm = (pa_best_arm){.reward = NAN, .regret = NAN};
     const pullarm_status status = read_rounds(&lines, record);
     pa_lines_free(&lines);
     pa_source_close(source);

@@ -95,6 +95,7 @@ static pullarm_status fill(pullarm_dataset *dataset, const pullarm_arrays *given
                                  .state = self,
                                  .shape = pa_shape_of(contexts),
                                  .rows = rows,
+                                 .tabulated = given->rewards != NULL,
                                  .name = pa_copy_text(name, strlen(name))};
     bool ok = self && dataset->options && dataset->name;
     if (!ok)

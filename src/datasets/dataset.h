@@ -79,6 +79,7 @@ struct pullarm_dataset {
     pullarm_value *feature_names;   /* optional: as a policy has them */
     pa_sources sources;             /* while a table is being opened */
     bool masked;     /* some rows offer only some arms, and the others' rewards are NaN */
+    bool tabulated;  /* it was given every arm's reward in each row, rather than a label or a law */
     bool redrawn;    /* drawn for one run alone, so its rows need no shuffling */
     bool unlabelled; /* its rewards are NaN: it can be read but not played */
 };

@@ -123,6 +123,7 @@ static pullarm_status load_all(table_loader *load, const pullarm_observer *obser
     PA_TRY(open_source(load, observer));
     PA_TRY(fit(load));
     PA_TRY(encode(load));
+    dataset->tabulated = ((const pa_table_data *)dataset->state)->rewards != NULL;
     if (load->arms.label != PA_UNKNOWN && dataset->encoding->column_count)
         PA_TRY(pa_table_check_leaks(dataset, observer));
     if (dataset->shape.shared_width == 0)

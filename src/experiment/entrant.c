@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "experiment/plan.h"
+#include "table/categories.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -48,18 +49,17 @@ static double largest_feature(const pullarm_dataset *dataset) {
     return largest > 0 ? largest : 1;
 }
 
-/* Nobody asked for the default baselines, so they must be worth their time. On wide contexts a full
- * covariance costs more than all the others, and explores for longer than a run lasts. */
-static void replace_wide_baseline(pa_entrant *entrant, const pullarm_observer *observer) {
-    enum { WIDEST = 256 };
+static void replace_baseline(pa_entrant *entrant, size_t limit, const pullarm_observer *observer) {
     const char *name = entrant->type->component.name;
     const char *other = strcmp(name, "lin_ucb") == 0  ? "kernel"
                         : strcmp(name, "lin_ts") == 0 ? "forest"
                                                       : NULL;
-    if (!entrant->unasked || !other || pa_shape_width(&entrant->dataset->shape) <= WIDEST)
+    if (!entrant->unasked || !other)
         return;
-    pa_notice(observer, "beyond %d features, %s takes the place of %s; `policies=%s` plays that",
-              WIDEST, other, name, name);
+    if (entrant->loaded == 0)
+        pa_notice(observer,
+                  "beyond %zu features, %s takes the place of %s; `policies=%s` plays that", limit,
+                  other, name, name);
     entrant->type = (const pa_policy_type *)pa_registry_lookup(&pa_policies, other);
     pa_put_string(entrant->spec, "label", other);
     const pa_schema common = {other, {pa_policies.common}};
@@ -67,6 +67,64 @@ static void replace_wide_baseline(pa_entrant *entrant, const pullarm_observer *o
     for (size_t i = options->count; i-- > 0;)
         if (!pa_schema_find(&common, options->items[i]->key))
             pa_remove(options, options->items[i]->key);
+}
+
+/* Nobody asked for the default baselines, so they must be worth their time. On wide contexts a full
+ * covariance costs more than all the others, and explores for longer than a run lasts. Ranks need
+ * the same rivals on every problem, so among narrow ones a wide one is borne for longer. */
+void pa_plan_choose_baselines(const pullarm_experiment *plan, const pullarm_observer *observer) {
+    enum { WIDEST = 256, WIDEST_AMONG_NARROW = 1024 };
+    size_t limit = WIDEST;
+    size_t widest = 0;
+    for (size_t i = 0; i < plan->loaded_count; i++) {
+        const size_t width = pa_shape_width(&plan->loaded[i].dataset->shape);
+        limit = width <= WIDEST ? WIDEST_AMONG_NARROW : limit;
+        widest = PA_MAX(widest, width);
+    }
+    for (size_t i = 0; i < plan->entrant_count && widest > limit; i++)
+        replace_baseline(&plan->entrants[i], limit, observer);
+}
+
+static const char *arm_name(const pullarm_dataset *dataset, size_t arm) {
+    if (dataset->encoding)
+        return dataset->encoding->arms.words[arm].name;
+    return dataset->type->arm_names ? dataset->type->arm_names[arm] : NULL;
+}
+
+/* By name, or else by its number from 0, unless that could be taken for a name. */
+static size_t find_arm(const pullarm_dataset *dataset, const char *name) {
+    size_t found = dataset->encoding
+                       ? pa_categories_find_text(&dataset->encoding->arms, pa_cell_of(name))
+                       : PA_UNKNOWN;
+    int64_t number;
+    bool numerals = false;
+    for (size_t arm = 0; arm < dataset->shape.arms && found == PA_UNKNOWN; arm++) {
+        const char *own = arm_name(dataset, arm);
+        found = own && strcmp(own, name) == 0 ? arm : found;
+        numerals |= own && pa_parse_integer(own, strlen(own), &number);
+    }
+    if (found == PA_UNKNOWN && !numerals && pa_parse_integer(name, strlen(name), &number) &&
+        number >= 0)
+        return (size_t)number;
+    return found;
+}
+
+/* Gives the policy `always` its arm's number. */
+static pullarm_status number_arm(const pullarm_dataset *dataset, pullarm_value *options) {
+    const pullarm_value *given = pa_member(options, "arm");
+    const char *name = pullarm_value_string(given);
+    const size_t arm = name ? find_arm(dataset, name) : pa_find_size(options, "arm");
+    if (arm < dataset->shape.arms) {
+        pa_put_integer(options, "arm", (int64_t)arm);
+        return pa_value_status(options);
+    }
+    pa_listing arms = {0};
+    for (size_t each = 0; each < dataset->shape.arms && arm_name(dataset, each); each++)
+        pa_listing_add(&arms, "'%.80s'", arm_name(dataset, each));
+    if (!arms.count)
+        pa_listing_add(&arms, "0 to %zu", dataset->shape.arms - 1);
+    return name ? PA_INVALID("%s has no arm '%.80s'; it has %s", dataset->name, name, arms.text)
+                : PA_INVALID("%s has no arm number %zu; it has %s", dataset->name, arm, arms.text);
 }
 
 static pullarm_status fit_policy(const pa_entrant *entrant, pa_loaded *loaded,
@@ -83,6 +141,8 @@ static pullarm_status fit_policy(const pa_entrant *entrant, pa_loaded *loaded,
     if (pa_find_real(options, "k") > (double)dataset->shape.arms)
         return PA_INVALID("k is %g, but %s has only %zu arms", pa_find_real(options, "k"),
                           dataset->name, dataset->shape.arms);
+    if (strcmp(entrant->type->component.name, "always") == 0)
+        PA_TRY(number_arm(dataset, options));
     if (loaded->noted_scale || entrant->type->any_scale || pa_member(options, "scale"))
         return PULLARM_OK;
     loaded->noted_scale = true;
@@ -110,7 +170,7 @@ static pullarm_status describe(pa_entrant *entrant, const pa_loaded *loaded) {
         pa_remove(options, "seed");
     pullarm_value *about = entrant->about = pa_value_new(PULLARM_MAP);
     const char *dataset = pa_has(spec, "dataset_label") ? pa_get_string(spec, "dataset_label")
-                                                        : entrant->dataset->name;
+                                                        : pa_loaded_name(loaded);
     pa_put_string(about, "dataset", dataset);
     put_joined(about, "problem", dataset, pa_get_string(spec, "setting"));
     put_joined(about, "policy", pa_get_string(spec, "label"), pa_get_string(spec, "variant"));
@@ -139,7 +199,6 @@ pullarm_status pa_entrant_fit(pa_entrant *entrant, pa_loaded *loaded,
                               const pullarm_observer *observer) {
     entrant->dataset = loaded->dataset;
     set_protocol(entrant, loaded, observer);
-    replace_wide_baseline(entrant, observer);
     PA_TRY(fit_policy(entrant, loaded, observer));
     return describe(entrant, loaded);
 }

@@ -5,6 +5,7 @@
 #include "pullarm/private.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -47,6 +48,13 @@ void pa_run_transfer(pa_run *run, pa_store *store) {
     TRANSFER_ARRAY(store, record->pulls, record->arms);
     TRANSFER_ARRAY(store, record->losses, record->loss_count);
     pa_store_check(store, record->points > 0);
+    if (store->loading && store->format < 3) {
+        record->best_arm = (pa_best_arm){.reward = NAN, .regret = NAN};
+        return;
+    }
+    PA_STORE(store, record->best_arm.arm);
+    PA_STORE(store, record->best_arm.reward);
+    PA_STORE(store, record->best_arm.regret);
 }
 
 static pullarm_status append_record(pa_store *store, pa_text *out) {

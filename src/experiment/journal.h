@@ -1,7 +1,8 @@
 /* How runs are stored. A result folder has journals, runs/TIME-ID.runs, one for each time that a
  * process worked there, so that no two ever write to one file. A journal is a row of base/store.h
  * records: first the list of entries, then lists of notes, and the runs as they finish. Each record
- * has a checksum, so a run is either there whole or not there. Format 1 has no notes. */
+ * has a checksum, so a run is either there whole or not there. Format 1 has no notes, and
+ * before format 3 a run lacks its best single arm. */
 #ifndef PA_EXPERIMENT_JOURNAL_H
 #define PA_EXPERIMENT_JOURNAL_H
 
@@ -11,7 +12,7 @@
 
 #include <pthread.h>
 
-enum { PA_JOURNAL_FORMAT = 2 };
+enum { PA_JOURNAL_FORMAT = 3 };
 
 /* The body of a run's record. */
 void pa_run_transfer(pa_run *run, pa_store *store);

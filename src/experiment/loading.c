@@ -3,6 +3,8 @@
 #include "base/notes.h"
 #include "experiment/plan.h"
 
+#include <string.h>
+
 /* Gives the dataset what the run's settings say of it. */
 static pullarm_status complete_dataset_options(pa_entrant *entrant) {
     const pa_dataset_type *type = entrant->dataset_type;
@@ -18,29 +20,80 @@ static pullarm_status complete_dataset_options(pa_entrant *entrant) {
     return pa_value_status(options);
 }
 
-pullarm_status pa_plan_load(pullarm_experiment *plan, pa_entrant *entrant,
-                            const pullarm_dataset *given, const pullarm_observer *observer,
-                            pa_loaded **loaded) {
-    const pullarm_value *options = pa_member(entrant->spec, "dataset");
-    uint64_t key = 0;
-    if (!given) {
-        PA_TRY(complete_dataset_options(entrant));
-        key = pa_value_hash(options, (uintptr_t)entrant->dataset_type);
+static bool has_several_datasets(const pullarm_value *settings) {
+    return pullarm_value_count(pa_member(settings, "dataset")) > 1;
+}
+
+/* Frames and arrays have no names of their own, so those that share one are numbered. */
+static void name_open_dataset(const pullarm_experiment *plan, size_t place, pa_loaded *loaded) {
+    const char *name = plan->open[place]->name;
+    size_t namesakes = 0;
+    size_t number = 0;
+    for (size_t i = 0; i < plan->open_count; i++) {
+        namesakes += strcmp(plan->open[i]->name, name) == 0;
+        number = i == place ? namesakes : number;
     }
-    for (size_t i = 0; i < plan->loaded_count; i++)
-        if (plan->loaded[i].key == key) {
-            *loaded = &plan->loaded[i];
-            return PULLARM_OK;
-        }
-    PA_TRY(PA_RESERVE(plan->loaded, plan->loaded_capacity, plan->loaded_count + 1));
-    pa_loaded *fresh = *loaded = &plan->loaded[plan->loaded_count++];
-    fresh->key = key;
-    if (!given)
-        PA_TRY(pa_dataset_open(entrant->dataset_type, options, observer, &fresh->opened));
-    fresh->dataset = given ? given : fresh->opened;
-    pa_notes_add_all(plan->notes, fresh->dataset->notes);
-    PA_TRY(pa_dataset_check_playable(fresh->dataset));
-    if (pa_has(plan->settings, "out") && !fresh->dataset->type->length_option)
-        PA_TRY(pa_dataset_checksum(fresh->dataset, &fresh->checksum));
+    if (namesakes > 1)
+        pa_format(loaded->numbered, sizeof loaded->numbered, "%.200s %zu", name, number);
+}
+
+/* Among several datasets, each note says which it is about. */
+static void name_notes(pullarm_experiment *plan, const pa_loaded *loaded,
+                       const pullarm_observer *observer) {
+    const pullarm_value *notes = loaded->dataset->notes;
+    for (size_t i = 0; i < pullarm_value_count(notes); i++) {
+        const char *said = notes->items[i]->text;
+        const char *name = pa_loaded_name(loaded);
+        const char *path = pa_find_string(loaded->dataset->options, "path");
+        const char *subject = path ? path : loaded->dataset->name;
+        const bool named =
+            strncmp(said, subject, strlen(subject)) == 0 && strchr(": ", said[strlen(subject)]);
+        char note[PA_MESSAGE_SIZE];
+        pa_format(note, sizeof note, "%s%s%s", name, named ? "" : ": ",
+                  said + (named ? strlen(subject) : 0));
+        pa_notes_add(plan->notes, note);
+        pa_notice(observer, "%s", note);
+    }
+}
+
+static pullarm_status load(pullarm_experiment *plan, const pa_entrant *entrant,
+                           const pullarm_observer *observer, pa_loaded *loaded) {
+    const pa_dataset_type *type = entrant->dataset_type;
+    const bool several = has_several_datasets(entrant->settings);
+    /* A public dataset may have to say at once that it is being downloaded. */
+    const bool held_back = several && type && !type->origin;
+    pullarm_observer quiet = *observer;
+    quiet.notice = NULL;
+    if (type)
+        PA_TRY(pa_dataset_open(type, pa_member(entrant->spec, "dataset"),
+                               held_back ? &quiet : observer, &loaded->opened));
+    else
+        name_open_dataset(plan, pa_get_size(entrant->spec, "open"), loaded);
+    loaded->dataset = type ? loaded->opened : plan->open[pa_get_size(entrant->spec, "open")];
+    if (held_back || (several && !type))
+        name_notes(plan, loaded, held_back ? observer : NULL);
+    else
+        pa_notes_add_all(plan->notes, loaded->dataset->notes);
+    PA_TRY(pa_dataset_check_playable(loaded->dataset));
+    if (pa_has(plan->settings, "out") && !loaded->dataset->type->length_option)
+        PA_TRY(pa_dataset_checksum(loaded->dataset, &loaded->checksum));
     return PULLARM_OK;
+}
+
+pullarm_status pa_plan_load(pullarm_experiment *plan, pa_entrant *entrant,
+                            const pullarm_observer *observer) {
+    uint64_t key = pa_get_size(entrant->spec, "open");
+    if (entrant->dataset_type) {
+        PA_TRY(complete_dataset_options(entrant));
+        key = pa_value_hash(pa_member(entrant->spec, "dataset"), (uintptr_t)entrant->dataset_type);
+    } else if (key >= plan->open_count) {
+        return PA_INVALID("dataset has no option 'open'; it has name, label and options");
+    }
+    for (entrant->loaded = 0; entrant->loaded < plan->loaded_count; entrant->loaded++)
+        if (plan->loaded[entrant->loaded].key == key)
+            return PULLARM_OK;
+    PA_TRY(PA_RESERVE(plan->loaded, plan->loaded_capacity, plan->loaded_count + 1));
+    pa_loaded *fresh = &plan->loaded[plan->loaded_count++];
+    fresh->key = key;
+    return load(plan, entrant, observer, fresh);
 }

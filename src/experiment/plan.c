@@ -65,9 +65,19 @@ static pullarm_status read_shard(pullarm_experiment *plan) {
     return PULLARM_OK;
 }
 
-pullarm_status pa_plan_make(pullarm_experiment *plan, bool dataset_is_open) {
+static bool lists_open_datasets(const pullarm_value *settings) {
+    const pullarm_value *datasets = pa_member(settings, "dataset");
+    for (size_t i = 0; i < datasets->count; i++)
+        if (pa_has(datasets->items[i], "open"))
+            return true;
+    return false;
+}
+
+pullarm_status pa_plan_make(pullarm_experiment *plan) {
     plan->settings = plan->blocks->items[0];
-    PA_TRY(pa_plan_sweep(plan, dataset_is_open));
+    for (size_t i = 0; i < plan->blocks->count; i++)
+        PA_TRY(pa_spell_out_shorthand(plan->blocks->items[i]));
+    PA_TRY(pa_plan_sweep(plan, plan->open_count && !lists_open_datasets(plan->settings)));
     PA_TRY(read_shard(plan));
     if (plan->entrant_count * pa_get_size(plan->settings, "seeds") > MAX_RUNS)
         return PA_INVALID("these settings make over %d runs, which is the limit", MAX_RUNS);
@@ -117,12 +127,12 @@ static pullarm_status check_one_problem(const pullarm_experiment *plan, const ch
     return PULLARM_OK;
 }
 
-pullarm_status pa_plan_open(pullarm_experiment *plan, const pullarm_dataset *dataset,
-                            const pullarm_observer *observer) {
+pullarm_status pa_plan_open(pullarm_experiment *plan, const pullarm_observer *observer) {
+    for (size_t i = 0; i < plan->entrant_count; i++)
+        PA_TRY(pa_plan_load(plan, &plan->entrants[i], observer));
+    pa_plan_choose_baselines(plan, observer);
     for (pa_entrant *each = plan->entrants; each < plan->entrants + plan->entrant_count; each++) {
-        pa_loaded *loaded;
-        PA_TRY(pa_plan_load(plan, each, dataset, observer, &loaded));
-        PA_TRY(pa_entrant_fit(each, loaded, observer));
+        PA_TRY(pa_entrant_fit(each, &plan->loaded[each->loaded], observer));
         PA_TRY(pa_entrant_encode(plan, each, observer));
     }
     PA_TRY(check_labels(plan));

@@ -12,12 +12,14 @@ typedef struct pa_entrant {
     const pa_policy_type *type;
     const pa_dataset_type *dataset_type; /* NULL when the caller opened the dataset */
     /* A map of: policy, dataset and run, each the options given to that; label and dataset_label;
-     * variant and setting, the swept values that reached the policy and that reached the rest. */
+     * variant and setting, the swept values that reached the policy and that reached the rest;
+     * open, the dataset's place among those that the caller opened, if the settings list it so. */
     pullarm_value *spec;
     bool tuned;   /* it is one of several variants of a policy */
     bool unasked; /* it is from the default list */
 
     /* Set once the dataset is open: */
+    size_t loaded; /* its place in the plan's */
     const pullarm_dataset *dataset;
     bool redraw; /* each seed draws a dataset of its own */
     pa_protocol protocol;
@@ -34,9 +36,14 @@ typedef struct pa_loaded {
     uint64_t key;
     const pullarm_dataset *dataset;
     pullarm_dataset *opened; /* the same, unless it is the caller's */
+    char numbered[256];      /* its name and a number, if it is one of several open namesakes */
     uint64_t checksum;       /* 0 unless results are stored */
     bool noted_length, noted_scale;
 } pa_loaded;
+
+static inline const char *pa_loaded_name(const pa_loaded *loaded) {
+    return loaded->numbered[0] ? loaded->numbered : loaded->dataset->name;
+}
 
 /* Another program's logs, which some runs are read from, and the others written to. Each function
  * is given the block of settings that the run came from. */
@@ -53,6 +60,10 @@ struct pullarm_experiment {
     pullarm_value *blocks;   /* a list of resolved settings, whose entrants are played together */
     pullarm_value *notes;    /* a list of what is said while the plan is made */
     const pa_run_logs *logs; /* optional */
+    /* Datasets that the caller opened, while the plan is made. The settings list each as {open: I},
+     * or else there is one, which takes the place of all that they name. */
+    const pullarm_dataset *const *open;
+    size_t open_count;
 
     const pullarm_value *settings; /* the first block; jobs, out and the like are the same in all */
     pa_entrant *entrants;
@@ -65,19 +76,22 @@ struct pullarm_experiment {
 /* The rules of play, which `set` and `sweep` can reach. */
 extern const pullarm_option pa_protocol_options[];
 
-/* The two halves of planning: all that needs no dataset, and the rest. `dataset` may be NULL. */
-pullarm_status pa_plan_make(pullarm_experiment *plan, bool dataset_is_open);
-pullarm_status pa_plan_open(pullarm_experiment *plan, const pullarm_dataset *dataset,
-                            const pullarm_observer *observer);
+/* The two halves of planning: all that needs no dataset, and the rest. */
+pullarm_status pa_plan_make(pullarm_experiment *plan);
+pullarm_status pa_plan_open(pullarm_experiment *plan, const pullarm_observer *observer);
+
+/* Rewrites a block's folders as their tables, and always:ARM as a policy with an option. */
+pullarm_status pa_spell_out_shorthand(pullarm_value *block);
 
 /* Lists the entrants: every dataset with every policy and every swept value that reaches them. */
 pullarm_status pa_plan_sweep(pullarm_experiment *plan, bool dataset_is_open);
 
-/* Finds or opens the entrant's dataset, unless one is `given`. *loaded lasts until the next call.
- */
+/* Finds or opens the entrant's dataset, and sets its `loaded`. */
 pullarm_status pa_plan_load(pullarm_experiment *plan, pa_entrant *entrant,
-                            const pullarm_dataset *given, const pullarm_observer *observer,
-                            pa_loaded **loaded);
+                            const pullarm_observer *observer);
+
+/* Once all the datasets are open: suits the default policies to their width. */
+void pa_plan_choose_baselines(const pullarm_experiment *plan, const pullarm_observer *observer);
 
 /* Sets the entrant's dataset, protocol and `about`, and the defaults that the dataset suggests. */
 pullarm_status pa_entrant_fit(pa_entrant *entrant, pa_loaded *loaded,

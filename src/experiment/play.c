@@ -12,6 +12,7 @@ typedef struct player {
     pa_observation *observations; /* [batch][k] */
     pullarm_choices choice;
     uint32_t *room; /* [k] */
+    pa_hindsight hindsight;
 
     pa_point total;
     size_t next_point;            /* in rounds */
@@ -31,6 +32,8 @@ static pullarm_status prepare(player *self) {
         "holding rows for feedback_delay rounds"));
     PA_TRY(pa_row_order(game->dataset, game->protocol.rounds, game->protocol.sorted, game->seed,
                         &self->order));
+    PA_TRY(pa_hindsight_begin(
+        &self->hindsight, (pa_played_rows){game->dataset, self->order, game->protocol.rounds, k}));
     PA_TRY(PA_ALLOC(self->rows, self->batch));
     for (size_t i = 0; i < self->batch; i++)
         PA_TRY(pa_row_init(&self->rows[i], shape));
@@ -53,6 +56,7 @@ static void clean_up(player *self) {
     free(self->choice.arms);
     free(self->choice.propensities);
     free(self->room);
+    pa_hindsight_free(&self->hindsight);
 }
 
 /* The round after which the curve gets its `point`-th point, from 1. */
@@ -87,6 +91,7 @@ static pullarm_status play_round(player *self, size_t round, size_t slot) {
                                           row->context.arms, self->choice.arms, k, self->room);
     self->total.regret += payoff.regret;
     record->random_regret += payoff.random_regret;
+    pa_hindsight_add(&self->hindsight, row, payoff.possible);
     if (round + 1 == self->next_point) {
         self->total.round = (double)self->next_point;
         record->curve[record->points++] = self->total;
@@ -167,12 +172,42 @@ pullarm_status pa_play(const pa_game *game, pa_record *record) {
     if (!status)
         status = play_all(&self);
     if (!status)
+        status = pa_hindsight_finish(&self.hindsight, &own.best_arm);
+    if (!status)
         status = collect_losses(game, &own);
     clean_up(&self);
     own.seconds = pa_seconds() - start;
     if (status)
         pa_record_free(&own);
     *record = own;
+    return status;
+}
+
+static pullarm_status learn_row(const pa_game *game, const pa_row *row, pa_observation *room) {
+    size_t count = 0;
+    for (size_t arm = 0; arm < row->context.arms; arm++)
+        if (pa_is_eligible(&row->context, arm))
+            room[count++] = pa_observe(&row->context, arm, row->rewards[arm]);
+    PA_TRY(pa_policy_learn(game->policy, room, count, count));
+    return pa_pool_advance(game->pool, 1);
+}
+
+pullarm_status pa_learn_every_reward(const pa_game *game) {
+    const pullarm_dataset *dataset = game->dataset;
+    uint32_t *order = NULL;
+    pa_observation *room = NULL;
+    pa_row row;
+    pullarm_status status = pa_row_init(&row, &dataset->shape);
+    if (!status)
+        status = pa_row_order(dataset, dataset->rows, false, game->seed, &order);
+    if (!status)
+        status = PA_ALLOC(room, dataset->shape.arms);
+    for (size_t i = 0; i < dataset->rows && !status; i++) {
+        dataset->type->read(dataset, order ? order[i] : i, &row);
+        status = row.status ? row.status : learn_row(game, &row, room);
+    }
+    pa_row_free(&row);
+    PA_FREE_ALL(order, room);
     return status;
 }
 

@@ -4,7 +4,7 @@
 
 #include "bandit/policy.h"
 #include "base/pool.h"
-#include "datasets/dataset.h"
+#include "experiment/hindsight.h"
 
 /* The rules of a run. */
 typedef struct pa_protocol {
@@ -34,6 +34,7 @@ typedef struct pa_record {
     pa_step_loss *losses;
     size_t loss_count;
     double random_regret; /* what uniform choices would be expected to lose on the same rows */
+    pa_best_arm best_arm;
     double seconds;
 } pa_record;
 
@@ -54,6 +55,10 @@ typedef struct pa_game {
 } pa_game;
 
 pullarm_status pa_play(const pa_game *game, pa_record *record);
+
+/* In place of playing: has the policy learn what every arm on offer pays, in every row. */
+pullarm_status pa_learn_every_reward(const pa_game *game);
+
 void pa_record_free(pa_record *record);
 
 #endif

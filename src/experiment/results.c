@@ -85,10 +85,11 @@ static int compare_runs(const void *left, const void *right) {
     return 0;
 }
 
-/* Of two runs alike, this version's comes first, and is the one kept. */
+/* Of two runs alike, the first is kept: this version's, and then one that knows its best arm. */
 static int compare_with_versions(const void *left, const void *right) {
     const int order = compare_runs(left, right);
-    return order ? order : pa_run_is_foreign(left) - pa_run_is_foreign(right);
+    const int age = pa_run_is_foreign(left) - pa_run_is_foreign(right);
+    return order ? order : age ? age : pa_run_lacks_best_arm(left) - pa_run_lacks_best_arm(right);
 }
 
 /* The place of the first of `count` sorted runs that is not before `wanted`. */

@@ -5,6 +5,7 @@
 #include "experiment/play.h"
 #include "pullarm/experiment.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Variants of a policy are compared on seeds this far from those that score the winner. */
@@ -63,6 +64,10 @@ pullarm_status pa_results_add_run(pullarm_results *results, pa_run *run);
 /* Another version played it. */
 static inline bool pa_run_is_foreign(const pa_run *run) {
     return strcmp(run->version, PULLARM_VERSION) != 0;
+}
+
+static inline bool pa_run_lacks_best_arm(const pa_run *run) {
+    return isnan(run->record.best_arm.regret);
 }
 
 void pa_run_free(pa_run *run);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/notes.h"
+#include "base/number.h"
 #include "experiment/journal.h"
 #include "io/manifest.h"
 #include "offline/logs/writer.h"
@@ -99,12 +100,36 @@ static bool would_mix_versions(const runner *self, size_t entry, uint64_t first,
     return older && missing;
 }
 
+/* For a run that was stored without it. Its rows are read again, but nothing is played. */
+static pullarm_status add_best_arm(runner *self, pa_run *run) {
+    const pa_entrant *entrant = &self->plan->entrants[run->entry];
+    pullarm_dataset *drawn = NULL;
+    if (entrant->redraw)
+        PA_TRY(pa_dataset_redraw(entrant->dataset, run->seed, &drawn));
+    uint32_t *order;
+    pa_played_rows rows = {.dataset = drawn ? drawn : entrant->dataset,
+                           .count = entrant->protocol.rounds,
+                           .k = pa_get_size(pa_member(entrant->about, "options"), "k")};
+    pullarm_status status =
+        pa_row_order(rows.dataset, rows.count, entrant->protocol.sorted, run->seed, &order);
+    rows.order = order;
+    if (!status)
+        status = pa_find_best_arm(rows, &run->record.best_arm);
+    free(order);
+    pullarm_dataset_destroy(drawn);
+    PA_TRY(status);
+    PA_TRY(pa_progress(self->observer, "reading stored runs", self->reused, 0));
+    return pa_journal_add(&self->journal, run);
+}
+
 static pullarm_status take_or_queue(runner *self, size_t entry, uint64_t seed, bool tuning,
                                     bool mixing) {
     pa_run *stored = pa_results_find(self->stored, entry, seed, tuning);
     if (!stored || stored->status || is_logged(self->plan, entry) ||
         (mixing && pa_run_is_foreign(stored)))
         return queue(self, entry, seed, tuning);
+    if (pa_run_lacks_best_arm(stored))
+        PA_TRY(add_best_arm(self, stored));
     pa_run taken = *stored;
     stored->record = (pa_record){0};
     self->reused++;
@@ -156,14 +181,49 @@ static const pa_run *best_run(const pullarm_results *results) {
     return best;
 }
 
+static pullarm_status learn_table(void *user, size_t index, pa_pool *pool) {
+    (void)index;
+    pa_game *game = user;
+    game->pool = pool;
+    return pa_learn_every_reward(game);
+}
+
+/* A run shows a policy one cell of each row, so that policies can be compared as bandits. The one
+ * to be deployed need not do without the other cells, and starts afresh on all of them. */
+static pullarm_status learn_every_cell(runner *self, const pa_entrant *entrant, uint64_t seed,
+                                       pullarm_policy **policy) {
+    pa_game game = {.dataset = entrant->dataset, .seed = seed};
+    pullarm_status status = pa_entrant_create(entrant, game.dataset, seed, &game.policy);
+    if (!status)
+        status = pa_pool_run(&(pa_work){1, 1, learn_table, &game, self->observer,
+                                        "learning every cell", game.dataset->rows});
+    if (status) {
+        pullarm_policy_destroy(game.policy);
+        return PA_WITHIN(status, "training %s on every cell, to be saved",
+                         pa_get_string(entrant->about, "policy"));
+    }
+    /* It has learned all that the run's log holds, and must be known by that log. */
+    game.policy->trail = (*policy)->trail;
+    game.policy->sketch = (*policy)->sketch;
+    (*policy)->sketch = NULL;
+    pullarm_policy_destroy(*policy);
+    *policy = game.policy;
+    char cells[PA_NUMBER_SIZE];
+    pa_notice(&self->lasting.observer,
+              "the saved policy has learned all %s rewards of the table, not only those it played",
+              pa_format_grouped(cells, (double)game.policy->observations, 0));
+    return PULLARM_OK;
+}
+
 static pullarm_status hand_over_best(runner *self, pa_played *played) {
     const pullarm_results *results = self->results;
     const pa_run *best = best_run(results);
     if (!best)
         return PULLARM_OK; /* the failures say why */
     const size_t entry = best->entry;
+    const uint64_t seed = best->seed;
     if (!self->trained[entry]) { /* its run came from the folder, so it is played again */
-        PA_TRY(queue(self, entry, best->seed, false));
+        PA_TRY(queue(self, entry, seed, false));
         PA_TRY(play_queue(self, "training"));
         pa_results_sort(self->results);
     }
@@ -174,11 +234,13 @@ static pullarm_status hand_over_best(runner *self, pa_played *played) {
     played->best = self->trained[entry];
     played->best_label = label;
     self->trained[entry] = NULL;
-    PA_TRY(pa_dataset_equip(entrant->dataset, played->best));
-    if (!entrant->redraw && entrant->protocol.rounds < entrant->dataset->rows)
+    if (entrant->dataset->tabulated && entrant->type->learn)
+        PA_TRY(learn_every_cell(self, entrant, seed, &played->best));
+    else if (!entrant->redraw && entrant->protocol.rounds < entrant->dataset->rows)
         pa_notice(&self->lasting.observer,
                   "the saved policy learned from %zu of the %zu rows; `rounds=all` takes them all",
                   entrant->protocol.rounds, entrant->dataset->rows);
+    PA_TRY(pa_dataset_equip(entrant->dataset, played->best));
     PA_TRY(pa_value_status(results->notes));
     return pa_value_copy(results->notes, &played->best->notes);
 }

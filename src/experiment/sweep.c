@@ -30,6 +30,8 @@ static pullarm_status spell_out_policy(const pullarm_value *block, pullarm_value
 }
 
 static pullarm_status spell_out_dataset(const pullarm_value *block, pullarm_value **item) {
+    if (pa_has(*item, "open"))
+        return PULLARM_OK;
     PA_TRY(pa_item_spell_out(item, "dataset", true));
     const pa_dataset_type *type;
     PA_TRY(pa_at_line(pa_dataset_look_up(pa_get_string(*item, "name"), pa_get_string(block, "data"),
@@ -97,7 +99,7 @@ static pullarm_status add_target(target_list *list, pa_override_target target) {
 
 /* A policy on a dataset, and the swept keys that reach the two. */
 typedef struct pairing {
-    const pullarm_value *block, *policy, *dataset;
+    const pullarm_value *block, *policy, *dataset, *open;
     pa_override_target targets[TARGETS];
     const pullarm_value *swept[MAX_SWEPT_KEYS];
     size_t swept_count;
@@ -138,6 +140,7 @@ static pullarm_status fill_spec(pairing *pair, size_t number, pullarm_value *spe
         pa_put_copy(rules, row->name, pa_member(pair->block, row->name));
     pa_put_string(spec, "label", pa_item_label(pair->policy));
     pa_put_copy(spec, "dataset_label", pa_member(pair->dataset, "label"));
+    pa_put_copy(spec, "open", pair->open);
     pullarm_value *values = pa_put_new(spec, "swept", PULLARM_MAP);
     combine(pair, number, values, spec);
     PA_TRY(pa_value_status(spec));
@@ -192,13 +195,16 @@ static pullarm_status add_block(pullarm_experiment *plan, pullarm_value *block,
     const pullarm_value *policies = pa_member(block, "policies");
     const pullarm_value *datasets = dataset_is_open ? NULL : pa_member(block, "dataset");
     for (size_t d = 0; d < (datasets ? datasets->count : 1); d++) {
-        const pullarm_value *dataset = pullarm_value_at(datasets, d);
+        const pullarm_value *open = pa_member(pullarm_value_at(datasets, d), "open");
+        const pullarm_value *dataset =
+            pullarm_value_type(open) == PULLARM_NULL ? pullarm_value_at(datasets, d) : NULL;
         for (size_t p = 0; p < policies->count; p++) {
             pairing pair = {.block = block, .policy = policies->items[p], .dataset = dataset};
             pair.targets[POLICY] = target_of(&pa_policies, pair.policy);
             pair.targets[DATASET] = target_of(&pa_datasets, dataset);
             pair.targets[RULES] = rules_target();
             pair.unasked = unasked;
+            pair.open = open;
             PA_TRY(add_pairing(plan, &pair));
             if (d == 0)
                 PA_TRY(add_target(all, pair.targets[POLICY]));

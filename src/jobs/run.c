@@ -8,20 +8,20 @@
 #include "jobs/run_settings.h"
 
 static pullarm_status make_plan(pullarm_experiment *plan, const pullarm_value *settings,
-                                const pullarm_dataset *dataset, const pullarm_observer *observer) {
+                                const pullarm_observer *observer) {
     pa_notes notes;
     PA_TRY(pa_value_finish(pa_value_new(PULLARM_LIST), &plan->notes));
     observer = pa_notes_keep(&notes, observer, plan->notes);
     PA_TRY(pa_settings_read(settings, observer, &plan->blocks));
     plan->logs = pa_has(plan->blocks->items[0], "calvera") ? &pa_calvera_logs : NULL;
     const char *file = pa_settings_file(settings);
-    const pullarm_status status = pa_plan_make(plan, dataset != NULL);
+    const pullarm_status status = pa_plan_make(plan);
     PA_TRY(file ? PA_WITHIN(status, "%s", file) : status);
-    return pa_plan_open(plan, dataset, observer);
+    return pa_plan_open(plan, observer);
 }
 
 pullarm_status pullarm_experiment_create(const pullarm_value *settings,
-                                         const pullarm_dataset *dataset,
+                                         const pullarm_dataset *const *open, size_t open_count,
                                          const pullarm_observer *observer,
                                          pullarm_experiment **experiment) {
     pullarm_observer watcher;
@@ -29,7 +29,8 @@ pullarm_status pullarm_experiment_create(const pullarm_value *settings,
     *experiment = NULL;
     PA_TRY(pa_observer_read(&watcher, observer));
     PA_TRY(PA_ALLOC(*experiment, 1));
-    const pullarm_status status = make_plan(*experiment, settings, dataset, &watcher);
+    **experiment = (pullarm_experiment){.open = open, .open_count = open_count};
+    const pullarm_status status = make_plan(*experiment, settings, &watcher);
     if (status) {
         pullarm_experiment_destroy(*experiment);
         *experiment = NULL;
@@ -95,12 +96,13 @@ static pullarm_status carry_out(run_job *self, const pullarm_observer *observer,
     return status;
 }
 
-pullarm_status pullarm_run(const pullarm_value *settings, const pullarm_dataset *dataset,
-                           const pullarm_observer *observer, pullarm_results **results) {
+pullarm_status pullarm_run_on(const pullarm_value *settings, const pullarm_dataset *const *open,
+                              size_t open_count, const pullarm_observer *observer,
+                              pullarm_results **results) {
     pullarm_experiment *plan;
     PA_REQUIRE(results);
     *results = NULL;
-    PA_TRY(pullarm_experiment_create(settings, dataset, observer, &plan));
+    PA_TRY(pullarm_experiment_create(settings, open, open_count, observer, &plan));
     run_job self = {.job = {.plan = plan_run, .work = play_and_describe},
                     .plan = plan,
                     .file = pa_settings_file(settings) ? pa_member(settings, "dataset") : NULL,
@@ -108,6 +110,11 @@ pullarm_status pullarm_run(const pullarm_value *settings, const pullarm_dataset 
     const pullarm_status status = carry_out(&self, observer, results);
     pullarm_experiment_destroy(plan);
     return status;
+}
+
+pullarm_status pullarm_run(const pullarm_value *settings, const pullarm_dataset *dataset,
+                           const pullarm_observer *observer, pullarm_results **results) {
+    return pullarm_run_on(settings, &dataset, dataset != NULL, observer, results);
 }
 
 pullarm_status pullarm_experiment_run(const pullarm_experiment *experiment, size_t part,

@@ -9,7 +9,8 @@
 
 static const pullarm_option run_options[] = {
     {"dataset", PULLARM_STRING | PULLARM_LIST, "wheel", NULL,
-     "a dataset's name, a table or an experiment file; or a list of datasets, each a name or a map "
+     "a dataset's name, a table, a folder of tables or an experiment file; or a list of datasets, "
+     "each a name or a map "
      "of name, label and options"},
     {"dataset_options", PULLARM_MAP, "{}", NULL, "options for every dataset"},
     {"data", PULLARM_STRING | PULLARM_NULL, "null", NULL, "folder with the datasets' files"},
@@ -17,7 +18,7 @@ static const pullarm_option run_options[] = {
      "from Python: a pretrained model, whose embeddings of the text or images are the features"},
     {"device", PULLARM_STRING, "cpu", NULL, "where torch runs that model"},
     {"policies", PULLARM_LIST | PULLARM_NULL, "null", NULL,
-     "each a name, LABEL=NAME, or a map of name, label and options"},
+     "each a name, always:ARM, LABEL=NAME, or a map of name, label and options"},
     {"rounds", PULLARM_INTEGER | PULLARM_STRING | PULLARM_NULL, "null", "all|[1, 1e15]",
      "rounds in each run; null is 10,000, or all of a shorter dataset"},
     {"seeds", PULLARM_INTEGER, "10", "[1, 1000000]", "runs of each policy"},
@@ -32,7 +33,8 @@ static const pullarm_option run_options[] = {
     {"out", PULLARM_STRING | PULLARM_NULL, "null", NULL,
      "folder for the results; runs that it holds already are not played again"},
     {"save", PULLARM_STRING | PULLARM_NULL, "null", NULL,
-     "file for the best policy, as trained on the first seed"},
+     "file for the best policy, as trained on the first seed, or on every cell of a table of "
+     "rewards"},
     {"log", PULLARM_STRING | PULLARM_NULL, "null", NULL,
      "CSV file for that policy's decisions and their propensities, which `evaluate` reads"},
     {"force", PULLARM_BOOL, "false", NULL, "let save and log replace any file but an input"},

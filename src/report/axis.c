@@ -43,6 +43,27 @@ void pa_axis_finish(pa_axis *axis, bool round_out) {
     }
 }
 
+pa_axis pa_axis_of_ranks(double begin, double end, size_t worst) {
+    pa_axis axis = {
+        .low = 1, .high = (double)worst, .begin = begin, .end = end, .ticks = {1}, .tick_count = 1};
+    const size_t step = (size_t)round_step(fmax((double)worst / 10, 1));
+    for (size_t rank = step == 1 ? 2 : step; rank <= worst; rank += step)
+        axis.ticks[axis.tick_count++] = (double)rank;
+    return axis;
+}
+
+/* Ratios seldom span decades, so the ticks are powers of two, or round numbers below 4. */
+pa_axis pa_axis_of_ratios(double begin, double end, double highest) {
+    pa_axis axis = {.log = true, .high = log10(highest), .begin = begin, .end = end};
+    const double step = highest < 4 ? round_step((highest - 1) / 5) : ceil(log2(highest) / 8);
+    for (size_t i = 0; i < PA_MAX_TICKS; i++) {
+        const double tick = highest < 4 ? 1 + (double)i * step : exp2((double)i * step);
+        if (tick <= highest * (1 + 1e-9))
+            axis.ticks[axis.tick_count++] = tick;
+    }
+    return axis;
+}
+
 double pa_axis_place(const pa_axis *axis, double value) {
     const double at = !axis->log ? value : value > 0 ? log10(value) : axis->low;
     const double share = fmin(fmax((at - axis->low) / (axis->high - axis->low), 0), 1);

@@ -19,6 +19,9 @@ pa_axis pa_axis_between(double begin, double end, bool log);
 void pa_axis_include(pa_axis *axis, double value);
 /* Sets the ticks. With `round_out` the axis grows to end on them. */
 void pa_axis_finish(pa_axis *axis, bool round_out);
+/* Finished axes: of ranks from 1, and a logarithmic one of ratios from 1. */
+pa_axis pa_axis_of_ranks(double begin, double end, size_t worst);
+pa_axis pa_axis_of_ratios(double begin, double end, double highest);
 /* Values beyond the axis land on its ends. */
 double pa_axis_place(const pa_axis *axis, double value);
 

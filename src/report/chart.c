@@ -6,7 +6,8 @@
 #include <math.h>
 
 void pa_chart_series(pa_chart *chart, const char *label) {
-    const bool in_rows = chart->kind == PA_CHART_INTERVALS || chart->kind == PA_CHART_SHARES;
+    const bool in_rows = chart->kind == PA_CHART_INTERVALS || chart->kind == PA_CHART_SHARES ||
+                         chart->kind == PA_CHART_RANKS;
     chart->full = chart->series_count == (in_rows ? PA_CHART_ROWS : PA_CHART_SERIES);
     if (!chart->full)
         chart->series[chart->series_count++] = label ? label : "";
@@ -26,7 +27,7 @@ void pa_chart_mark(pa_chart *chart, double x, double y, double low, double high)
 }
 
 void pa_chart_csv(const pa_chart *chart, pa_text *csv) {
-    const bool has_x = chart->kind != PA_CHART_INTERVALS;
+    const bool has_x = chart->kind != PA_CHART_INTERVALS && chart->kind != PA_CHART_RANKS;
     pa_text_add(csv, "series,");
     if (has_x) {
         pa_csv_cell(csv, chart->x_label);

@@ -26,6 +26,12 @@ typedef struct drawing {
     double bottom; /* of all that is drawn so far */
 } drawing;
 
+const char *pa_chart_colour(size_t look) { return colours[look]; }
+
+static size_t look_of(const drawing *d, size_t series) {
+    return d->chart->looks ? d->chart->looks[series] : series;
+}
+
 static void add_text(drawing *d, double x, double y, const char *anchor, const char *text) {
     pa_text_printf(&d->body, "<text x='%.1f' y='%.1f' text-anchor='%s'>", x, y, anchor);
     pa_markup(&d->body, text, LABEL_CHARACTERS);
@@ -39,14 +45,14 @@ static void add_rule(drawing *d, double x1, double y1, double x2, double y2, con
 
 static void add_shape(drawing *d, double x, double y, size_t series) {
     pa_text_printf(&d->body, "<path d='M%.1f %.1f%s' fill='%s'/>\n", x, y,
-                   shapes[series % PA_COUNT(shapes)], colours[series]);
+                   shapes[look_of(d, series) % PA_COUNT(shapes)], colours[look_of(d, series)]);
 }
 
 static void open_line(drawing *d, size_t series) {
     pa_text_printf(&d->body,
                    "<path fill='none' stroke='%s' stroke-width='2' stroke-dasharray='%s' "
                    "stroke-linejoin='round' d='",
-                   colours[series], dashes[series % PA_COUNT(dashes)]);
+                   colours[look_of(d, series)], dashes[look_of(d, series) % PA_COUNT(dashes)]);
 }
 
 /* Opens an invisible target, and its title. */
@@ -103,6 +109,8 @@ static void add_axes(drawing *d) {
     if (chart->kind == PA_CHART_LINES)
         pa_axis_include(&d->x, 0);
     pa_axis_finish(&d->x, chart->kind == PA_CHART_POINTS);
+    if (chart->kind == PA_CHART_STEPS)
+        d->x = pa_axis_of_ratios(LEFT, RIGHT, chart->marks[chart->mark_count - 1].x);
     pa_axis_finish(&d->y, true);
     char tick[PA_NUMBER_SIZE];
     for (size_t i = 0; i < d->y.tick_count; i++) {
@@ -136,7 +144,7 @@ static void add_legend(drawing *d, const char *const *labels, size_t count) {
             d->bottom += LINE;
         }
         const double y = d->bottom - 4;
-        if (d->chart->kind == PA_CHART_LINES) {
+        if (d->chart->kind == PA_CHART_LINES || d->chart->kind == PA_CHART_STEPS) {
             open_line(d, i);
             pa_text_printf(&d->body, "M%.1f %.1fh24'/>", x, y);
         } else if (d->chart->kind == PA_CHART_POINTS) {
@@ -157,7 +165,8 @@ static void add_vertex(drawing *d, bool first, double x, double y) {
 
 static void add_line(drawing *d, const pa_mark *marks, size_t count) {
     if (!isnan(marks->low)) {
-        pa_text_printf(&d->body, "<path fill='%s' fill-opacity='.18' d='", colours[marks->series]);
+        pa_text_printf(&d->body, "<path fill='%s' fill-opacity='.18' d='",
+                       colours[look_of(d, marks->series)]);
         for (size_t i = 0; i < count; i++)
             add_vertex(d, i == 0, marks[i].x, fmax(marks[i].high, marks[i].y));
         for (size_t i = count; i-- > 0;)
@@ -165,8 +174,11 @@ static void add_line(drawing *d, const pa_mark *marks, size_t count) {
         pa_text_add(&d->body, "'/>\n");
     }
     open_line(d, marks->series);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0 && d->chart->kind == PA_CHART_STEPS)
+            add_vertex(d, false, marks[i].x, marks[i - 1].y);
         add_vertex(d, i == 0, marks[i].x, marks[i].y);
+    }
     pa_text_add(&d->body, "'/>\n");
     if (count == 1)
         add_shape(d, pa_axis_place(&d->x, marks->x), pa_axis_place(&d->y, marks->y), marks->series);
@@ -203,6 +215,22 @@ static void add_hover_column(drawing *d, double left, double width) {
     close_hover(d);
 }
 
+/* Each series' step at the middle of a column. */
+static void add_hover_steps(drawing *d, double left, double width) {
+    const pa_chart *chart = d->chart;
+    const double share = fmin(fmax((left + width / 2 - LEFT) / (RIGHT - LEFT), 0), 1);
+    const double x = pow(chart->marks[chart->mark_count - 1].x, share);
+    const pa_mark *end = chart->marks + chart->mark_count;
+    open_hover(d, left, TOP, width, BOTTOM - TOP);
+    describe_x(d, x);
+    for (const pa_mark *mark = chart->marks; mark < end; mark++)
+        if (mark->x <= x && (mark + 1 == end || mark[1].series != mark->series || mark[1].x > x)) {
+            pa_text_add(&d->body, "\n");
+            describe_mark(d, mark);
+        }
+    close_hover(d);
+}
+
 static void draw_lines(drawing *d) {
     const pa_chart *chart = d->chart;
     add_axes(d);
@@ -214,7 +242,8 @@ static void draw_lines(drawing *d) {
     }
     const double width = (double)(RIGHT - LEFT) / HOVER_COLUMNS;
     for (size_t column = 0; column <= HOVER_COLUMNS; column++)
-        add_hover_column(d, LEFT + width * ((double)column - 0.5), width);
+        (chart->kind == PA_CHART_STEPS ? add_hover_steps : add_hover_column)(
+            d, LEFT + width * ((double)column - 0.5), width);
 }
 
 static void draw_points(drawing *d) {
@@ -225,7 +254,7 @@ static void draw_points(drawing *d) {
         const double y = pa_axis_place(&d->y, mark->y);
         if (!isnan(mark->low))
             add_rule(d, x, pa_axis_place(&d->y, mark->low), x, pa_axis_place(&d->y, mark->high),
-                     colours[mark->series]);
+                     colours[look_of(d, mark->series)]);
         add_shape(d, x, y, mark->series);
         open_hover(d, x - 8, y - 8, 16, 16);
         describe_x(d, mark->x);
@@ -293,17 +322,58 @@ static void draw_shares(drawing *d) {
     add_legend(d, chart->parts, chart->part_count);
 }
 
+/* Demšar's diagram, with all its labels on one side, where no line crosses another. */
+static void draw_ranks(drawing *d) {
+    enum { AXIS = TOP + 22, BAR = 7, RANK_ROW = 24, NAME_CHARACTERS = 26 };
+    const pa_chart *chart = d->chart;
+    size_t longest = strlen(chart->y_label);
+    for (size_t s = 0; s < chart->series_count; s++)
+        longest = PA_MAX(longest, PA_MIN(strlen(chart->series[s]), NAME_CHARACTERS));
+    d->x = pa_axis_of_ranks(26 + 7.5 * (double)longest, RIGHT - 20, chart->worst_rank);
+    char text[PA_NUMBER_SIZE];
+    add_text(d, d->x.begin - 18, AXIS - 8, "end", chart->y_label);
+    add_rule(d, d->x.begin, AXIS, d->x.end, AXIS, "#777");
+    for (size_t i = 0; i < d->x.tick_count; i++) {
+        const double x = pa_axis_place(&d->x, d->x.ticks[i]);
+        add_rule(d, x, AXIS - 4, x, AXIS, "#777");
+        add_text(d, x, AXIS - 8, "middle", pa_format_tick(text, d->x.ticks[i]));
+    }
+    d->bottom = (double)(AXIS + BAR * chart->span_count);
+    for (const pa_mark *mark = chart->marks; mark < chart->marks + chart->mark_count; mark++) {
+        const double x = pa_axis_place(&d->x, mark->y);
+        d->bottom += RANK_ROW;
+        pa_text_printf(&d->body,
+                       "<path d='M%.1f %dV%.1fH%.1f' fill='none' stroke='%s' stroke-width='1.5'/>"
+                       "<text x='%.1f' y='%.1f' text-anchor='end'>",
+                       x, AXIS, d->bottom, d->x.begin - 14,
+                       colours[chart->series_count <= PA_CHART_SERIES ? mark->series : 0],
+                       d->x.begin - 18, d->bottom + 4);
+        pa_markup(&d->body, chart->series[mark->series], NAME_CHARACTERS);
+        pa_text_add(&d->body, "</text>\n");
+        open_hover(d, 0, d->bottom - RANK_ROW / 2.0, WIDTH, RANK_ROW);
+        describe_mark(d, mark);
+        close_hover(d);
+    }
+    for (size_t i = 0; i < chart->span_count; i++)
+        pa_text_printf(&d->body, "<path d='M%.1f %zuH%.1f' stroke='#222' stroke-width='4'/>\n",
+                       pa_axis_place(&d->x, chart->marks[chart->spans[i].first].y) - 4,
+                       AXIS + BAR * (i + 1) + 2,
+                       pa_axis_place(&d->x, chart->marks[chart->spans[i].last].y) + 4);
+    d->bottom += RANK_ROW + 6;
+    add_text(d, WIDTH / 2.0, d->bottom, "middle", chart->x_label);
+}
+
 void pa_chart_svg(const pa_chart *chart, pa_text *svg) {
-    static void (*const draw[])(drawing *) = {[PA_CHART_LINES] = draw_lines,
-                                              [PA_CHART_POINTS] = draw_points,
-                                              [PA_CHART_INTERVALS] = draw_intervals,
-                                              [PA_CHART_SHARES] = draw_shares};
+    static void (*const draw[])(drawing *) = {
+        [PA_CHART_LINES] = draw_lines,         [PA_CHART_POINTS] = draw_points,
+        [PA_CHART_INTERVALS] = draw_intervals, [PA_CHART_SHARES] = draw_shares,
+        [PA_CHART_STEPS] = draw_lines,         [PA_CHART_RANKS] = draw_ranks};
     drawing d = {.chart = chart};
     pa_text_add(&d.body, "<g font-size='15' font-weight='bold'>");
     add_text(&d, 2, 18, "start", chart->title);
     pa_text_add(&d.body, "</g>");
     draw[chart->kind](&d);
-    if ((chart->kind == PA_CHART_LINES || chart->kind == PA_CHART_POINTS) && chart->series[0][0])
+    if ((draw[chart->kind] == draw_lines || chart->kind == PA_CHART_POINTS) && chart->series[0][0])
         add_legend(&d, chart->series, chart->series_count);
     pa_text_printf(
         svg,

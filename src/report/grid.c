@@ -1,6 +1,7 @@
 #include "report/grid.h"
 
 #include "base/memory.h"
+#include "base/number.h"
 
 #include <math.h>
 #include <string.h>
@@ -14,6 +15,32 @@ void pa_grid_cell(pa_grid *grid, const char *format, ...) {
     va_end(arguments);
     pa_printable(cell, sizeof cell, raw, strlen(raw));
     pa_text_append(&grid->cells, cell, strlen(cell) + 1);
+}
+
+void pa_grid_ranks(pa_grid *grid, uint32_t ranks) {
+    enum { BITS = 32 };
+    char text[128] = "";
+    size_t used = 0;
+    for (size_t first = 0; first < BITS; first++) {
+        if (!(ranks >> first & 1))
+            continue;
+        used += pa_format(text + used, sizeof text - used, "%s%zu", used ? ", " : "", first + 1);
+        const size_t start = first;
+        while (first + 1 < BITS && ranks >> (first + 1) & 1)
+            first++;
+        if (first > start)
+            used += pa_format(text + used, sizeof text - used, "-%zu", first + 1);
+    }
+    pa_grid_cell(grid, "%s", text);
+}
+
+void pa_grid_figure(pa_grid *grid, const char *before, double figure, int decimals,
+                    const char *after) {
+    char number[PA_NUMBER_SIZE];
+    if (isfinite(figure))
+        pa_grid_cell(grid, "%s%s%s", before, pa_format_grouped(number, figure, decimals), after);
+    else
+        pa_grid_cell(grid, "%s", "");
 }
 
 static int characters(const char *cell) {

@@ -15,6 +15,11 @@ typedef struct pa_grid {
 
 /* Control characters become visible escapes, so a cell may hold users' text. */
 void pa_grid_cell(pa_grid *grid, const char *format, ...) PA_PRINTF(2, 3);
+/* A number with commas between its thousands, or a blank if it is not finite. */
+void pa_grid_figure(pa_grid *grid, const char *before, double figure, int decimals,
+                    const char *after);
+/* The ranks in a set of bits, from 1, as in "2, 4-6". */
+void pa_grid_ranks(pa_grid *grid, uint32_t ranks);
 /* Appends the aligned table to `out`, and frees the grid. */
 void pa_grid_finish(pa_grid *grid, pa_text *out);
 

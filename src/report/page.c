@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { MAX_CHARACTERS = 4000 };
+
 static const char head[] =
     "<!doctype html>\n<html lang='en'>\n<meta charset='utf-8'>\n"
     "<meta name='viewport' content='width=device-width, initial-scale=1'>\n"
@@ -18,7 +20,13 @@ static const char head[] =
     "  overflow-wrap: anywhere }\n"
     "h1 { font-size: 24px } h2 { font-size: 19px; margin: 32px 0 8px }\n"
     "p { max-width: 76ch; color: #444 } footer { margin-top: 32px; color: #666; font-size: 13px }\n"
+    ".headline { font-size: 19px; line-height: 1.4; color: #111 }\n"
     ".notes { max-width: 100ch; padding: 8px 12px 8px 30px; background: #fff8e6 }\n"
+    ".picker { display: block; margin-top: 32px; font-weight: bold }\n"
+    "select { font: inherit; font-weight: normal; max-width: 100%; padding: 4px }\n"
+    ".picker ~ section > h2:first-child { margin-top: 14px }\n"
+    "@media screen { .unpicked { display: none } .long { max-height: 5.5em; overflow-y: auto } }\n"
+    "@media print { .picker { display: none } }\n"
     ".table { overflow-x: auto; margin: 12px 0 }\n"
     "table { border-collapse: collapse; font-variant-numeric: tabular-nums }\n"
     "th, td { padding: 4px 9px; text-align: right; white-space: pre; vertical-align: top;\n"
@@ -34,10 +42,13 @@ static const char head[] =
     "#tip { position: fixed; pointer-events: none; white-space: pre-wrap; font-size: 13px;\n"
     "  width: max-content; max-width: 86vw; padding: 6px 9px;\n"
     "  background: #fff; border: 1px solid #777 }\n"
-    "@media (max-width: 520px) { table { font-size: 13px } th, td { padding: 4px 5px } }\n"
+    "@media (max-width: 520px) { table { font-size: 13px } th, td { padding: 4px 5px }\n"
+    "  th, td.words { white-space: pre-wrap; overflow-wrap: normal } .headline { font-size: 17px } "
+    "}\n"
     "</style>\n";
 
-/* Shows the charts' titles at once, and on a touch, which browsers do not. */
+/* Shows the charts' titles at once, and on a touch, which browsers do not, and makes the list of
+ * sections. The address keeps the one that is picked. */
 static const char tail[] =
     "<footer>Made by pullarm " PULLARM_VERSION ".\n"
     "The folder <code>charts</code> beside this page has each chart as SVG,\n"
@@ -60,6 +71,27 @@ static const char tail[] =
     "addEventListener('pointermove', show);\n"
     "addEventListener('pointerdown', show);\n"
     "addEventListener('scroll', () => { tip.hidden = true; });\n"
+    "const sections = [...document.querySelectorAll('section')];\n"
+    "if (sections.length > 1) {\n"
+    "  const label = document.createElement('label'), list = document.createElement('select');\n"
+    "  for (const section of sections) list.add(new Option(section.dataset.name));\n"
+    "  label.className = 'picker';\n"
+    "  label.append('Problem ', list);\n"
+    "  sections[0].before(label);\n"
+    "  const address = section => '#' + encodeURIComponent(section.dataset.name);\n"
+    "  const pick = place => {\n"
+    "    list.selectedIndex = place;\n"
+    "    sections.forEach((section, i) => section.classList.toggle('unpicked', i != place));\n"
+    "  };\n"
+    "  const follow = () =>\n"
+    "    pick(Math.max(0, sections.findIndex(section => address(section) == location.hash)));\n"
+    "  list.onchange = () => {\n"
+    "    pick(list.selectedIndex);\n"
+    "    history.replaceState(null, '', address(sections[list.selectedIndex]));\n"
+    "  };\n"
+    "  addEventListener('hashchange', follow);\n"
+    "  follow();\n"
+    "}\n"
     "</script>\n</html>\n";
 
 /* Charts that follow each other share a grid. */
@@ -70,17 +102,46 @@ static pa_text *flow(pa_page *page, bool charts) {
     return &page->html;
 }
 
-void pa_page_begin(pa_page *page, const char *title) {
-    const pullarm_value *notes = pa_member(page->results, "notes");
+void pa_page_begin(pa_page *page, const char *title) { pa_page_begin_with(page, title, NULL); }
+
+void pa_page_begin_with(pa_page *page, const char *title, const char *headline) {
     pa_text_add(&page->html, head);
     pa_page_text(page, "title", title);
     pa_page_text(page, "h1", title);
-    if (!pullarm_value_count(notes))
-        return;
-    pa_text_add(&page->html, "<ul class='notes'>\n");
-    for (size_t i = 0; i < notes->count; i++)
-        pa_page_text(page, "li", pullarm_value_string(notes->items[i]));
-    pa_text_add(&page->html, "</ul>\n");
+    if (headline) {
+        pa_text_add(&page->html, "<p class='headline'>");
+        pa_markup(&page->html, headline, SIZE_MAX);
+        pa_text_add(&page->html, "</p>\n");
+    }
+    pa_page_notes(page, "");
+}
+
+static bool is_about(const char *note, const char *subject) {
+    const size_t length = strlen(subject);
+    return length == 0 || (strncmp(note, subject, length) == 0 && strchr(": ", note[length]));
+}
+
+void pa_page_notes(pa_page *page, const char *subject) {
+    enum { MOST_SHOWN = 16 };
+    const pullarm_value *notes = pa_member(page->results, "notes");
+    pa_text items = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < pullarm_value_count(notes); i++) {
+        const char *note = pullarm_value_string(notes->items[i]);
+        if (!note || !is_about(note, subject))
+            continue;
+        pa_text_add(&items, "<li>");
+        pa_markup(&items, note, MAX_CHARACTERS);
+        pa_text_add(&items, "</li>\n");
+        count++;
+    }
+    if (count > MOST_SHOWN)
+        pa_text_printf(flow(page, false), "<p>There are %zu notes; the list scrolls.</p>\n", count);
+    if (count && !items.failed)
+        pa_text_printf(flow(page, false), "<ul class='notes%s'>\n%s</ul>\n",
+                       count > MOST_SHOWN ? " long" : "", items.data);
+    page->html.failed |= items.failed;
+    pa_text_free(&items);
 }
 
 void pa_page_attach(pa_page *page, const char *name, pa_text *text) {
@@ -96,7 +157,6 @@ pullarm_status pa_page_finish(pa_page *page) {
 }
 
 void pa_page_text(pa_page *page, const char *tag, const char *text) {
-    enum { MAX_CHARACTERS = 4000 };
     pa_text_printf(flow(page, false), "<%s>", tag);
     pa_markup(&page->html, text, MAX_CHARACTERS);
     pa_text_printf(&page->html, "</%s>\n", tag);
@@ -109,6 +169,13 @@ void pa_page_printf(pa_page *page, const char *tag, const char *format, ...) {
     pa_vformat(text, sizeof text, format, arguments);
     va_end(arguments);
     pa_page_text(page, tag, text);
+}
+
+void pa_page_words(pa_page *page, pa_text *words) {
+    if (words->length)
+        pa_page_text(page, "p", words->data);
+    page->html.failed |= words->failed;
+    pa_text_free(words);
 }
 
 void pa_page_table(pa_page *page, pa_grid *grid) {
@@ -149,6 +216,14 @@ void pa_page_chart(pa_page *page, pa_chart *chart) {
     free(chart->marks);
     chart->marks = NULL;
 }
+
+void pa_page_section(pa_page *page, const char *name) {
+    pa_text_add(flow(page, false), "<section data-name='");
+    pa_markup(&page->html, name, SIZE_MAX);
+    pa_text_add(&page->html, "'>");
+}
+
+void pa_page_end_section(pa_page *page) { pa_text_add(flow(page, false), "</section>\n"); }
 
 void pa_page_fold(pa_page *page, const char *summary) {
     pa_text_add(flow(page, false), "<details>");

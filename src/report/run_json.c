@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "base/notes.h"
 #include "report/pages.h"
-#include "report/standings.h"
+#include "report/summary/summary.h"
 
 /* Its entry's `about`, with more members. */
 static pullarm_value *describe_run(const void *source, size_t index) {
@@ -47,6 +47,8 @@ static pullarm_status add_standings(void *list, const pa_standings *standings) {
         put_mean(map, "regret", &row->regret);
         put_mean(map, "reward", &row->reward);
         pa_put_real(map, "random_regret_mean", row->random_regret);
+        pa_put_real(map, "best_arm_regret_mean",
+                    row->best_arm_regret.count > 0 ? row->best_arm_regret.mean : NAN);
         pa_put_real(map, "seconds_mean", row->seconds);
         pullarm_value *beats = pa_put_new(map, "beats", PULLARM_LIST);
         for (size_t other = 0; other < PA_TESTED_RANKS; other++)
@@ -54,6 +56,21 @@ static pullarm_status add_standings(void *list, const pa_standings *standings) {
                 pa_put_copy(beats, NULL, pa_member(standings->rows[other].entry->about, "policy"));
     }
     return PULLARM_OK;
+}
+
+static void add_summary(const pullarm_results *results, pullarm_value *map) {
+    pa_summary summary;
+    pa_text headline = {0};
+    headline.failed = pa_summary_make(results, &summary) != PULLARM_OK;
+    if (!headline.failed) {
+        pa_headline(results, &summary, &headline);
+        pa_put_string(map, "headline", headline.data);
+        if (pa_summary_is_wanted(&summary))
+            pa_summary_describe(&summary, map);
+    }
+    map->failed |= headline.failed;
+    pa_text_free(&headline);
+    pa_summary_free(&summary);
 }
 
 pullarm_status pa_run_outline(const pullarm_results *results, pullarm_value **outline) {
@@ -67,6 +84,7 @@ pullarm_status pa_run_outline(const pullarm_results *results, pullarm_value **ou
     pa_put_string(map, "version", PULLARM_VERSION);
     pullarm_value *notes = pa_put_copy(map, "notes", results->notes);
     pa_notes_add_all(notes, results->passing_notes);
+    add_summary(results, map);
     pullarm_value *standings = pa_put_new(map, "standings", PULLARM_LIST);
     map->failed |= pa_standings_visit(results, add_standings, standings) != PULLARM_OK;
     pa_put_lazy(map, "runs", (pa_lazy_items){describe_run, results, 0, scored});

@@ -2,8 +2,7 @@
 #include "base/memory.h"
 #include "base/number.h"
 #include "pullarm/private.h"
-#include "report/page.h"
-#include "report/standings.h"
+#include "report/summary/summary.h"
 
 #include <math.h>
 #include <string.h>
@@ -27,48 +26,49 @@ void pa_standings_title(const pa_standings *standings, char *out, size_t size) {
               standings->tuning ? "tuning " : "", most == 1 ? "" : "s");
 }
 
-/* The ranks in a set of bits, from 1, as in "2, 4-6". */
-static void add_ranks(pa_grid *grid, uint32_t ranks) {
-    char text[128] = "";
-    size_t used = 0;
-    for (size_t first = 0; first < PA_TESTED_RANKS; first++) {
-        if (!(ranks >> first & 1))
-            continue;
-        used += pa_format(text + used, sizeof text - used, "%s%zu", used ? ", " : "", first + 1);
-        const size_t start = first;
-        while (first + 1 < PA_TESTED_RANKS && ranks >> (first + 1) & 1)
-            first++;
-        if (first > start)
-            used += pa_format(text + used, sizeof text - used, "-%zu", first + 1);
-    }
-    pa_grid_cell(grid, "%s", text);
+static void add_regret(pa_grid *grid, const pa_moments *regret) {
+    const int decimals = pa_decimals_for(regret->mean);
+    pa_grid_figure(grid, "", regret->mean, decimals, "");
+    pa_grid_figure(grid, "± ", pa_moments_margin(regret), decimals, "");
 }
 
-/* Blank for a figure that is not known. */
-static void add_figure(pa_grid *grid, const char *before, double figure, int decimals,
-                       const char *after) {
-    char number[PA_NUMBER_SIZE];
-    if (isfinite(figure))
-        pa_grid_cell(grid, "%s%s%s", before, pa_format_grouped(number, figure, decimals), after);
-    else
-        pa_grid_cell(grid, "%s", "");
+static void add_gains(pa_grid *grid, double regret, double random_regret, double reward) {
+    pa_grid_figure(grid, "", random_regret > 0 ? 100 * regret / random_regret : NAN, 1, "%");
+    pa_grid_figure(grid, "", reward, pa_decimals_for(reward), "");
 }
 
 static void add_row(pa_grid *grid, const pa_standings *standings, size_t rank) {
     const pa_standing *row = &standings->rows[rank];
-    const int decimals = pa_decimals_for(row->regret.mean);
     pa_grid_cell(grid, "%zu", rank + 1);
     pa_grid_cell(grid, "%s", pa_get_string(row->entry->about, "policy"));
-    add_figure(grid, "", row->regret.mean, decimals, "");
-    add_figure(grid, "± ", pa_moments_margin(&row->regret), decimals, "");
+    add_regret(grid, &row->regret);
     if (!standings->tuning)
-        add_ranks(grid, row->beats);
+        pa_grid_ranks(grid, row->beats);
     else
         pa_grid_cell(grid, "%s", row->entry->beaten || standings->partial ? "" : "chosen");
-    add_figure(grid, "", row->random_regret > 0 ? 100 * row->regret.mean / row->random_regret : NAN,
-               1, "%");
-    add_figure(grid, "", row->reward.mean, pa_decimals_for(row->reward.mean), "");
-    add_figure(grid, "", pa_run_total(row->runs).round / row->seconds, 0, "");
+    add_gains(grid, row->regret.mean, row->random_regret, row->reward.mean);
+    pa_grid_figure(grid, "", pa_run_total(row->runs).round / row->seconds, 0, "");
+}
+
+/* It has no rank, since no policy could have known it beforehand. */
+static void add_best_arm(pa_grid *grid, const pa_standing *row) {
+    const pullarm_value *about = row->entry->about;
+    const size_t k = pa_find_size(pa_member(about, "options"), "k");
+    const char *name =
+        pullarm_value_string(pullarm_value_at(pa_member(about, "arm_names"), row->best_arm));
+    pa_grid_cell(grid, "%s", "");
+    if (k > 1)
+        pa_grid_cell(grid, "best %zu fixed arms", k);
+    else if (name)
+        pa_grid_cell(grid, PA_BEST_ARM_LABEL " (%s)", name);
+    else if (row->best_arm != SIZE_MAX)
+        pa_grid_cell(grid, PA_BEST_ARM_LABEL " (%zu)", row->best_arm);
+    else
+        pa_grid_cell(grid, PA_BEST_ARM_LABEL);
+    add_regret(grid, &row->best_arm_regret);
+    pa_grid_cell(grid, "%s", "");
+    add_gains(grid, row->best_arm_regret.mean, row->random_regret, row->best_arm_reward.mean);
+    pa_grid_cell(grid, "%s", "");
 }
 
 void pa_standings_grid(const pa_standings *standings, size_t max_rows, pa_grid *grid) {
@@ -82,6 +82,8 @@ void pa_standings_grid(const pa_standings *standings, size_t max_rows, pa_grid *
         pa_grid_cell(grid, "%s", headings[i]);
     for (size_t rank = 0; rank < PA_MIN(standings->count, max_rows); rank++)
         add_row(grid, standings, rank);
+    if (pa_standings_hindsight(standings))
+        add_best_arm(grid, pa_standings_hindsight(standings));
 }
 
 static pullarm_status add_table(void *user, const pa_standings *standings) {
@@ -103,7 +105,13 @@ pullarm_status pullarm_results_table(const pullarm_results *results, char **text
     PA_REQUIRE(results);
     PA_REQUIRE(text);
     pa_text out = {0};
-    out.failed |= pa_standings_visit(results, add_table, &out) != PULLARM_OK;
+    pa_summary summary;
+    const bool failed =
+        pa_summary_make(results, &summary) || pa_standings_visit(results, add_table, &out);
+    out.failed |= failed;
+    if (!out.failed && pa_summary_is_wanted(&summary))
+        pa_summary_print(results, &summary, &out);
+    pa_summary_free(&summary);
     return pa_text_finish(&out, text);
 }
 
@@ -121,7 +129,19 @@ pullarm_status pullarm_results_html(const pullarm_results *results, char **html)
     PA_REQUIRE(results);
     PA_REQUIRE(html);
     pa_page page = {0};
-    const pullarm_status status = pa_standings_visit(results, add_html, &page);
+    pa_summary summary;
+    pullarm_status status = pa_summary_make(results, &summary);
+    if (!status && pa_summary_is_wanted(&summary)) {
+        pa_text headline = {0};
+        pa_grid grid;
+        pa_headline(results, &summary, &headline);
+        pa_page_words(&page, &headline);
+        pa_ranks_grid(&summary, SIZE_MAX, &grid);
+        pa_page_table(&page, &grid);
+    }
+    pa_summary_free(&summary);
+    if (!status)
+        status = pa_standings_visit(results, add_html, &page);
     page.html.failed |= status != PULLARM_OK;
     return pa_text_finish(&page.html, html);
 }

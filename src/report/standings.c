@@ -4,6 +4,26 @@
 
 #include <math.h>
 
+static void add_best_arms(pa_standing *row) {
+    for (size_t i = 0; i < row->run_count; i++)
+        if (pa_run_lacks_best_arm(&row->runs[i]))
+            return;
+    row->best_arm = row->runs->record.best_arm.arm;
+    for (size_t i = 0; i < row->run_count; i++) {
+        const pa_best_arm *best = &row->runs[i].record.best_arm;
+        pa_moments_add(&row->best_arm_regret, best->regret);
+        pa_moments_add(&row->best_arm_reward, best->reward);
+        row->best_arm = best->arm == row->best_arm ? best->arm : SIZE_MAX;
+    }
+}
+
+const pa_standing *pa_standings_hindsight(const pa_standings *standings) {
+    for (size_t i = 0; i < standings->count; i++)
+        if (standings->rows[i].best_arm_regret.count > 0)
+            return &standings->rows[i];
+    return NULL;
+}
+
 static pa_standing summarise(const pa_entry *entry, const pa_run *runs, size_t count) {
     pa_standing row = {.entry = entry, .runs = runs, .run_count = count};
     for (const pa_run *run = runs; run < runs + count; run++) {
@@ -12,6 +32,7 @@ static pa_standing summarise(const pa_entry *entry, const pa_run *runs, size_t c
         row.random_regret += run->record.random_regret / (double)count;
         row.seconds += run->record.seconds / (double)count;
     }
+    add_best_arms(&row);
     return row;
 }
 
@@ -38,29 +59,30 @@ static pa_moments paired_gap(const pa_standing *a, const pa_standing *b) {
     return gap;
 }
 
-typedef struct pair {
-    double p;
-    size_t better, worse;
-} pair;
-
 static int by_p(const void *left, const void *right) {
-    const double a = ((const pair *)left)->p;
-    const double b = ((const pair *)right)->p;
+    const double a = ((const pa_pair_test *)left)->p;
+    const double b = ((const pa_pair_test *)right)->p;
     return (a > b) - (a < b);
 }
 
+void pa_holm_adjust(pa_pair_test *tests, size_t count) {
+    qsort(tests, count, sizeof *tests, by_p);
+    for (size_t i = 0; i < count; i++)
+        tests[i].p = fmax(fmin(tests[i].p * (double)(count - i), 1), i ? tests[i - 1].p : 0);
+}
+
 static void test_pairs(pa_standing *rows, size_t count) {
-    pair pairs[PA_TESTED_RANKS * (PA_TESTED_RANKS - 1) / 2];
+    pa_pair_test pairs[PA_TESTED_PAIRS];
     size_t tests = 0;
     for (size_t worse = 0; worse < PA_MIN(count, PA_TESTED_RANKS); worse++)
         for (size_t better = 0; better < worse; better++) {
             const pa_moments gap = paired_gap(&rows[better], &rows[worse]);
             const double t = gap.mean / sqrt(pa_moments_variance(&gap) / gap.count);
-            pairs[tests++] =
-                (pair){t > 0 ? pa_student_tails(t, (size_t)gap.count - 1) : 1, better, worse};
+            pairs[tests++] = (pa_pair_test){t > 0 ? pa_student_tails(t, (size_t)gap.count - 1) : 1,
+                                            better, worse};
         }
-    qsort(pairs, tests, sizeof *pairs, by_p);
-    for (size_t i = 0; i < tests && pairs[i].p * (double)(tests - i) <= 0.05; i++)
+    pa_holm_adjust(pairs, tests);
+    for (size_t i = 0; i < tests && pairs[i].p <= PA_SIGNIFICANCE; i++)
         rows[pairs[i].better].beats |= UINT32_C(1) << pairs[i].worse;
 }
 

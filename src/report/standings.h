@@ -7,7 +7,18 @@
 #include "report/grid.h"
 
 /* Pairs are tested among this many of the best. */
-enum { PA_TESTED_RANKS = 32 };
+enum { PA_TESTED_RANKS = 32, PA_TESTED_PAIRS = PA_TESTED_RANKS * (PA_TESTED_RANKS - 1) / 2 };
+
+#define PA_SIGNIFICANCE 0.05
+#define PA_BEST_ARM_LABEL "best single arm"
+
+typedef struct pa_pair_test {
+    double p;
+    size_t better, worse;
+} pa_pair_test;
+
+/* Sorts the tests, and raises each p-value to allow for their number (Holm 1979). */
+void pa_holm_adjust(pa_pair_test *tests, size_t count);
 
 typedef struct pa_standing {
     const pa_entry *entry;
@@ -16,6 +27,10 @@ typedef struct pa_standing {
     pa_moments regret, reward;
     double random_regret, seconds; /* means */
     uint32_t beats;                /* a bit for each rank whose regret is clearly higher */
+
+    /* Of the best single arm in each of its runs; empty unless they all know theirs. */
+    pa_moments best_arm_regret, best_arm_reward;
+    size_t best_arm; /* SIZE_MAX if it differs between them */
 } pa_standing;
 
 /* One problem's entries, from the lowest mean regret up. */
@@ -32,6 +47,9 @@ typedef struct pa_standings {
 typedef pullarm_status pa_standings_visitor(void *user, const pa_standings *standings);
 pullarm_status pa_standings_visit(const pullarm_results *results, pa_standings_visitor *visit,
                                   void *user);
+
+/* The highest row that knows its best single arm, or NULL. */
+const pa_standing *pa_standings_hindsight(const pa_standings *standings);
 
 /* The mean and 95% margin, over a row's runs, of the totals at one point of the curve. */
 typedef struct pa_curve_point {

@@ -13,7 +13,7 @@ void fuzz(const char *bytes, size_t length) {
     pullarm_results *results = NULL;
     char *table = NULL;
     /* A Calvera file writes its logs wherever it says, so it is planned but not played. */
-    if (accepted(pullarm_experiment_create(settings, NULL, fuzz_observer(50), &plan)) &&
+    if (accepted(pullarm_experiment_create(settings, NULL, 0, fuzz_observer(50), &plan)) &&
         !pa_has(plan->settings, "calvera") && plan->entrant_count <= 16 &&
         accepted(pullarm_experiment_run(plan, 0, 1, fuzz_observer(5), &results)))
         (void)accepted(pullarm_results_table(results, &table));

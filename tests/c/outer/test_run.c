@@ -45,7 +45,7 @@ TEST(threads_folders_and_parts_change_nothing) {
     char *bytes[PARTS];
     size_t lengths[PARTS];
     pullarm_experiment *experiment = NULL;
-    assert_ok(pullarm_experiment_create(parsed("{" SWEEP "}"), NULL, NULL, &experiment));
+    assert_ok(pullarm_experiment_create(parsed("{" SWEEP "}"), NULL, 0, NULL, &experiment));
     for (size_t part = 0; part < PARTS; part++) {
         assert_ok(pullarm_experiment_run(experiment, part, PARTS, NULL, &results));
         assert_ok(pullarm_results_serialize(results, &bytes[part], &lengths[part]));
