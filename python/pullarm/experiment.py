@@ -43,7 +43,7 @@ def run(
 
     `dataset` is a name, a file, a folder of tables, a data frame, a dataset object, or arrays
     `(X, y)`: features [n][d] or [n][K][d], with labels [n] or every arm's rewards [n][K]. A list of
-    those is several problems, which `Results.summary` sums up.
+    those is several problems, which `Results.summary` sums up, unless it holds only pairs.
 
     `policies` is one policy, a list of them, or a dict from labels to them. A policy is a name,
     "always:ARM", a class of your own (see `pullarm.custom`), a pair of a name or a class and its
@@ -121,7 +121,12 @@ def _are_several(items: object, settings: dict[str, Any]) -> bool:
 
 def _is_dataset_object(item: object) -> bool:
     indexed = hasattr(item, "__getitem__") and hasattr(item, "__len__")
-    return indexed and not isinstance(item, Sequence) and not hasattr(item, "shape") and not is_frame(item)
+    return (
+        indexed
+        and not isinstance(item, Sequence)
+        and not hasattr(item, "shape")
+        and not is_frame(item)
+    )
 
 
 def _with_tables(dataset: Any, settings: dict[str, Any]) -> tuple[Any, dict[str, Any]]:

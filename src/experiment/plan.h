@@ -101,4 +101,8 @@ pullarm_status pa_entrant_fit(pa_entrant *entrant, pa_loaded *loaded,
 pullarm_status pa_entrant_create(const pa_entrant *entrant, const pullarm_dataset *dataset,
                                  uint64_t seed, pullarm_policy **policy);
 
+/* A policy like that, which has learned what every arm on offer pays in every row. */
+pullarm_status pa_learn_every_cell(const pa_entrant *entrant, uint64_t seed,
+                                   const pullarm_observer *observer, pullarm_policy **policy);
+
 #endif

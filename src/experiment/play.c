@@ -183,34 +183,6 @@ pullarm_status pa_play(const pa_game *game, pa_record *record) {
     return status;
 }
 
-static pullarm_status learn_row(const pa_game *game, const pa_row *row, pa_observation *room) {
-    size_t count = 0;
-    for (size_t arm = 0; arm < row->context.arms; arm++)
-        if (pa_is_eligible(&row->context, arm))
-            room[count++] = pa_observe(&row->context, arm, row->rewards[arm]);
-    PA_TRY(pa_policy_learn(game->policy, room, count, count));
-    return pa_pool_advance(game->pool, 1);
-}
-
-pullarm_status pa_learn_every_reward(const pa_game *game) {
-    const pullarm_dataset *dataset = game->dataset;
-    uint32_t *order = NULL;
-    pa_observation *room = NULL;
-    pa_row row;
-    pullarm_status status = pa_row_init(&row, &dataset->shape);
-    if (!status)
-        status = pa_row_order(dataset, dataset->rows, false, game->seed, &order);
-    if (!status)
-        status = PA_ALLOC(room, dataset->shape.arms);
-    for (size_t i = 0; i < dataset->rows && !status; i++) {
-        dataset->type->read(dataset, order ? order[i] : i, &row);
-        status = row.status ? row.status : learn_row(game, &row, room);
-    }
-    pa_row_free(&row);
-    PA_FREE_ALL(order, room);
-    return status;
-}
-
 void pa_record_free(pa_record *record) {
     free(record->curve);
     free(record->pulls);

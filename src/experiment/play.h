@@ -55,10 +55,6 @@ typedef struct pa_game {
 } pa_game;
 
 pullarm_status pa_play(const pa_game *game, pa_record *record);
-
-/* In place of playing: has the policy learn what every arm on offer pays, in every row. */
-pullarm_status pa_learn_every_reward(const pa_game *game);
-
 void pa_record_free(pa_record *record);
 
 #endif

@@ -181,37 +181,23 @@ static const pa_run *best_run(const pullarm_results *results) {
     return best;
 }
 
-static pullarm_status learn_table(void *user, size_t index, pa_pool *pool) {
-    (void)index;
-    pa_game *game = user;
-    game->pool = pool;
-    return pa_learn_every_reward(game);
-}
-
-/* A run shows a policy one cell of each row, so that policies can be compared as bandits. The one
- * to be deployed need not do without the other cells, and starts afresh on all of them. */
-static pullarm_status learn_every_cell(runner *self, const pa_entrant *entrant, uint64_t seed,
-                                       pullarm_policy **policy) {
-    pa_game game = {.dataset = entrant->dataset, .seed = seed};
-    pullarm_status status = pa_entrant_create(entrant, game.dataset, seed, &game.policy);
-    if (!status)
-        status = pa_pool_run(&(pa_work){1, 1, learn_table, &game, self->observer,
-                                        "learning every cell", game.dataset->rows});
-    if (status) {
-        pullarm_policy_destroy(game.policy);
-        return PA_WITHIN(status, "training %s on every cell, to be saved",
-                         pa_get_string(entrant->about, "policy"));
-    }
-    /* It has learned all that the run's log holds, and must be known by that log. */
-    game.policy->trail = (*policy)->trail;
-    game.policy->sketch = (*policy)->sketch;
+/* Replaces the policy that played by one that has learned every cell of the table. */
+static pullarm_status retrain(runner *self, const pa_entrant *entrant, uint64_t seed,
+                              pullarm_policy **policy) {
+    pullarm_policy *taught;
+    const pullarm_status status = pa_learn_every_cell(entrant, seed, self->observer, &taught);
+    PA_TRY(PA_WITHIN(status, "training %s on every cell, to be saved",
+                     pa_get_string(entrant->about, "policy")));
+    /* It has learned all that the run's log holds, so that log must not be allowed to judge it. */
+    taught->trail = (*policy)->trail;
+    taught->sketch = (*policy)->sketch;
     (*policy)->sketch = NULL;
     pullarm_policy_destroy(*policy);
-    *policy = game.policy;
+    *policy = taught;
     char cells[PA_NUMBER_SIZE];
     pa_notice(&self->lasting.observer,
               "the saved policy has learned all %s rewards of the table, not only those it played",
-              pa_format_grouped(cells, (double)game.policy->observations, 0));
+              pa_format_grouped(cells, (double)taught->observations, 0));
     return PULLARM_OK;
 }
 
@@ -235,7 +221,7 @@ static pullarm_status hand_over_best(runner *self, pa_played *played) {
     played->best_label = label;
     self->trained[entry] = NULL;
     if (entrant->dataset->tabulated && entrant->type->learn)
-        PA_TRY(learn_every_cell(self, entrant, seed, &played->best));
+        PA_TRY(retrain(self, entrant, seed, &played->best));
     else if (!entrant->redraw && entrant->protocol.rounds < entrant->dataset->rows)
         pa_notice(&self->lasting.observer,
                   "the saved policy learned from %zu of the %zu rows; `rounds=all` takes them all",

@@ -82,6 +82,7 @@ static pullarm_status adopt_file(const pa_job *job, const char *name, const char
         {PA_PAGE_NAME, "<!doctype html>\n<html lang='en'>\n<meta charset='utf-8'>\n"},
         {"runs.csv", "problem,policy,stage,seed,rounds,reward,regret,random_regret,seconds\n"},
         {"curves.csv", "problem,policy,round,reward_mean,reward_low,reward_high,"},
+        {"comparison.tex", "% Made by pullarm "},
         {"samples.csv", "object,reward,log_prob\n"},
         {"charts/*.svg", "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 "},
         {"charts/*.csv", "series,"},

@@ -161,7 +161,7 @@ def test_the_saved_policy_is_the_same_after_a_resume(cli, tmp_path):
     assert "cannot write" in cli.refusal("run", "--save", tmp_path / "no" / "such")
 
 
-@pytest.mark.parametrize("name", ["results-1", "results-2"])
+@pytest.mark.parametrize("name", ["results-1", "results-2", "results-3"])
 def test_a_stored_folder_still_opens(cli, tmp_path, request, name):
     stored = request.config.rootpath / "tests" / "fixtures" / name
     expected = json.loads((stored / "results.json").read_text())

@@ -272,7 +272,7 @@ def test_runs_share_a_folder_but_not_a_policy_or_a_log(cli, tmp_path):
 
 def notes_atop(folder):
     page = (folder / "report.html").read_text()
-    listed = page.split("</h1>\n<ul class='notes'>\n")[1].split("</ul>")[0]
+    listed = page.split("<h2>")[0].split("<ul class='notes'>\n")[1].split("</ul>")[0]
     return [html.unescape(line[len("<li>") : -len("</li>")]) for line in listed.splitlines()]
 
 

@@ -1,6 +1,7 @@
 """The HTML reports, in a real browser."""
 
 import csv
+import json
 import os
 import shutil
 from xml.etree import ElementTree
@@ -48,16 +49,17 @@ def test_a_run(cli, browser, tmp_path):
     file.write_text(f"policies:\n- random\n- name: neural_ucb\n  label: >-\n    {HOSTILE}\n")
     flags = ["--rounds", 100, "--seeds", 3, "--set", "network=linear", "--out", tmp_path]
     runs = cli.json("run", file, *flags)["runs"]
-    charts = {"cumulative_regret", "average_regret", "cumulative_reward", "average_reward"}
-    page = open_report(
-        browser, tmp_path, charts | {"regret_against_time", "arm_shares", "training_loss"}
-    )
+    charts = {"cumulative_regret", "regret_against_time", "arm_shares", "training_loss"}
+    page = open_report(browser, tmp_path, {f"wheel-{name}" for name in charts})
+    assert page.locator("svg").count() == len(charts)
+    assert HOSTILE in page.locator("h1 + p").inner_text()
+    assert page.locator("select").count() == 0
     assert HOSTILE in page.locator("table").inner_text()
 
     page.locator("svg").first.locator("[data-tip]").last.hover()
     regret = sum(run["regret"] for run in runs if run["policy"] == "random") / 3
     assert f"random: {regret:.4g} (" in page.locator("#tip").inner_text()
-    for name in ["runs.csv", "curves.csv", "charts/cumulative_regret.csv"]:
+    for name in ["runs.csv", "curves.csv", "charts/wheel-cumulative_regret.csv"]:
         with (tmp_path / name).open() as rows:
             assert {row.get("policy") or row["series"] for row in csv.DictReader(rows)} == {
                 "random",
@@ -67,7 +69,44 @@ def test_a_run(cli, browser, tmp_path):
 
 def test_a_single_round_of_a_single_seed(cli, browser, tmp_path):
     cli("run", "--policy", "random", "--rounds", 1, "--seeds", 1, "--out", tmp_path)
-    open_report(browser, tmp_path, {"cumulative_regret"})
+    open_report(browser, tmp_path, {"wheel-cumulative_regret"})
+
+
+def test_the_suite_is_summed_up_and_any_problem_can_be_picked(cli, browser, data, tmp_path):
+    flags = ["--label", "label", "--rounds", 200, "--seeds", 2, "--out", tmp_path]
+    document = cli.json("run", data / "suite", *flags)
+    names = sorted(file.name for file in (data / "suite").iterdir())
+    charts = {f"{name}-cumulative_regret" for name in names}
+    page = open_report(browser, tmp_path, charts | {"critical_difference", "performance_profile"})
+    assert page.locator("h1 + p").inner_text() == document["headline"]
+    assert document["headline"].startswith(f"auto wins across {len(names)} problems")
+    ranks = page.locator("table").first.locator("td:nth-child(3)").all_inner_texts()
+    assert ranks == [f"{row['mean_rank']:.2f}" for row in document["summary"]] + [""]
+
+    page.locator("svg").nth(1).locator("[data-tip]").last.hover()
+    assert "random: 1" in page.locator("#tip").inner_text()
+    assert page.locator("option").all_text_contents() == names
+    page.get_by_label("Problem").select_option(names[-1])
+    for _ in range(2):
+        shown = page.locator("section:visible")
+        assert shown.locator("h2").inner_text().startswith(names[-1])
+        assert shown.locator("svg").count() == 3
+        assert "best single arm" in shown.locator("table").inner_text()
+        assert f"{names[-1]}: 7 arms" in shown.locator(".notes").inner_text()
+        page.reload()
+    page.emulate_media(media="print")
+    assert page.locator("section:visible").count() == len(names)
+
+
+def test_problems_of_any_name_have_charts_of_their_own(cli, browser, tmp_path):
+    labels = [HOSTILE, "../a b", "../A/b", "é" * 100]
+    datasets = [{"name": "wheel", "label": label} for label in labels]
+    (tmp_path / "run.yaml").write_text(json.dumps({"dataset": datasets}, ensure_ascii=False))
+    flags = ["--policy", "random,greedy", "--rounds", 20, "--seeds", 2, "--out", tmp_path]
+    cli("run", tmp_path / "run.yaml", *flags)
+    stems = ["_._a_b", "_._A_b+2", "é" * 40]
+    page = open_report(browser, tmp_path, {f"{stem}-arm_shares" for stem in stems})
+    assert page.locator("option").all_text_contents() == labels
 
 
 def test_a_log(cli, browser, tmp_path):

@@ -25,7 +25,7 @@ def test_statlog_has_its_known_regret_and_the_table_agrees_with_the_json(cli, da
 
     done = cli(*command)
     margin = stats.t.ppf(0.975, 9) * stats.sem(mistakes)
-    title, _, first, second = done.stdout.splitlines()
+    title, _, first, second, best_arm = done.stdout.splitlines()
     assert title == "statlog: 20,480 rounds, 10 seeds"
     assert first.split()[:5] == [
         "1",
@@ -36,6 +36,7 @@ def test_statlog_has_its_known_regret_and_the_table_agrees_with_the_json(cli, da
     ]
     assert first.split()[5] == "2"
     assert float(second.split()[5].rstrip("%")) == pytest.approx(100, abs=0.5)
+    assert best_arm.split()[:3] == ["best", "single", "arm"]
     assert "scale=standard" in done.stderr
 
 

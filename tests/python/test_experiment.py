@@ -5,6 +5,7 @@ import html
 import pickle
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -354,3 +355,38 @@ def test_a_short_run_plays_the_first_rows_of_a_long_one(tmp_path):
         run(table, "random", label="y", rounds=rounds, seeds=1, log=tmp_path / f"{rounds}.csv")
         played.append((tmp_path / f"{rounds}.csv").read_text().splitlines()[:101])
     assert played[0] == played[1]
+
+
+def test_a_list_of_datasets_is_as_many_problems(tmp_path):
+    x = np.random.default_rng(0).normal(size=60).round(2)
+    frames = [pd.DataFrame({"x": x, "y": x > limit}) for limit in (0, 1)]
+    tables = [pullarm.datasets.TableDataset(frame, "y") for frame in frames]
+    play = functools.partial(run, policies=["lin_ucb", "random"], rounds=50, seeds=2)
+    alone = [play(table).regret["lin_ucb"].tolist() for table in tables]
+    assert alone[0] != alone[1]
+
+    def outcome(results):
+        return [seeds.tolist() for name, seeds in results.regret.items() if "lin_ucb" in name]
+
+    results = play(tables)
+    assert results.policies[::2] == [f"{tables[0].name} {number}: lin_ucb" for number in (1, 2)]
+    assert [(row["policy"], row["mean_rank"]) for row in results.summary] == [
+        ("lin_ucb", 1),
+        ("random", 2),
+    ]
+    assert results.headline in results._repr_html_()
+    with ThreadPoolExecutor(2) as executor:
+        spread = play(tuple(tables), executor=executor)
+    assert outcome(results) == outcome(spread) == outcome(play(frames, label="y")) == alone
+
+    frames[1].to_csv(tmp_path / "second.csv", index=False)
+    assert outcome(play([frames[0], tmp_path / "second.csv"], label="y")) == alone
+    arrays = (x[:, None], x > 0)
+    mixed = play(["wheel", tables[0], arrays], set={"delta": 0.5})
+    assert outcome(mixed) == [
+        *outcome(play("wheel", set={"delta": 0.5})),
+        alone[0],
+        *outcome(play(arrays)),
+    ]
+    assert outcome(play(list(arrays))) == outcome(play(arrays))
+    assert play(arrays).summary == []

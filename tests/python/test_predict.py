@@ -10,7 +10,11 @@ from sklearn.linear_model import LogisticRegression
 import pullarm
 from pullarm import Policy
 
-MODELLED = [each["name"] for each in pullarm.components("policy") if each["name"] != "random"]
+MODELLED = [
+    each["name"]
+    for each in pullarm.components("policy")
+    if each["name"] not in ("random", "always")
+]
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(4000, 3)) * [1, 10, 0.1] + [0, 100, 0]
 ARMS = RNG.integers(2, size=4000)
