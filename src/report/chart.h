@@ -44,10 +44,9 @@ typedef struct pa_chart {
 
     const char *series[PA_CHART_ROWS]; /* labels, which the caller keeps */
     size_t series_count;
-    bool full;
     pa_mark *marks; /* by series */
     size_t mark_count, mark_capacity;
-    bool failed;
+    bool full, failed;
 } pa_chart;
 
 void pa_chart_series(pa_chart *chart, const char *label);

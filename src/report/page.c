@@ -42,7 +42,7 @@ static const char head[] =
     "#tip { position: fixed; pointer-events: none; white-space: pre-wrap; font-size: 13px;\n"
     "  width: max-content; max-width: 86vw; padding: 6px 9px;\n"
     "  background: #fff; border: 1px solid #777 }\n"
-    "@media (max-width: 520px) { table { font-size: 13px } th, td { padding: 4px 5px }\n"
+    "@media (max-width: 520px) { table { font-size: 13px } th, td { padding: 4px 3px }\n"
     "  th, td.words { white-space: pre-wrap; overflow-wrap: normal } .headline { font-size: 17px } "
     "}\n"
     "</style>\n";

@@ -82,15 +82,17 @@ void pa_tex(pa_text *out, const char *text, size_t characters) {
 
 void pa_grid_tex(pa_grid *grid, pa_text *out) {
     const pa_text *cells = &grid->cells;
-    pa_text_add(out, "\\begin{tabular}{");
-    for (size_t column = 0; column < grid->columns; column++)
-        pa_text_add(out, (grid->left_aligned | 1) >> column & 1 ? "l" : "r");
+    pa_text_add(out, "\\begin{tabular}{l");
+    for (size_t column = 1; column < grid->columns; column++)
+        pa_text_add(out, grid->left_aligned >> column & 1 ? "l" : "r");
     pa_text_add(out, "}\n\\hline\n");
-    for (size_t at = 0, i = 1; at < cells->length; at += strlen(cells->data + at) + 1, i++) {
-        pa_tex(out, cells->data + at, NAME_CHARACTERS);
-        pa_text_add(out, i % grid->columns    ? " & "
-                         : i == grid->columns ? " \\\\\n\\hline\n"
-                                              : " \\\\\n");
+    for (size_t at = 0, row = 0; at < cells->length; row++) {
+        for (size_t column = 0; column < grid->columns && at < cells->length; column++) {
+            pa_text_add(out, column ? " & " : "");
+            pa_tex(out, cells->data + at, NAME_CHARACTERS);
+            at += strlen(cells->data + at) + 1;
+        }
+        pa_text_add(out, row ? " \\\\\n" : " \\\\\n\\hline\n");
     }
     pa_text_add(out, "\\hline\n\\end{tabular}");
     out->failed |= cells->failed;

@@ -67,7 +67,7 @@ def test_the_statistics_are_scipys(cli, tmp_path, problems, count, tied):
     assert [summary[name]["mean_rank"] for name in names] == pytest.approx(ranks)
     assert [row["mean_rank"] for row in document["summary"]] == pytest.approx(sorted(ranks))
     ratios = np.sort(regrets / regrets.min(axis=1, keepdims=True), axis=0)
-    assert np.array([summary[name]["profile"] for name in names]).T == pytest.approx(ratios)
+    assert np.array([summary[name]["profile"] for name in names]) == pytest.approx(ratios.T)
     scale = table.sum(axis=1) / (count + 2)
     shares = (regrets / scale[:, None]).mean(axis=0)
     assert [summary[name]["of_random"] for name in names] == pytest.approx(shares)

@@ -183,10 +183,11 @@ void pa_summary_coverage(const pa_summary *summary, pa_text *out) {
                        "To tell %zu policies apart across datasets takes at least %zu, not %zu. ",
                        summary->tested, summary->datasets_needed, summary->datasets);
     if (!isnan(summary->friedman_p))
-        pa_text_printf(
-            out, "Friedman's test gives p %s %.3f, and Nemenyi's critical difference is %.2f. ",
-            summary->friedman_p < 0.001 ? "<" : "=", fmax(summary->friedman_p, 0.001),
-            summary->critical_difference);
+        pa_text_printf(out,
+                       "Friedman's test gives p %s %.3f. Nemenyi's critical difference, which the "
+                       "bars do not use, is %.2f. ",
+                       summary->friedman_p < 0.001 ? "<" : "=", fmax(summary->friedman_p, 0.001),
+                       summary->critical_difference);
     if (out->length && !out->failed && out->data[out->length - 1] == ' ')
         out->data[--out->length] = '\0';
 }

@@ -45,6 +45,35 @@ TEST(a_calvera_file) {
                     "max_samples: 3}, jobs: 1}"));
 }
 
+static pullarm_status sum_up(const void *results, uint64_t *answer) {
+    char *latex;
+    PA_TRY(digest(results, answer));
+    PA_TRY(pullarm_results_latex(results, &latex));
+    *answer = pa_hash(latex, strlen(latex), *answer);
+    free(latex);
+    return PULLARM_OK;
+}
+
+TEST(a_summary) {
+    pullarm_results *results = NULL;
+    assert_ok(
+        pullarm_run(parsed("{dataset: [wheel, synthetic_sin], policies: [random, 'always:1'], "
+                           "rounds: 3, seeds: 2}"),
+                    NULL, NULL, &results));
+    fail_each_allocation(sum_up, results);
+    pullarm_results_destroy(results);
+}
+
+TEST(a_folder_with_a_table_of_rewards_to_save_from) {
+    static const char table[] = "x,a,b\n1,0,1\n2,,1\n3,0,1\n";
+    assert_ok(pa_make_folders(scratch_path("tables")));
+    assert_ok(pa_file_write(scratch_path("tables/t.csv"), table, strlen(table)));
+    fail_each_allocation(run,
+                         parsed("{dataset: '%s', dataset_options: {rewards: [a, b]}, seeds: 1, "
+                                "policies: [greedy, 'always:a'], jobs: 1, save: '%s'}",
+                                scratch_path("tables"), scratch_path("every.policy")));
+}
+
 static pullarm_status report(const void *folder, uint64_t *answer) {
     pullarm_results *results;
     PA_TRY(pullarm_results_load((const char *[]){folder}, 1, NULL, &results));
@@ -77,6 +106,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_tuned_sweep_from_a_file),
         cmocka_unit_test(a_calvera_file),
+        cmocka_unit_test(a_summary),
+        cmocka_unit_test(a_folder_with_a_table_of_rewards_to_save_from),
         cmocka_unit_test(a_result_folder_and_its_report),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
