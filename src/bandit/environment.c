@@ -24,5 +24,6 @@ pa_payoff pa_payoff_of(const double *rewards, const uint8_t *eligible, size_t ar
         best += rewards[room[i]];
         earned += rewards[played[i]];
     }
-    return (pa_payoff){PA_MAX(best - earned, 0), best - total * (double)k / (double)offered, best};
+    return (pa_payoff){pa_shortfall(best, earned),
+                       pa_shortfall(best, total * (double)k / (double)offered), best};
 }

@@ -1,5 +1,6 @@
 #include "experiment/hindsight.h"
 
+#include "bandit/environment.h"
 #include "bandit/selector.h"
 #include "base/memory.h"
 
@@ -86,7 +87,7 @@ pullarm_status pa_hindsight_finish(pa_hindsight *self, pa_best_arm *best) {
             best->regret -= self->worth[self->best[i]];
         }
     }
-    best->regret = PA_MAX(best->regret, 0);
+    best->regret = pa_shortfall(self->possible, self->possible - best->regret);
     return PULLARM_OK;
 }
 

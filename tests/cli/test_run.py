@@ -92,7 +92,7 @@ def test_delay_costs_regret_and_anticipating_matters_only_then(cli, data):
 
 
 def test_choosing_every_arm_has_no_regret(cli):
-    assert regrets(cli.json("run", *QUICK, "--set", "k=5")) == pytest.approx([0] * 12, abs=1e-9)
+    assert regrets(cli.json("run", *QUICK, "--set", "k=5")) == [0] * 12
 
 
 @pytest.mark.parametrize(
