@@ -121,12 +121,8 @@ def _are_several(items: object, settings: dict[str, Any]) -> bool:
 
 def _is_dataset_object(item: object) -> bool:
     indexed = hasattr(item, "__getitem__") and hasattr(item, "__len__")
-    return (
-        indexed
-        and not isinstance(item, Sequence)
-        and not hasattr(item, "shape")
-        and not is_frame(item)
-    )
+    array = isinstance(item, Sequence) or hasattr(item, "shape") or hasattr(item, "__array__")
+    return indexed and not array and not is_frame(item)
 
 
 def _with_tables(dataset: Any, settings: dict[str, Any]) -> tuple[Any, dict[str, Any]]:

@@ -10,8 +10,7 @@
 static const pullarm_option run_options[] = {
     {"dataset", PULLARM_STRING | PULLARM_LIST, "wheel", NULL,
      "a dataset's name, a table, a folder of tables or an experiment file; or a list of datasets, "
-     "each a name or a map "
-     "of name, label and options"},
+     "each a name or a map of name, label and options"},
     {"dataset_options", PULLARM_MAP, "{}", NULL, "options for every dataset"},
     {"data", PULLARM_STRING | PULLARM_NULL, "null", NULL, "folder with the datasets' files"},
     {"encoder", PULLARM_STRING | PULLARM_NULL, "null", NULL,

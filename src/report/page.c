@@ -43,8 +43,8 @@ static const char head[] =
     "  width: max-content; max-width: 86vw; padding: 6px 9px;\n"
     "  background: #fff; border: 1px solid #777 }\n"
     "@media (max-width: 520px) { table { font-size: 13px } th, td { padding: 4px 3px }\n"
-    "  th, td.words { white-space: pre-wrap; overflow-wrap: normal } .headline { font-size: 17px } "
-    "}\n"
+    "  th, td.words { white-space: pre-wrap; overflow-wrap: normal }\n"
+    "  .headline { font-size: 17px } }\n"
     "</style>\n";
 
 /* Shows the charts' titles at once, and on a touch, which browsers do not, and makes the list of
