@@ -12,6 +12,7 @@ typedef struct player {
     pa_observation *observations; /* [batch][k] */
     pullarm_choices choice;
     uint32_t *room; /* [k] */
+    pa_hindsight hindsight;
 
     pa_point total;
     size_t next_point;            /* in rounds */
@@ -31,6 +32,8 @@ static pullarm_status prepare(player *self) {
         "holding rows for feedback_delay rounds"));
     PA_TRY(pa_row_order(game->dataset, game->protocol.rounds, game->protocol.sorted, game->seed,
                         &self->order));
+    PA_TRY(pa_hindsight_begin(
+        &self->hindsight, (pa_played_rows){game->dataset, self->order, game->protocol.rounds, k}));
     PA_TRY(PA_ALLOC(self->rows, self->batch));
     for (size_t i = 0; i < self->batch; i++)
         PA_TRY(pa_row_init(&self->rows[i], shape));
@@ -53,6 +56,7 @@ static void clean_up(player *self) {
     free(self->choice.arms);
     free(self->choice.propensities);
     free(self->room);
+    pa_hindsight_free(&self->hindsight);
 }
 
 /* The round after which the curve gets its `point`-th point, from 1. */
@@ -87,6 +91,7 @@ static pullarm_status play_round(player *self, size_t round, size_t slot) {
                                           row->context.arms, self->choice.arms, k, self->room);
     self->total.regret += payoff.regret;
     record->random_regret += payoff.random_regret;
+    pa_hindsight_add(&self->hindsight, row, payoff.possible);
     if (round + 1 == self->next_point) {
         self->total.round = (double)self->next_point;
         record->curve[record->points++] = self->total;
@@ -166,6 +171,8 @@ pullarm_status pa_play(const pa_game *game, pa_record *record) {
     pullarm_status status = prepare(&self);
     if (!status)
         status = play_all(&self);
+    if (!status)
+        status = pa_hindsight_finish(&self.hindsight, &own.best_arm);
     if (!status)
         status = collect_losses(game, &own);
     clean_up(&self);
