@@ -1,6 +1,7 @@
 #include "base/stats.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 double pa_moments_variance(const pa_moments *moments) {
     return moments->count < 2 ? NAN : moments->squares / (moments->count - 1);
@@ -49,4 +50,16 @@ double pa_student_critical(double tails, size_t freedom) {
             high = middle;
     }
     return tan(low);
+}
+
+static int by_p(const void *left, const void *right) {
+    const double a = ((const pa_pair_test *)left)->p;
+    const double b = ((const pa_pair_test *)right)->p;
+    return (a > b) - (a < b);
+}
+
+void pa_holm_adjust(pa_pair_test *tests, size_t count) {
+    qsort(tests, count, sizeof *tests, by_p);
+    for (size_t i = 0; i < count; i++)
+        tests[i].p = fmax(fmin(tests[i].p * (double)(count - i), 1), i ? tests[i - 1].p : 0);
 }

@@ -42,4 +42,14 @@ double pa_normal_cdf(double z);
 double pa_student_tails(double t, size_t freedom);
 double pa_student_critical(double tails, size_t freedom);
 
+#define PA_SIGNIFICANCE 0.05
+
+typedef struct pa_pair_test {
+    double p;
+    size_t better, worse;
+} pa_pair_test;
+
+/* Sorts the tests, and raises each p-value to allow for their number (Holm 1979). */
+void pa_holm_adjust(pa_pair_test *tests, size_t count);
+
 #endif

@@ -1,33 +1,22 @@
 #include "llm/comparisons.h"
 
 #include "base/memory.h"
-
-#include <math.h>
+#include "base/stats.h"
 
 enum { MAX_PAIRED = 40 };
 
-typedef struct contrast {
-    size_t agent, rival;
-    double p;
-    bool agent_leads;
-} contrast;
-
-static int by_p(const void *left, const void *right) {
-    const double a = ((const contrast *)left)->p;
-    const double b = ((const contrast *)right)->p;
-    return (a > b) - (a < b);
+static pa_pair_test test_pair(const pullarm_llm_results *results, size_t agent, size_t rival) {
+    bool leads;
+    const double p = pa_card_test(&results->cards[agent], &results->cards[rival], &leads);
+    return leads ? (pa_pair_test){p, agent, rival} : (pa_pair_test){p, rival, agent};
 }
 
-static contrast contrast_of(const pullarm_llm_results *results, size_t agent, size_t rival) {
-    contrast made = {.agent = agent, .rival = rival};
-    made.p = pa_card_test(&results->cards[agent], &results->cards[rival], &made.agent_leads);
-    return made;
-}
-
-static void put_verdict(const pa_contest *contest, const contrast *tested, pullarm_value *map) {
-    const size_t leader = tested->agent_leads ? tested->agent : tested->rival;
-    pa_put_real(map, "p_value", tested->p);
-    pa_put_string(map, "better", tested->p <= 0.05 ? pa_agent_name(contest, leader) : NULL);
+static void put_verdict(const pa_contest *contest, const pa_pair_test *test,
+                        const pullarm_value *list, size_t index) {
+    pullarm_value *map = index < pullarm_value_count(list) ? list->items[index] : NULL;
+    pa_put_real(map, "p_value", test->p);
+    pa_put_string(map, "better",
+                  test->p <= PA_SIGNIFICANCE ? pa_agent_name(contest, test->better) : NULL);
 }
 
 pullarm_status pa_compare_models(const pullarm_llm_results *results, pullarm_value *pairs,
@@ -36,7 +25,7 @@ pullarm_status pa_compare_models(const pullarm_llm_results *results, pullarm_val
     const size_t models = contest->tournament.model_count;
     const size_t paired = PA_MIN(models, MAX_PAIRED);
     const size_t reference = contest->reference;
-    contrast *family;
+    pa_pair_test *family;
     size_t count = 0;
     PA_TRY(PA_ALLOC(family, paired * paired / 2 + models));
     for (size_t i = 1; i < paired; i++)
@@ -45,24 +34,20 @@ pullarm_status pa_compare_models(const pullarm_llm_results *results, pullarm_val
             pa_put_string(map, "name", pa_agent_name(contest, i));
             pa_put_string(map, "reference", pa_agent_name(contest, j));
             pa_card_compare(&results->cards[i], &results->cards[j], map);
-            family[count++] = contrast_of(results, i, j);
+            family[count++] = test_pair(results, i, j);
         }
     for (size_t i = 0; i < models; i++)
         if (i != reference && PA_MAX(i, reference) >= paired)
-            family[count++] = contrast_of(results, i, reference);
+            family[count++] = test_pair(results, i, reference);
 
-    qsort(family, count, sizeof *family, by_p);
-    double highest = 0;
-    for (contrast *each = family; each < family + count; each++) {
-        each->p = highest = fmin(fmax(highest, each->p * (double)(family + count - each)), 1);
-        if (PA_MAX(each->agent, each->rival) < paired)
-            put_verdict(contest, each,
-                        (pullarm_value *)pullarm_value_at(
-                            pairs, each->agent * (each->agent - 1) / 2 + each->rival));
-        if (each->agent == reference || each->rival == reference)
-            put_verdict(
-                contest, each,
-                (pullarm_value *)pullarm_value_at(agents, each->agent + each->rival - reference));
+    pa_holm_adjust(family, count);
+    for (const pa_pair_test *test = family; test < family + count; test++) {
+        const size_t first = PA_MIN(test->better, test->worse);
+        const size_t last = PA_MAX(test->better, test->worse);
+        if (last < paired)
+            put_verdict(contest, test, pairs, last * (last - 1) / 2 + first);
+        if (first == reference || last == reference)
+            put_verdict(contest, test, agents, first + last - reference);
     }
     free(family);
     return PULLARM_OK;

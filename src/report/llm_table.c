@@ -17,14 +17,6 @@ pa_llm_interval pa_llm_interval_of(const pullarm_value *map, const char *name) {
     return (pa_llm_interval){figures[0], figures[1], figures[2]};
 }
 
-static void add_figure(pa_grid *grid, const char *before, double figure) {
-    char number[PA_NUMBER_SIZE];
-    if (isnan(figure))
-        pa_grid_cell(grid, "%s", "");
-    else
-        pa_grid_cell(grid, "%s%s", before, pa_format_grouped(number, figure, 2));
-}
-
 static void add_range(pa_grid *grid, double from, double to) {
     char ends[2][PA_NUMBER_SIZE];
     if (isnan(from + to))
@@ -42,8 +34,8 @@ static void add_regret(pa_grid *grid, const pullarm_value *map, bool extra) {
                   pa_figure(map, extra ? "extra_regret_most" : "regret_most"));
         add_range(grid, interval.low, interval.high);
     } else {
-        add_figure(grid, extra && interval.mean > 0 ? "+" : "", interval.mean);
-        add_figure(grid, "± ", (interval.high - interval.low) / 2);
+        pa_grid_figure(grid, extra && interval.mean > 0 ? "+" : "", interval.mean, 2, "");
+        pa_grid_figure(grid, "± ", (interval.high - interval.low) / 2, 2, "");
     }
 }
 
@@ -60,8 +52,8 @@ static void add_scores(pa_grid *grid, const pullarm_value *agent, const char *re
     const size_t complete = pa_find_size(agent, "complete_count");
     const size_t incomplete = pa_find_size(agent, "incomplete_count");
     pa_grid_cell(grid, "%s", pa_string_or(agent, "name", ""));
-    add_figure(grid, "", pa_figure(agent, "reward_mean"));
-    add_figure(grid, "", pa_figure(agent, "reward_std"));
+    pa_grid_figure(grid, "", pa_figure(agent, "reward_mean"), 2, "");
+    pa_grid_figure(grid, "", pa_figure(agent, "reward_std"), 2, "");
     add_regret(grid, agent, false);
     if (reference)
         add_regret(grid, pa_is(agent, "name", reference) ? NULL : agent, true);

@@ -59,18 +59,6 @@ static pa_moments paired_gap(const pa_standing *a, const pa_standing *b) {
     return gap;
 }
 
-static int by_p(const void *left, const void *right) {
-    const double a = ((const pa_pair_test *)left)->p;
-    const double b = ((const pa_pair_test *)right)->p;
-    return (a > b) - (a < b);
-}
-
-void pa_holm_adjust(pa_pair_test *tests, size_t count) {
-    qsort(tests, count, sizeof *tests, by_p);
-    for (size_t i = 0; i < count; i++)
-        tests[i].p = fmax(fmin(tests[i].p * (double)(count - i), 1), i ? tests[i - 1].p : 0);
-}
-
 static void test_pairs(pa_standing *rows, size_t count) {
     pa_pair_test pairs[PA_TESTED_PAIRS];
     size_t tests = 0;

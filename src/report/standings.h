@@ -9,16 +9,7 @@
 /* Pairs are tested among this many of the best. */
 enum { PA_TESTED_RANKS = 32, PA_TESTED_PAIRS = PA_TESTED_RANKS * (PA_TESTED_RANKS - 1) / 2 };
 
-#define PA_SIGNIFICANCE 0.05
 #define PA_BEST_ARM_LABEL "best single arm"
-
-typedef struct pa_pair_test {
-    double p;
-    size_t better, worse;
-} pa_pair_test;
-
-/* Sorts the tests, and raises each p-value to allow for their number (Holm 1979). */
-void pa_holm_adjust(pa_pair_test *tests, size_t count);
 
 typedef struct pa_standing {
     const pa_entry *entry;

@@ -141,6 +141,10 @@ def json_facts(cli, folder, url):
         assert printed["kind"] == command
         yield from key_facts(command, printed)
         yield from folder_facts(command, out)
+    yield from key_facts("run", cli.json("run", "wheel", "synthetic_sin", "--rounds", 50))
+    yield from key_facts(
+        "llm", cli.json("llm", "-m", "one", "--price", "1,2", "-t", 9, "--dry-run")
+    )
     yield from key_facts("flow train", cli.json("flow", "train", "mixed", "--trajectories", 16))
     yield from key_facts("flow check", cli.json("flow", "check", "mixed", "--trajectories", 5))
     yield from key_facts("data info", cli.json("data", "info", "statlog"))
