@@ -45,6 +45,20 @@ void *pa_allocate(size_t count, size_t size) {
     return memory ? memset(memory, 0, count * size) : NULL;
 }
 
+/* Linux zeroes the pages that it is given back when they are next touched, so room that is never
+ * used takes no memory. */
+static void zero_lazily(char *memory, size_t from, size_t to) {
+#ifdef __linux__
+    const size_t first = pa_round_up(from, HUGE_PAGE);
+    const size_t last = to / HUGE_PAGE * HUGE_PAGE;
+    if (first < last && madvise(memory + first, last - first, MADV_DONTNEED) == 0) {
+        memset(memory + last, 0, to - last);
+        to = first;
+    }
+#endif
+    memset(memory + from, 0, to - from);
+}
+
 pullarm_status pa_grow(void *pointer_address, size_t *capacity, size_t count, size_t size) {
     const size_t wanted = PA_MAX(count, pa_times(*capacity, 2));
     char *grown = allocate_unset(wanted, size);
@@ -56,7 +70,7 @@ pullarm_status pa_grow(void *pointer_address, size_t *capacity, size_t count, si
     if (old)
         memcpy(grown, old, kept);
     free(old);
-    memset(grown + kept, 0, wanted * size - kept);
+    zero_lazily(grown, kept, wanted * size);
     memcpy(pointer_address, &grown, sizeof grown);
     *capacity = wanted;
     return PULLARM_OK;

@@ -84,13 +84,22 @@ static bool place(pullarm_value *parent, const char *key, pullarm_value *child, 
     return true;
 }
 
-pullarm_value *pa_put(pullarm_value *parent, const char *key, pullarm_value *child) {
-    if (parent && child && place(parent, key, child, key ? find(parent, key) : parent->count))
+static pullarm_value *put(pullarm_value *parent, const char *key, pullarm_value *child,
+                          bool search) {
+    if (parent && child && place(parent, key, child, search ? find(parent, key) : parent->count))
         return child;
     if (parent)
         parent->failed = true;
     pullarm_value_destroy(child);
     return NULL;
+}
+
+pullarm_value *pa_put(pullarm_value *parent, const char *key, pullarm_value *child) {
+    return put(parent, key, child, key != NULL);
+}
+
+pullarm_value *pa_put_distinct(pullarm_value *parent, const char *key, pullarm_value *child) {
+    return put(parent, key, child, false);
 }
 
 static pullarm_value *copy_tree(const pullarm_value *value) {

@@ -54,6 +54,8 @@ void pa_json_string(pa_text *json, const char *bytes, size_t length);
  * A failure destroys the child, marks the parent and returns NULL, which is accepted as a parent
  * in turn. So a document is built without checks, and pa_value_status asked once at the end. */
 pullarm_value *pa_put(pullarm_value *parent, const char *key, pullarm_value *child);
+/* The same for a key that the map is known to lack, and so need not be searched for. */
+pullarm_value *pa_put_distinct(pullarm_value *parent, const char *key, pullarm_value *child);
 pullarm_value *pa_put_new(pullarm_value *parent, const char *key, pullarm_type type);
 pullarm_value *pa_put_copy(pullarm_value *parent, const char *key, const pullarm_value *value);
 void pa_put_bool(pullarm_value *parent, const char *key, bool value);

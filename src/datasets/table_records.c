@@ -96,7 +96,7 @@ static void read_back(const pa_column *column, pa_vector x, pa_text *text) {
 
 static void put_text(pullarm_value *map, const char *key, pa_text *text) {
     map->failed |= text->failed;
-    pa_put(map, key, pa_value_new_string(text->data, text->length));
+    pa_put_distinct(map, key, pa_value_new_string(text->data, text->length));
     text->length = 0;
 }
 
@@ -113,7 +113,7 @@ static void put_typed(const pullarm_dataset *dataset, size_t index, pa_vector x,
     for (size_t i = 0; i < encoding->column_count; i++) {
         const pa_column *column = &encoding->columns[i];
         if (column->marks_missing && pa_vector_at(x, column->offset + column->width - 1) != 0) {
-            pa_put_new(map, column->name, PULLARM_NULL);
+            pa_put_distinct(map, column->name, pa_value_new(PULLARM_NULL));
             continue;
         }
         if (self->kept[i].kind) {
@@ -138,10 +138,10 @@ static pullarm_status put_written(const pullarm_dataset *dataset, size_t index,
     table->type->cells(table, index, cells);
     for (const pa_column *c = encoding->columns; c < encoding->columns + encoding->column_count;
          c++)
-        pa_put(map, c->name,
-               pa_missing_cell(&encoding->missing, cells[c->place])
-                   ? pa_value_new(PULLARM_NULL)
-                   : pa_value_new_string(cells[c->place].text, cells[c->place].length));
+        pa_put_distinct(map, c->name,
+                        pa_missing_cell(&encoding->missing, cells[c->place])
+                            ? pa_value_new(PULLARM_NULL)
+                            : pa_value_new_string(cells[c->place].text, cells[c->place].length));
     free(cells);
     return PULLARM_OK;
 }

@@ -34,7 +34,16 @@ static void name_open_dataset(const pullarm_experiment *plan, size_t place, pa_l
         number = i == place ? namesakes : number;
     }
     if (namesakes > 1)
-        pa_format(loaded->numbered, sizeof loaded->numbered, "%.200s %zu", name, number);
+        pa_format(loaded->distinct, sizeof loaded->distinct, "%.200s %zu", name, number);
+}
+
+/* A file whose name an earlier one has goes by its path. */
+static void name_file(const pullarm_experiment *plan, pa_loaded *loaded) {
+    const char *path = pa_find_string(loaded->opened->options, "path");
+    for (const pa_loaded *other = plan->loaded; path && other < loaded; other++)
+        if (strcmp(other->dataset->name, loaded->opened->name) == 0 &&
+            !pa_is(other->dataset->options, "path", path))
+            pa_format(loaded->distinct, sizeof loaded->distinct, "%s", path);
 }
 
 /* Among several datasets, each note says which it is about. */
@@ -64,11 +73,13 @@ static pullarm_status load(pullarm_experiment *plan, const pa_entrant *entrant,
     const bool held_back = several && type && !type->origin;
     pullarm_observer quiet = *observer;
     quiet.notice = NULL;
-    if (type)
+    if (type) {
         PA_TRY(pa_dataset_open(type, pa_member(entrant->spec, "dataset"),
                                held_back ? &quiet : observer, &loaded->opened));
-    else
+        name_file(plan, loaded);
+    } else {
         name_open_dataset(plan, pa_get_size(entrant->spec, "open"), loaded);
+    }
     loaded->dataset = type ? loaded->opened : plan->open[pa_get_size(entrant->spec, "open")];
     if (held_back || (several && !type))
         name_notes(plan, loaded, held_back ? observer : NULL);

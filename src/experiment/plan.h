@@ -36,13 +36,13 @@ typedef struct pa_loaded {
     uint64_t key;
     const pullarm_dataset *dataset;
     pullarm_dataset *opened; /* the same, unless it is the caller's */
-    char numbered[256];      /* its name and a number, if it is one of several open namesakes */
-    uint64_t checksum;       /* 0 unless results are stored */
+    char distinct[256]; /* what it goes by among namesakes: its path, or its name and a number */
+    uint64_t checksum;  /* 0 unless results are stored */
     bool noted_length, noted_scale;
 } pa_loaded;
 
 static inline const char *pa_loaded_name(const pa_loaded *loaded) {
-    return loaded->numbered[0] ? loaded->numbered : loaded->dataset->name;
+    return loaded->distinct[0] ? loaded->distinct : loaded->dataset->name;
 }
 
 /* Another program's logs, which some runs are read from, and the others written to. Each function

@@ -143,6 +143,48 @@ static void number_features(pa_rows *features, pa_sparse *sparse) {
     sparse->width = highest + 1 - lowest;
 }
 
+static int by_number(const void *left, const void *right) {
+    const uint32_t a = *(const uint32_t *)left;
+    const uint32_t b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+static pullarm_status name_features(pa_rows *features, pa_sparse *sparse, const uint32_t *used,
+                                    size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        char name[PA_NUMBER_SIZE];
+        pa_format(name, sizeof name, "%zu", sparse->first_number + used[i]);
+        PA_TRY(pa_vocabulary_append(&sparse->names, pa_cell_of(name)));
+    }
+    for (size_t i = 0; i < pa_rows_end(features); i++) {
+        const uint32_t *at = bsearch(&features->columns[i], used, count, sizeof *used, by_number);
+        features->columns[i] = (uint32_t)(at - used);
+    }
+    sparse->width = count;
+    return PULLARM_OK;
+}
+
+/* Policies take memory for each feature. Where a vast range of indices is mostly unused, as after
+ * hashing, those that occur become names. */
+static pullarm_status drop_unused_indices(pa_rows *features, pa_sparse *sparse) {
+    enum { VAST = 1 << 18 };
+    if (sparse->names.count || sparse->width <= VAST)
+        return PULLARM_OK;
+    const size_t entries = pa_rows_end(features);
+    uint32_t *used;
+    PA_TRY(PA_ALLOC(used, entries));
+    qsort(memcpy(used, features->columns, entries * sizeof *used), entries, sizeof *used,
+          by_number);
+    size_t count = 0;
+    for (size_t i = 0; i < entries; i++)
+        if (count == 0 || used[i] != used[count - 1])
+            used[count++] = used[i];
+    const pullarm_status status =
+        count < sparse->width / 8 ? name_features(features, sparse, used, count) : PULLARM_OK;
+    free(used);
+    return status;
+}
+
 static pullarm_status check_options(const pa_table *table, const pa_line_format *format) {
     static const char *const unused[] = {"types", "ignore", "missing"};
     for (size_t i = 0; i < PA_COUNT(unused); i++)
@@ -163,6 +205,7 @@ static pullarm_status read_all(labelled_reader *r, const pa_table_request *reque
         PA_TRY(read_file(r, format, lines));
     }
     number_features(&r->held->sparse, &table->sparse);
+    PA_TRY(drop_unused_indices(&r->held->sparse, &table->sparse));
     table->labelled_by = format->name;
     char width[PA_NUMBER_SIZE];
     const size_t length =

@@ -177,6 +177,15 @@ def test_vowpal_wabbits_labels(tmp_path, labels, rewards):
     )
 
 
+def test_of_a_vast_range_of_libsvm_indices_those_that_occur_are_the_features(tmp_path):
+    last = 2**26 - 1
+    (tmp_path / "t").write_text(f"1 {last}:2 7:1\n2 900000:3\n1 7:4\n")
+    assert matrix(tmp_path / "t").tolist() == [[1, 0, 2, 1, 0], [0, 3, 0, 0, 1], [4, 0, 0, 1, 0]]
+    pullarm.run(tmp_path / "t", "lin_ts", seeds=1, save=tmp_path / "policy")
+    policy = pullarm.Policy.load(tmp_path / "policy", resume=True)
+    np.testing.assert_array_equal(policy.predict({str(last): 2, "8": 5}), policy.predict([0, 0, 2]))
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

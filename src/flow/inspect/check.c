@@ -8,6 +8,9 @@
 
 /* Where the states cannot all be listed, this many of the nearest are still inspected. */
 enum { NEAREST_STATES = 2000, PROGRESS_EVERY = 256 };
+/* A move changes one leaf, but inspecting a state goes over them all. With more than this many, a
+ * random trajectory has only a share of its states inspected, and the others' masks and moves. */
+enum { FEW_LEAVES = 24 };
 
 static const char *const fault_names[PA_FAULT_COUNT] = {
     "dead_end", "step", "undo", "parents", "text", "encoding", "cycle", "too_long", "mask"};
@@ -67,14 +70,16 @@ static pullarm_status inspect_action(checker *c, const double *action, bool *tak
 }
 
 /* Leaves the forward mask in c->mask, and says whether there is a way on. */
-static pullarm_status inspect_state(checker *c, pa_site *site, bool *open) {
+static pullarm_status inspect_state(checker *c, bool whole, pa_site *site, bool *open) {
     pa_inspector *in = &c->inspector;
     if (c->states++ % PROGRESS_EVERY == PROGRESS_EVERY - 1)
         PA_TRY(pa_progress(c->observer, "checking states", c->states,
                            c->graph.complete ? c->graph.states.count : 0));
-    PA_TRY(note(c, PA_FAULT_TEXT, pa_inspect_text(in)));
-    PA_TRY(note(c, PA_FAULT_ENCODING, pa_inspect_encoding(in)));
-    PA_TRY(note(c, PA_FAULT_PARENTS, pa_inspect_parents(in)));
+    if (whole) {
+        PA_TRY(note(c, PA_FAULT_TEXT, pa_inspect_text(in)));
+        PA_TRY(note(c, PA_FAULT_ENCODING, pa_inspect_encoding(in)));
+        PA_TRY(note(c, PA_FAULT_PARENTS, pa_inspect_parents(in)));
+    }
     *site = pa_flow_locate(c->env, in->state, false);
     *open = false;
     const pullarm_status status = pa_flow_lean_mask(c->env, *site, in->state, c->mask);
@@ -109,7 +114,7 @@ static pullarm_status inspect_vertex(checker *c, size_t v) {
     PA_TRY(follow_route(c));
     pa_site site;
     bool open;
-    PA_TRY(inspect_state(c, &site, &open));
+    PA_TRY(inspect_state(c, true, &site, &open));
     if (!open || site.leaf->shape.continuous)
         return PULLARM_OK;
     /* Listing the states asked for this mask too, and should have been told the same. */
@@ -160,15 +165,30 @@ static pullarm_status inspect_graph(checker *c) {
     return graph->sorted < graph->states.count ? report_cycle(c) : report_length(c);
 }
 
+/* What follows trusts the state, so the leaf that moved is validated whether or not it is
+ * inspected.
+ */
+static pullarm_status take_action(checker *c, const pa_stage *leaf, const double *action,
+                                  bool *taken) {
+    double *state = c->inspector.state;
+    pullarm_status status = pa_flow_step(c->env, state, action, false, false, taken);
+    if (!status && *taken)
+        status = pa_stage_validate(leaf, state + leaf->state_at);
+    *taken &= status == PULLARM_OK;
+    return status;
+}
+
 static pullarm_status inspect_trajectory(checker *c, pa_rng rng) {
     pullarm_flow_env *env = c->env;
     double *action = c->action;
     double *state = c->inspector.state;
     memcpy(state, env->shape.source, env->shape.state_dim * sizeof *state);
+    pa_rng picks = pa_rng_at(rng, 0);
     for (c->length = 0;;) {
         pa_site site;
         bool open;
-        PA_TRY(inspect_state(c, &site, &open));
+        const bool whole = state[0] != 0 || pa_rng_below(&picks, env->root.leaf_count) < FEW_LEAVES;
+        PA_TRY(inspect_state(c, whole, &site, &open));
         if (!open)
             return PULLARM_OK;
         pullarm_flow_move move = {.mask = c->mask};
@@ -177,11 +197,12 @@ static pullarm_status inspect_trajectory(checker *c, pa_rng rng) {
         if (drawn)
             return note(c, PA_FAULT_STEP, drawn);
         pa_flow_wrap_action(env, site.leaf, move.action, action);
-        PA_TRY(inspect_action(c, action, &open));
+        if (whole)
+            PA_TRY(inspect_action(c, action, &open));
         if (!open)
             return PULLARM_OK;
         PA_TRY(extend(c, action));
-        PA_TRY(note(c, PA_FAULT_STEP, pa_flow_step(env, state, action, false, false, &open)));
+        PA_TRY(note(c, PA_FAULT_STEP, take_action(c, site.leaf, action, &open)));
         if (!open || c->length > env->shape.max_traj_length)
             return note(c, PA_FAULT_TOO_LONG, pa_flow_check_length(env, c->length));
     }

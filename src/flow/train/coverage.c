@@ -132,9 +132,9 @@ static pullarm_status check(coverage *c, const double *log_zs, const pullarm_obs
     PA_TRY(PA_ALLOC(c->objects, PA_SAMPLER_CHUNK * s->env->shape.state_dim));
     share_out(c, log_zs);
     choose_witnesses(c);
-    for (size_t first = 0; first < c->count; first += PA_SAMPLER_CHUNK) {
+    for (size_t first = 0; first < c->count; first += pa_sampler_chunk(s)) {
         PA_TRY(pa_progress(observer, "checking good objects", first, c->count));
-        PA_TRY(check_chunk(c, first, PA_MIN(PA_SAMPLER_CHUNK, c->count - first), log_zs));
+        PA_TRY(check_chunk(c, first, PA_MIN(pa_sampler_chunk(s), c->count - first), log_zs));
     }
     return PULLARM_OK;
 }

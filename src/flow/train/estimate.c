@@ -55,10 +55,10 @@ static pullarm_status weigh(weighing *w, const double *objects, size_t count,
     const pa_rng stream = pa_sampler_stream(s, objects ? "flow upper limit" : "flow estimates");
     bool affordable = true;
     w->count = 0;
-    for (size_t first = 0; first < count && affordable; first += PA_SAMPLER_CHUNK) {
+    for (size_t first = 0; first < count && affordable; first += pa_sampler_chunk(s)) {
         PA_TRY(pa_progress(observer, "estimating", first, count));
         pa_batch_clear(&s->batch, s->conditions.stages, 1);
-        for (size_t n = first; n < PA_MIN(count, first + PA_SAMPLER_CHUNK); n++)
+        for (size_t n = first; n < PA_MIN(count, first + pa_sampler_chunk(s)); n++)
             PA_TRY(pa_batch_add(&s->batch,
                                 objects
                                     ? objects + n * s->env->shape.state_dim

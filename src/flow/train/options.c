@@ -86,7 +86,8 @@ static const pullarm_option train_options[] = {
      "Most states to list for exact figures, which ask for every object's reward; null for "
      "500,000, or 20,000 if functions of yours take part."},
     {"estimate_trajectories", PULLARM_INTEGER, "2000", "[0, 1e7]",
-     "Fresh trajectories behind the estimates, where the states are not listed."},
+     "Fresh trajectories behind the estimates, where the states are not listed. Where they are "
+     "long and their states large, the default falls as far as 200."},
     {"checkpoint_seconds", PULLARM_REAL, "10", "[0, inf)", "Time between checkpoints."},
     {0},
 };
@@ -120,6 +121,12 @@ static const char *suited_to(const pullarm_flow_env *env, bool many_objects) {
     return many_objects ? "{hidden: [384, 256]}" : "{}";
 }
 
+/* The network reads a whole state at every step. */
+static int64_t affordable_estimates(const pullarm_flow_shape *shape) {
+    const double reading = (double)shape->max_traj_length * (double)shape->policy_input_dim;
+    return (int64_t)fmax(200, fmin(2e8 / reading, 2000));
+}
+
 static pullarm_status spell_out(pullarm_value *train) {
     spell_as_list(train, "hidden", 2);
     PA_TRY(pa_value_status(train));
@@ -142,6 +149,7 @@ pullarm_status pa_flow_options_resolve(const pullarm_value *given, const pullarm
                                        pullarm_value **train) {
     pullarm_value *named;
     PA_TRY(pullarm_value_parse(suited_to(env, many_objects), &named));
+    pa_put_integer(named, "estimate_trajectories", affordable_estimates(&env->shape));
     pa_put_all(named, implied);
     pa_put_all(named, given);
     pullarm_status status = pa_value_status(named);

@@ -103,8 +103,8 @@ static pullarm_status sample(sample_request *j, size_t count) {
         *out->exact = out->log_probs || s->exact.listed;
     if (out->steps)
         *out->steps = 0;
-    for (size_t at = 0; at < count; at += PA_SAMPLER_CHUNK)
-        PA_TRY(draw_chunk(j, at, PA_MIN(PA_SAMPLER_CHUNK, count - at)));
+    for (size_t at = 0; at < count; at += pa_sampler_chunk(s))
+        PA_TRY(draw_chunk(j, at, PA_MIN(pa_sampler_chunk(s), count - at)));
     return PULLARM_OK;
 }
 

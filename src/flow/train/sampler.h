@@ -54,8 +54,14 @@ struct pullarm_flow_sampler {
     pa_probes probes;
 };
 
-/* The trajectories that go through the network together, outside training. */
+/* The trajectories that go through the network together, outside training: at most, and as many as
+ * keep a batch of long ones small. */
 enum { PA_SAMPLER_CHUNK = 64 };
+static inline size_t pa_sampler_chunk(const pullarm_flow_sampler *sampler) {
+    const pullarm_flow_shape *shape = &sampler->env->shape;
+    const size_t fitting = (1 << 21) / pa_times(shape->max_traj_length, shape->state_dim);
+    return PA_MAX(PA_MIN(fitting, PA_SAMPLER_CHUNK), 4);
+}
 
 static inline pa_rng pa_sampler_stream(const pullarm_flow_sampler *sampler, const char *purpose) {
     return pa_rng_from(pa_get_size(sampler->train, "seed"), purpose);
