@@ -68,7 +68,8 @@ static pullarm_status add_price(pullarm_value *settings, const char *text) {
     char model[PATH_SIZE];
     char list[NAME_SIZE];
     snprintf(model, sizeof model, "%.*s", equals ? (int)(equals - text) : 0, text);
-    snprintf(list, sizeof list, "[%s]", equals ? equals + 1 : text);
+    const char *numbers = equals ? equals + 1 : text;
+    snprintf(list, sizeof list, *numbers == '[' ? "%s" : "[%s]", numbers);
     const pullarm_value *prices = pullarm_value_get(settings, "price");
     if (prices && (!equals || pullarm_value_type(prices) != PULLARM_MAP))
         return refuse("give one --price IN,OUT for all models, or --price MODEL=IN,OUT for each");

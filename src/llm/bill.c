@@ -39,7 +39,7 @@ static double count_of(const pullarm_value *turn, pa_token_kind kind) {
     return pa_is_count(count) ? (double)count->integer : NAN;
 }
 
-static double cost_of(const pa_bill *bill, const pullarm_value *turn) {
+double pa_bill_cost(const pa_bill *bill, const pullarm_value *turn) {
     if (pa_find_real(turn, "cost") > 0)
         return pa_find_real(turn, "cost");
     const double in = count_of(turn, PA_PROMPT);
@@ -50,19 +50,13 @@ static double cost_of(const pa_bill *bill, const pullarm_value *turn) {
            cached * rate(bill, CACHED);
 }
 
-double pa_bill_add_failure(pa_bill *bill, const pullarm_value *turn) {
-    const double cost = fmax(cost_of(bill, turn), 0);
-    bill->cost += cost;
-    return cost;
-}
-
 void pa_bill_add(pa_bill *bill, const pullarm_value *turn) {
     for (pa_token_kind kind = 0; kind < PA_TOKEN_KINDS; kind++)
         if (!isnan(count_of(turn, kind))) {
             bill->tokens[kind] += (uint64_t)count_of(turn, kind);
             bill->tokens_known[kind] = true;
         }
-    const double cost = cost_of(bill, turn);
+    const double cost = pa_bill_cost(bill, turn);
     bill->unpriced += isnan(cost) != 0;
     bill->priced += !isnan(cost);
     bill->cost += fmax(cost, 0);

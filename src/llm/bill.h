@@ -18,8 +18,8 @@ typedef struct pa_bill {
 pullarm_status pa_price_check(const pullarm_value *price);
 
 void pa_bill_add(pa_bill *bill, const pullarm_value *turn);
-/* Adds a generation that was no move, and returns its cost. */
-double pa_bill_add_failure(pa_bill *bill, const pullarm_value *turn);
+/* NaN if it is unknown. */
+double pa_bill_cost(const pa_bill *bill, const pullarm_value *turn);
 
 /* NaN without a price. */
 double pa_bill_price(const pa_bill *bill, double tokens_in, double tokens_out);

@@ -40,11 +40,6 @@ static pullarm_status check_prices(const pullarm_value *settings) {
             return PA_INVALID("there is a price for '%.80s', which is none of the models",
                               prices->items[i]->key);
     }
-    for (size_t i = 0; pa_has(settings, "max_cost") && i < items->count; i++)
-        if (is_function(items->items[i]) || !price_of(prices, items->items[i]))
-            return PA_INVALID("max_cost needs a server's model, with the `price=[IN,OUT]` of a "
-                              "million tokens, and %.80s is not that",
-                              pa_item_label(items->items[i]));
     return PULLARM_OK;
 }
 
@@ -132,6 +127,13 @@ static pullarm_status add_named(pa_tournament *tournament, const pullarm_value *
     model->dialect = model->function ? (pa_dialect){0} : pa_dialect_guess(&tournament->endpoint);
     model->bill.price = price ? price : model->bill.price;
     tournament->named_count++;
+    if (pa_has(tournament->settings, "max_cost") && model->function)
+        return PA_INVALID("max_cost is for a server's models, and %.80s is a function",
+                          model->name);
+    if (pa_has(tournament->settings, "max_cost") && !model->bill.price)
+        return PA_INVALID("to keep to max_cost, %.200s needs the price of a million tokens in and "
+                          "out, as in `price=[0.4,1.6]`",
+                          model->name);
     return model->setup ? check_same_model(tournament, model) : PULLARM_OK;
 }
 

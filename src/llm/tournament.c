@@ -108,6 +108,18 @@ pullarm_status pa_match_play(pa_tournament *tournament, pa_match *match,
     return status;
 }
 
+pullarm_status pa_tournament_pay(pa_tournament *tournament, pa_model *model, double cost) {
+    if (!(cost > 0))
+        return PULLARM_OK;
+    pullarm_value *line = pa_value_new(PULLARM_MAP);
+    pa_put_string(line, "model", model->name);
+    pa_put_real(line, "failed_cost", cost);
+    model->bill.cost += cost;
+    const pullarm_status status = pa_tournament_record(tournament, model, line);
+    pullarm_value_destroy(line);
+    return status;
+}
+
 pullarm_status pa_match_give_up(const pa_tournament *tournament, pa_match *match,
                                 const char *problem) {
     if (match->model->given_up++ < MAX_NOTICES)

@@ -56,9 +56,12 @@ uint64_t pa_tournament_turns_left(const pa_tournament *tournament);
 bool pa_tournament_has_turns(const pa_tournament *tournament);
 double pa_tournament_spent(const pa_tournament *tournament);
 
-/* Plays a model's answer, and adds it to the transcript. `turn` may also have seconds, retries and
- * retry_cost. */
+/* Plays a model's answer, and adds it to the transcript. `turn` may also have seconds and retries.
+ */
 pullarm_status pa_match_play(pa_tournament *tournament, pa_match *match, const pullarm_value *turn);
+/* Adds the cost of a generation that was no move, if it is known, to the bill and the transcript.
+ */
+pullarm_status pa_tournament_pay(pa_tournament *tournament, pa_model *model, double cost);
 /* Leaves a match unfinished, and says so. */
 pullarm_status pa_match_give_up(const pa_tournament *tournament, pa_match *match,
                                 const char *problem);

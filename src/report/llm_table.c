@@ -136,8 +136,11 @@ bool pa_llm_caveat(const pullarm_value *agent, char *line, size_t size) {
     pa_printable(shown, sizeof shown, name, strlen(name));
     if (invalid > 0)
         pa_format(penalties, sizeof penalties,
-                  " %.1f%% of its turns had no valid move, and they make %.2f of its regret.",
-                  100 * invalid, pa_figure(diagnostics, "invalid_regret_mean"));
+                  " %.1f%% of its turns had no valid move, and they make %.2f of its regret.%s",
+                  100 * invalid, pa_figure(diagnostics, "invalid_regret_mean"),
+                  2 * pa_figure(diagnostics, "cut_off_share") > invalid
+                      ? " The cap on tokens cut most of them off."
+                      : "");
     if (dropped)
         pa_format(dropping, sizeof dropping,
                   " In %zu of its episodes the server seems to have dropped old messages.",

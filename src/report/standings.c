@@ -50,9 +50,10 @@ static pa_moments paired_gap(const pa_standing *a, const pa_standing *b) {
     for (size_t i = 0, j = 0; i < a->run_count && j < b->run_count;) {
         const uint64_t first = a->runs[i].seed;
         const uint64_t second = b->runs[j].seed;
+        const double own = pa_run_total(&a->runs[i]).regret;
+        const double other = pa_run_total(&b->runs[j]).regret;
         if (first == second)
-            pa_moments_add(&gap,
-                           pa_run_total(&b->runs[j]).regret - pa_run_total(&a->runs[i]).regret);
+            pa_moments_add(&gap, pa_regrets_tie(own, other) ? 0 : other - own);
         i += first <= second;
         j += second <= first;
     }

@@ -11,6 +11,12 @@ enum { PA_TESTED_RANKS = 32, PA_TESTED_PAIRS = PA_TESTED_RANKS * (PA_TESTED_RANK
 
 #define PA_BEST_ARM_LABEL "best single arm"
 
+/* Totals of the same regrets in another order differ by their rounding, which must decide nothing.
+ */
+static inline bool pa_regrets_tie(double a, double b) {
+    return fabs(a - b) <= 1e-11 * fmin(fabs(a), fabs(b));
+}
+
 typedef struct pa_standing {
     const pa_entry *entry;
     const pa_run *runs;

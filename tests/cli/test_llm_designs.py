@@ -76,6 +76,14 @@ def test_a_tool_is_offered_and_its_calls_are_answered(cli, tmp_path):
     assert "press({" in (tmp_path / "report.html").read_text()
 
 
+def test_arguments_that_come_as_a_map_go_back_as_a_string(cli):
+    call = {"id": "a", "type": "function", "function": {"name": "pull", "arguments": {"arm": 4}}}
+    with ChatServer(lambda _: completion(None, tool_calls=[call])) as server:
+        cli(*arguments(server, *ONE, "--set", "moves=tool"))
+    (sent,) = server.requests[1].body["messages"][1]["tool_calls"]
+    assert sent["function"]["arguments"] == '{"arm": 4}'
+
+
 def test_a_call_of_the_users_own_tool_is_a_move_too(cli):
     with ChatServer(lambda _: tool_call({"index": 4}, "choose")) as server:
         (episode,) = cli.json(*arguments(server, *ONE))["agents"][0]["episodes"]
@@ -231,6 +239,14 @@ def test_a_cap_on_spending_holds_and_a_higher_one_goes_on(cli, tmp_path):
         assert "a higher --max-cost N goes on" in done.stderr
         assert cli.json(*flags, "--max-cost", 3)["agents"][0]["usage"]["cost"] == pytest.approx(2)
         assert len(server.requests) == 200
+
+
+def test_failed_generations_count_against_the_cap_in_later_runs_too(cli, tmp_path):
+    with ChatServer(lambda _: completion("", "abort", {"cost": 0.01})) as server:
+        flags = arguments(server, "--price", "0,1000", "-t", 10, "--max-cost", 0.055)
+        for _ in range(2):
+            assert "0.05 has been spent" in cli(*flags, "--out", tmp_path, status=1).stderr
+    assert len(server.requests) == 5
 
 
 def test_a_cap_cannot_be_kept_where_no_tokens_are_counted(cli):

@@ -12,7 +12,7 @@ from text_runs import ONE, arguments, lines_in
 
 from pullarm.text import create_mab_dataset
 
-KEY = "sk-test-0123456789abcdef"
+KEY = "sk-test-012345"
 PARTIAL = "I could pull 7 to explore, but the better choice is"
 GEMINI_LIMIT = Response(
     [{"error": {"code": 429, "message": "quota", "details": [{"retryDelay": "0.3s"}]}}], 429
@@ -287,7 +287,7 @@ def test_openais_key_reaches_no_other_server_unasked(cli):
         ("{url}", ["-S", json.dumps({"extra_headers": {"Authorization": f"Bearer {KEY}"}})]),
         ("{url}", ["-S", json.dumps({"extra_query": {"code": KEY}})]),
         ("{url}", ["-S", json.dumps({"extra_body": {"vendor": {"client_secret": KEY}}})]),
-        ("{url}?version=1&key={key}", []),
+        ("{url}?version=1&sig={key}", []),
         ("http://me:{key}@{host}", []),
     ],
 )

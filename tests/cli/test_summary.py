@@ -125,7 +125,11 @@ def test_wins_and_losses_are_paired_t_tests_that_allow_for_their_number(cli):
         ([[6, 8]] * 3, [], "r0 wins each of these 3 problems, with a mean rank of 1.00 and,"),
         ([[6, 8]] * 2 + [[8, 6]], [], "25% less regret than r1 (1.67), but 3 datasets are too few"),
         ([[4, 8]] * 9 + [[8, 7]], [], "r0 wins across 10 problems, with a mean rank of 1.10 and,"),
-        ([[4, 8]] * 6 + [[8, 4]] * 4, [], "than r1 (1.60), but they do not tell it from r1; on 10"),
+        (
+            [[4, 8]] * 6 + [[8, 4]] * 4,
+            [],
+            "than r1 (1.60), but the datasets do not tell it from r1; on 10",
+        ),
         ([[6, 8]] * 3, ["--shard", "1/2"], "This is one shard"),
     ],
 )
@@ -233,3 +237,19 @@ def test_the_latex_compiles(tmp_path):
     done = subprocess.run(command, cwd=tmp_path / "out", capture_output=True, check=False)
     assert done.returncode == 0, done.stdout
     assert b"Overfull" not in done.stdout
+
+
+def test_rounding_decides_no_tie_and_files_of_one_name_are_told_apart(cli, tmp_path):
+    """In each table the two arms pay the same amounts, in another order."""
+    rng = np.random.default_rng(0)
+    for number in range(8):
+        pay = rng.random(300)
+        rows = "".join(
+            f"{i},{a},{b}\n" for i, (a, b) in enumerate(np.c_[pay, rng.permutation(pay)])
+        )
+        (tmp_path / str(number)).mkdir()
+        (tmp_path / str(number) / "t.csv").write_text(f"x,a,b\n{rows}")
+    flags = ["--rewards", "a,b", "--policy", "always:a,always:b", "--seeds", 2]
+    results = cli.json("run", *map(str, range(8)), *flags, cwd=tmp_path)
+    assert [(row["mean_rank"], row["wins"]) for row in results["summary"]] == [(1.5, 0)] * 2
+    assert results["ranking"]["problems"][:2] == ["t.csv", "1/t.csv"]

@@ -183,6 +183,7 @@ def test_bernoulli_arms_pay_one_at_their_mean():
     [
         ({"preset": "buttons"}, "I will press the **Green** button.", 1),
         ({"preset": "buttons"}, "press button red\nlater I may press blue", 2),
+        ({"preset": "buttons"}, 'Press "red"', 2),
         ({"preset": "buttons"}, "press orange", None),
         ({"preset": "buttons"}, "press bluebell, or pull 1", None),
         ({"preset": "adverts"}, "Show advertisement C", 2),
@@ -209,6 +210,7 @@ def test_a_move_is_read_in_the_games_own_form(options, reply, arm):
     [
         ('{"arm": 3}', 3),
         ({"arm": "3"}, 3),
+        (json.dumps('{"arm": 3}'), 3),
         ('{"n": 3.0}', 3),
         ('{"confidence": 1, "arm_index": 3}', 3),
         ('{"arm": 10}', None),

@@ -28,10 +28,9 @@ typedef struct seat {
 
     /* Of this turn: */
     size_t failures;
-    size_t strikes;    /* those of them that count against max_retries */
-    double retry_cost; /* of generations that failed */
-    bool doubted;      /* the server seemed to have dropped messages */
-    double due;        /* when to send, if it is not in flight */
+    size_t strikes; /* those of them that count against max_retries */
+    bool doubted;   /* the server seemed to have dropped messages */
+    double due;     /* when to send, if it is not in flight */
 
     /* Of the request in flight: */
     bool in_flight;
@@ -73,7 +72,7 @@ static pa_match *waiting_match(const client *self, pa_model *model) {
 
 static void start_turn(seat *place) {
     place->failures = place->strikes = 0;
-    place->retry_cost = place->due = 0;
+    place->due = 0;
     place->doubted = false;
 }
 
@@ -117,8 +116,8 @@ static pullarm_status reserve(client *self, seat *place, bool *affordable) {
     if (*affordable || self->in_flight)
         return PULLARM_OK;
     return halt(self, PA_FAIL(PULLARM_FAILED,
-                              "%.4g has been spent, and the next request could pass the cap of %g; "
-                              "a higher `max_cost=N` goes on",
+                              "%.4g has been spent, so the cap of %g leaves no room for another "
+                              "request; a higher `max_cost=N` goes on",
                               spent, self->max_cost));
 }
 
@@ -168,8 +167,6 @@ static pullarm_status take_answer(client *self, seat *place, pullarm_value *turn
     pa_put_real(turn, "seconds", round(1e6 * (pa_seconds() - place->sent)) / 1e6);
     if (place->failures)
         pa_put_integer(turn, "retries", (int64_t)place->failures);
-    if (place->retry_cost > 0)
-        pa_put_real(turn, "retry_cost", place->retry_cost);
     start_turn(place);
     PA_TRY(pa_match_play(self->tournament, match, turn));
     self->done++;
@@ -284,7 +281,8 @@ static pullarm_status status_of_run(const pa_model *model, pa_response_kind verd
 static pullarm_status take_failure(client *self, seat *place, const pa_answer *answer) {
     pa_model *model = place->match->model;
     if (answer->turn)
-        place->retry_cost += pa_bill_add_failure(&model->bill, answer->turn);
+        PA_TRY(
+            pa_tournament_pay(self->tournament, model, pa_bill_cost(&model->bill, answer->turn)));
     if (self->stopping || try_again(self, place, answer))
         return PULLARM_OK;
     const pullarm_status status = status_of_run(model, answer->verdict);

@@ -39,7 +39,8 @@ static pa_response_kind judge_refusal(const char *error) {
  * phrases only save time: an error that is none of them is no move either. */
 static pa_response_kind judge(long status, bool may_wait, const char *error) {
     static const char no_credit[] = "insufficient_quota|insufficient balance|insufficient credit|"
-                                    "credit balance|key limit exceeded|\"1113\"|:1113|: 1113";
+                                    "credit balance|key limit exceeded|budget has been exceeded|"
+                                    "\"1113\"|:1113|: 1113";
     static const char too_long[] = "context_length_exceeded|exceed_context_size|context length|"
                                    "context window|context size|maximum model length|"
                                    "prompt is too long";
@@ -130,6 +131,18 @@ static void put_version(pullarm_value *turn, const pullarm_value *root) {
     }
 }
 
+/* Some servers give a call's arguments as a map, yet take them back only as the protocol has them.
+ */
+static pullarm_status spell_out_arguments(pullarm_value *function) {
+    char *json;
+    if (pullarm_value_type(pa_member(function, "arguments")) != PULLARM_MAP)
+        return PULLARM_OK;
+    PA_TRY(pullarm_value_format(pa_member(function, "arguments"), &json));
+    const pullarm_status status = pullarm_value_set_string(function, "arguments", json);
+    free(json);
+    return status;
+}
+
 static pullarm_status read_completion(const pa_endpoint *endpoint, const pullarm_value *accepted,
                                       const pullarm_value *root, const pullarm_value *choice,
                                       pa_answer *answer) {
@@ -138,6 +151,9 @@ static pullarm_status read_completion(const pa_endpoint *endpoint, const pullarm
     put_version(answer->turn, root);
     for (size_t i = 0; i < answer->turn->count; i++)
         pa_secrets_redact_all(endpoint->secrets, answer->turn->items[i]);
+    const pullarm_value *calls = pa_member(answer->turn, "tool_calls");
+    for (size_t i = 0; i < pullarm_value_count(calls); i++)
+        PA_TRY(spell_out_arguments(pa_member(calls->items[i], "function")));
     if (pa_turn_ending(answer->turn, accepted) == PA_BROKEN) {
         const char *reason = pa_get_string(answer->turn, "finish_reason");
         char shown[80];
@@ -171,5 +187,7 @@ pullarm_status pa_response_read(const pa_endpoint *endpoint, const pullarm_value
                                       ? read_completion(endpoint, accepted, root, choice, answer)
                                       : read_failure(endpoint, response, root, error, answer);
     pullarm_value_destroy(whole);
+    if (status)
+        pullarm_value_destroy(answer->turn);
     return status;
 }

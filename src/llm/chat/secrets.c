@@ -9,8 +9,8 @@
 enum { MIN_SECRET_LENGTH = 6, LONGEST_WORD = 15 };
 
 bool pa_names_a_credential(const char *name, size_t length) {
-    static const char *const signs[] = {"auth", "key",    "token",      "secret",
-                                        "pass", "cookie", "credential", "signature"};
+    static const char *const signs[] = {"auth",   "key",        "token",     "secret", "pass",
+                                        "cookie", "credential", "signature", "jwt"};
     for (const char *at = name; at < name + length; at++)
         for (size_t i = 0; i < PA_COUNT(signs); i++)
             if (strncasecmp(at, signs[i], strlen(signs[i])) == 0)
@@ -33,7 +33,10 @@ void pa_secrets_add_named(pullarm_value *secrets, const char *name, size_t lengt
     const char *word = end;
     while (word > value && word[-1] != ' ')
         word--;
-    if (end - word > LONGEST_WORD || pa_names_a_credential(name, length))
+    const char *letter = word;
+    while (letter < end && (*letter | 0x20) >= 'a' && (*letter | 0x20) <= 'z')
+        letter++;
+    if (letter < end || end - word > LONGEST_WORD || pa_names_a_credential(name, length))
         pa_secrets_add(secrets, word, (size_t)(end - word));
 }
 

@@ -65,21 +65,23 @@ static pullarm_status play_again(const replayer *self, pa_match *match, const pu
     const uint64_t failed = pa_is_count(retries) ? (uint64_t)retries->integer : 0;
     model->retries += failed;
     model->requests += failed + 1;
-    model->bill.cost += fmax(pa_find_real(turn, "retry_cost"), 0);
     return self->donor ? copy_over(self->tournament, model, turn) : PULLARM_OK;
 }
 
 static pullarm_status replay(void *user, const pullarm_value *turn) {
     replayer *self = user;
     const pa_tournament *tournament = self->tournament;
-    if (!pa_find_string(turn, "model") || !pa_find_string(turn, "reply"))
+    const bool failed = pa_has(turn, "failed_cost");
+    if (!pa_find_string(turn, "model") || (!failed && !pa_find_string(turn, "reply")))
         return PA_INVALID("this is not a turn: it needs a model and a reply");
     pa_model *model = model_of(self, pa_find_string(turn, "model"));
     const size_t example = pa_find_size(turn, "example_id");
     const size_t rollout = pa_find_size(turn, "rollout");
     if (model && pa_has(turn, "setup"))
         model->vetted = pa_has(pa_member(turn, "setup"), "format");
-    if (!model || example >= tournament->examples || rollout >= tournament->rollouts)
+    if (model && !self->donor)
+        model->bill.cost += fmax(pa_find_real(turn, "failed_cost"), 0);
+    if (!model || failed || example >= tournament->examples || rollout >= tournament->rollouts)
         return PULLARM_OK;
     pa_match *match =
         pa_tournament_match(tournament, model, example * tournament->rollouts + rollout);

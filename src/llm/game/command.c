@@ -88,13 +88,24 @@ static bool take_number(pa_span *text, int64_t *number) {
     return !word_goes_on(*text);
 }
 
+static bool take_quote(pa_span *text) {
+    static const char *const quotes[] = {"\"", "'", "“", "”"};
+    for (size_t i = 0; i < PA_COUNT(quotes); i++)
+        if (pa_span_take(text, quotes[i]))
+            return true;
+    return false;
+}
+
 static bool take_name(const pa_framing *framing, pa_span *text, int64_t *number) {
+    const bool quoted = take_quote(text);
     if (text->end - text->begin > 2 && memcmp(text->begin, "a ", 2) == 0)
         return false; /* as in "show a different one" */
     for (size_t arm = 0; arm < framing->name_count; arm++) {
         pa_span rest = *text;
         if (pa_span_take(&rest, framing->names[arm]) && !word_goes_on(rest)) {
             *number = (int64_t)arm;
+            if (quoted)
+                take_quote(&rest);
             *text = rest;
             pa_span_take(&rest, " ");
             if (pa_span_take(&rest, framing->noun) && !word_goes_on(rest))

@@ -42,23 +42,24 @@ static uint32_t arm_among(const pa_syntax *syntax, const pullarm_value *argument
     return PA_NO_ARM;
 }
 
-/* The arguments are JSON in a string, or from some servers and libraries a map. */
-static pullarm_status read_call(const pa_syntax *syntax, const pullarm_value *call, uint32_t *arm) {
-    const pullarm_value *arguments = pa_member(pa_member(call, "function"), "arguments");
+/* The arguments are a map, or that as JSON in a string, which some servers have quoted twice. */
+static pullarm_status read_arguments(const pa_syntax *syntax, const pullarm_value *arguments,
+                                     size_t quotings, uint32_t *arm) {
+    *arm = arm_among(syntax, arguments);
+    if (!pullarm_value_string(arguments) || quotings == 0)
+        return PULLARM_OK;
     pullarm_value *parsed = NULL;
-    if (pullarm_value_string(arguments) &&
-        pa_value_parse(arguments->text, arguments->length, &parsed) == PULLARM_NO_MEMORY)
-        return PULLARM_NO_MEMORY;
-    *arm = arm_among(syntax, parsed ? parsed : arguments);
+    pullarm_status status = pa_value_parse(arguments->text, arguments->length, &parsed);
+    if (!status)
+        status = read_arguments(syntax, parsed, quotings - 1, arm);
     pullarm_value_destroy(parsed);
-    return PULLARM_OK;
+    return status == PULLARM_NO_MEMORY ? status : PULLARM_OK;
 }
 
 /* A server that lacks the model's tool parser passes its call on as text. */
 static pa_reading read_unparsed_call(const pa_syntax *syntax, pa_span text) {
     char key[32];
-    pa_format(key, sizeof key, "\"%s\": %s", syntax->framing->noun,
-              syntax->framing->names ? "\"" : "");
+    pa_format(key, sizeof key, "\"%s\":", syntax->framing->noun);
     const pa_syntax in_json = {pa_span_of(key), pa_span_of(""), syntax->framing, syntax->arms};
     return pa_command_read(&in_json, text, PA_READ_ANYWHERE);
 }
@@ -91,7 +92,9 @@ pullarm_status pa_reply_read(const pullarm_text_game *game, pa_span text,
     }
     for (size_t i = 0; i < count; i++) {
         const uint32_t before = reply->reading.arm;
-        PA_TRY(read_call(&game->syntax, calls->items[i], &reply->reading.arm));
+        const pullarm_value *function = pa_member(calls->items[i], "function");
+        PA_TRY(read_arguments(&game->syntax, pa_member(function, "arguments"), 2,
+                              &reply->reading.arm));
         reply->reading.ambiguous |= i > 0 && reply->reading.arm != before;
     }
     reply->called = reply->reading.arm != PA_NO_ARM;

@@ -82,11 +82,14 @@ static pullarm_status add_problem(void *user, const pa_standings *standings) {
     pa_summary *summary = self->summary;
     if (standings->tuning)
         return PULLARM_OK;
+    double regret = NAN;
     for (size_t place = 0; place < standings->count; place++) {
         const pa_standing *row = &standings->rows[place];
+        const double mean = pa_mean_regret(row->runs, row->run_count);
+        regret = pa_regrets_tie(mean, regret) ? regret : mean;
         pa_contender_of(summary, row->entry)->showings[summary->problem_count] =
             (pa_showing){.played = true,
-                         .regret = pa_mean_regret(row->runs, row->run_count),
+                         .regret = regret,
                          .margin = pa_moments_margin(&row->regret),
                          .place = place,
                          .beats = row->beats};

@@ -52,6 +52,11 @@ static void add_lead(pa_text *out, const pa_contender *leader) {
     pa_text_add(out, ")");
 }
 
+/* By more than the leader's own margin. */
+static bool is_outdone(const pa_showing *leader, const pa_problem *problem) {
+    return problem->best_arm_regret < leader->regret * (1 - 1e-6) - fmax(leader->margin, 0);
+}
+
 static void judge_one_problem(const pa_summary *summary, pa_text *out) {
     const pa_contender *leader = summary->contenders;
     const pa_contender *rival = nearest_rival(summary, true);
@@ -79,7 +84,7 @@ static void judge_one_problem(const pa_summary *summary, pa_text *out) {
         else if (rival->showings->regret != regret)
             pa_text_printf(out, ", but the seeds do not tell it from %.80s", rival->name);
     }
-    if (problem->best_arm_regret < regret * (1 - 1e-6)) {
+    if (is_outdone(leader->showings, problem)) {
         pa_text_add(out, "; the best single arm in hindsight does better, at ");
         add_figure(out, problem->best_arm_regret);
     }
@@ -128,12 +133,12 @@ static void judge_problems(const pa_summary *summary, pa_text *out) {
             pa_text_printf(out, ", but %zu dataset%s too few to tell", summary->datasets,
                            summary->datasets == 1 ? " is" : "s are");
         else
-            pa_text_printf(out, ", but they do not tell it from %.80s", rival->name);
+            pa_text_printf(out, ", but the datasets do not tell it from %.80s", rival->name);
     }
     size_t outdone = 0;
     for (size_t p = 0; p < summary->problem_count; p++)
-        outdone += summary->problems[p].ranked &&
-                   summary->problems[p].best_arm_regret < leader->showings[p].regret * (1 - 1e-6);
+        outdone +=
+            summary->problems[p].ranked && is_outdone(&leader->showings[p], &summary->problems[p]);
     if (outdone)
         pa_text_printf(out, "; on %zu of them the best single arm in hindsight does better",
                        outdone);
@@ -179,8 +184,7 @@ void pa_summary_coverage(const pa_summary *summary, pa_text *out) {
                        "The problems of one dataset count once in the tests, which leaves %zu. ",
                        summary->datasets);
     if (summary->datasets < summary->datasets_needed)
-        pa_text_printf(out,
-                       "To tell %zu policies apart across datasets takes at least %zu, not %zu. ",
+        pa_text_printf(out, "To tell %zu policies apart takes at least %zu datasets, not %zu. ",
                        summary->tested, summary->datasets_needed, summary->datasets);
     if (!isnan(summary->friedman_p))
         pa_text_printf(out,
