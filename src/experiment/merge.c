@@ -78,8 +78,9 @@ static pullarm_status read_folder(const char *folder, const pullarm_observer *ob
     PA_REQUIRE(folder);
     PA_TRY(pa_path_join(runs, folder, "runs"));
     if (!pa_is_folder(runs))
-        return PA_INVALID("%s is not a folder of runs, as `run` makes when given one. Other "
-                          "jobs' folders are not merged, and are drawn only once finished",
+        return PA_INVALID("%s is not a folder of runs, as `run` makes when given one. Those of "
+                          "`llm` are merged by its setting `merge`. Other jobs' folders are not "
+                          "merged, and are drawn only once finished",
                           folder);
     return pa_journals_read(folder, PA_ALL_ENTRIES, observer, results);
 }
