@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -16,6 +17,7 @@ BUILD = Path(os.environ.get("PULLARM_BUILD", ROOT / "build" / "release")).resolv
 DATA = Path(os.environ.get("PULLARM_TEST_DATA", ROOT.parent / "shared" / "data")).resolve()
 PEERS = Path(os.environ.get("PULLARM_PEERS", ROOT / "build" / "peers")).resolve()
 COMMAND = BUILD / "pullarm"
+RELEASE = "c645bd9"
 RIVALS = ["Calvera", "gfnx", "gzip", "Mila", "NumPy", "pandas", "torchgfn", "Vowpal Wabbit"]
 CORES = sorted(os.sched_getaffinity(0))
 
@@ -100,6 +102,19 @@ def peer_python(name: str, *requirements: str) -> Path:
         run(python, "-m", "pip", "install", *requirements)
         finished.touch()
     return python
+
+
+def released_command() -> Path:
+    """The command of the last release, built from this repository's history on first use."""
+    folder = PEERS / RELEASE
+    if not (folder / "build" / "pullarm").exists():
+        archive = PEERS / f"{RELEASE}.tar"
+        PEERS.mkdir(parents=True, exist_ok=True)
+        run("git", "-C", ROOT, "archive", "--output", archive, RELEASE)
+        shutil.unpack_archive(archive, folder)
+        run("cmake", "-S", folder, "-B", folder / "build", "-G", "Ninja")
+        run("cmake", "--build", folder / "build")
+    return folder / "build" / "pullarm"
 
 
 def calvera_python() -> Path:

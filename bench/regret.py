@@ -59,13 +59,18 @@ def auto_earns(features: Array, rewards: Array, seed: int) -> float:
     return total
 
 
+def standardised(features: Array) -> Array:
+    """Sparse columns stay as they are."""
+    dense = (features != 0).mean(0) > 0.5
+    spread = np.where(features.std(0) > 0, features.std(0), 1)
+    return np.where(dense, (features - features.mean(0)) / spread, features)
+
+
 def vowpal_wabbit_earns(features: Array, rewards: Array) -> list[float]:
     """With each learner."""
     from vowpalwabbit import Workspace
 
-    dense = (features != 0).mean(0) > 0.5
-    spread = np.where(features.std(0) > 0, features.std(0), 1)
-    features = np.where(dense, (features - features.mean(0)) / spread, features)
+    features = standardised(features)
     unit, totals = max(float(rewards.std()), 1), []
     with tempfile.TemporaryDirectory() as folder:
         path, choices = Path(folder) / "rows.vw", Path(folder) / "choices"
