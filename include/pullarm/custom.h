@@ -24,12 +24,15 @@ typedef enum pullarm_score_kind {
     PULLARM_SCORES_FIXED = 0,    /* the same for the same state and context */
     PULLARM_SCORES_GAUSSIAN = 1, /* means and deviations, from which each arm's score is drawn */
     PULLARM_SCORES_SAMPLED = 2,  /* random in any other way; probabilities take 1,024 calls */
-    PULLARM_SCORES_WEIGHTS = 3   /* not negative: arms are drawn in proportion to them */
+    PULLARM_SCORES_WEIGHTS = 3,  /* not negative: arms are drawn in proportion to them */
+    /* Expected rewards, with their deviations where those are known. The policy gains the option
+     * `exploration`, which names a rule to explore by, and that rule's options. */
+    PULLARM_SCORES_FORECASTS = 4
 } pullarm_score_kind;
 
 typedef struct pullarm_scores {
     double *values;     /* [arms], zeroed; they may be infinite */
-    double *deviations; /* [arms], zeroed; for PULLARM_SCORES_GAUSSIAN */
+    double *deviations; /* [arms], zeroed; for Gaussian scores and forecasts */
     uint64_t seed;      /* for this call's random draws, so that the state need hold no generator */
     /* 0, or once the policy has been loaded or forked, a number that is this copy's alone. A state
      * that does hold a generator seeds it anew when this changes. */

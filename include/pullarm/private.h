@@ -21,6 +21,34 @@ bool pullarm_decontextualize(const float *contexts, size_t count, size_t width, 
 bool pullarm_decontextualize_rows(const float *rows, size_t count, size_t width, size_t arms,
                                   float *features, uint32_t *blocks);
 
+/* What a neural policy counts, to know when to train. It is stored as it is. */
+typedef struct pullarm_schedule {
+    uint64_t samples, fresh_samples; /* contexts learned from: ever, and since the last pass */
+    uint64_t observations, updates, passes, steps;
+    uint64_t ill_steps; /* in a row, that showed signs of divergence */
+    double weight;      /* of all observations */
+    double fair_loss;   /* the first loss, or the largest squared reward if that is more */
+} pullarm_schedule;
+
+typedef struct pullarm_minibatch {
+    const uint32_t *picks; /* [rows]: which entries */
+    size_t rows;
+    double rate; /* the same throughout a pass */
+    /* What the step found: */
+    double loss;
+    bool dead; /* the inputs made no difference */
+} pullarm_minibatch;
+
+typedef pullarm_status (*pullarm_training_step)(void *user, pullarm_minibatch *batch);
+
+/* One pass over `count` entries by a neural policy's options, for a network that the caller trains
+ * itself. order[count] holds 0, 1, 2 and so on. */
+pullarm_status pullarm_schedule_pass(const pullarm_policy *policy, pullarm_schedule *schedule,
+                                     uint32_t *order, size_t count, pullarm_training_step step);
+
+/* Has a policy forget what it has learned. Its draws go on. */
+pullarm_status pullarm_policy_forget(pullarm_policy *policy);
+
 /* Turns scores into choices. */
 typedef struct pullarm_selector pullarm_selector;
 
@@ -82,6 +110,10 @@ pullarm_status pullarm_policy_standardize(pullarm_policy *policy);
 /* Their names, a map of the lists `shared` and `per_arm`, are kept with a policy. */
 pullarm_status pullarm_dataset_name_features(pullarm_dataset *dataset, const pullarm_value *names);
 pullarm_status pullarm_policy_name_features(pullarm_policy *policy, const pullarm_value *names);
+
+/* The hidden weights of the synthetic datasets with this seed: that of 1, then for each feature
+ * those of the terms that start with it. */
+void pullarm_synthetic_weights(uint64_t seed, size_t count, double *weights);
 
 /* Token ids as features, since they are names and not quantities. Each row of ids[count][length] is
  * hashed, where its mask is not 0, into a row of length 1 of features[count][width]. */

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 import sys
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,6 +35,12 @@ def is_torch(data: object) -> bool:
     """True for a torch tensor. Never imports torch."""
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(data, torch.Tensor)
+
+
+def is_module(data: object) -> bool:
+    """Likewise for a torch module."""
+    nn = sys.modules.get("torch.nn")
+    return nn is not None and isinstance(data, nn.Module)
 
 
 def to_numpy(data: Tensor, name: str) -> Array:
@@ -125,6 +132,13 @@ def like(array: Array, template: object) -> Tensor:
         return array
     tensor = torch.from_numpy(array)
     return tensor if template.is_cpu else tensor.to(template.device)
+
+
+def stack(rows: Sequence[Any]) -> Any:
+    """Arrays, or tuples of them, as a batch of their own kind."""
+    if isinstance(rows[0], tuple):
+        return tuple(map(stack, zip(*rows, strict=True)))
+    return like(np.stack([to_numpy(row, "a row of the dataset") for row in rows]), rows[0])
 
 
 def to_device(data: Tensor, device: object) -> Tensor:

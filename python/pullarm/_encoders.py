@@ -25,6 +25,9 @@ from pullarm._native import (
     new_struct,
 )
 
+INPUTS = "inputs/"
+"""As an encoder, it leaves the pixels as they are, or gives the tokens of the model named next."""
+
 
 def is_pretrained(network: object) -> bool:
     """True for an `Encoder` or a model's name, which unlike ours holds a digit or one of /.-"""
@@ -63,10 +66,16 @@ class _Embeddings:
 
     def __init__(self, dataset: str, options: dict[str, Any], model: str, device: str) -> None:
         from pullarm import datasets
+        from pullarm.torch._inputs import InputDataset
         from pullarm.torch.encoders import EncodedDataset
 
         kind = {"imdb": datasets.ImdbMovieReviews, "tiny_imagenet": datasets.TinyImageNetDataset}
-        self.dataset = EncodedDataset(kind[dataset](**options), model, device=device)
+        plain = kind[dataset](**options)
+        self.dataset: Any = (
+            InputDataset(plain, model.removeprefix(INPUTS))
+            if model.startswith(INPUTS)
+            else EncodedDataset(plain, model, device=device)
+        )
         self._rows: dict[int, tuple[Array, Array]] = {}
         self._lock = Lock()
 

@@ -51,7 +51,8 @@ def _is_altered(dataset: NativeDataset) -> bool:
     """True for a user's subclass that has its own idea of the rows."""
     kinds = type(dataset).__mro__
     return any(
-        not cls.__module__.startswith("pullarm.") and {"__getitem__", "__len__"} & vars(cls).keys()
+        not cls.__module__.startswith("pullarm.")
+        and {"__getitem__", "__len__", "reward"} & vars(cls).keys()
         for cls in kinds[: kinds.index(NativeDataset)]
     )
 

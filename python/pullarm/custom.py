@@ -10,8 +10,9 @@
         def learn(self, x, arm, reward):
             self.weights[arm] += self.step * (reward - self.weights[arm] @ x) * x
 
-- The constructor is given `n_arms`, `n_features` and `seed` if it names them. Its other parameters
-  become options. One that every policy has already, such as `epsilon`, is listed as `epsilon_`.
+- The constructor is given `n_arms`, `n_features`, `seed` and `per_arm` (whether arms have features
+  of their own) if it names them. Its other parameters become options. One that every policy has
+  already, such as `epsilon`, is listed as `epsilon_`.
 - `score(x)` returns a number for each arm. `x` is [n_features], or [K][n_features] where arms have
   features of their own. A class may have `choose(x)` instead, which returns an arm. Either is also
   given `eligible`, [K], if it names it.
@@ -19,8 +20,11 @@
   them. Optional are `update()`, which follows each batch, and `add_arms(n_arms)`.
 - `score_kind` is "sampled" unless the class says "fixed" (no randomness), "gaussian" (`score`
   returns means and deviations) or "weights" (arms are drawn in proportion). These make
-  probabilities exact and cheap.
+  probabilities exact and cheap. With "forecasts", `score` returns expected rewards, alone or with
+  their deviations, and the engine explores around them by the option `exploration`.
 - Keep any generator of NumPy or `random` in an attribute. It is seeded anew after a load or a fork.
+
+A scikit-learn regressor, or one of `pullarm.bandits`, may stand where such a class does.
 
 Instances are saved with `pickle`, so load only such files as you would run as code.
 """
@@ -29,14 +33,14 @@ from __future__ import annotations
 
 import pickle
 import random
+import sys
 from collections.abc import Callable, Mapping
-from functools import cache
-from types import CodeType
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from pullarm._arrays import Array, as_array, as_count, view
+from pullarm._arrays import Array, as_array, as_count, is_module, view
 from pullarm._contexts import join, joined_width
 from pullarm._native import (
     Pointer,
@@ -58,12 +62,13 @@ __all__ = ["register"]
 Factory: TypeAlias = Callable[..., Any]
 """A class, or a `functools.partial` of one."""
 
-_SUPPLIED = ("n_arms", "n_features", "seed")
+SUPPLIED = ("n_arms", "n_features", "seed", "per_arm")
 _KINDS = {
     "fixed": lib.PULLARM_SCORES_FIXED,
     "gaussian": lib.PULLARM_SCORES_GAUSSIAN,
     "sampled": lib.PULLARM_SCORES_SAMPLED,
     "weights": lib.PULLARM_SCORES_WEIGHTS,
+    "forecasts": lib.PULLARM_SCORES_FORECASTS,
 }
 _ANY_DATA = lib.PULLARM_CALLBACK - 1
 
@@ -72,6 +77,7 @@ _types: list[_Type] = []  # the engine points into every one for as long as the 
 
 def register(factory: Factory, name: str | None = None) -> str:
     """Makes a class known by `name`, or its own, as `Policy.load` needs. Returns the name."""
+    factory = adapted(factory, {})[0]
     name = name or name_of(factory)
     known = registered(name)
     if known is None or known.factory is not factory:
@@ -84,7 +90,35 @@ def registered(name: str) -> _Type | None:
 
 
 def name_of(factory: Factory) -> str:
-    return str(_class_of(factory).__name__)
+    return str(getattr(factory, "policy_name", None) or _class_of(factory).__name__)
+
+
+def named(factory: Any, name: str) -> Any:
+    factory.policy_name = name
+    return factory
+
+
+def adapted(policy: Any, options: Mapping[str, Any]) -> tuple[Any, Mapping[str, Any]]:
+    """A regressor, a bandit object or a neural policy with a torch module, as a factory and its
+    options. Any other policy stays as it is."""
+    bandits = sys.modules.get("pullarm.bandits")
+    if bandits and isinstance(policy, bandits.AbstractBandit):
+        from pullarm.bandits._entrant import from_bandit
+
+        return from_bandit(policy, dict(options))
+    neural = isinstance(policy, str) and policy.startswith("neural_")
+    if neural and (options.get("fine_tune") or is_module(options.get("network"))):
+        from pullarm.bandits._entrant import from_options
+
+        return from_options(policy, dict(options))
+    if neural:
+        return policy, {key: value for key, value in options.items() if key != "fine_tune"}
+    if hasattr(policy, "fit") and hasattr(policy, "predict") and not hasattr(policy, "learn"):
+        from pullarm._regressor import Regressor, check_regressor
+
+        check_regressor(policy)
+        return named(partial(Regressor, policy), type(policy).__name__), options
+    return policy, options
 
 
 def options_for(name: str, arguments: Mapping[str, object]) -> dict[str, object]:
@@ -114,26 +148,6 @@ def _parameters(function: Callable[..., Any]) -> dict[str, Any]:
     }
 
 
-def _fingerprint(cls: type[Any]) -> str:
-    """A hash of the class's methods and plain attributes that is the same in every process."""
-    from zlib import crc32
-
-    def parts(item: object) -> object:
-        if isinstance(item, CodeType):
-            return item.co_code, item.co_names, parts(item.co_consts)
-        if isinstance(item, tuple):
-            return [parts(each) for each in item]
-        return item if isinstance(item, str | int | float) else None
-
-    members = sorted(
-        repr((name, parts(getattr(getattr(member, "__func__", member), "__code__", member))))
-        for base in cls.__mro__[:-1]
-        for name, member in vars(base).items()
-        if not name.startswith("__") or name == "__init__"
-    )
-    return f"{crc32(repr(members).encode()):08x}"
-
-
 @cache
 def _common_options() -> set[str]:
     plain = create("pullarm_policy", lib.pullarm_policy_create, b"random", ffi.NULL)
@@ -152,6 +166,7 @@ class _Type:
         self.scores = hasattr(cls, "score")
         self.takes_eligible = "eligible" in _parameters(cls.score if self.scores else cls.choose)
         self.learn_extras = {"weight", "propensity"} & _parameters(cls.learn).keys()
+        self.takes_intercept = getattr(cls, "takes_intercept", True)
         self.listed: dict[str, str] = {}
         self._parameters = _parameters(factory)
         self._defaults: dict[str, Any] = {}
@@ -183,10 +198,15 @@ class _Type:
         )
         setattr(struct, field, kept)
 
+    def _is_supplied(self, name: str) -> bool:
+        """A `per_arm` that has a default is the class's own option."""
+        known = name in SUPPLIED and name in self._parameters
+        return known and (name != "per_arm" or self._parameters[name] is ...)
+
     def _option_table(self) -> Pointer:
         rows: list[dict[str, object]] = []
         for name, default in self._parameters.items():
-            if name in _SUPPLIED:
+            if self._is_supplied(name):
                 continue
             fallback = ffi.NULL
             if default is not ...:
@@ -199,7 +219,9 @@ class _Type:
             self.listed[name] = f"{name}_" if name in _common_options() else name
             listed, blank = self._text(self.listed[name]), self._text("")
             rows.append({"name": listed, "types": _ANY_DATA, "fallback": fallback, "help": blank})
-        code = self._text(f'"{_fingerprint(_class_of(self.factory))}"')
+        from pullarm._fingerprint import fingerprint  # slow to import, and seldom needed
+
+        code = self._text(f'"{fingerprint(self.factory)}"')
         rows.append(
             {
                 "name": self._text("class_code"),
@@ -213,10 +235,12 @@ class _Type:
 
     def _create(self, _user: Pointer, resolved: Pointer, shape: Pointer, state: Pointer) -> None:
         options = from_value(resolved)
-        model = _Model(self, shape)
+        model = _Model(self, shape, options["scale"] == "standard" and not self.takes_intercept)
         seed = random.SystemRandom().getrandbits(31) if options["seed"] is None else options["seed"]
-        supplied = zip(_SUPPLIED, (shape.arms, model.width, seed), strict=True)
-        arguments = {name: value for name, value in supplied if name in self._parameters}
+        supplied = zip(
+            SUPPLIED, (shape.arms, model.width, seed, shape.per_arm_width > 0), strict=True
+        )
+        arguments = {name: value for name, value in supplied if self._is_supplied(name)}
         for name, listed in self.listed.items():
             if options[listed] != self._defaults.get(name, ...):  # a default keeps its own type
                 arguments[name] = options[listed]
@@ -237,19 +261,24 @@ class _Model:
 
     instance: Any
 
-    def __init__(self, owner: _Type, shape: Pointer) -> None:
+    def __init__(self, owner: _Type, shape: Pointer, drops_intercept: bool) -> None:
         self._owner = owner
         self._shared, self._per_arm = shape.shared_width, shape.per_arm_width
         self._arms, self._product = shape.arms, shape.product
         self._copy = 0
-        self.width = joined_width(self._shared, self._per_arm, self._product)
+        # Scaling ends each part with a 1. Alone, that stands for no features.
+        self._ends = [
+            width - (drops_intercept and width > 1) for width in (self._shared, self._per_arm)
+        ]
+        self.width = joined_width(self._ends[0], self._ends[1], self._product)
 
     def _features(self, shared: Pointer, rows: Pointer, count: int) -> Array:
         """A copy, which the instance may keep: [count][width], or [1][width] without rows."""
-        common = view(shared, np.float32, 1, self._shared)
+        common = view(shared, np.float32, 1, self._shared)[:, : self._ends[0]]
         if not self._per_arm:
             return common.copy()
-        return join(common, view(rows, np.float32, count, self._per_arm), self._product)
+        own = view(rows, np.float32, count, self._per_arm)[:, : self._ends[1]]
+        return join(common, own, self._product)
 
     def _draw_afresh(self, copy: int) -> None:
         self._copy = copy
@@ -282,7 +311,7 @@ class _Model:
             if arm >= known or not eligible[arm]:
                 raise ValueError(f"{owner.name}.choose returned arm {arm}, which is not eligible")
             scores = np.arange(known) == arm
-        elif owner.kind == "gaussian":
+        elif owner.kind == "gaussian" or (owner.kind == "forecasts" and isinstance(scores, tuple)):
             scores, deviations = scores
             ffi.memmove(out.deviations, self._checked(deviations, known)[offered], 8 * arms)
         ffi.memmove(out.values, self._checked(scores, known)[offered], 8 * arms)

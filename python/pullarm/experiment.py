@@ -188,7 +188,7 @@ def _entrant(label: object, policy: Any, classes: dict[str, custom.Factory]) -> 
         options = {k: v for k, v in policy.options.items() if v != defaults.get(k, ...)}
         options.pop("seed", None)
         return {"name": policy.name, "label": label, "options": options}
-    name, options = policy if _is_pair(policy) else (policy, {})
+    name, options = custom.adapted(*(policy if _is_pair(policy) else (policy, {})))
     if not isinstance(name, str):
         factory, name = name, custom.name_of(name)
         if classes.setdefault(name, factory) is not factory:  # a namesake, or another partial

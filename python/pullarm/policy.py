@@ -61,7 +61,7 @@ class Policy:
         arm = policy.choose(features)
         policy.learn(features, arm, reward)
 
-    `name` is one that `pullarm list` shows, or a class of your own (see `pullarm.custom`).
+    `name` is one that `pullarm list` shows, a regressor, or a class (see `pullarm.custom`).
 
     A call takes one context or a batch, described by these arguments:
 
@@ -90,7 +90,7 @@ class Policy:
 
     def __init__(
         self,
-        name: str | custom.Factory,
+        name: Any,
         /,
         *,
         like: Any = None,
@@ -98,6 +98,8 @@ class Policy:
         items: Any = None,
         **options: object,
     ) -> None:
+        name, given = custom.adapted(name, options)
+        options = dict(given)
         if callable(name):
             name = custom.register(name)
         tabular = not (like is arm_names is items is None)

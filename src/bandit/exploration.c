@@ -125,3 +125,28 @@ void pa_explore(double rate, const pa_outlook *outlook, const pa_context *contex
         scores->deviations[arm] = own.deviation;
     }
 }
+
+void pa_weigh_gaps(double gamma, const pa_rewards *rewards, const pa_payouts *payouts,
+                   const pa_context *context, pa_scores *scores) {
+    double *y = scores->values;
+    for (size_t arm = 0; scores->penalties && arm < context->arms; arm++)
+        y[arm] -= scores->penalties[arm];
+    scores->penalties = NULL;
+    size_t best = 0;
+    double offered = 0;
+    for (size_t arm = 0; arm < context->arms; arm++)
+        if (pa_is_eligible(context, arm) && (offered++ == 0 || y[arm] > y[best]))
+            best = arm;
+    const double range = pa_rewards_range(rewards);
+    const double top = y[best];
+    const pa_quota quota = pa_payouts_quota(payouts, rewards);
+    double rest = 1;
+    for (size_t arm = 0; arm < context->arms; arm++) {
+        const bool rival = arm != best && pa_is_eligible(context, arm);
+        const bool behind = range > 0 && !pa_payouts_owe(payouts, quota, pa_arm_id(context, arm));
+        y[arm] = rival ? 1 / (offered + (behind ? gamma * ((top - y[arm]) / range) : 0)) : 0;
+        rest -= y[arm];
+    }
+    y[best] = rest;
+    scores->kind = PA_SCORES_WEIGHTS;
+}

@@ -28,4 +28,28 @@ double pa_optimism(double rate, const pa_payouts *payouts);
 void pa_explore(double rate, const pa_outlook *outlook, const pa_context *context,
                 pa_scores *scores);
 
+/* SquareCB's rule, which needs no deviations, grows greedier by a factor γ. */
+typedef struct pa_gamma {
+    double scale, exponent;
+} pa_gamma;
+
+/* clang-format off */
+#define PA_GAMMA_OPTIONS \
+    {"gamma_scale", PULLARM_REAL, "10", "[0, 1e30]", \
+     "γ at the first round; larger is greedier, and 0 is uniform"}, \
+    {"gamma_exponent", PULLARM_REAL, "0.5", "[0, 2]", "γ grows as the round to this power"}
+/* clang-format on */
+
+static inline pa_gamma pa_gamma_of(const pullarm_value *options) {
+    return (pa_gamma){pa_get_real(options, "gamma_scale"), pa_get_real(options, "gamma_exponent")};
+}
+
+static inline double pa_gamma_at(pa_gamma gamma, double round) {
+    return gamma.scale * (gamma.exponent == 0.5 ? sqrt(round) : pow(round, gamma.exponent));
+}
+
+/* Turns the forecasts in `scores` into chances that fall with each arm's gap to the best. */
+void pa_weigh_gaps(double gamma, const pa_rewards *rewards, const pa_payouts *payouts,
+                   const pa_context *context, pa_scores *scores);
+
 #endif

@@ -79,6 +79,10 @@ pullarm_status pa_policy_restart(pullarm_policy *policy) {
     return PA_WITHIN(status, "%s", type->component.name);
 }
 
+pullarm_status pullarm_policy_forget(pullarm_policy *policy) {
+    return policy->state ? pa_policy_restart(policy) : PULLARM_OK;
+}
+
 pullarm_status pa_policy_bind(pullarm_policy *policy, const pa_shape *shape) {
     PA_TRY(pa_shape_check(shape));
     const pa_shape before = policy->shape;

@@ -22,6 +22,7 @@ static const pullarm_option keys[] = {
     {"k", WHOLE, "1", "[1, inf)", ""},
     {"epsilon", PULLARM_REAL, "0.1", "[0, 1]", ""},
     {"network", PULLARM_STRING | PULLARM_LIST | OPTIONAL, "null", NULL, ""},
+    {"fine_tune", PULLARM_BOOL, "false", NULL, ""},
     {"data_strategy", PULLARM_STRING | OPTIONAL, "null", NULL, ""},
     {"train_batch_size", WHOLE, "1", "[1, inf)", ""},
     {"window_size", WHOLE | OPTIONAL, "null", NULL, ""},
@@ -88,6 +89,38 @@ static pullarm_status take_arguments(const pa_registry *registry, const pullarm_
     return PULLARM_OK;
 }
 
+/* The Python package registers the policies that train in torch. */
+static pullarm_status name_fine_tuner(const pullarm_value *config, pullarm_value *policy) {
+    if (!pa_find_string(config, "network"))
+        return PA_INVALID("fine_tune needs a pretrained network, such as bert or resnet18");
+    char name[PA_PATH_SIZE];
+    pa_format(name, sizeof name, "torch_%s", pa_get_string(config, "bandit"));
+    pa_put_string(policy, "name", name);
+    pa_put_copy(pa_member(policy, "options"), "pretrained", pa_member(config, "network"));
+    PA_TRY(pa_value_status(policy));
+    if (!pa_registry_lookup(&pa_policies, name))
+        return PA_INVALID("fine_tune trains in torch; run this file from Python, with "
+                          "pullarm.benchmark.run_from_yaml");
+    return PULLARM_OK;
+}
+
+/* Calvera 1.0.2 takes the selector from bandit_hparams, and earlier versions from the top level.
+ * All take its k and epsilon from there, which bandit_hparams may overrule if it names the
+ * selector. */
+static void put_selector(const pullarm_value *config, pullarm_value *options) {
+    const bool inner = pa_has(options, "selector");
+    const pullarm_value *named_in = inner ? options : config;
+    const bool random = pa_is(config, "bandit", "random");
+    if ((random || pa_is(named_in, "selector", "top_k") || pa_is(named_in, "selector", "random")) &&
+        !(inner && pa_has(options, "k")))
+        pa_put_copy(options, "k", pa_member(config, "k"));
+    if (pa_is(named_in, "selector", "epsilon_greedy") && !(inner && pa_has(options, "epsilon")))
+        pa_put_copy(options, "epsilon", pa_member(config, "epsilon"));
+    /* A selector that is named gives ties to the lowest arm, as Calvera's do. */
+    if (!random && !inner)
+        pa_put_copy(options, "selector", pa_member(config, "selector"));
+}
+
 static pullarm_status put_policy(const pullarm_value *config, const char *label,
                                  pullarm_value *block) {
     pullarm_value *policy =
@@ -97,20 +130,23 @@ static pullarm_status put_policy(const pullarm_value *config, const char *label,
     pullarm_value *options = pa_put_new(policy, "options", PULLARM_MAP);
     if (pa_is(config, "bandit", "neural_ucb") || pa_is(config, "bandit", "neural_ts"))
         pa_put_real(options, "weight_decay", 1); /* Calvera's default, which is not ours */
+    const bool tuned = pa_get_bool(config, "fine_tune") &&
+                       strncmp(pa_get_string(config, "bandit"), "neural_", strlen("neural_")) == 0;
+    if (tuned)
+        PA_TRY(name_fine_tuner(config, policy));
     pa_schema schema;
-    PA_TRY(take_arguments(&pa_policies, pa_member(config, "bandit"),
+    PA_TRY(take_arguments(&pa_policies,
+                          pa_member(tuned ? policy : config, tuned ? "name" : "bandit"),
                           pa_member(config, "bandit_hparams"), &schema, options));
     for (size_t i = 0; i < PA_COUNT(training_keys); i++)
         if (pa_has(config, training_keys[i]) && pa_schema_find(&schema, training_keys[i]))
             pa_put_copy(options, training_keys[i], pa_member(config, training_keys[i]));
-    if (pa_is(config, "selector", "top_k") || pa_is(config, "selector", "random") ||
-        pa_is(config, "bandit", "random"))
-        pa_put_copy(options, "k", pa_member(config, "k"));
-    if (pa_is(config, "selector", "epsilon_greedy"))
-        pa_put_copy(options, "epsilon", pa_member(config, "epsilon"));
-    /* A selector that is named gives ties to the lowest arm, as Calvera's do. */
-    if (!pa_is(config, "bandit", "random") && !pa_has(options, "selector"))
-        pa_put_copy(options, "selector", pa_member(config, "selector"));
+    if (tuned) { /* as an encoder's name, this gives the rows as that model reads them */
+        char inputs[PA_PATH_SIZE];
+        pa_format(inputs, sizeof inputs, "inputs/%s", pa_get_string(config, "network"));
+        pa_put_string(options, "network", inputs);
+    }
+    put_selector(config, options);
     return PULLARM_OK;
 }
 
@@ -155,7 +191,7 @@ static pullarm_status add_block(const translation *t, const pullarm_value *value
     PA_TRY(pa_options_resolve(&(pa_schema){"the experiment", {keys}}, t->config, &config));
     if (t->blocks->count == 0 && pa_has(config, "device") && !pa_is(config, "device", "cpu"))
         pa_notice(t->observer,
-                  "device is %s, which serves pretrained encoders; the policies run on the "
+                  "device is %s, which serves pretrained encoders; other networks run on the "
                   "CPU, which is faster for models of their size",
                   pa_get_string(config, "device"));
     pa_text label = {0};
@@ -234,6 +270,16 @@ static pullarm_status add_blocks(const translation *t) {
     return status;
 }
 
+/* Calvera's own examples have these two slips, which it does not notice. */
+static void drop_slip(pullarm_value *map, const char *slip, const char *meant,
+                      const pullarm_observer *observer) {
+    if (!pa_member(map, slip))
+        return;
+    pa_notice(observer, "%s is ignored, as Calvera ignores it; the key that acts is %s", slip,
+              meant);
+    pa_remove(map, slip);
+}
+
 /* The setting `policies` stands in for the key `bandit`, so that the file's hparams still reach the
  * policies. */
 static pullarm_status take_policies(pullarm_value *config, pullarm_value *flags) {
@@ -270,6 +316,8 @@ pullarm_status pa_calvera_translate(const pullarm_value *config, const char *pat
         t.out = results;
     }
     PA_TRY(pa_value_copy(config, &t.config));
+    drop_slip(t.config, "sliding_window_size", "window_size", observer);
+    drop_slip(pa_member(t.config, "bandit_hparams"), "alpha", "exploration_rate", observer);
     pullarm_status status = take_policies(t.config, flags);
     if (!status)
         status = add_blocks(&t);

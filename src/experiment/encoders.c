@@ -36,6 +36,9 @@ static bool reads_table(const pa_entrant *entrant) {
 
 pullarm_status pa_entrant_name_encoder(pa_entrant *entrant) {
     pullarm_value *options = pa_member(entrant->spec, "policy");
+    if (pa_has(entrant->settings, "device") && !pa_is(entrant->settings, "device", "cpu"))
+        PA_TRY(pa_policy_suggest(entrant->type, options, "device",
+                                 pa_member(entrant->settings, "device")));
     entrant->encoder = pa_get_string(entrant->settings, "encoder");
     if (entrant->encoder && reads_table(entrant)) {
         pullarm_value *table = pa_member(entrant->spec, "dataset");

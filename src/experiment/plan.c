@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "experiment/encoders.h"
 #include "experiment/results.h"
+#include "experiment/revisions.h"
 
 #include <string.h>
 
@@ -129,6 +130,7 @@ pullarm_status pa_plan_open(pullarm_experiment *plan, const pullarm_dataset *dat
     PA_TRY(check_room(plan));
     PA_TRY(check_one_problem(plan, "log"));
     PA_TRY(check_one_problem(plan, "save"));
+    PA_TRY(pa_plan_revise(plan, observer));
     return pa_value_status(plan->notes);
 }
 

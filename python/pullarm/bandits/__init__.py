@@ -1,12 +1,16 @@
 """Policies, selectors and buffers under Calvera's names. They need no trainer."""
 
+from pullarm._contextualizer import MultiClassContextualizer
 from pullarm.bandits.base import AbstractBandit, DummyBandit, NativeBandit
 from pullarm.bandits.buffers import (
     AbstractBanditDataBuffer,
     AllDataRetrievalStrategy,
+    BanditStateDict,
+    BufferDataFormat,
     DataRetrievalStrategy,
     ListDataBuffer,
     SlidingWindowRetrievalStrategy,
+    StateDictType,
     TensorDataBuffer,
 )
 from pullarm.bandits.linear import (
@@ -17,6 +21,7 @@ from pullarm.bandits.linear import (
     LinearUCBBandit,
 )
 from pullarm.bandits.neural import NeuralBandit, NeuralLinearBandit, NeuralTSBandit, NeuralUCBBandit
+from pullarm.bandits.samplers import AbstractDataSampler, RandomDataSampler, SortedDataSampler
 from pullarm.bandits.selectors import (
     AbstractSelector,
     ArgMaxSelector,
@@ -25,13 +30,18 @@ from pullarm.bandits.selectors import (
     RandomSelector,
     TopKSelector,
 )
+from pullarm.datasets.base import ContextT as ActionInputType
 
 __all__ = [
     "AbstractBandit",
     "AbstractBanditDataBuffer",
+    "AbstractDataSampler",
     "AbstractSelector",
+    "ActionInputType",
     "AllDataRetrievalStrategy",
     "ArgMaxSelector",
+    "BanditStateDict",
+    "BufferDataFormat",
     "DataRetrievalStrategy",
     "DiagonalPrecApproxLinearTSBandit",
     "DiagonalPrecApproxLinearUCBBandit",
@@ -42,13 +52,25 @@ __all__ = [
     "LinearTSBandit",
     "LinearUCBBandit",
     "ListDataBuffer",
+    "MultiClassContextualizer",
     "NativeBandit",
     "NeuralBandit",
     "NeuralLinearBandit",
     "NeuralTSBandit",
     "NeuralUCBBandit",
+    "RandomDataSampler",
     "RandomSelector",
     "SlidingWindowRetrievalStrategy",
+    "SortedDataSampler",
+    "StateDictType",
     "TensorDataBuffer",
     "TopKSelector",
 ]
+
+
+def __getattr__(name: str) -> object:
+    if name != "HelperNetwork":  # which needs torch
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from pullarm.torch import HelperNetwork
+
+    return HelperNetwork

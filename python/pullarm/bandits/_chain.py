@@ -9,12 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from pullarm._arrays import Array, is_torch, to_numpy
+from pullarm._arrays import Array, is_module, is_torch, to_numpy
 
-_ADVICE = (
-    "Pass a torch.nn.Sequential of Linear and ReLU layers, a list of hidden widths, or a name such "
-    'as "small_mlp". To use any other model, run it yourself and pass its outputs as the contexts'
-)
+_MOST_LAYERS = 32
+_HOOKS = ["_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks"]
 
 
 def is_description(network: object) -> bool:
@@ -23,31 +21,34 @@ def is_description(network: object) -> bool:
 
 
 def _modules(network: Any) -> Iterator[Any]:
-    """The Linear and ReLU layers in order. A subclass may compute anything, so it is refused."""
-    nn = sys.modules.get("torch.nn")
-    kind = type(network)
-    if nn is None or kind not in (nn.Sequential, nn.Linear, nn.ReLU, nn.Identity):
-        raise TypeError(f"the engine cannot train a {kind.__name__}. {_ADVICE}")
-    if network._forward_hooks or network._forward_pre_hooks:
-        raise TypeError(f"the engine cannot run the hooks on a {kind.__name__}. {_ADVICE}")
-    if kind is nn.Sequential:
+    """The layers in order, with nested Sequentials opened and Identities left out."""
+    nn = sys.modules["torch.nn"]
+    if type(network) is nn.Sequential:
         for child in network:
             yield from _modules(child)
-    elif kind is not nn.Identity:
+    elif type(network) is not nn.Identity:
         yield network
 
 
 def _linears(network: Any) -> list[Any]:
-    modules = list(_modules(network))
-    if not modules or not hasattr(modules[0], "weight"):
-        raise TypeError('the network must start with a Linear layer; for no network, pass "none"')
-    linears = [module for module in modules if hasattr(module, "weight")]
-    parameters = [p for linear in linears for p in linear.parameters()]
-    if len(set(map(id, parameters))) < len(parameters):
-        raise TypeError(f"the engine cannot train layers that share weights. {_ADVICE}")
-    if not all(parameter.requires_grad for parameter in parameters):
-        raise TypeError(f"the engine trains every layer, but one is frozen. {_ADVICE}")
-    return linears
+    return [module for module in _modules(network) if hasattr(module, "weight")]
+
+
+def is_chain(network: Any) -> bool:
+    """Whether the engine can stand in for it. A subclass or a hook may compute anything."""
+    if not is_module(network):
+        return False
+    nn = sys.modules["torch.nn"]
+    kinds = [type(module) for module in _modules(network)]
+    if kinds[:1] != [nn.Linear] or set(kinds) - {nn.Linear, nn.ReLU}:
+        return False
+    parameters = [p for linear in _linears(network) for p in linear.parameters()]
+    return (
+        kinds.count(nn.Linear) < _MOST_LAYERS
+        and len(set(map(id, parameters))) == len(parameters)
+        and all(p.requires_grad and not p._backward_hooks for p in parameters)
+        and not any(getattr(each, hooks) for each in network.modules() for hooks in _HOOKS)
+    )
 
 
 def inputs(network: Any) -> int:
@@ -56,7 +57,6 @@ def inputs(network: Any) -> int:
 
 def read(network: Any) -> list[dict[str, Any]]:
     """The option `layers`. Rows go as hexadecimal text, which is far smaller than lists."""
-    _linears(network)
     layers: list[dict[str, Any]] = []
     for module in _modules(network):
         if hasattr(module, "weight"):

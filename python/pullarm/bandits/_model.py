@@ -125,6 +125,14 @@ class Model:
             fail(status, **_NAMES)
         return scores, best
 
+    def predict(self, contexts: Contexts) -> Array:
+        """Every arm's mean and deviation, as [2][n][K]."""
+        moments = np.empty((2, contexts.count, contexts.arms))
+        arguments = contexts.struct, pointer(moments[0]), pointer(moments[1])
+        if status := self.policy._call(lib.pullarm_policy_predict, *arguments):
+            fail(status, **_NAMES)
+        return moments
+
     def learn(self, rows: Array, arms: Array | None, rewards: Array, anticipated: bool) -> None:
         """One update from played rows [n][m][D]. The shared form needs their arms [n][m]."""
         count, size = rewards.shape

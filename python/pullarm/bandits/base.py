@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import copy
 import math
-from abc import ABC, abstractmethod
+from abc import ABC
+from collections.abc import Mapping
 from typing import Any, Generic
 
 import numpy as np
 
-from pullarm._arrays import Array, Tensor, as_array, as_count, like
+from pullarm._arrays import Array, Tensor, as_array, as_count, draw_seed, like, to_numpy
+from pullarm._contexts import Contexts
 from pullarm._encoders import as_encoder, hash_tokens
 from pullarm._stored import frame, unframe
+from pullarm.bandits._lightning import Absent, LightningMembers, optimizer_of
 from pullarm.bandits._model import Model, Step
 from pullarm.bandits.buffers import (
     AbstractBanditDataBuffer,
     AllDataRetrievalStrategy,
+    Data,
     Entry,
     TensorDataBuffer,
 )
@@ -24,30 +28,56 @@ from pullarm.datasets.base import ContextT
 from pullarm.policy import Policy
 
 
-class AbstractBandit(ABC, Generic[ContextT]):
+class AbstractBandit(LightningMembers, ABC, Generic[ContextT]):
     """Scores arms, lets its selector choose, and learns from recorded feedback.
 
     Contexts are [n][K][n_features], or [n][1][n_features] for all of `n_arms`. Results come back
     in the contexts' kind, NumPy or torch, and on their device.
+
+    A bandit of your own defines `_predict_action` and `_update`, as in Calvera, or else `forward`
+    and `record_feedback`.
     """
 
     def __init__(
-        self, n_features: int, selector: AbstractSelector | None, n_arms: int | None
+        self,
+        n_features: int,
+        selector: AbstractSelector | None = None,
+        n_arms: int | None = None,
+        *,
+        buffer: AbstractBanditDataBuffer | None = None,
+        train_batch_size: int = 32,
     ) -> None:
+        for names in [("_predict_action", "forward"), ("_update", "record_feedback")]:
+            if all(getattr(type(self), n, None) is getattr(AbstractBandit, n) for n in names):
+                raise TypeError(f"{type(self).__name__} must define {' or '.join(names)}")
         if selector is not None and not isinstance(selector, AbstractSelector):
             raise TypeError(f"selector must be an AbstractSelector, not {type(selector).__name__}")
+        if buffer is not None and not isinstance(buffer, AbstractBanditDataBuffer):
+            raise TypeError(f"buffer must be one of pullarm's, not {type(buffer).__name__}")
         self.n_features = as_count(n_features, "n_features")
         self.n_arms = None if n_arms is None else as_count(n_arms, "n_arms")
         self.selector = selector or ArgMaxSelector()
+        self.buffer = TensorDataBuffer(AllDataRetrievalStrategy()) if buffer is None else buffer
+        self.train_batch_size = as_count(train_batch_size, "train_batch_size")
+        self._learned = 0  # the buffer's `_added` at the last update
 
-    def __call__(self, contextualized_actions: ContextT) -> tuple[Tensor, Tensor]:
-        return self.forward(contextualized_actions)
+    def _settings(self) -> Mapping[str, Any]:
+        return {"n_features": self.n_features, "train_batch_size": self.train_batch_size}
 
-    @abstractmethod
-    def forward(self, contextualized_actions: ContextT) -> tuple[Tensor, Tensor]:
+    def __call__(self, contextualized_actions: ContextT, **kwargs: Any) -> tuple[Tensor, Tensor]:
+        return self.forward(contextualized_actions, **kwargs)
+
+    def forward(self, contextualized_actions: ContextT, **kwargs: Any) -> tuple[Tensor, Tensor]:
         """The choice [n][K] of 0 and 1, and the selector's probability [n] of making it."""
+        self.update()
+        return self._predict_action(contextualized_actions, **kwargs)
 
-    @abstractmethod
+    def _predict_action(
+        self, contextualized_actions: ContextT, **kwargs: Any
+    ) -> tuple[Tensor, Tensor]:
+        """`forward`, once all feedback is learned."""
+        raise NotImplementedError
+
     def record_feedback(
         self, contextualized_actions: ContextT, rewards: Tensor, chosen_actions: Tensor = None
     ) -> None:
@@ -56,6 +86,56 @@ class AbstractBandit(ABC, Generic[ContextT]):
         A shared context is [n][1][n_features], and its arms are `chosen_actions` [n][K] or else
         those of the last `forward`.
         """
+        parts, payouts = parts_of(contextualized_actions), to_numpy(rewards, "rewards")
+        _check_feedback(parts, payouts, shared=False)
+        chosen = None
+        if chosen_actions is not None:
+            marks = as_array(chosen_actions, np.bool_, "chosen_actions", ndim=2)
+            chosen = _marks(marks, marks.shape[1], *payouts.shape)
+        self.buffer._record(parts, payouts, chosen, first_part(contextualized_actions))
+
+    def update(self) -> None:
+        """If there is new feedback, shows `_update` the buffer once, in shuffled minibatches."""
+        if self.buffer._added == self._learned:
+            return
+        self._learned = self.buffer._added
+        automatic = self.configure_optimizers() if self.automatic_optimization else None
+        optimizer, scheduler = optimizer_of(automatic)
+        self.on_train_start()
+        entries, size = self.buffer._training_entries(), self.train_batch_size
+        order = np.random.default_rng(draw_seed(None)).permutation(len(entries))
+        for index, first in enumerate(range(0, len(order), size)):
+            batch = self.buffer._minibatch([entries[i] for i in order[first : first + size]])
+            if optimizer is None:
+                self.training_step(batch, index)
+            else:
+                self._descend(batch, index, optimizer, scheduler)
+            self._step += 1
+        self.on_train_end()
+
+    def _descend(self, batch: Data, index: int, optimizer: Any, scheduler: Any) -> None:
+        import torch
+
+        optimizer.zero_grad()
+        with torch.enable_grad():
+            self.training_step(batch, index).backward()
+        optimizer.step()
+        if scheduler is not None:
+            scheduler.step()
+
+    def training_step(self, batch: Data, batch_idx: int) -> Tensor:
+        return self._update(batch, batch_idx)
+
+    def _update(self, batch: Data, batch_idx: int) -> Tensor:
+        """Learns from contexts [n][1][...], embeddings, rewards [n][1] and chosen arms [n][K].
+
+        Returns the loss, which an optimizer from `configure_optimizers` then lowers.
+        """
+        raise NotImplementedError
+
+    def configure_optimizers(self) -> Any:
+        """Is asked for an optimizer at the start of each pass."""
+        return None
 
     def to(self, device: object) -> AbstractBandit[ContextT]:
         """The bandit itself: it computes on the CPU, and answers on the contexts' device."""
@@ -75,7 +155,8 @@ class AbstractBandit(ABC, Generic[ContextT]):
         self.__setstate__(self.state_dict())  # so that it shares nothing with the caller's
 
     def __getstate__(self) -> dict[str, Any]:
-        return frame({"type": type(self).__name__, "state": dict(vars(self))})
+        state = {key: value for key, value in vars(self).items() if key != "logger"}
+        return frame({"type": type(self).__name__, "state": state})
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         vars(self).update(unframe(stored, "the pickled bandit")["state"])
@@ -89,7 +170,12 @@ class DummyBandit(AbstractBandit[ContextT]):
     ) -> None:
         super().__init__(n_features, RandomSelector(k, seed), n_arms)
 
-    def forward(self, contextualized_actions: ContextT) -> tuple[Tensor, Tensor]:
+    def update(self) -> None:
+        pass
+
+    def _predict_action(
+        self, contextualized_actions: ContextT, **kwargs: Any
+    ) -> tuple[Tensor, Tensor]:
         first = first_part(contextualized_actions)
         shape = tuple(np.shape(first))
         if len(shape) < 3:
@@ -97,12 +183,18 @@ class DummyBandit(AbstractBandit[ContextT]):
         if shape[1] == 1 and self.n_arms is None:
             raise ValueError("all arms share one context, so the bandit needs n_arms=")
         arms = self.n_arms if shape[1] == 1 and self.n_arms else shape[1]
-        return _answer(*self.selector._select(np.zeros((shape[0], arms)), first), first)
+        return answer(*self.selector._select(np.zeros((shape[0], arms)), first), first)
 
     def record_feedback(
         self, contextualized_actions: ContextT, rewards: Tensor, chosen_actions: Tensor = None
     ) -> None:
         pass
+
+    _update = training_step = Absent("it never learns; subclass AbstractBandit")
+
+
+_SELECTORS_OPTIONS = {"selector", "k", "epsilon"}
+_OWN_LEARNING = "subclass a linear or a neural bandit, or AbstractBandit"
 
 
 class NativeBandit(AbstractBandit[ContextT]):
@@ -115,6 +207,8 @@ class NativeBandit(AbstractBandit[ContextT]):
     A pretrained `encoder`, on `device`, turns tokens or images into embeddings, and its width takes
     the place of `n_features`. Without one, tokens are hashed into `n_features` columns.
     """
+
+    _updating = False
 
     def __init__(
         self,
@@ -132,20 +226,50 @@ class NativeBandit(AbstractBandit[ContextT]):
         **options: Any,
     ) -> None:
         self.encoder = None if encoder is None else as_encoder(encoder, device)
-        super().__init__(self.encoder.width if self.encoder else n_features, selector, n_arms)
-        if buffer is not None and not isinstance(buffer, AbstractBanditDataBuffer):
-            raise TypeError(f"buffer must be one of pullarm's, not {type(buffer).__name__}")
+        width = self.encoder.width if self.encoder else n_features
+        super().__init__(width, selector, n_arms, buffer=buffer)
         if chosen_by := {"k", "epsilon"} & options.keys():
             raise TypeError(f"{min(chosen_by)} belongs to the selector; pass selector=")
-        self.buffer = TensorDataBuffer(AllDataRetrievalStrategy()) if buffer is None else buffer
         self.clear_buffer_after_train = clear_buffer_after_train
         self._model = Model(name, options, self.n_arms, recognize_blocks)
         self._anticipates = anticipate
         self._anticipated = 0  # entries whose rewards have yet to be learned
-        self._learned = 0  # the buffer's `_added` at the last update
         self._entries_per_sample = 1
         self._last_arms: Array | None = None
         self._template: Tensor = None
+
+    _update = Absent(_OWN_LEARNING)
+    training_step = Absent(_OWN_LEARNING)
+    configure_optimizers = Absent("it has no network; subclass a neural bandit")
+    _score = Absent("only NeuralUCBBandit and NeuralTSBandit score by it; override _predict_action")
+
+    def _settings(self) -> Mapping[str, Any]:
+        options = self._model.policy.options
+        return {
+            "n_features": self.n_features,
+            "train_batch_size": getattr(self, "train_batch_size", 32),
+            "lazy_uncertainty_update": not self._anticipates,
+            "clear_buffer_after_train": self.clear_buffer_after_train,
+            **{key: options[key] for key in options.keys() - _SELECTORS_OPTIONS},
+            "n_arms": self.n_arms,
+        }
+
+    def _identity(self) -> object:
+        """What decides a run of its copies, each of which gets a seed of its own."""
+        options = {k: v for k, v in self._model.policy.options.items() if k != "seed"}
+        selector = {k: v for k, v in vars(self.selector).items() if k not in ("seed", "_made_for")}
+        own = {
+            k: v
+            for k, v in vars(self).items()
+            if k not in ("_model", "_torch", "selector", "logger")
+        }
+        return own, options, type(self.selector), selector
+
+    def _restart(self, seed: int) -> None:
+        """Gives a bandit that has met no context another seed, and its present `n_arms`."""
+        model = self._model
+        options = model.policy.options | {"seed": seed}
+        self._model = Model(model.policy.name, options, self.n_arms, model._recognize_blocks)
 
     @property
     def policy(self) -> Policy:
@@ -176,49 +300,68 @@ class NativeBandit(AbstractBandit[ContextT]):
             )
         return rows.reshape(*rows.shape[:2], self.n_features)
 
-    def forward(self, contextualized_actions: ContextT) -> tuple[Tensor, Tensor]:
-        rows = self._as_rows(contextualized_actions)
-        template = first_part(contextualized_actions)
-        model = self._model
-        if model.form is None:
-            _check_finite(rows)  # before they decide the form
-            model.read(rows)
-            self._template = like(np.empty(0), template)
+    def _as_parts(self, contextualized_actions: Any) -> tuple[Array, ...]:
+        """Contexts as the buffer is to keep them."""
+        return (self._as_rows(contextualized_actions),)
+
+    def _meet(self, contextualized_actions: Any) -> tuple[Array, ...]:
+        """Checks contexts, lets the first decide their form, and learns what waits."""
+        parts = self._as_parts(contextualized_actions)
+        if self._model.form is None:
+            check_finite(parts)
+            self._model.read(parts[0])
+            self._template = like(np.empty(0), first_part(contextualized_actions))
         self.update()
+        return parts
+
+    def forward(self, contextualized_actions: ContextT, **kwargs: Any) -> tuple[Tensor, Tensor]:
+        if "_predict_action" in self._overridden:
+            self._meet(contextualized_actions)
+        return self._predict_action(contextualized_actions, **kwargs)
+
+    def _predict_action(
+        self, contextualized_actions: ContextT, **kwargs: Any
+    ) -> tuple[Tensor, Tensor]:
+        (rows,) = self._meet(contextualized_actions)
+        template, model = first_part(contextualized_actions), self._model
         features = model.read(rows)
         contexts = model.contexts(features)
-        scores, arms = model.score(contexts)
-        if type(self.selector) is ArgMaxSelector:
-            chosen, chances = arms == np.arange(contexts.arms), np.ones(len(rows))
-        else:
-            chosen, chances = self.selector._select(scores, template)
-            arms = _arms_of(chosen)
+        chosen, chances, arms = self._choose(rows, contexts, template, kwargs)
         if len(rows):
             self._last_arms = arms
             if self._anticipates:
                 model.take(Step(features, arms, None), contexts)
                 self._anticipated += arms.size
-        return _answer(chosen, chances, template)
+        return answer(chosen, chances, template)
+
+    def _choose(
+        self, rows: Array, contexts: Contexts, template: Tensor, kwargs: dict[str, Any]
+    ) -> tuple[Array, Array, Array]:
+        """The choice [n][K], its chances [n], and its arms [n][m]."""
+        scores, arms = self._model.score(contexts)
+        if type(self.selector) is ArgMaxSelector:
+            return arms == np.arange(contexts.arms), np.ones(len(rows)), arms
+        chosen, chances = self.selector._select(scores, template)
+        return chosen, chances, arms_of(chosen)
+
+    def _scores(self, contextualized_actions: Any) -> Array:
+        """What the selector would be given. Nothing is anticipated."""
+        (rows,) = self._meet(contextualized_actions)
+        return self._model.score(self._model.contexts(self._model.read(rows)))[0]
 
     def record_feedback(
         self, contextualized_actions: ContextT, rewards: Tensor, chosen_actions: Tensor = None
     ) -> None:
-        rows = self._as_rows(contextualized_actions)
+        parts = self._as_parts(contextualized_actions)
         payouts = as_array(rewards, np.float64, "rewards", ndim=2)
         count, size = payouts.shape
         form = self._model.form
-        shared = form == "shared" or (form is None and self.n_arms and rows.shape[1] == 1)
-        if rows.shape[:2] != (count, 1 if shared else size) or size == 0:
-            raise ValueError(
-                f"rewards has shape {payouts.shape}, but contextualized_actions has {rows.shape}"
-            )
-        _check_finite(rows)
-        if not all(abs(payout) <= 1e30 for payout in payouts.flat):
-            raise ValueError("rewards must be finite, and at most 1e30 in size")
-        chosen = self._one_hot(chosen_actions, count, size, needed=bool(shared))
-        rows = rows.repeat(size, axis=1) if shared and size > 1 else rows
-        entries = rows.reshape(count * size, self.n_features).copy()
-        self.buffer._adopt(entries, payouts.flatten(), chosen, first_part(contextualized_actions))
+        shared = form == "shared" or bool(form is None and self.n_arms and parts[0].shape[1] == 1)
+        _check_feedback(parts, payouts, shared)
+        chosen = self._one_hot(chosen_actions, count, size, needed=shared)
+        if shared and size > 1:
+            parts = tuple(part.repeat(size, axis=1) for part in parts)
+        self.buffer._record(parts, payouts, chosen, first_part(contextualized_actions))
         self._entries_per_sample = size
 
     def _one_hot(self, chosen_actions: Tensor, count: int, size: int, needed: bool) -> Array | None:
@@ -226,27 +369,32 @@ class NativeBandit(AbstractBandit[ContextT]):
         arms, width = self._last_arms, self._model.arms
         if chosen_actions is not None:
             chosen = as_array(chosen_actions, np.bool_, "chosen_actions", ndim=2)
-            width = width if needed else chosen.shape[1]
-            if chosen.shape != (count, width) or (chosen.sum(axis=1) != size).any():
-                raise ValueError(
-                    f"chosen_actions must be [{count}][{width}], with {size} ones a row"
-                )
-            arms = _arms_of(chosen)
-        elif not needed:
+            return _marks(chosen, width if needed else chosen.shape[1], count, size)
+        if not needed:
             return None
-        elif arms is None or arms.shape != (count, size):
+        if arms is None or arms.shape != (count, size):
             raise ValueError(
                 f"rewards of shape {(count, size)} are not for the last forward's choice; "
                 "pass chosen_actions"
             )
-        one_hot: Array = (arms.reshape(-1, 1) == np.arange(width)).astype(np.int64)
-        return one_hot
+        return _one_hot(arms, width)
 
     def update(self) -> None:
         """Learns the feedback recorded since the last update. `forward` starts with this."""
+        if self.buffer._added != self._learned and not self._updating:
+            self._run_update()
+
+    def _run_update(self) -> None:
+        self._updating = True  # a hook may read what would start another
+        try:
+            self.on_train_start()
+            self._catch_up()
+            self.on_train_end()
+        finally:
+            self._updating = False
+
+    def _catch_up(self) -> None:
         buffer = self.buffer
-        if buffer._added == self._learned:
-            return
         entries = self._new_entries()
         recorded, self._learned = buffer._added - self._learned, buffer._added
         anticipated = min(self._anticipated, recorded)
@@ -289,16 +437,50 @@ def first_part(contexts: Any) -> Tensor:
     return contexts[0] if is_tuple else contexts
 
 
-def _check_finite(rows: Array) -> None:
-    if not np.isfinite(rows).all():
-        raise ValueError("contextualized_actions must be finite as float32")
+def parts_of(contexts: Any) -> tuple[Array, ...]:
+    """Contexts [n][K][...], or a tuple of them, as arrays of the types that they have."""
+    given = [contexts] if first_part(contexts) is contexts else contexts
+    parts = tuple(to_numpy(part, "contextualized_actions") for part in given)
+    if any(part.ndim < 3 or part.shape[:2] != parts[0].shape[:2] for part in parts):
+        shapes = " and ".join(str(part.shape) for part in parts)
+        raise ValueError(f"contextualized_actions has shape {shapes}; it must be [n][arms][...]")
+    return parts
 
 
-def _arms_of(chosen: Array) -> Array:
+def check_finite(parts: tuple[Array, ...]) -> None:
+    for part in parts:
+        if not np.isfinite(part).all():
+            raise ValueError("contextualized_actions must be finite as float32")
+
+
+def _check_feedback(parts: tuple[Array, ...], payouts: Array, shared: bool) -> None:
+    shape = payouts.shape
+    if len(shape) != 2 or not shape[1] or parts[0].shape[:2] != (shape[0], shared or shape[1]):
+        raise ValueError(
+            f"rewards has shape {shape}, but contextualized_actions has {parts[0].shape}"
+        )
+    check_finite(parts)
+    if not all(abs(payout) <= 1e30 for payout in payouts.flat):
+        raise ValueError("rewards must be finite, and at most 1e30 in size")
+
+
+def _marks(chosen: Array, width: int, count: int, size: int) -> Array:
+    """A choice [count][width] of `size` arms a row, as a row for each arm chosen."""
+    if chosen.shape != (count, width) or (chosen.sum(axis=1) != size).any():
+        raise ValueError(f"chosen_actions must be [{count}][{width}], with {size} ones a row")
+    return _one_hot(arms_of(chosen), width)
+
+
+def _one_hot(arms: Array, width: int) -> Array:
+    one_hot: Array = (arms.reshape(-1, 1) == np.arange(width)).astype(np.int64)
+    return one_hot
+
+
+def arms_of(chosen: Array) -> Array:
     """The arms [n][m] of a choice [n][K]."""
     arms = chosen.nonzero()[1].astype(np.uint32)
     return arms.reshape(len(chosen), len(arms) // max(len(chosen), 1))
 
 
-def _answer(chosen: Array, chances: Array, template: Tensor) -> tuple[Tensor, Tensor]:
+def answer(chosen: Array, chances: Array, template: Tensor) -> tuple[Tensor, Tensor]:
     return like(chosen.astype(np.int64), template), like(chances.astype(np.float32), template)

@@ -4,15 +4,22 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from types import GenericAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
 from pullarm._arrays import Array, Tensor, as_count, draw_seed, is_torch, to_device, to_numpy
 from pullarm._stored import frame, unframe
+from pullarm.bandits._lightning import overridden
+from pullarm.datasets.base import ContextT
 
 Data: TypeAlias = tuple[Any, Tensor, Tensor, Tensor]
 """Contexts, embeddings, rewards and chosen arms. The second and the last may be None."""
+
+BufferDataFormat: TypeAlias = tuple[ContextT, Tensor, Tensor, Tensor]
+BanditStateDict: TypeAlias = dict[str, Any]
+StateDictType = TypeVar("StateDictType")
 
 
 class DataRetrievalStrategy(Protocol):
@@ -50,7 +57,19 @@ class AbstractBanditDataBuffer:
 
     They are kept as NumPy arrays. They come back as torch tensors if they went in as such, or if
     there is a `device`.
+
+    A subclass's `add_batch` is given all feedback. One with a store of its own also defines
+    `__len__`, `__getitem__`, `get_all_data` and `clear`, through which bandits then read it.
     """
+
+    _overridden: frozenset[str] = frozenset()
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        cls._overridden = overridden(cls)
+
+    def __class_getitem__(cls, types: Any) -> GenericAlias:
+        return GenericAlias(cls, types)
 
     def __init__(
         self,
@@ -90,6 +109,26 @@ class AbstractBanditDataBuffer:
         chosen = _optional_rows(chosen_actions, count, "chosen_actions")
         self._adopt(contexts, payouts, chosen, given, embeddings)
 
+    def _record(
+        self, parts: tuple[Array, ...], rewards: Array, chosen: Array | None, template: Tensor
+    ) -> None:
+        """Takes a bandit's checked feedback: contexts [n][m][...] and rewards [n][m]."""
+        rows = tuple(part.reshape(rewards.size, *part.shape[2:]).copy() for part in parts)
+        contexts = rows if len(rows) > 1 else rows[0]
+        if "add_batch" not in self._overridden:
+            self._adopt(contexts, rewards.flatten(), chosen, template)
+            return
+        added = self._added
+        self._source_device = template.device if is_torch(template) else self._source_device
+        self.add_batch(
+            contextualized_actions=self._outs(contexts),
+            embedded_actions=None,
+            rewards=self._out(rewards.flatten().astype(np.float32)),
+            chosen_actions=self._outs(chosen),
+        )
+        if self._added == added and self._reads_itself:
+            self._added += rewards.size
+
     def _adopt(
         self,
         contexts: Array | tuple[Array, ...],
@@ -124,8 +163,42 @@ class AbstractBanditDataBuffer:
         indices = self.retrieval_strategy.get_training_indices(len(self._entries))
         return to_numpy(indices, "the training indices")
 
+    @property
+    def _reads_itself(self) -> bool:
+        return not self._overridden.isdisjoint(["__len__", "__getitem__", "get_all_data"])
+
+    def _items(self, indices: Iterable[int]) -> list[Entry]:
+        return [_entries_of(self[index])[0] for index in indices]
+
+    def _training_entries(self) -> list[Entry]:
+        if self._reads_itself:
+            return self._items(range(len(self)))
+        entries = list(self._entries)
+        return [entries[index] for index in self._visible().tolist()]
+
+    def _all_entries(self) -> list[Entry]:
+        return _entries_of(self.get_all_data()) if self._reads_itself else list(self._entries)
+
+    def _minibatch(self, entries: list[Entry]) -> Data:
+        """As Calvera's hooks take it: contexts [n][1][...] and rewards [n][1]."""
+        contexts, embeddings, rewards, chosen = columns_of(entries)
+        parts = tuple(part[:, None] for part in contexts)
+        return (
+            self._outs(parts if len(parts) > 1 else parts[0]),
+            None if embeddings is None else self._out(embeddings[:, None]),
+            self._out(rewards.astype(np.float32)[:, None]),
+            self._outs(chosen),
+        )
+
+    def _outs(self, arrays: Any) -> Any:
+        if isinstance(arrays, tuple):
+            return tuple(map(self._out, arrays))
+        return None if arrays is None else self._out(arrays)
+
     def _since(self, added: int, visible_only: bool = True) -> list[Entry]:
         """The entries that came after `_added` had this value."""
+        if self._reads_itself:
+            return self._items(range(max(len(self) - (self._added - added), 0), len(self)))
         first = len(self._entries) - (self._added - added)
         if not visible_only or type(self.retrieval_strategy) is AllDataRetrievalStrategy:
             indices: Iterable[int] = range(max(first, 0), len(self._entries))
@@ -158,18 +231,11 @@ class AbstractBanditDataBuffer:
         return self._stack(self._entries)
 
     def _stack(self, entries: Iterable[Entry]) -> Data:
-        columns = list(zip(*entries, strict=True))
-        if not columns:
+        if not (entries := list(entries)):
             return self._out(np.empty((0, 0), np.float32)), None, self._out(np.empty(0)), None
-        contexts, embeddings, rewards, chosen = map(self._column, columns)
-        return contexts, embeddings, rewards, chosen
-
-    def _column(self, values: tuple[Any, ...]) -> Any:
-        if any(value is None for value in values):
-            return None
-        if isinstance(values[0], tuple):
-            return tuple(map(self._column, zip(*values, strict=True)))
-        return self._out(np.stack(values))
+        parts, embeddings, rewards, chosen = columns_of(entries)
+        contexts = parts if isinstance(entries[0].context, tuple) else parts[0]
+        return self._outs(contexts), self._outs(embeddings), self._out(rewards), self._outs(chosen)
 
     def _out(self, array: Array) -> Tensor:
         return to_device(array, self._source_device if self.device is None else self.device)
@@ -207,11 +273,32 @@ class AbstractBanditDataBuffer:
         self._entries = deque((Entry(*entry) for entry in self._entries), self.max_size)
 
 
-class TensorDataBuffer(AbstractBanditDataBuffer):
+class _Columns(AbstractBanditDataBuffer):
+    """Copies of all entries, shaped as Calvera's attributes are."""
+
+    @property
+    def contextualized_actions(self) -> Any:
+        """[n][1][...], or a tuple of them."""
+        return self._minibatch(list(self._entries))[0] if self._entries else self._stack([])[0]
+
+    @property
+    def embedded_actions(self) -> Tensor:
+        return self.get_all_data()[1]
+
+    @property
+    def rewards(self) -> Tensor:
+        return self.get_all_data()[2]
+
+    @property
+    def chosen_actions(self) -> Tensor:
+        return self.get_all_data()[3]
+
+
+class TensorDataBuffer(_Columns):
     """A buffer whose data may come out on a `device`."""
 
 
-class ListDataBuffer(AbstractBanditDataBuffer):
+class ListDataBuffer(_Columns):
     """A buffer whose data comes out where it came from."""
 
     def __init__(
@@ -221,6 +308,39 @@ class ListDataBuffer(AbstractBanditDataBuffer):
 
 
 _FIELDS = ("contextualized_actions", "embedded_actions", "rewards", "chosen_actions")
+
+
+def columns_of(entries: list[Entry]) -> tuple[tuple[Array, ...], Array | None, Array, Array | None]:
+    """The parts of the entries' contexts, their embeddings, their rewards and their arms."""
+
+    def stacked(values: tuple[Any, ...]) -> Array | None:
+        return None if any(value is None for value in values) else np.array(values)
+
+    contexts, embeddings, rewards, chosen = zip(*entries, strict=True)
+    parts = zip(*contexts, strict=True) if isinstance(contexts[0], tuple) else [contexts]
+    return tuple(map(np.array, parts)), stacked(embeddings), np.array(rewards), stacked(chosen)
+
+
+def _entries_of(data: Data) -> list[Entry]:
+    """From a batch that a subclass gave. Its contexts may be [n][...] or [n][1][...]."""
+    contexts, _, rewards, chosen = data
+    payouts = to_numpy(rewards, "the buffer's rewards").reshape(-1)
+    count, several = len(payouts), isinstance(contexts, tuple | list)
+    parts = [
+        to_numpy(part, "the buffer's contexts") for part in (contexts if several else [contexts])
+    ]
+    parts = [part[None] if part.ndim == 1 else part for part in parts]
+    parts = [part[:, 0] if part.ndim > 2 and part.shape[1] == 1 else part for part in parts]
+    marks = None if chosen is None else to_numpy(chosen, "the buffer's arms").reshape(count, -1)
+    return [
+        Entry(
+            tuple(part[i] for part in parts) if several else parts[0][i],
+            None,
+            payouts[i],
+            None if marks is None else marks[i],
+        )
+        for i in range(count)
+    ]
 
 
 def _rows(data: Tensor, count: int, name: str) -> Array:

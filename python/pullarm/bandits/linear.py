@@ -7,10 +7,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from pullarm._arrays import Array, Tensor, as_count, draw_seed, like
-from pullarm.bandits.base import NativeBandit, arguments_of
-from pullarm.bandits.buffers import AbstractBanditDataBuffer
-from pullarm.bandits.selectors import AbstractSelector
+from pullarm._arrays import Array, Tensor, as_array, as_count, draw_seed, like
+from pullarm._contexts import Contexts
+from pullarm.bandits._lightning import Absent
+from pullarm.bandits.base import NativeBandit, answer, arguments_of, arms_of, first_part
+from pullarm.bandits.buffers import AbstractBanditDataBuffer, Data, Entry
+from pullarm.bandits.selectors import AbstractSelector, checked_choice
 from pullarm.datasets.base import ContextT
 
 
@@ -20,22 +22,25 @@ class LinearBandit(NativeBandit[ContextT]):
     A gains it in `forward`, or with `lazy_uncertainty_update` when the reward is learned.
     `train_batch_size` has no effect on an exact update. Further keywords are `n_arms`,
     `recognize_blocks` and the policy's other options, such as `forgetting`.
+
+    A subclass may override `_predict_action_hook` to choose, and `_update` or `_perform_update`.
     """
 
-    _policy_name: ClassVar[str]
+    _policy_name: ClassVar[str] = "lin_ucb"
 
     def __init__(
         self,
         n_features: int,
-        selector: AbstractSelector | None,
-        buffer: AbstractBanditDataBuffer | None,
-        train_batch_size: int,
-        eps: float,
-        lambda_: float,
-        lazy_uncertainty_update: bool,
-        clear_buffer_after_train: bool,
+        selector: AbstractSelector | None = None,
+        buffer: AbstractBanditDataBuffer | None = None,
+        train_batch_size: int = 32,
+        eps: float = 0.01,
+        lambda_: float = 1.0,
+        lazy_uncertainty_update: bool = False,
+        clear_buffer_after_train: bool = True,
         **options: Any,
     ) -> None:
+        options.pop("use_sherman_morrison_update", None)  # every update is one
         super().__init__(
             self._policy_name,
             n_features,
@@ -49,6 +54,54 @@ class LinearBandit(NativeBandit[ContextT]):
         )
         self.train_batch_size = as_count(train_batch_size, "train_batch_size")
         self._prior = float(lambda_) + float(eps)
+
+    _update_precision_matrix = _init_linear_params = Absent(
+        "A is the engine's; to keep another, subclass AbstractBandit"
+    )
+    compute_probabilities = Absent("return the probabilities from _predict_action_hook")
+
+    def _predict_action_hook(
+        self, contextualized_actions: ContextT, **kwargs: Any
+    ) -> tuple[Tensor, Tensor]:
+        """The choice and its probability, before A takes it in. Contexts are float64, as θ is."""
+        rows = as_array(contextualized_actions, np.float32, "contextualized_actions")
+        template = first_part(contextualized_actions)
+        contexts = self._model.contexts(self._model.read(rows))
+        return answer(*super()._choose(rows, contexts, template, kwargs)[:2], template)
+
+    def _choose(
+        self, rows: Array, contexts: Contexts, template: Tensor, kwargs: dict[str, Any]
+    ) -> tuple[Array, Array, Array]:
+        if "_predict_action_hook" not in self._overridden:
+            return super()._choose(rows, contexts, template, kwargs)
+        choice, chances = self._predict_action_hook(like(rows.astype(float), template), **kwargs)
+        chosen = checked_choice(choice, (contexts.count, contexts.arms), "_predict_action_hook")
+        return chosen, as_array(chances, np.float64, "its probability"), arms_of(chosen)
+
+    def _learn(self, entries: list[Entry], anticipated: bool) -> None:
+        if self._overridden.isdisjoint(["training_step", "_update", "_perform_update"]):
+            super()._learn(entries, anticipated)
+            return
+        self._learning = [entry.chosen for entry in entries], anticipated
+        self.training_step(self.buffer._minibatch(entries), 0)
+        del self._learning
+
+    def training_step(self, batch: Data, batch_idx: int) -> Tensor:  # type: ignore[override]
+        return self._update(batch, batch_idx)
+
+    def _update(self, batch: Data, batch_idx: int) -> Tensor:  # type: ignore[override]
+        self._perform_update(batch[0], batch[2])
+        return -batch[2].mean()
+
+    def _perform_update(self, chosen_actions: Tensor, realized_rewards: Tensor) -> None:
+        """Learns the new entries' contexts [n][1][n_features] and rewards [n][1]."""
+        rows = as_array(chosen_actions, np.float32, "chosen_actions", ndim=3)[:, 0]
+        rewards = as_array(realized_rewards, np.float64, "realized_rewards", ndim=2)[:, 0]
+        marks, anticipated = getattr(self, "_learning", ([], False))
+        marks = marks if len(marks) == len(rows) else [None] * len(rows)
+        entries = [Entry(x, None, r, mark) for x, r, mark in zip(rows, rewards, marks, strict=True)]
+        if entries:
+            super()._learn(entries, anticipated)
 
     def _part(self, name: str) -> Array | None:
         policy = self.policy

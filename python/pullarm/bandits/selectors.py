@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -23,22 +25,50 @@ class AbstractSelector(ABC):
 
         `template` is an array of the kind that the bandit's caller uses.
         """
-        chosen = as_array(self(like(scores, template)), np.bool_, "the selector's choice")
-        if chosen.shape != scores.shape:
-            raise ValueError(f"the selector's choice has shape {chosen.shape}, not {scores.shape}")
-        sizes = chosen.sum(axis=1)
-        if not sizes.all() or (sizes != sizes[:1]).any():
-            raise ValueError("the selector must choose equally many arms in each row, and some")
+        chosen = checked_choice(self(like(scores, template)), scores.shape, "the selector")
         return chosen, np.ones(len(scores))
+
+    def get_state_dict(self) -> dict[str, Any]:
+        """Its class's name and its attributes."""
+        return {"type": type(self).__name__, **copy.deepcopy(self._attributes())}
+
+    def _attributes(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    @staticmethod
+    def from_state_dict(state: Mapping[str, Any]) -> AbstractSelector:
+        """The selector that `get_state_dict` described. It goes on with the same draws."""
+        kinds = [AbstractSelector]
+        for kind in kinds:
+            kinds += kind.__subclasses__()
+        named = [kind for kind in kinds if kind.__name__ == state.get("type")]
+        if not named:
+            raise ValueError(f"there is no selector of the type {state.get('type')!r}")
+        if issubclass(named[-1], _NativeSelector) and "_calls" not in state:
+            raise ValueError("this state is not from one of pullarm's selectors")
+        selector = object.__new__(named[-1])
+        vars(selector).update(copy.deepcopy({k: v for k, v in state.items() if k != "type"}))
+        return selector
+
+
+def checked_choice(choice: Tensor, shape: tuple[int, ...], whose: str) -> Array:
+    chosen = as_array(choice, np.bool_, f"{whose}'s choice")
+    if chosen.shape != shape:
+        raise ValueError(f"{whose}'s choice has shape {chosen.shape}, not {shape}")
+    sizes = chosen.sum(axis=1)
+    if not sizes.all() or (sizes != sizes[:1]).any():
+        raise ValueError(f"{whose} must choose equally many arms in each row, and some")
+    return chosen
 
 
 class _NativeSelector(AbstractSelector):
     """With probability `epsilon` a uniform set of `k` arms, and otherwise the `k` best."""
 
+    _made_for: object = None
+
     def __init__(self, k: int, epsilon: float, seed: int) -> None:
         self.k, self.epsilon, self.seed = k, epsilon, seed
         self._calls = 0
-        self._made_for: object = None
         self._refresh()
 
     def _refresh(self) -> None:
@@ -77,8 +107,11 @@ class _NativeSelector(AbstractSelector):
         self._calls += 1
         return chosen, chances
 
+    def _attributes(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("_handle", "_made_for")}
+
     def __getstate__(self) -> dict[str, Any]:
-        return frame({k: v for k, v in vars(self).items() if k not in ("_handle", "_made_for")})
+        return frame(self._attributes())
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         vars(self).update(unframe(stored, "the pickled selector"), _made_for=None)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 import pullarm
-from pullarm._arrays import Array, to_numpy
+from pullarm._arrays import Array, like, stack, to_numpy
 from pullarm._native import Path
+from pullarm.bandits._entrant import register_fine_tuners
+from pullarm.bandits.neural import NeuralBandit
 from pullarm.benchmark.environment import BanditBenchmarkEnvironment
 from pullarm.results import Results
 
@@ -19,8 +21,9 @@ Config = Mapping[str, Any]
 class BanditBenchmark:
     """One bandit on one dataset. After `run`, `regrets` and `rewards` have an entry for each row.
 
-    `training_params` is read for seed, max_samples, data_sampler, feedback_delay and
-    forward_batch_size. A `logger` is anything with Lightning's `log_metrics(metrics, step)`.
+    `training_params` is read for seed, max_samples, data_sampler, feedback_delay,
+    forward_batch_size, device, and a network's max_steps and gradient_clip_val.
+    A `logger` is anything with Lightning's `log_metrics(metrics, step)`.
     """
 
     def __init__(
@@ -40,7 +43,7 @@ class BanditBenchmark:
 
     def run(self) -> None:
         if self.bandit is None:
-            results = pullarm.run(calvera=self.training_params, out=None)
+            results = _run(calvera=self.training_params, out=None)
             _, rewards, regrets = results.curves(results.policies[0])
             self.rewards, self.regrets = (
                 np.diff(rewards[0], prepend=0),
@@ -60,12 +63,16 @@ class BanditBenchmark:
             raise ValueError(
                 f"forward_batch_size is {size}; it must divide feedback_delay, which is {delay}"
             )
-        rows = self._rows()
+        rows, device = self._rows(), self.training_params.get("device")
+        if device is not None and hasattr(self.bandit, "to"):
+            self.bandit.to(device)
+        if isinstance(self.bandit, NeuralBandit):
+            self.bandit._limit_passes(self.training_params)
         batches = (
-            _stack([self.dataset[row] for row in rows[start : start + delay]])
+            stack([self.dataset[row] for row in rows[start : start + delay]])
             for start in range(0, len(rows), delay)
         )
-        environment: Any = BanditBenchmarkEnvironment(batches, self.training_params.get("device"))
+        environment: Any = BanditBenchmarkEnvironment(batches, device)
         for contexts in environment:
             chosen = np.concatenate(
                 [
@@ -74,12 +81,14 @@ class BanditBenchmark:
                 ]
             )
             played, rewards = environment.get_feedback(chosen)
-            self.bandit.record_feedback(played, rewards, chosen)
+            self.bandit.record_feedback(played, rewards, like(chosen, rewards))
             regrets = to_numpy(environment.compute_regret(chosen), "regrets")
             yield np.stack([to_numpy(rewards, "rewards").sum(axis=1), regrets])
 
     def _rows(self) -> list[int]:
         sampler = self.training_params.get("data_sampler") or "random"
+        if not isinstance(sampler, str):
+            return list(sampler)[: self.training_params.get("max_samples")]
         if sampler not in ("random", "sorted", "sorted_sampler"):
             raise ValueError(f"data_sampler is {sampler!r}; it must be 'random' or 'sorted'")
         order = np.random.default_rng(self.training_params.get("seed", 42)).permutation(
@@ -89,10 +98,10 @@ class BanditBenchmark:
         return rows if sampler == "random" else sorted(rows, key=self.dataset.sort_key)
 
 
-def _stack(rows: list[Any]) -> Any:
-    if isinstance(rows[0], tuple):
-        return tuple(_stack(list(parts)) for parts in zip(*rows, strict=True))
-    return np.stack([to_numpy(row, "a row of the dataset") for row in rows])
+def transformers_collate(batch: Sequence[Any], data_collator: Any = None) -> Any:
+    """A `DataLoader`'s `collate_fn` for rows of tokens. All are as long, so they just stack."""
+    columns = zip(*batch, strict=True)
+    return tuple(None if column[0] is None else stack(column) for column in columns)
 
 
 def _split(contexts: Any, size: int) -> list[Any]:
@@ -108,7 +117,7 @@ def run(
 
     The charts are always saved and never opened in a window, whatever the last two arguments say.
     """
-    return pullarm.run(calvera=config, out=log_dir)
+    return _run(calvera=config, out=log_dir)
 
 
 run_comparison = run
@@ -118,4 +127,15 @@ def run_from_yaml(
     config_path: Path, save_plots: bool = False, suppress_plots: bool = False
 ) -> Results:
     """Like `run`, for a file. The logs go beside it."""
-    return pullarm.run(config_path)
+    return _run(config_path)
+
+
+def _run(path: Path | None = None, **settings: Any) -> Results:
+    if path is None:
+        tuned = "fine_tune" in settings["calvera"]
+    else:
+        with open(path, "rb") as file:
+            tuned = b"fine_tune" in file.read()
+    if tuned:
+        register_fine_tuners()
+    return pullarm.run(path, **settings)

@@ -1,7 +1,7 @@
 """Datasets whose rows are (contexts, rewards), as NumPy arrays. `pullarm.torch` yields tensors."""
 
 from pullarm.datasets.base import AbstractDataset, NativeDataset
-from pullarm.datasets.imdb import ImdbMovieReviews
+from pullarm.datasets.imdb import ImdbMovieReviews, TextActionInputType
 from pullarm.datasets.labelled import CovertypeDataset, MNISTDataset, StatlogDataset
 from pullarm.datasets.movielens import MovieLensDataset
 from pullarm.datasets.synthetic import (
@@ -11,6 +11,7 @@ from pullarm.datasets.synthetic import (
     QuadraticSyntheticDataset,
     SinSyntheticDataset,
     SyntheticCombinatorialDataset,
+    SyntheticDataset,
 )
 from pullarm.datasets.table import TableDataset
 from pullarm.datasets.tiny_imagenet import TinyImageNetDataset
@@ -30,7 +31,9 @@ __all__ = [
     "SinSyntheticDataset",
     "StatlogDataset",
     "SyntheticCombinatorialDataset",
+    "SyntheticDataset",
     "TableDataset",
+    "TextActionInputType",
     "TinyImageNetDataset",
     "WheelBanditDataset",
 ]

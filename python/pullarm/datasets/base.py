@@ -66,6 +66,10 @@ class AbstractDataset(ABC, Generic[ContextT]):
     def _rewards(self, idx: int) -> Array:
         return to_numpy(self[idx][1], "rewards")
 
+    def _payouts(self, idx: int) -> Array:
+        """The rewards that indexing gives."""
+        return self._rewards(idx)
+
 
 class NativeDataset(AbstractDataset[Any]):
     """A dataset of the engine's, by the name and options that `pullarm list` shows.
@@ -83,7 +87,7 @@ class NativeDataset(AbstractDataset[Any]):
         disjoint = disjoint and shared > 0 and per_arm == 0
         self.name: str = facts["name"]
         self.arm_names: list[str] | None = facts["arm_names"]
-        self.num_actions = facts["arms"]
+        self.num_actions, self.num_samples = facts["arms"], facts["rows"]
         self.context_size = joined_width(shared, per_arm, facts["product"])
         self.context_size *= self.num_actions if disjoint else 1
         super().__init__(needs_disjoint_contextualization=disjoint)
@@ -114,7 +118,36 @@ class NativeDataset(AbstractDataset[Any]):
 
     def __getitem__(self, idx: int) -> tuple[Any, Tensor]:
         shared, per_arm, rewards = self._read(idx)
-        return self._contexts(shared, per_arm), rewards.astype(np.float32)
+        own = type(self).reward is not NativeDataset.reward
+        return self._contexts(shared, per_arm), self._payouts(idx) if own else rewards.astype(
+            np.float32
+        )
+
+    def _payouts(self, idx: int) -> Array:
+        """As in Calvera, a subclass's `reward` decides them."""
+        if type(self).reward is NativeDataset.reward:
+            return self._rewards(idx)
+        return np.array([self.reward(idx, arm) for arm in range(self.num_actions)], np.float32)
+
+    def _whole(self, part: str) -> Array:
+        """Every row's "shared" [n][d], "per_arm" [n][K][d] or "rewards" [n][K], as float32."""
+        facts, count = self._facts, self._facts["rows"]
+        shape = {
+            "shared": [facts["shared_width"]],
+            "per_arm": [facts["arms"], facts["per_arm_width"]],
+            "rewards": [facts["arms"]],
+        }[part]
+        array = np.empty([count, *shape], np.float64 if part == "rewards" else np.float32)
+        rows, indices = (
+            new_struct("pullarm_rows", **{part: pointer(array)}),
+            np.arange(count, dtype=np.uintp),
+        )
+        check(lib.pullarm_dataset_read(self._handle, pointer(indices), count, rows))
+        return array.astype(np.float32, copy=False)
+
+    def _in_kind(self, array: Array) -> Tensor:
+        """As this dataset gives its arrays."""
+        return array
 
     def _rewards(self, idx: int) -> Array:
         return self._read(idx)[2].astype(np.float32)
@@ -146,6 +179,20 @@ class NativeDataset(AbstractDataset[Any]):
         if self.needs_disjoint_contextualization:
             return contextualize(shared, len(per_arm))[0]
         return join(shared, per_arm, self._facts["product"]) if per_arm.size else shared
+
+
+class Labelled(NativeDataset):
+    """The label's arm pays 1, and the others 0."""
+
+    @cached_property
+    def X(self) -> Tensor:
+        """Every row's features, [n][d]."""
+        return self._in_kind(self._whole("shared"))
+
+    @cached_property
+    def y(self) -> Tensor:
+        """Every row's label, as its arm."""
+        return self._in_kind(self._whole("rewards").argmax(axis=1))
 
 
 def _unchanged(features: Tensor) -> Tensor:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from pullarm._arrays import Tensor
+from pullarm._arrays import Tensor, stack
 from pullarm._native import Path, fetch_text, lib
 from pullarm.datasets.base import NativeDataset, _position
+
+TextActionInputType: TypeAlias = tuple[Tensor, Tensor, Tensor]
 
 
 class ImdbMovieReviews(NativeDataset):
@@ -58,6 +61,10 @@ class ImdbMovieReviews(NativeDataset):
         index = _position(idx, len(self), "idx")
         return fetch_text(lib.pullarm_dataset_text, self._handle, index, cleaned)
 
+    def get_data_collator(self, padding: bool | str = True) -> Callable[..., dict[str, Tensor]]:
+        """Stacks a list of dicts of tokens. All are `max_len` long, so none needs `padding`."""
+        return _collate
+
     def __getitem__(self, idx: int) -> tuple[Any, Tensor]:
         if self.native_features:
             return super().__getitem__(idx)
@@ -65,7 +72,11 @@ class ImdbMovieReviews(NativeDataset):
             tokens = self._read_into(idx, tokens=np.empty((3, 1, self.max_len), np.int64))
         else:
             tokens = tokenize(self.tokenizer, self.text(idx, cleaned=True), self.max_len)
-        return tuple(tokens), self._rewards(idx)
+        return tuple(tokens), self._payouts(idx)
+
+
+def _collate(examples: Sequence[Mapping[str, Tensor]]) -> dict[str, Tensor]:
+    return {key: stack([example[key] for example in examples]) for key in examples[0]}
 
 
 def tokenize(tokenizer: Any, text: str, length: int) -> Tensor:

@@ -52,7 +52,7 @@ class TinyImageNetDataset(NativeDataset):
     def __getitem__(self, idx: int) -> tuple[Any, Tensor]:
         if self.native_features:
             return super().__getitem__(idx)
-        return self.image(idx).reshape(1, -1), self._rewards(idx)
+        return self.image(idx).reshape(1, -1), self._payouts(idx)
 
     def sort_key(self, idx: int) -> int:
         if self.split == "test":

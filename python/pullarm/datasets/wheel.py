@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
+from pullarm._arrays import Tensor
 from pullarm.datasets.base import NativeDataset
 
 
@@ -36,4 +39,14 @@ class WheelBanditDataset(NativeDataset):
             std_large=std_large,
             seed=seed,
         )
-        self.num_samples, self.delta = num_samples, delta
+        self.delta = delta
+
+    @cached_property
+    def data(self) -> Tensor:
+        """Every point, [n][2]."""
+        return self._in_kind(self._whole("shared"))
+
+    @cached_property
+    def rewards(self) -> Tensor:
+        """[n][5]."""
+        return self._in_kind(self._whole("rewards"))

@@ -1,5 +1,6 @@
 """The parts that need torch."""
 
+from pullarm.datasets import TextActionInputType
 from pullarm.torch.datasets import (
     AbstractDataset,
     CovertypeDataset,
@@ -14,18 +15,22 @@ from pullarm.torch.datasets import (
     SinSyntheticDataset,
     StatlogDataset,
     SyntheticCombinatorialDataset,
+    SyntheticDataset,
     TableDataset,
     TinyImageNetDataset,
     WheelBanditDataset,
 )
 from pullarm.torch.encoders import EncodedDataset, Encoder
+from pullarm.torch.wrappers import BertWrapper, HelperNetwork, ResNetWrapper
 
 __all__ = [
     "AbstractDataset",
+    "BertWrapper",
     "CovertypeDataset",
     "CubicSyntheticDataset",
     "EncodedDataset",
     "Encoder",
+    "HelperNetwork",
     "ImdbMovieReviews",
     "LinearCombinationSyntheticDataset",
     "LinearSyntheticDataset",
@@ -33,10 +38,13 @@ __all__ = [
     "MovieLensDataset",
     "NativeDataset",
     "QuadraticSyntheticDataset",
+    "ResNetWrapper",
     "SinSyntheticDataset",
     "StatlogDataset",
     "SyntheticCombinatorialDataset",
+    "SyntheticDataset",
     "TableDataset",
+    "TextActionInputType",
     "TinyImageNetDataset",
     "WheelBanditDataset",
 ]

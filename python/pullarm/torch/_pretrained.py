@@ -38,7 +38,7 @@ class Pretrained(ABC):
 class TextModel(Pretrained):
     def __init__(self, name: str, module: Any, pooling: str) -> None:
         self.module = module.get_encoder() if module.config.is_encoder_decoder else module
-        self.tokenizer = _library("transformers").AutoTokenizer.from_pretrained(name)
+        self.tokenizer = tokenizer(name)
         self.settings = self._pooling = pooling
         positions = getattr(module.config, "max_position_embeddings", None) or 1 << 30
         self.max_len: int = min(positions, self.tokenizer.model_max_length)
@@ -143,6 +143,10 @@ def load(name: str, pooling: str) -> Pretrained:
     module = _library("transformers").AutoModel.from_pretrained(name, trust_remote_code=False)
     kind = VisionModel if module.main_input_name == "pixel_values" else TextModel
     return kind(name, module, pooling)
+
+
+def tokenizer(name: str) -> Any:
+    return _library("transformers").AutoTokenizer.from_pretrained(ALIASES.get(name, name))
 
 
 def _pool(states: torch.Tensor, mask: torch.Tensor, pooling: str) -> torch.Tensor:

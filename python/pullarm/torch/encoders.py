@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import logging
 import os
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -19,6 +18,7 @@ from pullarm._native import Path
 from pullarm.datasets.imdb import tokenize
 from pullarm.torch import _pretrained
 from pullarm.torch._embedding_cache import EmbeddingCache, default_folder
+from pullarm.torch._modules import usable
 from pullarm.torch.datasets import AbstractDataset
 
 
@@ -47,7 +47,7 @@ class Encoder:
             "batch_size": batch_size,
             "cache": cache,
         }
-        self.device = _usable(torch.device(device or "cpu"))
+        self.device = usable(device or "cpu")
         self.batch_size = as_count(batch_size, "batch_size")
         self._model = _pretrained.load(self.name, pooling)
         self._model.module.float().eval().requires_grad_(False)
@@ -152,7 +152,7 @@ class EncodedDataset(AbstractDataset[torch.Tensor]):
         return list(zip(contexts, rewards, strict=True))
 
     def _rewards(self, idx: int) -> Array:
-        return self.dataset._rewards(self.indices[idx])
+        return self.dataset._payouts(self.indices[idx])
 
     def _original(self, index: int) -> Any:
         """A batch of one row."""
@@ -166,11 +166,3 @@ class EncodedDataset(AbstractDataset[torch.Tensor]):
             return source.image(index)[None]
         contexts = source[index][0]
         return contexts if isinstance(contexts, tuple) else to_numpy(contexts, "contexts")[None]
-
-
-def _usable(device: torch.device) -> torch.device:
-    """Published experiment files name a GPU, and should run without one too."""
-    if device.type == "cuda" and not torch.cuda.is_available():
-        logging.getLogger("pullarm").warning("there is no CUDA device; encoding on the CPU")
-        return torch.device("cpu")
-    return device

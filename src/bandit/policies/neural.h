@@ -6,6 +6,7 @@
 #include "bandit/policy_type.h"
 #include "models/network/adam.h"
 #include "models/network/replay.h"
+#include "pullarm/private.h"
 
 /* How the network tells arms apart. */
 typedef enum pa_arm_coding {
@@ -43,13 +44,7 @@ typedef struct pa_neural {
 
     uint64_t initial_samples, samples_between; /* the schedule */
     bool deferred;                             /* the update under way is to run no pass */
-    struct {
-        uint64_t samples, fresh_samples; /* contexts learned from: ever, and since the last pass */
-        uint64_t observations, updates, passes, steps;
-        uint64_t ill_steps; /* in a row, that showed signs of divergence */
-        double weight;      /* of all observations */
-        double fair_loss;   /* the first loss, or the largest squared reward if that is more */
-    } counts;
+    pullarm_schedule counts;
     pa_loss_log losses;
 } pa_neural;
 
@@ -95,6 +90,20 @@ bool pa_neural_count_update(pa_neural *self, size_t contexts);
 pullarm_status pa_neural_train(pa_neural *self);
 /* The failure for a prediction that is not finite. */
 pullarm_status pa_neural_overflowed(const pa_neural *self);
+
+/* A pass; in neural_schedule.c. */
+typedef struct pa_pass {
+    const char *name;
+    const pullarm_value *options;
+    uint64_t seed;
+    pullarm_schedule *schedule;
+    pullarm_training_step step;
+    void *user;
+} pa_pass;
+
+/* order[count] holds 0, 1, 2 and so on, before and after. */
+pullarm_status pa_pass_run(const pa_pass *pass, uint32_t *order, size_t count);
+pullarm_status pa_diverged(const char *name, const pullarm_value *options, const char *sign);
 
 /* Builds and initialises self->network from the options; in neural_layers.c. */
 pullarm_status pa_neural_build(pa_neural *self);

@@ -1,17 +1,12 @@
-/* When a neural policy's network is trained, and how: a pass goes once through the shuffled buffer,
- * minimising squared error with an Adam that starts afresh. */
+/* The steps of a pass over the engine's own network: they minimise squared error, with an Adam that
+ * starts afresh. */
 #include "bandit/policies/neural.h"
 #include "base/memory.h"
 #include "models/network/fold.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { MOST_LOSSES = 1 << 16 };
-
-/* One outlier can make a step look ill, but not this many in a row. */
-enum { MOST_ILL_STEPS = 1000 };
-#define WILD_FACTOR 1e4
 
 bool pa_neural_count_update(pa_neural *self, size_t contexts) {
     self->counts.updates++;
@@ -75,54 +70,31 @@ static bool has_silent_layer(const pa_network *network, const pa_tape *tape) {
     return false;
 }
 
-static pullarm_status diverged(const pa_neural *self, const char *sign) {
-    return PA_FAIL(PULLARM_FAILED,
-                   "%s: the network has diverged: %s. Lower learning_rate (now %g), or if features "
-                   "or rewards are very large, shrink them (scale=standard does it for features)",
-                   self->name, sign, pa_get_real(self->options, "learning_rate"));
-}
-
 pullarm_status pa_neural_overflowed(const pa_neural *self) {
-    return diverged(self, "its numbers are not finite");
+    return pa_diverged(self->name, self->options, "its numbers are not finite");
 }
 
-/* Adam's steps are bounded, so too high a rate seldom overflows. It leaves a network whose outputs
- * are wild, or one that is dead and gives every arm the same score. */
-static pullarm_status check_health(pa_neural *self, double loss) {
-    if (self->counts.steps == 0)
-        self->counts.fair_loss = fmax(self->counts.fair_loss, loss);
-    const bool wild = loss > WILD_FACTOR * fmax(self->counts.fair_loss, 1);
-    const bool ill = wild || has_silent_layer(&self->network, &self->training_tape);
-    self->counts.ill_steps = ill ? self->counts.ill_steps + 1 : 0;
-    if (self->counts.ill_steps < MOST_ILL_STEPS)
-        return PULLARM_OK;
-    return diverged(self, wild ? "its loss stays far above where it began"
-                               : "all units of a layer are dead, so every context looks the same");
-}
+typedef struct training {
+    pa_neural *neural;
+    size_t first; /* of the entries that the pass sees */
+    pa_adam_settings settings;
+} training;
 
-static pullarm_status step(pa_neural *self, const pa_adam_settings *settings, size_t first,
-                           const uint32_t *picks, size_t rows, double *loss) {
-    PA_TRY(pa_neural_load(self, first, picks, rows, &self->training_tape));
+static pullarm_status step(void *user, pullarm_minibatch *batch) {
+    training *pass = user;
+    pa_neural *self = pass->neural;
+    PA_TRY(pa_neural_load(self, pass->first, batch->picks, batch->rows, &self->training_tape));
     pa_network folded = pa_fold(&self->network);
     pa_network_forward(&folded, &self->training_tape);
-    *loss = compare(self, first, picks, rows);
+    batch->loss = compare(self, pass->first, batch->picks, batch->rows);
     pa_network_backward(&folded, &self->training_tape);
     pa_unfold_gradient(&self->network);
     pool_bias_gradients(&self->network);
-    if (!pa_adam_step(&self->adam, &self->network, settings))
+    pass->settings.rate = batch->rate;
+    if (!pa_adam_step(&self->adam, &self->network, &pass->settings))
         return pa_neural_overflowed(self);
-    PA_TRY(check_health(self, *loss));
-    return log_loss(&self->losses, self->counts.steps++, self->counts.updates - 1, *loss);
-}
-
-static pa_adam_settings settings_of_pass(const pullarm_value *options, uint64_t pass) {
-    const uint64_t decays = pass / pa_get_size(options, "learning_rate_scheduler_step_size");
-    return (pa_adam_settings){
-        .rate = pa_get_real(options, "learning_rate") *
-                pow(pa_get_real(options, "learning_rate_decay"), (double)decays),
-        .weight_decay = pa_get_real(options, "weight_decay"),
-        .clip = pa_get_real(options, "gradient_clip_val"),
-    };
+    batch->dead = has_silent_layer(&self->network, &self->training_tape);
+    return log_loss(&self->losses, self->counts.steps, self->counts.updates - 1, batch->loss);
 }
 
 static pullarm_status extend_order(pa_neural *self, size_t count) {
@@ -133,42 +105,19 @@ static pullarm_status extend_order(pa_neural *self, size_t count) {
     return PULLARM_OK;
 }
 
-/* Undoes a shuffle of the first `used` places, so a short pass over a long buffer stays short. */
-static void restore_order(uint32_t *order, size_t used) {
-    for (uint32_t i = 0; i < used; i++) {
-        if (order[i] >= used)
-            order[order[i]] = order[i];
-        order[i] = i;
-    }
-}
-
 pullarm_status pa_neural_train(pa_neural *self) {
     const pullarm_value *options = self->options;
     const size_t visible = PA_MIN(pa_replay_count(&self->replay), self->window);
-    const size_t first = pa_replay_count(&self->replay) - visible;
     PA_TRY(extend_order(self, visible));
     if (self->initial) {
         memcpy(self->network.parameters, self->initial, self->network.size * sizeof(float));
         self->network.changed = true;
     }
     pa_adam_restart(&self->adam, &self->network);
-    const pa_adam_settings settings = settings_of_pass(options, self->counts.passes);
-    pa_rng rng = pa_rng_at(pa_rng_from(self->seed, "minibatches"), self->counts.passes++);
-    self->counts.fresh_samples = 0;
-
-    const size_t batch = pa_get_size(options, "train_batch_size");
-    const size_t most = pa_has(options, "max_steps") ? pa_get_size(options, "max_steps") : SIZE_MAX;
-    const double enough =
-        pa_has(options, "early_stop_threshold") ? pa_get_real(options, "early_stop_threshold") : -1;
-    pullarm_status status = PULLARM_OK;
-    double loss = INFINITY;
-    size_t used = 0;
-    while (!status && used < visible && self->adam.steps < most && loss > enough) {
-        const size_t rows = PA_MIN(batch, visible - used);
-        pa_rng_shuffle(&rng, self->order + used, visible - used, rows);
-        status = step(self, &settings, first, self->order + used, rows, &loss);
-        used += rows;
-    }
-    restore_order(self->order, used);
-    return status;
+    training steps = {self,
+                      pa_replay_count(&self->replay) - visible,
+                      {.weight_decay = pa_get_real(options, "weight_decay"),
+                       .clip = pa_get_real(options, "gradient_clip_val")}};
+    const pa_pass pass = {self->name, options, self->seed, &self->counts, step, &steps};
+    return pa_pass_run(&pass, self->order, visible);
 }

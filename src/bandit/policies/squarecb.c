@@ -5,7 +5,7 @@
  * needs no scaling: features are measured against their own usual size, rewards against their mean,
  * and gaps against the range of the rewards so far. Outliers among the rewards are drawn in, and an
  * arm that is owed pulls has no gap. */
-#include "bandit/payouts.h"
+#include "bandit/exploration.h"
 #include "base/memory.h"
 #include "kernels/rows.h"
 
@@ -24,7 +24,8 @@ typedef struct feature_size {
 typedef struct squarecb {
     pa_joiner joiner;
     size_t width, models; /* the width counts an intercept, which comes last */
-    double rate, gamma_scale, gamma_exponent;
+    double rate;
+    pa_gamma gamma;
     feature_size *sizes;
     double *weights, *squares; /* [models][width]; squares: Σ z² over what the model has seen */
     size_t weight_capacity, square_capacity;
@@ -55,8 +56,7 @@ static pullarm_status init(void *state, const pa_policy_setup *setup) {
     squarecb *self = state;
     self->width = pa_shape_width(&setup->shape) + 1;
     self->rate = pa_get_real(setup->options, "step_size");
-    self->gamma_scale = pa_get_real(setup->options, "gamma_scale");
-    self->gamma_exponent = pa_get_real(setup->options, "gamma_exponent");
+    self->gamma = pa_gamma_of(setup->options);
     pa_payouts_init(&self->payouts, setup);
     PA_TRY(add_arms(self, setup->shape.per_arm_width ? 1 : setup->shape.arms));
     PA_TRY(pa_joiner_init(&self->joiner, &setup->shape));
@@ -166,31 +166,8 @@ static pullarm_status score(void *state, const pa_context *context, pa_scores *s
         predict_columns(self, context, y);
     else
         predict_arms(self, context, y);
-    for (size_t arm = 0; scores->penalties && arm < context->arms; arm++)
-        y[arm] -= scores->penalties[arm];
-    scores->penalties = NULL;
-    size_t best = 0;
-    double offered = 0;
-    for (size_t arm = 0; arm < context->arms; arm++)
-        if (pa_is_eligible(context, arm) && (offered++ == 0 || y[arm] > y[best]))
-            best = arm;
-    const double range = pa_rewards_range(&self->rewards);
-    const double round = self->seen.rounds + 1;
-    const double gamma =
-        self->gamma_scale *
-        (self->gamma_exponent == 0.5 ? sqrt(round) : pow(round, self->gamma_exponent));
-    const double top = y[best];
-    const pa_quota quota = pa_payouts_quota(&self->payouts, &self->rewards);
-    double rest = 1;
-    for (size_t arm = 0; arm < context->arms; arm++) {
-        const bool rival = arm != best && pa_is_eligible(context, arm);
-        const bool behind =
-            range > 0 && !pa_payouts_owe(&self->payouts, quota, pa_arm_id(context, arm));
-        y[arm] = rival ? 1 / (offered + (behind ? gamma * ((top - y[arm]) / range) : 0)) : 0;
-        rest -= y[arm];
-    }
-    y[best] = rest;
-    scores->kind = PA_SCORES_WEIGHTS;
+    pa_weigh_gaps(pa_gamma_at(self->gamma, self->seen.rounds + 1), &self->rewards, &self->payouts,
+                  context, scores);
     return PULLARM_OK;
 }
 
@@ -291,9 +268,7 @@ static pullarm_status inspect(void *state, const char *part, double **numbers, s
 }
 
 static const pullarm_option options[] = {
-    {"gamma_scale", PULLARM_REAL, "10", "[0, 1e30]",
-     "γ at the first round; larger is greedier, and 0 is uniform"},
-    {"gamma_exponent", PULLARM_REAL, "0.5", "[0, 2]", "γ grows as the round to this power"},
+    PA_GAMMA_OPTIONS,
     {"step_size", PULLARM_REAL, "1.0", "(0, 1e6]", "multiplies the linear model's steps"},
     {0},
 };

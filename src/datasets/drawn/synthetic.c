@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "datasets/dataset.h"
+#include "pullarm/private.h"
 
 #include <math.h>
 
@@ -27,6 +28,12 @@ static size_t basis_size(feature_basis kind, size_t width) {
     return 1 + width + further[kind];
 }
 
+void pullarm_synthetic_weights(uint64_t seed, size_t count, double *weights) {
+    pa_rng rng = pa_rng_from(seed, "synthetic weights");
+    for (size_t i = 0; i < count; i++)
+        weights[i] = pa_rng_normal(&rng);
+}
+
 static pullarm_status open_synthetic(pullarm_dataset *dataset, feature_basis kind) {
     synthetic *self = dataset->state;
     const uint64_t seed = pa_get_integer(dataset->options, "seed");
@@ -36,9 +43,7 @@ static pullarm_status open_synthetic(pullarm_dataset *dataset, feature_basis kin
                         pa_get_real(dataset->options, "noise_std"), NULL};
     PA_TRY(pa_memory_check((double)size * sizeof *self->weights, "the weights of n_features"));
     PA_TRY(PA_ALLOC(self->weights, size));
-    pa_rng rng = pa_rng_from(seed, "synthetic weights");
-    for (size_t i = 0; i < size; i++)
-        self->weights[i] = pa_rng_normal(&rng);
+    pullarm_synthetic_weights(seed, size, self->weights);
     dataset->shape = (pa_shape){.shared_width = width, .arms = 2};
     dataset->rows = pa_get_size(dataset->options, "num_samples");
     return PULLARM_OK;
