@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 import warnings
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -59,17 +60,12 @@ def _network(outputs: int) -> Any:
 
 def _main() -> None:
     import torch
+    import torch._dynamo  # an optimizer would import it on the clock
 
     side, policy, seed, settings = json.loads(sys.argv[2])
-    library: Any
-    if side == "calvera":
-        import lightning
-        from calvera import bandits as library
-        from calvera import utils
-    else:
-        from pullarm import bandits as library
-
-        utils = library
+    library = import_module(f"{side}.bandits")
+    utils = import_module("calvera.utils") if side == "calvera" else library
+    lightning: Any = import_module("lightning") if side == "calvera" else None
 
     warnings.simplefilter("ignore")
     logging.disable()

@@ -15,7 +15,7 @@ _ENOUGH_ROWS = 64  # with fewer, a regressor may well refuse to fit
 def check_regressor(estimator: Any) -> None:
     if isinstance(estimator, type):
         raise TypeError(f"pass an instance of the regressor, as in {estimator.__name__}()")
-    from sklearn.base import is_classifier
+    from sklearn.base import is_classifier  # type: ignore[import-untyped]
 
     if is_classifier(estimator):
         raise TypeError(

@@ -98,7 +98,7 @@ def named(factory: Any, name: str) -> Any:
     return factory
 
 
-def adapted(policy: Any, options: Mapping[str, Any]) -> tuple[Any, Mapping[str, Any]]:
+def adapted(policy: Any, options: Mapping[str, Any]) -> tuple[Any, Any]:
     """A regressor, a bandit object or a neural policy with a torch module, as a factory and its
     options. Any other policy stays as it is."""
     bandits = sys.modules.get("pullarm.bandits")

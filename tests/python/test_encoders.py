@@ -14,10 +14,11 @@ import transformers
 from huggingface_hub import hf_hub_download
 from PIL import Image
 from torch.utils.data import DataLoader
+from torchvision import transforms
 
 import pullarm
-from pullarm.bandits import LinearUCBBandit, NeuralLinearBandit
-from pullarm.benchmark import BanditBenchmarkEnvironment
+from pullarm.bandits import LinearUCBBandit, NeuralLinearBandit, NeuralUCBBandit
+from pullarm.benchmark import BanditBenchmarkEnvironment, BertWrapper, ResNetWrapper, run_from_yaml
 from pullarm.datasets import TableDataset
 from pullarm.torch import EncodedDataset, Encoder, ImdbMovieReviews, TinyImageNetDataset
 from pullarm.torch._embedding_cache import EmbeddingCache
@@ -192,6 +193,56 @@ def test_bandits_learn_on_top(reviews, images, resnet):
     linear = LinearUCBBandit(images.context_size, n_arms=2, lambda_=0.01, encoder=resnet)
     assert late_regret(linear, images, 20) == 0
     assert linear.state_dict()["state"]["encoder"] is resnet
+
+
+def test_the_wrappers_give_their_models_embeddings(reviews, images, small_bert, tmp_path):
+    model, tokens = transformers.BertModel.from_pretrained(small_bert(tmp_path)), batch(reviews)
+    expected = model(*(part[:, 0] for part in tokens)).last_hidden_state[:, 0]
+    torch.testing.assert_close(BertWrapper(model)(*tokens), expected)
+    examples = [{"input_ids": row} for row in tokens[0]]
+    assert torch.equal(reviews.get_data_collator()(examples)["input_ids"], tokens[0])
+
+    wrapper = ResNetWrapper(timm.create_model("test_resnet", num_classes=0))
+    resize = transforms.Resize(235, transforms.InterpolationMode.BICUBIC)
+    pixels = transforms.CenterCrop(224)(resize(batch(images).view(-1, 3, 64, 64)))
+    expected = wrapper.dim_reduction(wrapper.network(pixels))
+    torch.testing.assert_close(wrapper(batch(images)), expected)
+
+
+def test_encoders_are_fine_tuned_as_the_bandit_plays(reviews, images, small_bert, tmp_path):
+    text = NeuralUCBBandit(12, small_bert(tmp_path), weight_decay=1e-5, n_arms=2, fine_tune=True)
+    wrapper = ResNetWrapper(timm.create_model("test_resnet", num_classes=0), 8)
+    image = NeuralLinearBandit(wrapper, contextualization_after_network=True, n_arms=2)
+    for bandit, dataset in [(text, reviews), (image, images)]:
+        before = next(bandit.trained_network().network.parameters())
+        late_regret(bandit, dataset, 1)
+        assert not torch.equal(next(bandit.theta_t.network.parameters()), before)
+    assert not image.theta_t.network.bn1.running_mean.any()
+
+
+def test_runs_and_files_give_a_fine_tuned_model_its_tokens(
+    folder, reviews, small_bert, tmp_path, cli, monkeypatch
+):
+    model, seen, forward = str(small_bert(tmp_path / "model")), set(), BertWrapper.forward
+
+    def watched(self, *tokens):
+        seen.update(map(tuple, tokens[0].tolist()))
+        return forward(self, *tokens)
+
+    monkeypatch.setattr(BertWrapper, "forward", watched)
+    (file := tmp_path / "experiment.yaml").write_text(
+        f"dataset: imdb\ndataset_hparams: {{dest_path: {folder}, max_len: 12}}\n"
+        f"bandit: neural_linear\nnetwork: {model}\nfine_tune: true\n"
+    )
+    named = "neural_ts", {"network": model, "fine_tune": True}
+    for play in [
+        lambda: pullarm.run(reviews, [named, "auto"], seeds=1),
+        lambda: run_from_yaml(file),
+    ]:
+        seen.clear()
+        assert not play().failures
+        assert seen == set(map(tuple, batch(reviews)[0][:, 0].tolist()))
+    assert "run_from_yaml" in cli.refusal("run", file)
 
 
 def test_without_an_encoder_token_ids_are_only_names(reviews):

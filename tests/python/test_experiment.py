@@ -266,6 +266,67 @@ def test_stored_runs_are_not_taken_for_those_of_an_edited_class(tmp_path):
     assert stored(lambda *_: 1) == [(LABELS != 1).sum()]
 
 
+def test_stored_runs_are_not_taken_after_a_helper_is_edited(tmp_path):
+    """The edit shows too late for a replay to find it."""
+
+    def stored(arm):
+        script = {"__name__": "__main__"}
+        exec(
+            f"def helper(t): return {arm} if t > 280 else 0\n"
+            "class Idea:\n"
+            "    t = 0\n"
+            "    def choose(self, x): return helper(self.t)\n"
+            "    def learn(self, x, arm, reward): self.t += 1\n",
+            script,
+        )
+        rows = np.ones((300, 1)), np.tile([0.0, 1.0], (300, 1))
+        return regrets(rows, script["Idea"], out=tmp_path, seeds=1)
+
+    assert [stored(0), stored(1)] == [[300], [281]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "settings"),
+    [(15_000, {}), (400, {"data_sampler": "sorted"}), (400, {"feedback_delay": 7})],
+)
+def test_a_replay_shows_any_other_change(tmp_path, caplog, settings, rows):
+    outside, made = {"arm": 0}, []
+
+    class Idea:
+        def __init__(self):
+            made.append(self)
+
+        def choose(self, x):
+            return outside["arm"] if x[0] > 0 else 0
+
+        def learn(self, x, arm, reward):
+            pass
+
+    x = np.random.default_rng(0).normal(size=(rows, 1))
+
+    def stored(arm, seeds=3):
+        outside["arm"] = arm
+        made.clear()
+        return regrets((x, x[:, 0] > 0), Idea, rounds=300, out=tmp_path, seeds=seeds, set=settings)
+
+    before = stored(0)
+    assert stored(0) == before
+    assert len(made) == 1
+    assert stored(1, seeds=1) == [0]
+    assert [each["regret"] for each in pullarm.report(tmp_path).runs] == [0]
+    assert stored(1) == [0, 0, 0]
+    assert stored(0) == before
+    assert "plays differently" not in caplog.text
+
+
+def test_a_class_that_cannot_be_replayed_keeps_its_runs_with_a_note(tmp_path, caplog):
+    draws = np.random.default_rng(0)
+    idea = type("Idea", (), {"choose": lambda *_: draws.integers(5), "learn": lambda *_: None})
+    first, second = (regrets("wheel", idea, rounds=50, out=tmp_path, seeds=1) for _ in range(2))
+    assert first == second
+    assert "Idea plays differently each time" in caplog.text
+
+
 def test_a_class_that_misbehaves_is_refused():
     class Short(OwnUCB):
         def score(self, x):

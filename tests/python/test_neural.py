@@ -218,35 +218,12 @@ def test_should_train_network_tells_and_overrules_the_schedule(kind):
     assert len(bandit.losses) == 5
 
 
-class Custom(nn.Sequential):
-    def forward(self, x):
-        return 2 * super().forward(x)
-
-
-def hooked():
-    network = mlp()
-    network[0].register_forward_hook(lambda *_: None)
-    return network
-
-
-@pytest.mark.parametrize(
-    ("network", "words"),
-    [
-        (lambda: nn.Sequential(nn.Linear(4, 3), nn.Tanh()), "cannot train a Tanh. Pass a torch"),
-        (lambda: Custom(nn.Linear(4, 1)), "cannot train a Custom"),
-        (lambda: np.tanh, "cannot train a ufunc"),
-        (lambda: None, "cannot train a NoneType"),
-        (lambda: nn.Sequential(nn.ReLU(), nn.Linear(4, 1)), "must start with a Linear"),
-        (lambda: nn.Sequential(*[nn.Linear(4, 4)] * 2), "share weights"),
-        (lambda: mlp().requires_grad_(False), "frozen"),
-        (hooked, "hooks"),
-    ],
-)
-def test_other_modules_are_refused(network, words):
-    with pytest.raises(TypeError, match=words):
-        NeuralUCBBandit(WIDTH, network())
-    with pytest.raises(TypeError, match=words):
-        NeuralLinearBandit(network())
+@pytest.mark.parametrize("network", [np.tanh, None])
+def test_what_is_no_network_is_refused(network):
+    with pytest.raises(TypeError, match=r"must be a torch\.nn\.Module"):
+        NeuralUCBBandit(WIDTH, network)
+    with pytest.raises(TypeError, match=r"must be a torch\.nn\.Module"):
+        NeuralLinearBandit(network)
 
 
 class EveryOther:

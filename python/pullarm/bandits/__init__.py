@@ -20,7 +20,8 @@ from pullarm.bandits.linear import (
     LinearTSBandit,
     LinearUCBBandit,
 )
-from pullarm.bandits.neural import NeuralBandit, NeuralLinearBandit, NeuralTSBandit, NeuralUCBBandit
+from pullarm.bandits.neural import NeuralLinearBandit, NeuralTSBandit, NeuralUCBBandit
+from pullarm.bandits.neural_base import NeuralBandit
 from pullarm.bandits.samplers import AbstractDataSampler, RandomDataSampler, SortedDataSampler
 from pullarm.bandits.selectors import (
     AbstractSelector,

@@ -9,11 +9,11 @@ from typing import Any, NoReturn
 class Absent:
     """A member of Calvera's class that ours does without. Using or overriding it is an error."""
 
-    def __init__(self, advice: str) -> None:
-        self.advice = advice
+    def __init__(self, advice: str, name: str = "") -> None:
+        self.advice, self.name = advice, name
 
     def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
+        setattr(owner, name, Absent(self.advice, name))  # several names may share the advice
 
     def __get__(self, instance: object, owner: type) -> NoReturn:
         raise AttributeError(f"{owner.__name__} has no {self.name}: {self.advice}")

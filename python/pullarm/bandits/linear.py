@@ -104,8 +104,14 @@ class LinearBandit(NativeBandit[ContextT]):
             super()._learn(entries, anticipated)
 
     def _part(self, name: str) -> Array | None:
-        policy = self.policy
-        return None if self._model.form is None else policy.inspect(name)
+        policy, model = self.policy, self._model
+        if model.form is None:
+            return None
+        if not policy.n_arms:  # a hook looks before the first choice
+            width = self.n_features // (model.arms if model.form == "disjoint" else 1)
+            shape = (1, 1, width) if model.form == "rows" else (1, width)
+            model.predict(model.contexts(np.zeros(shape, np.float32)))
+        return policy.inspect(name)
 
     def _vector(self, name: str) -> Tensor:
         numbers = self._part(name)

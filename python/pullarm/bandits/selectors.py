@@ -38,7 +38,7 @@ class AbstractSelector(ABC):
     @staticmethod
     def from_state_dict(state: Mapping[str, Any]) -> AbstractSelector:
         """The selector that `get_state_dict` described. It goes on with the same draws."""
-        kinds = [AbstractSelector]
+        kinds: list[Any] = [AbstractSelector]
         for kind in kinds:
             kinds += kind.__subclasses__()
         named = [kind for kind in kinds if kind.__name__ == state.get("type")]
@@ -46,7 +46,7 @@ class AbstractSelector(ABC):
             raise ValueError(f"there is no selector of the type {state.get('type')!r}")
         if issubclass(named[-1], _NativeSelector) and "_calls" not in state:
             raise ValueError("this state is not from one of pullarm's selectors")
-        selector = object.__new__(named[-1])
+        selector: AbstractSelector = object.__new__(named[-1])
         vars(selector).update(copy.deepcopy({k: v for k, v in state.items() if k != "type"}))
         return selector
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from typing import Any
 
 from pullarm._frames import require
@@ -91,8 +92,7 @@ class BenchmarkAnalyzer:
         if not curves:
             logging.getLogger("pullarm").warning("the logs have nothing to plot for: %s", label)
             return
-        from matplotlib import pyplot
-
+        pyplot = import_module("matplotlib.pyplot")
         figure, axes = pyplot.subplots(figsize=(10, 5))
         lines = [axes.plot(values.index, values)[0] for values in curves.values()]
         axes.legend(lines, [str(name).replace("$", r"\$") for name in curves], title=legend)

@@ -11,7 +11,7 @@ import pullarm
 from pullarm._arrays import Array, like, stack, to_numpy
 from pullarm._native import Path
 from pullarm.bandits._entrant import register_fine_tuners
-from pullarm.bandits.neural import NeuralBandit
+from pullarm.bandits.neural_base import NeuralBandit
 from pullarm.benchmark.environment import BanditBenchmarkEnvironment
 from pullarm.results import Results
 

@@ -1,7 +1,7 @@
 """Datasets whose rows are (contexts, rewards), as NumPy arrays. `pullarm.torch` yields tensors."""
 
 from pullarm.datasets.base import AbstractDataset, NativeDataset
-from pullarm.datasets.imdb import ImdbMovieReviews, TextActionInputType
+from pullarm.datasets.imdb import ImdbMovieReviews
 from pullarm.datasets.labelled import CovertypeDataset, MNISTDataset, StatlogDataset
 from pullarm.datasets.movielens import MovieLensDataset
 from pullarm.datasets.synthetic import (
@@ -33,7 +33,6 @@ __all__ = [
     "SyntheticCombinatorialDataset",
     "SyntheticDataset",
     "TableDataset",
-    "TextActionInputType",
     "TinyImageNetDataset",
     "WheelBanditDataset",
 ]

@@ -1,6 +1,6 @@
 """The parts that need torch."""
 
-from pullarm.datasets import TextActionInputType
+from pullarm.datasets.imdb import TextActionInputType
 from pullarm.torch.datasets import (
     AbstractDataset,
     CovertypeDataset,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ import torch
 from torch import Tensor
 
 from pullarm._arrays import Array
-from pullarm.torch import _modules
+from pullarm.torch import _gradients, _modules
+from pullarm.torch._gradients import Gradients, Squares
 from pullarm.torch._network import Coding, Network, Parts
 
 _MOST_NUMBERS = 1 << 25  # of gradients held at once
@@ -19,8 +21,9 @@ _MOST_NUMBERS = 1 << 25  # of gradients held at once
 
 class ConfidenceNetwork(Network):
     _z: Tensor | None = None
-    _vectorized = True
-    _squares: Tensor | None = None  # g² of the last rows scored, if they were few
+    _method = "by_layer"  # the quickest that has not failed
+    _batches = 0
+    _squares: list[Squares] | None = None  # of the last rows scored, if they were few
 
     @property
     def z(self) -> Tensor:
@@ -28,7 +31,9 @@ class ConfidenceNetwork(Network):
         if self._z is None:
             size = sum(each.numel() for each in _modules.trainable(self.module).values())
             with torch.inference_mode(False):
-                self._z = torch.full([size], self.options["weight_decay"], device=self.device)
+                self._z = torch.full(
+                    [size], self.options["weight_decay"], dtype=torch.float32, device=self.device
+                )
         return self._z
 
     def to(self, device: Any) -> None:
@@ -67,29 +72,35 @@ class ConfidenceNetwork(Network):
             return outputs.gather(1, arms[:, None])
         return outputs
 
-    def _output(self, run: Callable[..., Any], arm: Tensor, *row: Tensor) -> Tensor:
-        outputs = self.outputs(run, [part[None] for part in row], arm[None])
-        return self._rewards(outputs, arm[None]).sum()
+    def _values(self, run: Callable[..., Any], arms: Tensor, *rows: Tensor) -> Tensor:
+        return self._rewards(self.outputs(run, rows, arms), arms)[:, 0]
 
-    def _differentiate(self, inputs: list[Tensor]) -> tuple[Tensor, Tensor]:
-        if self._vectorized:
-            try:
-                with warnings.catch_warnings():
-                    warnings.filterwarnings("ignore", "There is a performance drop")
-                    return _modules.vectorized_gradients(self.module, self._output, inputs)
-            except (RuntimeError, NotImplementedError):
-                self._vectorized = False
-        return _modules.looped_gradients(self.module, self._output, inputs)
+    def _differentiate(self, inputs: list[Tensor]) -> Gradients:
+        job = self.module, self._values, inputs
+        self._batches += 1
+        if self._method == "by_layer":
+            with suppress(Exception):  # one that is the module's own comes again below
+                found = _gradients.by_layer(*job)
+                checked = self._batches & (self._batches - 1) == 0  # at 1, 2, 4, 8 and so on
+                if not checked or _gradients.agree(found, _gradients.vectorized(*job)):
+                    return found
+            self._method = "vectorized"
+        if self._method == "vectorized":
+            with suppress(RuntimeError), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "There is a performance drop")
+                return _gradients.vectorized(*job)
+            self._method = "looped"
+        return _gradients.looped(*job)
 
-    def _in_chunks(self, parts: Parts, rows: Array, arms: Array) -> Iterator[tuple[Tensor, Tensor]]:
+    def _in_chunks(self, parts: Parts, rows: Array, arms: Array) -> Iterator[Gradients]:
         """f and g² of the pairs of a row and an arm."""
         size = max(_MOST_NUMBERS // len(self.z), 1)
         for first in range(0, len(rows), size):
             chunk = slice(first, first + size)
-            inputs = [arms[chunk].astype(np.int64), *(part[rows[chunk]] for part in parts)]
             with self.seeded():
-                values, gradients = self._differentiate(self.tensors(inputs))
-            yield values, gradients.to(self.z.dtype).square_()
+                inputs = [arms[chunk].astype(np.int64), *(part[rows[chunk]] for part in parts)]
+                gradients = self._differentiate(self.tensors(inputs))
+            yield gradients
 
     def _pairs(self, parts: Parts) -> tuple[Parts, Array, Array]:
         """Contexts [n][K][...] or [n][1][...] as rows, and the row and the arm of each score."""
@@ -101,10 +112,11 @@ class ConfidenceNetwork(Network):
 
     def moments(self, parts: Parts) -> tuple[Tensor, Tensor]:
         """f and σ, both [n][K]."""
-        means, variances = [], []
+        means, variances, inverses = [], [], self.z.reciprocal()
         for values, squares in self._in_chunks(*self._pairs(parts)):
-            means.append(values.to(squares.dtype))
-            variances.append(squares @ self.z.reciprocal())
+            weights = inverses.split([each.size for each in squares])  # type: ignore[no-untyped-call]
+            means.append(values.float())
+            variances.append(torch.stack(list(map(Squares.dot, squares, weights))).sum(0))
         self._squares = squares if len(means) == 1 else None
         scale = self.options["weight_decay"] * self.options["exploration_rate"]
         f, sigma = torch.cat(means), (scale * torch.cat(variances)).sqrt()
@@ -115,7 +127,7 @@ class ConfidenceNetwork(Network):
         """Z += g² for the choice [n][K] among the contexts that `moments` was last given."""
         places = np.flatnonzero(chosen)
         if self._squares is not None:
-            self.z.add_(self._squares[torch.from_numpy(places)].sum(0))
+            self._add(self._squares, torch.from_numpy(places))
         else:
             flat, rows, arms = self._pairs(parts)
             self._observe(flat, rows[places], arms[places])
@@ -126,6 +138,9 @@ class ConfidenceNetwork(Network):
             self._observe(parts, np.arange(len(arms)), arms)
 
     def _observe(self, parts: Parts, rows: Array, arms: Array) -> None:
-        for _, squares in self._in_chunks(parts, rows, arms):
-            self.check_finite(total := squares.sum(0))
-            self.z.add_(total)
+        for values, squares in self._in_chunks(parts, rows, arms):
+            self.check_finite(values)
+            self._add(squares, slice(None))
+
+    def _add(self, squares: list[Squares], rows: Any) -> None:
+        self.z.add_(torch.cat([each.total(rows) for each in squares]))

@@ -92,7 +92,7 @@ class EmbeddingNetwork(Network):
             for first in range(0, len(arms), size):
                 chunk = slice(first, first + size)
                 ids, *inputs = self.tensors(
-                    [arms[chunk].astype(np.int64), *(x[chunk] for x in parts)]
+                    [arms[chunk].astype(np.int64), *(x[chunk].copy() for x in parts)]
                 )
                 chunks.append(self.outputs(self.module, inputs, ids).float())
         self.check_finite(embeddings := torch.cat(chunks))
@@ -117,7 +117,7 @@ class EmbeddingNetwork(Network):
         embeddings = self._last[rows, 0 if self.heads else arms]
         self._take(embeddings, arms, None, False)
         for row, arm, embedding in zip(rows, arms, embeddings, strict=True):
-            key = self._key((part[row, 0 if self.arms else arm] for part in parts), arm)
+            key = self._key((part[row, 0 if self.arms else arm] for part in parts), int(arm))
             self.awaited.setdefault(key, []).append(embedding)
 
     def _key(self, context: Iterable[Array], arm: int) -> bytes:

@@ -1,10 +1,11 @@
-"""Running a user's torch module: its copy, device, modes, random draws and gradients."""
+"""Running a user's torch module: its copy, its device, its modes and its random draws."""
 
 from __future__ import annotations
 
 import copy
 import logging
-from collections.abc import Callable, Iterator, Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from threading import RLock
 from typing import Any
@@ -41,6 +42,17 @@ def copied(module: nn.Module) -> nn.Module:
 
 
 @contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Squared gradients and decayed weights reach them, and a processor slows down on them."""
+    flushing = sys.float_info.min / 2 == 0
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(flushing)
+
+
+@contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Draws, such as Dropout's, follow `seed`, and the caller's own go on undisturbed.
 
@@ -52,6 +64,7 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         torch.random.fork_rng(gpus),
         torch.inference_mode(False),
         torch.enable_grad(),
+        _without_denormals(),
     ):
         torch.default_generator.manual_seed(seed)
         for gpu in gpus:
@@ -68,38 +81,3 @@ def set_modes(module: nn.Module, modes: Sequence[bool], rows: int) -> None:
 
 def trainable(module: nn.Module) -> dict[str, Tensor]:
     return {name: each for name, each in module.named_parameters() if each.requires_grad}
-
-
-Output = Callable[..., Tensor]
-"""Takes a function that runs the module, and one row of each input. Gives one number."""
-
-
-def vectorized_gradients(
-    module: nn.Module, output: Output, inputs: Sequence[Tensor]
-) -> tuple[Tensor, Tensor]:
-    """Each row's output [n], and its gradient [n][parameters]."""
-
-    def of_row(weights: dict[str, Tensor], *row: Tensor) -> Tensor:
-        return output(lambda *x: torch.func.functional_call(module, weights, x), *row)
-
-    weights = {name: each.detach() for name, each in trainable(module).items()}
-    of_rows = torch.func.vmap(
-        torch.func.grad_and_value(of_row), (None, *[0] * len(inputs)), randomness="different"
-    )
-    gradients, outputs = of_rows(weights, *inputs)
-    return outputs, torch.cat([each.reshape(len(outputs), -1) for each in gradients.values()], 1)
-
-
-def looped_gradients(
-    module: nn.Module, output: Output, inputs: Sequence[Tensor]
-) -> tuple[Tensor, Tensor]:
-    """The same for a module that `vmap` cannot take, as one that branches on its inputs."""
-    weights = list(trainable(module).values())
-    outputs, gradients = [], []
-    for row in zip(*inputs, strict=True):
-        with torch.backends.cudnn.flags(enabled=False):  # whose RNNs need training mode for this
-            value = output(module, *row)
-        parts = torch.autograd.grad(value, weights, materialize_grads=True)
-        outputs.append(value.detach())
-        gradients.append(torch.cat([each.to_dense().flatten() for each in parts]))
-    return torch.stack(outputs), torch.stack(gradients)

@@ -78,9 +78,9 @@ class Network:
         return _modules.seeded(zlib.crc32(key), self.device)
 
     def tensors(self, parts: Sequence[Array | Tensor]) -> list[Tensor]:
-        """On the device, and with real numbers in the module's precision."""
+        """On the device, and with real numbers in the module's precision. Arrays are not copied."""
         real = next((each.dtype for each in self.module.parameters()), torch.float32)
-        tensors = [each if isinstance(each, Tensor) else torch.tensor(each) for each in parts]
+        tensors = [each if isinstance(each, Tensor) else torch.from_numpy(each) for each in parts]
         return [
             each.to(self.device, real if each.is_floating_point() else None) for each in tensors
         ]

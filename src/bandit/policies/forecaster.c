@@ -69,7 +69,7 @@ void pa_forecaster_explore(const pa_forecaster *self, const pa_context *context,
                                     .payouts = &self->payouts,
                                     .graded = 100 * self->seen.inner > self->seen.believed.count,
                                     .error = spread(self),
-                                    .local = 1,
+                                    .local = 0.5, /* the model may be of either kind */
                                     .even_share = pa_even_share(&self->payouts, context),
                                     .batch = self->seen.batch};
         pa_explore(pa_get_real(options, "exploration_rate"), &outlook, context, scores);
