@@ -6,7 +6,9 @@ means over five seeds of 2,000 rounds, on the schedule of Calvera's published im
 pass after each of the first 128 rounds, and then after every 128. Their mistakes are set against
 those of Calvera's worst seed. The last row is one seed on the schedule of its published MNIST
 experiment, 4,096 rounds with a pass after each of the first 1,024, where both sides spend most of
-their time in the same convolutions. Times are processor seconds.
+their time in the same convolutions. Calvera 1.0.2 runs a Lightning trainer each round, without
+logging or checkpoints, and has its `ListDataBuffer`, since its default one copies itself at every
+round. Times are processor seconds.
 """
 
 from collections.abc import Iterator

@@ -145,6 +145,7 @@ static pullarm_status put_policy(const pullarm_value *config, const char *label,
         char inputs[PA_PATH_SIZE];
         pa_format(inputs, sizeof inputs, "inputs/%s", pa_get_string(config, "network"));
         pa_put_string(options, "network", inputs);
+        pa_put_string(options, "scale", "none");
     }
     put_selector(config, options);
     return PULLARM_OK;

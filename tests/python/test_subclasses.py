@@ -268,6 +268,15 @@ class Flipped(datasets.LinearSyntheticDataset):
         return 3 * (1 - super().reward(idx, action))
 
 
+def test_a_reward_may_also_be_read_from_the_row():
+    class Reading(datasets.LinearSyntheticDataset):
+        def reward(self, idx, action):
+            return float(self[idx][1][action])
+
+    dataset = Reading(seed=0)
+    assert dataset.reward(0, dataset.y[0]) == dataset[0][1].sum() == 1
+
+
 def test_phi_and_reward_decide_a_datasets_rewards():
     product = pickle.loads(pickle.dumps(original := Product(2, 100, 0)))
     assert torch.equal(product.y, original.y)

@@ -335,6 +335,8 @@ def test_a_module_that_does_not_fit_is_reported_with_the_shapes(build, arms, wor
 def test_divergence_is_an_error_that_names_the_option(kind):
     with pytest.raises(RuntimeError, match=r"diverged.*Lower learning_rate \(now 1e\+12\)"):
         play(make(kind, nn.ELU(), learning_rate=1e12), rounds(10))
+    with pytest.raises(RuntimeError, match=r"loss has risen.*Lower learning_rate"):
+        play(make(kind, nn.Tanh(), learning_rate=1e6), rounds(30))
 
 
 def test_a_dead_network_is_an_error():
@@ -354,7 +356,7 @@ def test_modules_and_bandits_race_in_a_run(tmp_path):
         "min_samples_required_for_training": 16,
     }
     policies = {
-        "heads": ("neural_ucb", {"network": tanh(outputs=ARMS), **quick}),
+        "heads": ("neural_ucb", {"network": mlp(outputs=ARMS), **quick}),
         "blocks": ("neural_linear", {"network": tanh(inputs=ARMS * WIDTH, outputs=6), **quick}),
         "object": NeuralTSBandit(
             ARMS * WIDTH,

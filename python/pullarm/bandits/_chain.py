@@ -55,6 +55,10 @@ def inputs(network: Any) -> int:
     return int(_linears(network)[0].in_features)
 
 
+def outputs(network: Any) -> int:
+    return int(_linears(network)[-1].out_features)
+
+
 def read(network: Any) -> list[dict[str, Any]]:
     """The option `layers`. Rows go as hexadecimal text, which is far smaller than lists."""
     layers: list[dict[str, Any]] = []

@@ -189,7 +189,7 @@ def _with_inputs(options: dict[str, Any], module: Any) -> dict[str, Any]:
     options = dict(options)
     inputs = _inputs_for(module) or (INPUTS if options.get("pixels") else None)
     options.pop("pixels", None)
-    return options if inputs is None else options | {"network": inputs}
+    return options if inputs is None else options | {"network": inputs, "scale": "none"}
 
 
 class _Builder:
@@ -244,7 +244,7 @@ def from_options(name: str, options: dict[str, Any]) -> tuple[Any, dict[str, Any
     if is_module(network):
         module, options = network, _with_inputs(options, network)
     elif isinstance(network, str | os.PathLike):
-        options |= {"pretrained": network, "network": INPUTS + os.fspath(network)}
+        options |= {"pretrained": network, "network": INPUTS + os.fspath(network), "scale": "none"}
     else:
         raise ValueError('fine_tune needs a pretrained network, such as "bert" or "resnet18"')
     options.pop("fine_tune", None)

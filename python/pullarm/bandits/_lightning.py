@@ -3,40 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, MutableMapping
-from typing import Any, NoReturn
+from typing import Any
 
-
-class Absent:
-    """A member of Calvera's class that ours does without. Using or overriding it is an error."""
-
-    def __init__(self, advice: str, name: str = "") -> None:
-        self.advice, self.name = advice, name
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        setattr(owner, name, Absent(self.advice, name))  # several names may share the advice
-
-    def __get__(self, instance: object, owner: type) -> NoReturn:
-        raise AttributeError(f"{owner.__name__} has no {self.name}: {self.advice}")
-
-
-def _is_ours(cls: type) -> bool:
-    return cls.__module__.startswith("pullarm.")
-
-
-def overridden(cls: type) -> frozenset[str]:
-    """The members that a user's classes put in place of ours. Refuses any that is `Absent`."""
-    names = set()
-    for name in {name for base in cls.__mro__[:-1] if not _is_ours(base) for name in vars(base)}:
-        owners = [base for base in cls.__mro__ if name in vars(base)]
-        ours = next(filter(_is_ours, owners), None)
-        if ours is None or ours is owners[0]:
-            continue
-        if isinstance(member := vars(ours)[name], Absent):
-            raise TypeError(
-                f"{cls.__name__} overrides {name}, which would never be called: {member.advice}"
-            )
-        names.add(name)
-    return frozenset(names)
+from pullarm._overrides import Absent, Overridable
 
 
 class Hyperparameters(MutableMapping[str, Any]):
@@ -82,7 +51,7 @@ _OPTIMIZING = "return the loss from _update, and the optimizer from configure_op
 _STAGES = "an update calls on_train_start, training_step for each minibatch, and on_train_end"
 
 
-class LightningMembers:
+class LightningMembers(Overridable):
     """The parts of a Lightning module that a subclass written for Calvera may use."""
 
     automatic_optimization = True
@@ -90,12 +59,7 @@ class LightningMembers:
     logger: Any = None
     """Anything with Lightning's `log_metrics(metrics, step)`. It is not pickled."""
 
-    _overridden: frozenset[str] = frozenset()
     _step = 0
-
-    def __init_subclass__(cls, **keywords: Any) -> None:
-        super().__init_subclass__(**keywords)
-        cls._overridden = overridden(cls)
 
     def _settings(self) -> Mapping[str, Any]:
         return {}

@@ -13,8 +13,9 @@ import numpy as np
 from pullarm._arrays import Array, Tensor, as_array, as_count, draw_seed, like, to_numpy
 from pullarm._contexts import Contexts
 from pullarm._encoders import as_encoder, hash_tokens
+from pullarm._overrides import Absent
 from pullarm._stored import frame, unframe
-from pullarm.bandits._lightning import Absent, LightningMembers, optimizer_of
+from pullarm.bandits._lightning import LightningMembers, optimizer_of
 from pullarm.bandits._model import Model, Step
 from pullarm.bandits.buffers import (
     AbstractBanditDataBuffer,
@@ -250,7 +251,7 @@ class NativeBandit(AbstractBandit[ContextT]):
             "train_batch_size": getattr(self, "train_batch_size", 32),
             "lazy_uncertainty_update": not self._anticipates,
             "clear_buffer_after_train": self.clear_buffer_after_train,
-            **{key: options[key] for key in options.keys() - _SELECTORS_OPTIONS},
+            **{key: value for key, value in options.items() if key not in _SELECTORS_OPTIONS},
             "n_arms": self.n_arms,
         }
 

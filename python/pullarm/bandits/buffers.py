@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 import numpy as np
 
 from pullarm._arrays import Array, Tensor, as_count, draw_seed, is_torch, to_device, to_numpy
+from pullarm._overrides import Overridable
 from pullarm._stored import frame, unframe
-from pullarm.bandits._lightning import overridden
 from pullarm.datasets.base import ContextT
 
 Data: TypeAlias = tuple[Any, Tensor, Tensor, Tensor]
@@ -52,7 +52,7 @@ class Entry(NamedTuple):
     chosen: Array | None
 
 
-class AbstractBanditDataBuffer:
+class AbstractBanditDataBuffer(Overridable):
     """Entries in the order they came, of which the oldest leave beyond `max_size`.
 
     They are kept as NumPy arrays. They come back as torch tensors if they went in as such, or if
@@ -61,12 +61,6 @@ class AbstractBanditDataBuffer:
     A subclass's `add_batch` is given all feedback. One with a store of its own also defines
     `__len__`, `__getitem__`, `get_all_data` and `clear`, through which bandits then read it.
     """
-
-    _overridden: frozenset[str] = frozenset()
-
-    def __init_subclass__(cls, **keywords: Any) -> None:
-        super().__init_subclass__(**keywords)
-        cls._overridden = overridden(cls)
 
     def __class_getitem__(cls, types: Any) -> GenericAlias:
         return GenericAlias(cls, types)

@@ -9,7 +9,7 @@ import numpy as np
 
 from pullarm._arrays import Array, Tensor, as_array, as_count, draw_seed, like
 from pullarm._contexts import Contexts
-from pullarm.bandits._lightning import Absent
+from pullarm._overrides import Absent
 from pullarm.bandits.base import NativeBandit, answer, arguments_of, arms_of, first_part
 from pullarm.bandits.buffers import AbstractBanditDataBuffer, Data, Entry
 from pullarm.bandits.selectors import AbstractSelector, checked_choice
@@ -86,10 +86,10 @@ class LinearBandit(NativeBandit[ContextT]):
         self.training_step(self.buffer._minibatch(entries), 0)
         del self._learning
 
-    def training_step(self, batch: Data, batch_idx: int) -> Tensor:  # type: ignore[override]
+    def training_step(self, batch: Data, batch_idx: int) -> Tensor:
         return self._update(batch, batch_idx)
 
-    def _update(self, batch: Data, batch_idx: int) -> Tensor:  # type: ignore[override]
+    def _update(self, batch: Data, batch_idx: int) -> Tensor:
         self._perform_update(batch[0], batch[2])
         return -batch[2].mean()
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from pullarm._arrays import Array, Tensor, like
 from pullarm._encoders import is_pretrained
+from pullarm._overrides import Absent
 from pullarm.bandits import _chain
-from pullarm.bandits._lightning import Absent
 from pullarm.bandits.base import (
     arguments_of,
 )
@@ -75,7 +75,7 @@ class NeuralTSBandit(NeuralBandit[ContextT]):
     ) -> None:
         super().__init__(**arguments_of(locals()))
 
-    def _score(self, f_t_a: Tensor, exploration_terms: Tensor) -> Tensor:  # type: ignore[override]
+    def _score(self, f_t_a: Tensor, exploration_terms: Tensor) -> Tensor:
         if not self._draws:
             options = self._model.policy.options
             self._draws, self._rng = (
@@ -127,7 +127,9 @@ class NeuralLinearBandit(NeuralBandit[ContextT]):
         if n_features is None and _chain.is_description(network):
             raise TypeError("a network given by name or by widths needs n_features=")
         if n_features is None:
-            n_features = _chain.inputs(network) if _chain.is_chain(network) else 1
+            n_features = (
+                _chain.inputs(network) if _chain.is_chain(network) else n_embedding_size or 1
+            )
         options.setdefault("recognize_blocks", not contextualization_after_network)
         super().__init__(**arguments_of(locals()))
 
@@ -142,6 +144,7 @@ class NeuralLinearBandit(NeuralBandit[ContextT]):
     update_embeddings = retrain_head = Absent(
         "every pass ends with it; set should_train_network = True, and call update()"
     )
+    contextualized_actions = embedded_actions = rewards = Absent("see its buffer")
     Z_t = total_params = Absent("only NeuralUCBBandit and NeuralTSBandit have a Z")
 
     @staticmethod

@@ -14,8 +14,8 @@ from pullarm._arrays import Array, Tensor, as_array, draw_seed, is_module, is_to
 from pullarm._contexts import Contexts
 from pullarm._encoders import is_pretrained
 from pullarm._native import check, lib
+from pullarm._overrides import Absent
 from pullarm.bandits import _chain, _logging
-from pullarm.bandits._lightning import Absent
 from pullarm.bandits.base import (
     NativeBandit,
     answer,
@@ -87,6 +87,8 @@ class NeuralBandit(NativeBandit[ContextT]):
         elif is_pretrained(network):
             options["encoder"], network = network, "linear"
         in_torch = self._needs_torch(network, buffer, backend)
+        if _chain.is_chain(network) and self._policy_name != "neural_linear":
+            in_torch |= _chain.outputs(network) == options.get("n_arms") != 1  # one for each arm
         self._network = None
         if _chain.is_description(network):
             options["network"] = network
@@ -296,7 +298,7 @@ class NeuralBandit(NativeBandit[ContextT]):
             return tuple(self._torch.moments(parts))
         return tuple(self._model.predict(self._model.contexts(self._model.read(*parts))))
 
-    def _score(self, f_t_a: Tensor, exploration_terms: Tensor) -> Tensor:  # type: ignore[override]
+    def _score(self, f_t_a: Tensor, exploration_terms: Tensor) -> Tensor:
         """The selector's scores, from the network's predictions and their σ; all are [n][K]."""
         return f_t_a + exploration_terms
 
@@ -317,6 +319,10 @@ class NeuralBandit(NativeBandit[ContextT]):
         else:
             samples, fresh = policy.inspect("schedule")[:2] if policy.observations else (0, 0)
         return waiting, int(samples) + waiting, int(fresh) + waiting
+
+    @property
+    def _total_samples_count(self) -> int:
+        return self._samples()[1]
 
     def is_initial_training_stage(self) -> bool:
         """Whether every update still runs a pass."""
@@ -413,14 +419,14 @@ class NeuralBandit(NativeBandit[ContextT]):
         if entries:
             self._torch.train(self._model.policy, len(entries), self.configure_optimizers, loss_of)
 
-    def configure_optimizers(self) -> Any:  # type: ignore[override]
+    def configure_optimizers(self) -> Any:
         """The optimizer for one pass, whose rates `learning_rate_decay` then lowers."""
         return self._in_torch("configure_optimizers").optimizer()
 
-    def training_step(self, batch: Data, batch_idx: int) -> Tensor:  # type: ignore[override]
+    def training_step(self, batch: Data, batch_idx: int) -> Tensor:
         return self._update(batch, batch_idx)
 
-    def _update(self, batch: Data, batch_idx: int) -> Tensor:  # type: ignore[override]
+    def _update(self, batch: Data, batch_idx: int) -> Tensor:
         shared = {"chosen_actions": batch[3]} if self._model.form == "shared" else {}
         return self._train_network(batch[0], batch[2], **shared)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from pullarm._arrays import Array, Tensor, as_array, draw_seed, like, pointer
 from pullarm._native import check, create, lib, to_value
+from pullarm._overrides import Absent
 from pullarm._stored import frame, unframe
 
 
@@ -64,6 +65,7 @@ def checked_choice(choice: Tensor, shape: tuple[int, ...], whose: str) -> Array:
 class _NativeSelector(AbstractSelector):
     """With probability `epsilon` a uniform set of `k` arms, and otherwise the `k` best."""
 
+    generator = Absent("its draws follow from the attribute seed")
     _made_for: object = None
 
     def __init__(self, k: int, epsilon: float, seed: int) -> None:

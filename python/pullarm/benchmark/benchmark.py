@@ -10,6 +10,7 @@ import numpy as np
 import pullarm
 from pullarm._arrays import Array, like, stack, to_numpy
 from pullarm._native import Path
+from pullarm._overrides import Absent, Overridable
 from pullarm.bandits._entrant import register_fine_tuners
 from pullarm.bandits.neural_base import NeuralBandit
 from pullarm.benchmark.environment import BanditBenchmarkEnvironment
@@ -18,7 +19,7 @@ from pullarm.results import Results
 Config = Mapping[str, Any]
 
 
-class BanditBenchmark:
+class BanditBenchmark(Overridable):
     """One bandit on one dataset. After `run`, `regrets` and `rewards` have an entry for each row.
 
     `training_params` is read for seed, max_samples, data_sampler, feedback_delay,
@@ -26,11 +27,17 @@ class BanditBenchmark:
     A `logger` is anything with Lightning's `log_metrics(metrics, step)`.
     """
 
+    dataloader = environment = _initialize_dataloader = _predict_actions = Absent(
+        "for a loop of your own, give a DataLoader to BanditBenchmarkEnvironment"
+    )
+    log_dir = Absent("it writes no files; pullarm.benchmark.run does")
+
     def __init__(
         self, bandit: Any, dataset: Any, training_params: Config, logger: Any = None
     ) -> None:
         self.bandit, self.dataset, self.logger = bandit, dataset, logger
         self.training_params = dict(training_params)
+        self.device = self.training_params.get("device")
         self.regrets: Array = np.empty(0)
         self.rewards: Array = np.empty(0)
 
@@ -63,7 +70,7 @@ class BanditBenchmark:
             raise ValueError(
                 f"forward_batch_size is {size}; it must divide feedback_delay, which is {delay}"
             )
-        rows, device = self._rows(), self.training_params.get("device")
+        rows, device = self._rows(), self.device
         if device is not None and hasattr(self.bandit, "to"):
             self.bandit.to(device)
         if isinstance(self.bandit, NeuralBandit):

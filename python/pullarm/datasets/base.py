@@ -5,6 +5,8 @@ from __future__ import annotations
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
+from contextvars import ContextVar
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -24,8 +26,15 @@ from pullarm._native import (
     new_struct,
     to_value,
 )
+from pullarm._overrides import Absent
 
 ContextT = TypeVar("ContextT")
+
+_asking: ContextVar[object] = ContextVar("asking", default=None)  # whose `reward` is running
+
+
+class _Circular(Exception):
+    """A dataset's `reward` has indexed it."""
 
 
 class AbstractDataset(ABC, Generic[ContextT]):
@@ -78,9 +87,14 @@ class NativeDataset(AbstractDataset[Any]):
     rows, which are loaded again on the other side.
     """
 
+    X = y = data = F = idx_to_class = Absent(
+        "the engine holds the rows; index the dataset, or ask sort_key(idx) for a label"
+    )
+
     def __init__(self, name: str, /, *, disjoint: bool = True, **options: object) -> None:
         """With `disjoint`, a context that all arms share is indexed as [K][K·d], else as [1][d]."""
         self._type, self._options = name, options
+        self.dest_path = options.get("dest_path")
         self._open()
         facts = self._facts
         shared, per_arm = facts["shared_width"], facts["per_arm_width"]
@@ -118,16 +132,25 @@ class NativeDataset(AbstractDataset[Any]):
 
     def __getitem__(self, idx: int) -> tuple[Any, Tensor]:
         shared, per_arm, rewards = self._read(idx)
-        own = type(self).reward is not NativeDataset.reward
-        return self._contexts(shared, per_arm), self._payouts(idx) if own else rewards.astype(
-            np.float32
-        )
+        contexts = self._contexts(shared, per_arm)
+        if type(self).reward is NativeDataset.reward:
+            return contexts, rewards.astype(np.float32)
+        return contexts, self._payouts(idx)
 
     def _payouts(self, idx: int) -> Array:
-        """As in Calvera, a subclass's `reward` decides them."""
-        if type(self).reward is NativeDataset.reward:
+        """As in Calvera, a subclass's `reward` decides them, unless it reads them from the row."""
+        if _asking.get() is self:
+            raise _Circular
+        token = _asking.set(self)
+        try:
+            if type(self).reward is not NativeDataset.reward:
+                with suppress(_Circular):
+                    return np.array(
+                        [self.reward(idx, a) for a in range(self.num_actions)], np.float32
+                    )
             return self._rewards(idx)
-        return np.array([self.reward(idx, arm) for arm in range(self.num_actions)], np.float32)
+        finally:
+            _asking.reset(token)
 
     def _whole(self, part: str) -> Array:
         """Every row's "shared" [n][d], "per_arm" [n][K][d] or "rewards" [n][K], as float32."""

@@ -84,13 +84,13 @@ class ConfidenceNetwork(Network):
                 checked = self._batches & (self._batches - 1) == 0  # at 1, 2, 4, 8 and so on
                 if not checked or _gradients.agree(found, _gradients.vectorized(*job)):
                     return found
-            self._method = "vectorized"
-        if self._method == "vectorized":
+        if self._method != "looped":
             with suppress(RuntimeError), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "There is a performance drop")
-                return _gradients.vectorized(*job)
-            self._method = "looped"
-        return _gradients.looped(*job)
+                found, self._method = _gradients.vectorized(*job), "vectorized"
+                return found
+        found, self._method = _gradients.looped(*job), "looped"
+        return found
 
     def _in_chunks(self, parts: Parts, rows: Array, arms: Array) -> Iterator[Gradients]:
         """f and g² of the pairs of a row and an arm."""

@@ -27,6 +27,9 @@ Parts = Sequence[Array]
 NetworkT = TypeVar("NetworkT", bound="Network")
 
 _MOST_LOSSES = 1 << 16
+# Bounded units such as Tanh keep a diverged network finite, and the engine's own rule waits for
+# 1,000 steps. A loss this many times the fair one needs only a few in a row.
+_ABSURD_FACTOR, _MOST_ABSURD_STEPS = 1e8, 20
 _COUNTS = [name for name, _ in ffi.typeof("pullarm_schedule").fields]
 
 
@@ -42,7 +45,7 @@ class Network:
         self.coding: Coding | None = None
         self.arms = 0  # of a shared context
         self.initial: dict[str, Tensor] | None = None
-        self.calls = 0
+        self.calls = self.absurd_steps = 0
         self.losses: list[tuple[int, int, float]] = []
         self.loss_spacing = 1
         self.schedule = ffi.new("pullarm_schedule *")
@@ -62,7 +65,7 @@ class Network:
     def state(self) -> dict[str, Any]:
         """Its attributes, on the CPU and without a class that a later version might lack."""
         counts = {name: getattr(self.schedule, name) for name in _COUNTS}
-        module = self.module if self.device.type == "cpu" else _modules.copied(self.module).cpu()
+        module = self.copy().cpu()
         return vars(self) | {"schedule": counts, "module": module, "device": str(self.device)}
 
     @classmethod
@@ -132,11 +135,20 @@ class Network:
 
     def check_finite(self, numbers: Tensor) -> None:
         if not numbers.isfinite().all():
-            raise RuntimeError(
-                "the network has diverged: its numbers are not finite. Lower learning_rate "
-                f"(now {self.options['learning_rate']:g}), set gradient_clip_val, or if features "
-                "or rewards are very large, shrink them"
-            )
+            raise self._diverged("its numbers are not finite")
+
+    def _check_loss(self, loss: float) -> None:
+        absurd = self.schedule.steps and loss > _ABSURD_FACTOR * max(self.schedule.fair_loss, 1)
+        self.absurd_steps = self.absurd_steps + 1 if absurd else 0
+        if self.absurd_steps >= _MOST_ABSURD_STEPS:
+            raise self._diverged(f"its loss has risen to {loss:.3g}")
+
+    def _diverged(self, sign: str) -> RuntimeError:
+        return RuntimeError(
+            f"the network has diverged: {sign}. Lower learning_rate (now "
+            f"{self.options['learning_rate']:g}), or if features or rewards are very large, "
+            "shrink them"
+        )
 
     def count(self, rewards: Array) -> None:
         """Tells the schedule of an update's rewards [n][m]."""
@@ -166,14 +178,11 @@ class Network:
         if optimizer is None:
             raise TypeError("configure_optimizers must return an optimizer")
         weights = [each for group in optimizer.param_groups for each in group["params"]]
-        decay = 1.0
+        first = self.schedule.steps
 
         def step(_user: Pointer, batch: Pointer) -> None:
-            nonlocal decay
-            if batch.rate != decay * self.options["learning_rate"] and decay == 1:
-                decay = batch.rate / self.options["learning_rate"]
-                for group in optimizer.param_groups:
-                    group["lr"] *= decay
+            for group in optimizer.param_groups if self.schedule.steps == first else []:
+                group["lr"] *= batch.rate / self.options["learning_rate"]
             _modules.set_modes(self.module, self.modes, batch.rows)
             self._dead = False
             loss = loss_of(ffi.unpack(batch.picks, batch.rows))
@@ -186,6 +195,7 @@ class Network:
                 scheduler.step()
             batch.loss, batch.dead = loss.item(), self._dead
             self._log(batch.loss)
+            self._check_loss(batch.loss)
 
         order = np.arange(count, dtype=np.uint32)
         stepper = callback("pullarm_training_step", step)

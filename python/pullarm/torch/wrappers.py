@@ -39,6 +39,11 @@ class BertWrapper(nn.Module):
         return embeddings
 
 
+def crop_middle(images: Tensor) -> Tensor:
+    resized: Tensor = nn.functional.interpolate(images, 235, mode="bicubic", antialias=True)
+    return resized[..., 6:230, 6:230]
+
+
 class ResNetWrapper(nn.Module):
     """An image model of timm, whose pooled features a new dense layer reduces to `outputs`.
 
@@ -50,6 +55,7 @@ class ResNetWrapper(nn.Module):
         super().__init__()
         self.network = network.eval()
         width = getattr(network, "head_hidden_size", network.num_features)
+        self.transforms: Callable[[Tensor], Tensor] = crop_middle
         self.dim_reduction = nn.Linear(width, outputs)
 
     def forward(self, images: Tensor) -> Tensor:
@@ -57,9 +63,7 @@ class ResNetWrapper(nn.Module):
         side = math.isqrt(size // 3)
         if 3 * side * side != size:
             raise ValueError(f"{size} numbers are no square image of 3 channels")
-        images = images.reshape(-1, 3, side, side)
-        resized = nn.functional.interpolate(images, 235, mode="bicubic", antialias=True)
-        features = self.network.forward_features(resized[..., 6:230, 6:230])
+        features = self.network.forward_features(self.transforms(images.reshape(-1, 3, side, side)))
         embeddings: Tensor = self.dim_reduction(
             self.network.forward_head(features, pre_logits=True)
         )

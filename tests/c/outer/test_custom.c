@@ -97,6 +97,34 @@ TEST(a_registered_policy_learns_and_is_saved) {
     pullarm_policy_destroy(policy);
 }
 
+TEST(forecasts_are_explored_predicted_and_saved) {
+    pullarm_policy_type type = tally_type;
+    pullarm_policy *policy;
+    type.scores = PULLARM_SCORES_FORECASTS;
+    assert_ok(pullarm_policy_register(&type));
+    const char *options = "{exploration: squarecb, gamma_scale: 1, gamma_exponent: 0}";
+    assert_ok(pullarm_policy_create("tally", parsed(options), &policy));
+    for (uint32_t round = 0; round < 300; round++) {
+        const pullarm_feedback feedback = {.size = sizeof feedback,
+                                           .arms = (uint32_t[]){round % ARMS},
+                                           .rewards = (double[]){round % 2 && round < 298}};
+        assert_ok(pullarm_policy_learn(policy, &sparse, &feedback));
+    }
+    assert_ok(pullarm_policy_save(policy, scratch_path("forecasts")));
+    pullarm_policy_destroy(policy);
+
+    double chances[ARMS] = {0};
+    double means[ARMS] = {0};
+    double deviations[ARMS] = {0};
+    assert_ok(pullarm_policy_load(scratch_path("forecasts"), &policy));
+    assert_ok(pullarm_policy_predict(policy, &sparse, means, deviations));
+    assert_close(means[0] - means[2], 4, 1e-12); /* arm 2 was paid once less */
+    assert_close(deviations[0], 0.5 / sqrt(101), 1e-3);
+    assert_ok(chances_of(policy, chances));
+    assert_close(chances[2], 1.0 / (ARMS + 4), 1e-12);
+    pullarm_policy_destroy(policy);
+}
+
 TEST(a_policys_faults_are_reported) {
     pullarm_policy_type type = tally_type;
     pullarm_policy *policy;
@@ -211,6 +239,7 @@ TEST(blocks_are_recognised_unless_any_one_value_differs) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_registered_policy_learns_and_is_saved),
+        cmocka_unit_test(forecasts_are_explored_predicted_and_saved),
         cmocka_unit_test(a_policys_faults_are_reported),
         cmocka_unit_test(arrays_and_a_reader_of_the_same_rows_give_the_same_runs),
         cmocka_unit_test(a_bad_row_stops_the_run),
