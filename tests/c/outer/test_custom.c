@@ -102,8 +102,9 @@ TEST(forecasts_are_explored_predicted_and_saved) {
     pullarm_policy *policy;
     type.scores = PULLARM_SCORES_FORECASTS;
     assert_ok(pullarm_policy_register(&type));
-    const char *options = "{exploration: squarecb, gamma_scale: 1, gamma_exponent: 0}";
-    assert_ok(pullarm_policy_create("tally", parsed(options), &policy));
+    const pullarm_value *options =
+        parsed("{exploration: squarecb, gamma_scale: 1, gamma_exponent: 0}");
+    assert_ok(pullarm_policy_create("tally", options, &policy));
     for (uint32_t round = 0; round < 300; round++) {
         const pullarm_feedback feedback = {.size = sizeof feedback,
                                            .arms = (uint32_t[]){round % ARMS},
