@@ -71,7 +71,7 @@ def _main() -> None:
     logging.disable()
     torch.set_num_threads(1)
     torch.manual_seed(seed)
-    buffer = utils.ListDataBuffer(utils.AllDataRetrievalStrategy())
+    buffer = utils.TensorDataBuffer(utils.AllDataRetrievalStrategy())
     if policy == "neural_linear":
         bandit = library.NeuralLinearBandit(_network(EMBEDDING), buffer, EMBEDDING, **settings)
     else:

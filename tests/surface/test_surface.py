@@ -10,6 +10,7 @@ import pytest
 from chat_server import ChatServer
 
 from pullarm._native import ffi, lib
+from pullarm._overrides import Absent
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parent.parent / "examples"
@@ -170,7 +171,7 @@ def members(kind, inherited):
     for base in kind.__mro__:
         counts = inherited or base is kind or not is_exported(base)
         if counts and base.__module__.startswith("pullarm"):
-            yield from vars(base)
+            yield from (name for name, each in vars(base).items() if not isinstance(each, Absent))
             yield from vars(base).get("__annotations__", {})
             yield from re.findall(r"\bself\.(\w+)(?:: [^=\n]+)? = ", inspect.getsource(base))
 

@@ -123,7 +123,7 @@ class NeuralLinearBandit(NeuralBandit[ContextT]):
             raise ValueError("contextualization_after_network needs n_arms=")
         self._any_width = n_features is None
         if is_pretrained(network) or options.get("encoder"):
-            n_features = 1  # the encoder's width takes its place
+            n_features = n_features or 1  # a frozen encoder's width takes its place
         if n_features is None and _chain.is_description(network):
             raise TypeError("a network given by name or by widths needs n_features=")
         if n_features is None:

@@ -39,7 +39,7 @@ class WheelBanditDataset(NativeDataset):
             std_large=std_large,
             seed=seed,
         )
-        self.delta, self.num_features = delta, 2
+        self.num_features, self.delta = 2, delta
         self.mu_small, self.mu_medium, self.mu_large = mu_small, mu_medium, mu_large
         self.std_small, self.std_medium, self.std_large = std_small, std_medium, std_large
 

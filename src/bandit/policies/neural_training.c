@@ -74,14 +74,14 @@ pullarm_status pa_neural_overflowed(const pa_neural *self) {
     return pa_diverged(self->name, self->options, "its numbers are not finite");
 }
 
-typedef struct training {
+typedef struct adam_pass {
     pa_neural *neural;
     size_t first; /* of the entries that the pass sees */
     pa_adam_settings settings;
-} training;
+} adam_pass;
 
 static pullarm_status step(void *user, pullarm_minibatch *batch) {
-    training *pass = user;
+    adam_pass *pass = user;
     pa_neural *self = pass->neural;
     PA_TRY(pa_neural_load(self, pass->first, batch->picks, batch->rows, &self->training_tape));
     pa_network folded = pa_fold(&self->network);
@@ -114,10 +114,10 @@ pullarm_status pa_neural_train(pa_neural *self) {
         self->network.changed = true;
     }
     pa_adam_restart(&self->adam, &self->network);
-    training steps = {self,
-                      pa_replay_count(&self->replay) - visible,
-                      {.weight_decay = pa_get_real(options, "weight_decay"),
-                       .clip = pa_get_real(options, "gradient_clip_val")}};
+    adam_pass steps = {self,
+                       pa_replay_count(&self->replay) - visible,
+                       {.weight_decay = pa_get_real(options, "weight_decay"),
+                        .clip = pa_get_real(options, "gradient_clip_val")}};
     const pa_pass pass = {self->name, options, self->seed, &self->counts, step, &steps};
     return pa_pass_run(&pass, self->order, visible);
 }
