@@ -17,6 +17,7 @@ import numpy as np
 
 from pullarm._arrays import is_torch, to_numpy
 
+_DEEPEST = 64
 _LIBRARIES = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
     os.path.dirname(__file__),
@@ -109,26 +110,29 @@ class _Walk:
             used += [vars(item).get(each) for each in attributes] if own_module else [item]
         return self.code(tuple(used))
 
-    def value(self, item: Any) -> object:
+    def value(self, item: Any, depth: int = 0) -> object:
         """What a policy is given, such as a regressor or a network, down to its numbers."""
+        if depth > _DEEPEST:
+            return None
+        inner = partial(self.value, depth=depth + 1)
         if is_torch(item):
             lazy = isinstance(item, sys.modules["torch"].nn.parameter.UninitializedTensorMixin)
-            return None if lazy else (item.requires_grad, self.value(to_numpy(item, "a tensor")))
+            return None if lazy else (item.requires_grad, inner(to_numpy(item, "a tensor")))
         if isinstance(item, np.ndarray | np.generic) and item.dtype != object:
             return item.shape, crc32(item.tobytes())
         if isinstance(item, partial):
-            return self.value((item.func, item.args, item.keywords))
+            return inner((item.func, item.args, item.keywords))
         if isinstance(item, tuple | list | dict) or hasattr(item, "__dict__"):
             if isinstance(item, type | FunctionType | ModuleType):
                 return self.code(item)
             if not self._is_new(item):
                 return None
         if isinstance(item, tuple | list):
-            return [self.value(each) for each in item]
+            return [inner(each) for each in item]
         if isinstance(item, dict):  # the keys of torch's hooks are counted through the process
-            return [(k if isinstance(k, str) else None, self.value(v)) for k, v in item.items()]
+            return [(k if isinstance(k, str) else None, inner(v)) for k, v in item.items()]
         if hasattr(item, "_identity"):
-            return self.code(type(item)), self.value(item._identity())
+            return self.code(type(item)), inner(item._identity())
         if hasattr(item, "__dict__"):
-            return self.code(type(item)), self.value(vars(item))
+            return self.code(type(item)), inner(vars(item))
         return self.code(item)

@@ -47,6 +47,7 @@ def is_chain(network: Any) -> bool:
         kinds.count(nn.Linear) < _MOST_LAYERS
         and len(set(map(id, parameters))) == len(parameters)
         and all(p.requires_grad and not p._backward_hooks for p in parameters)
+        and not any("forward" in vars(each) for each in network.modules())
         and not any(getattr(each, hooks) for each in network.modules() for hooks in _HOOKS)
     )
 

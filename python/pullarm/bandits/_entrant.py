@@ -175,10 +175,12 @@ def from_bandit(bandit: AbstractBandit[Any], options: dict[str, Any]) -> tuple[A
         raise ValueError(
             f"this {type(bandit).__name__} has played, but each run starts afresh; pass a new one"
         )
-    own: dict[str, Any] = {"k": getattr(bandit.selector, "k", 1)}
+    size = getattr(bandit.selector, "k", 1)
+    own: dict[str, Any] = {"k": size} if size > 1 else {}
     kind = Played
     if isinstance(bandit, NativeBandit) and _only_scores(bandit):
-        own["epsilon"] = getattr(bandit.selector, "epsilon", 0)
+        if epsilon := getattr(bandit.selector, "epsilon", 0):
+            own["epsilon"] = epsilon
         if "_score" not in bandit._overridden:
             kind = _player(bandit._model.policy.name, bandit.hparams)
     factory = custom.named(partial(kind, bandit), type(bandit).__name__)

@@ -38,6 +38,8 @@ class Model:
     the form "rows" should a context not fit.
     """
 
+    _options: tuple[Policy, dict[str, Any]] | None = None
+
     def __init__(
         self, name: str, options: dict[str, Any], n_arms: int | None, recognize_blocks: bool
     ) -> None:
@@ -54,7 +56,14 @@ class Model:
     def state(self) -> dict[str, Any]:
         """Its attributes, without a class that a later version might lack."""
         journal = None if self._journal is None else [tuple(step) for step in self._journal]
-        return vars(self) | {"_journal": journal}
+        return vars(self) | {"_journal": journal, "_options": None}
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The policy's, kept since a hook may ask in every round."""
+        if self._options is None or self._options[0] is not self.policy:
+            self._options = self.policy, self.policy.options
+        return self._options[1]
 
     @classmethod
     def restored(cls, state: dict[str, Any]) -> Model:

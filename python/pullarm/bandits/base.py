@@ -245,7 +245,7 @@ class NativeBandit(AbstractBandit[ContextT]):
     _score = Absent("only NeuralUCBBandit and NeuralTSBandit score by it; override _predict_action")
 
     def _settings(self) -> Mapping[str, Any]:
-        options = self._model.policy.options
+        options = self._model.options
         return {
             "n_features": self.n_features,
             "train_batch_size": getattr(self, "train_batch_size", 32),

@@ -94,6 +94,7 @@ class NeuralLinearBandit(NeuralBandit[ContextT]):
     """
 
     _policy_name = "neural_linear"
+    _any_width = False
 
     def __init__(
         self,

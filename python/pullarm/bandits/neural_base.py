@@ -65,7 +65,6 @@ class NeuralBandit(NativeBandit[ContextT]):
     _policy_name: ClassVar[str] = "neural_ucb"
     _torch: Any = None  # the network, unless it is the engine's
     _logs = True
-    _logged = -1  # the last step that `logger` has been told of
 
     def __init__(
         self,
@@ -200,6 +199,7 @@ class NeuralBandit(NativeBandit[ContextT]):
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         super().__setstate__(stored)
+        self._torch = None
         if state := stored["state"].get("_torch"):
             self._torch = self._torch_kind().restored(state)
             self.device = self._torch.device
@@ -356,6 +356,8 @@ class NeuralBandit(NativeBandit[ContextT]):
         ):
             train = self.should_train_network
         self._overruled, self._model.defer_training = None, train is not None
+        logs = self._logs and (self.logger is not None or bool(_logging.waiting))
+        first = self._steps() if logs else 0
         super()._catch_up()
         policy = self._model.policy
         if self._torch is not None:
@@ -364,20 +366,24 @@ class NeuralBandit(NativeBandit[ContextT]):
                 self._train_in_torch()
         elif train and policy.observations:
             check(policy._call(lib.pullarm_policy_train))
-        if self._logs and (self.logger is not None or _logging.waiting):
-            self._report_losses()
+        if logs and self._steps() > first:
+            self._log_pass(first)
 
     def _new_entries(self) -> list[Entry]:
         """All of them: the window applies to passes alone."""
         return self.buffer._since(self._learned, visible_only=False)
 
-    def _report_losses(self) -> None:
-        losses = self.losses
-        fresh = losses[losses[:, 0] > self._logged]
-        if len(fresh) and self.logger is None:
+    def _steps(self) -> int:
+        if self._torch is not None:
+            return int(self._torch.schedule.steps)
+        policy = self._model.policy
+        return int(policy.inspect("schedule")[3]) if policy.observations else 0
+
+    def _log_pass(self, first_step: int) -> None:
+        if self.logger is None:
             self.logger = _logging.claim()
-        if len(fresh) and self.logger is not None:
-            self._logged = int(fresh[-1, 0])
+        losses = self.losses
+        if self.logger is not None and len(fresh := losses[losses[:, 0] >= first_step]):
             _logging.log_pass(self.logger, fresh)
 
     # Training in torch
