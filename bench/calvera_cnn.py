@@ -41,11 +41,17 @@ def play(
 
 def _network(outputs: int) -> Any:
     """An arm's context has the image in that arm's block, so each arm gets a channel."""
-    from torch import nn
+    from torch import Tensor, nn
 
-    return nn.Sequential(
-        nn.Flatten(),
-        nn.Unflatten(1, (ARMS, 28, 28)),
+    class Network(nn.Sequential):
+        def forward(self, x: Tensor) -> Tensor:
+            # Calvera trains on [n][1][D], and learns only the mean unless that shape is kept.
+            rows = x.reshape(-1, ARMS, 28, 28)
+            for layer in self:
+                rows = layer(rows)
+            return rows.reshape(*x.shape[:-1], outputs)
+
+    return Network(
         nn.Conv2d(ARMS, 16, 5, stride=2),
         nn.ReLU(),
         nn.MaxPool2d(2),

@@ -51,8 +51,10 @@ def measure() -> Iterator[Ratio]:
     for policy in ["neural_ucb", "neural_ts", "neural_linear"]:
         ours, theirs = _play(policy, SEEDS, initial=128)
         yield _speed(f"`{policy}`", ours[0], theirs[0])
-        work = f"its mistakes, from {ours[1].min():,.0f} to {ours[1].max():,.0f}"
-        peer = f"Calvera's most; its fewest are {theirs[1].min():,.0f}"
-        yield Ratio(work, peer, ours[1].mean(), theirs[1].max(), "", 1, lower_is_better=True)
+        work = f"its regret, which ranges from {ours[1].min():,.0f} to {ours[1].max():,.0f}"
+        peer = f"Calvera's worst; its best is {theirs[1].min():,.0f}, and its mean {theirs[1].mean():,.0f}"
+        yield Ratio(
+            work, peer, ours[1].mean(), theirs[1].max(), "mistakes", 1, lower_is_better=True
+        )
     ours, theirs = _play("neural_ucb", 1, initial=1024)
     yield _speed("`neural_ucb`, 1,024 passes at the start", ours[0], theirs[0])

@@ -335,7 +335,7 @@ def test_a_module_that_does_not_fit_is_reported_with_the_shapes(build, arms, wor
 def test_divergence_is_an_error_that_names_the_option(kind):
     with pytest.raises(RuntimeError, match=r"diverged.*Lower learning_rate \(now 1e\+12\)"):
         play(make(kind, nn.ELU(), learning_rate=1e12), rounds(10))
-    with pytest.raises(RuntimeError, match=r"loss has risen.*Lower learning_rate"):
+    with pytest.raises(RuntimeError, match=r"diverged.*Lower learning_rate"):
         play(make(kind, nn.Tanh(), learning_rate=1e6), rounds(30))
 
 
