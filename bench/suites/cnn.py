@@ -52,7 +52,8 @@ def measure() -> Iterator[Ratio]:
         ours, theirs = _play(policy, SEEDS, initial=128)
         yield _speed(f"`{policy}`", ours[0], theirs[0])
         work = f"its regret, which ranges from {ours[1].min():,.0f} to {ours[1].max():,.0f}"
-        peer = f"Calvera's worst; its best is {theirs[1].min():,.0f}, and its mean {theirs[1].mean():,.0f}"
+        best, mean = theirs[1].min(), theirs[1].mean()
+        peer = f"Calvera's worst; its best is {best:,.0f}, and its mean {mean:,.0f}"
         yield Ratio(
             work, peer, ours[1].mean(), theirs[1].max(), "mistakes", 1, lower_is_better=True
         )
