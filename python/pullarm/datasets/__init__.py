@@ -11,6 +11,7 @@ from pullarm.datasets.synthetic import (
     QuadraticSyntheticDataset,
     SinSyntheticDataset,
     SyntheticCombinatorialDataset,
+    SyntheticDataset,
 )
 from pullarm.datasets.table import TableDataset
 from pullarm.datasets.tiny_imagenet import TinyImageNetDataset
@@ -30,6 +31,7 @@ __all__ = [
     "SinSyntheticDataset",
     "StatlogDataset",
     "SyntheticCombinatorialDataset",
+    "SyntheticDataset",
     "TableDataset",
     "TinyImageNetDataset",
     "WheelBanditDataset",

@@ -5,6 +5,8 @@ from __future__ import annotations
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
+from contextvars import ContextVar
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -24,8 +26,15 @@ from pullarm._native import (
     new_struct,
     to_value,
 )
+from pullarm._overrides import Absent
 
 ContextT = TypeVar("ContextT")
+
+_asking: ContextVar[object] = ContextVar("asking", default=None)  # whose `reward` is running
+
+
+class _Circular(Exception):
+    """A dataset's `reward` has indexed it."""
 
 
 class AbstractDataset(ABC, Generic[ContextT]):
@@ -66,6 +75,10 @@ class AbstractDataset(ABC, Generic[ContextT]):
     def _rewards(self, idx: int) -> Array:
         return to_numpy(self[idx][1], "rewards")
 
+    def _payouts(self, idx: int) -> Array:
+        """The rewards that indexing gives."""
+        return self._rewards(idx)
+
 
 class NativeDataset(AbstractDataset[Any]):
     """A dataset of the engine's, by the name and options that `pullarm list` shows.
@@ -74,16 +87,21 @@ class NativeDataset(AbstractDataset[Any]):
     rows, which are loaded again on the other side.
     """
 
+    X = y = data = F = idx_to_class = Absent(
+        "the engine holds the rows; index the dataset, or ask sort_key(idx) for a label"
+    )
+
     def __init__(self, name: str, /, *, disjoint: bool = True, **options: object) -> None:
         """With `disjoint`, a context that all arms share is indexed as [K][K·d], else as [1][d]."""
         self._type, self._options = name, options
+        self.dest_path = options.get("dest_path")
         self._open()
         facts = self._facts
         shared, per_arm = facts["shared_width"], facts["per_arm_width"]
         disjoint = disjoint and shared > 0 and per_arm == 0
         self.name: str = facts["name"]
         self.arm_names: list[str] | None = facts["arm_names"]
-        self.num_actions = facts["arms"]
+        self.num_actions, self.num_samples = facts["arms"], facts["rows"]
         self.context_size = joined_width(shared, per_arm, facts["product"])
         self.context_size *= self.num_actions if disjoint else 1
         super().__init__(needs_disjoint_contextualization=disjoint)
@@ -114,7 +132,45 @@ class NativeDataset(AbstractDataset[Any]):
 
     def __getitem__(self, idx: int) -> tuple[Any, Tensor]:
         shared, per_arm, rewards = self._read(idx)
-        return self._contexts(shared, per_arm), rewards.astype(np.float32)
+        contexts = self._contexts(shared, per_arm)
+        if type(self).reward is NativeDataset.reward:
+            return contexts, rewards.astype(np.float32)
+        return contexts, self._payouts(idx)
+
+    def _payouts(self, idx: int) -> Array:
+        """As in Calvera, a subclass's `reward` decides them, unless it reads them from the row."""
+        if _asking.get() is self:
+            raise _Circular
+        token = _asking.set(self)
+        try:
+            if type(self).reward is not NativeDataset.reward:
+                with suppress(_Circular):
+                    return np.array(
+                        [self.reward(idx, a) for a in range(self.num_actions)], np.float32
+                    )
+            return self._rewards(idx)
+        finally:
+            _asking.reset(token)
+
+    def _whole(self, part: str) -> Array:
+        """Every row's "shared" [n][d], "per_arm" [n][K][d] or "rewards" [n][K], as float32."""
+        facts, count = self._facts, self._facts["rows"]
+        shape = {
+            "shared": [facts["shared_width"]],
+            "per_arm": [facts["arms"], facts["per_arm_width"]],
+            "rewards": [facts["arms"]],
+        }[part]
+        array = np.empty([count, *shape], np.float64 if part == "rewards" else np.float32)
+        rows, indices = (
+            new_struct("pullarm_rows", **{part: pointer(array)}),
+            np.arange(count, dtype=np.uintp),
+        )
+        check(lib.pullarm_dataset_read(self._handle, pointer(indices), count, rows))
+        return array.astype(np.float32, copy=False)
+
+    def _in_kind(self, array: Array) -> Tensor:
+        """As this dataset gives its arrays."""
+        return array
 
     def _rewards(self, idx: int) -> Array:
         return self._read(idx)[2].astype(np.float32)
@@ -146,6 +202,20 @@ class NativeDataset(AbstractDataset[Any]):
         if self.needs_disjoint_contextualization:
             return contextualize(shared, len(per_arm))[0]
         return join(shared, per_arm, self._facts["product"]) if per_arm.size else shared
+
+
+class Labelled(NativeDataset):
+    """The label's arm pays 1, and the others 0."""
+
+    @cached_property
+    def X(self) -> Tensor:
+        """Every row's features, [n][d]."""
+        return self._in_kind(self._whole("shared"))
+
+    @cached_property
+    def y(self) -> Tensor:
+        """Every row's label, as its arm."""
+        return self._in_kind(self._whole("rewards").argmax(axis=1))
 
 
 def _unchanged(features: Tensor) -> Tensor:
