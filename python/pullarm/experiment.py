@@ -97,7 +97,9 @@ def _with_options(settings: dict[str, Any], job: str, table_key: str) -> dict[st
         key: value for key, value in settings.items() if key in own or key not in table | policies
     }
     for key in settings.keys() - placed.keys():
-        place = table_key if key in table else "set"
+        # Both have `scale`, and only a table's takes these.
+        for_table = settings[key] in ("max", "range") if key == "scale" else key in table
+        place = table_key if for_table else "set"
         placed[place] = {**placed.get(place, {}), key: settings[key]}
     return placed
 
@@ -173,6 +175,8 @@ def _arguments(
         dataset = [item if _is_named(item) else place_of(item) for item in dataset]
     elif not isinstance(dataset, str | os.PathLike | None):
         dataset = [place_of(dataset)]
+    if opened and len(opened) == len(dataset) and (unused := settings.get("dataset_options")):
+        raise ValueError(f"{min(unused)} is for a table or a named dataset, and this is neither")
     given = {
         "dataset": dataset,
         "policies": None if policies is None else _entrants(policies),

@@ -120,6 +120,18 @@ def test_the_same_rows_give_the_same_runs_in_any_container(dataset, rounds):
     assert regrets(dataset, rounds=rounds) == regrets((X, LABELS), rounds=rounds)
 
 
+def test_scale_as_a_keyword_reaches_the_policies():
+    frame = pd.DataFrame(X).add_prefix("x").assign(y=LABELS)
+    for dataset, scale, more in [((X, LABELS), "standard", {}), (frame, "none", {"label": "y"})]:
+        results = run(dataset, "lin_ucb", 10, 1, scale=scale, **more)
+        assert results.standings[0]["options"]["scale"] == scale
+
+
+def test_a_tables_option_is_refused_for_arrays():
+    with pytest.raises(ValueError, match="label is for a table"):
+        run((X, LABELS), label="y")
+
+
 def test_a_frame_is_scaled_as_a_table_is_unless_that_is_refused():
     frame, standard, none = (pd.DataFrame(X), LABELS), {"scale": "standard"}, {"scale": "none"}
     assert regrets(frame, "lin_ucb") == regrets((X, LABELS), "lin_ucb", set=standard)

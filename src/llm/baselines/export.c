@@ -70,7 +70,7 @@ pullarm_status pa_export(const pa_baseline *baseline, pa_deals deals, const char
     pa_atomic_abandon(&self.file);
     pa_text_free(&self.line);
     PA_TRY(status);
-    pa_notice(observer, "%s has %zu conversation%s of %s, from the train split", path,
-              self.lines, self.lines == 1 ? "" : "s", baseline->label);
+    pa_notice(observer, "%s has %zu conversation%s of %s, from the train split", path, self.lines,
+              self.lines == 1 ? "" : "s", baseline->label);
     return PULLARM_OK;
 }
