@@ -43,7 +43,7 @@ def speed(statlog: originals.Labelled, mnist: originals.Labelled) -> Iterator[Ra
         yield Ratio("Statlog", "Vowpal Wabbit", ours, 20480 / best_seconds(play), "rounds/s", 10)
     images = originals.drawn(mnist, 4096)
     numpy = 4096 / best_seconds(lambda: peers.blas_lin_ucb(images), 1)
-    yield Ratio("MNIST", "NumPy", 4096 / our_seconds("mnist", 4096, 2), numpy, "rounds/s", 10)
+    yield Ratio("MNIST", "NumPy", 4096 / our_seconds("mnist", 4096, 2), numpy, "rounds/s", 25)
 
 
 def accuracy(statlog: originals.Labelled, mnist: originals.Labelled) -> Iterator[Ratio]:

@@ -26,4 +26,4 @@ def measure() -> Iterator[Ratio]:
         ]
         ours = best_seconds(partial(run, *command))
         theirs, _ = calvera_peer.play(policy, data, arms=7)
-        yield Ratio(f"`{policy}`", "Calvera", ROUNDS / ours, ROUNDS / theirs, "rounds/s", 100)
+        yield Ratio(f"`{policy}`", "Calvera", ROUNDS / ours, ROUNDS / theirs, "rounds/s", 150)

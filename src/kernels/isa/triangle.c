@@ -44,15 +44,19 @@ PA_INLINE vd add_terms(tail_sums *tail, vd terms) {
 }
 
 /* W[i][j] += beta[j] · Σ W[i][l]v[l] over l > j. Rows go in pairs of equal length, which share the
- * loads of v and beta. */
+ * loads of v and beta. A row is read from its end, so the rows are too, and memory in one sweep. */
 static void downdate(const pa_triangle *triangle, const double *v, const double *beta,
                      double *gain) {
-    for (size_t i = 0; i < triangle->size; i += 2) {
+    for (size_t i = (triangle->size + 1) / 2 * 2; i > 0;) {
+        i -= 2;
+        const double *next = triangle->w + pa_triangle_row(i > 0 ? i - 2 : 0);
         double *const rows[] = {triangle->w + pa_triangle_row(i),
                                 triangle->w + pa_triangle_row(i + 1)};
         tail_sums tails[2] = {0};
         for (size_t j = row_length(i + 1); j > 0;) {
             j -= VD_LANES;
+            for (size_t line = 0; line < (size_t)2 * VD_LANES; line += PA_PAD_DOUBLES)
+                __builtin_prefetch(next + 2 * j + line, 1);
             const vd weights = vd_load(v + j);
             const vd steps = vd_load(beta + j);
             for (size_t r = 0; r < 2; r++) {

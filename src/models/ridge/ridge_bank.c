@@ -37,7 +37,9 @@ static const float *dense(const pa_ridge *ridge, pa_vector x, float *room) {
 
 static pullarm_status grow(pa_ridge *ridge, size_t models) {
     banks *all = ridge->inverse;
-    all->kernels = pa_bank_kernels_for(pa_isa());
+    /* An update is a chain of divisions for one lane. With 512 bits those were measured to be as
+     * fast on an EPYC, and up to 40% slower on a Xeon. */
+    all->kernels = pa_bank_kernels_for(PA_MIN(pa_isa(), PA_AVX2));
     PA_TRY(PA_RESERVE(all->factors, all->capacity, factor_count(ridge, models)));
     for (size_t model = ridge->models; model < models; model++)
         for (size_t j = 0; j < ridge->width; j++)
