@@ -20,6 +20,7 @@ static const flag flags[] = {
     {"trajectories", 0, FLAG_VALUE, "trajectories", "N",
      "to train on (100000), to sample (10) or to check along (1000)"},
     {"seed", 0, FLAG_VALUE, "seed", "S", "the seed (0)"},
+    {"jobs", 0, FLAG_VALUE, "jobs", "N", "threads that train the network (2)"},
     {"set", 0, FLAG_ASSIGNMENT, "set", "KEY=VALUE",
      "an option of the environment, the reward or train"},
     {"out", 0, FLAG_TEXT, "out", "DIR", "for the checkpoint and results, or samples.csv"},
@@ -111,13 +112,14 @@ static pullarm_status sample(job *j) {
 }
 
 static pullarm_status train(job *j) {
-    TRY(take_only(j, " trajectories seed set out max_states max_queries data init "));
+    TRY(take_only(j, " trajectories seed jobs set out max_states max_queries data init "));
     TRY(pass_on(j, "max_queries", "train.max_queries"));
     TRY(pass_on(j, "data", "train.data"));
     TRY(pass_on(j, "init", "train.init"));
     TRY(pass_on(j, "max_states", "train.max_states"));
     TRY(pass_on(j, "trajectories", "train.trajectories"));
     TRY(pass_on(j, "seed", "train.seed"));
+    TRY(pass_on(j, "jobs", "train.jobs"));
     TRY(read_spec(j));
     TRY(pullarm_flow_spec_set(j->spec, j->settings));
     return pullarm_flow_train(j->spec, j->out, terminal_observer(), &j->results, NULL);

@@ -109,12 +109,12 @@ static size_t allowed_processors(void) {
 }
 
 /* A container's quota of time may be less than they could give. */
-static size_t processors(void) {
+size_t pa_processors(void) {
     return (size_t)fmin((double)allowed_processors(), ceil(pa_cgroup_processors("")));
 }
 
 pullarm_status pa_pool_run(const pa_work *work) {
-    const size_t jobs = work->jobs ? work->jobs : processors();
+    const size_t jobs = work->jobs ? work->jobs : pa_processors();
     const size_t wanted = PA_MIN(jobs, work->count);
     pthread_t *threads;
     PA_TRY(PA_ALLOC(threads, wanted));

@@ -25,6 +25,9 @@ pullarm_status pa_pool_run(const pa_work *work);
  * Accepts a NULL pool. */
 pullarm_status pa_pool_advance(pa_pool *pool, uint64_t units);
 
+/* Those that the process may use. */
+size_t pa_processors(void);
+
 /* A monotonic clock. */
 double pa_seconds(void);
 

@@ -89,6 +89,9 @@ static const pullarm_option train_options[] = {
      "Fresh trajectories behind the estimates, where the states are not listed. Where they are "
      "long and their states large, the default falls as far as 200."},
     {"checkpoint_seconds", PULLARM_REAL, "10", "[0, inf)", "Time between checkpoints."},
+    {"jobs", PULLARM_INTEGER, "0", "[0, 64]",
+     "Threads for the network, which leave the results as they are; 0 for two, if there are two "
+     "processors."},
     {0},
 };
 
@@ -164,9 +167,9 @@ pullarm_status pa_flow_options_resolve(const pullarm_value *given, const pullarm
 }
 
 bool pa_flow_option_may_change(const char *name) {
-    static const char *const names[] = {"trajectories",      "max_queries", "init",
-                                        "cache_size",        "max_states",  "estimate_trajectories",
-                                        "checkpoint_seconds"};
+    static const char *const names[] = {
+        "trajectories",          "max_queries",        "init", "cache_size", "max_states",
+        "estimate_trajectories", "checkpoint_seconds", "jobs"};
     for (size_t i = 0; i < PA_COUNT(names); i++)
         if (strcmp(name, names[i]) == 0)
             return true;

@@ -216,7 +216,13 @@ pullarm_status pullarm_flow_sampler_train(pullarm_flow_sampler *sampler, const c
     pullarm_observer watcher;
     PA_TRY(pa_observer_read(&watcher, observer));
     const uint64_t before = pa_sampler_work(sampler);
+    const size_t jobs = pa_get_size(sampler->train, "jobs");
+    pa_network *network = &sampler->model.network;
+    network->team =
+        sampler->model.own ? NULL : pa_team_start(jobs ? jobs : PA_MIN(pa_processors(), 2));
     const pullarm_status status = run(sampler, checkpoint, &watcher);
+    pa_team_stop(network->team);
+    network->team = NULL;
     if (!checkpoint || pa_sampler_work(sampler) == before)
         return status;
     if (status == PULLARM_OK)

@@ -14,6 +14,7 @@
 #define PA_MODELS_NETWORK_H
 
 #include "base/random.h"
+#include "base/team.h"
 #include "kernels/network.h"
 #include "kernels/vector.h"
 
@@ -63,7 +64,8 @@ typedef struct pa_network {
     size_t extra, extra_at;
     size_t spare; /* behind both arrays, if the last two layers fold into one; see fold.h */
     float *parameters, *gradient;
-    bool changed; /* to be set by whoever writes to the parameters */
+    bool changed;  /* to be set by whoever writes to the parameters */
+    pa_team *team; /* NULL, or lent to share the larger steps, whose results stay the same */
 } pa_network;
 
 /* Every parameter starts at zero. pa_network_free also accepts {0}, or a failed init. */

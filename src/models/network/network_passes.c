@@ -12,6 +12,8 @@
 
 /* Rows that a gradient's product takes at once, so that its operands stay in the cache. */
 enum { ROW_BLOCK = 128 };
+/* Terms of a product, beyond which it takes longer than to hand a part to another thread. */
+enum { WORTH_SHARING = 1 << 18 };
 
 void pa_tape_init(pa_tape *tape, const pa_network *network) {
     *tape = (pa_tape){.width = network->layers[0].inputs, .depth = network->depth};
@@ -97,13 +99,35 @@ static bool has_many_zeros(const pa_product *product) {
     return 5 * zeros > 2 * count;
 }
 
+typedef struct shared_product {
+    void (*kernel)(const pa_product *product);
+    const pa_product *whole;
+} shared_product;
+
+static void multiply_rows(const void *user, size_t first, size_t end) {
+    const shared_product *shared = user;
+    pa_product part = *shared->whole;
+    part.rows = end - first;
+    part.a += first * part.a_stride;
+    part.c += first * part.c_stride;
+    part.start = part.start ? part.start + first * part.start_stride : NULL;
+    part.gate = part.gate ? part.gate + first * part.c_stride : NULL;
+    const uint64_t mode = pa_denormals_flush();
+    shared->kernel(&part);
+    pa_denormals_restore(mode);
+}
+
 /* `padded` says that A is a layer's values or errors, in which ReLU units leave zeros. With few
  * columns, finding those costs more than it saves. */
 static void multiply(const pa_network *network, const pa_product *product, bool padded) {
-    if (padded && product->columns >= 64 && product->rows && has_many_zeros(product))
-        network->kernels->skipping_product(product);
+    const bool skips = padded && product->columns >= 64 && product->rows && has_many_zeros(product);
+    const shared_product shared = {
+        skips ? network->kernels->skipping_product : network->kernels->product, product};
+    if (network->team && product->rows * product->columns * product->depth >= WORTH_SHARING)
+        pa_team_share(network->team, product->rows, product->a_step == 1 ? 1 : PA_PAD_FLOATS,
+                      multiply_rows, &shared);
     else
-        network->kernels->product(product);
+        shared.kernel(product);
 }
 
 void pa_layer_apply(const pa_network *network, const pa_layer *layer, const float *padded,
