@@ -110,6 +110,8 @@ pullarm_status pullarm_policy_standardize(pullarm_policy *policy);
 /* Their names, a map of the lists `shared` and `per_arm`, are kept with a policy. */
 pullarm_status pullarm_dataset_name_features(pullarm_dataset *dataset, const pullarm_value *names);
 pullarm_status pullarm_policy_name_features(pullarm_policy *policy, const pullarm_value *names);
+/* A list of strings, for results and for the policy `always`. */
+pullarm_status pullarm_dataset_name_arms(pullarm_dataset *dataset, const pullarm_value *names);
 
 /* The hidden weights of the synthetic datasets with this seed: that of 1, then for each feature
  * those of the terms that start with it. */

@@ -46,6 +46,10 @@ _raised: dict[str, BaseException] = {}
 _MAX_RAISED = 64
 
 
+class Failure(RuntimeError):
+    """A model has failed, as by diverging. In a run that is a result, and the other runs go on."""
+
+
 def fail(status: int, **names: str) -> NoReturn:
     """Raises what a failed call's status and message stand for.
 
@@ -57,7 +61,7 @@ def fail(status: int, **names: str) -> NoReturn:
             raise error
     field, colon, rest = message.partition(":")
     message = names.get(field, field) + colon + rest
-    raise _EXCEPTIONS.get(status, RuntimeError)(in_python(message))
+    raise _EXCEPTIONS.get(status, Failure)(in_python(message))
 
 
 def in_python(message: str) -> str:
@@ -160,8 +164,9 @@ def callback(signature: str, function: Callable[..., object], cancel: bool = Fal
 
 
 def _remember(cancel: bool, _type: object, error: BaseException, traceback: Any) -> int:
-    if isinstance(error, Refusal):
-        return int(lib.pullarm_fail(lib.PULLARM_INVALID, str(error).encode(errors="replace")))
+    if isinstance(error, Refusal | Failure):
+        kind = lib.PULLARM_FAILED if isinstance(error, Failure) else lib.PULLARM_INVALID
+        return int(lib.pullarm_fail(kind, str(error).encode(errors="replace")))
     cancel = cancel or not isinstance(error, Exception)
     status: int = lib.PULLARM_CANCELLED if cancel else lib.PULLARM_FAILED
     text = f"{ascii(error)[:300]} in Python code"

@@ -70,13 +70,15 @@ def _from_pair(X: Tensor, y: Tensor) -> Pointer:
         )
     if features.ndim == 3 and features.shape[1] == 1:
         features = features[:, 0]
+    classes: list[str] = []
     if targets.ndim == 2:
         rewards = as_array(targets, np.float64, "y")
         labels, arms = None, rewards.shape[1]
     elif features.ndim == 3:
         rewards, labels, arms = None, as_array(targets, np.uint32, "y"), features.shape[1]
     else:
-        rewards, (labels, arms) = None, _number_classes(targets)
+        labels, classes = _number_classes(targets)
+        rewards, arms = None, len(classes)
     if arms < 2:
         raise ValueError(
             "y offers a single arm; it must be labels [n] of several classes, or rewards [n][K]"
@@ -86,14 +88,16 @@ def _from_pair(X: Tensor, y: Tensor) -> Pointer:
     if features.ndim == 3 and (shared := shared_features(features)) is not None:
         features = shared
     dataset = _from_arrays("arrays", features, arms, labels, rewards, "X")
+    if classes and classes != list(map(str, range(arms))):
+        check(lib.pullarm_dataset_name_arms(dataset, to_value(classes)))
     if names is not None:
         check(lib.pullarm_dataset_standardize(dataset))
         check(lib.pullarm_dataset_name_features(dataset, to_value({"shared": names})))
     return dataset
 
 
-def _number_classes(y: Array) -> tuple[Array, int]:
-    """Each label's arm, with the classes in sorted order, and their number."""
+def _number_classes(y: Array) -> tuple[Array, list[str]]:
+    """Each label's arm, and the classes' names in sorted order."""
     if y.dtype.kind == "f" and (odd := y[~np.isfinite(y) | (y != np.round(y))]).size:
         raise ValueError(f"y holds {odd[0]}, which is no class; give rewards as [n][K]")
     try:
@@ -103,7 +107,8 @@ def _number_classes(y: Array) -> tuple[Array, int]:
         missing = True
     if missing:
         raise ValueError("y has missing labels, or labels of several types")
-    return labels.astype(np.uint32), len(classes)
+    names = [f"{each:.0f}" if y.dtype.kind == "f" else str(each) for each in classes]
+    return labels.astype(np.uint32), names
 
 
 def _from_arrays(

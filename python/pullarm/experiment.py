@@ -28,6 +28,8 @@ from pullarm.results import Results
 _encoders.install()
 _files.install()
 
+_FEW_ARMS = 20
+
 
 def run(
     dataset: Any = None,
@@ -43,7 +45,7 @@ def run(
 
     `dataset` is a name, a file, a folder of tables, a data frame, a dataset object, or arrays
     `(X, y)`: features [n][d] or [n][K][d], with labels [n] or every arm's rewards [n][K]. A list of
-    those is several problems, which `Results.summary` sums up, unless it holds only pairs.
+    those is several problems, which `Results.summary` sums up.
 
     `policies` is one policy, a list of them, or a dict from labels to them. A policy is a name,
     "always:ARM", a class of your own (see `pullarm.custom`), a pair of a name or a class and its
@@ -113,12 +115,24 @@ def _is_named(dataset: object) -> bool:
 
 
 def _are_several(items: object, settings: dict[str, Any]) -> bool:
-    """Two frames are `(X, y)`, unless the settings name a table's answers."""
+    """Two frames are `(X, y)`, unless the settings name a table's answers. Pairs are one dataset's
+    rows, unless that would have many arms and fewer rows."""
     if not isinstance(items, list | tuple):
         return False
     if items and all(map(is_frame, items)):
         return len(items) != 2 or bool(settings.get("dataset_options"))
+    if items and all(map(_is_array_pair, items)):
+        return min(len(y) for _, y in items) > max(len(items), _FEW_ARMS)
     return not items or any(_is_named(item) or _is_dataset_object(item) for item in items)
+
+
+def _is_array_pair(item: object) -> bool:
+    return (
+        isinstance(item, list | tuple)
+        and len(item) == 2
+        and len(getattr(item[0], "shape", ())) >= 2
+        and hasattr(item[1], "__len__")
+    )
 
 
 def _is_dataset_object(item: object) -> bool:

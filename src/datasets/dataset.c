@@ -79,20 +79,28 @@ void pullarm_dataset_destroy(pullarm_dataset *dataset) {
     pa_encoding_destroy(dataset->encoding);
     pa_catalogue_destroy(dataset->catalogue);
     pullarm_value_destroy(dataset->feature_names);
+    pullarm_value_destroy(dataset->arm_names);
     pullarm_value_destroy(dataset->notes);
     pullarm_value_destroy(dataset->options);
     pullarm_value_destroy(dataset->policy_defaults);
     free(dataset);
 }
 
+const char *pa_dataset_arm_name(const pullarm_dataset *dataset, size_t arm) {
+    if (dataset->encoding)
+        return dataset->encoding->arms.words[arm].name;
+    if (dataset->type->arm_names)
+        return dataset->type->arm_names[arm];
+    return pullarm_value_string(pullarm_value_at(dataset->arm_names, arm));
+}
+
 void pa_dataset_put_arm_names(const pullarm_dataset *dataset, pullarm_value *map) {
-    const char *const *fixed = dataset->type->arm_names;
-    pullarm_value *names =
-        pa_put_new(map, "arm_names", dataset->encoding || fixed ? PULLARM_LIST : PULLARM_NULL);
+    const bool named = dataset->encoding || pa_dataset_arm_name(dataset, 0);
+    pullarm_value *names = pa_put_new(map, "arm_names", named ? PULLARM_LIST : PULLARM_NULL);
     if (dataset->encoding)
         pa_vocabulary_describe(&dataset->encoding->arms, names);
-    for (size_t arm = 0; fixed && arm < dataset->shape.arms; arm++)
-        pa_put_string(names, NULL, fixed[arm]);
+    for (size_t arm = 0; named && !dataset->encoding && arm < dataset->shape.arms; arm++)
+        pa_put_string(names, NULL, pa_dataset_arm_name(dataset, arm));
 }
 
 pullarm_status pullarm_dataset_describe(const pullarm_dataset *dataset,
@@ -121,6 +129,12 @@ pullarm_status pullarm_dataset_name_features(pullarm_dataset *dataset, const pul
     PA_REQUIRE(dataset);
     PA_REQUIRE(names && !dataset->feature_names);
     return pa_value_copy(names, &dataset->feature_names);
+}
+
+pullarm_status pullarm_dataset_name_arms(pullarm_dataset *dataset, const pullarm_value *names) {
+    PA_REQUIRE(dataset);
+    PA_REQUIRE(pullarm_value_count(names) == dataset->shape.arms && !dataset->arm_names);
+    return pa_value_copy(names, &dataset->arm_names);
 }
 
 pullarm_status pa_dataset_equip(const pullarm_dataset *dataset, pullarm_policy *policy) {

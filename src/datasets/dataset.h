@@ -77,6 +77,7 @@ struct pullarm_dataset {
     pa_catalogue *catalogue;        /* of a table whose arms are items */
     pullarm_value *notes;           /* a list of what was said while it was opened */
     pullarm_value *feature_names;   /* optional: as a policy has them */
+    pullarm_value *arm_names;       /* optional: the classes of arrays */
     pa_sources sources;             /* while a table is being opened */
     bool masked;     /* some rows offer only some arms, and the others' rewards are NaN */
     bool tabulated;  /* it was given every arm's reward in each row, rather than a label or a law */
@@ -119,6 +120,8 @@ pullarm_status pa_dataset_check_playable(const pullarm_dataset *dataset);
 /* Gives a policy that was trained on the dataset whatever it needs to be used without it. */
 pullarm_status pa_dataset_equip(const pullarm_dataset *dataset, pullarm_policy *policy);
 
+/* NULL if its arms have no names. */
+const char *pa_dataset_arm_name(const pullarm_dataset *dataset, size_t arm);
 /* Puts the list of its arms' names into a map as `arm_names`, or null if they have none. */
 void pa_dataset_put_arm_names(const pullarm_dataset *dataset, pullarm_value *map);
 

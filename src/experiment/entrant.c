@@ -85,12 +85,6 @@ void pa_plan_choose_baselines(const pullarm_experiment *plan, const pullarm_obse
         replace_baseline(&plan->entrants[i], limit, observer);
 }
 
-static const char *arm_name(const pullarm_dataset *dataset, size_t arm) {
-    if (dataset->encoding)
-        return dataset->encoding->arms.words[arm].name;
-    return dataset->type->arm_names ? dataset->type->arm_names[arm] : NULL;
-}
-
 /* By name, or else by its number from 0, unless that could be taken for a name. */
 static size_t find_arm(const pullarm_dataset *dataset, const char *name) {
     size_t found = dataset->encoding
@@ -99,7 +93,7 @@ static size_t find_arm(const pullarm_dataset *dataset, const char *name) {
     int64_t number;
     bool numerals = false;
     for (size_t arm = 0; arm < dataset->shape.arms && found == PA_UNKNOWN; arm++) {
-        const char *own = arm_name(dataset, arm);
+        const char *own = pa_dataset_arm_name(dataset, arm);
         found = own && strcmp(own, name) == 0 ? arm : found;
         numerals |= own && pa_parse_integer(own, strlen(own), &number);
     }
@@ -119,8 +113,8 @@ static pullarm_status number_arm(const pullarm_dataset *dataset, pullarm_value *
         return pa_value_status(options);
     }
     pa_listing arms = {0};
-    for (size_t each = 0; each < dataset->shape.arms && arm_name(dataset, each); each++)
-        pa_listing_add(&arms, "'%.80s'", arm_name(dataset, each));
+    for (size_t each = 0; each < dataset->shape.arms && pa_dataset_arm_name(dataset, each); each++)
+        pa_listing_add(&arms, "'%.80s'", pa_dataset_arm_name(dataset, each));
     if (!arms.count)
         pa_listing_add(&arms, "0 to %zu", dataset->shape.arms - 1);
     return name ? PA_INVALID("%s has no arm '%.80s'; it has %s", dataset->name, name, arms.text)

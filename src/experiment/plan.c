@@ -87,6 +87,29 @@ pullarm_status pa_plan_make(pullarm_experiment *plan) {
     return PULLARM_OK;
 }
 
+static size_t k_of(const pa_entrant *entrant) {
+    return pa_get_size(pa_member(entrant->about, "options"), "k");
+}
+
+/* Regret is against the best k arms, so policies that differ in k play different problems. */
+static pullarm_status split_by_k(pullarm_experiment *plan) {
+    bool mixed = false;
+    for (const pa_entrant *e = plan->entrants + 1; e < plan->entrants + plan->entrant_count; e++) {
+        if (mixed || k_of(e) == k_of(plan->entrants))
+            continue;
+        for (const pa_entrant *o = plan->entrants; o < plan->entrants + plan->entrant_count; o++)
+            mixed |= k_of(o) != k_of(e) &&
+                     pa_is(o->about, "problem", pa_get_string(e->about, "problem"));
+    }
+    for (pa_entrant *e = plan->entrants; mixed && e < plan->entrants + plan->entrant_count; e++) {
+        char problem[PA_MESSAGE_SIZE];
+        pa_format(problem, sizeof problem, "%s k=%zu", pa_get_string(e->about, "problem"), k_of(e));
+        pa_put_string(e->about, "problem", problem);
+        PA_TRY(pa_value_status(e->about));
+    }
+    return PULLARM_OK;
+}
+
 static pullarm_status check_labels(const pullarm_experiment *plan) {
     uint64_t *names;
     PA_TRY(PA_ALLOC(names, plan->entrant_count));
@@ -136,6 +159,7 @@ pullarm_status pa_plan_open(pullarm_experiment *plan, const pullarm_observer *ob
         PA_TRY(pa_entrant_fit(each, &plan->loaded[each->loaded], observer));
         PA_TRY(pa_entrant_encode(plan, each, observer));
     }
+    PA_TRY(split_by_k(plan));
     PA_TRY(check_labels(plan));
     PA_TRY(check_room(plan));
     PA_TRY(check_one_problem(plan, "log"));

@@ -120,6 +120,27 @@ def test_the_same_rows_give_the_same_runs_in_any_container(dataset, rounds):
     assert regrets(dataset, rounds=rounds) == regrets((X, LABELS), rounds=rounds)
 
 
+@pytest.mark.parametrize("classes", [[1, 2, 3], [1.0, 2.0, 3.0], ["1", "a", "b"]])
+def test_the_classes_of_arrays_keep_their_names(classes):
+    results = run((X, np.repeat(classes, [140, 40, 20])), "always:1", seeds=1)
+    assert results.standings[0]["regret_mean"] == 60
+    assert "best single arm (1)" in str(results)
+
+
+def test_a_list_of_pairs_with_long_labels_is_several_problems():
+    results = run([(X, LABELS), (-X, LABELS), (X[:50], LABELS[:50])], "lin_ucb", seeds=1)
+    assert [each["problem"] for each in results.standings] == ["arrays 1", "arrays 2", "arrays 3"]
+
+
+def test_policies_that_choose_more_arms_play_another_problem():
+    for results in [
+        run((X, LABELS), {"one": "lin_ucb", "all": ("random", {"k": 3})}, seeds=2),
+        run((X, LABELS), "lin_ucb", seeds=2, sweep={"k": [1, 3]}),
+    ]:
+        scored = {each["problem"]: each["regret_mean"] > 0 for each in results.standings}
+        assert scored == {"arrays k=1": True, "arrays k=3": False}
+
+
 def test_scale_as_a_keyword_reaches_the_policies():
     frame = pd.DataFrame(X).add_prefix("x").assign(y=LABELS)
     for dataset, scale, more in [((X, LABELS), "standard", {}), (frame, "none", {"label": "y"})]:

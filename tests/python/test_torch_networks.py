@@ -419,3 +419,24 @@ def test_on_a_gpu(kind):
 def test_without_a_gpu_cuda_means_the_cpu(caplog):
     assert make(NeuralUCBBandit, nn.Tanh(), device="cuda").device.type == "cpu"
     assert "no CUDA device" in caplog.text
+
+
+@pytest.mark.parametrize("change", [torch.Tensor.zero_, lambda w: w.requires_grad_(False)])
+def test_a_change_to_the_engines_copy_is_not_lost_in_silence(change):
+    bandit, contexts = make(NeuralUCBBandit), torch.ones(1, ARMS, WIDTH)
+    assert len(flat(bandit.theta_t))
+    bandit(contexts)
+    with torch.no_grad():
+        change(bandit.theta_t[0].weight)
+    with pytest.raises(ValueError, match='backend="torch"'):
+        bandit(contexts)
+
+
+@pytest.mark.parametrize("unit", [nn.GELU, nn.ReLU])
+def test_a_module_that_diverges_costs_only_its_own_runs(unit):
+    rows = np.random.default_rng(0).normal(size=(100, ARMS, WIDTH))
+    wild = ("neural_ucb", {"network": mlp(unit()), "learning_rate": 1e20})
+    results = pullarm.run((rows, rows[..., 0]), {"wild": wild, "tame": "lin_ucb"}, seeds=1)
+    assert len(results.failures) == 1
+    assert "diverged" in str(results.failures)
+    assert results.regret["tame"][0] < 20

@@ -77,6 +77,11 @@ def _hex(row: Array) -> str:
     return row.astype(">f4").tobytes().hex()
 
 
+def state(network: Any) -> list[tuple[str, bool]]:
+    """Its weights, and which of them are trained."""
+    return [(_hex(to_numpy(each, "weight")), each.requires_grad) for each in network.parameters()]
+
+
 def with_weights(network: Any, parameters: Array) -> Any:
     """A copy of the chain that holds the engine's parameters, in which every layer has biases."""
     torch, chain = sys.modules["torch"], copy.deepcopy(network)

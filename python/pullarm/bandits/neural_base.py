@@ -64,6 +64,7 @@ class NeuralBandit(NativeBandit[ContextT]):
 
     _policy_name: ClassVar[str] = "neural_ucb"
     _torch: Any = None  # the network, unless it is the engine's
+    _lent: Any = None  # the copy that theta_t last gave of the engine's, and its state then
     _logs = True
 
     def __init__(
@@ -194,6 +195,7 @@ class NeuralBandit(NativeBandit[ContextT]):
 
     def __getstate__(self) -> dict[str, Any]:
         stored = super().__getstate__()
+        stored["state"].pop("_lent", None)
         stored["state"]["_torch"] = self._torch and self._torch.state()
         return stored
 
@@ -237,6 +239,7 @@ class NeuralBandit(NativeBandit[ContextT]):
             self._torch.settle(rows, self._model.arms if self._model.form == "shared" else 0)
 
     def _meet(self, contextualized_actions: Any) -> tuple[Array, ...]:
+        self._check_lent()
         parts = super()._meet(contextualized_actions)
         if self._torch is not None:
             check_finite(parts)
@@ -500,7 +503,20 @@ class NeuralBandit(NativeBandit[ContextT]):
     def theta_t(self) -> Network:
         """The module that torch trains, or a copy of the engine's chain as it is now."""
         self.update()
-        return self.trained_network() if self._torch is None else self._torch.module
+        if self._torch is not None:
+            return self._torch.module
+        self._check_lent()
+        chain = self.trained_network()
+        self._lent = chain, _chain.state(chain)
+        return chain
+
+    def _check_lent(self) -> None:
+        lent, self._lent = self._lent, None
+        if lent and _chain.state(lent[0]) != lent[1]:
+            raise ValueError(
+                "theta_t was changed, but it is a copy of the network that the engine trains; "
+                'pass backend="torch" to change the network, or take trained_network() to keep'
+            )
 
     def parameters(self) -> Any:
         """All that a pass in torch trains."""

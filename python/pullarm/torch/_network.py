@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from pullarm._arrays import Array, pointer
-from pullarm._native import Pointer, callback, check, ffi, lib
+from pullarm._native import Failure, Pointer, callback, check, ffi, lib
 from pullarm.bandits._lightning import optimizer_of
 from pullarm.policy import Policy
 from pullarm.torch import _modules
@@ -143,8 +143,8 @@ class Network:
         if self.absurd_steps >= _MOST_ABSURD_STEPS:
             raise self._diverged(f"its loss has risen to {loss:.3g}")
 
-    def _diverged(self, sign: str) -> RuntimeError:
-        return RuntimeError(
+    def _diverged(self, sign: str) -> Failure:
+        return Failure(
             f"the network has diverged: {sign}. Lower learning_rate (now "
             f"{self.options['learning_rate']:g}), or if features or rewards are very large, "
             "shrink them"
