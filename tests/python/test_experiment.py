@@ -144,8 +144,9 @@ def test_policies_that_choose_more_arms_play_another_problem():
 def test_scale_as_a_keyword_reaches_the_policies():
     frame = pd.DataFrame(X).add_prefix("x").assign(y=LABELS)
     for dataset, scale, more in [((X, LABELS), "standard", {}), (frame, "none", {"label": "y"})]:
-        results = run(dataset, "lin_ucb", 10, 1, scale=scale, **more)
-        assert results.standings[0]["options"]["scale"] == scale
+        given = regrets(dataset, scale=scale, **more)
+        assert given == regrets(dataset, ("lin_ts", {"scale": scale}), **more)
+        assert given != regrets(dataset, **more)
 
 
 def test_a_tables_option_is_refused_for_arrays():

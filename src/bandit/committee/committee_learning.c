@@ -140,7 +140,9 @@ static bool cut_history(pa_committee *self) {
         self->since.shortfall /= 2;
         if (history->rows.count / 2 >= FEWEST_ROWS) {
             pa_history_drop_oldest(history, history->rows.count / 2);
-            self->blend.seen = fmin(self->blend.seen, (double)history->rows.count);
+            /* The blend forgets too, but local models get no second trial for being stale. */
+            self->blend.seen =
+                fmin(self->blend.seen, fmax((double)history->rows.count, pa_tuned.trial_rows));
             return true;
         }
     }

@@ -284,11 +284,13 @@ static pullarm_status learn_rows(pa_auto *self, old_state *old, pa_observation *
     PA_TRY(pa_order_observations(order, rows, count, true));
     for (size_t i = 0; i < count; i++)
         PA_TRY(pa_auto_learn(self, &rows[order->places[i].index]));
+    const bool more = knew_more(self, old);
+    if (more)
+        carry_blend(&self->committee, old); /* first, since a model's size follows its weight */
     if (count)
         PA_TRY(pa_committee_refit(&self->committee));
-    if (!knew_more(self, old))
+    if (!more)
         return PULLARM_OK;
-    carry_blend(&self->committee, old);
     for (size_t arm = 0; arm < self->payouts.count && !self->committee.shape.per_arm_width; arm++)
         self->payouts.arms[arm].count = old->earnings[arm].count;
     self->payouts.seen.weight = old->head.all.count;

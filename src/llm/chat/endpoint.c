@@ -271,6 +271,9 @@ pullarm_status pa_endpoint_init(pa_endpoint *endpoint, const pullarm_value *sett
     PA_TRY(add_own_headers(endpoint, pa_member(settings, "headers"),
                            pa_member(arguments, "extra_headers")));
     pa_secrets_add_arguments(endpoint->secrets, arguments);
+    const char *usual = getenv(provider_of(settings)->variable);
+    if (usual) /* even if it is not sent: a gateway may have the same, and quote it */
+        pa_secrets_add(endpoint->secrets, usual, strlen(usual));
 
     const char *variable = pa_get_string(settings, "api_key_var");
     if (variable && !has_authorization(endpoint))

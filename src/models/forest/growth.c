@@ -159,6 +159,8 @@ static bool choose_cut(pa_forest *forest, summary *s, pa_node *node) {
     pa_rng rng = forest->rng;
     for (size_t tries = PA_MIN(CUTS, s->count - 1); tries > 0; tries--)
         propose(forest, &rng, s, &k);
+    for (size_t tries = s->count > 2 ? CUTS : 0; tries > 0 && k.count == 0; tries--)
+        propose(forest, &rng, s, &k); /* where rows repeat, a pair is often alike */
     forest->rng = rng;
     if (k.count == 0)
         return false;
