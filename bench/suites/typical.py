@@ -46,9 +46,11 @@ def vowpal_wabbit(settings: Settings) -> tuple[float, float]:
 
 def measure() -> Iterator[Ratio]:
     logging.getLogger("pullarm").setLevel(logging.ERROR)
-    sides = [partial(ours, COMMAND), vowpal_wabbit, partial(ours, released_command())]
-    tables = problems.labelled_tables().values()
-    figures = np.array([[side(settings) for side in sides] for settings in tables])
+    release = released_command()
+    figures = [
+        [ours(COMMAND, table), vowpal_wabbit(table), ours(release, table)]
+        for table in problems.labelled_tables().values()
+    ]
     rates, mistakes = np.apply_along_axis(geometric_mean, 0, figures).T
     yield Ratio("Speed", "Vowpal Wabbit", rates[0], rates[1], "rounds/s", 1)
     yield Ratio("Speed", RELEASE, rates[0], rates[2], "rounds/s", 2.5)

@@ -22,7 +22,7 @@ static void add_turn(pa_page *page, const pullarm_value *turn) {
     if (!calls || !pa_is(turn, "reply", ""))
         pa_page_text(page, "blockquote", pa_find_string(turn, "reply"));
     for (size_t i = 0; i < pullarm_value_count(calls); i++) {
-        const pullarm_value *function = pa_member(calls->items[i], "function");
+        const pullarm_value *function = pa_member(pullarm_value_at(calls, i), "function");
         pa_page_printf(page, "blockquote", "%.80s(%.400s)", pa_string_or(function, "name", ""),
                        pa_string_or(function, "arguments", "..."));
     }

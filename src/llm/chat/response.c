@@ -176,8 +176,9 @@ pullarm_status pa_response_read(const pa_endpoint *endpoint, const pullarm_value
     if (body->length && pa_value_parse(body->data, body->length, &whole) == PULLARM_NO_MEMORY)
         return PULLARM_NO_MEMORY;
     /* Gemini puts its error in a list. */
-    const bool listed = pullarm_value_type(whole) == PULLARM_LIST && whole->count == 1;
-    const pullarm_value *root = listed ? whole->items[0] : whole;
+    const bool listed =
+        pullarm_value_type(whole) == PULLARM_LIST && pullarm_value_count(whole) == 1;
+    const pullarm_value *root = listed ? pullarm_value_at(whole, 0) : whole;
     const pullarm_value *choice = pullarm_value_at(pa_member(root, "choices"), 0);
     const pullarm_value *blamed = pa_has(root, "error") ? root : choice;
     const pullarm_value *error = pa_has(blamed, "error") ? pa_member(blamed, "error") : NULL;

@@ -65,7 +65,7 @@ void pa_secrets_add_arguments(pullarm_value *secrets, const pullarm_value *argum
 }
 
 void pa_secrets_redact(const pullarm_value *secrets, char *text, size_t length) {
-    for (size_t i = 0; i < pullarm_value_count(secrets); i++) {
+    for (size_t i = 0; text && i < pullarm_value_count(secrets); i++) {
         const pullarm_value *secret = secrets->items[i];
         for (size_t at = 0; at + secret->length <= length; at++)
             if (text[at] == secret->text[0] && memcmp(text + at, secret->text, secret->length) == 0)

@@ -41,7 +41,7 @@ static pullarm_status hold(pa_forest *forest, const float *x, const pa_example *
         PA_TRY(PA_ALLOC(g->trees, forest->most_trees));
     PA_TRY(PA_RESERVE(g->rows, g->capacity, g->count + 1));
     memcpy(forest->features + forest->count * forest->width, x, forest->width * sizeof *x);
-    forest->targets[forest->count] = (pa_target){example->reward, example->weight};
+    forest->targets[forest->count] = (pa_forest_target){example->reward, example->weight};
     g->rows[g->count++] = (uint32_t)forest->count++;
     return PULLARM_OK;
 }
@@ -61,7 +61,13 @@ static pullarm_status grow_tree(pa_forest *forest, pa_grove *g, size_t t) {
     g->trees[t].due = (size_t)(growth * (double)g->count);
     g->trees[t].count = 1;
     memcpy(forest->pending, g->rows, g->count * sizeof *g->rows);
-    return pa_tree_grow(forest, g, t, 0, g->count);
+    return pa_forest_grow(forest, g, t, 0, g->count);
+}
+
+static pullarm_status grow_all(pa_forest *forest, pa_grove *g) {
+    for (size_t t = 0; g->count && t < forest->trees; t++)
+        PA_TRY(grow_tree(forest, g, t));
+    return PULLARM_OK;
 }
 
 static pullarm_status fit(void *state, const pa_training *training) {
@@ -76,8 +82,7 @@ static pullarm_status fit(void *state, const pa_training *training) {
     forest->tolerance = pa_tuned.forest_tolerance * training->signal;
     PA_TRY(hold_all(forest, training));
     for (size_t model = 0; model < forest->grove_capacity; model++)
-        for (size_t t = 0; forest->groves[model].count && t < forest->trees; t++)
-            PA_TRY(grow_tree(forest, &forest->groves[model], t));
+        PA_TRY(grow_all(forest, &forest->groves[model]));
     memcpy(training->gains, forest->gains, forest->width * sizeof *forest->gains);
     return PULLARM_OK;
 }
@@ -87,7 +92,7 @@ static pullarm_status look(void *state, const pa_features *features) {
     return PULLARM_OK;
 }
 
-static void absorb(pa_node *n, pa_target t) {
+static void absorb(pa_node *n, pa_forest_target t) {
     n->mean += (t.reward - n->mean) * t.weight / (n->weight + t.weight);
     n->weight = pa_node_weight(n->weight + t.weight);
 }
@@ -100,8 +105,8 @@ typedef struct descent {
 
 /* Takes the trees down a level at a time, so that they wait for memory together, not in turn. The
  * nodes above the leaves absorb the target, if there is one. */
-static inline void descend(const pa_tree *trees, size_t count, const float *x,
-                           const pa_target *target, descent ways[ABREAST]) {
+static inline void descend(const pa_forest_tree *trees, size_t count, const float *x,
+                           const pa_forest_target *target, descent ways[ABREAST]) {
     const float shrinkage = (float)pa_tuned.forest_shrinkage;
     uint32_t going = 0;
     for (size_t t = 0; t < count; t++) {
@@ -136,7 +141,7 @@ static pullarm_status settle(pa_forest *forest, pa_grove *g, size_t t, pa_node *
     size_t count = 0;
     for (uint32_t at = leaf->first_row; at != PA_NO_ROW; at = forest->links[at * forest->trees + t])
         forest->pending[count++] = at;
-    return pa_tree_grow(forest, g, t, (size_t)(leaf - g->trees[t].nodes), count);
+    return pa_forest_grow(forest, g, t, (size_t)(leaf - g->trees[t].nodes), count);
 }
 
 static pullarm_status learn(void *state, const pa_example *example) {
@@ -144,16 +149,16 @@ static pullarm_status learn(void *state, const pa_example *example) {
     const uint32_t row = (uint32_t)forest->count;
     PA_TRY(hold(forest, forest->x, example));
     pa_grove *g = &forest->groves[forest->pooled ? 0 : example->arm];
-    const pa_target target = forest->targets[row];
+    if (g->count == 1)
+        return grow_all(forest, g);
+    const pa_forest_target target = forest->targets[row];
     for (size_t first = 0; first < forest->trees; first += ABREAST) {
         const size_t count = PA_MIN(ABREAST, forest->trees - first);
         descent ways[ABREAST];
-        if (g->count > 1)
-            descend(g->trees + first, count, forest->x, &target, ways);
+        descend(g->trees + first, count, forest->x, &target, ways);
         for (size_t t = first; t < first + count; t++)
-            PA_TRY(g->count == 1 || g->count >= g->trees[t].due
-                       ? grow_tree(forest, g, t)
-                       : settle(forest, g, t, ways[t - first].at, row));
+            PA_TRY(g->count >= g->trees[t].due ? grow_tree(forest, g, t)
+                                               : settle(forest, g, t, ways[t - first].at, row));
     }
     return PULLARM_OK;
 }
@@ -163,7 +168,7 @@ static void predict(void *state, size_t arm, pa_forecast *forecasts) {
     const size_t model = forest->pooled ? 0 : arm;
     if (model >= forest->grove_capacity || forest->groves[model].count == 0)
         return;
-    const pa_tree *trees = forest->groves[model].trees;
+    const pa_forest_tree *trees = forest->groves[model].trees;
     const pa_node *root = trees[0].nodes;
     double leaves = 0;
     double shrunk = 0;
@@ -183,7 +188,7 @@ static void predict(void *state, size_t arm, pa_forecast *forecasts) {
 
 /* Every way down must end, and so must every leaf's list of rows. */
 static bool is_sound(const pa_forest *forest, const pa_grove *g, size_t t) {
-    const pa_tree *own = &g->trees[t];
+    const pa_forest_tree *own = &g->trees[t];
     size_t listed = 0;
     for (size_t index = 0; index < own->count; index++) {
         const pa_node *n = &own->nodes[index];
@@ -199,7 +204,7 @@ static bool is_sound(const pa_forest *forest, const pa_grove *g, size_t t) {
 }
 
 static void transfer_tree(pa_forest *forest, pa_grove *g, size_t t, pa_store *store) {
-    pa_tree *own = &g->trees[t];
+    pa_forest_tree *own = &g->trees[t];
     PA_STORE(store, own->due);
     pa_store_size(store, &own->count, 2 * g->count);
     if (!pa_store_try(store, PA_RESERVE(own->nodes, own->capacity, own->count)))
@@ -220,7 +225,7 @@ static void transfer(void *state, const pa_training *training, pa_store *store) 
         return;
     PA_STORE_ARRAY(store, forest->targets, forest->count);
     PA_STORE_ARRAY(store, forest->links, forest->count * forest->trees);
-    for (const pa_target *t = forest->targets; t < forest->targets + forest->count; t++)
+    for (const pa_forest_target *t = forest->targets; t < forest->targets + forest->count; t++)
         pa_store_check(store, t->weight > 0 && isfinite(t->weight * t->reward));
     for (pa_grove *g = forest->groves; g < forest->groves + forest->grove_capacity; g++)
         for (size_t t = 0; g->count && t < forest->trees && !store->status; t++)

@@ -23,7 +23,7 @@ typedef struct summary {
 static summary survey(const pa_forest *forest, pa_bud bud) {
     summary s = {forest->pending + bud.first, bud.count, .least = INFINITY, .most = -INFINITY};
     for (size_t i = 0; i < s.count; i++) {
-        const pa_target *t = &forest->targets[s.rows[i]];
+        const pa_forest_target *t = &forest->targets[s.rows[i]];
         s.weight += t->weight;
         s.mean += t->weight * t->reward;
         s.least = PA_MIN(s.least, t->reward);
@@ -99,9 +99,7 @@ static void propose(const pa_forest *forest, pa_rng *rng, const summary *s, cuts
     const float *bad = features_of(forest, s->rows[draw_below(bits, 0, s->poor)]);
     const float *good =
         features_of(forest, s->rows[s->poor + draw_below(bits, 1, s->count - s->poor)]);
-    size_t j = draw_below(bits, 2, forest->width);
-    if (good[j] == bad[j])
-        j = draw_difference(rng, good, bad, forest->width);
+    const size_t j = draw_difference(rng, good, bad, forest->width);
     const float low = PA_MIN(good[j], bad[j]);
     const float high = PA_MAX(good[j], bad[j]);
     const float between = low + (float)(bits >> 48) * 0x1p-16F * (high - low);
@@ -137,7 +135,7 @@ static void weigh_cuts(const pa_forest *forest, const summary *s, const cuts *k,
     quad shares[QUADS] = {0};
     quad excesses[QUADS] = {0};
     for (size_t i = 0; i < s->count; i++) {
-        const pa_target *t = &forest->targets[s->rows[i]];
+        const pa_forest_target *t = &forest->targets[s->rows[i]];
         const float share = (float)(t->weight * per_weight);
         const float excess = share * (float)((t->reward - s->mean) * per_range);
         for (size_t q = 0; q < QUADS; q++) {
@@ -175,9 +173,9 @@ static bool choose_cut(pa_forest *forest, summary *s, pa_node *node) {
     return true;
 }
 
-pullarm_status pa_tree_grow(pa_forest *forest, pa_grove *grove, size_t t, size_t node,
-                            size_t count) {
-    pa_tree *tree = &grove->trees[t];
+pullarm_status pa_forest_grow(pa_forest *forest, pa_grove *grove, size_t t, size_t node,
+                              size_t count) {
+    pa_forest_tree *tree = &grove->trees[t];
     size_t buds = 0;
     forest->buds[buds++] = (pa_bud){(uint32_t)node, 0, (uint32_t)count};
     while (buds) {

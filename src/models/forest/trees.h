@@ -23,22 +23,22 @@ typedef struct pa_node {
     };
 } pa_node;
 
-typedef struct pa_tree {
+typedef struct pa_forest_tree {
     pa_node *nodes;
     size_t count, capacity;
     size_t due; /* the number of rows at which it is grown afresh */
-} pa_tree;
+} pa_forest_tree;
 
 /* One model's trees and rows. */
 typedef struct pa_grove {
-    pa_tree *trees;
+    pa_forest_tree *trees;
     uint32_t *rows;
     size_t count, capacity;
 } pa_grove;
 
-typedef struct pa_target {
+typedef struct pa_forest_target {
     double reward, weight;
-} pa_target;
+} pa_forest_target;
 
 /* A node that is still to be grown, and where its rows lie among `pending`. */
 typedef struct pa_bud {
@@ -58,7 +58,7 @@ typedef struct pa_forest {
 
     size_t count;    /* of rows */
     float *features; /* [count][width] */
-    pa_target *targets;
+    pa_forest_target *targets;
     uint32_t *links; /* [count][trees]: the next row of the same leaf */
     uint32_t *pending;
     pa_bud *buds;
@@ -73,7 +73,7 @@ static inline void pa_leaf_add(pa_forest *forest, size_t t, pa_node *leaf, uint3
 static inline float pa_node_weight(double weight) { return (float)PA_MAX(weight, 1e-30); }
 
 /* Grows a subtree at a node of tree t, from the first `count` pending rows. */
-pullarm_status pa_tree_grow(pa_forest *forest, pa_grove *grove, size_t t, size_t node,
-                            size_t count);
+pullarm_status pa_forest_grow(pa_forest *forest, pa_grove *grove, size_t t, size_t node,
+                              size_t count);
 
 #endif
