@@ -11,10 +11,20 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from bench import suites
-from bench.harness import BUILD, COMMAND, ROOT, Ratio, on_cores, run
+from bench.harness import BUILD, COMMAND, RIVALS, ROOT, Ratio, on_cores, run
 
 PAGE = ROOT / "docs" / "performance.md"
 NOT_MET, LOST = "(not met)", "(the peer wins)"
+# For the README, with the typical case before the best: a title, a suite, and a row's work there.
+HEADLINES = [
+    ("`auto`, 22 ordinary tables", "typical", "Speed"),
+    ("`auto`, Statlog, its easiest", "auto", "Statlog"),
+    ("`lin_ucb`, MNIST", "linear", "MNIST"),
+    ("`lin_ucb`, Statlog", "linear", "Statlog"),
+    ("`neural_ucb`, a torch CNN on MNIST", "cnn", "`neural_ucb`"),
+    ("`neural_ucb`, dense layers on Statlog", "neural", "`neural_ucb`"),
+    ("GFlowNet training, hypergrid 8⁴", "flow", "Hypergrid"),
+]
 
 
 def figure(number: float) -> str:
@@ -75,6 +85,18 @@ def behind() -> str:
     return "\n".join(["## Where a peer wins, or a target is missed", "", *(lines or ["Nowhere."])])
 
 
+def headlines() -> str:
+    """The README's figures: some rows of the page, each with its ratios to other libraries."""
+    lines = ["| Work | Speed | Against |", "|---|--:|---|"]
+    for title, suite, work in HEADLINES:
+        body = PAGE.read_text().partition(f"<!-- {suite} -->")[2].partition("<!--")[0]
+        rows = [row.split(" | ") for row in body.splitlines() if row.startswith(f"| {work} | ")]
+        rates = [row for row in rows if row[1].endswith("/s") and row[2] in RIVALS]
+        ratios = ", ".join(f"{row[4].strip('*')} × {row[2]}" for row in rates)
+        lines.append(f"| {title} | {rates[0][1]} | {ratios} |")
+    return "\n".join(lines)
+
+
 def main() -> None:
     known = [module.name for module in pkgutil.iter_modules(suites.__path__)]
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
@@ -96,6 +118,7 @@ def main() -> None:
         if not arguments.dry:
             store(page, name, text)
             store(PAGE, "behind", behind())
+            store(ROOT / "README.md", "figures", headlines())
 
 
 if __name__ == "__main__":

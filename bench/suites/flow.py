@@ -13,7 +13,8 @@ The peers have two layers of 256 ReLU units and a learned backward policy. On th
 R0 = 0.1 so have we: built in, with no replay or local search, like them; and as a torch module
 given to `policy=`, with both. QM9 is the preset, whose network is smaller and whose backward policy
 is uniform. Its total variation is the worst of the five;
-[gfnx's](flow-training.md#what-the-defaults-reach) is higher.
+[gfnx's](flow-training.md#what-the-defaults-reach) is higher. The rows for two cores go by the
+wall clock, and each version has its own defaults.
 """
 
 import json
@@ -24,7 +25,18 @@ from pathlib import Path
 from typing import Any
 
 from bench.flow_tasks import QM9, gfnx
-from bench.harness import COMMAND, ROOT, Ratio, cpu_seconds, peer_python, pullarm_json, run
+from bench.harness import (
+    COMMAND,
+    RELEASE,
+    ROOT,
+    Ratio,
+    cpu_seconds,
+    on_cores,
+    peer_python,
+    pullarm_json,
+    released_command,
+    run,
+)
 
 # For each trace: trajectories to draw, the steps per second of Mila's library, and our target.
 ROLLOUTS = {
@@ -82,6 +94,20 @@ def torch_rate(trajectories: int = 100_000) -> float:
     return float(sampler.iterations / (cpu_seconds() - start))
 
 
+def two_cores() -> Iterator[Ratio]:
+    def rate_of(command: Path, *arguments: object) -> float:
+        runs = [run(command, "flow", "train", *arguments, "--json") for _ in range(3)]
+        results = [json.loads(each.stdout) for each in runs]
+        return float(max(each["iterations"] / each["seconds"] for each in results))
+
+    unit, ising = "iterations/s", ["ising", "--trajectories", 20_000]
+    theirs, alone = rate_of(released_command(), "hypergrid"), rate_of(COMMAND, *ising)
+    with on_cores(2):
+        ours, shared = rate_of(COMMAND, "hypergrid"), rate_of(COMMAND, *ising)
+    yield Ratio("Two cores, the preset `hypergrid`", f"{RELEASE} on one", ours, theirs, unit, 1.7)
+    yield Ratio("Two cores, the preset `ising`", "one core", shared, alone, unit)
+
+
 def measure() -> Iterator[Ratio]:
     yield from rollouts()
     unit, wide = "iterations/s", "avx512" in run(COMMAND, "--version").stdout
@@ -92,6 +118,7 @@ def measure() -> Iterator[Ratio]:
     theirs = float(run(python, ROOT / "bench" / "torchgfn_peer.py", 300).stdout.split()[-1])
     yield Ratio("Hypergrid", "torchgfn", ours, theirs, unit, 10)
     yield Ratio("Hypergrid, a torch MLP", "torchgfn", torch_rate(), theirs, unit, 3)
+    yield from two_cores()
     whole = five_seeds("qm9", f"path={QM9}")
     loop = [(each, each["seconds"]) for each, _ in five_seeds("qm9", f"path={QM9}", "max_states=0")]
     theirs = gfnx("qm9")["iterations_per_second"]

@@ -1,7 +1,9 @@
 """Instruction sets
 
 The command with each instruction set that the processor has forced in turn, against the plain C
-that runs anywhere. The best of three, by the time that it reports, which leaves out loading.
+that runs anywhere. The best of three, by the time that it reports, which leaves out loading. Linear
+models as narrow as Statlog's run the AVX2 kernels under AVX-512 too, so those two rows differ by
+noise.
 """
 
 import json

@@ -23,7 +23,9 @@ JOBS = {
         "evaluate {clicks} --action item --reward click --propensity p --jobs 1",
     ),
     "`llm`, {size:,} episodes of each baseline": (10_000, "llm -n {size} -r 1 --seed 0 --jobs 1"),
+    "`llm buttons`, {size:,} episodes of each": (10_000, "llm buttons -n {size} -r 1 --jobs 1"),
     "`flow train`, {size:,} trajectories": (100_000, "flow train hypergrid --trajectories {size}"),
+    "`flow sample`, {size:,} objects": (1_000_000, "flow sample hypergrid --trajectories {size}"),
 }
 
 

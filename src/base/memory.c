@@ -45,17 +45,24 @@ void *pa_allocate(size_t count, size_t size) {
     return memory ? memset(memory, 0, count * size) : NULL;
 }
 
-/* Linux zeroes the pages that it is given back when they are next touched, so room that is never
- * used takes no memory. */
-static void zero_lazily(char *memory, size_t from, size_t to) {
+/* Linux zeroes the pages that it is given back when they are next touched, and until then they take
+ * no memory. Large arrays start on a huge page. */
+static bool give_back(char *memory, size_t bytes) {
 #ifdef __linux__
+    return bytes >= HUGE_PAGE && madvise(memory, bytes, MADV_DONTNEED) == 0;
+#else
+    (void)memory, (void)bytes;
+    return false;
+#endif
+}
+
+static void zero_lazily(char *memory, size_t from, size_t to) {
     const size_t first = pa_round_up(from, HUGE_PAGE);
     const size_t last = to / HUGE_PAGE * HUGE_PAGE;
-    if (first < last && madvise(memory + first, last - first, MADV_DONTNEED) == 0) {
+    if (first < last && give_back(memory + first, last - first)) {
         memset(memory + last, 0, to - last);
         to = first;
     }
-#endif
     memset(memory + from, 0, to - from);
 }
 
@@ -69,6 +76,7 @@ pullarm_status pa_grow(void *pointer_address, size_t *capacity, size_t count, si
     const size_t kept = old ? *capacity * size : 0;
     if (old)
         memcpy(grown, old, kept);
+    give_back(old, kept / HUGE_PAGE * HUGE_PAGE); /* which `free` would hold on to */
     free(old);
     zero_lazily(grown, kept, wanted * size);
     memcpy(pointer_address, &grown, sizeof grown);
