@@ -36,6 +36,9 @@ typedef struct pullarm_choices {
     size_t draws;               /* behind the chances that have no closed form; 0 takes 1,024 */
     /* [arms], in the rewards' units: taken off each arm's score, as a price on its cost is. */
     const double *penalties;
+    /* Threads for a large batch, each of which first copies the policy; 0 is the caller's alone.
+     * They change no result. A custom policy ignores this. */
+    size_t jobs;
 } pullarm_choices;
 
 typedef struct pullarm_feedback {

@@ -239,6 +239,7 @@ class Policy:
         return_probabilities: bool = False,
         explore: bool = True,
         return_propensities: bool = False,
+        jobs: int = 1,
     ) -> Any:
         """The arm to play: an int, or [n] for a batch. Learns nothing.
 
@@ -247,7 +248,8 @@ class Policy:
         k different arms, first slot first: [k] or [n][k]. `return_propensities` adds each chosen
         arm's chance of being in its slot, which is what to log. `return_probabilities` adds, before
         that, every arm's chance of being chosen at all.
-        `explore=False` takes the best guess, the arm that `predict` ranks first.
+        `explore=False` takes the best guess, the arm that `predict` ranks first. `jobs` threads
+        share a large batch, with the same results.
         """
         shortcut = self._shortcut
         if (
@@ -289,6 +291,7 @@ class Policy:
             probabilities=pointer(chances),
             greedy=not explore,
             propensities=pointer(propensities),
+            jobs=as_count(jobs, "jobs"),
         )
         self._apply(lib.pullarm_policy_choose, batch, out)
         slots = 0 if k is None and size == 1 else slice(None)
@@ -316,6 +319,7 @@ class Policy:
         eligible: Tensor = None,
         k: int | None = None,
         by_slot: bool = False,
+        jobs: int = 1,
     ) -> Tensor:
         """Each arm's chance of being in the next choice: [K] or [n][K]. Changes nothing.
 
@@ -325,7 +329,9 @@ class Policy:
         size = self._size(k, batch)
         chances = np.empty((batch.count, *[size] * by_slot, batch.arms))
         field = "slot_probabilities" if by_slot else "probabilities"
-        out = new_struct("pullarm_choices", k=size, **{field: pointer(chances)})
+        out = new_struct(
+            "pullarm_choices", k=size, jobs=as_count(jobs, "jobs"), **{field: pointer(chances)}
+        )
         self._apply(lib.pullarm_policy_choose, batch, out)
         return batch.answer(chances)
 

@@ -36,9 +36,8 @@ pullarm_status pa_workspace_reserve(pa_workspace *work, size_t arms) {
     return PULLARM_OK;
 }
 
-/* Takes the retired arms from the eligible ones, and makes sure that k arms remain. */
-static pullarm_status make_offer(pullarm_policy *policy, const pa_context *context, size_t k,
-                                 pa_offer *offer) {
+pullarm_status pa_policy_offer(pullarm_policy *policy, const pa_context *context, size_t k,
+                               pa_offer *offer) {
     pa_workspace *work = &policy->work;
     PA_TRY(pa_workspace_reserve(work, context->arms));
     *offer = (pa_offer){context->arms, NULL, context->arms};
@@ -226,14 +225,13 @@ static pullarm_status write_probabilities(decision *d, const pullarm_choices *ou
     return PULLARM_OK;
 }
 
-/* Makes the policy's `number`-th choice. */
-static pullarm_status decide(pullarm_policy *policy, const pa_context *context, uint64_t number,
-                             const pullarm_choices *out) {
+pullarm_status pa_policy_decide(pullarm_policy *policy, const pa_context *context, uint64_t number,
+                                const pullarm_choices *out) {
     decision d; /* filled field by field: zeroing it first is a tenth of a small round */
     d.policy = policy;
     d.rng = pa_draws_at(&policy->draws, number);
     d.selector = (pa_selector){out->k, policy->selector.epsilon, policy->selector.fair_ties, d.rng};
-    PA_TRY(make_offer(policy, context, out->k, &d.offer));
+    PA_TRY(pa_policy_offer(policy, context, out->k, &d.offer));
     d.context = *context;
     d.context.eligible = d.offer.eligible;
     const pa_workspace *work = &policy->work;
@@ -261,42 +259,7 @@ static pullarm_status decide(pullarm_policy *policy, const pa_context *context, 
 
 pullarm_status pa_policy_choose(pullarm_policy *policy, const pa_context *context,
                                 const pullarm_choices *out) {
-    PA_TRY(decide(policy, context, policy->choices, out));
+    PA_TRY(pa_policy_decide(policy, context, policy->choices, out));
     policy->choices += out->arms != NULL;
-    return PULLARM_OK;
-}
-
-pullarm_status pullarm_policy_choose(pullarm_policy *policy, const pullarm_contexts *contexts,
-                                     const pullarm_choices *choices) {
-    pullarm_contexts in;
-    pullarm_choices out;
-    PA_REQUIRE(policy);
-    PA_TRY(PA_STRUCT_READ(in, contexts));
-    PA_TRY(PA_STRUCT_READ(out, choices));
-    if (out.greedy)
-        PA_TRY(pa_policy_check_predicts(policy));
-    PA_TRY(pa_policy_check(policy, &in));
-    for (size_t arm = 0; out.penalties && arm < in.arms; arm++)
-        if (!isfinite(out.penalties[arm]))
-            return PA_INVALID("the penalty of arm %zu is %g", arm, out.penalties[arm]);
-    out.k = out.k ? out.k : policy->selector.k;
-    for (size_t i = 0; i < in.count; i++) {
-        const pa_context context = pa_context_at(&in, i);
-        pa_offer offer;
-        const pullarm_status status = make_offer(policy, &context, out.k, &offer);
-        PA_TRY(in.count > 1 ? PA_WITHIN(status, "context %zu", i) : status);
-    }
-    PA_TRY(pa_policy_meet(policy, &in));
-    for (size_t i = 0; i < in.count; i++) {
-        const pa_context context = pa_policy_context(policy, &in, i);
-        PA_TRY(decide(policy, &context, policy->choices + i, &out));
-        out.arms = out.arms ? out.arms + out.k : NULL;
-        out.scores = out.scores ? out.scores + in.arms : NULL;
-        out.probabilities = out.probabilities ? out.probabilities + in.arms : NULL;
-        out.propensities = out.propensities ? out.propensities + out.k : NULL;
-        out.slot_probabilities =
-            out.slot_probabilities ? out.slot_probabilities + out.k * in.arms : NULL;
-    }
-    policy->choices += out.arms ? in.count : 0;
     return PULLARM_OK;
 }

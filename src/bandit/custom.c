@@ -196,6 +196,7 @@ pullarm_status pullarm_policy_register(const pullarm_policy_type *type) {
     const pullarm_option *rule = forecasts(&theirs) ? pa_forecaster_options : NULL;
     const custom_type dressed = {{.component = {theirs.name, theirs.summary, theirs.options, rule},
                                   .state_size = sizeof(custom),
+                                  .custom = true,
                                   .init = init,
                                   .release = release,
                                   .score = rule ? explore : score,

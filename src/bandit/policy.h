@@ -104,6 +104,10 @@ static inline bool pa_is_featureless(const pa_shape *shape) {
 /* Refuses a policy that has no model of the rewards. */
 pullarm_status pa_policy_check_predicts(const pullarm_policy *policy);
 
+/* Takes the retired arms from the eligible ones, and makes sure that k arms remain. */
+pullarm_status pa_policy_offer(pullarm_policy *policy, const pa_context *context, size_t k,
+                               pa_offer *offer);
+
 /* The rest need a bound policy, and trust their contexts. */
 
 /* What the model's rewards are measured from. */
@@ -122,6 +126,9 @@ static inline pullarm_status pa_policy_view(pullarm_policy *policy, pa_context *
 
 /* One context's choice. `out` is read as in pullarm_policy_choose, but its k must be set. */
 pullarm_status pa_policy_choose(pullarm_policy *policy, const pa_context *context,
+                                const pullarm_choices *out);
+/* The same for the policy's `number`-th choice, which it does not count. */
+pullarm_status pa_policy_decide(pullarm_policy *policy, const pa_context *context, uint64_t number,
                                 const pullarm_choices *out);
 /* What the model expects of the arm that was played, or NaN if it has no model. */
 pullarm_status pa_policy_forecast(pullarm_policy *policy, const pa_observation *seen, double *mean);

@@ -45,6 +45,7 @@ typedef struct pa_policy_type {
     size_t state_size; /* the handle allocates this much, zeroed, and frees it */
     bool any_scale; /* it copes with raw features by itself, so the option `scale` does nothing */
     bool context_free; /* it ignores features, and its state holds nothing of the seed */
+    bool custom;       /* it is a user's, and may be unfit to copy or to run on another thread */
     bool reads_order;  /* it takes later rows for newer ones, so rows of one time come shuffled */
     bool centres_rewards; /* with the option `scale`, rewards come less their usual value */
 

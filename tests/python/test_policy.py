@@ -336,3 +336,20 @@ def test_limits_are_met_and_refused_beyond():
     Policy("neural_ucb", n_arms=2, network=[1] * 31, seed=0).choose([1.0])
     with pytest.raises(ValueError, match="at most 32 layers"):
         Policy("neural_ucb", n_arms=2, network=[1] * 32, seed=0).choose([1.0])
+
+
+@pytest.mark.parametrize("name", ["auto", "lin_ts", "squarecb", "neural_ts", "random"])
+@pytest.mark.parametrize("k", [1, 2])
+def test_threads_share_a_batch_and_change_nothing(name, k):
+    rows = np.random.default_rng(0).normal(size=(301, 4))
+
+    def results(jobs):
+        policy = Policy(name, n_arms=4, seed=1, scale="standard")
+        policy.learn(rows[:100], np.arange(100) % 4, rows[:100, 0])
+        policy.retire_arm(2)
+        policy.set_epsilon(0.2)
+        page = policy.choose(rows[:40], k=k, return_propensities=True, jobs=jobs)
+        return *page, policy.choose(rows, jobs=jobs), policy.probabilities(rows[:9], jobs=jobs)
+
+    for alone, shared in zip(results(1), results(3), strict=True):
+        np.testing.assert_array_equal(alone, shared)

@@ -33,8 +33,8 @@ double pa_annealed(const pa_annealing *annealing, const pa_flow_target *target, 
            fmin(exponent * shortfall(annealing, target, log_reward), annealing->depth);
 }
 
-double pa_annealed_slope(const pa_annealing *annealing, const pa_flow_target *target,
-                         double log_reward) {
+static double annealed_slope(const pa_annealing *annealing, const pa_flow_target *target,
+                             double log_reward) {
     const double below = shortfall(annealing, target, log_reward);
     return target->best - (annealing->exponent * below <= annealing->depth ? below : 0);
 }
@@ -42,7 +42,7 @@ double pa_annealed_slope(const pa_annealing *annealing, const pa_flow_target *ta
 static void observe(pa_annealing *annealing, pa_flow_target *target, double log_reward) {
     if (target->best == -INFINITY)
         return;
-    const double slope = pa_annealed_slope(annealing, target, log_reward);
+    const double slope = annealed_slope(annealing, target, log_reward);
     const double step = isnan(target->slope) ? 0 : slope - target->slope;
     target->slope = slope - (1 - memory) * step;
     annealing->variance += memory * (fmin(step * step, 1e200) - annealing->variance);

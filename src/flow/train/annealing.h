@@ -26,8 +26,6 @@ static inline double pa_most_shortfall(const pa_annealing *annealing) {
 
 /* The log of the aim; and its derivative by the exponent, which is a log-reward. */
 double pa_annealed(const pa_annealing *annealing, const pa_flow_target *target, double log_reward);
-double pa_annealed_slope(const pa_annealing *annealing, const pa_flow_target *target,
-                         double log_reward);
 
 /* Takes note of the rewards that the policy drew in a batch, and raises the exponent by one of the
  * `left` steps, of `steps` in all, in which it is to reach 1. Returns by how much. */

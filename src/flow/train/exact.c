@@ -46,7 +46,7 @@ pullarm_status pa_exact_list(pa_exact *exact, const pa_conditions *conditions, s
     return status;
 }
 
-size_t pa_exact_condition(const pa_exact *exact, size_t object) {
+static size_t condition_of(const pa_exact *exact, size_t object) {
     return pa_conditions_find(exact->conditions,
                               pa_set_at(&exact->graph.states, exact->objects[object]));
 }
@@ -70,7 +70,7 @@ static pullarm_status sum_rewards(pa_exact *exact) {
     for (size_t c = 0; c < conditions->count; c++)
         exact->figures[c].log_z = -INFINITY;
     for (size_t i = 0; i < exact->count; i++) {
-        double *log_z = &exact->figures[pa_exact_condition(exact, i)].log_z;
+        double *log_z = &exact->figures[condition_of(exact, i)].log_z;
         *log_z = pa_log_add(*log_z, exact->log_rewards[i]);
     }
     for (size_t c = 0; c < conditions->count; c++)
@@ -154,8 +154,7 @@ pullarm_status pa_exact_measure(pa_exact *exact, pa_batch *batch) {
 }
 
 double pa_exact_target(const pa_exact *exact, size_t object) {
-    return exp(exact->log_rewards[object] -
-               exact->figures[pa_exact_condition(exact, object)].log_z);
+    return exp(exact->log_rewards[object] - exact->figures[condition_of(exact, object)].log_z);
 }
 
 static double half_kl_term(double p, double mean) { return p > 0 ? p * log(p / mean) / 2 : 0; }
@@ -165,7 +164,7 @@ void pa_exact_compare(pa_exact *exact) {
     for (size_t c = 0; c < conditions; c++)
         exact->figures[c].tv = exact->figures[c].jsd = 0;
     for (size_t i = 0; i < exact->count; i++) {
-        pa_exact_figures *figures = &exact->figures[pa_exact_condition(exact, i)];
+        pa_exact_figures *figures = &exact->figures[condition_of(exact, i)];
         const double p = exact->mass[exact->objects[i]];
         const double target = pa_exact_target(exact, i);
         const double mean = fmax((p + target) / 2, 0x1p-1022);

@@ -37,7 +37,6 @@ pullarm_status pa_exact_reward(pa_exact *exact, pa_oracle *oracle,
 /* Sets the distances between the mass and the target, once both are there. */
 void pa_exact_compare(pa_exact *exact);
 
-size_t pa_exact_condition(const pa_exact *exact, size_t object);
 /* An object's chance under the target of its condition. */
 double pa_exact_target(const pa_exact *exact, size_t object);
 void pa_exact_free(pa_exact *exact);

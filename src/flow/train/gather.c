@@ -7,7 +7,8 @@
 /* The budget is spent evenly over this share of training, and the rest learns from the last. */
 static const double spending_share = 0.9;
 
-uint64_t pa_sampler_training_queries(const pullarm_flow_sampler *sampler) {
+/* The part of the budget that training may use, which leaves some for the figures. */
+static uint64_t training_queries(const pullarm_flow_sampler *sampler) {
     const uint64_t most = sampler->oracle.most_queries;
     return most - PA_MIN(most / 10, pa_get_size(sampler->train, "estimate_trajectories"));
 }
@@ -16,7 +17,7 @@ uint64_t pa_sampler_training_queries(const pullarm_flow_sampler *sampler) {
 static uint64_t allowance(const pullarm_flow_sampler *s) {
     if (!pa_oracle_has_budget(&s->oracle))
         return UINT64_MAX;
-    const uint64_t most = pa_sampler_training_queries(s);
+    const uint64_t most = training_queries(s);
     const uint64_t size = pa_get_size(s->train, "batch_size");
     const double span = spending_share * pa_get_real(s->train, "trajectories");
     const double data = (double)PA_MIN(pullarm_value_count(pa_member(s->train, "data")), most);

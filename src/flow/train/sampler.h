@@ -89,8 +89,6 @@ pullarm_status pa_sampler_load_weights(const char *path, const pullarm_value *sp
 
 /* gather.c */
 
-/* The part of the budget that training may use, which leaves some for the figures. */
-uint64_t pa_sampler_training_queries(const pullarm_flow_sampler *sampler);
 /* Takes note of a reward, before anything is aimed at it. */
 void pa_sampler_meet(pullarm_flow_sampler *sampler, size_t condition, double log_reward);
 /* Fills the batch for the next iteration, with `count` new trajectories and the replayed ones.
