@@ -14,14 +14,19 @@ static pullarm_status init(void *state, const pa_model_setup *setup) {
     return PA_ALLOC(forest->gains, forest->width);
 }
 
-static void release(void *state) {
-    pa_forest *forest = state;
+static void free_groves(pa_forest *forest) {
     for (size_t model = 0; model < forest->grove_capacity; model++) {
-        const pa_grove *g = &forest->groves[model];
-        for (size_t t = 0; g->trees && t < forest->most_trees; t++)
+        pa_grove *g = &forest->groves[model];
+        for (size_t t = 0; g->trees && t < forest->trees; t++)
             free(g->trees[t].nodes);
         PA_FREE_ALL(g->trees, g->rows);
+        *g = (pa_grove){0};
     }
+}
+
+static void release(void *state) {
+    pa_forest *forest = state;
+    free_groves(forest);
     PA_FREE_ALL(forest->groves, forest->gains, forest->features, forest->targets, forest->links,
                 forest->pending, forest->buds);
 }
@@ -38,7 +43,7 @@ static pullarm_status hold(pa_forest *forest, const float *x, const pa_example *
     PA_TRY(PA_RESERVE(forest->groves, forest->grove_capacity, model + 1));
     pa_grove *g = &forest->groves[model];
     if (!g->trees)
-        PA_TRY(PA_ALLOC(g->trees, forest->most_trees));
+        PA_TRY(PA_ALLOC(g->trees, forest->trees));
     PA_TRY(PA_RESERVE(g->rows, g->capacity, g->count + 1));
     memcpy(forest->features + forest->count * forest->width, x, forest->width * sizeof *x);
     forest->targets[forest->count] = (pa_forest_target){example->reward, example->weight};
@@ -72,8 +77,7 @@ static pullarm_status grow_all(pa_forest *forest, pa_grove *g) {
 
 static pullarm_status fit(void *state, const pa_training *training) {
     pa_forest *forest = state;
-    for (size_t model = 0; model < forest->grove_capacity; model++)
-        forest->groves[model].count = 0;
+    free_groves(forest);
     memset(forest->gains, 0, forest->width * sizeof *forest->gains);
     forest->trees = training->frugal ? (forest->most_trees + 3) / 4 : forest->most_trees;
     forest->count = 0;
