@@ -74,7 +74,7 @@ def describe_kind(kind: str, components: list[Row]) -> Iterator[str]:
     described: dict[str, str] = {}
     for component in components:
         name, summary = component["name"], cell(component["summary"])
-        yield from [f"### `{name}`", f"{summary[0].upper()}{summary[1:]}."]
+        yield from [f"### `{name}`", f"{summary[0].upper()}{summary[1:].removesuffix('.')}."]
         by_owner: dict[str, list[Row]] = {}
         for option in component["options"]:
             owner = name if kind == "settings" else described.setdefault(json.dumps(option), name)

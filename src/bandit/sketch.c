@@ -76,6 +76,7 @@ void pa_sketch_restore(pa_sketch *sketch, const pullarm_value *list) {
 void pa_likeness_add(pa_likeness *likeness, const pa_sketch *sketch, const pa_observation *row) {
     const uint32_t context = context_of(row->shared);
     const size_t at = place_of(sketch, context);
+    likeness->sampled += at < sketch->count;
     if (at == sketch->count || sketch->entries[at].context != context)
         return;
     likeness->entries[at].outcomes += outcome_of(row);
@@ -110,4 +111,15 @@ bool pa_likeness_holds(const pa_likeness *likeness, const pa_sketch *sketch) {
             return true;
     }
     return false;
+}
+
+double pa_likeness_familiar(const pa_likeness *likeness, const pa_sketch *sketch,
+                            uint64_t observations) {
+    if (sketch->count < PA_SKETCH_SIZE)
+        return 0;
+    const double contexts = PA_SKETCH_SIZE * 0x1p32 / sketch->entries[PA_SKETCH_SIZE - 1].context;
+    double met = 0;
+    for (size_t i = 0; i < PA_SKETCH_SIZE; i++)
+        met += likeness->entries[i].rows;
+    return met >= 10 && (double)observations < 5 * contexts ? met / likeness->sampled : 0;
 }

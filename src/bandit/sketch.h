@@ -31,11 +31,16 @@ typedef struct pa_likeness {
         uint32_t outcomes;
         double rows, log_chance;
     } entries[PA_SKETCH_SIZE];
+    double sampled; /* rows whose contexts the sketch would hold, had the policy met them */
 } pa_likeness;
 
 /* Takes a log's row, with the policy's own features and arms. */
 void pa_likeness_add(pa_likeness *likeness, const pa_sketch *sketch, const pa_observation *row);
 /* True if the log holds rows that the sketch does. Chance says so of one log in 10,000. */
 bool pa_likeness_holds(const pa_likeness *likeness, const pa_sketch *sketch);
+/* The share of the log's rows whose contexts the policy has met, with whatever outcomes. 0 if it
+ * met each so often, among its `observations`, that new rows would be as familiar. */
+double pa_likeness_familiar(const pa_likeness *likeness, const pa_sketch *sketch,
+                            uint64_t observations);
 
 #endif

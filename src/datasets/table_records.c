@@ -59,17 +59,21 @@ void pa_records_finish(pullarm_dataset *dataset) {
         pa_table_close(&self->table);
 }
 
-/* With as few digits as bring the feature back, once it is divided by `scale`. */
-static void add_float(pa_text *text, float value, double scale) {
+/* With as few digits as bring the feature back, once it is divided by `scale` and less `origin`. */
+static void add_float(pa_text *text, float value, double scale, double origin) {
     char spelt[PA_NUMBER_SIZE];
-    double back = 0;
-    for (int digits = 6; digits <= 9 && (digits == 6 || (float)(back / scale) != value); digits++)
-        pa_parse_real(spelt, pa_format(spelt, sizeof spelt, "%.*g", digits, scale * value), &back);
+    double back;
+    int digits = 6;
+    do
+        pa_parse_real(
+            spelt, pa_format(spelt, sizeof spelt, "%.*g", digits, scale * (origin + value)), &back);
+    while ((float)(back / scale - origin) != value && ++digits <= 17);
     pa_text_add(text, pa_write_measure(PA_NUMBER, back, spelt).text);
 }
 
-static void add_number(pa_text *text, const pa_notation *notation, float value) {
-    add_float(text, value, pa_in_percent(notation) ? 100 : 1);
+static void add_number(pa_text *text, const pa_column *column, float value) {
+    const pa_notation *notation = &column->notation;
+    add_float(text, value, pa_in_percent(notation) ? 100 : 1, column->origin);
     char *point = notation->comma && text->length ? strchr(text->data, '.') : NULL;
     if (point)
         *point = ',';
@@ -80,7 +84,7 @@ static void add_number(pa_text *text, const pa_notation *notation, float value) 
 static void read_back(const pa_column *column, pa_vector x, pa_text *text) {
     char room[PA_NUMBER_SIZE];
     if (column->type == PA_COLUMN_NUMBER)
-        add_number(text, &column->notation, pa_vector_at(x, column->offset));
+        add_number(text, column, pa_vector_at(x, column->offset));
     if (column->type == PA_COLUMN_DURATION)
         pa_text_add(text,
                     pa_write_measure(PA_DURATION, pa_vector_at(x, column->offset), room).text);
@@ -89,7 +93,7 @@ static void read_back(const pa_column *column, pa_vector x, pa_text *text) {
             pa_text_add(text, column->categories.words[id].name);
     for (size_t i = 0; i < column->length; i++) {
         pa_text_add(text, i ? ", " : "[");
-        add_float(text, pa_vector_at(x, column->offset + i), 1);
+        add_float(text, pa_vector_at(x, column->offset + i), 1, 0);
         pa_text_add(text, i + 1 < column->length ? "" : "]");
     }
 }
@@ -107,7 +111,7 @@ static void put_typed(const pullarm_dataset *dataset, size_t index, pa_vector x,
     char room[PA_NUMBER_SIZE];
     pa_text text = {0};
     for (size_t i = 0; encoding->sparse.width && i < x.count; i++) {
-        add_float(&text, x.values[i], 1);
+        add_float(&text, x.values[i], 1, 0);
         put_text(map, pa_sparse_name(&encoding->sparse, x.columns[i], room), &text);
     }
     for (size_t i = 0; i < encoding->column_count; i++) {

@@ -34,6 +34,19 @@ static void note_informed(pullarm_value *notes, const pa_study *study, const pa_
              target->label);
 }
 
+/* In a service, visitors come again with new luck. A table's rows come again as they were. */
+static void note_familiar(pullarm_value *notes, const pa_trial *trial) {
+    const pullarm_policy *saved = trial->target->saved;
+    if (!trial->likeness || saved->served || trial->learns || trial->known)
+        return;
+    const double share = pa_likeness_familiar(trial->likeness, saved->sketch, saved->observations);
+    if (share >= 0.1)
+        note(notes,
+             "%.80s met about %.0f%% of this log's contexts while it learned. If the log is of the "
+             "same table, its estimate is too high for new rows.",
+             trial->target->label, 100 * share);
+}
+
 static void note_rows(pullarm_value *notes, const pa_study *study) {
     const pa_log *log = study->log;
     const pa_units *units = &study->units;
@@ -112,8 +125,10 @@ void pa_study_caveats(const pa_study *study, pullarm_value *notes) {
                  : "");
     if (study->unsorted)
         note(notes, "The rows after those are not in order of time, and were read as they stand.");
-    for (size_t index = 0; index < study->request->target_count; index++)
+    for (size_t index = 0; index < study->request->target_count; index++) {
         note_informed(notes, study, &study->trials[index]);
+        note_familiar(notes, &study->trials[index]);
+    }
     note_rows(notes, study);
     note_intervals(notes, study);
 }

@@ -69,14 +69,17 @@ static pullarm_status divide(const pa_study *study, division *d) {
 
 static void name_segment(const segment *s, char *out, size_t size) {
     const pa_facet *facet = s->division->facet;
-    const double *cuts = s->division->cuts;
+    const double origin = facet->column ? facet->column->origin : 0;
+    const double cuts[] = {origin + s->division->cuts[0], origin + s->division->cuts[1]};
+    const int digits = origin != 0 ? 15 : 4;
     if (pa_facet_is_category(facet))
         pa_format(out, size, "%s = %.60s", facet->name,
                   facet->column->categories.words[s->level].name);
     else if (s->level == 1)
-        pa_format(out, size, "%.4g < %s ≤ %.4g", cuts[0], facet->name, cuts[1]);
+        pa_format(out, size, "%.*g < %s ≤ %.*g", digits, cuts[0], facet->name, digits, cuts[1]);
     else
-        pa_format(out, size, "%s %s %.4g", facet->name, s->level ? ">" : "≤", cuts[s->level / 2]);
+        pa_format(out, size, "%s %s %.*g", facet->name, s->level ? ">" : "≤", digits,
+                  cuts[s->level / 2]);
 }
 
 static int by_mean_gain(const void *left, const void *right) {

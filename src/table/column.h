@@ -40,6 +40,7 @@ typedef struct pa_column {
 
     bool marks_missing;
     double mean;              /* number, date, duration */
+    double origin;            /* number: taken off, where float32 could not tell the values apart */
     bool infinite;            /* number: it had infinite values, for which */
     double extremes[2];       /* these stand */
     bool timed;               /* date */

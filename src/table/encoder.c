@@ -176,7 +176,7 @@ static void put_words(feature_writer *out, const pa_column *column, pa_cell cell
 
 static void put_missing(feature_writer *out, const pa_column *column) {
     if (column->type == PA_COLUMN_NUMBER || column->type == PA_COLUMN_DURATION)
-        put(out, column->offset, column->mean);
+        put(out, column->offset, column->mean - column->origin);
     if (column->marks_missing)
         put(out, column->offset + column->width - 1, 1);
 }
@@ -200,9 +200,9 @@ static pullarm_status refuse_size(const pa_column *column, double value) {
 static pullarm_status put_number(feature_writer *out, const pa_column *column, double value) {
     if (isinf(value) && column->infinite)
         value = column->extremes[value > 0];
-    if (fabs(value) > FLT_MAX)
+    if (fabs(value - column->origin) > FLT_MAX)
         return refuse_size(column, value);
-    put(out, column->offset, value);
+    put(out, column->offset, value - column->origin);
     return PULLARM_OK;
 }
 
@@ -235,8 +235,8 @@ static pullarm_status write_row(pa_encoder *encoder, const pa_record_batch *bloc
     const double *items = encoder->items;
     for (const pa_column *c = encoder->columns; c < encoder->columns + encoder->count;
          c++, value += count) {
-        if (c->type == PA_COLUMN_NUMBER && fabs(*value) <= FLT_MAX) {
-            put(&out, c->offset, *value);
+        if (c->type == PA_COLUMN_NUMBER && fabs(*value - c->origin) <= FLT_MAX) {
+            put(&out, c->offset, *value - c->origin);
             continue;
         }
         feature_writer copy = out; /* whose address is taken, so that `out` stays in registers */

@@ -9,6 +9,8 @@ static void describe_measures(const pa_column *column, pullarm_value *map) {
     pa_put_real(map, "mean", column->mean);
     pa_put_string(map, "decimal", notation->comma ? "comma" : "point");
     pa_put_string(map, "unit", notation->unit);
+    if (column->origin != 0)
+        pa_put_real(map, "origin", column->origin);
     if (column->infinite) {
         pa_put_real(map, "minus_infinity", column->extremes[0]);
         pa_put_real(map, "infinity", column->extremes[1]);
@@ -65,8 +67,8 @@ static bool is_sound(const pa_column *column) {
     const bool hashes = type == PA_COLUMN_TEXT || type == PA_COLUMN_HASHED;
     const bool lists = type >= PA_COLUMN_BOOLEAN && type <= PA_COLUMN_HASHED;
     return type < PA_COLUMN_IGNORED && fabs(column->mean) <= FLT_MAX &&
-           fabs(column->extremes[0]) <= FLT_MAX && fabs(column->extremes[1]) <= FLT_MAX &&
-           column->buckets >= hashes &&
+           fabs(column->mean - column->origin) <= FLT_MAX && fabs(column->extremes[0]) <= FLT_MAX &&
+           fabs(column->extremes[1]) <= FLT_MAX && column->buckets >= hashes &&
            column->buckets <= (hashes ? PA_MAX_BUCKETS : type == PA_COLUMN_CATEGORY) &&
            column->length <= (type == PA_COLUMN_EMBEDDING ? PA_MAX_EMBEDDING : 0) &&
            (lists || column->categories.count == 0);
@@ -89,6 +91,7 @@ static pullarm_status restore_column(const pullarm_value *map, pa_column *column
         .guessed = pa_find_bool(map, "guessed"),
         .marks_missing = pa_find_bool(map, "marks_missing"),
         .mean = pa_find_real(map, "mean"),
+        .origin = pa_find_real(map, "origin"),
         .infinite = pa_has(map, "infinity"),
         .extremes = {pa_find_real(map, "minus_infinity"), pa_find_real(map, "infinity")},
         .timed = pa_find_bool(map, "timed"),

@@ -80,6 +80,8 @@ static void settle_measures(pa_profile *p) {
     const double high = p->finite ? p->high : 0;
     const double span = high > low ? high - low : 1 + fabs(high);
     column->mean = p->finite ? p->sum / (double)p->finite : 0;
+    if (column->type == PA_COLUMN_NUMBER && fabs(low) > 4096 * span && fabs(low) <= FLT_MAX / 2)
+        column->origin = low;
     column->timed = column->type == PA_COLUMN_DATE && p->fractional;
     column->infinite = p->finite < p->present;
     if (column->infinite) {

@@ -15,6 +15,8 @@ static pa_listing notes_on(const pa_profile *p) {
                        pa_cell_of(column->model).text);
     if (column->type == PA_COLUMN_NUMBER && column->notation.unit[0])
         pa_listing_add(&notes, "in %s", column->notation.unit);
+    if (column->type == PA_COLUMN_NUMBER && column->origin != 0)
+        pa_listing_add(&notes, "less %s", pa_format_real(number, column->origin));
     if (p->remark)
         pa_listing_add(&notes, "%s", p->remark);
     if (column->type == PA_COLUMN_NUMBER && column->infinite)

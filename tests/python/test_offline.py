@@ -218,3 +218,16 @@ def test_a_policys_own_rows_are_known_in_any_order(kinds):
     assert "learned from these very rows" in pullarm.evaluate(policies=policy, **log).notes[0]
     for _ in range(20):  # the same visitors, come again
         assert pullarm.evaluate(policies=policy, **draw()).notes == []
+
+
+def test_a_log_of_the_table_that_a_policy_learned_is_pointed_out(tmp_path):
+    rng = np.random.default_rng(0)
+    for name in ["own", "new"]:
+        rows = pd.DataFrame(rng.normal(size=(800, 2)), columns=["a", "b"])
+        rows.assign(y=rng.choice(["p", "q"], 800)).to_csv(tmp_path / name, index=False)
+        pullarm.run(tmp_path / name, "random", seeds=1, label="y", log=tmp_path / f"{name}.csv")
+    pullarm.run(tmp_path / "own", "forest", seeds=1, seed=5, label="y", save=tmp_path / "policy")
+    policy = pullarm.Policy.load(tmp_path / "policy")
+    own, new = (pullarm.evaluate(tmp_path / f"{name}.csv", policy).notes for name in ["own", "new"])
+    assert any("met about 100% of this log's contexts" in note for note in own)
+    assert not any("contexts" in note for note in new)

@@ -339,3 +339,18 @@ def test_a_bare_number_among_percentages_is_a_share_or_is_refused(tmp_path):
     table.write_text(table.read_text() + "51.8,1\n")
     with pytest.raises(ValueError, match=r"line 102: column 'rate' has '51\.8'"):
         TableDataset(table, "y")
+
+
+@pytest.mark.parametrize("origin", [4e9, -1.7e12, 52.5])
+def test_numbers_far_from_zero_keep_their_differences(tmp_path, origin):
+    steps = np.random.default_rng(0).integers(60, size=600)
+    values = origin + steps * (1e-6 if origin == 52.5 else 1)
+    table = TableDataset(pd.DataFrame({"v": values, "y": np.where(steps < 30, "a", "b")}), "y")
+    assert [float(table.record(i)["v"]) for i in range(9)] == pytest.approx(values[:9], abs=1e-9)
+    results = pullarm.run(table, "auto", seeds=1, save=tmp_path / "policy")
+    assert results.regret["auto"][0] < 30
+    policy = pullarm.Policy.load(tmp_path / "policy")
+    assert [policy.choose({"v": v}, explore=False) for v in (min(values), max(values))] == [
+        "a",
+        "b",
+    ]

@@ -16,6 +16,8 @@ typedef struct model_factor {
     size_t w_capacity;
     uint32_t *features; /* [width]: the feature of each row */
     uint32_t *rows;     /* [width]: the row of each feature, plus 1; 0 if it has none */
+    double *f;          /* [width], padded: Wᵀx for the last x, which is usually learned next */
+    uint64_t scored;    /* a hash of that x while W is as it was, or 0 */
 } model_factor;
 
 typedef struct factors {
@@ -23,7 +25,7 @@ typedef struct factors {
     model_factor *models;
     size_t capacity;
     /* Scratch, each of `width` entries and some padding. */
-    double *known_values, *f, *v, *gain;
+    double *known_values, *v, *gain;
     uint32_t *known_rows, *columns;
     float *values;
     double *tile;        /* [width][PA_TILE_ROWS] */
@@ -39,15 +41,15 @@ static pullarm_status grow(pa_ridge *ridge, size_t models) {
     factors *all = ridge->inverse;
     all->kernels = pa_triangle_kernels_for(pa_isa());
     const size_t padded = ridge->width + PA_PAD_DOUBLES;
-    if (ridge->models == 0 &&
-        (PA_ALLOC(all->known_values, padded) || PA_ALLOC(all->f, padded) ||
-         PA_ALLOC(all->v, padded) || PA_ALLOC(all->gain, padded) ||
-         PA_ALLOC(all->known_rows, padded) || PA_ALLOC(all->columns, padded) ||
-         PA_ALLOC(all->values, padded) || PA_ALLOC(all->tile, padded * PA_TILE_ROWS)))
+    if (ridge->models == 0 && (PA_ALLOC(all->known_values, padded) || PA_ALLOC(all->v, padded) ||
+                               PA_ALLOC(all->gain, padded) || PA_ALLOC(all->known_rows, padded) ||
+                               PA_ALLOC(all->columns, padded) || PA_ALLOC(all->values, padded) ||
+                               PA_ALLOC(all->tile, padded * PA_TILE_ROWS)))
         return PULLARM_NO_MEMORY;
     PA_TRY(PA_RESERVE(all->models, all->capacity, models));
     for (model_factor *m = all->models + ridge->models; m < all->models + models; m++)
         if ((!m->triangle.d && PA_ALLOC(m->triangle.d, padded)) ||
+            (!m->f && PA_ALLOC(m->f, padded)) ||
             (!m->features && PA_ALLOC(m->features, ridge->width)) ||
             (!m->rows && PA_ALLOC(m->rows, ridge->width)))
             return PULLARM_NO_MEMORY;
@@ -58,10 +60,10 @@ static void release(pa_ridge *ridge) {
     factors *all = ridge->inverse;
     for (size_t model = 0; model < all->capacity; model++) {
         PA_FREE_ALL(all->models[model].triangle.w, all->models[model].triangle.d,
-                    all->models[model].features, all->models[model].rows);
+                    all->models[model].features, all->models[model].rows, all->models[model].f);
     }
-    PA_FREE_ALL(all->models, all->known_values, all->f, all->v, all->gain, all->known_rows,
-                all->columns, all->values, all->tile, all->contraction);
+    PA_FREE_ALL(all->models, all->known_values, all->v, all->gain, all->known_rows, all->columns,
+                all->values, all->tile, all->contraction);
 }
 
 static void transfer(pa_ridge *ridge, pa_store *store) {
@@ -90,8 +92,9 @@ static pa_vector nonzero(const pa_ridge *ridge, pa_vector x) {
 }
 
 /* Leaves Wᵀx in `f` and returns xᵀA⁻¹x. x is sparse. */
-static double project(const pa_ridge *ridge, const model_factor *m, pa_vector x) {
+static double project(const pa_ridge *ridge, model_factor *m, pa_vector x) {
     factors *all = ridge->inverse;
+    m->scored = 0;
     size_t known = 0;
     double unknown = 0;
     for (size_t i = 0; i < x.count; i++) {
@@ -104,20 +107,24 @@ static double project(const pa_ridge *ridge, const model_factor *m, pa_vector x)
             unknown += value * value;
     }
     return unknown * ridge->prior +
-           all->kernels->project(&m->triangle, all->known_rows, all->known_values, known, all->f);
+           all->kernels->project(&m->triangle, all->known_rows, all->known_values, known, m->f);
 }
 
 /* v = Df, padded with zeros. */
-static void weigh(const factors *all, const pa_triangle *triangle) {
-    for (size_t j = 0; j < triangle->size + PA_PAD_DOUBLES; j++)
-        all->v[j] = triangle->d[j] * all->f[j];
+static void weigh(const factors *all, const model_factor *m) {
+    for (size_t j = 0; j < m->triangle.size + PA_PAD_DOUBLES; j++)
+        all->v[j] = m->triangle.d[j] * m->f[j];
 }
+
+static uint64_t key_of(pa_vector x) { return pa_vector_hash(x, 0) | 1; }
 
 static void predict(pa_ridge *ridge, pa_vector x, double *means, double *deviations) {
     x = nonzero(ridge, x);
+    const uint64_t key = key_of(x);
     for (size_t model = 0; model < ridge->models; model++) {
         means[model] = pa_vector_dot(x, pa_ridge_visible_theta(ridge) + model * ridge->width);
         deviations[model] = sqrt(project(ridge, factor_of(ridge, model), x));
+        factor_of(ridge, model)->scored = key;
     }
 }
 
@@ -145,17 +152,20 @@ static pullarm_status learn(pa_ridge *ridge, size_t model, pa_vector x, double r
     model_factor *m = factor_of(ridge, model);
     const pa_triangle *triangle = &m->triangle;
     x = nonzero(ridge, x);
+    const size_t size = triangle->size;
     PA_TRY(admit(ridge, m, x));
-    project(ridge, m, x);
-    weigh(all, triangle);
+    if (triangle->size != size || m->scored != key_of(x))
+        project(ridge, m, x);
+    m->scored = 0;
+    weigh(all, m);
 
-    double *beta = all->f;
+    double *beta = m->f;
     double alpha = 1 / weight;
     double inverse = weight;
     for (size_t j = triangle->size; j-- > 0;) {
         const double before = alpha;
-        alpha += all->f[j] * all->v[j];
-        beta[j] = -all->f[j] * inverse;
+        alpha += m->f[j] * all->v[j];
+        beta[j] = -m->f[j] * inverse;
         inverse = 1 / alpha;
         triangle->d[j] *= before * inverse;
     }
@@ -179,6 +189,7 @@ static void forget(pa_ridge *ridge, double factor) {
 static pullarm_status assign(pa_ridge *ridge, size_t model, const double *factor, size_t stride) {
     model_factor *m = factor_of(ridge, model);
     PA_TRY(admit(ridge, m, (pa_vector){.count = ridge->width}));
+    m->scored = 0;
     for (size_t i = 0; i < ridge->width; i++) {
         memcpy(m->triangle.w + pa_triangle_row(i), factor + i * stride, i * sizeof *factor);
         m->triangle.d[i] = factor[i * stride + i];
@@ -195,13 +206,13 @@ static void scatter_product(pa_ridge *ridge, const model_factor *m) {
 }
 
 static void solve(pa_ridge *ridge, size_t model, pa_vector x) {
-    const model_factor *m = factor_of(ridge, model);
+    model_factor *m = factor_of(ridge, model);
     x = nonzero(ridge, x);
     memset(ridge->result, 0, ridge->width * sizeof *ridge->result);
     for (size_t i = 0; i < x.count; i++)
         ridge->result[x.columns[i]] = ridge->prior * x.values[i];
     project(ridge, m, x);
-    weigh(ridge->inverse, &m->triangle);
+    weigh(ridge->inverse, m);
     scatter_product(ridge, m);
 }
 
@@ -247,7 +258,7 @@ static pullarm_status product_deviations(pa_ridge *ridge, pa_vector shared,
                                          const pullarm_matrix *rows, size_t count,
                                          double *deviations) {
     factors *all = ridge->inverse;
-    const model_factor *m = all->models;
+    model_factor *m = all->models;
     const size_t width = rows->width;
     const size_t stride = pa_round_up(width, PA_PAD_DOUBLES);
     const size_t length = pa_round_up(m->triangle.size, PA_PAD_DOUBLES);
@@ -257,7 +268,7 @@ static pullarm_status product_deviations(pa_ridge *ridge, pa_vector shared,
     double *variances = ridge->result; /* which count the features that W has no row for */
     for (size_t j = 0; j < width; j++) {
         variances[j] = project(ridge, m, spread(all, shared, width, j));
-        memcpy(projections + j * length, all->f, length * sizeof *all->f);
+        memcpy(projections + j * length, m->f, length * sizeof *m->f);
     }
     all->kernels->covariances(&m->triangle, projections, length, width, matrix, stride);
     for (size_t j = 0; j < width; j++)
