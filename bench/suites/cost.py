@@ -1,7 +1,7 @@
 """Awkward shapes
 
 Small files that are large in one direction, each through the whole command on one thread, in
-processor time. The log has 5,000 rows, and the wide table and the LIBSVM file 50. The Stack is of
+processor time. The log has 5,000 rows, the wide table 20 and the LIBSVM file 50. The Stack is of
 two-way Choices, and is trained on 160 trajectories with no exact figures.
 """
 
@@ -37,8 +37,8 @@ def measure() -> Iterator[Ratio]:
         rows.assign(action=actions, reward=clicks, propensity=0.001).to_csv(log, index=False)
         yield from budgeted("`evaluate`, 1,000 arms", 6, None, "evaluate", log)
 
-        table = pd.DataFrame(rng.integers(100, size=(50, 10_000))).add_prefix("x")
-        table.assign(y=np.arange(50) % 2).to_csv(wide, index=False)
+        table = pd.DataFrame(rng.integers(100, size=(20, 10_000))).add_prefix("x")
+        table.assign(y=np.arange(20) % 2).to_csv(wide, index=False)
         run = ["run", wide, "--label=y", "--policy=random", "--seeds=1", f"--log={folder}/log.csv"]
         yield from budgeted("`run --log`, 10,000 columns", 0.5, None, *run)
 

@@ -25,7 +25,7 @@ def our_seconds(dataset: str, rounds: int, seeds: int) -> float:
 
 
 def our_mistakes(data: originals.Labelled) -> int:
-    policy = pullarm.Policy("lin_ucb", n_arms=int(data[1].max()) + 1)
+    policy = pullarm.Policy("lin_ucb", n_arms=int(data[1].max()) + 1, selector="argmax")
     mistakes = 0
     for x, label in zip(data[0].astype(np.float32), data[1].tolist(), strict=True):
         arm = policy.choose(x)

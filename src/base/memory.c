@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, ALWAYS_FITS = 1 << 24 };
+enum { CACHE_LINE = 64, WORTH_RETURNING = 128 << 10, HUGE_PAGE = 2 << 20, ALWAYS_FITS = 1 << 24 };
 
 static double memory_limit(void) {
     const long pages = sysconf(_SC_PHYS_PAGES);
@@ -45,25 +45,23 @@ void *pa_allocate(size_t count, size_t size) {
     return memory ? memset(memory, 0, count * size) : NULL;
 }
 
-/* Linux zeroes the pages that it is given back when they are next touched, and until then they take
- * no memory. Large arrays start on a huge page. */
-static bool give_back(char *memory, size_t bytes) {
+/* Gives the system back the whole `units` within a range, and returns how many bytes they are, from
+ * *first on. Linux zeroes them when they are next touched, and until then they take no memory. */
+static size_t give_back(char *memory, size_t bytes, size_t unit, size_t *first) {
+    *first = PA_MIN(pa_round_up((uintptr_t)memory, unit) - (uintptr_t)memory, bytes);
 #ifdef __linux__
-    return bytes >= HUGE_PAGE && madvise(memory, bytes, MADV_DONTNEED) == 0;
+    const size_t whole = (bytes - *first) / unit * unit;
+    return whole && madvise(memory + *first, whole, MADV_DONTNEED) == 0 ? whole : 0;
 #else
-    (void)memory, (void)bytes;
-    return false;
+    return 0;
 #endif
 }
 
-static void zero_lazily(char *memory, size_t from, size_t to) {
-    const size_t first = pa_round_up(from, HUGE_PAGE);
-    const size_t last = to / HUGE_PAGE * HUGE_PAGE;
-    if (first < last && give_back(memory + first, last - first)) {
-        memset(memory + last, 0, to - last);
-        to = first;
-    }
-    memset(memory + from, 0, to - from);
+static void zero_lazily(char *memory, size_t bytes) {
+    size_t first;
+    const size_t given = give_back(memory, bytes, HUGE_PAGE, &first);
+    memset(memory, 0, first);
+    memset(memory + first + given, 0, bytes - first - given);
 }
 
 pullarm_status pa_grow(void *pointer_address, size_t *capacity, size_t count, size_t size) {
@@ -76,9 +74,9 @@ pullarm_status pa_grow(void *pointer_address, size_t *capacity, size_t count, si
     const size_t kept = old ? *capacity * size : 0;
     if (old)
         memcpy(grown, old, kept);
-    give_back(old, kept / HUGE_PAGE * HUGE_PAGE); /* which `free` would hold on to */
+    give_back(old, kept, WORTH_RETURNING, &(size_t){0}); /* `free` would hold on to it */
     free(old);
-    zero_lazily(grown, kept, wanted * size);
+    zero_lazily(grown + kept, wanted * size - kept);
     memcpy(pointer_address, &grown, sizeof grown);
     *capacity = wanted;
     return PULLARM_OK;
