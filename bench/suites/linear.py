@@ -2,8 +2,9 @@
 
 `lin_ucb` on raw features: 20,480 rounds of Statlog and 4,096 of MNIST, in processor time and with
 loading left out. NumPy keeps a float64 inverse for each arm, updated by Sherman-Morrison (in place,
-through BLAS, on MNIST). Vowpal Wabbit runs `--cbify` with its default ε-greedy over a file,
-parsing included. The regret rows play the very same 30,000 rows on both sides.
+through BLAS, on MNIST). Vowpal Wabbit runs `--cbify` with its default ε-greedy over a file, parsing
+included. On MNIST a run scores 64 contexts in one pass, and corrects them for the updates in
+between. The regret rows play the very same 30,000 rows on both sides.
 """
 
 from collections.abc import Iterator

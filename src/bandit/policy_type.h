@@ -59,6 +59,10 @@ typedef struct pa_policy_type {
      * like those of pa_scores. */
     pullarm_status (*predict)(void *state, const pa_context *context, double *means,
                               double *deviations);
+    /* For speed alone: how many shared vectors it would like to be shown before they are scored,
+     * and then each of those. */
+    size_t (*foresight)(const void *state);
+    pullarm_status (*foresee)(void *state, pa_vector shared);
     /* The arm was played, and its reward will come later, marked as anticipated. */
     pullarm_status (*anticipate)(void *state, const pa_observation *observation);
     /* Refuses a reward that these options rule out, before any of its update is learned. */

@@ -13,6 +13,7 @@ typedef struct player {
     pullarm_choices choice;
     uint32_t *room; /* [k] */
     pa_hindsight hindsight;
+    size_t foresight; /* rounds whose contexts the policy is shown ahead, or 0 */
 
     pa_point total;
     size_t next_point;            /* in rounds */
@@ -26,6 +27,9 @@ static pullarm_status prepare(player *self) {
     const size_t k = game->policy->selector.k;
     self->batch = PA_MIN(game->protocol.feedback_delay, game->protocol.rounds);
     self->choice.k = k;
+    const pullarm_policy *policy = game->policy;
+    if (policy->state && policy->type->foresight)
+        self->foresight = policy->type->foresight(policy->state);
     PA_TRY(pa_memory_check(
         (double)self->batch * 8 *
             (double)(shape->shared_width + shape->arms * (shape->per_arm_width + 2)),
@@ -65,6 +69,20 @@ static size_t point_round(const pa_protocol *protocol, size_t point) {
            protocol->rounds % protocol->points * point / protocol->points;
 }
 
+/* `row` is that of the round to come, and so free until then. */
+static pullarm_status show_ahead(const player *self, size_t first, pa_row *row) {
+    const pa_game *game = self->game;
+    for (size_t round = first; round < PA_MIN(first + self->foresight, game->protocol.rounds);
+         round++) {
+        game->dataset->type->read(game->dataset, self->order ? self->order[round] : round, row);
+        PA_TRY(row->status);
+        pa_context context = row->context;
+        PA_TRY(pa_policy_view(game->policy, &context));
+        PA_TRY(game->policy->type->foresee(game->policy->state, context.shared));
+    }
+    return PULLARM_OK;
+}
+
 static pullarm_status play_round(player *self, size_t round, size_t slot) {
     enum { PREFETCH_ROUNDS = 4 };
     const pa_game *game = self->game;
@@ -72,6 +90,8 @@ static pullarm_status play_round(player *self, size_t round, size_t slot) {
     const size_t index = self->order ? self->order[round] : round;
     const size_t k = self->choice.k;
     pa_row *row = &self->rows[slot];
+    if (self->foresight && round % self->foresight == 0)
+        PA_TRY(show_ahead(self, round, row));
     if (dataset->type->prefetch && self->order && round + PREFETCH_ROUNDS < game->protocol.rounds)
         dataset->type->prefetch(dataset, self->order[round + PREFETCH_ROUNDS]);
     dataset->type->read(dataset, index, row);

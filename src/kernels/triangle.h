@@ -20,10 +20,22 @@ static inline size_t pa_triangle_row(size_t i) {
     return (block + 1) * PA_PAD_DOUBLES * (block * (PA_PAD_DOUBLES / 2) + i % PA_PAD_DOUBLES);
 }
 
+enum { PA_BLOCK_ROWS = 64 };
+
+/* Sparse contexts, with their features in the order of a triangle's rows. */
+typedef struct pa_row_block {
+    size_t count, stride;
+    const double *values; /* [count][stride], read only where a bit is set */
+    const uint64_t *bits; /* [size / 64][PA_BLOCK_ROWS] */
+} pa_row_block;
+
 typedef struct pa_triangle_kernels {
     /* f = Wᵀx for the x that has `values` at `rows`. Returns xᵀA⁻¹x. Writes f[0..size), padded. */
     double (*project)(const pa_triangle *triangle, const uint32_t *rows, const double *values,
                       size_t count, double *f);
+    /* Adds each context's xᵀA⁻¹x to its variance. */
+    void (*add_variances)(const pa_triangle *triangle, const pa_row_block *block,
+                          double *variances);
     /* Given v = Df and beta[j] = -f[j] / (1/weight + Σ f[l]v[l] over l > j), updates W for
      * A += weight·xxᵀ. Writes the old Wv, which is A⁻¹x, to `gain`. */
     void (*downdate)(const pa_triangle *triangle, const double *v, const double *beta,

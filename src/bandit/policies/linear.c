@@ -213,6 +213,16 @@ static pullarm_status score_thompson(void *state, const pa_context *context, pa_
     return PULLARM_OK;
 }
 
+static size_t foresight(const void *state) {
+    const linear *self = state;
+    const bool suits = !self->joiner.shape.per_arm_width && self->forgetting == 1;
+    return suits ? pa_ridge_foresight(self->ridge) : 0;
+}
+
+static pullarm_status foresee(void *state, pa_vector shared) {
+    return pa_ridge_foresee(((linear *)state)->ridge, shared);
+}
+
 static size_t model_of(const linear *self, const pa_observation *seen) {
     return self->joiner.shape.per_arm_width ? 0 : seen->arm;
 }
@@ -299,6 +309,8 @@ static const pullarm_option ridge_options[] = {
         .score = score_function,                                                                   \
         .predict = predict,                                                                        \
         .coefficients = coefficients,                                                              \
+        .foresight = foresight,                                                                    \
+        .foresee = foresee,                                                                        \
         .anticipate = anticipate,                                                                  \
         .learn = learn,                                                                            \
         .update = update,                                                                          \

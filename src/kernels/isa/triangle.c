@@ -23,6 +23,55 @@ static double project(const pa_triangle *triangle, const uint32_t *rows, const d
     return vd_sum(variance);
 }
 
+enum { STRIP_VECTORS = 8, STRIP = STRIP_VECTORS * VD_LANES };
+
+/* Adds the rows that `bits` marks among the 64 from `first` to a strip of Wᵀx. A row near the
+ * diagonal ends within the strip. */
+PA_INLINE void add_rows(const pa_triangle *triangle, size_t column, size_t first, uint64_t bits,
+                        const double *x, bool near_diagonal, vd f[STRIP_VECTORS]) {
+    vd sums[STRIP_VECTORS];
+    PA_UNROLLED for (size_t v = 0; v < STRIP_VECTORS; v++) { sums[v] = f[v]; }
+    for (; bits; bits &= bits - 1) {
+        const size_t row = first + (size_t)__builtin_ctzll(bits);
+        const double *w = triangle->w + column + pa_triangle_row(row);
+        const size_t last = near_diagonal ? (row - column) / VD_LANES : STRIP_VECTORS;
+        PA_UNROLLED for (size_t v = 0; v < STRIP_VECTORS && v <= last; v++) {
+            sums[v] = vd_fma(vd_all(x[row]), vd_load(w + v * VD_LANES), sums[v]);
+        }
+    }
+    PA_UNROLLED for (size_t v = 0; v < STRIP_VECTORS; v++) { f[v] = sums[v]; }
+}
+
+PA_INLINE void prefetch_strip(const pa_triangle *triangle, size_t row, size_t column) {
+    for (size_t at = column; row < triangle->size && at < column + STRIP; at += PA_PAD_DOUBLES)
+        __builtin_prefetch(triangle->w + pa_triangle_row(row) + at, 0, 2);
+}
+
+/* A strip of 64 rows stays in the first cache while every context takes what it needs. */
+static void add_variances(const pa_triangle *triangle, const pa_row_block *block,
+                          double *variances) {
+    for (size_t column = 0; column < triangle->size; column += STRIP) {
+        vd f[PA_BLOCK_ROWS][STRIP_VECTORS] = {0};
+        for (size_t first = column / 64 * 64; first < triangle->size; first += 64)
+            for (size_t b = 0; b < block->count; b++) {
+                prefetch_strip(triangle, first + 64 + b, column);
+                const uint64_t bits = block->bits[first / 64 * PA_BLOCK_ROWS + b];
+                const double *x = block->values + b * block->stride;
+                if (first <= column)
+                    add_rows(triangle, column, first, bits >> column % 64 << column % 64, x, true,
+                             f[b]);
+                else
+                    add_rows(triangle, column, first, bits, x, false, f[b]);
+            }
+        for (size_t b = 0; b < block->count; b++) {
+            vd sum = vd_all(0);
+            for (size_t v = 0; v < STRIP_VECTORS && column + v * VD_LANES < triangle->size; v++)
+                sum = vd_fma(f[b][v] * f[b][v], vd_load(triangle->d + column + v * VD_LANES), sum);
+            variances[b] += vd_sum(sum);
+        }
+    }
+}
+
 /* Sums of the terms after each lane, fed a vector at a time from the end of a row. Lane j's sum is
  * that of lane j in the vector before plus a window of VD_LANES terms, which takes half the
  * shuffles of a scan within the vector. */
@@ -151,5 +200,5 @@ static void symmetric_times(const double *matrix, size_t stride, const float *va
     }
 }
 
-PA_KERNEL_TABLE(triangle) = {project,        downdate,    multiply,
-                             tile_variances, covariances, symmetric_times};
+PA_KERNEL_TABLE(triangle) = {project,        add_variances, downdate,       multiply,
+                             tile_variances, covariances,   symmetric_times};

@@ -30,6 +30,11 @@ void pa_ridge_transfer(pa_ridge *ridge, pa_store *store);
 /* Every model's view of x. Both outputs are padded to PA_PAD_DOUBLES. */
 void pa_ridge_predict(pa_ridge *ridge, pa_vector x, double *means, double *deviations);
 
+/* How many contexts it is worth telling ahead of pa_ridge_predict, which is often 0. That changes
+ * only the time, and the rounding. The first after a prediction starts a new block. */
+size_t pa_ridge_foresight(const pa_ridge *ridge);
+pullarm_status pa_ridge_foresee(pa_ridge *ridge, pa_vector x);
+
 /* One model's xᵀθ. */
 double pa_ridge_mean(const pa_ridge *ridge, size_t model, pa_vector x);
 

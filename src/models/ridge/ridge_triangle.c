@@ -3,53 +3,32 @@
  * A feature that has always been zero is still at its prior and needs no row. Rows are handed out
  * in order of first appearance, so common features get the short ones. Scoring a sparse x reads
  * only its own rows, which on images or words are a small and cache-friendly part of the whole. */
+#include "models/ridge/ridge_triangle.h"
+
 #include "base/memory.h"
 #include "kernels/rows.h"
-#include "kernels/triangle.h"
-#include "models/ridge/ridge_layout.h"
 
 #include <math.h>
 #include <string.h>
 
-typedef struct model_factor {
-    pa_triangle triangle;
-    size_t w_capacity;
-    uint32_t *features; /* [width]: the feature of each row */
-    uint32_t *rows;     /* [width]: the row of each feature, plus 1; 0 if it has none */
-    double *f;          /* [width], padded: Wᵀx for the last x, which is usually learned next */
-    uint64_t scored;    /* a hash of that x while W is as it was, or 0 */
-} model_factor;
-
-typedef struct factors {
-    const pa_triangle_kernels *kernels;
-    model_factor *models;
-    size_t capacity;
-    /* Scratch, each of `width` entries and some padding. */
-    double *known_values, *v, *gain;
-    uint32_t *known_rows, *columns;
-    float *values;
-    double *tile;        /* [width][PA_TILE_ROWS] */
-    double *contraction; /* for a product */
-    size_t contraction_capacity;
-} factors;
-
-static model_factor *factor_of(const pa_ridge *ridge, size_t model) {
-    return ((factors *)ridge->inverse)->models + model;
+static pa_factor *factor_of(const pa_ridge *ridge, size_t model) {
+    return ((pa_factors *)ridge->inverse)->models + model;
 }
 
 static pullarm_status grow(pa_ridge *ridge, size_t models) {
-    factors *all = ridge->inverse;
+    pa_factors *all = ridge->inverse;
     all->kernels = pa_triangle_kernels_for(pa_isa());
+    pa_foresight_drop(&all->ahead);
     const size_t padded = ridge->width + PA_PAD_DOUBLES;
-    if (ridge->models == 0 && (PA_ALLOC(all->known_values, padded) || PA_ALLOC(all->v, padded) ||
-                               PA_ALLOC(all->gain, padded) || PA_ALLOC(all->known_rows, padded) ||
-                               PA_ALLOC(all->columns, padded) || PA_ALLOC(all->values, padded) ||
-                               PA_ALLOC(all->tile, padded * PA_TILE_ROWS)))
+    if (ridge->models == 0 &&
+        (PA_ALLOC(all->known_values, padded) || PA_ALLOC(all->f, padded) ||
+         PA_ALLOC(all->v, padded) || PA_ALLOC(all->gain, padded) ||
+         PA_ALLOC(all->known_rows, padded) || PA_ALLOC(all->columns, padded) ||
+         PA_ALLOC(all->values, padded) || PA_ALLOC(all->tile, padded * PA_TILE_ROWS)))
         return PULLARM_NO_MEMORY;
     PA_TRY(PA_RESERVE(all->models, all->capacity, models));
-    for (model_factor *m = all->models + ridge->models; m < all->models + models; m++)
+    for (pa_factor *m = all->models + ridge->models; m < all->models + models; m++)
         if ((!m->triangle.d && PA_ALLOC(m->triangle.d, padded)) ||
-            (!m->f && PA_ALLOC(m->f, padded)) ||
             (!m->features && PA_ALLOC(m->features, ridge->width)) ||
             (!m->rows && PA_ALLOC(m->rows, ridge->width)))
             return PULLARM_NO_MEMORY;
@@ -57,18 +36,19 @@ static pullarm_status grow(pa_ridge *ridge, size_t models) {
 }
 
 static void release(pa_ridge *ridge) {
-    factors *all = ridge->inverse;
+    pa_factors *all = ridge->inverse;
     for (size_t model = 0; model < all->capacity; model++) {
         PA_FREE_ALL(all->models[model].triangle.w, all->models[model].triangle.d,
-                    all->models[model].features, all->models[model].rows, all->models[model].f);
+                    all->models[model].features, all->models[model].rows);
     }
-    PA_FREE_ALL(all->models, all->known_values, all->v, all->gain, all->known_rows, all->columns,
-                all->values, all->tile, all->contraction);
+    pa_foresight_free(&all->ahead);
+    PA_FREE_ALL(all->models, all->known_values, all->f, all->v, all->gain, all->known_rows,
+                all->columns, all->values, all->tile, all->contraction);
 }
 
 static void transfer(pa_ridge *ridge, pa_store *store) {
     for (size_t model = 0; model < ridge->models; model++) {
-        model_factor *m = factor_of(ridge, model);
+        pa_factor *m = factor_of(ridge, model);
         pa_store_size(store, &m->triangle.size, ridge->width);
         const size_t size = m->triangle.size;
         if (!pa_store_try(store,
@@ -87,14 +67,13 @@ static void transfer(pa_ridge *ridge, pa_store *store) {
 }
 
 static pa_vector nonzero(const pa_ridge *ridge, pa_vector x) {
-    factors *all = ridge->inverse;
+    pa_factors *all = ridge->inverse;
     return pa_vector_compress(x, all->values, all->columns);
 }
 
 /* Leaves Wᵀx in `f` and returns xᵀA⁻¹x. x is sparse. */
-static double project(const pa_ridge *ridge, model_factor *m, pa_vector x) {
-    factors *all = ridge->inverse;
-    m->scored = 0;
+static double project(const pa_ridge *ridge, const pa_factor *m, pa_vector x) {
+    pa_factors *all = ridge->inverse;
     size_t known = 0;
     double unknown = 0;
     for (size_t i = 0; i < x.count; i++) {
@@ -107,28 +86,27 @@ static double project(const pa_ridge *ridge, model_factor *m, pa_vector x) {
             unknown += value * value;
     }
     return unknown * ridge->prior +
-           all->kernels->project(&m->triangle, all->known_rows, all->known_values, known, m->f);
+           all->kernels->project(&m->triangle, all->known_rows, all->known_values, known, all->f);
 }
 
 /* v = Df, padded with zeros. */
-static void weigh(const factors *all, const model_factor *m) {
-    for (size_t j = 0; j < m->triangle.size + PA_PAD_DOUBLES; j++)
-        all->v[j] = m->triangle.d[j] * m->f[j];
+static void weigh(const pa_factors *all, const pa_triangle *triangle) {
+    for (size_t j = 0; j < triangle->size + PA_PAD_DOUBLES; j++)
+        all->v[j] = triangle->d[j] * all->f[j];
 }
-
-static uint64_t key_of(pa_vector x) { return pa_vector_hash(x, 0) | 1; }
 
 static void predict(pa_ridge *ridge, pa_vector x, double *means, double *deviations) {
     x = nonzero(ridge, x);
-    const uint64_t key = key_of(x);
+    const struct pa_foreseen *foreseen = pa_foresight_find(ridge, x);
     for (size_t model = 0; model < ridge->models; model++) {
         means[model] = pa_vector_dot(x, pa_ridge_visible_theta(ridge) + model * ridge->width);
-        deviations[model] = sqrt(project(ridge, factor_of(ridge, model), x));
-        factor_of(ridge, model)->scored = key;
+        const bool known = foreseen && foreseen[model].variance > foreseen[model].least;
+        deviations[model] =
+            sqrt(known ? foreseen[model].variance : project(ridge, factor_of(ridge, model), x));
     }
 }
 
-static pullarm_status admit(const pa_ridge *ridge, model_factor *m, pa_vector x) {
+static pullarm_status admit(const pa_ridge *ridge, pa_factor *m, pa_vector x) {
     pa_triangle *triangle = &m->triangle;
     size_t size = triangle->size;
     for (size_t i = 0; i < x.count; i++)
@@ -148,28 +126,26 @@ static pullarm_status admit(const pa_ridge *ridge, model_factor *m, pa_vector x)
 
 static pullarm_status learn(pa_ridge *ridge, size_t model, pa_vector x, double reward,
                             double weight) {
-    factors *all = ridge->inverse;
-    model_factor *m = factor_of(ridge, model);
+    pa_factors *all = ridge->inverse;
+    pa_factor *m = factor_of(ridge, model);
     const pa_triangle *triangle = &m->triangle;
     x = nonzero(ridge, x);
-    const size_t size = triangle->size;
     PA_TRY(admit(ridge, m, x));
-    if (triangle->size != size || m->scored != key_of(x))
-        project(ridge, m, x);
-    m->scored = 0;
-    weigh(all, m);
+    project(ridge, m, x);
+    weigh(all, triangle);
 
-    double *beta = m->f;
+    double *beta = all->f;
     double alpha = 1 / weight;
     double inverse = weight;
     for (size_t j = triangle->size; j-- > 0;) {
         const double before = alpha;
-        alpha += m->f[j] * all->v[j];
-        beta[j] = -m->f[j] * inverse;
+        alpha += all->f[j] * all->v[j];
+        beta[j] = -all->f[j] * inverse;
         inverse = 1 / alpha;
         triangle->d[j] *= before * inverse;
     }
     all->kernels->downdate(triangle, all->v, beta, all->gain);
+    pa_foresight_correct(ridge, model, inverse);
 
     double *theta = ridge->theta + model * ridge->width;
     const double step = (reward - pa_vector_dot(x, theta)) * inverse;
@@ -179,6 +155,7 @@ static pullarm_status learn(pa_ridge *ridge, size_t model, pa_vector x, double r
 }
 
 static void forget(pa_ridge *ridge, double factor) {
+    pa_foresight_drop(&((pa_factors *)ridge->inverse)->ahead);
     for (size_t model = 0; model < ridge->models; model++) {
         const pa_triangle *triangle = &factor_of(ridge, model)->triangle;
         for (size_t j = 0; j < triangle->size; j++)
@@ -187,9 +164,8 @@ static void forget(pa_ridge *ridge, double factor) {
 }
 
 static pullarm_status assign(pa_ridge *ridge, size_t model, const double *factor, size_t stride) {
-    model_factor *m = factor_of(ridge, model);
+    pa_factor *m = factor_of(ridge, model);
     PA_TRY(admit(ridge, m, (pa_vector){.count = ridge->width}));
-    m->scored = 0;
     for (size_t i = 0; i < ridge->width; i++) {
         memcpy(m->triangle.w + pa_triangle_row(i), factor + i * stride, i * sizeof *factor);
         m->triangle.d[i] = factor[i * stride + i];
@@ -198,29 +174,29 @@ static pullarm_status assign(pa_ridge *ridge, size_t model, const double *factor
 }
 
 /* Writes Wv over the features of `result` that have rows. */
-static void scatter_product(pa_ridge *ridge, const model_factor *m) {
-    const factors *all = ridge->inverse;
+static void scatter_product(pa_ridge *ridge, const pa_factor *m) {
+    const pa_factors *all = ridge->inverse;
     all->kernels->multiply(&m->triangle, all->v, all->gain);
     for (size_t i = 0; i < m->triangle.size; i++)
         ridge->result[m->features[i]] = all->gain[i];
 }
 
 static void solve(pa_ridge *ridge, size_t model, pa_vector x) {
-    model_factor *m = factor_of(ridge, model);
+    const pa_factor *m = factor_of(ridge, model);
     x = nonzero(ridge, x);
     memset(ridge->result, 0, ridge->width * sizeof *ridge->result);
     for (size_t i = 0; i < x.count; i++)
         ridge->result[x.columns[i]] = ridge->prior * x.values[i];
     project(ridge, m, x);
-    weigh(ridge->inverse, m);
+    weigh(ridge->inverse, &m->triangle);
     scatter_product(ridge, m);
 }
 
 /* Up to PA_TILE_ROWS dense rows at once. */
 static void predict_tile(const pa_ridge *ridge, const float *rows, size_t count, double *means,
                          double *deviations) {
-    const factors *all = ridge->inverse;
-    const model_factor *m = all->models;
+    const pa_factors *all = ridge->inverse;
+    const pa_factor *m = all->models;
     pa_tile_sums sums;
     pa_rows_kernels_for(pa_isa())->to_tile(rows, count, ridge->width, m->rows,
                                            pa_ridge_visible_theta(ridge), all->tile, &sums);
@@ -246,7 +222,7 @@ static void joint_predict(pa_ridge *ridge, const pullarm_matrix *rows, size_t co
 }
 
 /* shared ⊗ e_j, for rows of `width` features */
-static pa_vector spread(const factors *all, pa_vector shared, size_t width, size_t j) {
+static pa_vector spread(const pa_factors *all, pa_vector shared, size_t width, size_t j) {
     for (size_t i = 0; i < shared.count; i++)
         all->columns[i] = (uint32_t)(pa_vector_column(shared, i) * width + j);
     return (pa_vector){shared.count, shared.values, all->columns};
@@ -257,8 +233,8 @@ static pa_vector spread(const factors *all, pa_vector shared, size_t width, size
 static pullarm_status product_deviations(pa_ridge *ridge, pa_vector shared,
                                          const pullarm_matrix *rows, size_t count,
                                          double *deviations) {
-    factors *all = ridge->inverse;
-    model_factor *m = all->models;
+    pa_factors *all = ridge->inverse;
+    const pa_factor *m = all->models;
     const size_t width = rows->width;
     const size_t stride = pa_round_up(width, PA_PAD_DOUBLES);
     const size_t length = pa_round_up(m->triangle.size, PA_PAD_DOUBLES);
@@ -268,7 +244,7 @@ static pullarm_status product_deviations(pa_ridge *ridge, pa_vector shared,
     double *variances = ridge->result; /* which count the features that W has no row for */
     for (size_t j = 0; j < width; j++) {
         variances[j] = project(ridge, m, spread(all, shared, width, j));
-        memcpy(projections + j * length, m->f, length * sizeof *m->f);
+        memcpy(projections + j * length, all->f, length * sizeof *all->f);
     }
     all->kernels->covariances(&m->triangle, projections, length, width, matrix, stride);
     for (size_t j = 0; j < width; j++)
@@ -283,8 +259,8 @@ static pullarm_status product_deviations(pa_ridge *ridge, pa_vector shared,
 }
 
 static void joint_noise(pa_ridge *ridge, pa_rng *rng) {
-    const factors *all = ridge->inverse;
-    const model_factor *m = all->models;
+    const pa_factors *all = ridge->inverse;
+    const pa_factor *m = all->models;
     for (size_t feature = 0; feature < ridge->width; feature++) {
         const uint32_t row = m->rows[feature];
         if (row)
@@ -297,7 +273,7 @@ static void joint_noise(pa_ridge *ridge, pa_rng *rng) {
 
 const pa_ridge_layout pa_ridge_triangle = {
     .lanes = 1,
-    .inverse_size = sizeof(factors),
+    .inverse_size = sizeof(pa_factors),
     .grow = grow,
     .release = release,
     .transfer = transfer,

@@ -1,7 +1,7 @@
 /* Ridge regression against a reference that shares nothing with it: QR by Givens rotations, which
  * never forms A and so stays accurate however the features are scaled. */
 #include "base/stats.h"
-#include "models/ridge/ridge.h"
+#include "models/ridge/ridge_triangle.h"
 #include "support/testing.h"
 
 enum { MAX_WIDTH = 70 };
@@ -234,12 +234,47 @@ TEST(forgetting_follows_a_change_and_never_passes_the_prior) {
     }
 }
 
+/* Some contexts repeat with a huge scale, so that an update takes nearly all of a variance. */
+TEST(contexts_that_are_foreseen_score_as_any_others) {
+    enum { WIDTH = 203, MODELS = 3, BLOCK = 50 };
+    pa_ridge *ridges[2];
+    for (size_t i = 0; i < 2; i++)
+        assert_ok(pa_ridge_create(&(pa_ridge_setup){WIDTH, MODELS, .penalty = 1}, &ridges[i]));
+    pa_rng rng = pa_rng_from(1, "contexts");
+    float(*x)[WIDTH] = scratch(BLOCK, sizeof *x);
+    for (size_t block = 0; block < 6; block++) {
+        for (size_t b = 0; b < BLOCK; b++) {
+            for (size_t j = 0; j < WIDTH; j++) {
+                const bool used = pa_rng_below(&rng, 5) == 0 && j < 50 * (block + 1);
+                x[b][j] = b % 10 > 7 ? 1e4F * x[0][j] : (float)(used * pa_rng_normal(&rng));
+            }
+            assert_ok(pa_ridge_foresee(ridges[0], (pa_vector){WIDTH, x[b], NULL}));
+        }
+        for (size_t b = 0; b < BLOCK; b++) {
+            const pa_vector row = {WIDTH, x[b], NULL};
+            const size_t model = pa_rng_below(&rng, MODELS);
+            double means[2][PA_PAD_DOUBLES];
+            double deviations[2][PA_PAD_DOUBLES];
+            assert_non_null(pa_foresight_find(ridges[0], row));
+            for (size_t i = 0; i < 2; i++) {
+                pa_ridge_predict(ridges[i], row, means[i], deviations[i]);
+                assert_ok(pa_ridge_learn(ridges[i], model, row, (double)(b % 2), 2));
+            }
+            for (size_t m = 0; m < MODELS; m++)
+                assert_close(deviations[0][m] / deviations[1][m], 1, 1e-9);
+        }
+    }
+    pa_ridge_destroy(ridges[0]);
+    pa_ridge_destroy(ridges[1]);
+}
+
 int main(void) {
     require_instruction_set();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(several_models_at_awkward_widths),
         cmocka_unit_test(a_joint_model_scores_dense_and_sparse_rows),
         cmocka_unit_test(raw_features_stay_accurate_over_millions_of_updates),
+        cmocka_unit_test(contexts_that_are_foreseen_score_as_any_others),
         cmocka_unit_test(the_diagonal_is_exact),
         cmocka_unit_test(thompson_draws_have_the_posterior_mean_and_covariance),
         cmocka_unit_test(forgetting_follows_a_change_and_never_passes_the_prior),
