@@ -1,9 +1,9 @@
 """Instruction sets
 
 The command with each instruction set that the processor has forced in turn, against the plain C
-that runs anywhere. The best of three, by the time that it reports, which leaves out loading. Linear
-models as narrow as Statlog's run the AVX2 kernels under AVX-512 too, so those two rows differ by
-noise.
+that runs anywhere. The best of several runs, by the time that it reports, which leaves out loading.
+Linear models as narrow as Statlog's run the AVX2 kernels under AVX-512 too, so those two rows
+differ by noise.
 """
 
 import json
@@ -13,11 +13,11 @@ from collections.abc import Iterator
 
 from bench.harness import COMMAND, DATA, Ratio
 
-RUN = f"run --jobs 1 --seeds 1 --data {DATA}"
+RUN = f"run --jobs 1 --data {DATA}"
 WORK = {
-    "`lin_ucb`, Statlog": f"{RUN} statlog --policy lin_ucb --rounds all",
-    "`lin_ucb`, MNIST": f"{RUN} mnist --policy lin_ucb --rounds 2048",
-    "`auto`, Covertype": f"{RUN} covertype --policy auto --rounds 5000",
+    "`lin_ucb`, Statlog": f"{RUN} statlog --policy lin_ucb --rounds all --seeds 50",
+    "`lin_ucb`, MNIST": f"{RUN} mnist --policy lin_ucb --rounds 2048 --seeds 1",
+    "`auto`, Covertype": f"{RUN} covertype --policy auto --rounds 5000 --seeds 1",
     "GFlowNet training": "flow train hypergrid --trajectories 8000",
 }
 
@@ -29,7 +29,7 @@ def call(kernels: str, arguments: str) -> subprocess.CompletedProcess[bytes]:
 
 def rate(kernels: str, arguments: str) -> float:
     results = [json.loads(call(kernels, f"{arguments} --json").stdout) for _ in range(3)]
-    runs = [each.get("runs", [each])[0] for each in results]
+    runs = [run for each in results for run in each.get("runs", [each])]
     return max(
         float(run.get("rounds") or run["iterations"]) / float(run["seconds"]) for run in runs
     )

@@ -111,7 +111,9 @@ static pullarm_status admit(const pa_ridge *ridge, pa_factor *m, pa_vector x) {
     size_t size = triangle->size;
     for (size_t i = 0; i < x.count; i++)
         size += !m->rows[pa_vector_column(x, i)];
-    PA_TRY(PA_RESERVE(triangle->w, m->w_capacity, pa_triangle_row(size + 1)));
+    /* A model that has met a quarter of the features will meet most, and is spared the copying. */
+    const size_t room = 4 * size > ridge->width ? ridge->width : size;
+    PA_TRY(PA_RESERVE(triangle->w, m->w_capacity, pa_triangle_row(room + 1)));
     for (size_t i = 0; triangle->size < size; i++) {
         if (m->rows[pa_vector_column(x, i)])
             continue;
