@@ -266,13 +266,14 @@ static pullarm_status add_named(pa_encoder *encoder, size_t index, const pa_reco
                                     pa_datum_spelling(&value), &encoder->name, &feature));
     if (feature != PA_UNKNOWN)
         return pa_row_builder_add(&encoder->row, feature, 1);
-    if (column->offset == PA_UNKNOWN || (text && column->type == PA_COLUMN_CATEGORY)) {
+    double number;
+    const bool word = text && !pa_parse_real(value.text.text, value.text.length, &number);
+    if (column->offset == PA_UNKNOWN || (word && column->type == PA_COLUMN_CATEGORY)) {
         encoder->unseen[index]++;
         return PULLARM_OK;
     }
     pa_record_batch cell = *batch;
     pa_column numeric = *column;
-    double number;
     cell.begin = row;
     cell.end = row + 1;
     numeric.type = PA_COLUMN_NUMBER;

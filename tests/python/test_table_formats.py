@@ -177,6 +177,14 @@ def test_vowpal_wabbits_labels(tmp_path, labels, rewards):
     )
 
 
+def test_a_name_with_numbers_and_categories_takes_a_number_as_text(tmp_path):
+    (tmp_path / "t").write_text("1 |n a=low\n2 |n a:5\n1 |n a:2\n")
+    pullarm.run(tmp_path / "t", "lin_ucb", seeds=1, save=tmp_path / "policy")
+    policy = pullarm.Policy.load(tmp_path / "policy")
+    for cell, features in [("5", [0, 5]), (5, [0, 5]), ("low", [1, 0]), ("high", [0, 0])]:
+        np.testing.assert_array_equal(policy.predict({"a": cell}), policy.predict(features))
+
+
 def test_of_a_vast_range_of_libsvm_indices_those_that_occur_are_the_features(tmp_path):
     last = 2**26 - 1
     (tmp_path / "t").write_text(f"1 {last}:2 7:1\n2 900000:3\n1 7:4\n")
