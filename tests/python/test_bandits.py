@@ -300,3 +300,10 @@ def test_a_buffers_data_comes_out_on_its_device():
     buffer = TensorDataBuffer(AllDataRetrievalStrategy(), device="meta")
     buffer.add_batch(np.ones((1, 2)), np.ones((1, 3)), [1], [[1, 0]])
     assert [part.device.type for part in buffer.get_batch(1)] == ["meta"] * 4
+
+
+@pytest.mark.parametrize("kind", [LinearUCBBandit, bandits.DiagonalPrecApproxLinearUCBBandit])
+def test_tied_arms_go_to_the_lowest(kind):
+    contexts = MultiClassContextualizer(5)(torch.ones(16, 2))
+    chosen, _ = kind(10).forward(contexts)
+    assert chosen.argmax(1).tolist() == [0] * 16

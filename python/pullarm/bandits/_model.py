@@ -123,16 +123,14 @@ class Model:
             return Contexts.per_arm(features)
         return Contexts.shared(features, self.arms)
 
-    def score(self, contexts: Contexts) -> tuple[Array, Array]:
-        """Every arm's score [n][K], with any draws made, and the best arms [n][1]."""
-        scores, best = (
-            np.empty((contexts.count, contexts.arms)),
-            np.empty((contexts.count, 1), np.uint32),
-        )
+    def score(self, contexts: Contexts) -> Array:
+        """Every arm's score [n][K], with any draws made."""
+        scores = np.empty((contexts.count, contexts.arms))
+        best = np.empty(contexts.count, np.uint32)  # a policy moves on to new draws when it chooses
         out = new_struct("pullarm_choices", arms=pointer(best), k=1, scores=pointer(scores))
         if status := self.policy._call(lib.pullarm_policy_choose, contexts.struct, out):
             fail(status, **_NAMES)
-        return scores, best
+        return scores
 
     def predict(self, contexts: Contexts) -> Array:
         """Every arm's mean and deviation, as [2][n][K]."""

@@ -339,8 +339,9 @@ class NativeBandit(AbstractBandit[ContextT]):
         self, rows: Array, contexts: Contexts, template: Tensor, kwargs: dict[str, Any]
     ) -> tuple[Array, Array, Array]:
         """The choice [n][K], its chances [n], and its arms [n][m]."""
-        scores, arms = self._model.score(contexts)
+        scores = self._model.score(contexts)
         if type(self.selector) is ArgMaxSelector:
+            arms = scores.argmax(1).astype(np.uint32)[:, None]
             return arms == np.arange(contexts.arms), np.ones(len(rows)), arms
         chosen, chances = self.selector._select(scores, template)
         return chosen, chances, arms_of(chosen)
@@ -348,7 +349,7 @@ class NativeBandit(AbstractBandit[ContextT]):
     def _scores(self, contextualized_actions: Any) -> Array:
         """What the selector would be given. Nothing is anticipated."""
         (rows,) = self._meet(contextualized_actions)
-        return self._model.score(self._model.contexts(self._model.read(rows)))[0]
+        return self._model.score(self._model.contexts(self._model.read(rows)))
 
     def record_feedback(
         self, contextualized_actions: ContextT, rewards: Tensor, chosen_actions: Tensor = None

@@ -105,9 +105,7 @@ class EmbeddingNetwork(Network):
         count, rows = parts[0].shape[:2]
         flat = [part.reshape(count * rows, *part.shape[2:]) for part in parts]
         self._last = self._embed(flat, np.arange(count * rows) % rows).reshape(count, rows, -1)
-        return self.head.score(self.head.contexts(self._last[:, 0] if self.heads else self._last))[
-            0
-        ]
+        return self.head.score(self.head.contexts(self._last[:, 0] if self.heads else self._last))
 
     def anticipate(self, parts: Parts, chosen: Array) -> None:
         """For the choice [n][K] among the contexts that `scores` was last given."""
