@@ -34,13 +34,9 @@ static void note_informed(pullarm_value *notes, const pa_study *study, const pa_
              target->label);
 }
 
-/* In a service, visitors come again with new luck. A table's rows come again as they were. */
 static void note_familiar(pullarm_value *notes, const pa_trial *trial) {
-    const pullarm_policy *saved = trial->target->saved;
-    if (!trial->likeness || saved->served || trial->learns || trial->known)
-        return;
-    const double share = pa_likeness_familiar(trial->likeness, saved->sketch, saved->observations);
-    if (share >= 0.1)
+    const double share = pa_familiar_share(trial);
+    if (share > 0)
         note(notes,
              "%.80s met about %.0f%% of this log's contexts while it learned. If the log is of the "
              "same table, its estimate is too high for new rows.",
@@ -71,6 +67,11 @@ static void note_rows(pullarm_value *notes, const pa_study *study) {
              : units->leeway.times ? " but for their times"
                                    : "",
              other ? other->name : "", held, number);
+    if (units->multiple > 1)
+        note(notes,
+             "Each distinct row occurs a multiple of %zu times, as copies do, so each %zu count as "
+             "one draw. If they are different decisions, give each an id.",
+             units->multiple, units->multiple);
     if (study->heft.least != study->heft.most)
         note(notes, "Rows count by their sampling weights.");
     if (study->shown)

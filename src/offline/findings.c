@@ -126,6 +126,7 @@ static double put_verdict(pullarm_value *map, const pa_study *study, const pa_tr
     evidence.page_rewards = study->page_rewards && estimator != PA_PSEUDO_INVERSE;
     evidence.trained = trial->learns;
     evidence.own_rows = pa_is_informed(trial);
+    evidence.familiar = pa_familiar_share(trial) > 0;
     const pa_verdict verdict = pa_judge(ledger, &evidence);
     const pa_estimate found = pa_ledger_estimate(ledger, estimator, &evidence.bounds);
     const bool sound = strcmp(verdict.cause, "interval") == 0;

@@ -34,6 +34,15 @@ bool pa_is_informed(const pa_trial *trial) {
            pa_likeness_holds(trial->likeness, trial->target->saved->sketch);
 }
 
+/* In a service, visitors come again with new luck. A table's rows come again as they were. */
+double pa_familiar_share(const pa_trial *trial) {
+    const pullarm_policy *saved = trial->target->saved;
+    if (!trial->likeness || saved->served || trial->learns || trial->known)
+        return 0;
+    const double share = pa_likeness_familiar(trial->likeness, saved->sketch, saved->observations);
+    return share >= 0.1 ? share : 0;
+}
+
 pullarm_status pa_recognise_held(pa_study *study) {
     const pa_request *request = study->request;
     for (pa_trial *trial = study->trials; trial < study->trials + request->target_count; trial++) {

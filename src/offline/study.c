@@ -39,8 +39,7 @@ static pullarm_status hold_rows(pa_study *study) {
     }
     study->held = events->count;
     if (study->held == 0 && !study->log->outgrown)
-        return PA_INVALID("%s has no decision with a reward; %zu have none", study->log->name,
-                          study->log->without_reward);
+        return pa_log_refuse_empty(study->log, study->log->without_reward);
     return PULLARM_OK;
 }
 
@@ -67,7 +66,7 @@ static pullarm_status assess_held(pa_study *study, pa_scorer *scorer) {
         pa_decision again;
         PA_TRY(pa_log_next(log, &again));
         if (log->ended || again.slot.action != event->action || again.context.arms != event->arms)
-            return PA_INVALID("%s has changed while it was being read", log->name);
+            return pa_log_refuse_change(log);
         PA_TRY(assess(study, scorer, index));
         if (index % BLOCK == 0)
             PA_TRY(pa_progress(study->request->observer, "scoring", index, study->held));

@@ -140,6 +140,8 @@ pullarm_status pa_compare_sketches(pa_study *study, const pa_event *event);
 bool pa_follow_trail(pa_trial *trial, const pa_event *event, size_t rank);
 /* True if it has learned some of the log's rows, and there is no telling which. */
 bool pa_is_informed(const pa_trial *trial);
+/* The share of the log whose contexts it met under other actions, if that may flatter it; or 0. */
+double pa_familiar_share(const pa_trial *trial);
 /* Makes a learner of each saved policy for which the held rows leave nothing to score. */
 pullarm_status pa_recognise_held(pa_study *study);
 

@@ -54,8 +54,11 @@ static pa_verdict compare(const pa_ledger *ledger, const pa_evidence *evidence) 
     const double percent = 100 * evidence->bounds.confidence;
     const char *each = evidence->paged ? "slot" : "decision";
     if (gain.low > 0)
-        return say("better", "interval", "it earns %.3g more a %s (%g%%: %.3g to %.3g)", gain.value,
-                   each, percent, gain.low, gain.high);
+        return say("better", "interval", "it earns %.3g more a %s (%g%%: %.3g to %.3g)%s",
+                   gain.value, each, percent, gain.low, gain.high,
+                   evidence->familiar
+                       ? " on contexts that it has met; this log cannot tell for new ones"
+                       : "");
     if (gain.high < 0)
         return say("worse", "interval", "it earns %.3g less a %s (%g%%: %.3g to %.3g)", -gain.value,
                    each, percent, -gain.high, -gain.low);

@@ -18,6 +18,7 @@ typedef struct pa_evidence {
     bool unnamed_pages;  /* its rows seem to be the slots of pages */
     bool page_rewards;   /* they are, with one reward for all, which no estimator here can take */
     bool own_rows;       /* the target has learned some of them */
+    bool familiar;       /* or has met their contexts, which may be the rows of one table */
     size_t unheard;      /* rows without a reward, if those may well have earned 0 */
     size_t rare_rewards; /* rows on the emptier side of the mean reward */
     bool trained;        /* the target was cross-fitted on the log */

@@ -220,14 +220,50 @@ def test_a_policys_own_rows_are_known_in_any_order(kinds):
         assert pullarm.evaluate(policies=policy, **draw()).notes == []
 
 
-def test_a_log_of_the_table_that_a_policy_learned_is_pointed_out(tmp_path):
+def test_a_log_of_the_table_that_a_policy_learned_vouches_for_its_rows_alone(tmp_path):
     rng = np.random.default_rng(0)
     for name in ["own", "new"]:
         rows = pd.DataFrame(rng.normal(size=(800, 2)), columns=["a", "b"])
-        rows.assign(y=rng.choice(["p", "q"], 800)).to_csv(tmp_path / name, index=False)
+        rows.assign(y=np.where(rows.a + rng.normal(size=800) > 0, "p", "q")).to_csv(
+            tmp_path / name, index=False
+        )
         pullarm.run(tmp_path / name, "random", seeds=1, label="y", log=tmp_path / f"{name}.csv")
     pullarm.run(tmp_path / "own", "forest", seeds=1, seed=5, label="y", save=tmp_path / "policy")
     policy = pullarm.Policy.load(tmp_path / "policy")
-    own, new = (pullarm.evaluate(tmp_path / f"{name}.csv", policy).notes for name in ["own", "new"])
-    assert any("met about 100% of this log's contexts" in note for note in own)
-    assert not any("contexts" in note for note in new)
+    own, new = (pullarm.evaluate(tmp_path / f"{name}.csv", policy) for name in ["own", "new"])
+    assert any("met about 100% of this log's contexts" in note for note in own.notes)
+    assert not any("contexts" in note for note in new.notes)
+    assert own.verdict("forest")["reason"].endswith("cannot tell for new ones")
+
+
+def coarse_log(rng, rows):
+    return pd.DataFrame(
+        {
+            "device": rng.choice(["phone", "tablet", "laptop", "tv"], rows),
+            "action": rng.integers(2, size=rows),
+            "reward": rng.binomial(1, 0.3, rows),
+            "propensity": 0.5,
+        }
+    )
+
+
+def width(log):
+    estimate = pullarm.evaluate(log, "always:1").estimate("always:1")
+    return estimate["difference_high"] - estimate["difference_low"]
+
+
+def test_shuffled_copies_of_rows_with_few_features_narrow_no_interval():
+    rng = np.random.default_rng(0)
+    for _ in range(5):
+        log = coarse_log(rng, 600)
+        copies = log.loc[log.index.repeat(10)].sample(frac=1, random_state=0)
+        assert width(copies) == pytest.approx(width(log), rel=0.15)
+    for log, noted in [(copies, True), (copies.assign(event_id=range(6000)), False)]:
+        assert ("a multiple of 10" in str(pullarm.evaluate(log, "always:1").notes)) == noted
+
+
+def test_a_log_that_is_written_out_from_round_figures_has_no_copies():
+    cells = [(d, a, r, 0.5) for d in "abcd" for a in (0, 1) for r in (0, 1)]
+    log = pd.DataFrame(cells, columns=["device", "action", "reward", "propensity"])
+    log = log.loc[log.index.repeat([400, 100, 370, 130] * 4)].sample(frac=1, random_state=0)
+    assert pullarm.evaluate(log, "always:1").verdict("always:1")["verdict"] == "better"

@@ -1,6 +1,7 @@
 #include "offline/dependence/units.h"
 
 #include "base/random.h"
+#include "offline/dependence/multiples.h"
 #include "offline/ledger.h"
 
 #include <math.h>
@@ -69,10 +70,13 @@ static pullarm_status study(pa_units *units, pa_events *events, pa_pull *pulls) 
         units->named |= events->list[i].unit != 0;
     PA_TRY(pa_leeway_find(&units->leeway, events, pulls, &units->unnamed_pages));
     PA_TRY(look_for_copies(units, events, pulls));
+    for (size_t i = 0; i < events->count; i++)
+        pa_units_assign(units, events, i);
+    if (units->usual.slots_used)
+        PA_TRY(pa_join_multiples(&units->leeway, events, pulls, &units->multiple));
     size_t count = 0;
     for (size_t i = 0; i < events->count; i++) {
         const pa_event *event = &events->list[i];
-        pa_units_assign(units, events, i);
         if (!event->unit)
             continue;
         PA_TRY(pa_vocabulary_add_key(&units->held, event->unit, 0));

@@ -18,6 +18,7 @@ typedef struct pa_units {
     bool copies;         /* rows with the same features are one unit, but for */
     pa_vocabulary usual; /* features that many rows have, */
     bool runs;           /* among which neighbours may be */
+    size_t multiple;     /* above 1 if the other rows come in copies of so many */
     bool tied;           /* a unit's arms were not drawn apart */
     bool unnamed_pages;  /* rows that are alike never share an arm */
     size_t count;        /* among the held rows */

@@ -108,6 +108,14 @@ pullarm_status pa_log_number_arms(pa_log *log, size_t first, size_t count);
 /* Refuses any of these settings, listed up to a NULL, that was given. `why` follows its name. */
 pullarm_status pa_log_refuse(const pa_log *log, const char *const *settings, const char *why);
 
+static inline pullarm_status pa_log_refuse_empty(const pa_log *log, size_t without_reward) {
+    return PA_INVALID("%s has no decision with a reward; %zu have none", log->name, without_reward);
+}
+
+static inline pullarm_status pa_log_refuse_change(const pa_log *log) {
+    return PA_INVALID("%s has changed while it was being read", log->name);
+}
+
 /* Checks shared by the formats. */
 static inline pullarm_status pa_check_propensity(double propensity) {
     if (propensity >= 1e-30 && propensity <= 1)

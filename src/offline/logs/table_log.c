@@ -96,8 +96,7 @@ static pullarm_status examine(pa_log *log, pa_fit *fit) {
         PA_TRY(pa_progress(log->request->observer, "examining rows", fit->rows, 0));
     }
     if (fit->rows == 0)
-        return table->skipped ? PA_INVALID("%s has no decision with a reward; %zu have none",
-                                           log->name, table->skipped)
+        return table->skipped ? pa_log_refuse_empty(log, table->skipped)
                               : PA_INVALID("%s has no rows below its header", log->name);
     PA_TRY(pa_table_arms_settle(log));
     PA_TRY(PA_ALLOC(self->empty, fit->count));

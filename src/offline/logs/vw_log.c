@@ -158,10 +158,6 @@ static pullarm_status rewind_log(pa_log *log) {
     return pa_vw_reader_rewind(&self->reader);
 }
 
-static pullarm_status refuse_change(const pa_log *log) {
-    return PA_INVALID("%s has changed while it was being read", log->name);
-}
-
 /* Works out the block's features, and which arm each of its actions is. */
 static pullarm_status take_block(pa_log *log) {
     pa_vw_state *self = log->state;
@@ -169,7 +165,7 @@ static pullarm_status take_block(pa_log *log) {
     const pa_rows *rows = &self->features.rows[PA_VW_PER_ARM];
     if (block->action_count > log->shape.arms ||
         (block->kind == PA_VW_CB) != (self->kind == PA_VW_CB))
-        return refuse_change(log);
+        return pa_log_refuse_change(log);
     PA_TRY(pa_vw_features_read(&self->features, block, &self->twins, &self->repeated));
     for (size_t action = 0; action < block->action_count; action++) {
         self->arms[action] = log->catalogue
@@ -177,7 +173,7 @@ static pullarm_status take_block(pa_log *log) {
                                                     self->named ? &log->arms : NULL, &self->items)
                                  : action;
         if (self->arms[action] == PA_UNKNOWN)
-            return refuse_change(log);
+            return pa_log_refuse_change(log);
     }
     return PULLARM_OK;
 }
@@ -206,12 +202,12 @@ static pullarm_status take_slot(pa_log *log, pa_decision *decision) {
         for (size_t i = 0; i < (listed ? listed : actions); i++) {
             const size_t action = listed ? block->allowed[slot->allowed.first + i] : i;
             if (action >= actions)
-                return refuse_change(log);
+                return pa_log_refuse_change(log);
             self->eligible[self->arms[action]] = true;
         }
     }
     if (slot->action >= actions)
-        return refuse_change(log);
+        return pa_log_refuse_change(log);
     const bool uniform_page = log->paging == PA_RANKED && log->slots > 1;
     const double sharers = block->kind == PA_VW_SLATES ? (double)block->slot_count : 1;
     decision->slot =

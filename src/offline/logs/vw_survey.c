@@ -136,8 +136,7 @@ static pullarm_status read_all(pa_log *log, survey *found) {
         return PA_INVALID("no label in %s is action:cost:probability; Vowpal Wabbit's examples for "
                           "--oaa or --csoaa are no log of decisions, and `pullarm run` plays them",
                           log->name);
-    return PA_INVALID("%s has no decision with a reward; %zu have none", log->name,
-                      log->without_reward);
+    return pa_log_refuse_empty(log, log->without_reward);
 }
 
 /* What never differs among a block's actions can sway a choice only as its context. */
