@@ -2,11 +2,13 @@
 
 #include "bandit/policy_file.h"
 #include "base/memory.h"
+#include "base/random.h"
 #include "io/manifest.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
 #include <glob.h>
+#include <inttypes.h>
 #include <string.h>
 
 static bool names_file(const char *input, const char *path) {
@@ -76,7 +78,29 @@ static pullarm_status check_file(const pa_job *job, const char *name, const char
     return pa_manifest_check(pa_results_manifest(job->folder), name);
 }
 
-/* In a folder from before manifests, our files are known by how they begin. */
+#define EARLIER "earlier"
+
+/* The copy is named by its contents too, so it never replaces another. */
+static pullarm_status keep_copy(const pa_job *job, const char *path) {
+    char folder[PA_PATH_SIZE];
+    char name[PA_PATH_SIZE];
+    char copy[PA_PATH_SIZE];
+    pa_text bytes = {0};
+    PA_TRY(pa_path_join(folder, job->folder, EARLIER));
+    PA_TRY(pa_make_folders(folder));
+    pullarm_status status = pa_file_read(path, SIZE_MAX, &bytes);
+    pa_format(name, sizeof name, "%08" PRIx32 "-%s", (uint32_t)pa_hash(bytes.data, bytes.length, 0),
+              pa_path_base(path));
+    if (!status)
+        status = pa_path_join(copy, folder, name);
+    if (!status)
+        status = pa_file_write_for(copy, bytes.data, bytes.length, PA_PRIVATE);
+    pa_text_free(&bytes);
+    return status;
+}
+
+/* In a folder without its manifest, our files are known by how they begin. There is no telling
+ * whether they have been edited since. */
 static pullarm_status adopt_file(const pa_job *job, const char *name, const char *path) {
     static const char *const beginnings[][2] = {
         {PA_PAGE_NAME, "<!doctype html>\n<html lang='en'>\n<meta charset='utf-8'>\n"},
@@ -91,8 +115,10 @@ static pullarm_status adopt_file(const pa_job *job, const char *name, const char
     for (size_t i = 0; i < PA_COUNT(beginnings); i++)
         if (matches(beginnings[i][0], name) &&
             pa_file_head(path, head, strlen(beginnings[i][1]) + 1) &&
-            strcmp(head, beginnings[i][1]) == 0)
+            strcmp(head, beginnings[i][1]) == 0) {
+            PA_TRY(keep_copy(job, path));
             return pa_manifest_adopt(pa_results_manifest(job->folder), name);
+        }
     return PULLARM_OK;
 }
 
@@ -124,6 +150,13 @@ static pullarm_status check_folder(const pa_job *job) {
     if (kind[0] && !listed) {
         PA_TRY(visit_files(job, adopt_file));
         PA_TRY(pa_manifest_adopt(manifest, PA_RESULTS_NAME));
+        char copies[PA_PATH_SIZE];
+        PA_TRY(pa_path_join(copies, job->folder, EARLIER));
+        if (pa_is_folder(copies))
+            pa_notice(
+                job->watcher,
+                "%s has no checksums to show what was edited, so %s keeps copies of its files",
+                job->folder, copies);
     }
     return visit_files(job, check_file);
 }

@@ -141,6 +141,15 @@ def test_a_folder_without_a_manifest_is_still_ours_but_not_a_strangers_file_in_i
     assert theirs.read_bytes() == THEIRS
 
 
+def test_an_edit_outlives_a_folder_that_was_copied_without_its_manifest(cli, tmp_path):
+    cli(*RUN, "--out", tmp_path)
+    paper = tmp_path / "comparison.tex"
+    edited = plant(paper, paper.read_bytes() + b"% my remark\n").read_bytes()
+    forget_manifests(tmp_path)
+    assert f"{tmp_path}/earlier keeps copies" in cli("report", tmp_path).stderr
+    assert edited in contents(tmp_path / "earlier").values()
+
+
 def test_a_file_that_only_looks_like_ours_is_kept(cli, tmp_path):
     cli(*RUN, "--out", tmp_path / "ours")
     plant(tmp_path / "theirs" / "runs.csv", (tmp_path / "ours" / "runs.csv").read_bytes())
@@ -152,6 +161,7 @@ def test_a_log_replaces_only_a_log_that_is_as_it_was_written(cli, tmp_path):
     log = tmp_path / "log.csv"
     cli(*RUN, "--log", log)
     cli(*RUN, "--log", log, "--seed", 5)
+    assert stat.S_IMODE(log.stat().st_mode) == 0o600
     ours = log.read_bytes()
     forget_manifests(tmp_path)
     cli(*RUN, "--log", log, "--seed", 5)

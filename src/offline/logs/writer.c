@@ -67,7 +67,7 @@ pullarm_status pa_log_writer_open(pa_log_writer *writer, const char *path,
                   dataset->name, all, writer->width);
     PA_TRY(PA_ALLOC(writer->dense, writer->width));
     PA_TRY(PA_ALLOC(writer->taken, shape->arms));
-    PA_TRY(pa_atomic_open(&writer->file, path));
+    PA_TRY(pa_atomic_open_for(&writer->file, path, PA_PRIVATE)); /* it holds the table's rows */
     const char *prefix = writer->named && name_columns(writer) ? PA_LOGGED : "";
     name_numbers(writer);
     if (slots > 1)
