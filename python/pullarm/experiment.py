@@ -220,20 +220,21 @@ def _is_pair(policy: object) -> bool:
     return isinstance(policy, tuple) and len(policy) == 2 and isinstance(policy[1], Mapping)
 
 
-def _entrants(policies: Any) -> list[object]:
-    labelled: list[tuple[object, Any]]
+def _labelled(policies: Any) -> list[tuple[object, Any]]:
+    """Each policy after its label, which may be None."""
     if isinstance(policies, str):
-        labelled = [(None, name.strip()) for name in policies.split(",")]
-    elif isinstance(policies, Mapping) and "name" in policies:
-        labelled = [(None, policies)]
-    elif isinstance(policies, Mapping):
-        labelled = list(policies.items())
-    elif isinstance(policies, Iterable) and not _is_pair(policies):
-        labelled = [(None, policy) for policy in policies]
-    else:
-        labelled = [(None, policies)]
+        return [(None, name.strip()) for name in policies.split(",")]
+    if isinstance(policies, Mapping):
+        one = isinstance(policies.get("name"), str)
+        return [(None, policies)] if one else list(policies.items())
+    if isinstance(policies, Iterable) and not _is_pair(policies) and not hasattr(policies, "shape"):
+        return [(None, policy) for policy in policies]
+    return [(None, policies)]
+
+
+def _entrants(policies: Any) -> list[object]:
     classes: dict[str, custom.Factory] = {}
-    return [_entrant(label, policy, classes) for label, policy in labelled]
+    return [_entrant(label, policy, classes) for label, policy in _labelled(policies)]
 
 
 def _entrant(label: object, policy: Any, classes: dict[str, custom.Factory]) -> object:

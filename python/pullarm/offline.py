@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterable, Mapping
 from html import escape
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -28,7 +27,7 @@ from pullarm._native import (
     to_value,
 )
 from pullarm._records import by_name, feature_names
-from pullarm.experiment import _entrant, _is_pair, _with_options
+from pullarm.experiment import _entrant, _labelled, _with_options
 from pullarm.policy import Policy
 
 if TYPE_CHECKING:
@@ -136,7 +135,7 @@ def evaluate(
         targets = _Targets(folder)
         settings = _with_options(settings, "evaluate", "table_options")
         if policies is not None:
-            settings["policies"] = [targets.entry(*pair) for pair in _labelled(policies)]
+            settings["policies"] = targets.entries(_labelled(policies))
         if log is None:
             if isinstance(propensity, str):
                 settings["propensity"], propensity = propensity, None
@@ -180,26 +179,6 @@ def _evaluate_table(log: Any, settings: dict[str, Any], observer: Pointer) -> Ev
     return Evaluation(fetch_value(lib.pullarm_evaluate_table, *arguments))
 
 
-def _labelled(policies: Any) -> list[tuple[object, Any]]:
-    if isinstance(policies, str):
-        return [(None, name.strip()) for name in policies.split(",")]
-    if isinstance(policies, Mapping):
-        return list(policies.items())
-    if isinstance(policies, Iterable) and not _is_pair(policies) and not hasattr(policies, "shape"):
-        policies = list(policies)
-        names = {policy for policy in policies if isinstance(policy, str)}
-        return [
-            (
-                f"my {policy.name}"
-                if isinstance(policy, Policy) and policy.name in names
-                else None,
-                policy,
-            )
-            for policy in policies
-        ]
-    return [(None, policies)]
-
-
 class _Targets:
     """Makes the entries of the setting `policies`, and collects what they refer to."""
 
@@ -209,7 +188,15 @@ class _Targets:
         self._saved: list[Path] = []
         self._classes: dict[str, Factory] = {}
 
-    def entry(self, label: object, policy: Any) -> object:
+    def entries(self, labelled: list[tuple[object, Any]]) -> list[object]:
+        names = {policy for _, policy in labelled if isinstance(policy, str)}
+        entries = []
+        for label, policy in labelled:
+            namesake = label is None and isinstance(policy, Policy) and policy.name in names
+            entries.append(self._entry(f"my {policy.name}" if namesake else label, policy))
+        return entries
+
+    def _entry(self, label: object, policy: Any) -> object:
         if hasattr(policy, "shape") or isinstance(policy, list):
             self.given.append(policy)
             return {"name": f"given:{len(self.given) - 1}", "label": label}

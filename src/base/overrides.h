@@ -24,4 +24,12 @@ pullarm_status pa_overrides_assign(const pullarm_value *overrides,
                                    const pa_override_target *targets, size_t count);
 bool pa_override_reaches(const char *key, const pa_override_target *target);
 
+/* A key without its scope. */
+const char *pa_override_option(const char *key);
+
+/* The setting `sweep` is such a map with a list of values for each key. */
+pullarm_status pa_sweep_check(const pullarm_value *sweep);
+/* Adds " OPTION=VALUE" to a variant's label. */
+void pa_sweep_label(pa_text *label, const char *key, const pullarm_value *value);
+
 #endif

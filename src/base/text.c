@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <utf8proc.h>
 
 size_t pa_vformat(char *out, size_t size, const char *format, va_list arguments) {
     locale_t theirs = uselocale(pa_c_locale());
@@ -56,13 +57,8 @@ void pa_text_printf(pa_text *text, const char *format, ...) {
 }
 
 void pa_text_add_utf8(pa_text *text, uint32_t code_point) {
-    static const uint8_t leads[] = {0x00, 0xC0, 0xE0, 0xF0};
-    const size_t tail = (size_t)(code_point > 0x7F) + (code_point > 0x7FF) + (code_point > 0xFFFF);
     uint8_t bytes[4];
-    for (size_t i = tail; i > 0; i--, code_point >>= 6)
-        bytes[i] = (uint8_t)(0x80 | (code_point & 0x3F));
-    bytes[0] = (uint8_t)(leads[tail] | code_point);
-    pa_text_append(text, bytes, tail + 1);
+    pa_text_append(text, bytes, (size_t)utf8proc_encode_char((int32_t)code_point, bytes));
 }
 
 bool pa_is_formula(const char *cell, size_t length) {
@@ -107,21 +103,13 @@ void pa_text_free(pa_text *text) {
 }
 
 size_t pa_utf8_decode(const char *bytes, size_t length, uint32_t *code_point) {
-    static const uint32_t smallest[] = {0, 0x80, 0x800, 0x10000};
-    const uint8_t lead = length ? (uint8_t)bytes[0] : 0xFF;
-    const size_t tail = (size_t)(lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0);
-    if ((lead >= 0x80 && tail == 0) || lead > 0xF4 || tail >= length)
+    int32_t code;
+    const utf8proc_ssize_t size =
+        utf8proc_iterate((const uint8_t *)bytes, (utf8proc_ssize_t)length, &code);
+    if (size <= 0)
         return 0;
-    uint32_t code = tail ? lead & (0x3FU >> tail) : lead;
-    for (size_t i = 1; i <= tail; i++) {
-        if ((bytes[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3F);
-    }
-    if (code < smallest[tail] || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF))
-        return 0;
-    *code_point = code;
-    return tail + 1;
+    *code_point = (uint32_t)code;
+    return (size_t)size;
 }
 
 void pa_printable(char *out, size_t size, const char *text, size_t length) {

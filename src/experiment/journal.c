@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 static void transfer_array(pa_store *store, void **array, size_t *count, size_t size) {
-    pa_store_size(store, count, store->loading ? (size_t)(store->end - store->at) / size : 0);
+    pa_store_size(store, count, pa_store_room(store, size));
     if (store->loading && !store->status) {
         *array = pa_allocate(*count, size);
         pa_store_try(store, *array ? PULLARM_OK : PULLARM_NO_MEMORY);

@@ -60,7 +60,7 @@ static pullarm_status place_entry(reading *in, const pa_entry *entry, size_t ear
 }
 
 static pullarm_status read_entries(reading *in, pa_store *store) {
-    pa_store_size(store, &in->place_count, (size_t)(store->end - store->at));
+    pa_store_size(store, &in->place_count, pa_store_room(store, 1));
     PA_TRY(PA_ALLOC(in->places, in->place_count));
     const size_t earlier = in->results->entry_count;
     const size_t set_aside = in->set_aside;

@@ -87,23 +87,20 @@ pullarm_status pa_plan_make(pullarm_experiment *plan) {
     return PULLARM_OK;
 }
 
-static size_t k_of(const pa_entrant *entrant) {
-    return pa_get_size(pa_member(entrant->about, "options"), "k");
-}
-
 /* Regret is against the best k arms, so policies that differ in k play different problems. */
 static pullarm_status split_by_k(pullarm_experiment *plan) {
     bool mixed = false;
     for (const pa_entrant *e = plan->entrants + 1; e < plan->entrants + plan->entrant_count; e++) {
-        if (mixed || k_of(e) == k_of(plan->entrants))
+        if (mixed || pa_entrant_k(e) == pa_entrant_k(plan->entrants))
             continue;
         for (const pa_entrant *o = plan->entrants; o < plan->entrants + plan->entrant_count; o++)
-            mixed |= k_of(o) != k_of(e) &&
+            mixed |= pa_entrant_k(o) != pa_entrant_k(e) &&
                      pa_is(o->about, "problem", pa_get_string(e->about, "problem"));
     }
     for (pa_entrant *e = plan->entrants; mixed && e < plan->entrants + plan->entrant_count; e++) {
         char problem[PA_MESSAGE_SIZE];
-        pa_format(problem, sizeof problem, "%s k=%zu", pa_get_string(e->about, "problem"), k_of(e));
+        pa_format(problem, sizeof problem, "%s k=%zu", pa_get_string(e->about, "problem"),
+                  pa_entrant_k(e));
         pa_put_string(e->about, "problem", problem);
         PA_TRY(pa_value_status(e->about));
     }

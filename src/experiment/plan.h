@@ -31,6 +31,11 @@ typedef struct pa_entrant {
     pullarm_dataset *embeddings;
 } pa_entrant;
 
+/* The arms that it plays in a round. */
+static inline size_t pa_entrant_k(const pa_entrant *entrant) {
+    return pa_get_size(pa_member(entrant->about, "options"), "k");
+}
+
 /* A dataset, opened once for all the entrants that ask for the same. */
 typedef struct pa_loaded {
     uint64_t key;

@@ -109,7 +109,7 @@ static pullarm_status add_best_arm(runner *self, pa_run *run) {
     uint32_t *order;
     pa_played_rows rows = {.dataset = drawn ? drawn : entrant->dataset,
                            .count = entrant->protocol.rounds,
-                           .k = pa_get_size(pa_member(entrant->about, "options"), "k")};
+                           .k = pa_entrant_k(entrant)};
     pullarm_status status =
         pa_row_order(rows.dataset, rows.count, entrant->protocol.sorted, run->seed, &order);
     rows.order = order;
@@ -270,8 +270,7 @@ pullarm_status pa_plan_check_log(const pullarm_experiment *plan) {
     if (!path || !pa_has_contents(path) || pa_get_bool(plan->settings, "force"))
         return PULLARM_OK;
     const pa_entrant *first = plan->entrants;
-    const size_t rows =
-        first->protocol.rounds * pa_get_size(pa_member(first->about, "options"), "k");
+    const size_t rows = first->protocol.rounds * pa_entrant_k(first);
     return pa_could_be_csv(path, "propensity", rows) ? PULLARM_OK : consult_manifest(plan, NULL);
 }
 
@@ -282,9 +281,9 @@ static pullarm_status log_best(const runner *self) {
     if (!best || !path)
         return PULLARM_OK;
     logged_run logged = {.entrant = &self->plan->entrants[best->entry], .run.seed = best->seed};
-    pullarm_status status = pa_log_writer_open(
-        &logged.writer, path, logged.entrant->dataset,
-        pa_get_size(pa_member(logged.entrant->about, "options"), "k"), &self->lasting.observer);
+    pullarm_status status =
+        pa_log_writer_open(&logged.writer, path, logged.entrant->dataset,
+                           pa_entrant_k(logged.entrant), &self->lasting.observer);
     if (!status)
         status = pa_pool_run(&(pa_work){1, 1, play_logged, &logged, self->observer, "logging",
                                         logged.entrant->protocol.rounds});

@@ -3,7 +3,7 @@
 #include "base/item.h"
 #include "base/memory.h"
 #include "experiment/plan.h"
-#include "table/cell.h"
+#include "io/text_file.h"
 
 #include <dirent.h>
 #include <string.h>
@@ -21,14 +21,7 @@ static pullarm_status spell_out_always(pullarm_value **item) {
     return pa_value_status(*item);
 }
 
-/* All but hidden files, and what is written about the data. */
-static int may_be_table(const struct dirent *entry) {
-    const char *name = entry->d_name;
-    const char *ending = strrchr(name, '.');
-    return name[0] != '.' &&
-           !pa_cell_among((pa_cell){name, strcspn(name, ".")}, "readme|license|licence") &&
-           !(ending && pa_cell_among(pa_cell_of(ending + 1), "md|names|pdf"));
-}
+static int may_be_table(const struct dirent *entry) { return !pa_is_incidental(entry->d_name); }
 
 static int by_name(const struct dirent **a, const struct dirent **b) {
     return strcmp((*a)->d_name, (*b)->d_name);

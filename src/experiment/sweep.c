@@ -77,12 +77,7 @@ static pa_override_target rules_target(void) {
 static pullarm_status check_sweep(const pullarm_value *sweep) {
     if (sweep->count > MAX_SWEPT_KEYS)
         return PA_INVALID("%zu keys are swept; the limit is %d", sweep->count, MAX_SWEPT_KEYS);
-    for (size_t i = 0; i < sweep->count; i++)
-        if (sweep->items[i]->type != PULLARM_LIST || sweep->items[i]->count == 0)
-            return pa_at_line(PA_INVALID("sweep: %.80s must hold a list of the values to try",
-                                         sweep->items[i]->key),
-                              sweep->items[i]);
-    return PULLARM_OK;
+    return pa_sweep_check(sweep);
 }
 
 /* Everything in any block that a key could reach. */
@@ -116,12 +111,7 @@ static void combine(const pairing *pair, size_t number, pullarm_value *values,
         number /= list->count;
         pa_put_copy(values, list->key, value);
         pa_text *name = &names[pa_override_reaches(list->key, &pair->targets[POLICY])];
-        const char *dot = strrchr(list->key, '.');
-        pa_text_printf(name, " %s=", dot ? dot + 1 : list->key);
-        if (value->type == PULLARM_STRING)
-            pa_text_add(name, value->text);
-        else
-            pa_value_write(name, value);
+        pa_sweep_label(name, list->key, value);
     }
     pa_put_string(spec, "setting", names[0].data ? names[0].data : "");
     pa_put_string(spec, "variant", names[1].data ? names[1].data : "");

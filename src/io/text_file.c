@@ -9,8 +9,8 @@
 /* Such a file is read by others than this reader, who need it on disk as it is. */
 #define GIVE_IT "give the file itself, unpacked and not through a pipe"
 
-static bool is_incidental(const char *member) {
-    const char *name = pa_path_base(member);
+bool pa_is_incidental(const char *path) {
+    const char *name = pa_path_base(path);
     const pa_cell stem = {name, strcspn(name, ".")};
     const char *dot = strrchr(name, '.');
     return name[0] == '.' || pa_cell_among(stem, "readme|license|licence") ||
@@ -76,7 +76,7 @@ pullarm_status pa_text_file_find(pa_source *source, const char *member) {
             break;
         if (workbook_of(name))
             return PA_INVALID("%s is %s", path, workbook_of(name));
-        if (member ? is_called(name, member) : !is_incidental(name))
+        if (member ? is_called(name, member) : !pa_is_incidental(name))
             return check_text(source);
         if (!name[0])
             return PA_INVALID("%s is no archive, so it has no member '%.80s'", path, member);
@@ -93,7 +93,7 @@ pullarm_status pa_text_file_check_sole(pa_source *source) {
     pa_listing others = {0};
     for (const char *name = ""; name && others.count < (pa_source_is_indexed(source) ? 100 : 1);) {
         PA_TRY(pa_source_next(source, &name));
-        if (name && !is_incidental(name))
+        if (name && !pa_is_incidental(name))
             pa_listing_add(&others, "%s", name);
     }
     if (others.count)

@@ -4,6 +4,9 @@
 
 #include "io/source.h"
 
+/* True for a hidden file, and for one that is written about the data, such as a README. */
+bool pa_is_incidental(const char *path);
+
 /* Moves a fresh source to the member called `member`, or if that is NULL, to the first that is no
  * README or the like. Refuses workbooks and the other binary formats that it knows, with advice. */
 pullarm_status pa_text_file_find(pa_source *source, const char *member);

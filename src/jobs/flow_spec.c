@@ -102,7 +102,7 @@ static pullarm_status apply(targets *found, pullarm_value *spec, const pullarm_v
     /* Replacing a list of branches would free the targets inside it. */
     for (size_t i = 0; i < overrides->count; i++) {
         const char *key = overrides->items[i]->key;
-        const char *option = strrchr(key, '.') ? strrchr(key, '.') + 1 : key;
+        const char *option = pa_override_option(key);
         if (strcmp(option, "subenvs") == 0 || strcmp(option, "envs_unique") == 0 ||
             strcmp(option, "terms") == 0)
             return PA_INVALID("'%.80s' cannot be set as a whole; set the options of its parts, as "

@@ -2,10 +2,10 @@
 
 #include "base/file.h"
 #include "calvera/calvera.h"
+#include "io/tree.h"
 #include "io/yaml.h"
 
 #include <string.h>
-#include <strings.h>
 
 static const pullarm_option run_options[] = {
     {"dataset", PULLARM_STRING | PULLARM_LIST, "wheel", NULL,
@@ -47,9 +47,8 @@ const pa_component pa_run_settings = {"run", "compare policies on datasets over 
 
 const char *pa_settings_file(const pullarm_value *settings) {
     const char *name = pa_find_string(settings, "dataset");
-    const char *ending = name ? strrchr(name, '.') : NULL;
-    return ending && (strcasecmp(ending, ".yaml") == 0 || strcasecmp(ending, ".yml") == 0) ? name
-                                                                                           : NULL;
+    return name && (pa_name_ends_with(name, ".yaml") || pa_name_ends_with(name, ".yml")) ? name
+                                                                                         : NULL;
 }
 
 /* Lays `flags` over `block`; two maps under one key are merged. */

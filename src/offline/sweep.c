@@ -15,15 +15,11 @@ static pa_override_target scope_of(const pullarm_value *entry) {
 
 static void add_variant(pullarm_value *variants, const pullarm_value *entry, const char *key,
                         const pullarm_value *value) {
-    const char *name = strrchr(key, '.') ? strrchr(key, '.') + 1 : key;
     pullarm_value *variant = pa_put_copy(variants, NULL, entry);
     pa_text label = {0};
-    pa_text_printf(&label, "%s %s=", pa_item_label(entry), name);
-    if (value->type == PULLARM_STRING)
-        pa_text_add(&label, value->text);
-    else
-        pa_value_write(&label, value);
-    pa_put_copy(pa_member(variant, "options"), name, value);
+    pa_text_add(&label, pa_item_label(entry));
+    pa_sweep_label(&label, key, value);
+    pa_put_copy(pa_member(variant, "options"), pa_override_option(key), value);
     pa_put(variant, "label", label.failed ? NULL : pa_value_new_string(label.data, label.length));
     pa_text_free(&label);
 }
@@ -58,10 +54,7 @@ static pullarm_status expand(const pullarm_value *sweep, const pullarm_value *en
 }
 
 static pullarm_status check(const pullarm_value *sweep, const pullarm_value *policies) {
-    for (size_t i = 0; i < sweep->count; i++)
-        if (sweep->items[i]->type != PULLARM_LIST || sweep->items[i]->count == 0)
-            return PA_INVALID("sweep: %.80s must hold a list of the values to try",
-                              sweep->items[i]->key);
+    PA_TRY(pa_sweep_check(sweep));
     pa_override_target *scopes;
     PA_TRY(PA_ALLOC(scopes, policies->count));
     for (size_t i = 0; i < policies->count; i++)
