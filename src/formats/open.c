@@ -5,8 +5,6 @@
 #include "formats/vw/json_log.h"
 #include "pullarm/private.h"
 
-#include <sys/stat.h>
-
 const pullarm_option pa_table_options[] = {
     {"member", PULLARM_STRING | PULLARM_NULL, "null", NULL,
      "the file to read, in an archive of several"},
@@ -69,12 +67,9 @@ const char *pa_foreign_format(const char *path) {
                    {"PK\x03\x04", ".ods", "a workbook"},
                    {"\xD0\xCF\x11\xE0", "", "a workbook"}};
     char bytes[16];
-    struct stat info; /* a pipe must stay unread */
-    FILE *file = stat(path, &info) == 0 && S_ISREG(info.st_mode) ? fopen(path, "rb") : NULL;
-    if (!file)
+    const pa_cell start = {bytes, pa_file_head(path, bytes, sizeof bytes)};
+    if (start.length == 0) /* as of a pipe, which stays unread */
         return NULL;
-    const pa_cell start = {bytes, fread(bytes, 1, sizeof bytes, file)};
-    (void)fclose(file);
     const char *base = pa_path_base(path);
     for (size_t i = 0; i < PA_COUNT(formats); i++) {
         const char *ending = strstr(base, formats[i].ending);
