@@ -100,12 +100,20 @@ static bool take(scanner *scan, const char *word) {
     return found;
 }
 
+static const char *const currencies[] = {"$",  "€",   "£",   "¥",   "₹",   "₩",
+                                         "R$", "US$", "USD", "EUR", "GBP", "CHF"};
+
+bool pa_is_currency(const char *unit) {
+    for (size_t i = 0; i < PA_COUNT(currencies); i++)
+        if (strcmp(unit, currencies[i]) == 0)
+            return true;
+    return false;
+}
+
 static void take_currency(scanner *scan, char unit[PA_UNIT_SIZE]) {
-    static const char *const signs[] = {"$",  "€",   "£",   "¥",   "₹",   "₩",
-                                        "R$", "US$", "USD", "EUR", "GBP", "CHF"};
-    for (size_t i = 0; i < PA_COUNT(signs) && !unit[0] && !pa_is_digit(*scan->at); i++)
-        if (take(scan, signs[i]))
-            memcpy(unit, signs[i], strlen(signs[i]) + 1);
+    for (size_t i = 0; i < PA_COUNT(currencies) && !unit[0] && !pa_is_digit(*scan->at); i++)
+        if (take(scan, currencies[i]))
+            memcpy(unit, currencies[i], strlen(currencies[i]) + 1);
 }
 
 static size_t digits_at(const char *at) { return strspn(at, "0123456789"); }

@@ -66,6 +66,7 @@ enum { PA_UNIT_SIZE = 16 };
  * `unit` receives the currency or unit, or "". A percentage is divided by 100, and has "%". An
  * accountant's $- is 0. The value is finite. */
 bool pa_cell_number(pa_cell cell, bool comma, double *value, char unit[PA_UNIT_SIZE]);
+bool pa_is_currency(const char *unit);
 
 /* Reads [0.2, 1.4], or a list as NumPy or PostgreSQL prints it, into the first `most` of `values`,
  * and gives its length: 0 for any other cell. An item that is nan or elided reads as NaN. */

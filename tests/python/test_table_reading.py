@@ -240,6 +240,89 @@ def test_what_is_ambiguous_names_its_remedy(load, contents, cause, remedy, first
     assert load(contents, 2, **remedy)[0][0][0, 0] == first
 
 
+def column_of(cells, separator=",", beside="p"):
+    rows = [[cell, beside, "ab"[i % 2]] for i, cell in enumerate(cells.split("|") * 5)]
+    return text_of([["x", "other", "y"], *rows], delimiter=separator)
+
+
+@pytest.mark.parametrize("separator", ",\t| ;")
+@pytest.mark.parametrize(
+    ("cells", "beside"),
+    [
+        ("1.250|980|2.400|15", "p"),
+        ("1.250|980|2.400|15", "0.5"),
+        ("1.250|-7|-2.417", "p"),
+        ("1.250|0|2.400", "p"),
+        ("1.250€|2.400€", "p"),
+    ],
+)
+def test_points_that_may_group_thousands_are_refused(load, cells, beside, separator):
+    contents = column_of(cells, separator, beside)
+    with pytest.raises(ValueError, match=r"line 2: column 'x' has '1.250.*decimal=.comma"):
+        load(contents, "y")
+    for mark, first in [("comma", 1250), ("point", 1.25)]:
+        assert load(contents, "y", decimal=mark, ignore="other")[0][0][0, 0] == first
+
+
+@pytest.mark.parametrize("separator", ",\t| ")
+@pytest.mark.parametrize(
+    ("cells", "beside"),
+    [
+        ("1.250|0.731|12.000", "p"),
+        ("1.250|3.731|12.000", "p"),
+        ("1.250|980|2.4|15", "p"),
+        ("1.253|0|2.417", "p"),
+        ("1.333|2|3.667|4", "0.5"),
+        ("1.250|-1|0|2.400", "0.5"),
+    ],
+)
+def test_three_decimals_of_a_program_need_no_option(load, cells, beside, separator):
+    table = load(column_of(cells, separator, beside), "y")
+    np.testing.assert_array_equal(matrix(table)[:, 0], np.float32(cells.split("|") * 5))
+
+
+def test_another_column_shows_that_points_group_thousands(load):
+    table = load(column_of("1.250|980|2.400|15", "\t", "0,5"), "y")
+    assert matrix(table)[:4, 0].tolist() == [1250, 980, 2400, 15]
+
+
+def test_commas_that_look_grouped_outweigh_another_column(load):
+    with pytest.raises(ValueError, match=r"line 2: column 'x' has '1,250'.*decimal=.point"):
+        load(column_of("1,250|980|2,400|15", "\t", "1,3"), "y")
+
+
+def test_rewards_are_held_against_those_of_the_other_arms(load):
+    contents = "a\tb\n980\t1.250\n15\t2.400\n"
+    with pytest.raises(ValueError, match=r"line 2: column 'b' has '1.250'.*decimal=.comma"):
+        load(contents, rewards=["a", "b"])
+    assert load(contents, rewards=["a", "b"], decimal="comma")[0][1].tolist() == [980, 1250]
+
+
+def test_a_first_point_beyond_the_sampled_rows_is_doubted_too(load):
+    rows = [[7 + i % 5] * 2047 + ["ab"[i % 2]] for i in range(300)]
+    rows[298][0] = "1.250"
+    with pytest.raises(ValueError, match=r"line 299: .*'1.250'.*decimal=.comma"):
+        load(text_of(rows), 2048, header=False)
+    rows[298][0] = "1.25"
+    assert load(text_of(rows), 2048, header=False)[298][0][0, 0] == 1.25
+
+
+@pytest.mark.parametrize("mark", "/.-")
+def test_a_two_digit_year_in_front_is_not_taken_for_the_day(load, mark):
+    expected = matrix(load(CLEAN, "kind"))
+    year_first = dated(mark.join(["24", "{1}", "{2}"]))
+    with pytest.raises(ValueError, match=r"line 2: column 'day'.*dates=.year_first"):
+        load(year_first, "kind")
+    np.testing.assert_array_equal(matrix(load(year_first, "kind", dates="year_first")), expected)
+    day_first = dated(mark.join(["{2}", "{1}", "24"]))
+    np.testing.assert_array_equal(matrix(load(day_first, "kind")), expected)
+
+
+def test_first_days_of_months_keep_their_years(load):
+    days = matrix(load(column_of("01.03.15|01.03.16|01.03.24"), "y"))[:, 0]
+    assert days[1] - days[0] == pytest.approx(366)
+
+
 @pytest.mark.parametrize(
     ("contents", "cause"),
     [

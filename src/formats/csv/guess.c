@@ -22,6 +22,7 @@ typedef struct guessing {
     column_sample *columns;  /* [width] */
     pa_cell *cells;          /* [width][rows], and then one row */
     bool shown[PA_KINDS][2]; /* some column can be read only in the first, or second, way */
+    bool whole_rewards;      /* some column of rewards has no mark at all */
 } guessing;
 
 static pullarm_status take_samples(guessing *in, pa_guess *guesses) {
@@ -126,10 +127,14 @@ static void guess_kind(const guessing *in, column_sample *f) {
     }
 }
 
+static bool is_reward(const column_sample *f) {
+    return f->field->use == PA_USE_AMOUNTS && f->field->needed;
+}
+
 static void classify(guessing *in, column_sample *f) {
     pa_guess *guess = f->guess;
-    *guess =
-        (pa_guess){PA_STRING, {.order = PA_ORDER_UNKNOWN, .lenient = f->field->forced}, 0, NULL};
+    *guess = (pa_guess){.kind = PA_STRING,
+                        .notation = {.order = PA_ORDER_UNKNOWN, .lenient = f->field->forced}};
     if (f->field->forced) {
         guess->kind = pa_column_types[f->field->type].kind;
         f->readings = survey(in, f, guess->kind);
@@ -138,14 +143,46 @@ static void classify(guessing *in, column_sample *f) {
     }
     for (size_t i = 0; guess->kind == PA_LIST && i < f->sample.count && !guess->length; i++)
         guess->length = pa_cell_list(f->sample.cells[i], NULL, 0);
+    const pa_readings *own = &f->readings;
     for (size_t way = 0; way < 2; way++)
-        in->shown[guess->kind][way] |= f->readings.only[way].count > f->readings.only[!way].count;
+        in->shown[guess->kind][way] |= own->only[way].count > own->only[!way].count;
+    in->whole_rewards |= is_reward(f) && own->present && !own->differing.count &&
+                         !own->only[0].count && !own->only[1].count;
 }
 
 static pullarm_status blame(const guessing *in, const column_sample *f, size_t index,
                             pullarm_status status) {
     return PA_WITHIN(status, "%s, line %zu: column '%.80s' has '%.*s'", in->table->name,
                      pa_sheet_at(in->rows, index).line, f->name, PA_SHOW(f->sample.cells[index]));
+}
+
+static pullarm_status refuse_mark(void) {
+    return PA_INVALID("the mark may be decimal or between thousands; name the decimal one with "
+                      "`decimal=point` or `decimal=comma`");
+}
+
+pullarm_status pa_guess_check_mark(const char *column, pa_cell cell) {
+    if (!memchr(cell.text, '.', cell.length) ||
+        !pa_survey_grouping((pa_sample){&cell, 1}, '.').round)
+        return PULLARM_OK;
+    const pullarm_status status = refuse_mark();
+    return PA_WITHIN(status, "column '%.80s' has '%.*s'", column, PA_SHOW(cell));
+}
+
+/* For a column in which every point could stand between thousands. A program gives all its numbers
+ * three places, as in 12.000, or drops their last zeros, as in 1.25; a spreadsheet writes 980
+ * beside 1.250. */
+static bool may_be_grouped(const guessing *in, const column_sample *f) {
+    const pa_grouping signs = pa_survey_grouping(f->sample, '.');
+    return signs.wholes || (signs.zero && signs.round) || pa_is_currency(f->readings.unit) ||
+           (is_reward(f) && in->whole_rewards);
+}
+
+/* The same against the decimal mark of other columns. A lone whole number may be a stand-in such as
+ * -1. */
+static bool looks_grouped(const column_sample *f, char mark) {
+    const pa_grouping signs = pa_survey_grouping(f->sample, mark);
+    return signs.round && signs.wholes > 1;
 }
 
 /* Where nothing in the table tells the two ways apart, custom may. */
@@ -160,19 +197,18 @@ static pullarm_status follow_custom(const guessing *in, column_sample *f) {
                                 "`dates=day_first` or `dates=month_first`"));
     }
     const bool has_comma = memchr(cell.text, ',', cell.length);
-    f->guess->remark = has_comma ? "commas between thousands" : NULL;
-    if (in->separator == ',' || (in->separator != ';' && !has_comma))
-        return PULLARM_OK;
-    return blame(in, f, index,
-                 PA_INVALID("the mark may be decimal or between thousands; name the decimal one "
-                            "with `decimal=point` or `decimal=comma`"));
+    f->guess->remark = has_comma ? "commas between thousands" : "decimal points";
+    const bool customary =
+        has_comma ? in->separator == ',' : in->separator != ';' && !may_be_grouped(in, f);
+    return customary ? PULLARM_OK : blame(in, f, index, refuse_mark());
 }
 
 /* Decides between the two ways to read a column: by the user's word, its own cells, the other
  * columns, and last by custom. */
 static pullarm_status choose_way(const guessing *in, column_sample *f, bool *second) {
     const pullarm_value *options = in->table->options;
-    const char *option = f->guess->kind == PA_NUMBER ? "decimal" : "dates";
+    const bool numbers = f->guess->kind == PA_NUMBER;
+    const char *option = numbers ? "decimal" : "dates";
     const pa_readings *own = &f->readings;
     const bool *shown = in->shown[f->guess->kind];
     *second = false;
@@ -180,11 +216,27 @@ static pullarm_status choose_way(const guessing *in, column_sample *f, bool *sec
         *second = pa_is(options, option, "comma") || pa_is(options, option, "month_first");
     else if (own->only[0].count || own->only[1].count)
         *second = own->only[1].count > own->only[0].count;
+    else if (numbers && shown[0] != shown[1] && own->differing.count &&
+             looks_grouped(f, shown[0] ? '.' : ','))
+        return blame(in, f, own->differing.first, refuse_mark());
     else if (shown[0] != shown[1])
         *second = shown[1];
     else if (own->differing.count)
         return follow_custom(in, f);
+    else
+        f->guess->mark_unknown = numbers;
     return PULLARM_OK;
+}
+
+static pullarm_status check_years(const guessing *in, const column_sample *f, bool second) {
+    if (!pa_is(in->table->options, "dates", "auto") ||
+        !pa_survey_suits_year_first(f->sample, f->guess->notation.order))
+        return PULLARM_OK;
+    const pa_cell_count only = f->readings.only[second];
+    return blame(in, f, only.count ? only.first : f->readings.differing.first,
+                 PA_INVALID("the year may come first or last; say which with `dates=year_first` or "
+                            "`dates=%s`",
+                            pa_date_orders[f->guess->notation.order]));
 }
 
 static pullarm_status refuse_stray(const guessing *in, const column_sample *f, size_t index) {
@@ -220,6 +272,7 @@ static pullarm_status settle_notation(const guessing *in, column_sample *f) {
         if (matters && notation->order != PA_YEAR_FIRST) {
             notation->order = second ? PA_MONTH_FIRST : PA_DAY_FIRST;
             guess->remark = second ? "month first" : "day first";
+            PA_TRY(check_years(in, f, second));
         }
     }
     const pa_cell_count strays = pa_readings_strays(readings, second);

@@ -129,6 +129,27 @@ pa_readings pa_survey_numbers(pa_sample sample) {
     return readings;
 }
 
+pa_grouping pa_survey_grouping(pa_sample sample, char mark) {
+    pa_grouping signs = {0};
+    double last = 0;
+    for (const pa_cell *cell = sample.cells; cell < sample.cells + sample.count; cell++) {
+        char unit[PA_UNIT_SIZE];
+        double value;
+        if (!cell->length || !pa_cell_number(*cell, mark == '.', &value, unit))
+            continue;
+        const char *at = memchr(cell->text, mark, cell->length);
+        signs.round |= at && cell->text + cell->length - at > 3 && at[3] == '0';
+        if (has_mark(*cell))
+            continue;
+        signs.zero |= value == 0;
+        if (value != 0 && value != last && signs.wholes < 2) {
+            signs.wholes++;
+            last = value;
+        }
+    }
+    return signs;
+}
+
 pa_readings pa_survey_dates(pa_sample sample, pa_date_order first_way) {
     const pa_date_order ways[] = {first_way,
                                   first_way == PA_YEAR_FIRST ? PA_YEAR_FIRST : PA_MONTH_FIRST};
@@ -141,6 +162,25 @@ pa_readings pa_survey_dates(pa_sample sample, pa_date_order first_way) {
         record(&readings, sample.cells[i], i, read, values);
     }
     return readings;
+}
+
+bool pa_survey_suits_year_first(pa_sample sample, pa_date_order order) {
+    enum { START_OF_2002 = 11688 };
+    double low[2] = {INFINITY, INFINITY};
+    double high[2] = {-INFINITY, -INFINITY};
+    for (const pa_cell *cell = sample.cells; cell < sample.cells + sample.count; cell++) {
+        double days[2];
+        if (!pa_cell_date(*cell, order, &days[0]))
+            continue;
+        if (!pa_cell_date(*cell, PA_YEAR_FIRST, &days[1]))
+            return false;
+        for (size_t way = 0; way < 2; way++) {
+            low[way] = fmin(low[way], days[way]);
+            high[way] = fmax(high[way], days[way]);
+        }
+    }
+    /* The first days of months, such as 01.03.24, would all lie in 2001. */
+    return high[1] >= START_OF_2002 && 2 * (high[1] - low[1]) < high[0] - low[0];
 }
 
 static bool record_one_way(pa_readings *readings, pa_sample sample, size_t index, bool read) {

@@ -44,6 +44,19 @@ pa_readings pa_survey_truths(pa_sample sample, bool any_words);
 /* The cells that cannot be read in one way. */
 pa_cell_count pa_readings_strays(const pa_readings *readings, bool second_way);
 
+/* What speaks for a mark that stands between thousands, as in 1.250 or 1,250. */
+typedef struct pa_grouping {
+    size_t wholes; /* different numbers without a mark, other than 0, counted up to 2 */
+    bool zero;     /* a 0 without a mark */
+    bool round;    /* three digits after the mark end in 0 */
+} pa_grouping;
+
+pa_grouping pa_survey_grouping(pa_sample sample, char mark);
+
+/* True for dates such as 24/01/15 and 24/01/31, which lie far closer together with the year first
+ * than in this order. */
+bool pa_survey_suits_year_first(pa_sample sample, pa_date_order order);
+
 /* True for digits that are padded with zeros to one length, like postal codes. */
 bool pa_survey_is_padded(pa_sample sample);
 /* True if a cell has more digits than a double holds. */

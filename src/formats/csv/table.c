@@ -27,7 +27,7 @@ typedef struct csv_table {
     /* Most cells are short numbers, which go straight into their builder's memory. */
     struct shortcut {
         double *numbers; /* NULL for a column of anything else */
-        bool comma;
+        bool no_point;   /* so a cell with one takes the long way */
     } * shortcuts;
     size_t batch_rows;
     pa_array *arrays;
@@ -161,7 +161,8 @@ static pullarm_status make_builders(const pa_table *table) {
             pa_in_percent(&guess->notation))
             continue;
         PA_TRY(PA_RESERVE(builder->numbers, builder->number_capacity, self->batch_rows));
-        self->shortcuts[i] = (struct shortcut){builder->numbers, guess->notation.comma};
+        self->shortcuts[i] =
+            (struct shortcut){builder->numbers, guess->notation.comma || guess->mark_unknown};
     }
     return PULLARM_OK;
 }
@@ -217,10 +218,16 @@ static pullarm_status add_row(const pa_table *table, const pa_cell *cells, size_
     const struct shortcut *shortcuts = self->shortcuts;
     for (size_t column = 0; column < width; column++) {
         const struct shortcut own = shortcuts[column];
-        if (own.numbers && pa_read_short(cells[column], own.comma, own.numbers + row))
+        if (own.numbers && pa_read_short(cells[column], own.no_point, own.numbers + row))
             continue;
         self->builders[column].count = row;
-        PA_TRY(add_cell(table, column, cells[column]));
+        if (self->guesses[column].mark_unknown)
+            PA_TRY(pa_guess_check_mark(table->names[column], cells[column]));
+        const pullarm_status status = add_cell(table, column, cells[column]);
+        if (status == PULLARM_INVALID)
+            pa_error_set("%s; correct it, or give the column's type with `types={NAME: TYPE}`",
+                         pullarm_last_error());
+        PA_TRY(status);
     }
     return PULLARM_OK;
 }
@@ -260,9 +267,6 @@ static pullarm_status next(pa_table *table, pa_record_batch *batch) {
         if (!cells)
             break;
         const pullarm_status status = add_row(table, cells, batch->end);
-        if (status == PULLARM_INVALID)
-            pa_error_set("%s; correct it, or give the column's type with `types={NAME: TYPE}`",
-                         pullarm_last_error());
         if (status)
             return pa_batch_blame(batch, batch->end, status);
     }
