@@ -307,3 +307,14 @@ def test_tied_arms_go_to_the_lowest(kind):
     contexts = MultiClassContextualizer(5)(torch.ones(16, 2))
     chosen, _ = kind(10).forward(contexts)
     assert chosen.argmax(1).tolist() == [0] * 16
+
+
+@pytest.mark.parametrize("k", [1, 2])
+def test_policies_that_choose_at_random_do_so_behind_any_selector(k):
+    contexts, selector = np.ones((3000, 1, 2)), TopKSelector(k) if k > 1 else None
+    uniform = bandits.NativeBandit("random", 2, n_arms=3, selector=selector)
+    assert uniform.forward(contexts)[0].mean(0) == pytest.approx([k / 3] * 3, abs=0.03)
+    greedy = bandits.NativeBandit("epsilon_greedy", 2, n_arms=3, selector=selector)
+    greedy.record_feedback(contexts[:3], [[0], [2], [1]], np.eye(3))
+    expected = 0.9 * np.array([0, 1, k - 1]) + 0.1 * k / 3
+    assert greedy.forward(contexts)[0].mean(0) == pytest.approx(expected, abs=0.015)

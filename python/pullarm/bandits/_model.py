@@ -16,6 +16,7 @@ Form = Literal["shared", "disjoint", "rows"]
 
 _NAMES = {"shared": "contextualized_actions", "per_arm": "contextualized_actions"}
 _JOURNAL_ROWS = 1024
+_DRAW_AFTER_SCORING = ("random", "epsilon_greedy")  # so the order of their choice stands for scores
 
 
 class Step(NamedTuple):
@@ -126,10 +127,14 @@ class Model:
     def score(self, contexts: Contexts) -> Array:
         """Every arm's score [n][K], with any draws made."""
         scores = np.empty((contexts.count, contexts.arms))
-        best = np.empty(contexts.count, np.uint32)  # a policy moves on to new draws when it chooses
-        out = new_struct("pullarm_choices", arms=pointer(best), k=1, scores=pointer(scores))
+        ranks = self.policy.name in _DRAW_AFTER_SCORING
+        k = contexts.arms if ranks else 1
+        page = np.empty((contexts.count, k), np.uint32)  # only a choice moves on to new draws
+        out = new_struct("pullarm_choices", arms=pointer(page), k=k, scores=pointer(scores))
         if status := self.policy._call(lib.pullarm_policy_choose, contexts.struct, out):
             fail(status, **_NAMES)
+        if ranks:
+            np.put_along_axis(scores, page, np.arange(k, 0, -1), axis=1)
         return scores
 
     def predict(self, contexts: Contexts) -> Array:
