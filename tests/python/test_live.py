@@ -558,3 +558,11 @@ def test_format_1_opens_whole_and_goes_on(tmp_path, clock):
     assert (loop.update(), loop.policy().observations) == (11, 62)
     loop.rollback(1)
     assert len(loop.choose(ROW).arm) == 2
+
+
+def test_an_embedding_of_numpy_numbers_is_logged_as_it_was_read(make):
+    rows = pd.DataFrame({"query": list(np.random.default_rng(0).normal(size=(9, 3)))})
+    loop = make(Policy("lin_ucb", like=rows, arm_names=DRINKS))
+    vector = np.array([0.1, -2, 1e-7], np.float32)
+    loop.reward(loop.choose({"query": list(vector)}).id, 1)
+    assert loop.log()["query"][0].tolist() == vector.tolist()

@@ -21,6 +21,7 @@ from pullarm.live._rows import Arm, Arms, Columns, cell_text, role_of
 from pullarm.policy import Policy
 
 _MICROSECONDS = {"date": 86_400e6, "duration": 1e6}  # in the engine's unit
+_ITEM = re.compile(r"(?<!\w)[-+]?\.?\d[\d.]*(?:[eE][-+]?\d+)?")  # not the 32 of np.float32(0.2)
 
 
 class Log:
@@ -147,7 +148,7 @@ class Log:
 
 
 def _items(cell: str | None) -> list[float] | None:
-    return [float(x) for x in re.findall(r"[-+]?\.?\d[\d.]*(?:[eE][-+]?\d+)?", cell or "")] or None
+    return [float(x) for x in _ITEM.findall(cell or "")] or None
 
 
 def _measure(policy: Policy, name: str, cells: list[Any]) -> Array:
