@@ -25,6 +25,16 @@ def _lists_names(data: Any, arms: int) -> bool:
     return isinstance(first, str)
 
 
+def _is_keyed_by_name(marks: Any, labels: list[Any], arms: Mapping[str, int]) -> bool:
+    """A pandas index of numbers holds names too, unless it is the default one."""
+    if isinstance(marks, Mapping) or any(label in arms for label in labels):
+        return True
+    if not any(str(label) in arms for label in labels):
+        return False
+    default = marks.keys().name is None and labels == list(range(len(labels)))
+    return not default and (is_frame(marks) or not _lists_names(marks, len(arms)))
+
+
 def as_mask(eligible: Any, arms: Mapping[str, int], find: Callable[[object], int]) -> Any:
     """True for each arm that is named, or marked under its name. Anything else is left as it is.
 
@@ -43,7 +53,7 @@ def as_mask(eligible: Any, arms: Mapping[str, int], find: Callable[[object], int
         return listed([eligible] if eligible in arms else eligible.split("|"))
     if is_frame(eligible) or is_row(eligible):
         labels = column_names(eligible) if is_frame(eligible) else list(eligible.keys())
-        if isinstance(eligible, Mapping) or any(label in arms for label in labels):
+        if _is_keyed_by_name(eligible, labels, arms):
             marks = np.asarray([np.asarray(eligible[label]) for label in labels]).T
             mask = np.zeros((*marks.shape[:-1], len(arms)), np.bool_)
             mask[..., ids(labels)] = as_array(marks, np.bool_, "eligible")

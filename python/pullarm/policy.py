@@ -102,16 +102,22 @@ class Policy:
         options = dict(given)
         if callable(name):
             name = custom.register(name)
-        tabular = not (like is arm_names is items is None)
-        reading = {key: options.pop(key) for key in options_of("table") & {*options} if tabular}
+        known = custom.registered(name)
+        table = {"like": like, "arm_names": arm_names, "items": items}
+        table = {key: value for key, value in table.items() if value is not None}
+        if known:  # a class's own parameter of such a name goes to it
+            options |= {key: table.pop(key) for key in known.listed if key in table}
+        if table:
+            table |= {key: options.pop(key) for key in options_of("table", "dataset") & {*options}}
         options = custom.options_for(name, options)
         self._adopt(lib.pullarm_policy_create, encode(name, "name"), to_value(options))
-        self._scale_is_open = not (custom.registered(name) or {"scale", "layers"} & options.keys())
-        if tabular:
-            names = None if arm_names is None else [spell(each) for each in arm_names]
-            self._prepare(like, reading | {"arm_names": names, "items": items})
+        self._scale_is_open = not (known or {"scale", "layers"} & options.keys())
+        if table:
+            self._prepare(**table)
 
-    def _prepare(self, like: Any, options: dict[str, Any]) -> None:
+    def _prepare(self, like: Any = None, **options: Any) -> None:
+        if "arm_names" in options:
+            options["arm_names"] = [spell(each) for each in options["arm_names"]]
         items, rows = take_items(options), None
         if is_frame(like):
             options = with_places(like, options)
@@ -467,8 +473,15 @@ class Policy:
         check(self._call(lib.pullarm_policy_restore_arm, self._id_or_name(arm)))
 
     def _id_or_name(self, arm: int | str) -> int:
-        named = isinstance(arm, str) and self._tabular
-        return self._arm_id(arm) if named else as_count(arm, "arm", least=0)
+        if isinstance(arm, str) and self._tabular:
+            return self._arm_id(arm)
+        number = as_count(arm, "arm", least=0)
+        if self._tabular and self._ids_by_name().get(str(number), number) != number:
+            raise ValueError(
+                f"arm is {number}, which is the name of one arm and not its id; "
+                f'give the name as a string, such as "{number}"'
+            )
+        return number
 
     def reseed(self, seed: int | None = None) -> None:
         """Gives later choices another random stream, by default an unpredictable one."""
@@ -548,13 +561,15 @@ class Policy:
 
     def __getstate__(self) -> dict[str, Any]:
         kind = self._custom and (self._custom.factory, self.name)
-        return frame({"saved": self._to_bytes(), "class": kind, "resumes": self._resumes})
+        flags = {"resumes": self._resumes, "scale_is_open": self._scale_is_open}
+        return frame({"saved": self._to_bytes(), "class": kind, **flags})
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         state = unframe(stored, "the pickled policy")
         if state["class"]:
             custom.register(*state["class"])
         self._adopt(lib.pullarm_policy_deserialize, state["saved"], len(state["saved"]))
+        self._scale_is_open = state.get("scale_is_open", False)
         if state.get("resumes"):
             self._keep_exact()
 

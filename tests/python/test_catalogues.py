@@ -199,3 +199,50 @@ def test_arms_that_never_change_places_show_no_effect_of_slots():
         policy.learn([1.0], [0, 1, 2], rng.random(3) < [0.6, 0.1, 0.3])
     assert policy.inspect("slots").tolist() == [1, 1, 1]
     np.testing.assert_allclose(policy.predict([1.0])[0], [0.6, 0.1, 0.3], atol=0.03)
+
+
+@pytest.mark.parametrize(("given", "scale"), [({}, "standard"), ({"scale": "none"}, "none")])
+def test_scale_is_the_policys_option(given, scale):
+    assert Policy("lin_ucb", like=visitors(9), items=ITEMS, **given).options["scale"] == scale
+
+
+def test_an_index_of_numbers_names_the_eligible_arms_unless_it_is_the_default():
+    policy = Policy("random", arm_names=[2, 0, 1])
+
+    def allowed(eligible):
+        return np.ravel(policy.probabilities(eligible=eligible)).tolist()
+
+    stock = pd.Series([True, False, False])
+    assert allowed(stock) == [1, 0, 0]
+    assert allowed(stock.rename_axis("sku")) == [0, 1, 0]
+    assert allowed(stock.set_axis([1, 2, 0])) == [0, 0, 1]
+    assert allowed(stock.set_axis([1, 2, 0]).to_frame().T) == [0, 0, 1]
+    assert allowed(pd.Series([1], index=[2])) == [0, 0, 1]
+
+
+def test_a_number_that_names_another_arm_is_not_taken_for_an_id():
+    policy = Policy("random", arm_names=[1, 2, 3])
+    with pytest.raises(ValueError, match='as a string, such as "2"'):
+        policy.retire_arm(2)
+    policy.retire_arm("2")
+    assert policy.retired == [1]
+
+
+def test_a_class_with_a_parameter_named_items_is_given_it():
+    class Fixed:
+        def __init__(self, items):
+            self.items = items
+
+        def score(self, x):
+            return self.items
+
+        def learn(self, x, arm, reward):
+            pass
+
+    assert Policy(Fixed, n_arms=3, items=[0, 5, 1]).choose([1.0]) == 1
+
+
+def test_an_untrained_copy_standardises_a_frame_as_the_original_does():
+    copy = pickle.loads(pickle.dumps(Policy("lin_ucb", n_arms=2)))
+    copy.choose(visitors(3)[["age"]])
+    assert copy.options["scale"] == "standard"
