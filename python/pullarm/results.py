@@ -3,20 +3,13 @@
 from __future__ import annotations
 
 import json
+import logging
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from pullarm._arrays import Array, view
-from pullarm._native import (
-    Pointer,
-    check,
-    decode,
-    fail,
-    fetch_text,
-    ffi,
-    lib,
-)
+from pullarm._native import Pointer, check, decode, fail, fetch_text, ffi, in_python, lib
 
 if TYPE_CHECKING:
     import pandas
@@ -126,12 +119,9 @@ class Results:
 def _report_failures(handle: Pointer, runs: list[dict[str, Any]]) -> None:
     """Raises the engine's error if no run is left, and otherwise logs it."""
     status = lib.pullarm_results_status(handle)
-    message = decode(lib.pullarm_last_error())
     if not runs:
         fail(status)
-    import logging
-
-    logging.getLogger("pullarm").error("%s", message)
+    logging.getLogger("pullarm").error("%s", in_python(decode(lib.pullarm_last_error())))
 
 
 def _curve(handle: Pointer, run: int) -> Array:

@@ -10,12 +10,8 @@ from pullarm._arrays import Array, Tensor, like
 from pullarm._encoders import is_pretrained
 from pullarm._overrides import Absent
 from pullarm.bandits import _chain
-from pullarm.bandits.base import (
-    arguments_of,
-)
-from pullarm.bandits.buffers import (
-    AbstractBanditDataBuffer,
-)
+from pullarm.bandits.base import arguments_of
+from pullarm.bandits.buffers import AbstractBanditDataBuffer
 from pullarm.bandits.linear import block_diagonal
 from pullarm.bandits.neural_base import Network, NeuralBandit
 from pullarm.bandits.selectors import AbstractSelector

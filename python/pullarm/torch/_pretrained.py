@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ import numpy as np
 import torch
 
 from pullarm._arrays import Array, Tensor, as_array
+from pullarm._frames import require
 from pullarm.datasets.tiny_imagenet import CHANNEL_DEVIATIONS, CHANNEL_MEANS, IMAGE_SHAPE
 
 ALIASES = {"bert": "google-bert/bert-base-uncased", "resnet18": "timm/resnet18.a1_in1k"}
@@ -160,8 +160,4 @@ def _by_channel(values: Sequence[float]) -> Tensor:
 
 
 def _library(name: str) -> Any:
-    try:
-        return importlib.import_module(name)
-    except ImportError as error:
-        message = f"pretrained encoders need {name}: pip install 'pullarm[encoders]'"
-        raise ImportError(message) from error
+    return require(name, "encoders", "a pretrained encoder")
