@@ -94,14 +94,13 @@ def _published(results: Pointer, folder: Path | None) -> Results:
 
 def _with_options(settings: dict[str, Any], job: str, table_key: str) -> dict[str, Any]:
     """The settings, with those that are really a table's or a policy's options in their place."""
-    own, table, policies = options_of(job), options_of("table"), options_of(kind="policy")
+    own, policies = options_of(job), options_of(kind="policy")
+    table = options_of("table", "dataset")
     placed = {
         key: value for key, value in settings.items() if key in own or key not in table | policies
     }
     for key in settings.keys() - placed.keys():
-        # Both have `scale`, and only a table's takes these.
-        for_table = settings[key] in ("max", "range") if key == "scale" else key in table
-        place = table_key if for_table else "set"
+        place = table_key if key in table else "set"
         placed[place] = {**placed.get(place, {}), key: settings[key]}
     return placed
 

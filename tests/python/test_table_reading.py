@@ -281,6 +281,10 @@ def test_three_decimals_of_a_program_need_no_option(load, cells, beside, separat
     np.testing.assert_array_equal(matrix(table)[:, 0], np.float32(cells.split("|") * 5))
 
 
+def test_thirds_between_commas_need_no_option(load):
+    assert matrix(load(column_of("1.333|2|3.667"), "y"))[0, 0] == np.float32(1.333)
+
+
 def test_another_column_shows_that_points_group_thousands(load):
     table = load(column_of("1.250|980|2.400|15", "\t", "0,5"), "y")
     assert matrix(table)[:4, 0].tolist() == [1250, 980, 2400, 15]

@@ -171,9 +171,12 @@ pullarm_status pa_guess_check_mark(const char *column, pa_cell cell) {
 
 /* For a column in which every point could stand between thousands. A program gives all its numbers
  * three places, as in 12.000, or drops their last zeros, as in 1.25; a spreadsheet writes 980
- * beside 1.250. */
+ * beside 1.250. Where points group thousands, commas seldom part cells, so there it takes such a
+ * last zero. */
 static bool may_be_grouped(const guessing *in, const column_sample *f) {
     const pa_grouping signs = pa_survey_grouping(f->sample, '.');
+    if (in->separator == ',' && !signs.round)
+        return false;
     return signs.wholes || (signs.zero && signs.round) || pa_is_currency(f->readings.unit) ||
            (is_reward(f) && in->whole_rewards);
 }
