@@ -85,10 +85,7 @@ static pullarm_status load(pullarm_experiment *plan, const pa_entrant *entrant,
         name_notes(plan, loaded, held_back ? observer : NULL);
     else
         pa_notes_add_all(plan->notes, loaded->dataset->notes);
-    PA_TRY(pa_dataset_check_playable(loaded->dataset));
-    if (pa_has(plan->settings, "out") && !loaded->dataset->type->length_option)
-        PA_TRY(pa_dataset_checksum(loaded->dataset, &loaded->checksum));
-    return PULLARM_OK;
+    return pa_dataset_check_playable(loaded->dataset);
 }
 
 pullarm_status pa_plan_load(pullarm_experiment *plan, pa_entrant *entrant,

@@ -151,9 +151,20 @@ static pullarm_status check_one_problem(const pullarm_experiment *plan, const ch
     return PULLARM_OK;
 }
 
+/* They tell stored results of changed data, and the summary of copies among several datasets. */
+static pullarm_status take_checksums(pullarm_experiment *plan) {
+    if (!pa_has(plan->settings, "out") && plan->loaded_count < 2)
+        return PULLARM_OK;
+    for (pa_loaded *each = plan->loaded; each < plan->loaded + plan->loaded_count; each++)
+        if (!each->dataset->type->length_option)
+            PA_TRY(pa_dataset_checksum(each->dataset, &each->checksum));
+    return PULLARM_OK;
+}
+
 pullarm_status pa_plan_open(pullarm_experiment *plan, const pullarm_observer *observer) {
     for (size_t i = 0; i < plan->entrant_count; i++)
         PA_TRY(pa_plan_load(plan, &plan->entrants[i], observer));
+    PA_TRY(take_checksums(plan));
     pa_plan_choose_baselines(plan, observer);
     for (pa_entrant *each = plan->entrants; each < plan->entrants + plan->entrant_count; each++) {
         PA_TRY(pa_entrant_fit(each, &plan->loaded[each->loaded], observer));

@@ -37,7 +37,7 @@ typedef struct pa_loaded {
     const pullarm_dataset *dataset;
     pullarm_dataset *opened; /* the same, unless it is the caller's */
     char distinct[256]; /* what it goes by among namesakes: its path, or its name and a number */
-    uint64_t checksum;  /* 0 unless results are stored */
+    uint64_t checksum;  /* 0 if it was not taken */
     bool noted_length, noted_scale;
 } pa_loaded;
 

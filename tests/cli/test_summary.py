@@ -18,7 +18,9 @@ def write_tables(folder, regrets, first=0):
     for number, row in enumerate(regrets, first):
         header = ",".join(["x", "top", *(f"r{arm}" for arm in range(len(row)))])
         rewards = ",".join(map(str, [100, *(100 - regret / 2 for regret in row)]))
-        (folder / f"t{number:02}.csv").write_text(f"{header}\n1,{rewards}\n2,{rewards}\n")
+        (folder / f"t{number:02}.csv").write_text(
+            f"{header}\n1,{rewards}\n{number + 2},{rewards}\n"
+        )
     return folder
 
 
@@ -170,6 +172,16 @@ def test_a_tuned_policy_is_one_and_a_swept_dataset_counts_once(cli):
         ("random", 2, []),
     ]
     assert (document["ranking"]["datasets"], document["ranking"]["friedman_p"]) == (1, None)
+
+
+def test_copies_of_a_table_count_as_one_dataset(cli, tmp_path):
+    tables = write_tables(tmp_path / "tables", [[4, 8], [8, 7]])
+    for copy in range(9):
+        shutil.copy(tables / "t00.csv", tables / f"u{copy}.csv")
+    document = race(cli, tables, ["r0", "r1"])
+    assert (document["ranking"]["datasets"], document["ranking"]["friedman_p"]) == (2, None)
+    assert [row["beats"] for row in document["summary"]] == [[], []]
+    assert "2 datasets are too few to tell" in document["headline"]
 
 
 def test_a_policy_ranks_last_where_it_failed(cli):

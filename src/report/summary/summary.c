@@ -99,6 +99,7 @@ static pullarm_status add_problem(void *user, const pa_standings *standings) {
     summary->problems[summary->problem_count++] =
         (pa_problem){.name = pa_get_string(standings->problem->about, "problem"),
                      .dataset = pa_get_string(standings->problem->about, "dataset"),
+                     .checksum = pa_find_string(standings->problem->about, "data_checksum"),
                      .random_regret = standings->rows->random_regret,
                      .best_arm_regret = hindsight ? hindsight->best_arm_regret.mean : NAN};
     return PULLARM_OK;
@@ -185,13 +186,30 @@ static void choose_block(pa_summary *summary) {
         narrow_to(summary, &summary->contenders[c]);
 }
 
+static bool share_dataset(const pa_problem *a, const pa_problem *b) {
+    return strcmp(a->dataset, b->dataset) == 0 ||
+           (a->checksum && b->checksum && strcmp(a->checksum, b->checksum) == 0);
+}
+
+/* Makes one of two datasets, and leaves no gap in the numbers. */
+static void join_datasets(pa_summary *summary, size_t kept, size_t dropped) {
+    for (pa_problem *p = summary->problems; p < summary->problems + summary->problem_count; p++)
+        p->dataset_index =
+            p->dataset_index == dropped ? kept : p->dataset_index - (p->dataset_index > dropped);
+    summary->datasets--;
+}
+
+/* A problem may have the name of one dataset and the rows of another. */
 static void number_datasets(pa_summary *summary) {
     for (pa_problem *p = summary->problems; p < summary->problems + summary->problem_count; p++) {
-        const pa_problem *same = summary->problems;
-        while (same < p && !(same->ranked && strcmp(same->dataset, p->dataset) == 0))
-            same++;
-        if (p->ranked)
-            p->dataset_index = same < p ? same->dataset_index : summary->datasets++;
+        if (!p->ranked)
+            continue;
+        p->dataset_index = summary->datasets++;
+        for (const pa_problem *other = summary->problems; other < p; other++)
+            if (other->ranked && other->dataset_index != p->dataset_index &&
+                share_dataset(other, p))
+                join_datasets(summary, PA_MIN(other->dataset_index, p->dataset_index),
+                              PA_MAX(other->dataset_index, p->dataset_index));
     }
 }
 

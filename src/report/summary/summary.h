@@ -10,6 +10,7 @@
 
 typedef struct pa_problem {
     const char *name, *dataset;
+    const char *checksum; /* of its rows; may be NULL */
     size_t dataset_index; /* among the ranked problems' datasets */
     bool ranked;
     double random_regret, best_arm_regret; /* the second may be NaN */
@@ -47,7 +48,8 @@ typedef struct pa_summary {
     size_t tested; /* the first so many are compared in pairs */
 
     /* Wilcoxon's, on regret as a share of random's, adjusted by Holm's method for all pairs. The
-     * problems that a sweep makes of one dataset are not independent, and count as one. */
+     * problems that a sweep makes of one dataset, and those with the same rows, are not
+     * independent, and count as one. */
     double p[PA_TESTED_RANKS][PA_TESTED_RANKS];
     size_t datasets_needed; /* for any pair to be told apart */
     /* The longest runs of contenders of which none is clearly better than another. */

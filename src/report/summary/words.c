@@ -181,7 +181,8 @@ void pa_summary_coverage(const pa_summary *summary, pa_text *out) {
         pa_text_printf(out, "A policy ranks last where it failed: %s. ", failed.text);
     if (summary->datasets < summary->ranked_problems)
         pa_text_printf(out,
-                       "The problems of one dataset count once in the tests, which leaves %zu. ",
+                       "The problems of one dataset, or of copies of it, count once in the tests, "
+                       "which leaves %zu. ",
                        summary->datasets);
     if (summary->datasets < summary->datasets_needed)
         pa_text_printf(out, "To tell %zu policies apart takes at least %zu datasets, not %zu. ",
