@@ -59,9 +59,12 @@ pullarm_status parse_arguments(const command *which, char **arguments, invocatio
 /* Puts the words under `key`: one as it is, and several as a list. */
 pullarm_status store_words(const invocation *call, const char *key);
 
-/* A map's member as text; empty if it is none. */
+/* A map's member as text. If it is none, the first gives NULL and the second "". */
+static inline const char *string_in(const pullarm_value *map, const char *key) {
+    return pullarm_value_string(pullarm_value_get(map, key));
+}
 static inline const char *text_of(const pullarm_value *map, const char *key) {
-    const char *text = pullarm_value_string(pullarm_value_get(map, key));
+    const char *text = string_in(map, key);
     return text ? text : "";
 }
 

@@ -3,24 +3,20 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *field(const pullarm_value *map, const char *key) {
-    return pullarm_value_string(pullarm_value_get(map, key));
-}
-
 static void print_info(const pullarm_value *info) {
     const pullarm_value *downloads = pullarm_value_get(info, "downloads");
     clear_progress();
-    printf("%s: %s\n\n", field(info, "name"), field(info, "summary"));
-    printf("credit   %s\nlicence  %s\nhome     %s\n", field(info, "credit"), field(info, "licence"),
-           field(info, "home"));
+    printf("%s: %s\n\n", string_in(info, "name"), string_in(info, "summary"));
+    printf("credit   %s\nlicence  %s\nhome     %s\n", string_in(info, "credit"),
+           string_in(info, "licence"), string_in(info, "home"));
     for (size_t i = 0; i < pullarm_value_count(downloads); i++) {
         const pullarm_value *each = pullarm_value_at(downloads, i);
         const double bytes = pullarm_value_real(pullarm_value_get(each, "bytes"));
-        printf(bytes < 1e6 ? "\n%s, %.0f kB\n" : "\n%s, %.1f MB\n", field(each, "name"),
+        printf(bytes < 1e6 ? "\n%s, %.0f kB\n" : "\n%s, %.1f MB\n", string_in(each, "name"),
                bytes / (bytes < 1e6 ? 1e3 : 1e6));
-        printf("  from %s\n", field(each, "url"));
-        if (field(each, "path"))
-            printf("  at   %s\n", field(each, "path"));
+        printf("  from %s\n", string_in(each, "url"));
+        if (string_in(each, "path"))
+            printf("  at   %s\n", string_in(each, "path"));
     }
 }
 

@@ -146,9 +146,7 @@ static pullarm_status perform(job *j) {
 }
 
 static pullarm_status flow(invocation *call) {
-    job j = {.call = call,
-             .target = call->words[1],
-             .out = pullarm_value_string(pullarm_value_get(call->settings, "out"))};
+    job j = {.call = call, .target = call->words[1], .out = string_in(call->settings, "out")};
     const pullarm_status status = perform(&j);
     pullarm_value_destroy(j.spec);
     pullarm_value_destroy(j.settings);

@@ -7,10 +7,6 @@
 
 enum { PATH_SIZE = 4096, NAME_SIZE = 100 };
 
-static const char *string_in(const pullarm_value *map, const char *key) {
-    return pullarm_value_string(pullarm_value_get(map, key));
-}
-
 /* The end of a name such as org/model, as part of a folder's. */
 static void name_for_folder(char out[NAME_SIZE], const char *name) {
     const char *slash = strrchr(name, '/');

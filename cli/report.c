@@ -11,7 +11,7 @@ static pullarm_status merge_transcripts(const invocation *call, const char *out)
 }
 
 static pullarm_status report(invocation *call) {
-    const char *out = pullarm_value_string(pullarm_value_get(call->settings, "out"));
+    const char *out = string_in(call->settings, "out");
     if (call->word_count == 1 && !out) {
         pullarm_value *stored;
         TRY(pullarm_report_draw(call->words[0], terminal_observer(), &stored));

@@ -24,14 +24,10 @@ static void draw_estimates(pa_page *page, const pullarm_value *evaluation, const
     pa_page_chart(page, &chart);
 }
 
-static void say(pa_page *page, const char *tag, pa_sentence *sentence,
-                const pullarm_value *verdict) {
+static void say(pa_page *page, pa_sentence *sentence, const pullarm_value *verdict) {
     pa_text text = {0};
     sentence(page->results, verdict, &text);
-    if (text.length)
-        pa_page_text(page, tag, text.data);
-    page->status = page->status ? page->status : pa_text_status(&text);
-    pa_text_free(&text);
+    pa_page_words(page, &text);
 }
 
 static void add_difference(pa_chart *chart, const char *label, const pullarm_value *row) {
@@ -84,12 +80,12 @@ static void add_verdict(pa_page *page, const pullarm_value *verdict, bool leads)
     if (reason[0])
         pa_page_printf(page, "p", "%c%s", toupper((unsigned char)reason[0]), reason + 1);
     if (!leads)
-        say(page, "p", pa_say_lift, verdict);
-    say(page, "p", pa_say_rows_needed, verdict);
-    say(page, "p", pa_say_segments, verdict);
+        say(page, pa_say_lift, verdict);
+    say(page, pa_say_rows_needed, verdict);
+    say(page, pa_say_segments, verdict);
     if (leads)
         draw_segments(page, verdict);
-    say(page, "p", pa_say_choices, verdict);
+    say(page, pa_say_choices, verdict);
     if (leads)
         list_choices(page, verdict);
 }
