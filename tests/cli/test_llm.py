@@ -10,7 +10,7 @@ from email.utils import formatdate
 import pytest
 from chat_server import DROP, STALL, ChatServer, Response, completion, failure
 from scipy import stats
-from text_runs import ONE, arguments, interval_of
+from text_runs import ONE, arguments, interval_of, lines_in
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -350,6 +350,23 @@ def test_the_key_is_shown_and_stored_nowhere(cli, tmp_path):
     assert "check the key in OPENAI_API_KEY" in said
     assert "there is no API key" in said
     assert KEY[:8] not in said + (tmp_path / "transcripts.jsonl").read_text()
+
+
+@pytest.mark.parametrize(
+    ("key", "bare"), [("q7x9z", "*****"), ("EMPTY", "EMPTY"), ("x", "x"), ("1", "1")]
+)
+def test_a_short_key_is_blanked_where_it_is_echoed_and_spoils_no_reply(cli, tmp_path, key, bare):
+    def script(request):
+        echo = f'{request.headers["authorization"]} {{"api_key": "{key}"}} {key} next\npull 1'
+        return failure(401, f"We do not know {key}.") if request.number else completion(echo)
+
+    with ChatServer(script) as server:
+        flags = arguments(server, *ONE, "-k", "MY_KEY", "--out", tmp_path)
+        said = cli(*flags, env={"MY_KEY": key}, status=2).stderr
+    stars, turn = "*" * len(key), lines_in(tmp_path)[1]
+    assert turn["reply"] == f'Bearer {stars} {{"api_key": "{stars}"}} {bare} next\npull 1'
+    assert turn["arm"] == 1
+    assert f"HTTP 401: We do not know {stars}." in said
 
 
 def test_only_headers_that_may_be_credentials_are_blanked_out_of_replies(play):

@@ -49,7 +49,7 @@ static size_t receive_header(char *bytes, size_t one, size_t length, void *user)
     } else if ((value = value_of(line, "retry-after:")) && !exchange->exact_wait) {
         exchange->response.retry_after = seconds_to_wait(value);
     } else if ((value = value_of(line, "location:"))) {
-        pa_secrets_redact(exchange->endpoint->secrets, value, strlen(value));
+        pa_secrets_redact_error(exchange->endpoint->secrets, value, strlen(value));
         pa_printable(exchange->location, sizeof exchange->location, value, strcspn(value, "?"));
     }
     return length;

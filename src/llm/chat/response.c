@@ -110,7 +110,7 @@ static pullarm_status read_failure(const pa_endpoint *endpoint, const pa_respons
     pa_text words = {0};
     char shown[300];
     quote_server(body, root, error, &words);
-    pa_secrets_redact(endpoint->secrets, words.data, words.length);
+    pa_secrets_redact_error(endpoint->secrets, words.data, words.length);
     pa_printable(shown, sizeof shown, words.data, words.length);
     pa_format(answer->problem, sizeof answer->problem, "HTTP %ld%s%s%s", status,
               admitted ? "" : " without a chat completion", shown[0] ? ": " : "", shown);

@@ -5,8 +5,12 @@
 #include <string.h>
 #include <strings.h>
 
-/* A shorter key is a placeholder for a server that takes any, and could be part of a move. */
-enum { MIN_SECRET_LENGTH = 6, LONGEST_WORD = 15 };
+/* A short secret may be a placeholder such as "x" or "EMPTY", and so part of a word or a move. */
+enum { LONGEST_SHORT_SECRET = 5, LONGEST_WORD = 15 };
+
+static bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
+static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+static bool is_in_word(char c) { return is_letter(c) || is_digit(c); }
 
 bool pa_names_a_credential(const char *name, size_t length) {
     static const char *const signs[] = {"auth",   "key",        "token",     "secret", "pass",
@@ -19,7 +23,7 @@ bool pa_names_a_credential(const char *name, size_t length) {
 }
 
 void pa_secrets_add(pullarm_value *secrets, const char *secret, size_t length) {
-    if (length >= MIN_SECRET_LENGTH)
+    if (length)
         pa_put(secrets, NULL, pa_value_new_string(secret, length));
 }
 
@@ -34,9 +38,10 @@ void pa_secrets_add_named(pullarm_value *secrets, const char *name, size_t lengt
     while (word > value && word[-1] != ' ')
         word--;
     const char *letter = word;
-    while (letter < end && (*letter | 0x20) >= 'a' && (*letter | 0x20) <= 'z')
+    while (letter < end && is_letter(*letter))
         letter++;
-    if (letter < end || end - word > LONGEST_WORD || pa_names_a_credential(name, length))
+    if (end - word > (letter < end ? LONGEST_SHORT_SECRET : LONGEST_WORD) ||
+        pa_names_a_credential(name, length))
         pa_secrets_add(secrets, word, (size_t)(end - word));
 }
 
@@ -64,13 +69,51 @@ void pa_secrets_add_arguments(pullarm_value *secrets, const pullarm_value *argum
     add_within(secrets, arguments, "", false);
 }
 
-void pa_secrets_redact(const pullarm_value *secrets, char *text, size_t length) {
+/* Letters and digits together, as in "q7x9z", are no word and no number. */
+static bool looks_like_key(const pullarm_value *secret) {
+    bool letters = false;
+    bool digits = false;
+    for (size_t i = 0; i < secret->length; i++) {
+        letters |= is_letter(secret->text[i]);
+        digits |= is_digit(secret->text[i]);
+    }
+    return letters && digits && secret->length > strlen("2nd");
+}
+
+/* As in `Bearer x`, `api-key: x` and `"token": "x"`. */
+static bool follows_credential_name(const char *text, const char *at) {
+    while (at > text && at[-1] && strchr(" :=\"'\\", at[-1]))
+        at--;
+    const char *word = at;
+    while (word > text && is_letter(word[-1]))
+        word--;
+    const size_t length = (size_t)(at - word);
+    return pa_names_a_credential(word, length) ||
+           (length == strlen("Bearer") && strncasecmp(word, "Bearer", length) == 0);
+}
+
+static void redact(const pullarm_value *secrets, char *text, size_t length, bool every_word) {
     for (size_t i = 0; text && i < pullarm_value_count(secrets); i++) {
         const pullarm_value *secret = secrets->items[i];
-        for (size_t at = 0; at + secret->length <= length; at++)
-            if (text[at] == secret->text[0] && memcmp(text + at, secret->text, secret->length) == 0)
+        for (size_t at = 0, end = secret->length; end <= length; at++, end++) {
+            if (text[at] != secret->text[0] || memcmp(text + at, secret->text, secret->length) != 0)
+                continue;
+            const bool whole_word =
+                !(at > 0 && is_in_word(text[at - 1])) && !(end < length && is_in_word(text[end]));
+            if (secret->length > LONGEST_SHORT_SECRET ||
+                (whole_word && (every_word || looks_like_key(secret) ||
+                                follows_credential_name(text, text + at))))
                 memset(text + at, '*', secret->length);
+        }
     }
+}
+
+void pa_secrets_redact(const pullarm_value *secrets, char *text, size_t length) {
+    redact(secrets, text, length, false);
+}
+
+void pa_secrets_redact_error(const pullarm_value *secrets, char *text, size_t length) {
+    redact(secrets, text, length, true);
 }
 
 void pa_secrets_redact_all(const pullarm_value *secrets, pullarm_value *value) {

@@ -16,10 +16,13 @@ void pa_secrets_add_named(pullarm_value *secrets, const char *name, size_t lengt
 void pa_secrets_add_arguments(pullarm_value *secrets, const pullarm_value *arguments);
 
 /* Overwrites every secret in `text` with stars. Servers quote keys back, so all that comes from
- * one goes through here. `secrets` may be NULL. */
+ * one goes through here. A short one stays where it may be part of what a model says. `secrets` may
+ * be NULL. */
 void pa_secrets_redact(const pullarm_value *secrets, char *text, size_t length);
 /* The same for every string in a value, which may be NULL. */
 void pa_secrets_redact_all(const pullarm_value *secrets, pullarm_value *value);
+/* For words that are the server's own: a short secret goes wherever it is a whole word. */
+void pa_secrets_redact_error(const pullarm_value *secrets, char *text, size_t length);
 
 /* Makes sampling arguments fit to be stored: removes the members that may hold a credential. They
  * change no reply, so runs that differ only in them are the same. Accepts NULL. */
