@@ -40,7 +40,7 @@ static double count_of(const pullarm_value *turn, pa_token_kind kind) {
 }
 
 double pa_bill_cost(const pa_bill *bill, const pullarm_value *turn) {
-    if (pa_find_real(turn, "cost") > 0)
+    if (pa_has(turn, "cost"))
         return pa_find_real(turn, "cost");
     const double in = count_of(turn, PA_PROMPT);
     const double cached = pullarm_value_count(bill->price) > CACHED
@@ -76,7 +76,7 @@ void pa_bill_describe(const pa_bill *bill, pullarm_value *map) {
             pa_put_integer(map, pa_token_kinds[i], (int64_t)bill->tokens[i]);
         else
             pa_put_new(map, pa_token_kinds[i], PULLARM_NULL);
-    if (bill->priced)
+    if (bill->priced || bill->cost > 0)
         pa_put_real(map, "cost", bill->cost);
     else
         pa_put_new(map, "cost", PULLARM_NULL);

@@ -4,7 +4,7 @@
 
 #include "llm/chat/turn.h"
 
-/* Start from {0}. A turn costs what its server says, or else its tokens at the price. */
+/* Start from {0}. A turn costs its `cost`, if it has one, or else its tokens at the price. */
 typedef struct pa_bill {
     const pullarm_value *price; /* a list: of a million tokens in, out and cached; or NULL */
     uint64_t tokens[PA_TOKEN_KINDS];

@@ -89,6 +89,12 @@ static pullarm_status add_model(pa_tournament *tournament, const char *name, con
     return PULLARM_OK;
 }
 
+static pullarm_status add_stored(pa_tournament *tournament, const char *name,
+                                 const pullarm_value *setup, pa_model **model) {
+    return add_model(tournament, name, pa_find_string(setup, "model_id"),
+                     pa_member(setup, "variant"), setup, model);
+}
+
 /* A server may have moved, or the same name may stand for other weights: only the user knows. */
 static pullarm_status check_same_model(const pa_tournament *tournament, const pa_model *model) {
     const char *path = tournament->transcript.path;
@@ -108,6 +114,54 @@ static pullarm_status check_same_model(const pa_tournament *tournament, const pa
         path, model->name, pa_find_string(model->setup, "endpoint"));
 }
 
+/* Whether a name is the label, with or without what a sweep adds to it. */
+static bool has_label(const char *name, const char *label) {
+    if (strncmp(name, label, strlen(label)) != 0)
+        return false;
+    const char *rest = name + strlen(label);
+    return !rest[0] || (rest[0] == ' ' && rest[1 + strcspn(rest + 1, " =")] == '=');
+}
+
+static bool is_swept(const pa_tournament *tournament, const pullarm_value *variant) {
+    for (size_t i = 0; i < tournament->combinations->count; i++)
+        if (pa_variants_match(pa_member(tournament->combinations->items[i], "variant"), variant))
+            return true;
+    return false;
+}
+
+/* "m history=full" is asked as "m" is, so the turns of one need not be paid for again as the
+ * other's. Gives the setup of such a model in the folder, if this run has no other use for it. */
+static const pullarm_value *find_equivalent(const pa_tournament *tournament,
+                                            const pullarm_value *item,
+                                            const pullarm_value *variant) {
+    const pullarm_value *setups = tournament->transcript.setups;
+    const bool anywhere = pa_get_bool(tournament->settings, "same_model");
+    for (size_t i = 0; i < pullarm_value_count(setups); i++) {
+        const pullarm_value *setup = setups->items[i];
+        const pullarm_value *stored = pa_member(setup, "variant");
+        if (has_label(setup->key, pa_item_label(item)) &&
+            pa_is(setup, "model_id", pa_get_string(item, "name")) &&
+            (anywhere ||
+             (!is_function(item) && pa_is(setup, "endpoint", tournament->endpoint.shown))) &&
+            pa_header_asks_alike(tournament->header, stored, variant) &&
+            !is_swept(tournament, stored) && !model_named(tournament, setup->key))
+            return setup;
+    }
+    return NULL;
+}
+
+static pullarm_status place_named(pa_tournament *tournament, const pullarm_value *item,
+                                  const char *name, const pullarm_value *variant,
+                                  pa_model **model) {
+    const pullarm_value *setup = pa_member(tournament->transcript.setups, name);
+    const pullarm_value *equivalent = setup ? NULL : find_equivalent(tournament, item, variant);
+    if (!equivalent)
+        return add_model(tournament, name, pa_get_string(item, "name"), variant, setup, model);
+    pa_notice(tournament->observer, "%s is asked just as the folder's %s was, and plays on as that",
+              name, equivalent->key);
+    return add_stored(tournament, equivalent->key, equivalent, model);
+}
+
 static pullarm_status add_named(pa_tournament *tournament, const pullarm_value *item,
                                 const pullarm_value *combination) {
     pa_text name = {0};
@@ -115,12 +169,15 @@ static pullarm_status add_named(pa_tournament *tournament, const pullarm_value *
     pa_text_printf(&name, "%s%s", pa_item_label(item), pa_get_string(combination, "suffix"));
     pullarm_status status = pa_text_status(&name);
     if (!status)
-        status = add_model(tournament, name.data, pa_get_string(item, "name"),
-                           pa_member(combination, "variant"),
-                           pa_member(tournament->transcript.setups, name.data), &model);
+        status =
+            place_named(tournament, item, name.data, pa_member(combination, "variant"), &model);
     pa_text_free(&name);
     PA_TRY(status);
     const pullarm_value *price = price_of(pa_member(tournament->settings, "price"), item);
+    if (price && model->bill.price &&
+        pa_value_hash(price, 0) != pa_value_hash(model->bill.price, 0))
+        pa_notice(tournament->observer, "%s has a new price; its earlier turns keep their cost",
+                  model->name);
     model->named = true;
     model->function = pa_member(pa_member(item, "options"), "function");
     model->batch_size = pa_find_size(pa_member(item, "options"), "batch_size");
@@ -135,12 +192,6 @@ static pullarm_status add_named(pa_tournament *tournament, const pullarm_value *
                           "out, as in `price=[0.4,1.6]`",
                           model->name);
     return model->setup ? check_same_model(tournament, model) : PULLARM_OK;
-}
-
-static pullarm_status add_stored(pa_tournament *tournament, const char *name,
-                                 const pullarm_value *setup, pa_model **model) {
-    return add_model(tournament, name, pa_find_string(setup, "model_id"),
-                     pa_member(setup, "variant"), setup, model);
 }
 
 static bool is_same_model(const pa_model *model, const pullarm_value *setup) {

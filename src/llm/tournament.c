@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 
+#include <math.h>
+
 enum { MAX_NOTICES = 5 };
 
 /* True the first time alone. */
@@ -89,6 +91,9 @@ static pullarm_status play_into(pa_tournament *tournament, pa_match *match,
     pa_put_integer(line, "turn", match->episode->board.totals.turns + 1);
     pa_put_string(line, "prompt", match->episode->message.data);
     pa_put_all(line, turn);
+    const double cost = pa_bill_cost(&model->bill, turn);
+    if (!isnan(cost)) /* so that no later price changes it */
+        pa_put_real(line, "cost", cost);
     pa_reply reply;
     PA_TRY(pa_match_read(match, turn, &reply));
     PA_TRY(pa_match_step(match, turn, &reply));
@@ -108,12 +113,14 @@ pullarm_status pa_match_play(pa_tournament *tournament, pa_match *match,
     return status;
 }
 
-pullarm_status pa_tournament_pay(pa_tournament *tournament, pa_model *model, double cost) {
+pullarm_status pa_tournament_pay(pa_tournament *tournament, pa_model *model, double cost,
+                                 uint64_t id) {
     if (!(cost > 0))
         return PULLARM_OK;
     pullarm_value *line = pa_value_new(PULLARM_MAP);
     pa_put_string(line, "model", model->name);
     pa_put_real(line, "failed_cost", cost);
+    pa_put_integer(line, "id", (int64_t)id);
     model->bill.cost += cost;
     const pullarm_status status = pa_tournament_record(tournament, model, line);
     pullarm_value_destroy(line);

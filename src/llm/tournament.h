@@ -60,8 +60,9 @@ double pa_tournament_spent(const pa_tournament *tournament);
  */
 pullarm_status pa_match_play(pa_tournament *tournament, pa_match *match, const pullarm_value *turn);
 /* Adds the cost of a generation that was no move, if it is known, to the bill and the transcript.
- */
-pullarm_status pa_tournament_pay(pa_tournament *tournament, pa_model *model, double cost);
+ * By its `id`, a merge counts it once. */
+pullarm_status pa_tournament_pay(pa_tournament *tournament, pa_model *model, double cost,
+                                 uint64_t id);
 /* Leaves a match unfinished, and says so. */
 pullarm_status pa_match_give_up(const pa_tournament *tournament, pa_match *match,
                                 const char *problem);

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -109,6 +110,23 @@ def test_a_sweep_plays_each_combination_as_a_run_of_its_own_would(cli, tmp_path)
     assert len({agent["regret_mean"] for agent in models.values()}) == 4
     shown = by_name(cli.json("llm", "--out", tmp_path))
     assert all(shown[name]["episodes"] == agent["episodes"] for name, agent in models.items())
+
+
+def test_what_a_folder_has_played_is_not_paid_for_again_under_another_name(cli, tmp_path):
+    def requests_and_names(folder, *flags):
+        before = server.count
+        results = cli.json(*arguments(server, "-T", 1, *flags, "--out", tmp_path / folder))
+        names = [agent["name"] for agent in results["agents"] if agent["is_model"]]
+        return server.count - before, names
+
+    sweep = ["--sweep", "history=full,summary"]
+    with ChatServer() as server:
+        assert requests_and_names("a") == (20, ["model"])
+        assert requests_and_names("a", *sweep) == (20, ["model", "model history=summary"])
+        assert requests_and_names("a", *sweep, "--sweep", "temperature=0,1")[0] == 40
+        assert requests_and_names("a", "-m", "again=model")[0] == 20
+        swept = requests_and_names("b", *sweep)
+        assert requests_and_names("b") == (0, swept[1])
 
 
 def test_prompts_and_reasoning_effort_are_swept(cli, tmp_path):
@@ -222,6 +240,33 @@ def test_cached_tokens_failed_generations_and_the_servers_own_figure_count(cli, 
             for each in [flags, ["llm", "--out", tmp_path]]
         ]
     assert costs == pytest.approx([0.5 + 5 * (200 * 2 + 10 * 8 + 800 * 0.5) / 1e6] * 2)
+
+
+def test_a_new_price_leaves_what_earlier_turns_cost(cli, tmp_path):
+    def cost(*flags):
+        results = cli.json(*arguments(server, "-r", 1, *flags, "--out", tmp_path / "run"))
+        return results["agents"][0]["usage"]["cost"]
+
+    usage = {"prompt_tokens": 0, "completion_tokens": 10**6}
+    with ChatServer(lambda _: completion("pull 1", usage=usage)) as server:
+        assert cost("-n", 1, "--price", "0,0") == 0
+        assert cost("-n", 2, "--price", "0,10") == pytest.approx(50)
+        assert cost("-n", 3, "--price", "0,1") == pytest.approx(55)
+    merged = cli.json("report", tmp_path / "run", "--out", tmp_path / "merged")
+    assert merged["agents"][0]["usage"]["cost"] == pytest.approx(55)
+
+
+def test_a_merge_counts_each_failed_generation_once(cli, tmp_path):
+    def script(request):
+        return completion("pull 1", "stop" if request.number % 2 else "abort", {"cost": 1})
+
+    with ChatServer(script) as server:
+        cli(*arguments(server, *ONE, "--out", tmp_path / "one"))
+        shutil.copytree(tmp_path / "one", tmp_path / "two")
+        cli(*arguments(server, *ONE, "-n", 2, "--out", tmp_path / "two"))
+    for _ in range(2):
+        results = cli.json("report", "one", "two", "--out", "merged", cwd=tmp_path)
+        assert results["agents"][0]["usage"]["cost"] == server.count == 20
 
 
 def test_a_cap_on_spending_holds_and_a_higher_one_goes_on(cli, tmp_path):

@@ -281,8 +281,8 @@ static pullarm_status status_of_run(const pa_model *model, pa_response_kind verd
 static pullarm_status take_failure(client *self, seat *place, const pa_answer *answer) {
     pa_model *model = place->match->model;
     if (answer->turn)
-        PA_TRY(
-            pa_tournament_pay(self->tournament, model, pa_bill_cost(&model->bill, answer->turn)));
+        PA_TRY(pa_tournament_pay(self->tournament, model, pa_bill_cost(&model->bill, answer->turn),
+                                 pa_fresh_seed()));
     if (self->stopping || try_again(self, place, answer))
         return PULLARM_OK;
     const pullarm_status status = status_of_run(model, answer->verdict);

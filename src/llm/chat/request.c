@@ -1,14 +1,17 @@
 #include "llm/chat/request.h"
 
-#include "base/memory.h"
+#include "llm/settings.h"
 
 #include <string.h>
+
+const char *pa_sampling_key(const char *given) {
+    return strcmp(given, "max_completion_tokens") == 0 ? "max_tokens" : given;
+}
 
 pullarm_status pa_sampling_add(pullarm_value *sampling, const pullarm_value *given) {
     for (size_t i = 0; i < pullarm_value_count(given); i++) {
         const pullarm_value *item = given->items[i];
-        const char *key =
-            strcmp(item->key, "max_completion_tokens") == 0 ? "max_tokens" : item->key;
+        const char *key = pa_sampling_key(item->key);
         if (strcmp(key, "model") == 0 || strcmp(key, "messages") == 0 ||
             (strcmp(key, "stream") == 0 && (item->integer || item->type == PULLARM_STRING)))
             return PA_INVALID("the sampling arguments may not set '%s'", key);
@@ -25,11 +28,10 @@ pullarm_status pa_sampling_add(pullarm_value *sampling, const pullarm_value *giv
 }
 
 pullarm_status pa_sampling_make(const pullarm_value *settings, pullarm_value **sampling) {
-    static const char *const flags[] = {"max_tokens", "temperature", "reasoning_effort"};
     PA_TRY(pullarm_value_parse("{}", sampling));
-    for (size_t i = 0; i < PA_COUNT(flags); i++)
-        if (pa_has(settings, flags[i]))
-            pa_put_copy(*sampling, flags[i], pa_member(settings, flags[i]));
+    for (const pullarm_option *row = pa_sampling_options; row->name; row++)
+        if (pa_has(settings, row->name))
+            pa_put_copy(*sampling, row->name, pa_member(settings, row->name));
     return pa_sampling_add(*sampling, pa_member(settings, "sampling_args"));
 }
 

@@ -11,6 +11,8 @@
 pullarm_status pa_sampling_make(const pullarm_value *settings, pullarm_value **sampling);
 /* Lays further arguments, which may be NULL, over it. A null takes one away. */
 pullarm_status pa_sampling_add(pullarm_value *sampling, const pullarm_value *given);
+/* The key under which that map has an argument. */
+const char *pa_sampling_key(const char *given);
 
 /* Where servers and models differ. */
 typedef struct pa_dialect {

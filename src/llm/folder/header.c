@@ -1,6 +1,7 @@
 #include "llm/folder/header.h"
 
 #include "base/memory.h"
+#include "llm/chat/request.h"
 #include "llm/folder/transcript.h"
 #include "llm/sweep.h"
 
@@ -110,4 +111,29 @@ pullarm_status pa_header_departures(const pullarm_value *base, const pullarm_val
                                     pullarm_value *variant) {
     PA_TRY(compare(other, base, variant, "Only runs on the same instances can be merged"));
     return pa_value_status(variant);
+}
+
+/* Whether each of `changes` is what `others`, or else the base, has anyway. */
+static bool changes_nothing(const pullarm_value *changes, const pullarm_value *others,
+                            const pullarm_value *base) {
+    for (size_t i = 0; pullarm_value_type(changes) == PULLARM_MAP && i < changes->count; i++) {
+        const char *key = changes->items[i]->key;
+        const pullarm_value *usual = pa_member(base, pa_sampling_key(key));
+        const pullarm_value *other = pa_member(others, key);
+        if (pa_value_hash(other ? other : usual, 0) != pa_value_hash(changes->items[i], 0))
+            return false;
+    }
+    return true;
+}
+
+static bool is_alike(const pullarm_value *one, const pullarm_value *other, const char *group,
+                     const pullarm_value *base) {
+    return changes_nothing(pa_member(one, group), pa_member(other, group), base) &&
+           changes_nothing(pa_member(other, group), pa_member(one, group), base);
+}
+
+bool pa_header_asks_alike(const pullarm_value *header, const pullarm_value *one,
+                          const pullarm_value *other) {
+    return is_alike(one, other, "env_args", pa_member(pa_member(header, "game"), "options")) &&
+           is_alike(one, other, "sampling_args", pa_member(header, "sampling_args"));
 }

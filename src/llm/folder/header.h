@@ -17,4 +17,9 @@ pullarm_status pa_header_check(const pullarm_value *stored, const pullarm_value 
 pullarm_status pa_header_departures(const pullarm_value *base, const pullarm_value *other,
                                     pullarm_value *variant);
 
+/* Whether two variants, either of which may be NULL, ask alike once they are laid over what the
+ * header has. */
+bool pa_header_asks_alike(const pullarm_value *header, const pullarm_value *one,
+                          const pullarm_value *other);
+
 #endif

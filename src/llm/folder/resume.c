@@ -7,8 +7,9 @@
 
 typedef struct replayer {
     pa_tournament *tournament;
-    const pa_donor *donor; /* NULL for the run's own folder */
-    size_t diverged;       /* episodes */
+    const pa_donor *donor;   /* NULL for the run's own folder */
+    pullarm_value *failures; /* a list of the ids of failed generations, in all folders so far */
+    size_t diverged;         /* episodes */
 } replayer;
 
 static pa_model *model_of(const replayer *self, const char *name) {
@@ -68,6 +69,25 @@ static pullarm_status play_again(const replayer *self, pa_match *match, const pu
     return self->donor ? copy_over(self->tournament, model, turn) : PULLARM_OK;
 }
 
+/* A folder may be merged twice, or be a copy of another. A line without an id goes by its place. */
+static pullarm_status pay_again(const replayer *self, pa_model *model, const pullarm_value *line) {
+    const pa_transcript *file =
+        self->donor ? &self->donor->transcript : &self->tournament->transcript;
+    const double cost = fmax(pa_find_real(line, "failed_cost"), 0);
+    const int64_t id = pa_has(line, "id") ? pa_find_integer(line, "id")
+                                          : (int64_t)(pa_value_hash(line, file->line) >> 11);
+    for (size_t i = 0; self->donor && i < self->failures->count; i++)
+        if (self->failures->items[i]->integer == id)
+            return PULLARM_OK;
+    pa_put_integer(self->failures, NULL, id);
+    if (self->failures->failed)
+        return PULLARM_NO_MEMORY;
+    if (self->donor)
+        return pa_tournament_pay(self->tournament, model, cost, (uint64_t)id);
+    model->bill.cost += cost;
+    return PULLARM_OK;
+}
+
 static pullarm_status replay(void *user, const pullarm_value *turn) {
     replayer *self = user;
     const pa_tournament *tournament = self->tournament;
@@ -79,9 +99,9 @@ static pullarm_status replay(void *user, const pullarm_value *turn) {
     const size_t rollout = pa_find_size(turn, "rollout");
     if (model && pa_has(turn, "setup"))
         model->vetted = pa_has(pa_member(turn, "setup"), "format");
-    if (model && !self->donor)
-        model->bill.cost += fmax(pa_find_real(turn, "failed_cost"), 0);
-    if (!model || failed || example >= tournament->examples || rollout >= tournament->rollouts)
+    if (model && failed)
+        return pay_again(self, model, turn);
+    if (!model || example >= tournament->examples || rollout >= tournament->rollouts)
         return PULLARM_OK;
     pa_match *match =
         pa_tournament_match(tournament, model, example * tournament->rollouts + rollout);
@@ -100,8 +120,8 @@ static pullarm_status replay(void *user, const pullarm_value *turn) {
 }
 
 static pullarm_status replay_folder(pa_tournament *tournament, pa_transcript *transcript,
-                                    const pa_donor *donor) {
-    replayer self = {tournament, donor, 0};
+                                    const pa_donor *donor, pullarm_value *failures) {
+    replayer self = {tournament, donor, failures, 0};
     size_t spoiled = 0;
     PA_TRY(pa_transcript_replay(transcript, replay, &self));
     for (size_t i = 0; i < tournament->match_count; i++) {
@@ -122,19 +142,20 @@ static pullarm_status replay_folder(pa_tournament *tournament, pa_transcript *tr
     return PULLARM_OK;
 }
 
-static pullarm_status settle_header(pa_tournament *tournament, const pullarm_value *header) {
+static pullarm_status settle_header(pa_tournament *tournament, const pullarm_value *header,
+                                    pullarm_value *failures) {
     pa_transcript *transcript = &tournament->transcript;
     if (transcript->header) {
         const pullarm_status status = pa_header_check(transcript->header, header);
         PA_TRY(PA_WITHIN(status, "%s holds another run", transcript->path));
-        PA_TRY(replay_folder(tournament, transcript, NULL));
+        PA_TRY(replay_folder(tournament, transcript, NULL, failures));
     } else if (tournament->header) {
         PA_TRY(pa_header_check(tournament->header, header));
     }
     return tournament->kept ? pa_transcript_begin(transcript, header) : PULLARM_OK;
 }
 
-static pullarm_status resume_own_folder(pa_tournament *tournament) {
+static pullarm_status resume_own_folder(pa_tournament *tournament, pullarm_value *failures) {
     pullarm_value *holder = pa_value_new(PULLARM_MAP);
     pullarm_value *header = NULL;
     pa_put_sampling(tournament, holder, "sampling_args",
@@ -145,7 +166,7 @@ static pullarm_status resume_own_folder(pa_tournament *tournament) {
         status = pa_header_make(tournament->game, pa_member(holder, "sampling_args"),
                                 tournament->settings, &header);
     if (!status)
-        status = settle_header(tournament, header);
+        status = settle_header(tournament, header, failures);
     pullarm_value_destroy(holder);
     pullarm_value_destroy(header);
     return status;
@@ -162,11 +183,15 @@ static pullarm_status leave_unnamed(pa_match *match) {
 }
 
 pullarm_status pa_tournament_resume(pa_tournament *tournament) {
-    PA_TRY(resume_own_folder(tournament));
-    for (size_t i = 0; i < tournament->donor_count; i++) {
+    pullarm_value *failures;
+    PA_TRY(pullarm_value_parse("[]", &failures));
+    pullarm_status status = resume_own_folder(tournament, failures);
+    for (size_t i = 0; !status && i < tournament->donor_count; i++) {
         pa_donor *donor = &tournament->donors[i];
-        PA_TRY(replay_folder(tournament, &donor->transcript, donor));
+        status = replay_folder(tournament, &donor->transcript, donor, failures);
     }
+    pullarm_value_destroy(failures);
+    PA_TRY(status);
     for (size_t i = 0; i < tournament->match_count; i++)
         if (!tournament->matches[i].model->named && pa_match_is_on(&tournament->matches[i]))
             PA_TRY(leave_unnamed(&tournament->matches[i]));
