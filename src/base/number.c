@@ -18,10 +18,8 @@ locale_t pa_c_locale(void) {
     return c_locale;
 }
 
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 static const char *scan_digits(const char *at, const char *end, uint64_t *value) {
-    for (; at < end && is_digit(*at); at++)
+    for (; at < end && pa_is_digit(*at); at++)
         *value = *value * 10 + (uint64_t)(*at - '0');
     return at;
 }
@@ -45,10 +43,10 @@ static const char *scan_exponent(const char *at, const char *end, long *exponent
     const char *digit = at + 1;
     const bool negative = digit < end && *digit == '-';
     digit += digit < end && (negative || *digit == '+');
-    if (digit == end || !is_digit(*digit))
+    if (digit == end || !pa_is_digit(*digit))
         return at;
     long size = 0;
-    for (; digit < end && is_digit(*digit); digit++)
+    for (; digit < end && pa_is_digit(*digit); digit++)
         size = size < 100000 ? size * 10 + (*digit - '0') : size;
     *exponent += negative ? -size : size;
     return digit;
@@ -123,7 +121,7 @@ bool pa_parse_integer(const char *text, size_t length, int64_t *value) {
         return false;
     int64_t total = 0;
     for (; i < length; i++)
-        if (!is_digit(text[i]) || __builtin_mul_overflow(total, 10, &total) ||
+        if (!pa_is_digit(text[i]) || __builtin_mul_overflow(total, 10, &total) ||
             __builtin_add_overflow(total, negative ? '0' - text[i] : text[i] - '0', &total))
             return false;
     *value = total;
@@ -157,7 +155,7 @@ char *pa_format_grouped(char out[PA_NUMBER_SIZE], double value, int decimals) {
     const size_t whole = strcspn(plain, ".");
     char *at = out;
     for (size_t i = 0; plain[i]; i++) {
-        if (i > 0 && i < whole && (whole - i) % 3 == 0 && is_digit(plain[i - 1]))
+        if (i > 0 && i < whole && (whole - i) % 3 == 0 && pa_is_digit(plain[i - 1]))
             *at++ = ',';
         *at++ = plain[i];
     }

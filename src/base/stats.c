@@ -52,10 +52,14 @@ double pa_student_critical(double tails, size_t freedom) {
     return tan(low);
 }
 
-static int by_p(const void *left, const void *right) {
-    const double a = ((const pa_pair_test *)left)->p;
-    const double b = ((const pa_pair_test *)right)->p;
+int pa_ascending(const void *left, const void *right) {
+    const double a = *(const double *)left;
+    const double b = *(const double *)right;
     return (a > b) - (a < b);
+}
+
+static int by_p(const void *left, const void *right) {
+    return pa_ascending(&((const pa_pair_test *)left)->p, &((const pa_pair_test *)right)->p);
 }
 
 void pa_holm_adjust(pa_pair_test *tests, size_t count) {

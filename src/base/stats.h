@@ -42,6 +42,9 @@ double pa_normal_cdf(double z);
 double pa_student_tails(double t, size_t freedom);
 double pa_student_critical(double tails, size_t freedom);
 
+/* For qsort, on doubles. */
+int pa_ascending(const void *left, const void *right);
+
 #define PA_SIGNIFICANCE 0.05
 
 typedef struct pa_pair_test {

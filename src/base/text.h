@@ -6,6 +6,9 @@
 
 #include <stdarg.h>
 
+static inline bool pa_is_digit(char c) { return c >= '0' && c <= '9'; }
+static inline bool pa_is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
+
 /* snprintf and vsnprintf in the C locale. */
 size_t pa_format(char *out, size_t size, const char *format, ...) PA_PRINTF(3, 4);
 size_t pa_vformat(char *out, size_t size, const char *format, va_list arguments) PA_PRINTF(3, 0);

@@ -1,6 +1,7 @@
 /* What a decider asks next: for whom a target gains or loses, and what it would choose differently.
  * Both are read off the held rows. */
 #include "base/number.h"
+#include "base/stats.h"
 #include "offline/study.h"
 
 #include <math.h>
@@ -37,11 +38,6 @@ typedef struct analysis {
     double *shares;  /* [arms][2]: the logger's and the target's */
 } analysis;
 
-static int ascending(const void *left, const void *right) {
-    return (*(const double *)left > *(const double *)right) -
-           (*(const double *)left < *(const double *)right);
-}
-
 static double value_at(const pa_study *study, const pa_facet *facet, size_t index) {
     return pa_facet_value(facet, pa_event_features(&study->events, index).shared);
 }
@@ -53,7 +49,7 @@ static pullarm_status divide(const pa_study *study, division *d) {
     const size_t count = PA_MIN(study->held, QUANTILE_ROWS);
     for (size_t i = 0; i < count; i++)
         values[i] = value_at(study, facet, i * study->held / count);
-    qsort(values, count, sizeof *values, ascending);
+    qsort(values, count, sizeof *values, pa_ascending);
     d->cuts[0] = values[count / 3];
     d->cuts[1] = values[2 * count / 3];
     PA_TRY(PA_ALLOC(d->levels, study->held));
@@ -85,7 +81,7 @@ static void name_segment(const segment *s, char *out, size_t size) {
 static int by_mean_gain(const void *left, const void *right) {
     const segment *a = left;
     const segment *b = right;
-    return ascending(&(double){b->gain / b->mass}, &(double){a->gain / a->mass});
+    return pa_ascending(&(double){b->gain / b->mass}, &(double){a->gain / a->mass});
 }
 
 /* Leaves in `segments` those that plain errors do not rule out, from the greatest gain down. */

@@ -16,8 +16,6 @@ typedef struct pa_cell {
 /* The arguments of a "%.*s" that quotes a cell in a message. */
 #define PA_SHOW(cell) (int)PA_MIN((cell).length, 60), (cell).text
 
-static inline bool pa_is_digit(char c) { return c >= '0' && c <= '9'; }
-static inline bool pa_is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
 static inline char pa_to_lower(char c) { return (char)(pa_is_letter(c) ? c | 0x20 : c); }
 
 /* NULL is the empty cell. */

@@ -1,4 +1,5 @@
 #include "table/profile.h"
+#include "base/stats.h"
 
 #include <math.h>
 
@@ -244,13 +245,8 @@ double pa_profile_words(const pa_profile *profile) {
     return words / uses;
 }
 
-static int ascending(const void *left, const void *right) {
-    return (*(const double *)left > *(const double *)right) -
-           (*(const double *)left < *(const double *)right);
-}
-
 bool pa_profile_repeats(pa_profile *profile) {
-    qsort(profile->firsts, profile->first_count, sizeof *profile->firsts, ascending);
+    qsort(profile->firsts, profile->first_count, sizeof *profile->firsts, pa_ascending);
     for (size_t i = 1; i < profile->first_count; i++)
         if (profile->firsts[i] == profile->firsts[i - 1])
             return true;

@@ -1,6 +1,7 @@
 #include "llm/chat/secrets.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <string.h>
 #include <strings.h>
@@ -8,9 +9,7 @@
 /* A short secret may be a placeholder such as "x" or "EMPTY", and so part of a word or a move. */
 enum { LONGEST_SHORT_SECRET = 5, LONGEST_WORD = 15 };
 
-static bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-static bool is_in_word(char c) { return is_letter(c) || is_digit(c); }
+static bool is_in_word(char c) { return pa_is_letter(c) || pa_is_digit(c); }
 
 bool pa_names_a_credential(const char *name, size_t length) {
     static const char *const signs[] = {"auth",   "key",        "token",     "secret", "pass",
@@ -38,7 +37,7 @@ void pa_secrets_add_named(pullarm_value *secrets, const char *name, size_t lengt
     while (word > value && word[-1] != ' ')
         word--;
     const char *letter = word;
-    while (letter < end && is_letter(*letter))
+    while (letter < end && pa_is_letter(*letter))
         letter++;
     if (end - word > (letter < end ? LONGEST_SHORT_SECRET : LONGEST_WORD) ||
         pa_names_a_credential(name, length))
@@ -74,8 +73,8 @@ static bool looks_like_key(const pullarm_value *secret) {
     bool letters = false;
     bool digits = false;
     for (size_t i = 0; i < secret->length; i++) {
-        letters |= is_letter(secret->text[i]);
-        digits |= is_digit(secret->text[i]);
+        letters |= pa_is_letter(secret->text[i]);
+        digits |= pa_is_digit(secret->text[i]);
     }
     return letters && digits && secret->length > strlen("2nd");
 }
@@ -85,7 +84,7 @@ static bool follows_credential_name(const char *text, const char *at) {
     while (at > text && at[-1] && strchr(" :=\"'\\", at[-1]))
         at--;
     const char *word = at;
-    while (word > text && is_letter(word[-1]))
+    while (word > text && pa_is_letter(word[-1]))
         word--;
     const size_t length = (size_t)(at - word);
     return pa_names_a_credential(word, length) ||

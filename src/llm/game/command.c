@@ -1,10 +1,9 @@
 #include "llm/game/command.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 
 enum { MAX_SEPARATORS = 64 }; /* in a row, so that no reply takes long to read */
-
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 /* Beyond ASCII, all but the blocks of punctuation, symbols and emoji count as letters. */
 static bool is_wide_letter(uint32_t code) {
@@ -23,7 +22,7 @@ static bool is_word_character(pa_span text, size_t *size) {
     *size = PA_MAX(pa_utf8_decode(text.begin, (size_t)(text.end - text.begin), &code), 1);
     const uint32_t lower = code | 0x20;
     return code >= 0x80 ? is_wide_letter(code)
-                        : is_digit(*text.begin) || (lower >= 'a' && lower <= 'z');
+                        : pa_is_digit(*text.begin) || (lower >= 'a' && lower <= 'z');
 }
 
 static bool word_goes_on(pa_span text) {
@@ -79,9 +78,9 @@ static bool take_number(pa_span *text, int64_t *number) {
         pa_span_take(text, "+");
     const char *at = text->begin;
     int64_t size = 0;
-    for (; at < text->end && is_digit(*at); at++)
+    for (; at < text->end && pa_is_digit(*at); at++)
         size = PA_MIN(10 * size + (*at - '0'), INT64_C(1) << 56);
-    if (at == text->begin || (text->end - at > 1 && at[0] == '.' && is_digit(at[1])))
+    if (at == text->begin || (text->end - at > 1 && at[0] == '.' && pa_is_digit(at[1])))
         return false;
     *number = negative ? -size : size;
     text->begin = at;
@@ -161,7 +160,7 @@ static const char *read_line(const pa_syntax *syntax, pa_span text, findings *fo
         /* An underscore continues a name such as last_pull, but opens no word in _pull 3_. A point
          * continues a number. */
         const char c = *text.begin;
-        const bool fraction = c == '.' && text.end - text.begin > 1 && is_digit(text.begin[1]);
+        const bool fraction = c == '.' && text.end - text.begin > 1 && pa_is_digit(text.begin[1]);
         in_word = is_word_character(text, &size) || (in_word && c == '_') || fraction;
         other_words |= in_word;
         text.begin += size;

@@ -17,14 +17,8 @@ double pa_rank_among(const double *values, size_t count, double value) {
     return below + (equal + 1) / 2;
 }
 
-static int ascending(const void *left, const void *right) {
-    const double a = *(const double *)left;
-    const double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 void pa_sort_ascending(double *values, size_t count) {
-    qsort(values, count, sizeof *values, ascending);
+    qsort(values, count, sizeof *values, pa_ascending);
 }
 
 static int by_size(const void *left, const void *right) {
