@@ -23,16 +23,20 @@ double pa_blend_error(const pa_blend *blend) {
     return sqrt(fmax(squares, 0));
 }
 
+double pa_blend_apart(const pa_blend *blend, size_t i) {
+    return fmax(blend->products[i][i] + blend->products[0][0] - 2 * blend->products[i][0], 0);
+}
+
 /* Half the derivative of the loss by a weight. The loss is the mix's mean squared error, plus a
  * pull towards the prior, plus a price on each forecast but the first. That price is some standard
  * errors of the derivative itself, so a forecast gets no weight for a gain that luck could explain.
  * It comes in over the first rows, in which nothing could yet be shown. `doubt` is the mix's mean
  * squared error over the rows seen. */
 static double slope(const pa_blend *blend, size_t i, double doubt) {
-    const double apart = blend->products[i][i] + blend->products[0][0] - 2 * blend->products[i][0];
     double sum = pa_tuned.blend_prior_rows * doubt * (blend->weights[i] - blend->prior[i]) +
                  pa_tuned.significance * (1 + blend->caution) *
-                     fmin(blend->seen / pa_tuned.trial_rows, 1) * sqrt(fmax(apart, 0) * doubt);
+                     fmin(blend->seen / pa_tuned.trial_rows, 1) *
+                     sqrt(pa_blend_apart(blend, i) * doubt);
     for (size_t j = 0; j < N; j++)
         sum += blend->products[i][j] * blend->weights[j];
     return sum;

@@ -30,5 +30,7 @@ void pa_blend_replace(pa_blend *blend, const pa_blend *sums);
 
 /* The root mean square error of the present mix. */
 double pa_blend_error(const pa_blend *blend);
+/* The mean squared difference between a forecast and the first. */
+double pa_blend_apart(const pa_blend *blend, size_t i);
 
 #endif

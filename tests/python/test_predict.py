@@ -1,5 +1,7 @@
 """What a policy expects of each arm, how sure it is, and why."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -87,6 +89,31 @@ def test_deviations_widen_where_the_models_disagree():
     policy.learn(x[:5000], np.zeros(5000, int), rng.random(5000) < means[:5000])
     found, deviations = policy.predict(x[5000:])
     assert 0.7 < np.mean(np.abs(found[:, 0] - means[5000:]) < 2 * deviations[:, 0]) < 0.99
+
+
+TRUTHS = {
+    "line": lambda x: np.tanh(x.sum(1) / 3),
+    "wave": lambda x: np.sin(1.5 * x[:, 0] + x[:, 2]),
+    "step": lambda x: np.sign(x[:, 0] + x[:, 1] - 0.5),
+    "xor": lambda x: np.sign(x[:, 0] * x[:, 1]),
+}
+
+
+@pytest.mark.parametrize("name", ["auto", "forest", "kernel"])
+def test_two_deviations_hold_smooth_and_rough_rates_without_being_idly_wide(name):
+    rng = np.random.default_rng(0)
+    covered, widths = [], []
+    for truth, (usual, swing) in itertools.product(TRUTHS.values(), [(0.4, 0.2), (0.08, 0.06)]):
+        x, arms = rng.normal(size=(3300, 4)), rng.integers(2, size=3000)
+        rates = usual + swing * np.outer(truth(x), [1, -1])
+        policy = Policy(name, n_arms=2, seed=0)
+        policy.learn(x[:3000], arms, rng.random(3000) < rates[range(3000), arms])
+        found, deviations = policy.predict(x[3000:])
+        errors = found - rates[3000:]
+        covered.append(np.mean(np.abs(errors) < 2 * deviations))
+        widths.append(np.linalg.norm(deviations) / np.linalg.norm(errors))
+    assert np.mean(covered) > 0.9
+    assert np.median(widths) < 2
 
 
 def test_ridge_deviations_are_the_standard_errors_of_least_squares():

@@ -71,11 +71,18 @@ static pullarm_status look(pa_committee *self, unsigned members, pa_vector x) {
     return PULLARM_OK;
 }
 
+/* The remembered weight that bears on an arm. */
+static double rows_of(const pa_committee *self, size_t arm) {
+    if (self->shape.per_arm_width)
+        return self->since.weight;
+    return arm < self->remembered_capacity ? self->remembered[arm] : 0;
+}
+
 /* How far local models are believed about an arm. A few rows may all have been lucky. */
 static double trust_in(const pa_committee *self, size_t arm) {
     if (self->shape.per_arm_width || !(self->fit.lucky_rows > 0))
         return 1;
-    const double rows = arm < self->remembered_capacity ? self->remembered[arm] : 0;
+    const double rows = rows_of(self, arm);
     return rows / (rows + self->fit.lucky_rows);
 }
 
@@ -111,17 +118,32 @@ pullarm_status pa_committee_consult(pa_committee *committee, pa_vector x, size_t
     return PULLARM_OK;
 }
 
-/* Local models do not know how wrong they are, but err in ways of their own. */
-static double dissent(const pa_committee *self, const pa_forecast *forecasts, double mix) {
-    double squares = 0;
-    for (size_t i = 0; i < self->readings; i++)
-        squares += (forecasts[i].mean - mix) * (forecasts[i].mean - mix);
-    return (1 - self->blend.weights[0]) * sqrt(squares / (double)self->readings);
+/* Local models do not know how wrong they are, so this adds three variances to the one they report:
+ * how far they disagree here, what they have yet to learn of the signal that they show, and signal
+ * too faint to show in this many rows. The two factors were set by coverage, on generated problems
+ * with smooth and rough rewards. */
+static double full_deviation(const pa_committee *self, size_t arm, const pa_forecast *forecasts,
+                             pa_forecast mix) {
+    const pa_blend *blend = &self->blend;
+    const double squares = pow(pa_blend_error(blend), 2);
+    /* An anchor that sees the features is taken at its word, as far as it has the blend. */
+    const double vouched = self->setup.members[0].featureless ? 0 : blend->weights[0];
+    double dissent = 0;
+    double shown = 0; /* the covariance of the anchor's errors with a model's departures from it */
+    for (size_t i = 0; i < self->readings; i++) {
+        dissent += blend->weights[i] * pow(forecasts[i].mean - mix.mean, 2);
+        const double luck = sqrt(pa_blend_apart(blend, i) * squares / (blend->seen + 1));
+        shown = fmax(shown, blend->products[0][0] - blend->products[0][i] - vouched * luck);
+    }
+    const double root = sqrt(1 + rows_of(self, arm));
+    const double unlearned = fmin(shown, squares) * fmin(4 / sqrt(root), 1);
+    const double hidden = pow(1 - vouched, 2) * squares / (3 * root);
+    return sqrt(mix.deviation * mix.deviation + dissent + unlearned + hidden);
 }
 
 pullarm_status pa_committee_predict(pa_committee *committee, const pa_context *context,
-                                    bool with_dissent, double *means, double *deviations) {
-    const bool everyone = with_dissent && 1 - committee->blend.weights[0] >= pa_tuned.least_weight;
+                                    bool in_full, double *means, double *deviations) {
+    const bool everyone = in_full && 1 - committee->blend.weights[0] >= pa_tuned.least_weight;
     const unsigned members = members_with(committee, everyone ? 0 : pa_tuned.least_weight);
     bool looked = false;
     for (size_t arm = 0; arm < context->arms; arm++) {
@@ -135,9 +157,12 @@ pullarm_status pa_committee_predict(pa_committee *committee, const pa_context *c
                                 pa_matrix_row(&context->per_arm, arm))));
         looked = !committee->shape.per_arm_width;
         pa_forecast forecasts[PA_BLEND_SIZE];
-        const pa_forecast mix = consult(committee, members, pa_arm_id(context, arm), forecasts);
+        const size_t id = pa_arm_id(context, arm);
+        const pa_forecast mix = consult(committee, members, id, forecasts);
         means[arm] = mix.mean;
-        deviations[arm] = mix.deviation + (everyone ? dissent(committee, forecasts, mix.mean) : 0);
+        deviations[arm] = in_full && committee->count > 1
+                              ? full_deviation(committee, id, forecasts, mix)
+                              : mix.deviation;
     }
     return PULLARM_OK;
 }

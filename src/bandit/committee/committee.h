@@ -69,10 +69,10 @@ void pa_committee_free(pa_committee *committee);
 void pa_committee_transfer(pa_committee *committee, pa_store *store);
 
 /* The forecast for each arm on offer; zeros for those that are not eligible. Deviations
- * `with_dissent` also allow for how far the models disagree. That is nearer to their true error,
- * but mostly of a kind that more pulls do not mend, and so no reason to explore. */
+ * `in_full` also allow for what the models miss. That is nearer to their true error, but
+ * mostly of a kind that a few more pulls do not mend, and so no reason to explore. */
 pullarm_status pa_committee_predict(pa_committee *committee, const pa_context *context,
-                                    bool with_dissent, double *means, double *deviations);
+                                    bool in_full, double *means, double *deviations);
 /* For one arm, whose `x` is the shared vector followed by its row. The models must be fitted. If
  * `readings` is not NULL every member is asked, whatever its weight, and is left ready to learn. */
 pullarm_status pa_committee_consult(pa_committee *committee, pa_vector x, size_t arm,
