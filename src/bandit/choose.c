@@ -70,8 +70,8 @@ typedef struct decision {
     const double *scores; /* what the selector is given */
 } decision;
 
-/* A few candidates from a large catalogue should not cost what all of it does. A user's own policy,
- * which cannot predict, sees the context as it was given. */
+/* A few candidates from a large catalogue should not cost what all of it does. A user's own policy
+ * that gives no forecasts sees the context as it was given. */
 static pullarm_status narrow(decision *d) {
     const pa_context all = d->context;
     pa_workspace *work = &d->policy->work;

@@ -134,10 +134,16 @@ pullarm_status pa_ridge_anticipate(pa_ridge *ridge, size_t model, pa_vector x) {
     return ridge->layout->learn(ridge, model, x, 0, 1);
 }
 
+/* A⁻¹x, valid until the next call. */
+static const double *solve(pa_ridge *ridge, size_t model, pa_vector x) {
+    ridge->layout->solve(ridge, model, x);
+    return ridge->result;
+}
+
 void pa_ridge_add_reward(pa_ridge *ridge, size_t model, pa_vector x, double reward) {
     if (reward == 0)
         return;
-    const double *direction = pa_ridge_solve(ridge, model, x);
+    const double *direction = solve(ridge, model, x);
     double *theta = ridge->theta + offset(ridge, model);
     for (size_t i = 0; i < ridge->width; i++)
         theta[i * ridge->layout->lanes] += reward * direction[i];
@@ -151,11 +157,6 @@ void pa_ridge_forget(pa_ridge *ridge, double factor) {
     for (size_t i = 0; i < count; i++)
         ridge->b[i] *= factor;
     ridge->layout->forget(ridge, factor);
-}
-
-const double *pa_ridge_solve(pa_ridge *ridge, size_t model, pa_vector x) {
-    ridge->layout->solve(ridge, model, x);
-    return ridge->result;
 }
 
 pullarm_status pa_ridge_inspect(pa_ridge *ridge, const char *part, double **numbers,
@@ -176,8 +177,7 @@ pullarm_status pa_ridge_inspect(pa_ridge *ridge, const char *part, double **numb
             if (vector)
                 (*numbers)[at] = vector[offset(ridge, model) + i * ridge->layout->lanes];
             else
-                memcpy(*numbers + at * width,
-                       pa_ridge_solve(ridge, model, (pa_vector){1, &one, &i}),
+                memcpy(*numbers + at * width, solve(ridge, model, (pa_vector){1, &one, &i}),
                        width * sizeof **numbers);
         }
     return PULLARM_OK;

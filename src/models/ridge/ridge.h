@@ -63,9 +63,6 @@ void pa_ridge_settle(pa_ridge *ridge);
  * which keeps directions that the data never visits from blowing up. */
 void pa_ridge_forget(pa_ridge *ridge, double factor);
 
-/* A⁻¹x, valid until the next call. */
-const double *pa_ridge_solve(pa_ridge *ridge, size_t model, pa_vector x);
-
 /* "theta" and "b" are [models][width], and "inverse" is [models][width][width]. Leaves *numbers
  * NULL for any other part. */
 pullarm_status pa_ridge_inspect(pa_ridge *ridge, const char *part, double **numbers, size_t *count);
