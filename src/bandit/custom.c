@@ -197,6 +197,7 @@ pullarm_status pullarm_policy_register(const pullarm_policy_type *type) {
     const custom_type dressed = {{.component = {theirs.name, theirs.summary, theirs.options, rule},
                                   .state_size = sizeof(custom),
                                   .custom = true,
+                                  .check_options = rule ? pa_forecaster_check_options : NULL,
                                   .init = init,
                                   .release = release,
                                   .score = rule ? explore : score,

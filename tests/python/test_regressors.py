@@ -68,6 +68,32 @@ def test_forecasts_are_explored_by_the_named_rule():
     assert bold[0] < bold[2]
 
 
+@pytest.mark.parametrize(
+    ("rule", "option", "needed"),
+    [
+        ("thompson", "gamma_scale", "squarecb"),
+        ("none", "gamma_exponent", "squarecb"),
+        ("squarecb", "exploration_rate", "thompson"),
+        ("none", "exploration_rate", "thompson"),
+    ],
+)
+def test_an_option_of_another_rule_is_refused(rule, option, needed):
+    with pytest.raises(ValueError, match=f"{option} has no effect without .*{needed}"):
+        Policy(Known, n_arms=3, exploration=rule, **{option: 2})
+    with pytest.raises(ValueError, match=f"{option} has no effect"):
+        run("wheel", [(Ridge(), {"exploration": rule, option: 2})], 30, 1)
+    options = Policy(Known, n_arms=3, exploration=needed, **{option: 2}).options
+    assert Policy(Known, **options).options == options
+
+
+def test_a_class_may_have_an_option_of_the_same_name():
+    class Rated(Known):
+        def __init__(self, exploration_rate=0.5):
+            pass
+
+    assert Policy(Rated, n_arms=3, exploration="none").choose([1]) == 1
+
+
 def test_what_is_no_working_regressor_is_refused():
     with pytest.raises(TypeError, match="is a classifier"):
         run("wheel", LogisticRegression())
