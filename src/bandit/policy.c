@@ -5,13 +5,12 @@
 #include "kernels/dispatch.h"
 #include "pullarm/private.h"
 
-static pullarm_status init(pullarm_policy *policy, const char *name, const pullarm_value *options,
-                           bool stored) {
+static pullarm_status init(pullarm_policy *policy, const char *name, const pullarm_value *options) {
     const pa_component *component;
     PA_TRY(pa_registry_resolve(&pa_policies, name, options, &component, &policy->options));
     policy->type = (const pa_policy_type *)component;
     if (policy->type->check_options)
-        PA_TRY(policy->type->check_options(component, policy->options, stored));
+        PA_TRY(policy->type->check_options(component, policy->options));
     pa_draws_init(&policy->draws, pa_get_integer(policy->options, "seed"));
     if (!pa_has(policy->options, "seed"))
         PA_TRY(pullarm_policy_reseed(policy, pa_fresh_seed()));
@@ -20,24 +19,19 @@ static pullarm_status init(pullarm_policy *policy, const char *name, const pulla
     return PA_WITHIN(status, "%s", name);
 }
 
-pullarm_status pa_policy_create(const char *name, const pullarm_value *options, bool stored,
-                                pullarm_policy **policy) {
+pullarm_status pullarm_policy_create(const char *name, const pullarm_value *options,
+                                     pullarm_policy **policy) {
+    PA_REQUIRE(name);
+    PA_REQUIRE(policy);
     *policy = NULL;
     PA_TRY(pa_isa_check());
     PA_TRY(PA_ALLOC(*policy, 1));
-    const pullarm_status status = init(*policy, name, options, stored);
+    const pullarm_status status = init(*policy, name, options);
     if (status) {
         pullarm_policy_destroy(*policy);
         *policy = NULL;
     }
     return status;
-}
-
-pullarm_status pullarm_policy_create(const char *name, const pullarm_value *options,
-                                     pullarm_policy **policy) {
-    PA_REQUIRE(name);
-    PA_REQUIRE(policy);
-    return pa_policy_create(name, options, false, policy);
 }
 
 static void destroy_state(const pa_policy_type *type, void *state) {

@@ -59,9 +59,6 @@ struct pullarm_policy {
     pa_order order;
 };
 
-/* pullarm_policy_create. `stored` is as in the type's `check_options`. */
-pullarm_status pa_policy_create(const char *name, const pullarm_value *options, bool stored,
-                                pullarm_policy **policy);
 /* Fixes the form of the contexts and builds the model. A failure changes nothing. */
 pullarm_status pa_policy_bind(pullarm_policy *policy, const pa_shape *shape);
 /* Checks contexts against the limits and the policy's form, without binding it. */

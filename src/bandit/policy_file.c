@@ -74,7 +74,7 @@ static pullarm_status restore_encoding(const pullarm_value *description, pullarm
 
 static pullarm_status rebuild(const pullarm_value *description, pullarm_policy **policy) {
     const char *name = pa_find_string(description, "name");
-    PA_TRY(pa_policy_create(name ? name : "", pa_member(description, "options"), true, policy));
+    PA_TRY(pullarm_policy_create(name ? name : "", pa_member(description, "options"), policy));
     const pa_shape shape = {
         pa_find_size(description, "shared_width"), pa_find_size(description, "per_arm_width"),
         pa_find_bool(description, "product"), pa_find_size(description, "arms")};

@@ -49,10 +49,8 @@ typedef struct pa_policy_type {
     bool reads_order;  /* it takes later rows for newer ones, so rows of one time come shuffled */
     bool centres_rewards; /* with the option `scale`, rewards come less their usual value */
 
-    /* Optional. Refuses an option that is set although the others leave it no effect. Among those
-     * of a `stored` policy, it gives such an option its default. */
-    pullarm_status (*check_options)(const pa_component *component, pullarm_value *options,
-                                    bool stored);
+    /* Optional. Refuses an option that is set although the others leave it no effect. */
+    pullarm_status (*check_options)(const pa_component *component, const pullarm_value *options);
 
     /* Optional, as is everything but `score`. `release` also meets a state whose `init` failed. */
     pullarm_status (*init)(void *state, const pa_policy_setup *setup);

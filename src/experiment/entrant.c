@@ -121,17 +121,27 @@ static pullarm_status number_arm(const pullarm_dataset *dataset, pullarm_value *
                 : PA_INVALID("%s has no arm number %zu; it has %s", dataset->name, arm, arms.text);
 }
 
-static pullarm_status fit_policy(const pa_entrant *entrant, pa_loaded *loaded,
-                                 const pullarm_observer *observer) {
-    const pullarm_dataset *dataset = entrant->dataset;
-    const pullarm_value *defaults = dataset->policy_defaults;
-    pullarm_value *options = pa_member(entrant->spec, "policy");
+static pullarm_status suggest_defaults(const pa_entrant *entrant, pullarm_value *options,
+                                       const pullarm_observer *observer) {
+    const pullarm_value *defaults = entrant->dataset->policy_defaults;
+    const bool has_prior = pa_has(options, "prior_mean") || pa_has(options, "prior_std") ||
+                           pa_has(options, "noise_std");
     for (size_t i = 0; i < pullarm_value_count(defaults); i++)
         PA_TRY(
             pa_policy_suggest(entrant->type, options, defaults->items[i]->key, defaults->items[i]));
+    if (has_prior && pa_is(options, "likelihood", "bernoulli"))
+        pa_notice(observer, "thompson takes these rewards as Bernoulli, and so ignores prior_mean, "
+                            "prior_std and noise_std; `likelihood=gaussian` uses them");
     const pullarm_value horizon = {.type = PULLARM_INTEGER,
                                    .integer = (int64_t)entrant->protocol.rounds};
-    PA_TRY(pa_policy_suggest(entrant->type, options, "horizon", &horizon));
+    return pa_policy_suggest(entrant->type, options, "horizon", &horizon);
+}
+
+static pullarm_status fit_policy(const pa_entrant *entrant, pa_loaded *loaded,
+                                 const pullarm_observer *observer) {
+    const pullarm_dataset *dataset = entrant->dataset;
+    pullarm_value *options = pa_member(entrant->spec, "policy");
+    PA_TRY(suggest_defaults(entrant, options, observer));
     if (pa_find_real(options, "k") > (double)dataset->shape.arms)
         return PA_INVALID("k is %g, but %s has only %zu arms", pa_find_real(options, "k"),
                           dataset->name, dataset->shape.arms);

@@ -485,3 +485,11 @@ def test_a_list_of_datasets_is_as_many_problems(tmp_path):
     ]
     assert outcome(play(list(arrays))) == outcome(play(arrays))
     assert play(arrays).summary == []
+
+
+def test_a_prior_that_the_datasets_likelihood_voids_is_pointed_out():
+    def notes(**options):
+        return str(pullarm.run("bernoulli_arms", [("thompson", options)], 10, 1).notes)
+
+    assert "ignores prior_mean" in notes(prior_mean=0.3)
+    assert "ignores" not in notes() + notes(prior_mean=0.3, likelihood="gaussian")

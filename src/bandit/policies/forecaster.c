@@ -14,20 +14,17 @@ const pullarm_option pa_forecaster_options[] = {
 };
 
 /* A default passes, so that a policy's own options can be given back. */
-pullarm_status pa_forecaster_check_options(const pa_component *component, pullarm_value *options,
-                                           bool stored) {
+pullarm_status pa_forecaster_check_options(const pa_component *component,
+                                           const pullarm_value *options) {
     const pa_schema own = {component->name, {component->options}};
     for (const pullarm_option *row = pa_forecaster_options + 1; row->name; row++) {
         const char *rule = strcmp(row->name, "exploration_rate") == 0 ? "thompson" : "squarecb";
         double usual = 0;
         pa_parse_real(row->fallback, strlen(row->fallback), &usual);
-        if (pa_is(options, "exploration", rule) || pa_schema_find(&own, row->name) ||
-            pa_get_real(options, row->name) == usual)
-            continue;
-        if (!stored)
+        if (!pa_is(options, "exploration", rule) && !pa_schema_find(&own, row->name) &&
+            pa_get_real(options, row->name) != usual)
             return PA_INVALID("%s: %s has no effect without `exploration=%s`", component->name,
                               row->name, rule);
-        PA_TRY(pullarm_value_set(options, row->name, row->fallback));
     }
     return PULLARM_OK;
 }

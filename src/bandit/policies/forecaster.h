@@ -17,8 +17,8 @@ typedef struct pa_forecaster {
 } pa_forecaster;
 
 extern const pullarm_option pa_forecaster_options[];
-pullarm_status pa_forecaster_check_options(const pa_component *component, pullarm_value *options,
-                                           bool stored);
+pullarm_status pa_forecaster_check_options(const pa_component *component,
+                                           const pullarm_value *options);
 
 void pa_forecaster_init(pa_forecaster *self, const pa_policy_setup *setup);
 void pa_forecaster_free(pa_forecaster *self);

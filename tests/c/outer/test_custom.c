@@ -126,29 +126,6 @@ TEST(forecasts_are_explored_predicted_and_saved) {
     pullarm_policy_destroy(policy);
 }
 
-TEST(a_saved_option_of_another_rule_is_dropped) {
-    static const pullarm_option own[] = {
-        {"start", PULLARM_REAL, "1", NULL, ""}, {"gamma_scale", PULLARM_REAL, "3", NULL, ""}, {0}};
-    pullarm_policy_type type = tally_type;
-    pullarm_policy *policy;
-    type.scores = PULLARM_SCORES_FORECASTS;
-    type.options = own; /* which lets the file be written */
-    assert_ok(pullarm_policy_register(&type));
-    assert_ok(pullarm_policy_create("tally", NULL, &policy));
-    assert_ok(pullarm_policy_save(policy, scratch_path("idle")));
-    pullarm_policy_destroy(policy);
-
-    pullarm_value *description;
-    type.options = tally_type.options;
-    assert_ok(pullarm_policy_register(&type));
-    assert_ok(pullarm_policy_load(scratch_path("idle"), &policy));
-    assert_ok(pullarm_policy_describe(policy, &description));
-    pullarm_policy_destroy(policy);
-    assert_ok(pullarm_policy_create("tally", pullarm_value_get(description, "options"), &policy));
-    pullarm_policy_destroy(policy);
-    pullarm_value_destroy(description);
-}
-
 TEST(a_policys_faults_are_reported) {
     pullarm_policy_type type = tally_type;
     pullarm_policy *policy;
@@ -264,7 +241,6 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_registered_policy_learns_and_is_saved),
         cmocka_unit_test(forecasts_are_explored_predicted_and_saved),
-        cmocka_unit_test(a_saved_option_of_another_rule_is_dropped),
         cmocka_unit_test(a_policys_faults_are_reported),
         cmocka_unit_test(arrays_and_a_reader_of_the_same_rows_give_the_same_runs),
         cmocka_unit_test(a_bad_row_stops_the_run),
