@@ -208,6 +208,9 @@ pullarm_status pa_stage_validate(const pa_stage *stage, const double *numbers);
 /* If it is `finished`, also refuses a composite with a stage that is not. */
 pullarm_status pa_stage_validate_as(const pa_stage *stage, const double *numbers, bool finished);
 pullarm_status pa_flow_validate_object(const pullarm_flow_env *env, const double *state);
+/* Refuses a discrete leaf's numbers, with its name and the complaint, unless EOS is open there. */
+pullarm_status pa_stage_check_ending(const pa_stage *leaf, const double *numbers,
+                                     const char *complaint);
 /* Zeroes its output first. */
 pullarm_status pa_flow_policy_input(const pullarm_flow_env *env, const double *state,
                                     double *input);

@@ -116,16 +116,8 @@ static pullarm_status read_cells(const pa_stage *stage, const pullarm_value *cel
 static pullarm_status check_ending(const pa_stage *leaf, const double *numbers) {
     if (leaf->stages || leaf->shape.continuous || leaf->read)
         return PULLARM_OK;
-    bool *mask;
-    PA_TRY(PA_ALLOC(mask, leaf->shape.mask_dim));
-    memset(mask, true, leaf->shape.mask_dim);
-    const pullarm_status status = leaf->type->rules.mask(leaf->data, numbers, false, mask);
-    const bool unfinished = mask[leaf->shape.eos];
-    free(mask);
-    PA_TRY(status);
-    return unfinished ? PA_INVALID("%s cannot end there, so it is no object; is a part missing?",
-                                   leaf->name)
-                      : PULLARM_OK;
+    return pa_stage_check_ending(leaf, numbers,
+                                 "cannot end there, so it is no object; is a part missing?");
 }
 
 /* Cuts a text at its semicolons, or failing those into its characters. */

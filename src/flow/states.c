@@ -25,6 +25,18 @@ pullarm_status pa_flow_validate_object(const pullarm_flow_env *env, const double
     return pa_stage_validate_as(&env->root, state + 1, true);
 }
 
+pullarm_status pa_stage_check_ending(const pa_stage *leaf, const double *numbers,
+                                     const char *complaint) {
+    bool *mask;
+    PA_TRY(PA_ALLOC(mask, leaf->shape.mask_dim));
+    memset(mask, true, leaf->shape.mask_dim);
+    pullarm_status status = leaf->type->rules.mask(leaf->data, numbers, false, mask);
+    if (status == PULLARM_OK && mask[leaf->shape.eos])
+        status = PA_INVALID("%s %s", leaf->name, complaint);
+    free(mask);
+    return status;
+}
+
 pullarm_status pullarm_flow_validate(pullarm_flow_env *env, size_t count, const double *states) {
     PA_REQUIRE(env);
     PA_REQUIRE(states || count == 0);

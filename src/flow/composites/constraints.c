@@ -32,15 +32,8 @@ static pullarm_status read_numbers(const pa_stage *leaf, const pullarm_value *li
 static pullarm_status check_ending(const pa_stage *leaf, const double *numbers) {
     if (leaf->type->registered)
         return PULLARM_OK;
-    bool *mask;
-    PA_TRY(PA_ALLOC(mask, leaf->shape.mask_dim));
-    memset(mask, true, leaf->shape.mask_dim);
-    pullarm_status status = leaf->type->rules.mask(leaf->data, numbers, false, mask);
-    if (status == PULLARM_OK && mask[leaf->shape.eos])
-        status =
-            PA_INVALID("%s never ends in that state, so the rule would never apply", leaf->name);
-    free(mask);
-    return status;
+    return pa_stage_check_ending(leaf, numbers,
+                                 "never ends in that state, so the rule would never apply");
 }
 
 /* Leaves the canonical form of the numbers in when->ending. */

@@ -33,17 +33,11 @@ static gamma_values gamma_at(double x) {
                           log_x - 0.5 / x - derivative * q - slope / product};
 }
 
-static double find_weights(size_t count, const double *outputs, double *weights) {
-    for (size_t k = 0; k < count; k++)
-        weights[k] = outputs[3 * k];
-    return pa_softmax(weights, NULL, count, weights);
-}
-
 double pa_beta_mixture_draw(const pa_beta_mixture *mixture, const double *outputs, pa_rng *rng) {
     size_t k = 0;
     if (mixture->components > 1) {
         double weights[PA_MIXTURE_MAX];
-        find_weights(mixture->components, outputs, weights);
+        pa_mixture_weights(mixture->components, outputs, weights);
         k = pa_flow_pick(weights, mixture->components, rng);
     }
     const double alpha = mixture->least + mixture->range * pa_sigmoid(outputs[3 * k + 1]);
@@ -77,7 +71,7 @@ double pa_beta_mixture_log_density(const pa_beta_mixture *mixture, const double 
             (log_rest + of_sum.digamma - of_beta.digamma) * mixture->range * b * (1 - b);
     }
     const double log_density =
-        pa_softmax(shares, NULL, count, shares) - find_weights(count, outputs, weights);
+        pa_softmax(shares, NULL, count, shares) - pa_mixture_weights(count, outputs, weights);
     for (size_t k = 0; gradient && k < count; k++) {
         gradient[3 * k] = shares[k] - weights[k];
         gradient[3 * k + 1] *= shares[k];

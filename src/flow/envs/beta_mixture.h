@@ -7,8 +7,6 @@
 
 #include <math.h>
 
-enum { PA_MIXTURE_MAX = 64 };
-
 typedef struct pa_beta_mixture {
     size_t components;
     double least, range;

@@ -12,16 +12,10 @@ static double concentration_of(const pa_von_mises *mixture, const double *compon
     return mixture->least + exp(fmin(component[2], most_log_concentration));
 }
 
-static double find_weights(const pa_von_mises *mixture, const double *outputs, double *weights) {
-    for (size_t k = 0; k < mixture->components; k++)
-        weights[k] = outputs[3 * k];
-    return pa_softmax(weights, NULL, mixture->components, weights);
-}
-
 /* Best and Fisher (1979), by rejection from a wrapped Cauchy distribution. */
 double pa_von_mises_draw(const pa_von_mises *mixture, const double *outputs, pa_rng *rng) {
-    double weights[PA_VON_MISES_MAX];
-    find_weights(mixture, outputs, weights);
+    double weights[PA_MIXTURE_MAX];
+    pa_mixture_weights(mixture->components, outputs, weights);
     const double *component = outputs + 3 * pa_flow_pick(weights, mixture->components, rng);
     const double kappa = concentration_of(mixture, component);
     const double tau = 1 + sqrt(1 + 4 * kappa * kappa);
@@ -55,8 +49,8 @@ static double log_scaled_bessel(double x, double *ratio) {
 
 double pa_von_mises_log_density(const pa_von_mises *mixture, const double *outputs, double angle,
                                 double *gradient) {
-    double weights[PA_VON_MISES_MAX];
-    double shares[PA_VON_MISES_MAX];
+    double weights[PA_MIXTURE_MAX];
+    double shares[PA_MIXTURE_MAX];
     shares[0] = 0; /* the compiler cannot see that there is a component */
     for (size_t k = 0; k < mixture->components; k++) {
         const double *component = outputs + 3 * k;
@@ -72,7 +66,8 @@ double pa_von_mises_log_density(const pa_von_mises *mixture, const double *outpu
                                   : 0;
     }
     const double log_density = pa_softmax(shares, NULL, mixture->components, shares) -
-                               find_weights(mixture, outputs, weights) - log(2 * PA_PI);
+                               pa_mixture_weights(mixture->components, outputs, weights) -
+                               log(2 * PA_PI);
     for (size_t k = 0; gradient && k < mixture->components; k++) {
         gradient[3 * k] = shares[k] - weights[k];
         gradient[3 * k + 1] *= shares[k];

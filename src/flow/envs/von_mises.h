@@ -5,8 +5,6 @@
 
 #include "base/random.h"
 
-enum { PA_VON_MISES_MAX = 64 };
-
 typedef struct pa_von_mises {
     size_t components;
     double least; /* concentration */
