@@ -26,12 +26,6 @@ static pullarm_status resume(const char *checkpoint, const pullarm_value *spec,
         pa_notice(observer, "resuming after %s trajectories", count);
     else
         pa_notice(observer, "%s trajectories are done already; ask for more to train on", count);
-    const pa_oracle *oracle = &(*sampler)->oracle;
-    if (pa_oracle_trusts_cache(oracle) && oracle->states.count > PA_FEW_CACHED)
-        pa_notice(observer,
-                  "its %zu saved rewards are used, and only some are asked again: after an edit "
-                  "to a few, choose another folder",
-                  oracle->states.count);
     return PULLARM_OK;
 }
 

@@ -163,7 +163,7 @@ static void add_estimate(pa_grid *grid, const pullarm_value *estimate) {
               count_of(estimate, "trajectories").text);
     add_row(grid, "effective samples", estimate, "ess", remark);
     add_row(grid, "estimated variation", estimate, "trajectory_tv",
-            "over trajectories, by that log Z");
+            "over trajectories; too low if that log Z is");
 }
 
 void pa_flow_figures_grid(const pullarm_value *results, pa_grid *grid) {

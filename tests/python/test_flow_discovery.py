@@ -80,6 +80,7 @@ def test_a_finished_run_started_again_pays_only_for_a_check(env, tmp_path):
         first.queries == paid < again.queries == len(asked) <= paid + (32 if paid > 128 else paid)
     )
     assert again.estimate == pytest.approx(first.estimate)
+    assert doubts_saved_rewards(again) == (paid > 128)
 
 
 def test_an_edit_to_a_poor_branch_or_to_a_remote_log_reward_is_noticed(tmp_path):
@@ -96,6 +97,36 @@ def test_an_edit_to_a_poor_branch_or_to_a_remote_log_reward_is_noticed(tmp_path)
     with pytest.raises(ValueError, match=r"; d; .*log-reward was -1503 and is now -1503.5"):
         train(-1503.5)
     assert train(-1503).trajectories == 320
+
+
+def peak(height):
+    def heights(states):
+        return [height if list(state) == [5, 9] else 1 for state in states]
+
+    return {"function": heights, "input": "state"}
+
+
+def doubts_saved_rewards(sampler):
+    return any("not all were asked again" in note for note in sampler.notes)
+
+
+@pytest.mark.parametrize(("length", "doubted"), [(10, False), (16, True)])
+def test_saved_rewards_that_go_unasked_are_noted(length, doubted, tmp_path):
+    env, options = Grid(length=length), {"hidden": 8, "out": tmp_path}
+    assert not doubts_saved_rewards(flow.train(env, peak(1), trajectories=64, **options))
+    assert doubts_saved_rewards(flow.train(env, peak(1), trajectories=128, **options)) == doubted
+    assert doubts_saved_rewards(flow.Sampler.load(tmp_path, env, peak(1))) == doubted
+
+
+def test_a_budget_that_comes_later_counts_the_checks_and_owns_to_making_few(tmp_path):
+    reward = Matches()
+    options = {"hidden": 8, "estimate_trajectories": 200, "out": tmp_path}
+    for trajectories in (160, 320):
+        flow.train(strings(), reward, trajectories=trajectories, **options)
+    budget = len(reward.asked) + 100
+    sampler = flow.train(strings(), reward, trajectories=1000, max_queries=budget, **options)
+    assert budget - 100 < sampler.queries == len(reward.asked) <= budget
+    assert doubts_saved_rewards(sampler)
 
 
 def test_a_noisy_reward_is_refused_until_the_cache_is_off():

@@ -182,6 +182,9 @@ static void give_caveats(const pullarm_flow_sampler *s, const pullarm_observer *
         pa_notice(observer,
                   "the reward is noisy, so objects are drawn by the mean of their answers so "
                   "far, and there are neither exact figures nor limits");
+    if (s->may_be_stale)
+        pa_notice(observer, "saved rewards are used, and not all were asked again: if the reward "
+                            "was edited since, these results may be for the old one");
     if (barren)
         pa_notice(observer,
                   "every reward in training was 0%s, so nothing was learned; give objects "

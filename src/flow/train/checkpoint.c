@@ -233,7 +233,7 @@ static pullarm_status rebuild(const sampler_heading *heading, const pullarm_valu
 static pullarm_status check_functions(pullarm_flow_sampler *s) {
     enum { MOST_RETRACED = 10 };
     /* A budget's checks wait for training, which saves their count. */
-    s->unchecked = true;
+    s->unchecked = s->may_be_stale = pa_oracle_trusts_cache(&s->oracle);
     if (!pa_oracle_has_budget(&s->oracle))
         PA_TRY(pa_sampler_check_edits(s));
     for (size_t i = 0; s->has_own_code && i < PA_MIN(s->replay.ranked[0], MOST_RETRACED); i++) {

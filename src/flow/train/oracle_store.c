@@ -84,6 +84,10 @@ size_t pa_oracle_transfer(pa_oracle *oracle, pa_store *store) {
     PA_STORE(store, oracle->queries);
     PA_STORE(store, oracle->rechecks);
     pa_store_check(store, (oracle->queries | oracle->rechecks) >> 60 == 0);
+    /* Checks that were made without a budget may have taken more than their part of this one. */
+    if (store->loading && oracle->rechecks > oracle->most_rechecks)
+        oracle->most_queries -=
+            PA_MIN(oracle->most_queries, oracle->rechecks - oracle->most_rechecks);
     pa_store_flag(store, &oracle->noisy);
     size_t count = oracle->states.count;
     pa_store_size(store, &count, pa_store_room(store, sizeof(double)));

@@ -2,7 +2,7 @@
  * budget, half of its part for this goes to each. */
 #include "flow/train/sampler.h"
 
-enum { MOST_SPREAD = 28, MOST_BEST = 4 };
+enum { FEW_CACHED = 128, MOST_SPREAD = 28, MOST_BEST = 4 };
 
 /* A noisy reward would be learned as it first happened to fall. So at ever longer intervals, the
  * best object and one other are asked about. */
@@ -26,14 +26,14 @@ pullarm_status pa_sampler_check_noise(pullarm_flow_sampler *sampler) {
  * poor branch is among them. Under a budget, half of what is left for it. */
 pullarm_status pa_sampler_check_edits(pullarm_flow_sampler *sampler) {
     pa_oracle *oracle = &sampler->oracle;
-    if (!sampler->unchecked || !pa_oracle_trusts_cache(oracle))
+    if (!sampler->unchecked)
         return PULLARM_OK;
     const uint64_t left = oracle->most_rechecks - PA_MIN(oracle->rechecks, oracle->most_rechecks);
     const uint64_t most = left - left / 2;
     const size_t cached = oracle->states.count;
     const size_t best = PA_MIN(PA_MIN(MOST_BEST, (most + 3) / 4), sampler->replay.ranked[0]);
-    const size_t parts = PA_MIN(cached <= PA_FEW_CACHED ? cached : MOST_SPREAD, most - best);
-    size_t places[MOST_BEST + PA_FEW_CACHED];
+    const size_t parts = PA_MIN(cached <= FEW_CACHED ? cached : MOST_SPREAD, most - best);
+    size_t places[MOST_BEST + FEW_CACHED];
     pa_rng rng = pa_rng_from(oracle->rechecks, "flow rechecks");
     for (size_t i = 0; i < best; i++)
         places[i] = pa_flow_replay_ranks(&sampler->replay, 0)[i];
@@ -43,5 +43,6 @@ pullarm_status pa_sampler_check_edits(pullarm_flow_sampler *sampler) {
     }
     PA_TRY(pa_oracle_recheck(oracle, best + parts, places, true));
     sampler->unchecked = false;
+    sampler->may_be_stale = parts < cached;
     return PULLARM_OK;
 }

@@ -30,6 +30,7 @@ struct pullarm_flow_sampler {
     size_t max_states;
     bool has_own_code;    /* of the user's, which may be slow and may change between runs */
     bool unchecked;       /* its cache is a file's, and the reward may have been edited since */
+    bool may_be_stale;    /* and not all of that cache has been asked again */
     uint64_t measured_at; /* the iterations, plus one, for which `exact` holds */
     double *spare;        /* states or rewards in passing */
     size_t spare_capacity;
@@ -103,9 +104,6 @@ void pa_sampler_remember(pullarm_flow_sampler *sampler);
 pullarm_status pa_sampler_study(pullarm_flow_sampler *sampler);
 
 /* rechecks.c */
-
-/* So many are all asked again on loading. */
-enum { PA_FEW_CACHED = 128 };
 
 pullarm_status pa_sampler_check_noise(pullarm_flow_sampler *sampler);
 pullarm_status pa_sampler_check_edits(pullarm_flow_sampler *sampler);
