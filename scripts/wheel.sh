@@ -19,6 +19,8 @@ install() {
 try() {
     install "$@"
     "$1/bin/pullarm" run wheel --policy lin_ucb --rounds 1000 --out "$1/results"
+    "$1/bin/pullarm" run wheel --policy random --rounds 1000 --seeds 1 --log "$1/log.csv"
+    "$1/bin/pullarm" evaluate "$1/log.csv"
     "$1/bin/pullarm" llm -n 2 --policy thompson
     "$1/bin/pullarm" flow train hypergrid --trajectories 320
     "$1/bin/python" -c 'import pullarm; print(pullarm.run("wheel", "lin_ucb", rounds=1000))'
