@@ -20,6 +20,7 @@ import pullarm
 from pullarm import Policy
 from pullarm.live import Loop, _learning
 from pullarm.live._holdback import Comparison
+from pullarm.live._serving import Server
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 USERS = pd.DataFrame({"age": [20.5, 40.0, 60.0], "device": ["phone", "laptop", "phone"]})
@@ -388,6 +389,32 @@ def test_a_rollback_is_not_undone_by_rewards_that_were_waiting(make):
     assert (loop.update(), favourite(loop), len(loop.log())) == (5, "tea", 605)
 
 
+@pytest.fixture
+def seeded(monkeypatch):
+    """A loop draws afresh by design; this gives each version a stream of its own number."""
+    start = Server.__init__
+
+    def start_seeded(self, version, policy, settings):
+        policy.reseed(version)
+        start(self, version, policy, settings)
+
+    monkeypatch.setattr(Server, "__init__", start_seeded)
+
+
+def test_a_long_spell_under_budget_does_not_sink_the_price(make):
+    def fond_of(arm):
+        policy = Policy("lin_ucb", like=USERS, arm_names=DRINKS)
+        policy.learn([ROW] * 300, DRINKS * 100, [each == arm for each in DRINKS] * 100)
+        return policy
+
+    costs = {"tea": 0.15, "coffee": 0.6, "cola": 60}
+    loop = make(fond_of("coffee"), costs=costs, budget=1, epsilon=0)
+    assert {loop.choose(ROW).arm for _ in range(4000)} == {"coffee"}
+    loop.publish(fond_of("cola"))
+    assert 0 < [loop.choose(ROW).arm for _ in range(100)].count("cola") < 15
+
+
+@pytest.mark.usefixtures("seeded")
 def test_a_very_dear_arm_does_not_starve_the_middle_one(make):
     costs, pay = {"tea": 0.15, "coffee": 0.6, "cola": 60}, {"tea": 0.4, "coffee": 0.7, "cola": 0.9}
     loop, shown = make(costs=costs, budget=1), []

@@ -14,7 +14,7 @@ from pullarm._batch import as_flags
 from pullarm._contexts import Contexts
 from pullarm._eligible import as_mask
 from pullarm._native import check, encode, fail, ffi, lib, new_struct
-from pullarm.live._pacing import Pacer
+from pullarm.live._pacing import Pacer, sways
 from pullarm.live._rows import Arms, Cells, Columns
 from pullarm.live._settings import Settings
 from pullarm.policy import Policy
@@ -30,6 +30,7 @@ class Choice(NamedTuple):
     candidates: list[int] | None
     held_back: bool
     agreement: float | None
+    swayed: bool  # by the price on cost
 
 
 class Server:
@@ -80,12 +81,12 @@ class Server:
         """A propensity is the chance of the arm under the mixture of policy and baseline."""
         offer = self._offer if eligible is None else self._allowed(eligible)
         size = self.policy._k if k is None else as_count(k, "k")
-        page, chances = self._draw(cells, offer, size, log_price)
+        page, chances, swayed = self._draw(cells, offer, size, log_price)
         candidates = None if eligible is None else np.flatnonzero(offer).tolist()
         share = self.settings.holdback
         if not share:
             own = [float(chances[slot, arm]) for slot, arm in enumerate(page)]
-            return Choice(page, own, candidates, False, None)
+            return Choice(page, own, candidates, False, None, swayed)
 
         fixed = self._baseline(baseline, offer)[: len(page)]
         rest = offer.copy()
@@ -100,7 +101,7 @@ class Server:
             theirs = arm == fixed[slot] if slot < len(fixed) else rest[arm] / len(others)
             propensities.append(float(share * theirs + (1 - share) * chances[slot, arm]))
         agreement = float(chances[0, fixed[0]]) if fixed else None
-        return Choice(page, propensities, candidates, held_back, agreement)
+        return Choice(page, propensities, candidates, held_back, agreement, swayed)
 
     def _allowed(self, eligible: Any) -> Array:
         if self.arms.named:
@@ -115,14 +116,15 @@ class Server:
 
     def _draw(
         self, cells: Cells, offer: Array, k: int, log_price: float
-    ) -> tuple[list[int], Array]:
-        """The policy's page, and every arm's chance in each slot."""
+    ) -> tuple[list[int], Array, bool]:
+        """The policy's page, every arm's chance in each slot, and whether the price swayed it."""
         if k > min(len(offer), MOST_SLOTS):
             raise ValueError(
                 f"k is {k}, but there are only {len(offer)} arms, and {MOST_SLOTS} slots"
             )
         policy, page, chances = self.policy, ffi.new("uint32_t[]", k), np.empty((k, len(offer)))
         penalties = self.pacer.penalties(log_price) if self.pacer else None
+        scores = np.empty(len(offer)) if self.pacer else None
         out = new_struct(
             "pullarm_choices",
             arms=page,
@@ -130,13 +132,16 @@ class Server:
             slot_probabilities=pointer(chances),
             draws=_DRAWS,
             penalties=pointer(penalties),
+            scores=pointer(scores),
         )
         with policy._lock:
             contexts = self._encode(cells)
             contexts.struct.eligible = contexts.keep(offer.view(np.uint8))
             if status := policy._call(lib.pullarm_policy_choose, contexts.struct, out):
                 fail(status, shared="row")
-        return list(page), chances
+        if scores is None or penalties is None:
+            return list(page), chances, False
+        return list(page), chances, sways(penalties[offer], scores[offer], k)
 
     def _encode(self, cells: Cells) -> Contexts:
         """A raw row's features stay in the policy, and are good until it next encodes."""

@@ -159,7 +159,7 @@ class Loop:
         if server.pacer and settings.holdback < 1 and cost is not None:
             with self._front.transaction():
                 id = _decisions.add(self._front, *values)
-                server.pacer.spend(self._front, cost, len(arms))
+                server.pacer.spend(self._front, cost, len(arms), choice.swayed)
         else:
             id = _decisions.add(self._front, *values)
         slots: Any = 0 if k is None and len(arms) == 1 else slice(None)
